@@ -1,0 +1,33 @@
+//! Probative's vocabulary and statistics. Nothing here does I/O.
+//!
+//! Two types carry the product's rule. A [`Figure`] is a value with its sample size, or the reason why there is
+//! none. A [`Finding`] is all that an agent may see, and has no field for the answer.
+
+mod context;
+mod error;
+mod figure;
+mod finding;
+mod gate;
+mod label;
+pub mod limits;
+pub mod stats;
+pub mod text;
+
+pub use context::{BusinessRule, Context, Prior, PriorSource, Signature, Statement};
+pub use error::{Error, ErrorKind, Result};
+pub use figure::{Figure, IntervalMethod};
+pub use finding::{ClosedFinding, Closure, Entities, EntityKind, Fields, Finding, for_each_leaf};
+pub use gate::{Gate, GateOutcome};
+pub use label::{ConfidenceScale, Disposition, Label, LabelMap, Verdict, VerdictMap};
+
+use sha2::{Digest, Sha256};
+
+/// A 128-bit hexadecimal digest of several texts. Lengths are hashed too, so the parts cannot run together.
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_le_bytes());
+        hasher.update(part.as_bytes());
+    }
+    hex::encode(&hasher.finalize()[..16])
+}

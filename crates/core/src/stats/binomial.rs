@@ -1,0 +1,69 @@
+//! Intervals, bounds and tests for counts of successes.
+
+use statrs::function::beta::beta_reg;
+
+const Z_95: f64 = 1.959_963_984_540_054;
+const ALPHA: f64 = 0.05;
+
+/// Wilson's 95% interval for a share of `n` trials. It keeps its width at 0 and 1.
+pub fn wilson(share: f64, n: f64) -> [f64; 2] {
+    let z2 = Z_95 * Z_95;
+    let centre = (share + z2 / (2.0 * n)) / (1.0 + z2 / n);
+    let margin = Z_95 * (share * (1.0 - share) / n + z2 / (4.0 * n * n)).sqrt() / (1.0 + z2 / n);
+    [(centre - margin).clamp(0.0, share), (centre + margin).clamp(share, 1.0)]
+}
+
+/// The one-sided 95% Clopper–Pearson bound on a rate. The counts may be fractional, as effective counts are.
+pub fn upper_bound(events: f64, trials: f64) -> f64 {
+    if events >= trials {
+        return 1.0;
+    }
+    // Bisection, because statrs's inverse loses accuracy when a shape is below 1.
+    let (mut low, mut high) = (0.0, 1.0);
+    for _ in 0..50 {
+        let middle = (low + high) / 2.0;
+        if beta_reg(events + 1.0, trials - events, middle) < 1.0 - ALPHA { low = middle } else { high = middle }
+    }
+    high
+}
+
+/// How many trials without an event bring [`upper_bound`] down to `rate`.
+pub fn trials_needed(rate: f64) -> u64 {
+    (ALPHA.ln() / (1.0 - rate).ln()).ceil() as u64
+}
+
+/// McNemar's exact two-sided test, from the counts of the two kinds of discordant pair.
+pub fn mcnemar_p_value(only_first: u64, only_second: u64) -> f64 {
+    let (fewer, more) = (only_first.min(only_second) as f64, only_first.max(only_second) as f64);
+    if more == 0.0 { 1.0 } else { (2.0 * beta_reg(more, fewer + 1.0, 0.5)).min(1.0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_near(actual: f64, expected: f64) {
+        assert!((actual - expected).abs() < 1e-4, "{actual} is not {expected}");
+    }
+
+    #[test]
+    fn wilson_keeps_its_width_at_the_ends() {
+        assert_eq!(wilson(0.0, 10.0)[0], 0.0);
+        assert_near(wilson(0.0, 10.0)[1], 0.2775);
+        assert_near(wilson(1.0, 10.0)[0], 0.7225);
+        assert_near(wilson(0.81, 100.0)[0], 0.7222);
+    }
+
+    #[test]
+    fn five_percent_takes_59_trials_and_one_percent_299() {
+        assert_eq!((trials_needed(0.05), trials_needed(0.01)), (59, 299));
+        assert!(upper_bound(0.0, 59.0) <= 0.05 && upper_bound(0.0, 58.0) > 0.05);
+        assert_near(upper_bound(5.0, 100.0), 0.10225);
+    }
+
+    #[test]
+    fn mcnemar_is_the_two_sided_sign_test() {
+        assert_near(mcnemar_p_value(1, 9), 22.0 / 1024.0);
+        assert_eq!((mcnemar_p_value(0, 0), mcnemar_p_value(4, 4)), (1.0, 1.0));
+    }
+}

@@ -1,0 +1,90 @@
+//! Small operations on text that people typed, or that we show to them.
+
+use serde_json::Value;
+
+/// The form in which names and labels are compared: letter case, spaces and punctuation are ignored.
+pub fn fold(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a character can move the cursor, start an escape sequence or reorder what is shown.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text that a terminal shows and does not obey. Line breaks are kept.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c != '\n' && is_unprintable(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
+
+/// At most `max` characters on one line, with an ellipsis where text was dropped.
+pub fn excerpt(text: &str, max: usize) -> String {
+    let mut chars = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    let mut kept: String = chars.by_ref().take(max).collect();
+    if chars.next().is_some() {
+        kept.push('…');
+    }
+    printable(&kept)
+}
+
+/// A user's value as a message shows it.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", excerpt(text, 80))
+}
+
+/// A word that can be pasted into a shell and stays one word.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.=/:".contains(c)) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+/// A whole number with thousands separators.
+pub fn count(n: u64) -> String {
+    let digits = n.to_string();
+    let mut grouped = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// "1 finding", "1,200 findings".
+pub fn plural(n: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
+}
+
+/// The trimmed text of a JSON string, number or boolean. Empty text counts as absent.
+pub fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_not_printable() {
+        assert_eq!(printable("a\u{1b}[2J\u{202e}b\nc"), "a\u{fffd}[2J\u{fffd}b\nc");
+    }
+
+    #[test]
+    fn a_shell_word_survives_quotes() {
+        assert_eq!(shell_word("it's $(bad)"), r"'it'\''s $(bad)'");
+        assert_eq!(shell_word("a=b"), "a=b");
+    }
+
+    #[test]
+    fn counts_are_grouped() {
+        assert_eq!([0, 999, 9987, 1_000_000].map(count), ["0", "999", "9,987", "1,000,000"]);
+    }
+}

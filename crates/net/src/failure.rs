@@ -1,0 +1,140 @@
+//! Why a call failed, and whether to try it again.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use probative_core::Error;
+use probative_core::text::excerpt;
+use reqwest::StatusCode;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Failure {
+    /// Another try may work. The server may have said when.
+    Transient { retry_after: Option<Duration> },
+    /// This call will not work, though others may.
+    Permanent,
+    /// No call will work until the user changes something, such as the key.
+    Fatal,
+}
+
+#[derive(Debug, Clone)]
+pub struct CallError {
+    pub failure: Failure,
+    pub status: Option<StatusCode>,
+    pub message: String,
+}
+
+impl CallError {
+    pub fn new(failure: Failure, message: impl Into<String>) -> Self {
+        Self { failure, status: None, message: message.into() }
+    }
+
+    pub fn transient(message: impl Into<String>) -> Self {
+        Self::new(Failure::Transient { retry_after: None }, message)
+    }
+
+    pub fn permanent(message: impl Into<String>) -> Self {
+        Self::new(Failure::Permanent, message)
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self.failure {
+            Failure::Transient { retry_after } => retry_after,
+            _ => None,
+        }
+    }
+
+    pub(crate) fn from_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+        let failure = match status.as_u16() {
+            401 | 402 => Failure::Fatal,
+            // OpenAI reports an empty account as a rate limit, and Gemini a wrong key as a bad request.
+            429 if body.contains("insufficient_quota") => Failure::Fatal,
+            400 if body.contains("API_KEY_INVALID") => Failure::Fatal,
+            408 | 425 | 429 | 500 | 502..=599 => Failure::Transient { retry_after: retry_after(headers) },
+            _ => Failure::Permanent,
+        };
+        let detail = match status.is_redirection() {
+            true => "a redirect to another host is not followed".to_owned(),
+            false => excerpt(body, 400),
+        };
+        let message = if detail.is_empty() { format!("HTTP {status}") } else { format!("HTTP {status}: {detail}") };
+        Self { failure, status: Some(status), message }
+    }
+
+    pub(crate) fn from_transport(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let mut cause: &dyn std::error::Error = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        let cause = cause.to_string();
+        if cause.contains("certificate") {
+            Self::new(Failure::Fatal, format!("{cause}; for a private CA, set ca_file in the configuration"))
+        } else if error.is_builder() || error.is_redirect() {
+            Self::permanent(cause)
+        } else if error.is_connect() {
+            Self::transient(format!("could not connect: {cause}"))
+        } else {
+            Self::transient(format!("the connection failed: {cause}"))
+        }
+    }
+}
+
+/// `Retry-After` is a number of seconds or an HTTP date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    match text.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => {
+            let when = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
+            Some(Duration::try_from(when.duration_since(Timestamp::now())).unwrap_or_default())
+        }
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl From<CallError> for Error {
+    fn from(error: CallError) -> Self {
+        Self::unavailable(error.message)
+    }
+}
+
+impl From<Error> for CallError {
+    fn from(error: Error) -> Self {
+        Self::permanent(error.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn throttled(value: &str) -> Option<Duration> {
+        let headers = HeaderMap::from_iter([(RETRY_AFTER, value.parse().unwrap())]);
+        CallError::from_status(StatusCode::TOO_MANY_REQUESTS, &headers, "").retry_after()
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(throttled("7"), Some(Duration::from_secs(7)));
+        assert_eq!(throttled("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
+        assert!(throttled("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > Duration::from_secs(3600));
+        assert_eq!((throttled("soon"), throttled("-1")), (None, None));
+    }
+
+    #[test]
+    fn a_spent_quota_is_not_retried() {
+        let body = r#"{"error": {"code": "insufficient_quota"}}"#;
+        assert_eq!(
+            CallError::from_status(StatusCode::TOO_MANY_REQUESTS, &HeaderMap::new(), body).failure,
+            Failure::Fatal
+        );
+    }
+}

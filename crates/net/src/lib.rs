@@ -1,0 +1,14 @@
+//! The one HTTP client: TLS, retries, `Retry-After`, size limits and secrets.
+
+mod client;
+mod failure;
+mod retry;
+mod secret;
+
+pub use client::{Access, Client, Reply, is_loopback, parse_url, public_form};
+pub use failure::{CallError, Failure};
+pub use reqwest::header::HeaderMap;
+pub use reqwest::{Method, RequestBuilder, StatusCode};
+pub use retry::with_retries;
+pub use secret::Secret;
+pub use url::Url;

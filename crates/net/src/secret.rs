@@ -1,0 +1,49 @@
+use probative_core::{Error, Result};
+use reqwest::header::HeaderValue;
+use secrecy::{ExposeSecret, SecretString};
+
+/// A key, token or password. It prints as a placeholder.
+#[derive(Debug, Clone)]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self(SecretString::from(value.into()))
+    }
+
+    /// Reads the environment variable that holds `purpose`, such as "the agent's token".
+    pub fn from_env(variable: &str, purpose: &str) -> Result<Self> {
+        // A secret pasted where its variable's name belongs must not be echoed.
+        if variable.is_empty() || !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(Error::input(format!(
+                "give the name of the environment variable that holds {purpose}, not the secret itself"
+            )));
+        }
+        match std::env::var(variable) {
+            Ok(value) if !value.trim().is_empty() => Ok(Self::new(value.trim())),
+            _ => Err(Error::input(format!("the environment variable {variable} is not set; it must hold {purpose}"))),
+        }
+    }
+
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+
+    /// The secret after `prefix`, as a header value that is never logged.
+    pub fn header(&self, prefix: &str) -> Result<HeaderValue> {
+        let mut value = HeaderValue::from_str(&format!("{prefix}{}", self.expose()))
+            .map_err(|_| Error::input("a secret holds a character that a header cannot carry, such as a line break"))?;
+        value.set_sensitive(true);
+        Ok(value)
+    }
+
+    /// Removes the secret from text that a server sent back.
+    pub fn scrub(&self, text: String) -> String {
+        // Blanking a very short secret would damage ordinary words, and give it away besides.
+        if self.expose().len() >= 6 && text.contains(self.expose()) {
+            text.replace(self.expose(), "[secret]")
+        } else {
+            text
+        }
+    }
+}
