@@ -1,0 +1,100 @@
+//! Tables split by commas, semicolons or tabs.
+
+use std::cell::Cell;
+use std::io::{BufRead, Cursor, Read};
+
+use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
+use probative_core::limits::{self, MIB};
+use probative_core::{Error, Result};
+
+use super::meter::Metered;
+use super::table::{HEADER_SEARCH_ROWS, Table, header_score, no_rows};
+use super::{NOT_UTF8, Place, Sink, unreadable};
+
+/// Appended to the text. If it does not come back as a row of its own, a quote was left open and swallowed it.
+const END_MARK: &str = "\u{1}end of table\u{1}";
+
+struct Header {
+    offset: usize,
+    line: u64,
+    separator: u8,
+}
+
+fn reader<R: Read>(text: R, separator: u8, line_end: u8) -> csv::Reader<R> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).terminator(Terminator::Any(line_end)).has_headers(false).flexible(true);
+    builder.from_reader(text)
+}
+
+fn line_breaks(bytes: &[u8]) -> u64 {
+    bytes.iter().filter(|byte| **byte == b'\n').count() as u64
+}
+
+/// The header is the line that, under one of the separators, names the most columns that we look for.
+fn find_header(top: &[u8], sink: &dyn Sink) -> Option<Header> {
+    let mut best = ((0, 0), None);
+    let mut offset = 0;
+    let lines = top.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter_map(|line| {
+        offset += line.len();
+        (!line.trim_ascii().is_empty()).then_some((offset - line.len(), line))
+    });
+    for (offset, line) in lines.take(HEADER_SEARCH_ROWS) {
+        for separator in
+            [b',', b';', b'\t'].into_iter().filter(|separator| *separator == b',' || line.contains(separator))
+        {
+            let mut cells = ByteRecord::new();
+            reader(line, separator, b'\n').read_byte_record(&mut cells).ok()?;
+            let score = header_score(StringRecord::from_byte_record_lossy(cells).iter(), sink);
+            if score > best.0 {
+                best = (score, Some((offset, separator)));
+            }
+        }
+    }
+    best.1.map(|(offset, separator)| Header { offset, line: line_breaks(&top[..offset]) + 1, separator })
+}
+
+pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
+    let mut top = Vec::new();
+    text.by_ref().take(MIB as u64).read_to_end(&mut top).map_err(unreadable)?;
+    if top.iter().take(64).filter(|byte| **byte == 0).count() > 4 {
+        return Err(Error::input(format!("{NOT_UTF8} (UTF-16 without a byte-order mark needs --encoding utf-16le)")));
+    }
+    let header = find_header(&top, sink).ok_or_else(no_rows)?;
+    top.drain(..header.offset);
+
+    // Ending rows at the line feed keeps the line count exact; the carriage return before it is trimmed as a space.
+    let line_end = if top.contains(&b'\n') || !top.contains(&b'\r') { b'\n' } else { b'\r' };
+    let used = Cell::new(0);
+    let marked = Cursor::new(top).chain(text).chain(Cursor::new(format!("{}{END_MARK}", char::from(line_end))));
+    let mut rows = reader(Metered { inner: marked, used: &used }, header.separator, line_end);
+    let mut table = None;
+    let mut cells = ByteRecord::new();
+    let mut breaks_in_cells = 0;
+    let lines_read = |rows: &csv::Reader<_>| header.line + rows.position().line().max(rows.position().record() + 1) - 1;
+    loop {
+        let next_line = lines_read(&rows);
+        let more = rows
+            .read_byte_record(&mut cells)
+            .map_err(|error| Error::input(format!("{error}; is a quote left open?")).at(Place::Line(next_line)))?;
+        let breaks = line_breaks(cells.as_slice());
+        // Counted back from the row's end, because the reader skips empty lines before it without saying so.
+        let line = (lines_read(&rows) - breaks).saturating_sub(1).max(next_line);
+        let place = Place::Row { row: line - breaks_in_cells, line };
+        breaks_in_cells += breaks;
+        used.set(0);
+        if !more || cells.as_slice() == END_MARK.as_bytes() {
+            return Ok(());
+        } else if cells.as_slice().ends_with(END_MARK.as_bytes()) {
+            return Err(Error::input("a quote opens and is never closed; close it, or double it (\"\")").at(place));
+        } else if cells.as_slice().len() > limits::ROW_BYTES {
+            return Err(Error::input(limits::exceeded("the row", limits::ROW_BYTES)).at(place));
+        }
+        let texts: Result<Vec<&str>, _> = cells.iter().map(std::str::from_utf8).collect();
+        match (&table, texts) {
+            (None, Ok(names)) => table = Some(Table::open(names.into_iter(), sink)?),
+            (None, Err(_)) => return Err(Error::input(NOT_UTF8).at(place)),
+            (Some(table), Ok(texts)) => table.row(place, texts.into_iter(), sink)?,
+            (Some(_), Err(_)) => sink.record(place, Err(Error::input(NOT_UTF8)))?,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Reads findings from files, and keeps the answer out of what an agent sees.
+//!
+//! A file becomes records (`format`), records become rows with named roles (`columns`, `rows`), and rows become a
+//! [`History`], recorded verdicts or live findings. A [`View`] removes what analysts wrote.
+
+mod closed;
+mod columns;
+mod format;
+mod history;
+mod live;
+mod merge;
+mod path;
+mod rows;
+mod time;
+mod verdicts;
+mod view;
+
+pub use closed::{ReadOptions, read_history};
+pub use columns::{ColumnMap, Role};
+pub use format::{FileOptions, Input};
+pub use history::{History, SourceNotes, Window};
+pub use live::{LiveItem, read_live};
+pub use path::value_at;
+pub use time::{TimeOptions, parse_time, parse_zone};
+pub use verdicts::{RecordedVerdict, RecordedVerdicts, read_verdicts};
+pub use view::{View, ViewRules, Withheld};

@@ -1,0 +1,149 @@
+//! The names under which SIEMs and ticket systems keep what analysts write.
+
+use probative_core::text::fold;
+
+use crate::columns::Role;
+
+const LABEL: &str = "an analyst's verdict";
+const WORDS: &str = "an analyst's words";
+const PERSON: &str = "who handled it";
+const STATUS: &str = "a status or tag set during triage";
+const TIME: &str = "a time set during triage";
+const LINK: &str = "a link to the closed case";
+const LATER: &str = "may be rewritten during triage";
+
+/// Withheld wherever they occur within a name.
+#[rustfmt::skip]
+const STEMS: [(&str, &[&str]); 6] = [
+    (WORDS, &["comment", "worknote", "worklog", "closenote", "bookmark"]),
+    (LABEL, &["disposition", "verdict", "classification", "determination", "truepositive", "falsepositive", "groundtruth", "incidentgrade", "suspectedbreach", "closereason", "closecode"]),
+    (PERSON, &["analyst", "assignee", "assignedto", "reviewer", "handledby", "closedby", "resolvedby", "modifiedby"]),
+    (TIME, &["closetime", "closedate", "closedat", "closedtime", "resolvedat", "resolvedtime", "resolveddate", "lastupdate", "lastpersisted", "handlingduration"]),
+    (STATUS, &["workflow", "triage", "remediationstatus", "investigation", "followup", "customfield", "actiongrouped", "actiongranular", "suspicionlevel"]),
+    (LINK, &["notablexref", "weburl", "incidenturl", "caseid"]),
+];
+
+/// Withheld as a whole word of a name, unless the name says that it is about the event itself.
+#[rustfmt::skip]
+const WHOLE_WORDS: [(&str, &[&str]); 7] = [
+    (WORDS, &["note", "notes", "remark", "remarks", "feedback", "conclusion", "justification", "rationale"]),
+    (LABEL, &["label", "resolution", "closing", "closure"]),
+    (PERSON, &["owner", "owners", "assigned"]),
+    (STATUS, &["status", "statuses", "tag", "tags", "labels", "escalated", "escalation", "review", "reviewed"]),
+    (TIME, &["closed", "resolved", "updated", "modified"]),
+    (LINK, &["ticket", "tickets"]),
+    (LATER, &["urgency", "priority", "impact"]),
+];
+
+/// Withheld as the whole name, under the same condition.
+#[rustfmt::skip]
+const WHOLE_NAMES: [(&str, &[&str]); 4] = [
+    (WORDS, &["reason", "summary", "tasks"]),
+    (STATUS, &["stage", "flag", "protected", "inactive", "ioc", "sighted", "reports", "roles", "activityid", "activityname", "typeuid", "typename", "etag", "systemdata"]),
+    (TIME, &["inprogressdate", "importeddate", "newdate", "timetoacknowledge", "timetodetect", "timetoqualify", "timetoresolve"]),
+    (LATER, &["riskscore", "unmapped", "rawdata"]),
+];
+
+/// Words, in a name or in its parents, that make it the event's own: `http.response.status`, `file_owner`.
+#[rustfmt::skip]
+const OWN_WORDS: [&str; 18] = [
+    "http", "response", "eventdata", "file", "process", "rule", "dns", "tls", "logon", "login", "signin", "failure", "exit",
+    "sub", "privilege", "mitre", "kerberos", "screen",
+];
+/// Ends of paths that hold a stem and are the event's own all the same.
+#[rustfmt::skip]
+const OWN_PATHS: [&str; 8] = [
+    "statuscode", "contentdisposition", "dataclassification", "resolvedip", "kibanaalertreason", "kibanaalertstatus",
+    "kibanaalertriskscore", "ticketencryptiontype",
+];
+
+/// Splits `closedBy`, `closed_by` and `Closed By` alike.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lowercase = false;
+    for c in name.chars() {
+        if c.is_uppercase() && after_lowercase {
+            spaced.push(' ');
+        }
+        after_lowercase = c.is_lowercase();
+        spaced.push(if c.is_alphabetic() { c } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+pub(super) fn reason_to_withhold(path: &str) -> Option<&'static str> {
+    let folded = fold(path);
+    if OWN_PATHS.iter().any(|own| folded.ends_with(own)) {
+        return None;
+    }
+    let first_match = |table: &[(&'static str, &[&str])], matches: &dyn Fn(&str) -> bool| {
+        table.iter().find(|(_, names)| names.iter().any(|name| matches(name))).map(|(reason, _)| *reason)
+    };
+    let mut is_own = false;
+    path.split('.').find_map(|segment| {
+        let (name, words) = (fold(segment), words(segment));
+        is_own |= words.iter().any(|word| OWN_WORDS.contains(&word.as_str()));
+        first_match(&STEMS, &|stem| name.contains(stem)).or_else(|| {
+            let by_word = first_match(&WHOLE_WORDS, &|listed| words.iter().any(|word| word == listed));
+            let by_name = first_match(&WHOLE_NAMES, &|listed| {
+                name == listed || (listed == "riskscore" && name.ends_with(listed))
+            });
+            by_word.or(by_name).filter(|_| !is_own)
+        })
+    })
+}
+
+pub(super) fn reason_for_answer(role: Role) -> &'static str {
+    match role {
+        Role::Disposition => "the label",
+        Role::ClosedAt => "the close time",
+        Role::ClosedBy => "who closed it",
+        _ => "why it was closed",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_analysts_write_is_withheld() {
+        for path in [
+            "status_label",
+            "Owner",
+            "properties.additionalData.commentsCount",
+            "kibana.alert.workflow_tags",
+            "signal.status",
+            "evidence.verdict",
+            "evidence.remediationStatusDetails",
+            "lastverdict",
+            "Analyst Notes",
+            "user_risk_score",
+            "closing_reason_id",
+            "lastModifiedTimeUtc",
+            "_updatedBy",
+            "process.analyst_comment",
+        ] {
+            assert!(reason_to_withhold(path).is_some(), "{path}");
+        }
+    }
+
+    #[test]
+    fn the_events_own_fields_stay() {
+        for path in [
+            "http.response.status",
+            "status_code",
+            "file.owner",
+            "rule.tags",
+            "data.win.eventdata.subStatus",
+            "kibana.alert.reason",
+            "information_disclosure",
+            "process.command_line",
+            "evidencerole",
+            "description",
+            "state",
+        ] {
+            assert_eq!(reason_to_withhold(path), None, "{path}");
+        }
+    }
+}

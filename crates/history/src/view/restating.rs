@@ -1,0 +1,144 @@
+//! Finds fields that give the label away under a name that we do not know.
+
+use std::collections::{BTreeSet, HashMap};
+
+use probative_core::text::fold;
+use probative_core::{ClosedFinding, Disposition, Result, for_each_leaf, limits};
+use serde_json::{Map, Value};
+
+use super::embedded_json;
+use super::names::words;
+
+/// A field with more distinct values than this is not a code for the label.
+const FEW_VALUES: usize = 12;
+/// The share of a constant guess's errors that knowing the field must remove (Goodman and Kruskal's lambda).
+const NEARLY_ALL: f64 = 0.95;
+/// Words that name what a sensor saw. Such a field may predict the label honestly, however well.
+#[rustfmt::skip]
+const OBSERVED_WORDS: [&str; 42] = [
+    "rule", "signature", "detector", "title", "description", "message", "category", "technique", "techniques", "tactic",
+    "tactics", "mitre", "severity", "command", "commandline", "cmdline", "cmd", "process", "image", "parent", "file",
+    "filename", "path", "hash", "sha", "md", "url", "domain", "ip", "src", "dst", "dest", "port", "protocol", "host",
+    "hostname", "user", "username", "account", "country", "subject", "sender",
+];
+
+type ByClass = [u32; 4];
+
+#[derive(Default)]
+struct Field {
+    last_row: Option<usize>,
+    filled: ByClass,
+    /// Stops growing once past [`FEW_VALUES`].
+    values: Vec<(String, ByClass)>,
+    /// Each rule's value, for as long as every rule has had only one.
+    by_rule: HashMap<String, usize>,
+    varies_within_a_rule: bool,
+    rows_naming_own_label: u32,
+    rows_naming_another_label: u32,
+    last_naming_row: Option<usize>,
+}
+
+/// The label that a text spells, alone or within a sentence.
+fn named_label(text: &str) -> Option<Disposition> {
+    if !text.as_bytes().iter().any(u8::is_ascii_alphabetic) || text.len() > 500 {
+        return None;
+    }
+    Disposition::from_spelling(text).or_else(|| {
+        let folded = fold(text);
+        let phrases = ["benigntruepositive", "benignpositive", "truepositive", "falsepositive"];
+        Disposition::from_spelling(phrases.into_iter().find(|phrase| folded.contains(phrase))?)
+    })
+}
+
+impl Field {
+    fn observe(&mut self, row: usize, text: &str, label: Disposition, rule: Option<&str>) {
+        if let Some(named) = named_label(text)
+            && self.last_naming_row.replace(row) != Some(row)
+        {
+            let agrees = named.is_attack() == label.is_attack();
+            *(if agrees { &mut self.rows_naming_own_label } else { &mut self.rows_naming_another_label }) += 1;
+        }
+        if self.last_row.replace(row) == Some(row) {
+            return;
+        }
+        self.filled[label.index()] += 1;
+        if self.values.len() > FEW_VALUES {
+            return;
+        }
+        let index = self.values.iter().position(|(value, _)| value.eq_ignore_ascii_case(text)).unwrap_or_else(|| {
+            self.values.push((text.to_owned(), [0; 4]));
+            self.values.len() - 1
+        });
+        self.values[index].1[label.index()] += 1;
+        if !self.varies_within_a_rule {
+            self.varies_within_a_rule =
+                rule.is_none_or(|rule| *self.by_rule.entry(rule.to_owned()).or_insert(index) != index);
+        }
+    }
+
+    fn restates(&self, path: &str, totals: ByClass) -> bool {
+        let filled: u32 = self.filled.iter().sum();
+        let naming = self.rows_naming_own_label + self.rows_naming_another_label;
+        if naming >= 2 && naming * 5 >= filled && self.rows_naming_own_label * 10 >= naming * 8 {
+            return true;
+        }
+        let words = words(path);
+        if words.iter().any(|word| OBSERVED_WORDS.contains(&word.as_str())) {
+            return false;
+        }
+        let empty: ByClass = std::array::from_fn(|class| totals[class] - self.filled[class]);
+        let mut tables = vec![vec![self.filled, empty]];
+        let classes = totals.iter().filter(|total| **total > 0).count();
+        // A property of the rule with more values than there are labels says no more than the rule does.
+        let belongs_to_rule = !self.varies_within_a_rule && self.values.len() > classes;
+        if self.values.len() <= FEW_VALUES && !belongs_to_rule {
+            let values: Vec<ByClass> = self.values.iter().map(|(_, counts)| *counts).collect();
+            tables.push(values.iter().copied().chain([empty]).collect());
+            if filled * 4 >= totals.iter().sum() {
+                tables.push(values);
+            }
+        }
+        tables.iter().any(|table| (0..4).any(|class| separates(table, class)))
+    }
+}
+
+/// Whether knowing a row of the table tells one class from the others nearly every time, and hardly by chance.
+fn separates(table: &[ByClass], class: usize) -> bool {
+    let sides = || table.iter().map(|counts| (counts[class], counts.iter().sum::<u32>() - counts[class]));
+    let (inside, outside) = sides().fold((0, 0), |(inside, outside), side| (inside + side.0, outside + side.1));
+    let errors: u32 = sides().map(|(inside, outside)| inside.min(outside)).sum();
+    let used_values = sides().filter(|(inside, outside)| inside + outside > 0).count() as u32;
+    let is_enough =
+        inside.min(outside) >= 3 && inside + outside >= 3 * used_values && (class == 0 || inside * 20 >= outside);
+    is_enough && f64::from(errors) <= (1.0 - NEARLY_ALL) * f64::from(inside.min(outside))
+}
+
+fn for_each_text(members: &Map<String, Value>, visit: &mut dyn FnMut(&str, &str)) {
+    for_each_leaf(members, &mut |path, leaf| match leaf {
+        Value::String(text) => match embedded_json(text) {
+            Ok(Some(inner)) => for_each_text(&Map::from_iter([(path.to_owned(), inner)]), visit),
+            _ if text.trim().is_empty() => {}
+            _ => visit(path, text.trim()),
+        },
+        other => visit(path, &other.to_string()),
+    });
+}
+
+/// The paths of the fields that restate the label.
+pub(super) fn find(findings: &[ClosedFinding]) -> Result<BTreeSet<String>> {
+    let mut fields: HashMap<String, Field> = HashMap::new();
+    let mut totals = [0; 4];
+    for (row, closed) in findings.iter().enumerate() {
+        let Some(label) = closed.closure.label.known() else { continue };
+        totals[label.index()] += 1;
+        for_each_text(&closed.finding.fields.parse()?, &mut |path, text| {
+            if !fields.contains_key(path) && fields.len() < limits::COLUMNS {
+                fields.insert(path.to_owned(), Field::default());
+            }
+            if let Some(field) = fields.get_mut(path) {
+                field.observe(row, text, label, closed.finding.rule());
+            }
+        });
+    }
+    Ok(fields.into_iter().filter(|(path, field)| field.restates(path, totals)).map(|(path, _)| path).collect())
+}
