@@ -1,0 +1,208 @@
+//! Which agent to ask, and how. These are stored with a run, so they name secrets and never hold them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::str::FromStr;
+
+use probative_core::text::quoted;
+use probative_core::{ConfidenceScale, Error, Result, VerdictMap};
+use probative_net::{Access, Url, is_loopback, parse_url, public_form};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Builtin, Provider, Usage};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AgentSettings {
+    /// As reports show it: without a path of this machine, an argument or a query.
+    pub name: String,
+    pub kind: AgentKind,
+    pub price: Option<Price>,
+    pub verdicts: VerdictMap,
+    pub confidence_scale: ConfidenceScale,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Builtin(Builtin),
+    Model(ModelSettings),
+    Http(HttpSettings),
+    Exec(ExecSettings),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ModelSettings {
+    pub provider: Provider,
+    pub model: String,
+    pub base_url: Option<Url>,
+    pub token_env: Option<String>,
+    /// The text of the user's prompt, in place of ours.
+    pub prompt: Option<String>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub structured_output: bool,
+    pub access: Access,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HttpSettings {
+    pub url: Url,
+    pub token_env: Option<String>,
+    /// The header that carries the bare token, in place of `Authorization: Bearer`.
+    pub token_header: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub request: Option<Value>,
+    pub reply: ReplyPaths,
+    pub access: Access,
+}
+
+/// Where an agent's reply holds each part, as JSONPaths (RFC 9535). The default is where `triage-v1` has it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReplyPaths {
+    pub verdict: Option<String>,
+    pub confidence: Option<String>,
+    pub reasoning: Option<String>,
+    pub model: Option<String>,
+    pub input_tokens: Option<String>,
+    pub output_tokens: Option<String>,
+    pub cost: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ExecSettings {
+    pub words: Vec<String>,
+    pub pass_env: Vec<String>,
+}
+
+/// Money for a million tokens, in whatever currency you use throughout.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input_per_million: f64,
+    pub output_per_million: f64,
+}
+
+impl Price {
+    pub(crate) fn of(self, usage: Usage) -> f64 {
+        (usage.input_tokens as f64 * self.input_per_million + usage.output_tokens as f64 * self.output_per_million)
+            / 1e6
+    }
+}
+
+impl FromStr for Price {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let amount = |text: &str| text.trim().parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0);
+        text.split_once(',')
+            .and_then(|(input, output)| {
+                Some(Self { input_per_million: amount(input)?, output_per_million: amount(output)? })
+            })
+            .ok_or_else(|| Error::input("a price is INPUT,OUTPUT for a million tokens, such as 2.50,10"))
+    }
+}
+
+/// Where alert text goes when the agent is asked. Later variants say less about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Egress {
+    None,
+    /// A model server on this machine.
+    Local,
+    /// An outside agent, which may pass it on.
+    Unverified,
+    Hosted,
+}
+
+impl AgentKind {
+    /// Reads the forms of `--agent`. Any other word is `None`: the name of a configured agent.
+    pub fn parse(text: &str) -> Result<Option<Self>> {
+        let Some((scheme, rest)) = text.split_once(':') else { return Ok(None) };
+        Ok(Some(match scheme.to_lowercase().as_str() {
+            "builtin" => Self::Builtin(rest.parse()?),
+            "model" => Self::model(rest)?,
+            "exec" => Self::exec(rest)?,
+            "http" | "https" => Self::http(text)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn model(text: &str) -> Result<Self> {
+        let (provider, model) = text.split_once('/').filter(|(_, model)| !model.is_empty()).ok_or_else(|| {
+            Error::input(format!("{} is not PROVIDER/MODEL, such as openai/gpt-4o or ollama/llama3.2", quoted(text)))
+        })?;
+        Ok(Self::Model(ModelSettings {
+            provider: provider.parse()?,
+            model: model.to_owned(),
+            base_url: None,
+            token_env: None,
+            prompt: None,
+            temperature: None,
+            max_tokens: None,
+            structured_output: true,
+            access: Access::default(),
+        }))
+    }
+
+    pub fn http(url: &str) -> Result<Self> {
+        Ok(Self::Http(HttpSettings {
+            url: parse_url(url)?,
+            token_env: None,
+            token_header: None,
+            headers: BTreeMap::new(),
+            request: None,
+            reply: ReplyPaths::default(),
+            access: Access::default(),
+        }))
+    }
+
+    pub fn exec(command: &str) -> Result<Self> {
+        match shell_words::split(command) {
+            Ok(words) if !words.is_empty() => Ok(Self::Exec(ExecSettings { words, pass_env: Vec::new() })),
+            Ok(_) => Err(Error::input("exec: needs a command, as in 'exec:python3 agent.py'")),
+            Err(error) => Err(Error::input(format!("the command cannot be split into words: {error}"))),
+        }
+    }
+
+    pub fn public_name(&self) -> String {
+        match self {
+            Self::Builtin(builtin) => format!("builtin:{}", builtin.name()),
+            Self::Model(model) => format!("model:{}/{}", model.provider.name(), model.model),
+            Self::Http(http) => public_form(&http.url),
+            Self::Exec(exec) => {
+                // The program, and the script that it runs if there is one.
+                let script = exec.words.get(1).filter(|word| !word.starts_with('-') && Path::new(word).is_file());
+                let files = exec.words.first().into_iter().chain(script).filter_map(|word| Path::new(word).file_name());
+                format!("exec:{}", files.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join(" "))
+            }
+        }
+    }
+
+    pub fn egress(&self) -> Egress {
+        match self {
+            Self::Builtin(_) => Egress::None,
+            Self::Model(model) if model.endpoint().is_ok_and(|url| is_loopback(&url)) => Egress::Local,
+            Self::Model(_) => Egress::Hosted,
+            Self::Http(_) | Self::Exec(_) => Egress::Unverified,
+        }
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self, Self::Builtin(_))
+    }
+
+    /// Whether it is someone else's program, whose memory and writes we cannot see.
+    pub fn is_outside(&self) -> bool {
+        matches!(self, Self::Http(_) | Self::Exec(_))
+    }
+}
+
+impl From<AgentKind> for AgentSettings {
+    fn from(kind: AgentKind) -> Self {
+        let (verdicts, confidence_scale) = Default::default();
+        Self { name: kind.public_name(), kind, price: None, verdicts, confidence_scale }
+    }
+}

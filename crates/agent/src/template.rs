@@ -1,0 +1,77 @@
+//! Users' templates for prompts and request bodies. Alert text is only ever a value in them, never source.
+
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use probative_core::{Error, Result};
+use serde_json::{Map, Value};
+
+use crate::TriageRequest;
+
+const VARIABLES: [&str; 6] = ["finding", "context", "request_id", "mode", "gateway", "schema_version"];
+
+pub(crate) struct Templates(Environment<'static>);
+
+fn faulty(error: minijinja::Error) -> Error {
+    Error::input(format!("the template is faulty: {error}"))
+}
+
+/// The expression of a text that is one `{{ … }}` and nothing else.
+fn sole_expression(text: &str) -> Option<&str> {
+    text.trim().strip_prefix("{{")?.strip_suffix("}}").filter(|inner| !inner.contains("{{") && !inner.contains("}}"))
+}
+
+impl Templates {
+    /// Compiles every text in `template`, and refuses a variable that no request has.
+    pub fn new(template: &Value) -> Result<Self> {
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+        environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
+        environment.set_fuel(Some(1_000_000));
+        let mut sources = Vec::new();
+        let wrapped = Map::from_iter([(String::new(), template.clone())]);
+        probative_core::for_each_leaf(&wrapped, &mut |_, leaf| sources.extend(leaf.as_str().map(str::to_owned)));
+        for source in sources {
+            environment.add_template_owned(source.clone(), source.clone()).map_err(faulty)?;
+            let used = environment.get_template(&source).map_err(faulty)?.undeclared_variables(false);
+            let is_known =
+                |name: &str| VARIABLES.contains(&name) || environment.globals().any(|(global, _)| global == name);
+            if let Some(unknown) = used.iter().find(|name| !is_known(name)) {
+                return Err(Error::input(format!(
+                    "the template uses \"{unknown}\"; it can use {}",
+                    VARIABLES.join(", ")
+                )));
+            }
+        }
+        Ok(Self(environment))
+    }
+
+    /// Renders each text of `template`. One that is a single expression keeps that expression's JSON type.
+    pub fn render(&self, template: &Value, request: &TriageRequest<'_>) -> Result<Value> {
+        let variables = minijinja::Value::from(Serde(serde_json::to_value(request)?));
+        self.render_value(template, &variables)
+    }
+
+    fn render_value(&self, template: &Value, variables: &minijinja::Value) -> Result<Value> {
+        Ok(match template {
+            Value::String(source) => match sole_expression(source) {
+                Some(expression) => {
+                    let compiled = self.0.compile_expression_owned(expression.to_owned()).map_err(faulty)?;
+                    serde_json::to_value(compiled.eval(variables.clone()).map_err(faulty)?)?
+                }
+                None => {
+                    self.0.get_template(source).and_then(|text| text.render(variables.clone())).map_err(faulty)?.into()
+                }
+            },
+            Value::Array(items) => {
+                items.iter().map(|item| self.render_value(item, variables)).collect::<Result<_>>()?
+            }
+            Value::Object(members) => Value::Object(
+                members
+                    .iter()
+                    .map(|(key, member)| Ok((key.clone(), self.render_value(member, variables)?)))
+                    .collect::<Result<_>>()?,
+            ),
+            other => other.clone(),
+        })
+    }
+}
