@@ -1,0 +1,160 @@
+//! A report, before it is given a format. Every text in it is plain: renderers escape it.
+
+use probative_core::{Error, Figure, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const VERSION: &str = "document-v1";
+const LATENCY_NOTE: &str = "Latency is left out of this report.";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Document {
+    schema_version: String,
+    pub title: String,
+    /// A few sentences that a reader can act on.
+    pub summary: Vec<String>,
+    pub sections: Vec<Section>,
+    /// The JSON report.
+    pub data: Value,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Paragraph(String),
+    List(Vec<String>),
+    Table(Table),
+    /// A paragraph about wall-clock time, which differs from run to run.
+    Latency(String),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Percent,
+    Decimal,
+    /// A difference of two percentages.
+    Points,
+    /// A difference of two decimals.
+    Change,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cell {
+    Text(String),
+    /// A name or a flag, to be shown and copied exactly.
+    Code(String),
+    Count(u64),
+    /// Shown with its sample size and its widest interval.
+    Figure(Figure, Unit),
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<u64> for Cell {
+    fn from(count: u64) -> Self {
+        Self::Count(count)
+    }
+}
+
+impl Cell {
+    pub fn percent(figure: &Figure) -> Self {
+        Self::Figure(figure.clone(), Unit::Percent)
+    }
+
+    pub fn decimal(figure: &Figure) -> Self {
+        Self::Figure(figure.clone(), Unit::Decimal)
+    }
+}
+
+impl Block {
+    pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+        Self::Table(Table {
+            header: header.iter().map(|name| (*name).to_owned()).collect(),
+            rows: rows.into_iter().collect(),
+        })
+    }
+
+    /// A table of named figures, with each of their two intervals in a column of its own.
+    pub fn figures(figures: &[(&str, &Figure, Unit)]) -> Self {
+        let row = |(name, figure, unit): &(&str, &Figure, Unit)| {
+            let range =
+                |interval: Option<[f64; 2]>| interval.map_or("none".to_owned(), |interval| unit.range(interval));
+            let value = figure.value().map_or_else(|| crate::words::absence(figure), |value| unit.show(value));
+            vec![
+                (*name).into(),
+                value.into(),
+                figure.n().into(),
+                range(figure.interval()).into(),
+                range(figure.clustered_interval()).into(),
+            ]
+        };
+        Self::table(&["Figure", "Value", "n", "95% interval", "By group"], figures.iter().map(row))
+    }
+}
+
+impl Section {
+    pub fn new(title: impl Into<String>, blocks: impl IntoIterator<Item = Block>) -> Self {
+        Self { title: title.into(), blocks: blocks.into_iter().collect() }
+    }
+}
+
+impl Document {
+    pub fn new(title: String, summary: Vec<String>, sections: Vec<Section>, data: &impl Serialize) -> Result<Self> {
+        Ok(Self { schema_version: VERSION.to_owned(), title, summary, sections, data: serde_json::to_value(data)? })
+    }
+
+    pub fn from_stored(json: &str) -> Result<Self> {
+        let document: Self = serde_json::from_str(json)?;
+        match document.schema_version == VERSION {
+            true => Ok(document),
+            false => Err(Error::unavailable("this report was made by a newer Probative; upgrade this one")),
+        }
+    }
+
+    /// Without wall-clock time, two runs of a deterministic agent give the same bytes.
+    /// In the JSON report, everything about it stands under keys named `latency_ms`.
+    #[must_use]
+    pub fn without_latency(mut self) -> Self {
+        fn blank(value: &mut Value) {
+            match value {
+                Value::Object(members) => members.iter_mut().for_each(|(key, member)| match key.as_str() {
+                    "latency_ms" if member.is_object() => *member = Value::Null,
+                    _ => blank(member),
+                }),
+                Value::Array(items) => items.iter_mut().for_each(blank),
+                _ => {}
+            }
+        }
+        blank(&mut self.data);
+        for block in self.sections.iter_mut().flat_map(|section| &mut section.blocks) {
+            if let Block::Latency(text) = block {
+                LATENCY_NOTE.clone_into(text);
+            }
+        }
+        self
+    }
+}

@@ -1,0 +1,108 @@
+//! Markdown that also reads well on a terminal.
+
+use probative_core::text::{count, is_unprintable};
+
+use crate::{Block, Cell, Document, Table, words};
+
+/// Columns are padded to line up, but not to the width of one very long cell.
+const WIDEST_PADDING: usize = 48;
+
+pub(crate) fn render(document: &Document) -> String {
+    let mut paragraphs = vec![format!("# {}", escape(&document.title))];
+    paragraphs.push(list(&document.summary));
+    for section in &document.sections {
+        paragraphs.push(format!("## {}", escape(&section.title)));
+        paragraphs.extend(section.blocks.iter().map(|block| match block {
+            Block::Paragraph(text) | Block::Latency(text) => escape(text),
+            Block::List(items) => list(items),
+            Block::Table(table) => render_table(table),
+        }));
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n") + "\n"
+}
+
+fn list(items: &[String]) -> String {
+    items.iter().map(|item| format!("- {}", escape(item))).collect::<Vec<_>>().join("\n")
+}
+
+fn on_one_line(text: &str) -> Vec<char> {
+    let shown = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        _ if is_unprintable(c) => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    text.chars().map(shown).collect()
+}
+
+/// Makes text inert: no emphasis, link, image, HTML, table cell or line of its own.
+fn escape(text: &str) -> String {
+    let chars = on_one_line(text);
+    let is_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
+    let mut escaped = String::with_capacity(text.len());
+    for (at, c) in chars.iter().enumerate() {
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            // Within a word an underscore is not emphasis, and true_positive stays readable.
+            '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => escaped.extend(['\\', *c]),
+            // Bare addresses would become links.
+            ':' if chars[at..].starts_with(&[':', '/', '/']) => escaped.push_str("\\:"),
+            '.' if chars[..at].ends_with(&['w', 'w', 'w']) => escaped.push_str("\\."),
+            _ => escaped.push(*c),
+        }
+    }
+    escaped
+}
+
+fn code(text: &str) -> String {
+    // A code span cannot escape these, so such text is shown as escaped prose.
+    match text.is_empty() || text.contains(['`', '|', '<', '[', '\\']) {
+        true => escape(text),
+        false => format!("`{}`", on_one_line(text).into_iter().collect::<String>()),
+    }
+}
+
+fn render_table(table: &Table) -> String {
+    let cell = |cell: &Cell| match cell {
+        Cell::Text(text) => escape(text),
+        Cell::Code(text) => code(text),
+        Cell::Count(n) => count(*n),
+        Cell::Figure(figure, unit) => escape(&words::figure(figure, *unit)),
+    };
+    let header: Vec<String> = table.header.iter().map(|name| escape(name)).collect();
+    let rows: Vec<Vec<String>> = table.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
+    let columns: Vec<(usize, bool)> = (0..header.len())
+        .map(|column| {
+            let widths =
+                rows.iter().chain([&header]).filter_map(|row| row.get(column)).map(|text| text.chars().count());
+            let is_counts = table.rows.iter().all(|row| matches!(row.get(column), Some(Cell::Count(_))));
+            (widths.filter(|width| *width <= WIDEST_PADDING).max().unwrap_or(0).max(3), is_counts)
+        })
+        .collect();
+    let line = |texts: &[String]| {
+        let pad = |(text, (width, right)): (&String, &(usize, bool))| {
+            if *right { format!("{text:>width$}") } else { format!("{text:<width$}") }
+        };
+        format!("| {} |", texts.iter().zip(&columns).map(pad).collect::<Vec<_>>().join(" | "))
+    };
+    let rule: Vec<String> =
+        columns.iter().map(|(width, right)| "-".repeat(width - 1) + if *right { ":" } else { "-" }).collect();
+    [&header, &rule].into_iter().chain(&rows).map(|texts| line(texts)).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_stays_text() {
+        assert_eq!(
+            escape("<b>a|b</b>\n# ![x](http://y) _z_ true_positive \u{1b}[0m"),
+            "&lt;b&gt;a\\|b&lt;/b&gt; \\# !\\[x\\](http\\://y) \\_z\\_ true_positive \u{fffd}\\[0m"
+        );
+        assert_eq!(code("a`|b"), "a\\`\\|b");
+    }
+}

@@ -1,0 +1,51 @@
+//! Numbers as a report says them.
+
+use probative_core::Figure;
+use probative_core::text::count;
+
+use crate::Unit;
+
+impl Unit {
+    pub fn show(self, value: f64) -> String {
+        match self {
+            // Rounding must not turn "nearly all" into "all", or "a few" into "none".
+            Self::Percent if value > 0.9995 && value < 1.0 => "over 99.9%".to_owned(),
+            Self::Percent if value < 0.0005 && value > 0.0 => "under 0.1%".to_owned(),
+            Self::Percent => format!("{:.1}%", value * 100.0),
+            Self::Decimal => format!("{value:.3}"),
+            Self::Points => format!("{:+.1} points", value * 100.0),
+            Self::Change => format!("{value:+.3}"),
+        }
+    }
+
+    pub fn range(self, [lower, upper]: [f64; 2]) -> String {
+        format!("{} to {}", self.show(lower).trim_end_matches(" points"), self.show(upper))
+    }
+}
+
+pub fn percent(value: f64) -> String {
+    Unit::Percent.show(value)
+}
+
+/// Why a figure has no value.
+pub fn absence(figure: &Figure) -> String {
+    figure.reason().unwrap_or("not measured").to_owned()
+}
+
+/// "91.0% (88.0% to 93.0%, n = 412)", with the widest interval; or why there is no value.
+pub fn figure(figure: &Figure, unit: Unit) -> String {
+    let Some(value) = figure.value() else { return absence(figure) };
+    let interval = figure.widest_interval().map(|interval| unit.range(interval) + ", ").unwrap_or_default();
+    format!("{} ({interval}n = {})", unit.show(value), count(figure.n()))
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..0.01 => format!("{:.2} ms", seconds * 1e3),
+        ..1.0 => format!("{:.0} ms", seconds * 1e3),
+        ..120.0 => format!("{seconds:.1} s"),
+        ..7200.0 => format!("{:.0} minutes", seconds / 60.0),
+        ..172_800.0 => format!("{:.1} hours", seconds / 3600.0),
+        _ => format!("{:.1} days", seconds / 86_400.0),
+    }
+}

@@ -1,0 +1,134 @@
+//! Makes one call to an agent, within the rate, the budget and the time-out, and with retries.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use probative_core::{Error, ErrorKind};
+use probative_net::{CallError, Failure, with_retries};
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::budget::Ledger;
+use crate::{Budget, Pace};
+
+/// Why work stopped before its end. What was stored stays, and can be resumed.
+#[derive(Debug, Clone)]
+pub enum Halt {
+    Cancelled,
+    Budget(String),
+    /// Nothing will work until the user changes something.
+    Fatal(String),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error.message)
+    }
+}
+
+impl From<Halt> for Error {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Cancelled => Self { kind: ErrorKind::Interrupted, message: "interrupted".into() },
+            Halt::Budget(message) | Halt::Fatal(message) => Self::unavailable(message),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Called<T> {
+    pub outcome: Result<T, CallError>,
+    pub attempts: u32,
+    /// Of the last attempt, without any wait before it.
+    pub latency: Duration,
+}
+
+pub struct Caller {
+    pace: Pace,
+    ledger: Ledger,
+    rate: Option<DefaultDirectRateLimiter>,
+    /// A `Retry-After` holds for every call, not only the one that got it.
+    not_before: watch::Sender<Instant>,
+}
+
+impl Caller {
+    pub fn new(pace: Pace, budget: Budget) -> Self {
+        let period = pace.calls_per_second.and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok());
+        let rate = period.and_then(Quota::with_period).map(RateLimiter::direct);
+        Self { pace, ledger: Ledger::new(budget), rate, not_before: watch::Sender::new(Instant::now()) }
+    }
+
+    async fn wait_for_turn(&self) {
+        loop {
+            if let Some(rate) = &self.rate {
+                rate.until_ready().await;
+            }
+            let not_before = *self.not_before.borrow();
+            if not_before <= Instant::now() {
+                return;
+            }
+            tokio::time::sleep_until(not_before).await;
+        }
+    }
+
+    /// For an agent within this process, which no limit applies to.
+    pub async fn call_freely<T>(attempt: impl Future<Output = Result<T, CallError>>) -> Called<T> {
+        let started = Instant::now();
+        let outcome = attempt.await;
+        Called { outcome, attempts: 0, latency: started.elapsed() }
+    }
+
+    /// `cost_of` says what a reply cost, if that is known.
+    pub async fn call<T, F>(
+        &self,
+        attempt: impl Fn() -> F,
+        cost_of: impl Fn(&T) -> Option<f64>,
+    ) -> Result<Called<T>, Halt>
+    where
+        F: Future<Output = Result<T, CallError>>,
+    {
+        let attempts = AtomicU32::new(0);
+        let latency = watch::Sender::new(Duration::ZERO);
+        let governed = || async {
+            let permit = match self.ledger.permit().await {
+                Ok(permit) => permit,
+                Err(halt) => return Ok(Err(halt)),
+            };
+            self.wait_for_turn().await;
+            attempts.fetch_add(1, Ordering::Relaxed);
+            let started = Instant::now();
+            let outcome = tokio::time::timeout(self.pace.timeout, attempt()).await.unwrap_or_else(|_| {
+                Err(CallError::transient(format!(
+                    "no reply within {} s (see --timeout)",
+                    self.pace.timeout.as_secs_f64()
+                )))
+            });
+            latency.send_replace(started.elapsed());
+            let reply = outcome.inspect_err(|error| {
+                if let Some(wait) = error.retry_after() {
+                    self.not_before.send_modify(|at| *at = (*at).max(Instant::now() + wait));
+                }
+            })?;
+            permit.settle(cost_of(&reply));
+            Ok(Ok(reply))
+        };
+        let outcome = match with_retries(self.pace.retries, governed).await {
+            Ok(reply) => Ok(reply?),
+            Err(error) if error.failure == Failure::Fatal => return Err(Halt::Fatal(explain_fatal(&error))),
+            Err(error) => Err(error),
+        };
+        let latency = *latency.borrow();
+        Ok(Called { outcome, attempts: attempts.load(Ordering::Relaxed), latency })
+    }
+}
+
+fn explain_fatal(error: &CallError) -> String {
+    match error.status.map(|status| status.as_u16()) {
+        Some(400 | 401) => format!(
+            "the agent refused the key, or none was sent ({error}). Check the key; --token-env NAME says which \
+             environment variable holds it"
+        ),
+        _ => format!("the agent cannot be used: {error}"),
+    }
+}

@@ -1,0 +1,58 @@
+//! Statements and business rules.
+
+use jiff::Timestamp;
+use probative_core::Result;
+
+use crate::Store;
+use crate::sql::{Insert, failed, parse_time, time_text};
+
+#[derive(Debug, Clone)]
+pub struct ContextRow {
+    pub id: String,
+    pub body: String,
+    pub recorded_at: Timestamp,
+    pub removed_at: Option<Timestamp>,
+}
+
+const ENTRIES: Insert = Insert {
+    table: "context_entries",
+    columns: &["id", "body", "recorded_at"],
+    on_conflict: "ON CONFLICT (tenant, id) DO UPDATE SET removed_at = NULL",
+};
+
+impl Store {
+    /// Adds all the `(id, body)` entries, or none. One that is there already stays, and holds again if it was removed.
+    pub async fn add_context(&self, entries: &[(String, String)], now: Timestamp) -> Result<()> {
+        let mut tx = self.begin().await?;
+        self.insert(&mut tx, &ENTRIES, entries, |row, (id, body)| row.bind(id).bind(body).bind(time_text(now))).await?;
+        tx.commit().await.map_err(failed)
+    }
+
+    /// Every entry, removed ones too, oldest first.
+    pub async fn context(&self) -> Result<Vec<ContextRow>> {
+        let query = sqlx::query_as(
+            "SELECT id, body, recorded_at, removed_at FROM context_entries WHERE tenant = $1 ORDER BY recorded_at, id",
+        );
+        let rows: Vec<(String, String, String, Option<String>)> =
+            query.bind(&self.tenant).fetch_all(&self.pool).await.map_err(failed)?;
+        rows.into_iter()
+            .map(|(id, body, recorded_at, removed_at)| {
+                let removed_at = removed_at.as_deref().map(parse_time).transpose()?;
+                Ok(ContextRow { id, body, recorded_at: parse_time(&recorded_at)?, removed_at })
+            })
+            .collect()
+    }
+
+    /// Ends an entry at `at`, or with `None` erases it. Returns whether there was one to remove.
+    pub async fn remove_context(&self, id: &str, at: Option<Timestamp>) -> Result<bool> {
+        let scoped = |sql: &'static str| sqlx::query(sql).bind(&self.tenant).bind(id);
+        let statement = match at {
+            Some(at) => scoped(
+                "UPDATE context_entries SET removed_at = $3 WHERE tenant = $1 AND id = $2 AND removed_at IS NULL",
+            )
+            .bind(time_text(at)),
+            None => scoped("DELETE FROM context_entries WHERE tenant = $1 AND id = $2"),
+        };
+        Ok(statement.execute(&self.pool).await.map_err(failed)?.rows_affected() > 0)
+    }
+}

@@ -1,0 +1,172 @@
+//! What live triage reads and writes: decisions, priors, the duplicate cache, approvals and the outbox.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use probative_core::Result;
+
+use crate::Store;
+use crate::sql::{Insert, Tx, failed, parse_time, time_text};
+
+/// `(signature, source, disposition)`, and the number of findings.
+pub type PriorRow = ((String, String, String), i64);
+
+/// Writes that are made together or not at all. Pairs are `(id, body)`.
+#[derive(Debug, Default)]
+pub struct LiveWrites {
+    pub decisions: Vec<(String, String)>,
+    /// Added to the stored counts.
+    pub priors: BTreeMap<(String, String, String), i64>,
+    /// By content: the decision that an entry is from, its body, and when it expires.
+    pub cache: BTreeMap<String, (String, String, Timestamp)>,
+    /// A decision whose cache entry is dropped.
+    pub uncached: Option<String>,
+    pub approvals: Vec<String>,
+    pub outbox: Vec<(String, String)>,
+}
+
+impl LiveWrites {
+    pub fn absorb(&mut self, other: Self) {
+        self.decisions.extend(other.decisions);
+        other.priors.into_iter().for_each(|(key, findings)| *self.priors.entry(key).or_default() += findings);
+        self.cache.extend(other.cache);
+        self.approvals.extend(other.approvals);
+        self.outbox.extend(other.outbox);
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct ApprovalRow {
+    pub status: String,
+    pub resolution: Option<String>,
+    pub decision: String,
+}
+
+const ONCE: &str = "ON CONFLICT DO NOTHING";
+const DECISIONS: Insert = Insert { table: "live_decisions", columns: &["id", "body"], on_conflict: ONCE };
+const APPROVALS: Insert = Insert { table: "approvals", columns: &["id", "status", "created_at"], on_conflict: ONCE };
+const OUTBOX: Insert = Insert { table: "outbox", columns: &["id", "body", "created_at"], on_conflict: ONCE };
+const PRIORS: Insert = Insert {
+    table: "priors",
+    columns: &["signature", "source", "disposition", "findings"],
+    on_conflict: "ON CONFLICT (tenant, signature, source, disposition) DO UPDATE SET findings = priors.findings + excluded.findings",
+};
+const CACHE: Insert = Insert {
+    table: "duplicate_cache",
+    columns: &["id", "decision_id", "body", "expires_at"],
+    on_conflict: "ON CONFLICT (tenant, id) \
+                  DO UPDATE SET decision_id = excluded.decision_id, body = excluded.body, expires_at = excluded.expires_at",
+};
+const SELECT_APPROVALS: &str = "SELECT a.status, a.resolution, d.body FROM approvals a \
+                                JOIN live_decisions d ON d.tenant = a.tenant AND d.id = a.id WHERE a.tenant = $1";
+
+impl Store {
+    async fn write_live(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
+        let now = time_text(Timestamp::now());
+        let (priors, cache): (Vec<_>, Vec<_>) = (writes.priors.iter().collect(), writes.cache.iter().collect());
+        self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| row.bind(id).bind(body)).await?;
+        self.insert(tx, &PRIORS, &priors, |row, ((signature, source, label), n)| {
+            row.bind(signature).bind(source).bind(label).bind(**n)
+        })
+        .await?;
+        self.insert(tx, &CACHE, &cache, |row, (id, (decision, body, expires))| {
+            row.bind(*id).bind(decision).bind(body).bind(time_text(*expires))
+        })
+        .await?;
+        if let Some(decision) = &writes.uncached {
+            let delete = sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND decision_id = $2");
+            delete.bind(&self.tenant).bind(decision).execute(&mut **tx).await.map_err(failed)?;
+        }
+        self.insert(tx, &APPROVALS, &writes.approvals, |row, id| row.bind(id).bind("pending").bind(&now)).await?;
+        self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| row.bind(id).bind(body).bind(&now)).await
+    }
+
+    pub async fn commit_live(&self, writes: &LiveWrites) -> Result<()> {
+        let mut tx = self.begin().await?;
+        self.write_live(&mut tx, writes).await?;
+        tx.commit().await.map_err(failed)
+    }
+
+    /// The bodies of those of the decisions that exist, by id.
+    pub async fn live_decisions(&self, ids: &[String]) -> Result<HashMap<String, String>> {
+        Ok(self
+            .for_keys("SELECT id, body FROM live_decisions WHERE tenant = $1 AND id IN", ids)
+            .await?
+            .into_iter()
+            .collect())
+    }
+
+    /// The entries that exist, by id, each with the time at which it expires.
+    pub async fn cached(&self, ids: &[String]) -> Result<HashMap<String, (String, Timestamp)>> {
+        let rows: Vec<(String, String, String)> =
+            self.for_keys("SELECT id, body, expires_at FROM duplicate_cache WHERE tenant = $1 AND id IN", ids).await?;
+        rows.into_iter().map(|(id, body, expires_at)| Ok((id, (body, parse_time(&expires_at)?)))).collect()
+    }
+
+    pub async fn drop_expired_cache(&self, now: Timestamp) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at <= $2");
+        delete.bind(&self.tenant).bind(time_text(now)).execute(&self.pool).await.map(drop).map_err(failed)
+    }
+
+    pub async fn priors(&self, signatures: &[String]) -> Result<Vec<PriorRow>> {
+        let sql = "SELECT signature, source, disposition, findings FROM priors WHERE tenant = $1 AND signature IN";
+        let rows = self.for_keys(sql, signatures).await?;
+        Ok(rows.into_iter().map(|(signature, source, disposition, n)| ((signature, source, disposition), n)).collect())
+    }
+
+    async fn select_approvals(&self, condition: &'static str, value: &str, limit: u32) -> Result<Vec<ApprovalRow>> {
+        let sql = format!("{SELECT_APPROVALS} AND {condition} ORDER BY a.created_at, a.id LIMIT $3");
+        let query = sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind(&self.tenant).bind(value).bind(i64::from(limit));
+        let rows = query.fetch_all(&self.pool).await.map_err(failed)?;
+        Ok(rows
+            .into_iter()
+            .map(|(status, resolution, decision)| ApprovalRow { status, resolution, decision })
+            .collect())
+    }
+
+    /// Oldest first.
+    pub async fn approvals(&self, status: &str, limit: u32) -> Result<Vec<ApprovalRow>> {
+        self.select_approvals("a.status = $2", status, limit).await
+    }
+
+    pub async fn approval(&self, id: &str) -> Result<Option<ApprovalRow>> {
+        Ok(self.select_approvals("a.id = $2", id, 1).await?.pop())
+    }
+
+    /// Resolves a pending approval and makes its writes. Returns false, writing nothing, if it was not pending.
+    pub async fn resolve_approval(
+        &self,
+        id: &str,
+        status: &str,
+        resolution: &str,
+        writes: &LiveWrites,
+    ) -> Result<bool> {
+        let mut tx = self.begin().await?;
+        let update = sqlx::query(
+            "UPDATE approvals SET status = $3, resolution = $4 WHERE tenant = $1 AND id = $2 AND status = 'pending'",
+        );
+        let update = update.bind(&self.tenant).bind(id).bind(status).bind(resolution);
+        if update.execute(&mut *tx).await.map_err(failed)?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        self.write_live(&mut tx, writes).await?;
+        tx.commit().await.map(|()| true).map_err(failed)
+    }
+
+    /// The next waiting write-backs as `(created_at, id, body)`, after a `(created_at, id)` that this gave before.
+    pub async fn outbox(&self, after: &(String, String)) -> Result<Vec<(String, String, String)>> {
+        let query = sqlx::query_as(
+            "SELECT created_at, id, body FROM outbox WHERE tenant = $1 AND (created_at, id) > ($2, $3) ORDER BY created_at, id LIMIT 64",
+        );
+        query.bind(&self.tenant).bind(&after.0).bind(&after.1).fetch_all(&self.pool).await.map_err(failed)
+    }
+
+    pub async fn outbox_size(&self) -> Result<u64> {
+        let query = sqlx::query_scalar("SELECT COUNT(*) FROM outbox WHERE tenant = $1").bind(&self.tenant);
+        query.fetch_one(&self.pool).await.map(|count: i64| count as u64).map_err(failed)
+    }
+
+    pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {
+        self.for_keys::<()>("DELETE FROM outbox WHERE tenant = $1 AND id IN", ids).await.map(drop)
+    }
+}

@@ -1,0 +1,131 @@
+//! A run's units and results. Each result is taken once, under its key.
+
+use probative_core::Result;
+
+use crate::Store;
+use crate::sql::{Insert, Tx, failed};
+
+/// Units are read this many at a time, so that memory does not grow with the run.
+const PAGE: i64 = 512;
+
+#[derive(Debug, Clone)]
+pub struct StoredUnit {
+    /// Units are numbered from 0, without gaps.
+    pub index: u32,
+    /// What the agent is given.
+    pub input: String,
+    /// What it is held against.
+    pub reference: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskKey {
+    pub unit: u32,
+    pub agent: u32,
+    pub repeat: u32,
+    pub step: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct StoredResult {
+    pub key: TaskKey,
+    pub failed: bool,
+    pub body: String,
+}
+
+pub(crate) const UNITS: Insert =
+    Insert { table: "units", columns: &["run_id", "unit", "input", "reference"], on_conflict: "" };
+/// A result stays, unless it is a failure and the agent was asked again.
+const RESULTS: Insert = Insert {
+    table: "results",
+    columns: &["run_id", "unit", "agent", "repeat_index", "step", "failed", "body"],
+    on_conflict: "ON CONFLICT (tenant, run_id, unit, agent, repeat_index, step) \
+                  DO UPDATE SET failed = excluded.failed, body = excluded.body WHERE results.failed = 1",
+};
+
+impl Store {
+    pub(crate) async fn insert_results(&self, tx: &mut Tx, run_id: &str, results: &[StoredResult]) -> Result<()> {
+        self.insert(tx, &RESULTS, results, |row, StoredResult { key, failed, body }| {
+            let numbers = [key.unit, key.agent, key.repeat, key.step, u32::from(*failed)];
+            numbers.into_iter().fold(row.bind(run_id), |row, number| row.bind(i64::from(number))).bind(body)
+        })
+        .await
+    }
+
+    pub async fn put_results(&self, run_id: &str, results: &[StoredResult]) -> Result<()> {
+        let mut tx = self.begin().await?;
+        self.insert_results(&mut tx, run_id, results).await?;
+        tx.commit().await.map_err(failed)
+    }
+
+    /// The next units from `first` on, each with its results in the order of their keys. Empty at the end.
+    pub async fn page(&self, run_id: &str, first: u32) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
+        let (from, to) = (i64::from(first), i64::from(first) + PAGE);
+        let units: Vec<(i64, String, String)> = sqlx::query_as(
+            "SELECT unit, input, reference FROM units WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit",
+        )
+        .bind(&self.tenant).bind(run_id).bind(from).bind(to).fetch_all(&self.pool).await.map_err(failed)?;
+        let results: Vec<(i64, i64, i64, i64, i64, String)> = sqlx::query_as(
+            "SELECT unit, agent, repeat_index, step, failed, body FROM results \
+             WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit, agent, repeat_index, step",
+        )
+        .bind(&self.tenant)
+        .bind(run_id)
+        .bind(from)
+        .bind(to)
+        .fetch_all(&self.pool)
+        .await
+        .map_err(failed)?;
+
+        let unit = |(index, input, reference): (i64, String, String)| {
+            (StoredUnit { index: index as u32, input, reference }, Vec::new())
+        };
+        let mut page: Vec<(StoredUnit, Vec<StoredResult>)> = units.into_iter().map(unit).collect();
+        for (unit, agent, repeat, step, failed, body) in results {
+            let key = TaskKey { unit: unit as u32, agent: agent as u32, repeat: repeat as u32, step: step as u32 };
+            if let Some((_, results)) = page.get_mut((unit - from) as usize) {
+                results.push(StoredResult { key, failed: failed != 0, body });
+            }
+        }
+        Ok(page)
+    }
+
+    /// Visits every unit in order, with its results.
+    pub async fn for_each_unit(
+        &self,
+        run_id: &str,
+        mut visit: impl FnMut(StoredUnit, Vec<StoredResult>) -> Result<()>,
+    ) -> Result<()> {
+        let mut first = 0;
+        loop {
+            let page = self.page(run_id, first).await?;
+            if page.is_empty() {
+                return Ok(());
+            }
+            first += page.len() as u32;
+            page.into_iter().try_for_each(|(unit, results)| visit(unit, results))?;
+        }
+    }
+
+    /// How many results a run has, and how many of them are failures.
+    pub async fn result_counts(&self, run_id: &str) -> Result<(u64, u64)> {
+        let query =
+            sqlx::query_as("SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND run_id = $2");
+        let (all, failures): (i64, i64) =
+            query.bind(&self.tenant).bind(run_id).fetch_one(&self.pool).await.map_err(failed)?;
+        Ok((all as u64, failures as u64))
+    }
+
+    /// Drops one agent's failures, so that they are asked again.
+    pub async fn forget_failures(&self, run_id: &str, agent: u32) -> Result<()> {
+        let delete = sqlx::query("DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND agent = $3 AND failed = 1");
+        delete
+            .bind(&self.tenant)
+            .bind(run_id)
+            .bind(i64::from(agent))
+            .execute(&self.pool)
+            .await
+            .map(drop)
+            .map_err(failed)
+    }
+}

@@ -1,0 +1,82 @@
+//! What the queries share.
+
+use jiff::Timestamp;
+use probative_core::{Error, Result};
+use sqlx::any::AnyArguments;
+use sqlx::query::Query;
+use sqlx::{Any, AssertSqlSafe, Transaction};
+
+use crate::Store;
+
+pub(crate) type Statement<'a> = Query<'a, Any, AnyArguments>;
+pub(crate) type Tx = Transaction<'static, Any>;
+
+/// Rows in one statement. SQLite takes quadratic time to prepare one with many numbered parameters.
+const ROWS_AT_ONCE: usize = 32;
+
+pub(crate) fn failed(error: sqlx::Error) -> Error {
+    Error::unavailable(format!("the store failed: {error}"))
+}
+
+/// A time as text that sorts as the times do.
+pub(crate) fn time_text(time: Timestamp) -> String {
+    format!("{time:.6}")
+}
+
+pub(crate) fn parse_time(text: &str) -> Result<Timestamp> {
+    text.parse().map_err(|error| Error::unavailable(format!("the store holds a damaged time: {error}")))
+}
+
+/// `($1, $2), ($3, $4)`, numbered from `first`.
+fn placeholders(rows: usize, width: usize, first: usize, prefix: &str) -> String {
+    let row = |row: usize| {
+        (0..width).map(|column| format!("${}", first + row * width + column)).collect::<Vec<_>>().join(", ")
+    };
+    (0..rows).map(|index| format!("({prefix}{})", row(index))).collect::<Vec<_>>().join(", ")
+}
+
+/// An insert of many rows. The tenant is the first column, and `columns` are the rest.
+pub(crate) struct Insert {
+    pub table: &'static str,
+    pub columns: &'static [&'static str],
+    pub on_conflict: &'static str,
+}
+
+impl Store {
+    /// Starts a transaction that will write. SQLite must know at once, or it cannot wait for another writer.
+    pub(crate) async fn begin(&self) -> Result<Tx> {
+        self.pool.begin_with(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await.map_err(failed)
+    }
+
+    pub(crate) async fn insert<T>(
+        &self,
+        tx: &mut Tx,
+        insert: &Insert,
+        rows: &[T],
+        bind: impl for<'a> Fn(Statement<'a>, &T) -> Statement<'a>,
+    ) -> Result<()> {
+        for chunk in rows.chunks(ROWS_AT_ONCE) {
+            let Insert { table, columns, on_conflict } = insert;
+            let values = placeholders(chunk.len(), columns.len(), 2, "$1, ");
+            let sql = format!("INSERT INTO {table} (tenant, {}) VALUES {values} {on_conflict}", columns.join(", "));
+            let statement = chunk.iter().fold(sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant), &bind);
+            statement.execute(&mut **tx).await.map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `sql`, which has the tenant as `$1` and ends in `IN`, for all the keys.
+    pub(crate) async fn for_keys<T>(&self, sql: &'static str, keys: &[String]) -> Result<Vec<T>>
+    where
+        T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow> + Send + Unpin,
+    {
+        let mut rows = Vec::new();
+        for chunk in keys.chunks(2 * ROWS_AT_ONCE) {
+            let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
+            let query =
+                chunk.iter().fold(sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant), |query, key| query.bind(key));
+            rows.extend(query.fetch_all(&self.pool).await.map_err(failed)?);
+        }
+        Ok(rows)
+    }
+}
