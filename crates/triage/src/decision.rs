@@ -1,0 +1,160 @@
+//! What came of one finding.
+
+use jiff::Timestamp;
+use probative_agent::{Answer, Cost, Mode, Usage};
+use probative_core::stats::Outcome;
+use probative_core::{Context, Prior, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The step of the path that made a decision.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    /// The finding could not be read.
+    Input,
+    Cache,
+    Rule,
+    Agent,
+    Fallback,
+}
+
+impl Tier {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Input => "input",
+            Self::Cache => "cache",
+            Self::Rule => "rule",
+            Self::Agent => "agent",
+            Self::Fallback => "fallback",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Close,
+    Escalate,
+    QueueForApproval,
+}
+
+/// One question to an agent, with its retries.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Call {
+    pub tier: Tier,
+    /// Requests sent. A built-in agent needs none.
+    pub attempts: u32,
+    pub latency_ms: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+    /// The model's reasoning channel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thinking: Option<String>,
+}
+
+/// The context that an agent was given. Statements and rules are named by id, since their text never changes.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ContextGiven {
+    #[schemars(with = "String")]
+    pub as_of: Timestamp,
+    pub statements: Vec<String>,
+    pub priors: Vec<Prior>,
+    pub business_rules: Vec<String>,
+}
+
+impl From<Context> for ContextGiven {
+    fn from(context: Context) -> Self {
+        Self {
+            as_of: context.as_of,
+            statements: context.statements.into_iter().map(|statement| statement.id).collect(),
+            priors: context.priors,
+            business_rules: context.business_rules.into_iter().map(|rule| rule.id).collect(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    #[schemars(extend("const" = "triage-decision-v1"))]
+    pub(crate) schema_version: String,
+    /// Also the `request_id` of the request, and the idempotency key of the write-back.
+    pub decision_id: String,
+    /// Null when the finding could not be read.
+    pub finding_id: Option<String>,
+    pub mode: Mode,
+    pub tier: Tier,
+    pub action: Action,
+    /// Null when there is an error.
+    pub verdict: Option<Verdict>,
+    /// The verdict in the agent's own words.
+    pub verdict_raw: Option<String>,
+    pub confidence: Option<f64>,
+    pub reasoning: Option<String>,
+    pub error: Option<String>,
+    /// What the verdict rests on: past findings, a business rule, or the decision on a duplicate. Each is an id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub based_on: Vec<String>,
+    /// What the agent would do. Recorded, never carried out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<Value>,
+    /// It would have been closed, and was drawn for a person to check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held_out: bool,
+    /// This very finding was decided before. This is that decision, and nothing was written again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+    pub calls: Vec<Call>,
+    pub tool_calls: Vec<Value>,
+    pub context: Option<ContextGiven>,
+}
+
+impl Decision {
+    /// A decision to escalate, until a policy says otherwise.
+    pub fn new(id: String, finding_id: Option<String>, mode: Mode, tier: Tier, answer: Result<Answer, String>) -> Self {
+        let mut decision = Self {
+            schema_version: "triage-decision-v1".to_owned(),
+            decision_id: id,
+            finding_id,
+            mode,
+            tier,
+            action: Action::Escalate,
+            verdict: None,
+            verdict_raw: None,
+            confidence: None,
+            reasoning: None,
+            error: None,
+            based_on: Vec::new(),
+            actions: Vec::new(),
+            held_out: false,
+            replayed: false,
+            calls: Vec::new(),
+            tool_calls: Vec::new(),
+            context: None,
+        };
+        match answer {
+            Err(error) => decision.error = Some(error),
+            Ok(Answer { verdict, verdict_raw, confidence, reasoning, based_on, actions }) => {
+                decision = Self {
+                    verdict: Some(verdict),
+                    verdict_raw: Some(verdict_raw),
+                    confidence,
+                    reasoning,
+                    based_on,
+                    actions,
+                    ..decision
+                };
+            }
+        }
+        decision
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.verdict.map_or(Outcome::Errored, Outcome::Said)
+    }
+}

@@ -1,0 +1,20 @@
+//! The one path that an alert takes, live or in shadow.
+//!
+//! [`Triage::decide`] reads through a [`ContextReader`] and writes through a [`DecisionWriter`]. Live, those are the
+//! store. In a replay they are a [`Snapshot`] taken at the cut and a [`CountingWriter`] that does nothing.
+
+mod decision;
+mod entries;
+pub mod live;
+mod path;
+mod policy;
+mod ports;
+mod rules;
+mod shadow;
+
+pub use decision::{Action, Call, ContextGiven, Decision, Tier};
+pub use entries::{Entries, Entry, StoredEntry};
+pub use path::{Fallback, Triage};
+pub use policy::{HoldOut, Policy};
+pub use ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind, read_context};
+pub use shadow::{CountingWriter, FrozenCounts, Snapshot};

@@ -1,0 +1,110 @@
+//! The path with the store behind both of its ports.
+
+mod approvals;
+mod outbox;
+mod ticket;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use probative_agent::Mode;
+use probative_core::{Error, Finding, Result, digest};
+use probative_runner::{CancellationToken, Halt, Progress};
+use probative_store::{LiveWrites, Store};
+use serde::{Deserialize, Serialize};
+use tokio_util::task::AbortOnDropHandle;
+
+pub use approvals::{Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval};
+pub use outbox::{Webhook, WebhookSettings, WriteBack};
+
+use self::ticket::{Desk, Ticket};
+use crate::{Decision, Snapshot, Tier, Triage};
+
+/// Findings that are ready together share their reads, and decisions that are ready together share a commit.
+const BATCH: usize = 256;
+
+/// A finding, or the message for a line that could not be read.
+pub type Arrival = std::result::Result<Finding, String>;
+
+/// A live decision as the store keeps it.
+#[derive(Serialize, Deserialize)]
+struct Record<D, F> {
+    decision: D,
+    finding: F,
+}
+
+pub struct Live {
+    pub store: Store,
+    pub triage: Triage,
+    /// Changes when the agent does, so that no agent's verdict is served as another's.
+    pub agent_identity: String,
+    /// The analysts' priors from a replay's training window.
+    pub history: Option<Snapshot>,
+    pub cache_for: Duration,
+    pub webhook: Option<Webhook>,
+    pub concurrency: usize,
+    /// Gives decisions in the order of the findings, at the price of waiting for a slow one.
+    pub in_order: bool,
+}
+
+/// A decision with its writes, and its ticket, which must live until they are committed.
+type Decided = (Decision, LiveWrites, Option<Ticket>);
+
+impl Live {
+    /// Decides each arrival. `emit` gets decisions once they are stored. Returns why it stopped early, if it did.
+    pub async fn run(
+        self: Arc<Self>,
+        arrivals: impl Stream<Item = Arrival> + Send,
+        cancel: &CancellationToken,
+        progress: &dyn Progress,
+        mut emit: impl FnMut(&[Decision]) -> Result<()>,
+    ) -> Result<Option<Halt>> {
+        let desk = Desk::new(self.clone());
+        let stop = cancel.child_token();
+        let tickets = arrivals.ready_chunks(BATCH).then(|batch| desk.admit(batch, progress));
+        let tasks = (tickets.map_ok(|batch| stream::iter(batch).map(Ok)).try_flatten().take_until(stop.cancelled()))
+            .map(|ticket: Result<_>| AbortOnDropHandle::new(tokio::spawn(Self::decide(ticket))));
+        let outcomes = match self.in_order {
+            true => tasks.buffered(self.concurrency).boxed(),
+            false => tasks.buffer_unordered(self.concurrency).boxed(),
+        };
+        let mut outcomes = std::pin::pin!(outcomes.take_until(cancel.cancelled()).ready_chunks(BATCH));
+
+        let mut halt = None;
+        while let Some(ready) = outcomes.next().await {
+            let (mut decisions, mut writes, mut tickets) = (Vec::new(), LiveWrites::default(), Vec::new());
+            for outcome in ready {
+                match outcome.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))? {
+                    Ok((decision, own_writes, ticket)) => {
+                        decisions.push(decision);
+                        writes.absorb(own_writes);
+                        tickets.push(ticket);
+                    }
+                    Err(reason) => {
+                        halt = halt.or(Some(reason));
+                        stop.cancel();
+                    }
+                }
+            }
+            self.store.commit_live(&writes).await?;
+            if let Some(webhook) = &self.webhook {
+                webhook.wake();
+            }
+            emit(&decisions)?;
+        }
+        self.store.drop_expired_cache(Timestamp::now()).await?;
+        Ok(halt.or(cancel.is_cancelled().then_some(Halt::Cancelled)))
+    }
+
+    async fn decide(ticket: Result<std::result::Result<Ticket, String>>) -> Result<Decided, Halt> {
+        match ticket? {
+            Ok(ticket) => ticket.decide().await.map(|(decision, writes)| (decision, writes, Some(ticket))),
+            Err(message) => {
+                let decision = Decision::new(digest(&[&message]), None, Mode::Live, Tier::Input, Err(message));
+                Ok((decision, LiveWrites::default(), None))
+            }
+        }
+    }
+}

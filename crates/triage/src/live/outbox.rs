@@ -1,0 +1,144 @@
+//! Write-backs. Each is stored with its decision, and stays in the outbox until the webhook acknowledges it.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use probative_core::{Result, Verdict};
+use probative_net::{Access, CallError, Client, Failure, HeaderMap, Method, Secret, Url, with_retries};
+use probative_runner::CancellationToken;
+use probative_store::Store;
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::sync::Notify;
+
+use crate::{Action, Decision};
+
+const SENT_AT_ONCE: usize = 8;
+const REPLY_WITHIN: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(15);
+
+/// What the webhook is sent.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct WriteBack<'a> {
+    #[schemars(extend("const" = "write-back-v1"))]
+    pub(super) schema_version: &'static str,
+    /// Also sent as the `Idempotency-Key` header. The same write-back may arrive more than once.
+    pub idempotency_key: String,
+    pub decision_id: &'a str,
+    pub finding_id: Option<&'a str>,
+    pub action: Action,
+    pub verdict: Option<Verdict>,
+    /// `analyst` after an approval; else the tier: `cache`, `rule`, `agent` or `fallback`.
+    pub decided_by: &'static str,
+    pub confidence: Option<f64>,
+    pub reasoning: Option<&'a str>,
+    pub error: Option<&'a str>,
+}
+
+impl<'a> WriteBack<'a> {
+    pub(super) fn of(decision: &'a Decision) -> Self {
+        Self {
+            schema_version: "write-back-v1",
+            idempotency_key: decision.decision_id.clone(),
+            decision_id: &decision.decision_id,
+            finding_id: decision.finding_id.as_deref(),
+            action: decision.action,
+            verdict: decision.verdict,
+            decided_by: decision.tier.name(),
+            confidence: decision.confidence,
+            reasoning: decision.reasoning.as_deref(),
+            error: decision.error.as_deref(),
+        }
+    }
+
+    pub(super) fn into_row(self) -> Result<(String, String)> {
+        Ok((self.idempotency_key.clone(), serde_json::to_string(&self)?))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct WebhookSettings {
+    pub url: Url,
+    pub token_env: Option<String>,
+    pub access: Access,
+}
+
+pub struct Webhook {
+    client: Client,
+    headers: HeaderMap,
+    retries: u32,
+    new_mail: Notify,
+}
+
+impl Webhook {
+    pub fn connect(settings: &WebhookSettings, retries: u32) -> Result<Self> {
+        let token =
+            settings.token_env.as_deref().map(|name| Secret::from_env(name, "the webhook's token")).transpose()?;
+        let mut headers = HeaderMap::new();
+        if let Some(token) = &token {
+            headers.insert("authorization", token.header("Bearer ")?);
+        }
+        let client = Client::new(&settings.url, &settings.access)?.scrubbing(token);
+        Ok(Self { client, headers, retries, new_mail: Notify::new() })
+    }
+
+    pub(super) fn wake(&self) {
+        self.new_mail.notify_one();
+    }
+
+    async fn send(&self, key: &str, body: &str) -> Result<(), CallError> {
+        with_retries(self.retries, || {
+            let post = self.client.request(Method::POST, self.client.base().clone()).headers(self.headers.clone());
+            let post = post.header("content-type", "application/json").header("idempotency-key", key);
+            self.client.send(post.timeout(REPLY_WITHIN).body(body.to_owned()))
+        })
+        .await
+        .map(drop)
+    }
+
+    /// Sends what is waiting, oldest first. Returns the last failure; what failed stays for the next time.
+    pub async fn deliver(&self, store: &Store) -> Result<Option<String>> {
+        let (mut after, mut failure) = (Default::default(), None);
+        loop {
+            let page = store.outbox(&after).await?;
+            let Some((created_at, id, _)) = page.last() else { return Ok(failure) };
+            after = (created_at.clone(), id.clone());
+            let sends =
+                stream::iter(page).map(|(_, key, body)| async move { self.send(&key, &body).await.map(|()| key) });
+            let mut outcomes = sends.buffer_unordered(SENT_AT_ONCE).ready_chunks(SENT_AT_ONCE);
+            while let Some(ready) = outcomes.next().await {
+                store.acknowledge(&ready.iter().flatten().cloned().collect::<Vec<_>>()).await?;
+                for error in ready.into_iter().filter_map(Result::err) {
+                    // One refused write-back does not hold up the others; a webhook that is down is left alone.
+                    if error.failure != Failure::Permanent {
+                        return Ok(Some(error.message));
+                    }
+                    failure = Some(error.message);
+                }
+            }
+        }
+    }
+
+    /// Delivers as write-backs come in, and once more after `finished`. Returns that last round's failure.
+    pub async fn keep_delivering(
+        &self,
+        store: &Store,
+        finished: &CancellationToken,
+        warn: impl Fn(&str),
+    ) -> Result<Option<String>> {
+        while !finished.is_cancelled() {
+            let failure = self.deliver(store).await?;
+            let next_round = async {
+                match &failure {
+                    None => self.new_mail.notified().await,
+                    Some(failure) => {
+                        warn(failure);
+                        tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                    }
+                }
+            };
+            finished.run_until_cancelled(next_round).await;
+        }
+        self.deliver(store).await
+    }
+}

@@ -1,0 +1,120 @@
+//! The path: duplicate cache, context, business rules, agent, decision, writes.
+
+use probative_agent::{Agent, Answer, Cost, Mode, TriageRequest};
+use probative_core::{Context, Finding, Result, Signature, Verdict};
+use probative_runner::{Caller, Halt};
+
+use crate::ports::read_context;
+use crate::rules::first_match;
+use crate::{Action, Call, ContextReader, Decision, DecisionWriter, Earlier, Policy, Tier, Write};
+
+/// A second agent, for the findings that the first is unsure of.
+pub struct Fallback {
+    pub agent: Agent,
+    pub below: f64,
+}
+
+pub struct Triage {
+    pub mode: Mode,
+    pub agent: Agent,
+    pub fallback: Option<Fallback>,
+    pub caller: Caller,
+    pub policy: Policy,
+}
+
+/// What the agents made of a finding.
+struct Consulted {
+    tier: Tier,
+    answer: Result<Answer, String>,
+    calls: Vec<Call>,
+}
+
+impl Consulted {
+    fn without_asking(tier: Tier, answer: Answer) -> Self {
+        Self { tier, answer: Ok(answer), calls: Vec::new() }
+    }
+}
+
+impl Triage {
+    /// Takes one normalised finding down the path. On a [`Halt`], nothing has been written.
+    pub async fn decide(
+        &self,
+        decision_id: &str,
+        finding: &Finding,
+        reader: &impl ContextReader,
+        writer: &mut impl DecisionWriter,
+    ) -> Result<Decision, Halt> {
+        let (consulted, context) = match reader.duplicate(finding) {
+            Some(Earlier { decision_id, answer }) => {
+                (Consulted::without_asking(Tier::Cache, Answer { based_on: vec![decision_id], ..answer }), None)
+            }
+            None => {
+                let context = read_context(reader, finding);
+                let consulted = match first_match(&context.business_rules, finding)? {
+                    Some(answer) => Consulted::without_asking(Tier::Rule, answer),
+                    None => self.consult(decision_id, finding, &context).await?,
+                };
+                (consulted, Some(context))
+            }
+        };
+        let Consulted { tier, answer, calls } = consulted;
+        let fresh_answer = answer.as_ref().ok().filter(|_| matches!(tier, Tier::Agent | Tier::Fallback)).cloned();
+        // A failure must not use up the key under which a later, real verdict is sent.
+        let id = if answer.is_ok() { decision_id.to_owned() } else { format!("{decision_id}-error") };
+        let mut decision = Decision::new(id, Some(finding.finding_id.clone()), self.mode, tier, answer);
+        (decision.calls, decision.context) = (calls, context.map(Into::into));
+        self.policy.apply(&mut decision);
+
+        writer.write(Write::Decision(&decision, finding))?;
+        if let Some(answer) = fresh_answer {
+            if let Some((signature, disposition)) = Signature::of(finding).zip(answer.verdict.known()) {
+                writer.write(Write::Prior(signature, disposition))?;
+            }
+            writer.write(Write::CacheEntry(Earlier { decision_id: decision.decision_id.clone(), answer }))?;
+        }
+        if decision.action == Action::QueueForApproval {
+            writer.write(Write::Approval(&decision))?;
+        }
+        writer.write(Write::WriteBack(&decision))?;
+        Ok(decision)
+    }
+
+    async fn consult(&self, id: &str, finding: &Finding, context: &Context) -> Result<Consulted, Halt> {
+        let request = TriageRequest::new(id, self.mode, finding, context);
+        let (answer, call) = self.ask(&self.agent, Tier::Agent, &request).await?;
+        let is_sure = |below: f64| {
+            answer.as_ref().is_ok_and(|answer| {
+                answer.verdict != Verdict::NeedsReview && answer.confidence.is_some_and(|sure| sure >= below)
+            })
+        };
+        match self.fallback.as_ref().filter(|fallback| !is_sure(fallback.below)) {
+            None => Ok(Consulted { tier: Tier::Agent, answer, calls: vec![call] }),
+            Some(fallback) => {
+                let (answer, second_call) = self.ask(&fallback.agent, Tier::Fallback, &request).await?;
+                Ok(Consulted { tier: Tier::Fallback, answer, calls: vec![call, second_call] })
+            }
+        }
+    }
+
+    async fn ask(
+        &self,
+        agent: &Agent,
+        tier: Tier,
+        request: &TriageRequest<'_>,
+    ) -> Result<(Result<Answer, String>, Call), Halt> {
+        let called = match agent.settings().kind.is_builtin() {
+            true => Caller::call_freely(agent.ask(request)).await,
+            false => self.caller.call(|| agent.ask(request), |response| response.cost.map(Cost::amount)).await?,
+        };
+        let latency_ms = called.latency.as_micros() as f64 / 1e3;
+        let call =
+            Call { tier, attempts: called.attempts, latency_ms, model: None, usage: None, cost: None, thinking: None };
+        Ok(match called.outcome {
+            Err(error) => (Err(error.message), call),
+            Ok(reply) => (
+                reply.answer,
+                Call { model: reply.model, usage: reply.usage, cost: reply.cost, thinking: reply.thinking, ..call },
+            ),
+        })
+    }
+}
