@@ -13,7 +13,6 @@ use tokio::process::Command;
 use crate::reply::{Parts, Reader};
 use crate::{ExecSettings, Purpose, Response, TriageRequest};
 
-const INHERITED: [&str; 6] = ["PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT"];
 /// How much of the end of standard error is kept for a message.
 const ERROR_TAIL_BYTES: usize = 2048;
 
@@ -47,7 +46,7 @@ impl ExecAgent {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).env_clear();
-        command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(probative_net::minimal_environment());
         command.envs(self.passed.iter().map(|(name, value)| (name, value.expose())));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         #[cfg(unix)]

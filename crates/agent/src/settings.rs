@@ -181,6 +181,15 @@ impl AgentKind {
         }
     }
 
+    /// The scheme, host and port that its requests go to.
+    pub fn origin(&self) -> Option<String> {
+        match self {
+            Self::Model(model) => Some(model.endpoint().ok()?.origin().ascii_serialization()),
+            Self::Http(http) => Some(http.url.origin().ascii_serialization()),
+            Self::Builtin(_) | Self::Exec(_) => None,
+        }
+    }
+
     pub fn egress(&self) -> Egress {
         match self {
             Self::Builtin(_) => Egress::None,

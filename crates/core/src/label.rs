@@ -138,6 +138,11 @@ impl LabelMap {
         self.0.insert(spelling_key(spelling), label);
     }
 
+    /// Adds the spellings of `other`, which overrule these.
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend(other.0.clone());
+    }
+
     /// The label that the user gave this spelling, if any.
     pub fn own(&self, text: &str) -> Option<Label> {
         if self.0.is_empty() { None } else { self.0.get(&spelling_key(text)).copied() }

@@ -68,6 +68,16 @@ pub fn scalar(value: &Value) -> Option<String> {
     }
 }
 
+/// Text that a spreadsheet shows and does not take for a formula. One leading apostrophe is never the text's own.
+pub fn spreadsheet_cell(text: &str) -> String {
+    let starts = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\''];
+    if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(starts) {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -50,14 +50,18 @@ pub struct SourceNotes {
     pub withheld: Vec<Withheld>,
     /// What the source could not tell.
     pub caveats: Vec<String>,
+    /// What may make the figures misleading. A report says these first.
+    pub warnings: Vec<String>,
 }
 
-pub(crate) fn unmapped_labels<'a>(labels: impl Iterator<Item = (Label, &'a str)>) -> BTreeMap<String, u64> {
-    let mut counts = BTreeMap::new();
-    for (_, text) in labels.filter(|(label, text)| *label == Label::Unlabeled && !text.is_empty()) {
-        *counts.entry(text.to_owned()).or_default() += 1;
+impl SourceNotes {
+    /// Notes the labels that could not be named, given each label with its text.
+    pub fn count_unmapped<'a>(&mut self, labels: impl Iterator<Item = (Label, &'a str)>) {
+        for (_, text) in labels.filter(|(label, text)| *label == Label::Unlabeled && !["", "unlabeled"].contains(text))
+        {
+            *self.unmapped_labels.entry(text.to_owned()).or_default() += 1;
+        }
     }
-    counts
 }
 
 #[derive(Debug)]
@@ -81,8 +85,7 @@ impl History {
 
         view.withhold_restatements(&mut findings)?;
         let closures = findings.iter().map(|closed| &closed.closure);
-        notes.unmapped_labels =
-            unmapped_labels(closures.map(|Closure { label, label_text, .. }| (*label, label_text.as_str())));
+        notes.count_unmapped(closures.map(|Closure { label, label_text, .. }| (*label, label_text.as_str())));
         notes.withheld = view.withheld();
         Ok(Self { findings, notes, view: view.into_checked_rules()?, remarks: Vec::new() })
     }

@@ -5,11 +5,13 @@
 
 mod closed;
 mod columns;
+mod corrections;
 mod format;
 mod history;
 mod live;
 mod merge;
 mod path;
+mod plain;
 mod rows;
 mod time;
 mod verdicts;
@@ -17,10 +19,12 @@ mod view;
 
 pub use closed::{ReadOptions, read_history};
 pub use columns::{ColumnMap, Role};
-pub use format::{FileOptions, Input};
+pub use corrections::{Correction, read_corrections};
+pub use format::{FileOptions, Input, decode_text};
 pub use history::{History, SourceNotes, Window};
 pub use live::{LiveItem, read_live};
 pub use path::value_at;
-pub use time::{TimeOptions, parse_time, parse_zone};
+pub use plain::{for_each_record, read_table};
+pub use time::{TimeOptions, parse_time, parse_times, parse_zone};
 pub use verdicts::{RecordedVerdict, RecordedVerdicts, read_verdicts};
-pub use view::{View, ViewRules, Withheld};
+pub use view::{AllowList, View, ViewRules, Withheld};

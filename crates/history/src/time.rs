@@ -67,6 +67,24 @@ pub fn parse_zone(text: &str) -> Result<TimeZone> {
     })
 }
 
+/// Reads a column of `(place, text)` cells, in which one date may show how the others are to be read.
+pub fn parse_times(cells: &[(&str, Option<String>)], options: &TimeOptions) -> Result<Vec<Option<Timestamp>>> {
+    let mut order = DateOrder::default();
+    let mut readings = Vec::new();
+    for (place, text) in cells {
+        let unreadable = |text: &str| {
+            Error::input(format!(
+                "{place}: {} is not a time; write it as 2026-03-13, or see --time-format",
+                quoted(text)
+            ))
+        };
+        let reading = text.as_deref().map(|text| options.read(text).ok_or_else(|| unreadable(text))).transpose()?;
+        reading.inspect(|reading| order.observe(*reading, || (*place).to_owned()));
+        readings.push(reading);
+    }
+    readings.into_iter().map(|reading| reading.map(|reading| order.settle(reading)).transpose()).collect()
+}
+
 /// Reads one time that stands alone, so that no other can say whether its day or its month comes first.
 pub fn parse_time(text: &str, options: &TimeOptions) -> Result<Timestamp> {
     match options.read(text) {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::closed::{ReadOptions, read_label, times_of};
 use crate::columns::{Columns, Layout, Role};
 use crate::format::{Input, Place};
-use crate::history::{SourceNotes, unmapped_labels};
+use crate::history::SourceNotes;
 use crate::merge::conflict;
 use crate::rows::{Row, for_each_row};
 use crate::time::{DateOrder, Reading};
@@ -60,6 +60,7 @@ struct Reader<'a> {
     rows: Vec<(RecordedVerdict, [Option<Reading>; 2])>,
     first_rows: HashMap<String, (usize, Place)>,
     merged: u64,
+    is_sample: bool,
 }
 
 impl Reader<'_> {
@@ -81,6 +82,7 @@ impl Reader<'_> {
             evidence: row.value(Role::Evidence).cloned(),
             error,
         };
+        self.is_sample |= row.rest.contains_key("sample_weight");
         let id = &recorded.finding.finding_id;
         if let Some((index, place)) = self.first_rows.get(id) {
             let first = &self.rows[*index].0;
@@ -119,8 +121,15 @@ pub fn read_verdicts(
         true => Layout { required: &[Role::FindingId, Role::Verdict], optional: OPTIONAL },
         false => Layout { required: &[Role::FindingId, Role::Disposition, Role::Verdict], optional: OPTIONAL },
     };
-    let mut reader =
-        Reader { options, scale, order: DateOrder::default(), rows: Vec::new(), first_rows: HashMap::new(), merged: 0 };
+    let mut reader = Reader {
+        options,
+        scale,
+        order: DateOrder::default(),
+        rows: Vec::new(),
+        first_rows: HashMap::new(),
+        merged: 0,
+        is_sample: false,
+    };
     let columns =
         for_each_row(input, &options.file, layout, &options.map, &mut |row, columns| reader.add(row, columns))
             .map_err(|error| error.at(input))?;
@@ -134,9 +143,14 @@ pub fn read_verdicts(
     let mut notes = SourceNotes {
         kind: "file".into(),
         rows_merged: reader.merged,
-        unmapped_labels: unmapped_labels(rows.iter().map(|row| (row.label, row.label_text.as_str()))),
+        window: options.window,
         ..SourceNotes::default()
     };
+    if reader.is_sample {
+        notes.warnings.push(
+            "These verdicts come from a sample that favours attacks, and are not weighted here. Only the recall of each label holds for the whole window.".to_owned(),
+        );
+    }
     let untimed = rows.iter().filter(|row| row.closed_at.is_none()).count() as u64;
     if columns.get(Role::ClosedAt).is_some() && untimed > 0 && !labels_elsewhere {
         notes.caveats.push(format!(

@@ -10,5 +10,5 @@ pub use failure::{CallError, Failure};
 pub use reqwest::header::HeaderMap;
 pub use reqwest::{Method, RequestBuilder, StatusCode};
 pub use retry::with_retries;
-pub use secret::Secret;
+pub use secret::{Secret, minimal_environment};
 pub use url::Url;

@@ -47,3 +47,9 @@ impl Secret {
         }
     }
 }
+
+/// The few variables that a command is given without being named. None of them holds a secret.
+pub fn minimal_environment() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
+    let names = ["PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT"];
+    names.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)))
+}

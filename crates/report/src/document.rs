@@ -4,6 +4,8 @@ use probative_core::{Error, Figure, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Chart;
+
 const VERSION: &str = "document-v1";
 const LATENCY_NOTE: &str = "Latency is left out of this report.";
 
@@ -30,6 +32,10 @@ pub enum Block {
     Paragraph(String),
     List(Vec<String>),
     Table(Table),
+    /// A table of counts that are shaded by their share of the row, where the format can.
+    Matrix(Table),
+    /// A picture of figures that a table beside it also gives, so a format without pictures leaves it out.
+    Chart(Chart),
     /// A paragraph about wall-clock time, which differs from run to run.
     Latency(String),
 }

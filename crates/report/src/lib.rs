@@ -1,5 +1,6 @@
 //! The document that every job builds, and the renderers that turn it into bytes.
 
+mod chart;
 mod document;
 mod markdown;
 pub mod words;
@@ -10,6 +11,7 @@ use std::str::FromStr;
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
 
+pub use chart::{Chart, Point, Series};
 pub use document::{Block, Cell, Document, Section, Table, Unit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use probative_agent::{Answer, Cost, Mode, Usage};
 use probative_core::stats::Outcome;
 use probative_core::{Context, Prior, Verdict};
+use probative_gateway::ToolCall;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -110,7 +111,8 @@ pub struct Decision {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
     pub calls: Vec<Call>,
-    pub tool_calls: Vec<Value>,
+    /// Calls through the gateway.
+    pub tool_calls: Vec<ToolCall>,
     pub context: Option<ContextGiven>,
 }
 

@@ -1,7 +1,10 @@
 //! The path: duplicate cache, context, business rules, agent, decision, writes.
 
+use std::sync::Arc;
+
 use probative_agent::{Agent, Answer, Cost, Mode, TriageRequest};
 use probative_core::{Context, Finding, Result, Signature, Verdict};
+use probative_gateway::{Gateway, Handling, ToolCall};
 use probative_runner::{Caller, Halt};
 
 use crate::ports::read_context;
@@ -18,8 +21,10 @@ pub struct Triage {
     pub mode: Mode,
     pub agent: Agent,
     pub fallback: Option<Fallback>,
-    pub caller: Caller,
+    pub caller: Arc<Caller>,
     pub policy: Policy,
+    /// Offered to outside agents.
+    pub gateway: Option<Arc<Gateway>>,
 }
 
 /// What the agents made of a finding.
@@ -27,11 +32,12 @@ struct Consulted {
     tier: Tier,
     answer: Result<Answer, String>,
     calls: Vec<Call>,
+    tool_calls: Vec<ToolCall>,
 }
 
 impl Consulted {
     fn without_asking(tier: Tier, answer: Answer) -> Self {
-        Self { tier, answer: Ok(answer), calls: Vec::new() }
+        Self { tier, answer: Ok(answer), calls: Vec::new(), tool_calls: Vec::new() }
     }
 }
 
@@ -57,12 +63,12 @@ impl Triage {
                 (consulted, Some(context))
             }
         };
-        let Consulted { tier, answer, calls } = consulted;
+        let Consulted { tier, answer, calls, tool_calls } = consulted;
         let fresh_answer = answer.as_ref().ok().filter(|_| matches!(tier, Tier::Agent | Tier::Fallback)).cloned();
         // A failure must not use up the key under which a later, real verdict is sent.
         let id = if answer.is_ok() { decision_id.to_owned() } else { format!("{decision_id}-error") };
         let mut decision = Decision::new(id, Some(finding.finding_id.clone()), self.mode, tier, answer);
-        (decision.calls, decision.context) = (calls, context.map(Into::into));
+        (decision.calls, decision.tool_calls, decision.context) = (calls, tool_calls, context.map(Into::into));
         self.policy.apply(&mut decision);
 
         writer.write(Write::Decision(&decision, finding))?;
@@ -76,45 +82,61 @@ impl Triage {
             writer.write(Write::Approval(&decision))?;
         }
         writer.write(Write::WriteBack(&decision))?;
+        for _ in decision.tool_calls.iter().filter(|call| call.handling == Handling::Intercepted) {
+            writer.write(Write::ToolCall)?;
+        }
         Ok(decision)
     }
 
     async fn consult(&self, id: &str, finding: &Finding, context: &Context) -> Result<Consulted, Halt> {
-        let request = TriageRequest::new(id, self.mode, finding, context);
-        let (answer, call) = self.ask(&self.agent, Tier::Agent, &request).await?;
-        let is_sure = |below: f64| {
-            answer.as_ref().is_ok_and(|answer| {
-                answer.verdict != Verdict::NeedsReview && answer.confidence.is_some_and(|sure| sure >= below)
-            })
+        let first = self.ask(&self.agent, Tier::Agent, TriageRequest::new(id, self.mode, finding, context)).await?;
+        let confidence = first
+            .answer
+            .as_ref()
+            .ok()
+            .filter(|answer| answer.verdict != Verdict::NeedsReview)
+            .and_then(|answer| answer.confidence);
+        let Some(fallback) =
+            self.fallback.as_ref().filter(|fallback| confidence.is_none_or(|sure| sure < fallback.below))
+        else {
+            return Ok(first);
         };
-        match self.fallback.as_ref().filter(|fallback| !is_sure(fallback.below)) {
-            None => Ok(Consulted { tier: Tier::Agent, answer, calls: vec![call] }),
-            Some(fallback) => {
-                let (answer, second_call) = self.ask(&fallback.agent, Tier::Fallback, &request).await?;
-                Ok(Consulted { tier: Tier::Fallback, answer, calls: vec![call, second_call] })
-            }
-        }
+        let second =
+            self.ask(&fallback.agent, Tier::Fallback, TriageRequest::new(id, self.mode, finding, context)).await?;
+        Ok(Consulted {
+            calls: [first.calls, second.calls].concat(),
+            tool_calls: [first.tool_calls, second.tool_calls].concat(),
+            ..second
+        })
     }
 
-    async fn ask(
-        &self,
-        agent: &Agent,
-        tier: Tier,
-        request: &TriageRequest<'_>,
-    ) -> Result<(Result<Answer, String>, Call), Halt> {
-        let called = match agent.settings().kind.is_builtin() {
-            true => Caller::call_freely(agent.ask(request)).await,
-            false => self.caller.call(|| agent.ask(request), |response| response.cost.map(Cost::amount)).await?,
+    async fn ask(&self, agent: &Agent, tier: Tier, mut request: TriageRequest<'_>) -> Result<Consulted, Halt> {
+        let kind = &agent.settings().kind;
+        let session = self
+            .gateway
+            .as_ref()
+            .filter(|_| kind.is_outside())
+            .map(|gateway| gateway.open(request.finding, request.context.as_of));
+        request.gateway = session.as_ref().map(|session| probative_agent::Gateway { url: session.url() });
+        let called = match kind.is_builtin() {
+            true => Caller::call_freely(agent.ask(&request)).await,
+            false => self.caller.call(|| agent.ask(&request), |response| response.cost.map(Cost::amount)).await?,
         };
         let latency_ms = called.latency.as_micros() as f64 / 1e3;
         let call =
             Call { tier, attempts: called.attempts, latency_ms, model: None, usage: None, cost: None, thinking: None };
-        Ok(match called.outcome {
+        let (answer, call) = match called.outcome {
             Err(error) => (Err(error.message), call),
             Ok(reply) => (
                 reply.answer,
                 Call { model: reply.model, usage: reply.usage, cost: reply.cost, thinking: reply.thinking, ..call },
             ),
+        };
+        Ok(Consulted {
+            tier,
+            answer,
+            calls: vec![call],
+            tool_calls: session.map(|session| session.close()).unwrap_or_default(),
         })
     }
 }

@@ -71,6 +71,8 @@ pub enum Write<'a> {
     Approval(&'a Decision),
     /// Tells the team's systems to close, escalate or hold the finding.
     WriteBack(&'a Decision),
+    /// The agent called a tool that is not listed as a read. The gateway has dropped it, live too.
+    ToolCall,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -109,6 +111,7 @@ impl Write<'_> {
             Self::CacheEntry(_) => WriteKind::CacheEntry,
             Self::Approval(_) => WriteKind::Approval,
             Self::WriteBack(_) => WriteKind::WriteBack,
+            Self::ToolCall => WriteKind::ToolCall,
         }
     }
 }

@@ -81,6 +81,11 @@ pub enum Fitted {
 }
 
 impl Fitted {
+    /// An agent that has learned nothing, and so abstains on everything.
+    pub fn untaught() -> Self {
+        Self::Lookup(Lookup::default())
+    }
+
     pub(crate) fn answer(&self, finding: &Finding) -> Result<Answer> {
         match self {
             Self::Lookup(lookup) => Ok(lookup.answer(finding)),

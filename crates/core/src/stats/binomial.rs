@@ -1,5 +1,8 @@
 //! Intervals, bounds and tests for counts of successes.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use statrs::function::beta::beta_reg;
 
 const Z_95: f64 = 1.959_963_984_540_054;
@@ -36,6 +39,14 @@ pub fn trials_needed(rate: f64) -> u64 {
 pub fn mcnemar_p_value(only_first: u64, only_second: u64) -> f64 {
     let (fewer, more) = (only_first.min(only_second) as f64, only_first.max(only_second) as f64);
     if more == 0.0 { 1.0 } else { (2.0 * beta_reg(more, fewer + 1.0, 0.5)).min(1.0) }
+}
+
+/// How many independent trials are worth as much as these, given each one's group: n² ÷ Σ(group size²).
+pub fn effective_count<G: Hash + Eq>(groups: impl Iterator<Item = G>) -> f64 {
+    let mut sizes: HashMap<G, u64> = HashMap::new();
+    groups.for_each(|group| *sizes.entry(group).or_default() += 1);
+    let (n, squares) = sizes.values().fold((0, 0), |(n, squares), size| (n + size, squares + size * size));
+    super::ratio((n * n) as f64, squares as f64).unwrap_or(0.0)
 }
 
 #[cfg(test)]

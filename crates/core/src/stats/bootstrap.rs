@@ -143,18 +143,28 @@ impl<T> Resampled<T> {
             .with_clustered_interval(interval(&self.grouped, &statistic))
     }
 
-    /// A `(part, whole)` ratio with Wilson's interval, and the bootstrap by group beside it.
-    pub fn proportion(&self, reason: &str, counts: impl Fn(&T) -> (f64, f64)) -> Figure {
-        let share = |summary: &T| {
-            let (part, whole) = counts(summary);
-            ratio(part, whole)
-        };
+    /// A `(part, whole)` ratio of `n` rows, with Wilson's interval for `effective` trials and the bootstrap by group.
+    pub fn proportion(&self, n: u64, effective: f64, reason: &str, counts: impl Fn(&T) -> (f64, f64)) -> Figure {
+        let share = |summary: &T| share_of(counts(summary));
         let Some(value) = share(&self.observed) else { return Figure::absent(0, reason) };
-        let n = counts(&self.observed).1;
-        Figure::measured(value, n.round() as u64)
-            .with_interval(Some(wilson(value, n)), IntervalMethod::Wilson)
+        Figure::measured(value, n)
+            .with_interval(Some(wilson(value, effective)), IntervalMethod::Wilson)
             .with_clustered_interval(interval(&self.grouped, &share))
     }
+
+    /// The number of unweighted trials whose share would vary as this one's resamples do. `None` if they do not.
+    pub fn effective_size(&self, counts: impl Fn(&T) -> (f64, f64)) -> Option<f64> {
+        let share = share_of(counts(&self.observed))?;
+        let squares: Vec<f64> =
+            self.plain.iter().filter_map(|resample| Some((share_of(counts(resample))? - share).powi(2))).collect();
+        let variance = ratio(squares.iter().sum(), squares.len() as f64).filter(|variance| *variance > 1e-18)?;
+        Some(share * (1.0 - share) / variance).filter(|size| *size > 0.0)
+    }
+}
+
+/// Sums of weights are rounded, so a part may come out a hair above its whole.
+fn share_of((part, whole): (f64, f64)) -> Option<f64> {
+    ratio(part, whole).map(|share| share.clamp(0.0, 1.0))
 }
 
 fn interval<T>(resamples: &[T], statistic: &impl Fn(&T) -> Option<f64>) -> Option<[f64; 2]> {

@@ -7,18 +7,9 @@ const BINS: usize = 10;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Bin {
     pub weight: f64,
-    right: f64,
-    confidence: f64,
-}
-
-impl Bin {
-    pub fn accuracy(&self) -> Option<f64> {
-        ratio(self.right, self.weight)
-    }
-
-    pub fn mean_confidence(&self) -> Option<f64> {
-        ratio(self.confidence, self.weight)
-    }
+    pub right: f64,
+    /// The weighted sum.
+    pub confidence: f64,
 }
 
 /// Ten equal bins of confidence.

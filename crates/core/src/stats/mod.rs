@@ -5,7 +5,7 @@ mod bootstrap;
 mod calibration;
 mod confusion;
 
-pub use binomial::{mcnemar_p_value, trials_needed, upper_bound, wilson};
+pub use binomial::{effective_count, mcnemar_p_value, trials_needed, upper_bound, wilson};
 pub use bootstrap::{Bootstrap, Resampled, percentile};
 pub use calibration::Calibration;
 pub use confusion::{Confusion, Outcome};

@@ -29,6 +29,9 @@ const LIST_KEYS: [&str; 12] = [
     "cases",
 ];
 
+/// Keys under which replies keep lists that are not their records.
+const OTHER_LISTS: [&str; 7] = ["fields", "columns", "messages", "warnings", "metadata", "links", "request"];
+
 fn checked(value: Value) -> Result<Members> {
     let Value::Object(members) = value else {
         return Err(Error::input("it is not a JSON object; each finding is one {…}"));
@@ -171,7 +174,7 @@ impl<'de> Visitor<'de> for Search<'_, '_> {
             // An object that names our columns is a finding, and its lists are its own.
             let may_wrap = known_keys == 0 || (known_keys < 3 && LIST_KEYS.contains(&fold(&key).as_str()));
             known_keys += usize::from(self.0.sink.knows(&key));
-            let value = match may_wrap && self.0.count == before {
+            let value = match may_wrap && self.0.count == before && !OTHER_LISTS.contains(&fold(&key).as_str()) {
                 true => entries.next_value_seed(Search(self.0))?,
                 false => Some(entries.next_value()?),
             };

@@ -131,3 +131,8 @@ fn decode(bytes: impl Read, label: Option<&str>) -> Result<impl Read> {
         .strip_bom(true)
         .build(bytes))
 }
+
+/// A whole text file, as UTF-8 or as its byte-order mark says.
+pub fn decode_text(bytes: impl Read) -> io::Result<String> {
+    io::read_to_string(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}

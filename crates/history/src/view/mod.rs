@@ -1,5 +1,6 @@
 //! Decides which of an alert's fields an agent may see.
 
+mod allow;
 mod names;
 mod restating;
 
@@ -10,6 +11,8 @@ use probative_core::{ClosedFinding, Error, Fields, Finding, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+pub use allow::AllowList;
 
 use crate::columns::{Columns, Role};
 

@@ -245,7 +245,7 @@ impl DecisionWriter for Writer<'_> {
             Write::WriteBack(decision) if ticket.live.webhook.is_some() => {
                 writes.outbox.push(WriteBack::of(decision).into_row()?)
             }
-            Write::WriteBack(_) => {}
+            Write::WriteBack(_) | Write::ToolCall => {}
         }
         Ok(())
     }

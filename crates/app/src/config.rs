@@ -1,0 +1,175 @@
+//! `probative.yaml`. It names secrets by their environment variables, and never holds one.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use probative_agent::{Price, ReplyPaths};
+use probative_connectors::ConnectorSettings;
+use probative_core::limits::{self, MIB};
+use probative_core::text::quoted;
+use probative_core::{Error, Result};
+use probative_gateway::GatewaySettings;
+use probative_net::{Access, parse_url};
+use probative_store::DEFAULT_TENANT;
+use probative_triage::live::WebhookSettings;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+const LARGEST_FILE: usize = 4 * MIB;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    /// The version of this format. There is only 1.
+    version: Option<u32>,
+    #[serde(deserialize_with = "or_empty")]
+    pub connectors: BTreeMap<String, ConnectorSettings>,
+    #[serde(deserialize_with = "or_empty")]
+    pub(crate) agents: BTreeMap<String, AgentEntry>,
+    /// By `PROVIDER/MODEL`.
+    #[serde(deserialize_with = "or_empty")]
+    pub(crate) prices: BTreeMap<String, Price>,
+    pub gateway: Option<GatewaySettings>,
+    webhook: Option<WebhookEntry>,
+}
+
+/// A section whose entries are all commented out is null.
+fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// An agent is one of `url`, `model` and `command`.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct AgentEntry {
+    pub tenant: Option<String>,
+    pub url: Option<String>,
+    /// `PROVIDER/MODEL`.
+    pub model: Option<String>,
+    pub command: Option<String>,
+    pub token_env: Option<String>,
+    /// The header that carries the bare token, in place of `Authorization: Bearer`.
+    pub token_header: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    /// The JSON body to send in place of `triage-v1`. Its texts are templates.
+    pub request: Option<Value>,
+    pub reply: Option<ReplyPaths>,
+    pub base_url: Option<String>,
+    /// A file with your prompt.
+    pub prompt: Option<PathBuf>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub structured_output: Option<bool>,
+    pub pass_env: Vec<String>,
+    pub price: Option<Price>,
+    /// The agent's own words, each with the verdict that it means.
+    pub verdicts: BTreeMap<String, String>,
+    /// `percent`, or words such as `low=0.5,high=0.95`.
+    pub confidence_scale: Option<String>,
+    pub allow_http: bool,
+    pub ca_file: Option<PathBuf>,
+    pub proxy: Option<String>,
+}
+
+/// Where live triage sends its write-backs.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WebhookEntry {
+    url: String,
+    token_env: Option<String>,
+    #[serde(default)]
+    allow_http: bool,
+    ca_file: Option<PathBuf>,
+    proxy: Option<String>,
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let unreadable = |error: std::io::Error| Error::input(format!("{} could not be read: {error}", path.display()));
+    if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE as u64 {
+        return Err(Error::input(limits::exceeded(&path.display().to_string(), LARGEST_FILE)));
+    }
+    let text = probative_history::decode_text(std::fs::File::open(path).map_err(unreadable)?);
+    text.map_err(unreadable)
+}
+
+fn find<'a, T>(
+    kind: &str,
+    entries: &'a BTreeMap<String, T>,
+    name: &str,
+    tenant_of: impl Fn(&T) -> Option<&str>,
+) -> Result<&'a T> {
+    let own = || entries.iter().filter(|(_, entry)| tenant_of(entry).unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT);
+    own().find(|(key, _)| *key == name).map(|(_, entry)| entry).ok_or_else(|| {
+        let names: Vec<&str> = own().map(|(name, _)| name.as_str()).collect();
+        let known = if names.is_empty() { "it has none".to_owned() } else { format!("it has {}", names.join(", ")) };
+        Error::input(format!("the configuration has no {kind} {}; {known}", quoted(name)))
+    })
+}
+
+impl Config {
+    /// Reads `path`, else `probative.yaml` in the current folder if it is there.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path.or(Some(Path::new("probative.yaml")).filter(|usual| usual.exists())) else {
+            return Ok(Self::default());
+        };
+        let mut config = Self::parse(&read_text(path)?).map_err(|error| error.at(path.display()))?;
+        let folder =
+            std::path::absolute(path).ok().and_then(|path| path.parent().map(Path::to_owned)).unwrap_or_default();
+        config.files().for_each(|file| *file = folder.join(&file));
+        Ok(config)
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        // The offending line is not shown, since it may hold a secret that was pasted there by mistake.
+        let options = serde_saphyr::options! { with_snippet: false };
+        let config: Option<Self> =
+            serde_saphyr::from_str_with_options(text, options).map_err(|error| Error::input(error.to_string()))?;
+        match config.unwrap_or_default() {
+            Self { version: Some(2..), .. } => {
+                Err(Error::input("its version is of a newer Probative; upgrade this one"))
+            }
+            config => {
+                config.connectors.iter().try_for_each(|(name, entry)| {
+                    entry.check().map_err(|error| error.at(format!("the connector {name}")))
+                })?;
+                Ok(config)
+            }
+        }
+    }
+
+    /// Every path in the file. They are relative to its folder.
+    fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let agents = self.agents.values_mut().flat_map(|agent| [&mut agent.prompt, &mut agent.ca_file]);
+        let connectors =
+            self.connectors.values_mut().flat_map(|connector| [&mut connector.path, &mut connector.ca_file]);
+        let servers =
+            self.gateway.iter_mut().flat_map(|gateway| gateway.servers.values_mut()).map(|server| &mut server.ca_file);
+        agents
+            .chain(connectors)
+            .chain(servers)
+            .chain(self.webhook.iter_mut().map(|webhook| &mut webhook.ca_file))
+            .flatten()
+    }
+
+    pub(crate) fn agent(&self, name: &str) -> Result<&AgentEntry> {
+        find("agent", &self.agents, name, |entry| entry.tenant.as_deref()).map_err(|error| {
+            Error::input(format!(
+                "{error}. --agent also takes builtin:history, model:PROVIDER/MODEL, a URL or exec:COMMAND"
+            ))
+        })
+    }
+
+    pub fn connector(&self, name: &str) -> Result<&ConnectorSettings> {
+        find("connector", &self.connectors, name, |entry| entry.tenant.as_deref())
+    }
+
+    pub fn webhook(&self) -> Result<Option<WebhookSettings>> {
+        let settings = |entry: &WebhookEntry| {
+            let access =
+                Access { allow_http: entry.allow_http, ca_file: entry.ca_file.clone(), proxy: entry.proxy.clone() };
+            Ok(WebhookSettings { url: parse_url(&entry.url)?, token_env: entry.token_env.clone(), access })
+        };
+        self.webhook.as_ref().map(settings).transpose().map_err(|error: Error| error.at("the webhook"))
+    }
+}

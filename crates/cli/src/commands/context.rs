@@ -1,0 +1,114 @@
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use jiff::Timestamp;
+use probative_app::{App, parse_condition};
+use probative_core::text::{count, quoted};
+use probative_core::{Error, Result, Verdict};
+use probative_history::{TimeOptions, parse_time};
+use probative_triage::{Entry, StoredEntry};
+
+use crate::Outcome;
+use crate::flags::{FileFlags, ListFlags};
+use crate::output::print;
+
+const EXAMPLES: &str = "\
+Examples:
+  probative context add 'The scanner at 10.0.0.5 runs on Mondays' --since 2025-06-01
+  probative context add 'Our own scanner' --when host='scanner-*' --verdict benign_true_positive
+  probative context import context.csv
+
+A replay is given only what held at its cut.";
+
+/// Manage what agents are told about your organization: statements and business rules
+#[derive(Subcommand)]
+#[command(after_help = EXAMPLES)]
+pub enum Context {
+    /// Add a statement, or with --when and --verdict a rule that decides without the agent. Prints its id
+    Add {
+        text: String,
+        /// The time from which it held [default: now]
+        #[arg(long, value_name = "TIME", visible_alias = "valid-from", value_parser = |text: &str| parse_time(text, &TimeOptions::default()))]
+        since: Option<Timestamp>,
+        /// The only organization that it is about
+        #[arg(long, value_name = "NAME")]
+        organization: Option<String>,
+        /// A condition that must hold; * stands for any text
+        #[arg(long, value_name = "FIELD=VALUE", value_parser = parse_condition, requires = "verdict")]
+        when: Vec<(String, String)>,
+        /// The verdict on findings that meet the conditions; needs_review sends them to a person
+        #[arg(long, requires = "when")]
+        verdict: Option<Verdict>,
+    },
+    /// Add every row of a file with the column text, and optionally valid_from, organization, when and verdict
+    Import {
+        file: PathBuf,
+        #[command(flatten)]
+        read: FileFlags,
+    },
+    /// List the statements and rules
+    List {
+        /// Those that were removed too
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        list: ListFlags,
+    },
+    /// End an entry now. A replay with an earlier cut is still given it
+    Remove {
+        id: String,
+        /// Delete it, as if it had never held
+        #[arg(long)]
+        erase: bool,
+    },
+}
+
+fn row(StoredEntry { id, entry, removed_at, .. }: &StoredEntry) -> [String; 6] {
+    let time = |time: &Option<Timestamp>| time.map_or(String::new(), |time| format!("{time:.0}"));
+    let conditions: Vec<String> = entry.when.iter().map(|(field, value)| format!("{field}={value}")).collect();
+    let rule =
+        entry.verdict.map_or(String::new(), |verdict| format!("{} if {}", verdict.name(), conditions.join(" and ")));
+    [
+        id.clone(),
+        time(&entry.valid_from),
+        time(removed_at),
+        entry.organization.clone().unwrap_or_default(),
+        rule,
+        entry.text.clone(),
+    ]
+}
+
+impl Context {
+    pub async fn run(self, app: &App) -> Result<Outcome> {
+        match self {
+            Self::Add { text, since, organization, when, verdict } => {
+                let (conditions, valid_from) = (when.len(), since.or(Some(Timestamp::now())));
+                let entry = Entry { text, valid_from, organization, when: when.into_iter().collect(), verdict };
+                if entry.when.len() < conditions {
+                    return Err(Error::input("--when names one field twice; add a rule for each value"));
+                }
+                print(&(Entry::add_all(&app.store, &[entry]).await?.concat() + "\n"))?;
+            }
+            Self::Import { file, read } => {
+                let ids = app.import_context(&file.into(), &read.options()).await?;
+                app.progress.note(&format!("imported {}", count(ids.len() as u64)));
+                print(&(ids.join("\n") + "\n"))?;
+            }
+            Self::List { all, list } => {
+                let (mut entries, unread) = StoredEntry::all(&app.store).await?;
+                unread.iter().for_each(|message| app.progress.note(&format!("warning: {message}")));
+                entries.retain(|entry| all || entry.removed_at.is_none());
+                list.print(&entries, ["ID", "FROM", "UNTIL", "ORGANIZATION", "RULE", "TEXT"], row)?;
+            }
+            Self::Remove { id, erase } => {
+                if !app.store.remove_context(&id, (!erase).then(Timestamp::now)).await? {
+                    return Err(Error::input(format!(
+                        "there is no entry {} to remove; `probative context list` shows them",
+                        quoted(&id)
+                    )));
+                }
+            }
+        }
+        Ok(Outcome::Done)
+    }
+}

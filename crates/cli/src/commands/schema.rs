@@ -1,0 +1,33 @@
+use clap::Args;
+use probative_core::text::quoted;
+use probative_core::{Error, Result};
+
+use crate::Outcome;
+use crate::output::print;
+
+/// Print the JSON Schema of one of Probative's documents
+#[derive(Args)]
+#[command(after_help = "Example:\n  probative schema replay-report-v1")]
+pub struct Schema {
+    /// Without a name, the names are listed
+    name: Option<String>,
+}
+
+impl Schema {
+    pub fn run(self) -> Result<Outcome> {
+        let schemas = probative_app::schemas();
+        let names: Vec<&str> = schemas.iter().map(|(name, _)| *name).collect();
+        let text = match self.name.map(|wanted| schemas.iter().find(|(name, _)| *name == wanted).ok_or(wanted)) {
+            None => names.join("\n"),
+            Some(Ok((_, schema))) => serde_json::to_string_pretty(schema)?,
+            Some(Err(wanted)) => {
+                return Err(Error::input(format!(
+                    "there is no schema {}; there are {}",
+                    quoted(&wanted),
+                    names.join(", ")
+                )));
+            }
+        };
+        print(&(text + "\n")).map(|()| Outcome::Done)
+    }
+}

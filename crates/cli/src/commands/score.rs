@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use probative_app::{App, ScoreRequest};
+use probative_core::Result;
+use probative_history::Role;
+
+use crate::Outcome;
+use crate::flags::{GateFlags, ReadFlags, ReportFlags, ScoringFlags, VerdictFlags, WindowFlags};
+use crate::output::refuse_overwriting;
+
+const EXAMPLES: &str = "\
+Examples:
+  probative score verdicts.csv
+  probative score run.jsonl --map finding_id=id --map disposition=label --map verdict=answer
+  probative score vendor.csv --labels history.csv --verdict suspicious=true_positive
+  probative score decisions.jsonl --labels review.csv";
+
+/// Score verdicts that were recorded elsewhere
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Score {
+    /// A file with finding_id, verdict and, without --labels, disposition
+    file: PathBuf,
+    /// Take the labels from a history, and grade its test window; or from a file without close times, as corrections
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// As --map, for the --labels file
+    #[arg(long, value_name = "FIELD=COLUMN", value_parser = ReadFlags::column, requires = "labels")]
+    labels_map: Vec<(Role, String)>,
+    /// Name the run
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    words: VerdictFlags,
+    #[command(flatten)]
+    read: ReadFlags,
+    #[command(flatten)]
+    window: WindowFlags,
+    #[command(flatten)]
+    scoring: ScoringFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+    #[command(flatten)]
+    gates: GateFlags,
+}
+
+impl Score {
+    pub async fn run(self, app: &App) -> Result<Outcome> {
+        self.report.check()?;
+        refuse_overwriting(self.report.output.as_deref(), self.labels.iter().chain([&self.file]))?;
+        let request = ScoreRequest {
+            input: self.file.into(),
+            read: self.window.on(self.read.options())?,
+            verdicts: self.words.map(),
+            confidence_scale: self.words.confidence_scale.unwrap_or_default(),
+            labels: self.labels.map(|path| (path.into(), self.labels_map.into_iter().collect())),
+            options: self.scoring.into(),
+            name: self.name,
+        };
+        let finished = app.score(request, &self.gates.gates).await?;
+        let outcome = self.gates.judge(&finished.document.data);
+        self.report.write_run(app, &finished).await.and(outcome)
+    }
+}

@@ -1,0 +1,108 @@
+//! The `probative` binary: a thin front over the `app` crate, with a file for each subcommand.
+
+mod commands;
+mod flags;
+mod output;
+mod progress;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, Parser};
+use probative_app::{App, Config};
+use probative_core::text::printable;
+use probative_core::{Error, ErrorKind, Result};
+use probative_runner::CancellationToken;
+use probative_store::Store;
+
+use self::commands::Command;
+use self::progress::Terminal;
+
+const EXAMPLES: &str = "\
+Examples:
+  probative init                               Write a configuration and a synthetic history
+  probative replay examples/history.csv        Score the built-in agent, offline
+  probative replay history.csv --agent https://our-agent.example/v1/triage
+
+Exit status: 0 ran and every gate held; 1 a gate or check failed; 2 wrong usage or input; 3 could not run.";
+
+/// Decide whether to trust an AI agent with your security and operations alerts
+#[derive(Parser)]
+#[command(name = "probative", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// The configuration [default: probative.yaml, if it is there]
+    #[arg(long, global = true, value_name = "FILE", display_order = 1000)]
+    config: Option<PathBuf>,
+    /// A SQLite file or a postgres:// URL [default: in your data folder]
+    #[arg(long, global = true, env = "PROBATIVE_STORE", hide_env_values = true, display_order = 1000)]
+    store: Option<String>,
+    /// Show no progress and no notes; warnings and errors are still shown
+    #[arg(long, short, global = true, display_order = 1000)]
+    quiet: bool,
+}
+
+/// How a command ended, when it ran.
+enum Outcome {
+    Done,
+    CheckFailed,
+}
+
+impl Global {
+    async fn open(&self) -> Result<App> {
+        let config = Config::load(self.config.as_deref())?;
+        let usual = || {
+            Some(
+                directories::ProjectDirs::from("", "", "probative")?
+                    .data_dir()
+                    .join("store.db")
+                    .to_string_lossy()
+                    .into_owned(),
+            )
+        };
+        let location = self.store.clone().filter(|store| !store.is_empty()).or_else(usual);
+        let location = location.ok_or_else(|| Error::input("you have no data folder; name a file with --store"))?;
+        Ok(App {
+            config,
+            store: Store::open(&location).await?,
+            progress: Arc::new(Terminal::new(self.quiet)),
+            cancel: CancellationToken::new(),
+        })
+    }
+}
+
+fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    let outcome = tokio::runtime::Runtime::new()
+        .map_err(|error| Error::unavailable(format!("could not start: {error}")))
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(command.run(&global));
+            // A read of standard input may be blocked for ever.
+            runtime.shutdown_background();
+            outcome
+        });
+    ExitCode::from(match outcome {
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::CheckFailed) => 1,
+        Err(error) => {
+            if !error.message.is_empty() {
+                let _ = writeln!(std::io::stderr(), "error: {}", printable(&error.message));
+            }
+            match error.kind {
+                ErrorKind::Input => 2,
+                ErrorKind::Unavailable => 3,
+                ErrorKind::Interrupted => 130,
+            }
+        }
+    })
+}

@@ -1,0 +1,85 @@
+//! OCSF's Detection Finding (2004) and Incident Finding (2005), from a file.
+
+use probative_core::Disposition::{Benign, FalsePositive, TruePositive};
+use probative_core::EntityKind::{CommandLine, File, Hash, Host, Ip, Url, User};
+use probative_core::{Finding, Result};
+
+use crate::record::{Closed, Format, Members, Reader, as_it_is};
+
+/// By `verdict_id`.
+const VERDICTS: [&str; 11] = [
+    "Unknown",
+    "False Positive",
+    "True Positive",
+    "Disregard",
+    "Suspicious",
+    "Benign",
+    "Test",
+    "Insufficient Data",
+    "Security Risk",
+    "Managed Externally",
+    "Duplicate",
+];
+
+pub(super) const FORMAT: Format = Format {
+    name: "ocsf",
+    recognises: |record| record.contains_key("class_uid"),
+    unwrap: as_it_is,
+    map,
+    labels: &[("truepositive", TruePositive), ("falsepositive", FalsePositive), ("benign", Benign)],
+    allowed: "finding_info.desc finding_info.types finding_info.attacks.technique.uid finding_info.attacks.technique.name
+        finding_info.attacks.tactic.name finding_info_list.title finding_info_list.desc device.hostname device.ip device.os.name
+        resources.name resources.type resources.hostname actor.user.name evidences.user.name evidences.actor.user.name
+        evidences.device.hostname evidences.process.name evidences.process.cmd_line evidences.process.file.path
+        evidences.process.parent_process.name evidences.process.parent_process.cmd_line evidences.file.name evidences.file.path
+        evidences.file.hashes.value evidences.src_endpoint.ip evidences.src_endpoint.hostname evidences.dst_endpoint.ip
+        evidences.dst_endpoint.hostname evidences.dst_endpoint.port evidences.url.url_string evidences.query.hostname evidences.api.operation",
+    answers: "verdict verdict_id status status_id activity_id time comment assignee evidences.verdict evidences.verdict_id",
+    moved: "class_uid severity finding_info.uid finding_info.title finding_info.created_time finding_info.analytic metadata.product.name",
+    without_labels: "No closed finding has a verdict_id of 1, 2 or 5. Detection findings carry one only with the incident profile.",
+};
+
+fn map(record: &Members) -> Result<Option<Closed>> {
+    let event = Reader(record);
+    let (is_detection, is_incident) = (event.is("class_uid", "2004"), event.is("class_uid", "2005"));
+    let is_closing = event.is("activity_id", "3");
+    // For a detection, status 5 is Archived.
+    if !(is_detection || is_incident)
+        || !(is_closing || event.is("status_id", "4") || (is_incident && event.is("status_id", "5")))
+    {
+        return Ok(None);
+    }
+    let finding = Finding {
+        finding_id: event.id("finding_info.uid finding_info_list.uid metadata.uid")?,
+        rule_id: event.text("finding_info.analytic.uid finding_info_list.analytic.uid"),
+        rule_name: event.text("finding_info.analytic.name finding_info_list.analytic.name"),
+        title: event.text("finding_info.title finding_info_list.title"),
+        severity: event.text("severity severity_id"),
+        source: event.text("metadata.product.name"),
+        organization: event.text("metadata.tenant_uid"),
+        created_at: event.created_at("finding_info.created_time finding_info_list.created_time start_time"),
+        entities: event.entities(&[
+            (Host, "device.hostname evidences.device.hostname resources.hostname"),
+            (User, "actor.user.name evidences.user.name evidences.actor.user.name"),
+            (Ip, "device.ip evidences.src_endpoint.ip evidences.dst_endpoint.ip"),
+            (Url, "evidences.url.url_string"),
+            (File, "evidences.file.path evidences.process.file.path"),
+            (Hash, "evidences.file.hashes.value"),
+            (CommandLine, "evidences.process.cmd_line"),
+        ]),
+        ..Finding::default()
+    };
+    // The id decides. Under 99, Other, the text is the source's own word, which is no stock label whatever it says.
+    let label = match event.text("verdict_id").map(|id| id.parse().ok().and_then(|id: usize| VERDICTS.get(id))) {
+        Some(Some(verdict)) => Some((*verdict).to_owned()),
+        Some(None) => Some(format!("Other: {}", event.text("verdict").unwrap_or_default())),
+        None => event.text("verdict"),
+    };
+    let stand_in = (!is_closing).then_some("the time of an update, as there is no Close record");
+    Ok(Some(Closed {
+        label: Vec::from_iter(label),
+        closed_by: event.text("assignee.name"),
+        reason: event.text("comment"),
+        ..event.closed(finding, &[("time", stand_in)])?
+    }))
+}

@@ -1,0 +1,19 @@
+//! An MCP server in front of the team's own, for agents that use tools.
+//!
+//! Only the tools listed as reads are passed on, with their times clamped and analysts' fields removed from their
+//! results. Any other call is answered as if accepted, and dropped. Each request to an agent has a [`Session`] with
+//! an address of its own, so that every call is recorded against its finding.
+
+mod clamp;
+mod filter;
+mod recording;
+mod serve;
+
+mod settings;
+mod tools;
+mod upstream;
+
+pub use recording::{Handling, Recording, ToolCall};
+pub use serve::{Gateway, Session};
+pub use settings::{ClampTo, GatewaySettings, ServerSettings};
+pub use tools::Tools;

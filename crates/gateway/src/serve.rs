@@ -1,0 +1,204 @@
+//! The MCP server that agents talk to.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::extract::{Path, Request, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use jiff::Timestamp;
+use probative_core::{Error, Finding, Result};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{ClampTo, GatewaySettings, ToolCall, Tools};
+
+/// For one finding. Past either, calls are refused, so that a looping agent cannot fill the store.
+const CALLS_LIMIT: usize = 1000;
+const BYTES_LIMIT: usize = 32 * probative_core::limits::MIB;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Takes each call once it is answered. Returns whether there was room for it.
+type Log = Arc<dyn Fn(ToolCall) -> bool + Send + Sync>;
+
+#[derive(Clone)]
+struct Handler {
+    tools: Arc<Tools>,
+    finding_id: Option<Arc<str>>,
+    /// The latest time that may be asked about. Without one, the present.
+    limit: Option<Timestamp>,
+    log: Log,
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let info = Implementation::new("probative-gateway", env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(info)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.list()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (limit, arguments) = (self.limit.unwrap_or_else(Timestamp::now), request.arguments.unwrap_or_default());
+        let call = self.tools.call(self.finding_id.as_deref(), limit, &request.name, arguments).await;
+        let unreadable = |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
+        let recorded: CallToolResult = serde_json::from_value(call.result.clone()).map_err(unreadable)?;
+        if !(self.log)(call) {
+            let message = format!(
+                "this finding is over the limit of {CALLS_LIMIT} tool calls or {} MiB of results",
+                BYTES_LIMIT >> 20
+            );
+            return Err(ErrorData::invalid_request(message, None));
+        }
+        let mut result = CallToolResult::success(recorded.content);
+        (result.structured_content, result.is_error) = (recorded.structured_content, recorded.is_error);
+        Ok(result.into())
+    }
+}
+
+type Handlers = Arc<Mutex<HashMap<String, Handler>>>;
+
+/// Listens for as long as it lives. An address that no open session has answers 404.
+pub struct Gateway {
+    tools: Arc<Tools>,
+    handlers: Handlers,
+    base_url: String,
+    clamp_to: ClampTo,
+    _server: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+/// An address of the gateway's. It stops answering when this is dropped.
+pub struct Session {
+    handlers: Handlers,
+    token: String,
+    url: String,
+    calls: Arc<Mutex<(Vec<ToolCall>, usize)>>,
+}
+
+async fn route(State(handlers): State<Handlers>, Path(token): Path<String>, request: Request) -> Response {
+    let Some(handler) = lock(&handlers).get(&token).cloned() else { return StatusCode::NOT_FOUND.into_response() };
+    // The unguessable path keeps web pages out, which is what checking the Host header is for.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts();
+    let service =
+        StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
+    service.handle(request).await.into_response()
+}
+
+impl Gateway {
+    pub async fn listen(tools: Tools, settings: &GatewaySettings) -> Result<Self> {
+        let address = settings.listen.as_deref().unwrap_or("127.0.0.1:0");
+        let unusable =
+            |error: std::io::Error| Error::unavailable(format!("the gateway cannot listen on {address}: {error}"));
+        let listener = tokio::net::TcpListener::bind(address).await.map_err(unusable)?;
+        let local_url = format!("http://{}", listener.local_addr().map_err(unusable)?);
+        let handlers = Handlers::default();
+        let router = axum::Router::new().route("/mcp/{token}", axum::routing::any(route)).with_state(handlers.clone());
+        Ok(Self {
+            tools: Arc::new(tools),
+            handlers,
+            base_url: settings.public_url.as_deref().unwrap_or(&local_url).trim_end_matches('/').to_owned(),
+            clamp_to: settings.clamp_to,
+            _server: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
+        })
+    }
+
+    pub fn catalog(&self) -> Result<String> {
+        self.tools.catalog()
+    }
+
+    /// A session for one request about one finding, whose context is of `as_of`.
+    pub fn open(&self, finding: &Finding, as_of: Timestamp) -> Session {
+        let raised = finding.created_at.filter(|_| self.clamp_to == ClampTo::Finding);
+        let calls = Arc::<Mutex<(Vec<ToolCall>, usize)>>::default();
+        let log = {
+            let calls = calls.clone();
+            move |call: ToolCall| {
+                let (calls, bytes) = &mut *lock(&calls);
+                *bytes += call.result.to_string().len() + call.arguments.to_string().len();
+                let has_room = calls.len() < CALLS_LIMIT && *bytes <= BYTES_LIMIT;
+                calls.extend(has_room.then_some(call));
+                has_room
+            }
+        };
+        let mut session =
+            self.register(Some(finding.finding_id.as_str().into()), Some(as_of).max(raised), Arc::new(log));
+        session.calls = calls;
+        session
+    }
+
+    /// A session for a client that is not one of our requests. Its calls go to `log`.
+    pub fn open_standing(&self, limit: Option<Timestamp>, log: impl Fn(ToolCall) + Send + Sync + 'static) -> Session {
+        self.register(None, limit, unbounded(log))
+    }
+
+    fn register(&self, finding_id: Option<Arc<str>>, limit: Option<Timestamp>, log: Log) -> Session {
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        lock(&self.handlers).insert(token.clone(), Handler { tools: self.tools.clone(), finding_id, limit, log });
+        Session {
+            handlers: self.handlers.clone(),
+            url: format!("{}/mcp/{token}", self.base_url),
+            token,
+            calls: Arc::default(),
+        }
+    }
+
+    /// Serves one client on standard input and output, until it leaves.
+    pub async fn serve_stdio(
+        tools: Tools,
+        limit: Option<Timestamp>,
+        log: impl Fn(ToolCall) + Send + Sync + 'static,
+    ) -> Result<()> {
+        let handler = Handler { tools: Arc::new(tools), finding_id: None, limit, log: unbounded(log) };
+        let service = handler.serve(rmcp::transport::stdio()).await;
+        let service = service
+            .map_err(|error| Error::unavailable(format!("no MCP client began a session on standard input: {error}")))?;
+        service.waiting().await.map(drop).map_err(|error| Error::unavailable(format!("the gateway crashed: {error}")))
+    }
+}
+
+fn unbounded(log: impl Fn(ToolCall) + Send + Sync + 'static) -> Log {
+    Arc::new(move |call| {
+        log(call);
+        true
+    })
+}
+
+impl Session {
+    pub fn url(&self) -> String {
+        self.url.clone()
+    }
+
+    /// The calls that were made, in the order in which they were answered.
+    pub fn close(self) -> Vec<ToolCall> {
+        std::mem::take(&mut lock(&self.calls).0)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        lock(&self.handlers).remove(&self.token);
+    }
+}

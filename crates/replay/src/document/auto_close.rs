@@ -1,0 +1,111 @@
+//! The section on closing findings unread.
+
+use probative_core::text::{count, plural};
+use probative_report::words::{absence, figure, percent};
+use probative_report::{Block, Cell, Chart, Point, Section, Unit};
+
+use super::rest_in_json;
+use crate::Report;
+use crate::score::auto_close::{AutoClose, MissedAttack, PolicyScores, TradeOff};
+
+const ATTACKS_SHOWN: usize = 20;
+
+pub(super) fn section(report: &Report) -> Section {
+    let auto_close = &report.auto_close;
+    let mut blocks = match auto_close.share_closed.value() {
+        Some(_) => safe_policy(auto_close),
+        None => vec![Block::Paragraph(format!("There is no safe threshold: {}.", absence(&auto_close.share_closed)))],
+    };
+    if auto_close.gives_confidence {
+        blocks.push(policy(&auto_close.at_threshold, auto_close));
+        blocks.extend(trade_off(auto_close));
+    } else {
+        blocks.push(policy(&auto_close.every_harmless_verdict, auto_close));
+    }
+    if !auto_close.missed_attacks.is_empty() {
+        let row = |attack: &MissedAttack| {
+            vec![
+                Cell::Code(attack.finding_id.clone()),
+                attack.rule.as_deref().unwrap_or("not known").into(),
+                attack.verdict.map_or("", |verdict| verdict.name()).into(),
+                attack.confidence.map_or("none".to_owned(), |confidence| confidence.to_string()).into(),
+            ]
+        };
+        let rows = auto_close.missed_attacks.iter().take(ATTACKS_SHOWN).map(row);
+        blocks.push(Block::table(&["Attack that would have been closed", "Rule", "Verdict", "Confidence"], rows));
+        let missed = auto_close.miss_rate.value().unwrap_or(0.0) * auto_close.attacks as f64;
+        blocks.extend(rest_in_json(missed.round() as usize, ATTACKS_SHOWN));
+    }
+    Section::new("Auto-close and escalation", blocks)
+}
+
+fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
+    let opening = match auto_close.safe_threshold.value() {
+        Some(threshold) => format!("The safe threshold is {threshold}: the lowest confidence at which"),
+        None => "The agent gives no confidence. When every harmless verdict is closed,".to_owned(),
+    };
+    vec![
+        Block::Paragraph(format!(
+            "{opening} the miss rate stays within {} at 95% confidence. This rests on {}, worth {:.0} independent ones. It holds only while new alerts resemble these, so compare the two halves.",
+            percent(auto_close.max_miss_rate),
+            plural(auto_close.attacks, "attack"),
+            auto_close.effective_attacks.floor()
+        )),
+        Block::figures(&[
+            ("Share of the queue closed", &auto_close.share_closed, Unit::Percent),
+            ("Miss rate", &auto_close.miss_rate, Unit::Percent),
+            ("Miss rate, earlier half", &auto_close.miss_rate_earlier_half, Unit::Percent),
+            ("Miss rate, later half", &auto_close.miss_rate_later_half, Unit::Percent),
+        ]),
+    ]
+}
+
+fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {
+    let name = policy
+        .threshold
+        .map_or("Closing every harmless verdict".to_owned(), |threshold| format!("A threshold of {threshold}"));
+    let bound = policy.miss_rate_bound.map_or(String::new(), |bound| {
+        let within = if policy.meets_limit { "within" } else { "over" };
+        format!(
+            " Its miss rate may be as high as {}, which is {within} the limit of {}.",
+            percent(bound),
+            percent(auto_close.max_miss_rate)
+        )
+    });
+    let precision = policy.precision.value().map_or(String::new(), |_| {
+        format!(" Of what it closes, {} is harmless.", figure(&policy.precision, Unit::Percent))
+    });
+    Block::Paragraph(format!(
+        "{name} closes {} of the queue, with {} of {}; the rest goes to a person.{precision}{bound}",
+        figure(&policy.share_closed, Unit::Percent),
+        count(policy.attacks_closed),
+        plural(auto_close.attacks, "attack"),
+    ))
+}
+
+fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
+    let is_safe = |step: &TradeOff| Some(step.threshold) == auto_close.safe_threshold.value();
+    let name = |step: &TradeOff| format!("{}{}", step.threshold, if is_safe(step) { " (safe)" } else { "" });
+    let row = |step: &TradeOff| {
+        let bound = step.miss_rate_bound.map_or("no attacks".to_owned(), percent);
+        vec![name(step).into(), Cell::percent(&step.share_closed), step.attacks_closed.into(), bound.into()]
+    };
+    let point = |step: &TradeOff| {
+        let y = step.miss_rate.value()?;
+        Some(Point {
+            x: step.share_closed.value()?,
+            y,
+            y_range: [y, step.miss_rate_bound?],
+            label: is_safe(step).then(|| name(step)),
+        })
+    };
+    let points: Vec<Point> = auto_close.trade_off.iter().filter_map(point).collect();
+    let chart = (!points.is_empty()).then(|| {
+        Block::Chart(Chart::TradeOff { points, limit: auto_close.max_miss_rate, attacks: auto_close.attacks })
+    });
+    let table = Block::table(
+        &["Threshold", "Share closed", "Attacks closed", "Miss rate at most"],
+        auto_close.trade_off.iter().map(row),
+    );
+    chart.into_iter().chain([table]).collect()
+}

@@ -1,0 +1,111 @@
+//! The few sentences that a report opens with.
+
+use probative_core::text::{count, plural};
+use probative_report::Unit;
+use probative_report::words::{absence, percent};
+
+use crate::Report;
+use crate::score::metrics::{ATTACK, Baseline, LEAST_ATTACKS};
+
+pub(super) fn sentences(report: &Report) -> Vec<String> {
+    [about_agent(report), about_window(report)].concat()
+}
+
+pub(super) fn about_agent(report: &Report) -> Vec<String> {
+    let rival = match report.baselines.lookup.agent_macro_f1_lead.value() {
+        Some(_) => against(report, &report.baselines.lookup, "a lookup table of past labels"),
+        None => against(report, &report.baselines.constant, "always giving the commonest label"),
+    };
+    let unanswered = (report.counts.errored + report.counts.abstained > 0).then(|| {
+        let counts = report.counts;
+        format!(
+            "Of {} it failed on {} and abstained on {}; an attack among those counts as not caught.",
+            plural(counts.labelled, "finding"),
+            count(counts.errored),
+            count(counts.abstained)
+        )
+    });
+    [Some(caught(report)), rival, Some(closable(report)), unanswered].into_iter().flatten().collect()
+}
+
+fn caught(report: &Report) -> String {
+    let (recall, attacks) = (&report.metrics.malicious_recall, report.counts.malicious_support);
+    let (Some(share), Some(interval)) = (recall.value(), recall.widest_interval()) else {
+        return "The graded findings hold no attack, so this says nothing about whether the agent would catch one."
+            .to_owned();
+    };
+    let caught = report.confusion_matrix.get(&ATTACK).and_then(|said| said.get(ATTACK.name())).copied().unwrap_or(0);
+    format!(
+        "The agent caught {} of {} ({}, likely {}) and called {} harmless.",
+        count(caught),
+        plural(attacks, "attack"),
+        percent(share),
+        Unit::Percent.range(interval),
+        count(report.auto_close.every_harmless_verdict.attacks_closed)
+    )
+}
+
+fn against(report: &Report, baseline: &Baseline, name: &str) -> Option<String> {
+    let (ours, theirs) = (report.metrics.macro_f1.value()?, baseline.scores.macro_f1.value()?);
+    let scores = format!("macro-F1 {ours:.3} against {theirs:.3}");
+    Some(match baseline.agent_macro_f1_lead.widest_interval() {
+        Some([lower, _]) if lower > 0.0 => format!("It beats {name}: {scores}."),
+        Some([_, upper]) if upper < 0.0 => format!("It does worse than {name}: {scores}."),
+        Some([0.0, 0.0]) => format!("It does exactly as well as {name}: {scores}."),
+        _ => format!("It cannot be told apart from {name} on these findings: {scores}."),
+    })
+}
+
+fn closable(report: &Report) -> String {
+    let auto_close = &report.auto_close;
+    let Some(share) = auto_close.share_closed.value() else {
+        return format!(
+            "No share of the queue is shown to be safe to close unread: {}.",
+            absence(&auto_close.share_closed)
+        );
+    };
+    let policy = match auto_close.safe_threshold.value() {
+        Some(threshold) => format!("harmless verdicts with confidence {threshold} or more"),
+        None => "every harmless verdict".to_owned(),
+    };
+    format!(
+        "Closing {policy} would clear {} of the queue and, at 95% confidence, miss at most {} of attacks, as long as new alerts resemble these.",
+        percent(share),
+        percent(auto_close.max_miss_rate)
+    )
+}
+
+pub(super) fn about_window(report: &Report) -> Vec<String> {
+    let (counts, method) = (report.counts, &report.method);
+    let mut sentences = Vec::new();
+    if counts.malicious_support < LEAST_ATTACKS {
+        sentences.push(format!(
+            "The window is too thin for an accuracy: it holds {}, and {LEAST_ATTACKS} are needed. Grade a longer history.",
+            plural(counts.malicious_support, "attack")
+        ));
+    }
+    if let Some(sample) = &method.sample {
+        sentences.push(format!(
+            "This is a sample of {} of the {} labelled findings, stratified by label. Figures are weighted back to the whole window; counts are not.",
+            count(sample.drawn()),
+            count(sample.in_window())
+        ));
+    }
+    if counts.unlabeled * 5 >= counts.test_findings && counts.unlabeled > 0 {
+        sentences.push(format!(
+            "{} of the {} test findings have no usable label and were not graded; they may differ from the rest.",
+            count(counts.unlabeled),
+            count(counts.test_findings)
+        ));
+    }
+    if let Some(changed) =
+        method.recorded.as_ref().and_then(|recorded| recorded.labels_changed).filter(|changed| *changed > 0)
+    {
+        sentences.push(format!(
+            "{} changed by --labels. Reviewing only the findings that the agent disputed favours the agent.",
+            plural(changed, "label")
+        ));
+    }
+    sentences.extend(method.source.warnings.iter().cloned());
+    sentences
+}

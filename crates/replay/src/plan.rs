@@ -1,0 +1,169 @@
+//! What a run is, fixed and stored before any call.
+
+use probative_agent::{AgentSettings, Fitted};
+use probative_core::stats::Bootstrap;
+use probative_core::{Error, Result};
+use probative_gateway::GatewaySettings;
+use probative_history::{SourceNotes, ViewRules};
+use probative_runner::Pace;
+use probative_store::Store;
+use probative_triage::{FrozenCounts, Snapshot};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::labels::LabelStudy;
+use crate::sample::Sample;
+use crate::split::Split;
+
+pub(crate) const VERSION: &str = "replay-plan-v1";
+pub(crate) const PLAN: &str = "plan";
+pub(crate) const TOOLS: &str = "tools-v1";
+pub(crate) const SNAPSHOT: &str = "snapshot";
+
+/// The name of the part that holds a built-in agent as it was fitted.
+pub(crate) fn fitted_part(agent: &AgentSettings) -> String {
+    format!("fitted-v1:{}", agent.kind.public_name())
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub(crate) schema_version: String,
+    pub source: SourceNotes,
+    pub census: Census,
+    pub split: Option<Split>,
+    pub sample: Option<Sample>,
+    pub scoring: Scoring,
+    pub origin: Origin,
+    pub labels: LabelStudy,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Census {
+    pub findings_read: u64,
+    pub findings_labelled: u64,
+    pub train_findings: u64,
+    pub test_findings: u64,
+    /// In the test window.
+    pub unlabeled: u64,
+    /// The findings that have a unit.
+    pub units: u64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Scoring {
+    pub bootstrap: Bootstrap,
+    /// The confidence at which auto-close is graded, besides the safe one.
+    pub threshold: f64,
+    pub max_miss_rate: f64,
+}
+
+impl Default for Scoring {
+    fn default() -> Self {
+        Self { bootstrap: Bootstrap::default(), threshold: 0.9, max_miss_rate: 0.05 }
+    }
+}
+
+/// Where the verdicts come from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Asked(Box<Asking>),
+    Recorded(Recording),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Asking {
+    pub agents: Vec<AgentSettings>,
+    pub fallback: Option<FallbackPlan>,
+    pub repeats: u32,
+    pub pace: Pace,
+    pub gateway: Option<GatewaySettings>,
+    /// The id of the run whose recorded tool results are served in place of the servers'.
+    pub tools_from: Option<String>,
+    pub view: ViewRules,
+    pub frozen: FrozenCounts,
+}
+
+impl Asking {
+    /// The fallback too.
+    pub fn every_agent(&self) -> impl Iterator<Item = &AgentSettings> {
+        self.agents.iter().chain(self.fallback.iter().map(|fallback| &fallback.agent))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FallbackPlan {
+    pub agent: AgentSettings,
+    pub below: f64,
+}
+
+/// How a file of verdicts met its labels.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Recording {
+    /// Verdicts on findings that are not in the history's test window. They are not graded.
+    pub verdicts_outside_test_window: u64,
+    /// Labelled test findings that the file has no verdict for. Each counts as an error.
+    pub findings_without_verdict: u64,
+    /// Labels that `--labels` changed. Null without it.
+    pub labels_changed: Option<u64>,
+    /// Rows of `--labels` whose id is not among the verdicts.
+    pub labels_unmatched: u64,
+}
+
+async fn part(store: &Store, run_id: &str, name: &str) -> Result<String> {
+    store.part(run_id, name).await?.ok_or_else(|| Error::unavailable(format!("the run {run_id} has lost its {name}")))
+}
+
+impl Plan {
+    pub async fn load(store: &Store, run_id: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema_version: String,
+        }
+        let json = part(store, run_id, PLAN).await?;
+        if serde_json::from_str::<Versioned>(&json)?.schema_version != VERSION {
+            return Err(Error::unavailable("this run was made by a newer Probative; upgrade this one"));
+        }
+        Ok(serde_json::from_str(&json)?)
+    }
+
+    pub fn asking(&self) -> Option<&Asking> {
+        match &self.origin {
+            Origin::Asked(asking) => Some(asking),
+            Origin::Recorded(_) => None,
+        }
+    }
+
+    pub fn agent_names(&self) -> Vec<String> {
+        match self.asking() {
+            Some(asking) => asking.agents.iter().map(|agent| agent.name.clone()).collect(),
+            None => vec!["recorded verdicts".to_owned()],
+        }
+    }
+
+    /// The number of results that the run has when it is whole.
+    pub fn tasks(&self) -> u64 {
+        self.census.units * self.asking().map_or(1, |asking| asking.agents.len() as u64 * u64::from(asking.repeats))
+    }
+
+    /// The context that was frozen at the cut. A run that asked no agent has none.
+    pub async fn snapshot(&self, store: &Store, run_id: &str) -> Result<Option<Snapshot>> {
+        match self.asking().and(self.split.as_ref()) {
+            Some(split) => Snapshot::from_stored(&part(store, run_id, SNAPSHOT).await?, split.cut).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// The gateway's list of tools, if the run had one.
+    pub async fn tools(store: &Store, run_id: &str) -> Result<Option<String>> {
+        store.part(run_id, TOOLS).await
+    }
+
+    /// A built-in agent as it learned from the training window.
+    pub async fn fitted(store: &Store, run_id: &str, agent: &AgentSettings) -> Result<Option<Fitted>> {
+        match agent.kind.is_builtin() {
+            true => Ok(Some(serde_json::from_str(&part(store, run_id, &fitted_part(agent)).await?)?)),
+            false => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A run made of verdicts that were recorded elsewhere.
+
+use std::collections::HashMap;
+
+use probative_agent::{Answer, Lookup, Mode};
+use probative_core::text::plural;
+use probative_core::{Error, Result, VerdictMap};
+use probative_history::{Correction, History, RecordedVerdict, RecordedVerdicts};
+use probative_triage::{Decision, Tier};
+
+use crate::draft::{Unit, choose, nothing_labelled, plan_of};
+use crate::labels::LabelStudy;
+use crate::plan::{self, Census, Origin, Plan, Recording};
+use crate::sample::Sample;
+use crate::split::{Windows, examples};
+use crate::unit::Reference;
+use crate::{Draft, ReplayOptions};
+
+/// Where the analysts' labels are.
+pub enum LabelSource<'a> {
+    /// Beside the verdicts.
+    Own,
+    /// Beside the verdicts, but for these.
+    Corrected(Vec<Correction>),
+    /// In a history, whose test window is graded.
+    History(&'a History),
+}
+
+pub(crate) fn decision_of(id: &str, row: Option<&RecordedVerdict>, verdicts: &VerdictMap) -> Decision {
+    let answer = match row {
+        None => Err("no verdict was recorded for this finding".to_owned()),
+        Some(RecordedVerdict { error: Some(error), .. }) => Err(error.clone()),
+        Some(row) => Ok(Answer {
+            verdict_raw: row.verdict_text.clone(),
+            reasoning: row.reasoning.clone(),
+            ..Answer::new(verdicts.read(&row.verdict_text), row.confidence, String::new())
+        }),
+    };
+    Decision::new(id.to_owned(), Some(id.to_owned()), Mode::Shadow, Tier::Agent, answer)
+}
+
+fn unit(reference: Reference, row: Option<&RecordedVerdict>, verdicts: &VerdictMap) -> Result<Unit> {
+    let evidence = serde_json::to_string(&row.and_then(|row| row.evidence.as_ref()))?;
+    let decision = decision_of(&reference.finding_id, row, verdicts);
+    Ok((evidence, reference, Some(decision)))
+}
+
+impl<'a> Draft<'a> {
+    pub fn of_verdicts(
+        mut recorded: RecordedVerdicts,
+        labels: LabelSource<'a>,
+        verdicts: VerdictMap,
+        options: ReplayOptions,
+    ) -> Result<Self> {
+        let recording = match labels {
+            LabelSource::History(history) => return Self::joined(recorded, history, verdicts, options),
+            LabelSource::Corrected(corrections) => correct(&mut recorded, corrections)?,
+            LabelSource::Own => Recording::default(),
+        };
+        let RecordedVerdicts { mut rows, mut notes, .. } = recorded;
+        let read = rows.len();
+        if notes.window != Default::default() && rows.iter().any(|row| row.closed_at.is_none()) {
+            return Err(Error::input(
+                "--since and --until need a close time for every row; see --map closed_at=COLUMN",
+            ));
+        }
+        rows.retain(|row| row.closed_at.is_none_or(|closed_at| notes.window.holds(closed_at)));
+        notes.findings_outside_window = (read - rows.len()) as u64;
+        notes.count_unmapped(rows.iter().map(|row| (row.label, row.label_text.as_str())));
+
+        let labelled: Vec<_> =
+            rows.iter().filter_map(|row| Some((&row.finding, row.label.known()?, row.closed_at))).collect();
+        if labelled.is_empty() {
+            return Err(nothing_labelled(rows.len() as u64, &notes));
+        }
+        let labels = LabelStudy::of(&labelled, false);
+        let ids: Vec<_> = labelled.iter().map(|(finding, label, _)| (finding.finding_id.as_str(), *label)).collect();
+        let (all, known) = (rows.len() as u64, labelled.len() as u64);
+        let drawn =
+            options.sample.map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed)).transpose()?.flatten();
+        if let Some((_, positions)) = &drawn {
+            let labelled = rows.into_iter().filter(|row| row.label.known().is_some()).enumerate();
+            rows = labelled.filter(|(at, _)| positions.binary_search(at).is_ok()).map(|(_, row)| row).collect();
+        }
+        let plan = Plan {
+            schema_version: plan::VERSION.to_owned(),
+            source: notes,
+            census: Census {
+                findings_read: all,
+                findings_labelled: known,
+                train_findings: 0,
+                test_findings: all,
+                unlabeled: all - known,
+                units: rows.len() as u64,
+            },
+            split: None,
+            sample: drawn.map(|(sample, _)| sample),
+            scoring: options.scoring,
+            origin: Origin::Recorded(recording),
+            labels,
+        };
+        let units = rows.into_iter().map(move |row| {
+            unit(Reference::new(&row.finding, row.label, &row.label_text, row.closed_at), Some(&row), &verdicts)
+        });
+        Ok(Self { plan, units: Box::new(units), shadow: None })
+    }
+
+    /// A finding that the file skips counts as an error, so that leaving out the hard ones gains nothing.
+    fn joined(
+        recorded: RecordedVerdicts,
+        history: &'a History,
+        verdicts: VerdictMap,
+        options: ReplayOptions,
+    ) -> Result<Self> {
+        let windows = Windows::of(history, options.train_fraction, options.limit)?;
+        let (graded, sample) = choose(&windows, &history.notes, options)?;
+        let rows: HashMap<String, RecordedVerdict> =
+            recorded.rows.into_iter().map(|row| (row.finding.finding_id.clone(), row)).collect();
+        let matched: Vec<_> =
+            windows.test.iter().filter_map(|closed| Some((closed, rows.get(&closed.finding.finding_id)?))).collect();
+        if matched.is_empty() {
+            return Err(Error::input(format!(
+                "none of the {} has the id of a finding closed after the cut ({}); check --map finding_id=COLUMN and \
+                 --train-fraction",
+                plural(rows.len() as u64, "verdict"),
+                windows.split.cut
+            )));
+        }
+        let changed =
+            matched.iter().filter(|(closed, row)| !row.label_text.is_empty() && row.label != closed.closure.label);
+        let recording = Recording {
+            verdicts_outside_test_window: (rows.len() - matched.len()) as u64,
+            findings_without_verdict: graded
+                .iter()
+                .filter(|closed| !rows.contains_key(&closed.finding.finding_id))
+                .count() as u64,
+            labels_changed: Some(changed.count() as u64),
+            labels_unmatched: 0,
+        };
+        let mut plan = plan_of(history, &windows, graded.len(), sample, options.scoring, Origin::Recorded(recording));
+        // What the other tool was shown was not ours to withhold.
+        plan.source.withheld.clear();
+        plan.source.caveats.extend(recorded.notes.caveats);
+        let lookup = Lookup::fit(&examples(windows.train));
+        let units = graded.into_iter().map(move |closed| {
+            unit(Reference::of_test_finding(closed, &lookup), rows.get(&closed.finding.finding_id), &verdicts)
+        });
+        Ok(Self { plan, units: Box::new(units), shadow: None })
+    }
+}
+
+fn correct(recorded: &mut RecordedVerdicts, corrections: Vec<Correction>) -> Result<Recording> {
+    let listed = corrections.len() as u64;
+    let mut by_id: HashMap<String, Correction> =
+        corrections.into_iter().map(|row| (row.finding_id.clone(), row)).collect();
+    let mut changed = 0;
+    for row in &mut recorded.rows {
+        // The review sheet puts an apostrophe before an id that begins like a formula.
+        let id = &row.finding.finding_id;
+        if let Some(correction) = by_id.remove(id).or_else(|| by_id.remove(&format!("'{id}"))) {
+            changed += u64::from(!row.label_text.is_empty() && row.label != correction.label);
+            (row.label, row.label_text) = (correction.label, correction.label_text);
+        }
+    }
+    if by_id.len() as u64 == listed {
+        return Err(Error::input(
+            "no id in the --labels file is among the verdicts; check --labels-map finding_id=COLUMN",
+        ));
+    }
+    Ok(Recording { labels_changed: Some(changed), labels_unmatched: by_id.len() as u64, ..Recording::default() })
+}

@@ -1,0 +1,106 @@
+//! Calls, tokens, money and time. None of it is part of a score.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use probative_agent::Cost;
+use probative_core::stats::percentile;
+use probative_core::text::excerpt;
+use probative_triage::{Call, Decision, Tier};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct Spent {
+    /// Questions put to an agent, built-in or not.
+    pub calls: u64,
+    /// Requests sent, retries too. A built-in agent needs none.
+    pub requests: u64,
+    /// Null when no reply said.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    /// What the agent said that it spent.
+    pub measured_cost: Option<f64>,
+    /// Tokens times the configured price.
+    pub estimated_cost: Option<f64>,
+    /// Calls whose cost is not known, and is in neither sum.
+    pub unpriced_calls: u64,
+    pub models: BTreeSet<String>,
+}
+
+impl Spent {
+    fn add(&mut self, call: &Call) {
+        self.calls += 1;
+        self.requests += u64::from(call.attempts);
+        if let Some(usage) = call.usage {
+            self.input_tokens = Some(self.input_tokens.unwrap_or(0).saturating_add(usage.input_tokens));
+            self.output_tokens = Some(self.output_tokens.unwrap_or(0).saturating_add(usage.output_tokens));
+        }
+        match call.cost {
+            Some(Cost::Measured(amount)) => *self.measured_cost.get_or_insert(0.0) += amount,
+            Some(Cost::Estimated(amount)) => *self.estimated_cost.get_or_insert(0.0) += amount,
+            None => self.unpriced_calls += u64::from(call.attempts > 0),
+        }
+        self.models.extend(call.model.as_deref().map(|model| excerpt(model, 100)));
+    }
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Spread {
+    pub n: u64,
+    pub mean: f64,
+    pub p50: f64,
+    pub p95: f64,
+}
+
+impl Spread {
+    pub(crate) fn of(mut values: Vec<f64>) -> Option<Self> {
+        values.sort_unstable_by(f64::total_cmp);
+        let (p50, p95) = (percentile(&values, 0.5)?, percentile(&values, 0.95)?);
+        Some(Self { n: values.len() as u64, mean: values.iter().sum::<f64>() / values.len() as f64, p50, p95 })
+    }
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct CostReport {
+    #[serde(flatten)]
+    pub total: Spent,
+    pub by_tier: BTreeMap<Tier, Spent>,
+    /// For each decision that needed a call. Null with `--exclude-latency`.
+    pub latency_ms: Option<Spread>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Spending {
+    total: Spent,
+    by_tier: BTreeMap<Tier, Spent>,
+    latencies: Vec<f64>,
+    pub tool_calls: u64,
+    /// Tool calls that got no real result, in a run that was served from a recording.
+    pub unrecorded_tool_calls: u64,
+}
+
+impl Spending {
+    pub fn add(&mut self, decision: &Decision) {
+        for call in &decision.calls {
+            self.total.add(call);
+            self.by_tier.entry(call.tier).or_default().add(call);
+        }
+        self.latencies.extend(decision.calls.iter().map(|call| call.latency_ms).reduce(|a, b| a + b));
+        self.tool_calls += decision.tool_calls.len() as u64;
+        self.unrecorded_tool_calls +=
+            decision.tool_calls.iter().filter(|call| call.handling == probative_gateway::Handling::NotRecorded).count()
+                as u64;
+    }
+
+    pub fn used_fallback(&self) -> bool {
+        self.by_tier.contains_key(&Tier::Fallback)
+    }
+
+    pub fn report(&self) -> CostReport {
+        CostReport {
+            total: self.total.clone(),
+            by_tier: self.by_tier.clone(),
+            latency_ms: Spread::of(self.latencies.clone()),
+        }
+    }
+}

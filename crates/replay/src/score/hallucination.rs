@@ -1,0 +1,105 @@
+//! Indicators in the agent's reasoning that are absent from what it was given.
+
+use std::collections::BTreeSet;
+
+use probative_core::text::excerpt;
+use probative_core::{Figure, Result};
+use probative_triage::{Decision, Snapshot};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Graded;
+use super::indicators::collect;
+use super::weights::Share;
+
+const EXAMPLES: usize = 200;
+
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct Hallucination {
+    pub indicators_checked: u64,
+    pub indicators_absent: u64,
+    /// Decisions that name an indicator, but whose evidence was not recorded.
+    pub decisions_unchecked: u64,
+    /// The first 200.
+    pub examples: Vec<AbsentIndicator>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct AbsentIndicator {
+    pub finding_id: String,
+    pub indicator: String,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Indicators {
+    pub summary: Hallucination,
+    /// By label: those that were given, and those that were not.
+    counts: [[u64; 2]; 4],
+}
+
+fn collect_from(value: &Value, found: &mut BTreeSet<String>) {
+    match value {
+        // JSON inside a text has escapes, such as \n, that would run into the token after them.
+        Value::String(text) => match text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok()).flatten() {
+            Some(inner) => collect_from(&inner, found),
+            None => collect(text, found),
+        },
+        Value::Array(items) => items.iter().for_each(|item| collect_from(item, found)),
+        Value::Object(members) => members.iter().for_each(|(key, member)| {
+            collect(key, found);
+            collect_from(member, found);
+        }),
+        _ => {}
+    }
+}
+
+impl Indicators {
+    /// `input` is the JSON that the agent was given: null when that is not known.
+    pub fn check(&mut self, row: &Graded, decision: &Decision, input: &str, snapshot: Option<&Snapshot>) -> Result<()> {
+        let mut named = BTreeSet::new();
+        collect(decision.reasoning.as_deref().unwrap_or_default(), &mut named);
+        if named.is_empty() {
+            return Ok(());
+        }
+        let input: Value = serde_json::from_str(input)?;
+        if input.is_null() {
+            self.summary.decisions_unchecked += 1;
+            return Ok(());
+        }
+        let mut given = BTreeSet::new();
+        let context = snapshot.zip(decision.context.as_ref()).map(|(snapshot, context)| snapshot.restore(context));
+        let results = decision.tool_calls.iter().map(|call| &call.result);
+        [&input, &serde_json::to_value(context)?]
+            .into_iter()
+            .chain(results)
+            .for_each(|value| collect_from(value, &mut given));
+        let mail_domains: Vec<String> =
+            given.iter().filter_map(|address| Some(address.split_once('@')?.1.to_owned())).collect();
+        given.extend(mail_domains);
+
+        for indicator in named {
+            let is_absent = !given.contains(&indicator);
+            self.counts[row.label.index()][usize::from(is_absent)] += 1;
+            self.summary.indicators_checked += 1;
+            self.summary.indicators_absent += u64::from(is_absent);
+            if is_absent && self.summary.examples.len() < EXAMPLES {
+                self.summary
+                    .examples
+                    .push(AbsentIndicator { finding_id: row.finding_id.clone(), indicator: excerpt(&indicator, 300) });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn rate(&self, weights: [f64; 4]) -> Figure {
+        let mut share = Share::default();
+        for ([given, absent], weight) in self.counts.into_iter().zip(weights) {
+            (0..given + absent).for_each(|indicator| share.add(indicator < absent, weight));
+        }
+        share.figure(match self.summary.decisions_unchecked {
+            0 => "not measured: the reasoning names no address, hash or domain",
+            _ => "not measured: what the agent was given is not known (--map evidence=COLUMN)",
+        })
+    }
+}

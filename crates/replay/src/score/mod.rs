@@ -1,0 +1,153 @@
+//! Scoring: a pure function from a plan and its stored results to the JSON report.
+
+pub(crate) mod auto_close;
+pub(crate) mod cost;
+mod hallucination;
+mod indicators;
+mod method;
+pub(crate) mod metrics;
+mod repeats;
+mod sheet;
+pub(crate) mod slices;
+mod tally;
+#[cfg(test)]
+mod tests;
+pub(crate) mod weights;
+
+use std::collections::BTreeMap;
+
+use probative_core::Disposition;
+use probative_core::stats::Outcome;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub(crate) use sheet::day_of;
+pub use sheet::{Graded, Sheet};
+
+use self::auto_close::{Attacks, AutoClose};
+use self::cost::{CostReport, Spread};
+use self::hallucination::Hallucination;
+use self::method::Method;
+use self::metrics::{ATTACK, Baselines, CalibrationTable, ClassScores, Metrics, Scorer};
+use self::repeats::Consistency;
+use self::slices::Slices;
+use crate::labels::LabelStudy;
+use crate::sample::Sample;
+use crate::{Comparison, Plan, Side};
+
+const ERRORS_LISTED: usize = 10;
+
+/// The report of `replay` and `score`. With several agents it is the first one's, and holds the others'.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Report {
+    #[schemars(extend("const" = "replay-report-v1"))]
+    schema_version: &'static str,
+    pub agent: String,
+    pub counts: Counts,
+    pub metrics: Metrics,
+    pub baselines: Baselines,
+    pub auto_close: AutoClose,
+    /// Seconds from raising a finding to closing it. Null when that is not known.
+    pub analysts_time_to_close: Option<Spread>,
+    pub per_class: BTreeMap<Disposition, ClassScores>,
+    /// By label, then by what the agent said. Counts of the findings asked about, never weighted.
+    pub confusion_matrix: BTreeMap<Disposition, BTreeMap<String, u64>>,
+    pub calibration: CalibrationTable,
+    pub hallucination: Hallucination,
+    pub slices: Slices,
+    /// Null without `--repeats`.
+    pub consistency: Option<Consistency>,
+    pub labels: LabelStudy,
+    /// The ten commonest, with their counts.
+    pub errors: Vec<(String, u64)>,
+    pub cost: CostReport,
+    pub method: Method,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_agents: Vec<Report>,
+    /// Each other agent against the first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct Counts {
+    pub findings_read: u64,
+    pub findings_labelled: u64,
+    pub train_findings: u64,
+    pub test_findings: u64,
+    /// The labelled test findings that were graded: `errored` + `abstained` + `answered`.
+    pub labelled: u64,
+    pub unlabeled: u64,
+    /// Labelled test findings that `--sample` left out.
+    pub not_sampled: u64,
+    pub errored: u64,
+    pub abstained: u64,
+    pub answered: u64,
+    pub malicious_support: u64,
+}
+
+impl Report {
+    /// `sheets` are in the order of the plan's agents.
+    pub fn new(plan: &Plan, sheets: Vec<Sheet>) -> Self {
+        let mut reports = sheets.iter().enumerate().map(|(agent, sheet)| Self::of_agent(plan, agent, sheet));
+        let mut first = reports.next().unwrap_or_else(|| Self::of_agent(plan, 0, &Sheet::default()));
+        first.other_agents = reports.collect();
+        let sides: Vec<Side> =
+            plan.agent_names().into_iter().zip(sheets).map(|(name, sheet)| Side::new(name, sheet, plan)).collect();
+        if let [base, others @ ..] = &sides[..] {
+            first.comparisons =
+                others.iter().map(|other| Comparison::new(base, other, plan.scoring.bootstrap)).collect();
+        }
+        first
+    }
+
+    fn of_agent(plan: &Plan, agent: usize, sheet: &Sheet) -> Self {
+        let (rows, scoring, population) = (&sheet.rows[..], plan.scoring, plan.sample.as_ref().map(Sample::population));
+        let attacks = Attacks::of(rows);
+        let safe =
+            attacks.safe_threshold(scoring.max_miss_rate).filter(|_| rows.iter().any(|row| row.confidence.is_some()));
+        let estimates = tally::estimate(rows, population, scoring, safe);
+        let confusion = &estimates.unweighted.agent;
+        let counts = Counts {
+            findings_read: plan.census.findings_read,
+            findings_labelled: plan.census.findings_labelled,
+            train_findings: plan.census.train_findings,
+            test_findings: plan.census.test_findings,
+            labelled: rows.len() as u64,
+            unlabeled: plan.census.unlabeled,
+            not_sampled: plan.sample.as_ref().map_or(0, |sample| sample.in_window() - sample.drawn()),
+            errored: confusion.total(Outcome::Errored) as u64,
+            abstained: confusion.total(Outcome::ABSTAINED) as u64,
+            answered: confusion.answered() as u64,
+            malicious_support: confusion.support(ATTACK) as u64,
+        };
+        let withheld = metrics::too_few_attacks(counts.malicious_support);
+        let scorer = Scorer { estimates: &estimates, withheld: withheld.as_deref() };
+        let mut errors: Vec<(String, u64)> = sheet.errors.clone().into_iter().collect();
+        errors.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        errors.truncate(ERRORS_LISTED);
+        let repeats = plan.asking().map_or(1, |asking| asking.repeats);
+        Self {
+            schema_version: "replay-report-v1",
+            agent: plan.agent_names().get(agent).cloned().unwrap_or_default(),
+            counts,
+            metrics: scorer.metrics(sheet.indicators.rate(estimates.weights)),
+            baselines: scorer.baselines(),
+            auto_close: AutoClose::new(rows, &attacks, safe, &estimates, scoring),
+            analysts_time_to_close: Spread::of(rows.iter().filter_map(|row| row.seconds_open).collect())
+                .filter(|open| open.p95 > 0.0),
+            per_class: scorer.per_class(),
+            confusion_matrix: metrics::confusion_matrix(rows),
+            calibration: scorer.calibration(),
+            hallucination: sheet.indicators.summary.clone(),
+            slices: Slices::of(rows, estimates.weights, withheld.as_deref()),
+            consistency: (repeats > 1).then(|| Consistency::of(rows, estimates.weights, repeats)),
+            labels: plan.labels.clone(),
+            errors,
+            cost: sheet.spending.report(),
+            method: Method::new(plan, agent, sheet, tally::commonest_label(rows, population)),
+            other_agents: Vec::new(),
+            comparisons: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Where the agent fails: its figures on parts of the window.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use jiff::Timestamp;
+use probative_core::Figure;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::weights::Share;
+use super::{Graded, day_of};
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Slices {
+    pub rule: Vec<Slice>,
+    pub source: Vec<Slice>,
+    pub severity: Vec<Slice>,
+    pub organization: Vec<Slice>,
+    /// `seen` or `never seen`: whether the training window held a labelled finding of the rule.
+    pub rule_in_training: Vec<Slice>,
+    /// By the Monday, in UTC, of the week in which a finding was closed.
+    pub week: Vec<Slice>,
+    /// By the step of the path that decided.
+    pub tier: Vec<Slice>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Slice {
+    pub key: String,
+    /// A rule's name, where its key is an id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub labelled: u64,
+    pub answered: u64,
+    pub malicious_support: u64,
+    /// This slice's part of the window.
+    pub share: f64,
+    pub accuracy: Figure,
+    pub malicious_recall: Figure,
+}
+
+#[derive(Default)]
+struct Counts {
+    labelled: u64,
+    weight: f64,
+    right: Share,
+    caught: Share,
+}
+
+struct Slicer<'a> {
+    rows: &'a [Graded],
+    weights: [f64; 4],
+    withheld: Option<&'a str>,
+}
+
+impl<'a> Slicer<'a> {
+    /// The largest slice first. Findings that have no key are in none.
+    fn by<K: Hash + Eq>(&self, key: impl Fn(&'a Graded) -> Option<K>, spell: impl Fn(K) -> String) -> Vec<Slice> {
+        let (mut by_key, mut total): (HashMap<K, Counts>, f64) = Default::default();
+        for row in self.rows {
+            let weight = self.weights[row.label.index()];
+            total += weight;
+            let Some(counts) = key(row).map(|key| by_key.entry(key).or_default()) else { continue };
+            counts.labelled += 1;
+            counts.weight += weight;
+            if row.outcome.is_answer() {
+                counts.right.add(row.is_right(), weight);
+            }
+            if row.label.is_attack() {
+                counts.caught.add(row.is_right(), weight);
+            }
+        }
+        let slice = |(key, counts): (K, Counts)| Slice {
+            key: spell(key),
+            name: None,
+            labelled: counts.labelled,
+            answered: counts.right.rows,
+            malicious_support: counts.caught.rows,
+            share: counts.weight / total,
+            accuracy: counts.right.figure("no answers").withheld_for(self.withheld.map(|_| "withheld")),
+            malicious_recall: counts.caught.figure("no attacks"),
+        };
+        let mut slices: Vec<Slice> = by_key.into_iter().map(slice).collect();
+        slices.sort_unstable_by(|a, b| (b.labelled, &a.key).cmp(&(a.labelled, &b.key)));
+        slices
+    }
+}
+
+impl Slices {
+    pub(crate) fn of(rows: &[Graded], weights: [f64; 4], withheld: Option<&str>) -> Self {
+        let slicer = Slicer { rows, weights, withheld };
+        let mut rule = slicer.by(|row| row.rule.as_deref(), str::to_owned);
+        let names: HashMap<&str, &str> =
+            rows.iter().filter_map(|row| row.rule.as_deref().zip(row.rule_name.as_deref())).collect();
+        for slice in &mut rule {
+            slice.name =
+                names.get(slice.key.as_str()).filter(|name| **name != slice.key).map(|name| (*name).to_owned());
+        }
+        // The epoch fell on a Thursday.
+        let monday = |time: Timestamp| day_of(time) - (day_of(time) + 3).rem_euclid(7);
+        let date = |day: i64| Timestamp::from_second(day * 86_400).unwrap_or(Timestamp::MIN).strftime("%F").to_string();
+        let mut week = slicer.by(|row| row.closed_at.map(monday), date);
+        week.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        Self {
+            rule,
+            source: slicer.by(|row| row.source.as_deref(), str::to_owned),
+            severity: slicer.by(|row| row.severity.as_deref(), str::to_owned),
+            organization: slicer.by(|row| row.organization.as_deref(), str::to_owned),
+            rule_in_training: slicer
+                .by(|row| row.rule_seen, |seen| if seen { "seen" } else { "never seen" }.to_owned()),
+            week,
+            tier: slicer.by(|row| Some(row.tier.name()), str::to_owned),
+        }
+    }
+}

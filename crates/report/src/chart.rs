@@ -1,0 +1,30 @@
+//! What a chart shows.
+
+use probative_core::Figure;
+use serde::{Deserialize, Serialize};
+
+/// Every axis is a share, from 0 to 1.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Chart {
+    /// Each series has one figure for each measure.
+    Intervals { measures: Vec<String>, series: Vec<Series> },
+    /// Stated confidence against the share that was right.
+    Reliability { points: Vec<Point>, answers: u64 },
+    /// The share closed against the share of attacks missed.
+    TradeOff { points: Vec<Point>, limit: f64, attacks: u64 },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Series {
+    pub name: String,
+    pub figures: Vec<Figure>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub y_range: [f64; 2],
+    pub label: Option<String>,
+}

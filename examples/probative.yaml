@@ -1,0 +1,33 @@
+# Probative's configuration. Secrets are named by their environment variables, and never written here.
+# `probative schema config-v1` prints every key.
+version: 1
+
+connectors:
+  # A synthetic history: probative replay --connector-id example
+  example: {type: file, path: examples/history.csv}
+
+  # xdr:
+  #   type: defender          # also: splunk, microsoft_sentinel, elastic, qradar, thehive
+  #   base_url: "https://graph.microsoft.com"
+  #   token_url: "https://login.microsoftonline.com/TENANT/oauth2/v2.0/token"
+  #   client_id: "APPLICATION-ID"
+  #   client_secret_env: XDR_SECRET
+
+agents:
+  # A small agent to start your own from: probative replay examples/history.csv --agent example
+  example: {command: "python3 examples/agent.py"}
+
+  # ours: {url: "https://triage.example/v1/triage", token_env: TRIAGE_TOKEN}
+  # local: {model: openai/my-model, base_url: "http://127.0.0.1:8080/v1"}
+
+# prices:
+#   openai/gpt-4o: {input_per_million: 2.50, output_per_million: 10}
+
+# gateway:
+#   servers:
+#     siem:
+#       command: "python3 siem_mcp_server.py"
+#       reads: [search_logs]
+#       time_arguments: [until]
+
+# webhook: {url: "https://soar.example/hooks/probative", token_env: SOAR_TOKEN}
