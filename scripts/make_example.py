@@ -6,8 +6,8 @@ import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-FINDINGS = 1000
-DAYS = 120
+FINDINGS = 1500
+DAYS = 180
 START = datetime(2026, 1, 5, tzinfo=UTC)
 # Analysts are not always consistent, and an alert does not always show what it is.
 LABEL_NOISE = 0.04

@@ -41,6 +41,31 @@ pub struct Graded {
 }
 
 impl Graded {
+    /// A row of which nothing else is known.
+    pub(crate) fn new(finding_id: String, label: Disposition, outcome: Outcome, group: u32) -> Self {
+        let (other_verdict, rule, rule_name, source, severity, organization) = Default::default();
+        let (confidence, lookup, closed_at, seconds_open, rule_seen, repeats) = Default::default();
+        Self {
+            finding_id,
+            label,
+            outcome,
+            other_verdict,
+            confidence,
+            tier: Tier::Agent,
+            lookup,
+            group,
+            closed_at,
+            seconds_open,
+            rule,
+            rule_name,
+            rule_seen,
+            source,
+            severity,
+            organization,
+            repeats,
+        }
+    }
+
     pub(crate) fn is_right(&self) -> bool {
         self.outcome.known() == Some(self.label)
     }
@@ -122,14 +147,10 @@ impl Sheet {
         let other_verdict =
             decision.verdict_raw.as_deref().filter(|_| outcome == Outcome::OTHER).map(|raw| excerpt(raw, 80));
         let row = Graded {
-            finding_id: reference.finding_id.clone(),
-            label,
-            outcome,
             other_verdict: self.name(other_verdict.as_deref()),
             confidence: decision.confidence.filter(|_| outcome.is_answer()),
             tier: decision.tier,
             lookup: reference.lookup,
-            group,
             closed_at: reference.closed_at,
             seconds_open: open.map(|open| open.as_secs_f64()).filter(|seconds| *seconds >= 0.0),
             rule,
@@ -138,7 +159,7 @@ impl Sheet {
             source: self.name(reference.source.as_deref()),
             severity: self.name(reference.severity.as_deref()),
             organization,
-            repeats: Vec::new(),
+            ..Graded::new(reference.finding_id.clone(), label, outcome, group)
         };
         self.rows.push(row);
     }

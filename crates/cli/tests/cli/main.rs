@@ -1,0 +1,16 @@
+//! Runs the built binary as a user would, against mocks on loopback.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod agents;
+mod compare;
+mod connectors;
+mod files;
+mod formats;
+mod live;
+mod replay;
+mod runner;
+mod score;
+mod shadow;
+mod support;
+mod withholding;
