@@ -27,8 +27,8 @@ pub struct Agent {
 
 enum Backend {
     Builtin(Box<Fitted>),
-    Model(model::Model),
-    Http(http::HttpAgent),
+    Model(Box<model::Model>),
+    Http(Box<http::HttpAgent>),
     Exec(exec::ExecAgent),
 }
 
@@ -49,8 +49,8 @@ impl Agent {
                     settings.name
                 ))
             })?)),
-            AgentKind::Model(model) => Backend::Model(model::Model::connect(model, purpose).await?),
-            AgentKind::Http(http) => Backend::Http(http::HttpAgent::connect(http, purpose)?),
+            AgentKind::Model(model) => Backend::Model(model::Model::connect(model, purpose).await?.into()),
+            AgentKind::Http(http) => Backend::Http(http::HttpAgent::connect(http, purpose)?.into()),
             AgentKind::Exec(exec) => Backend::Exec(exec::ExecAgent::new(exec, purpose)?),
         };
         Ok(Self { settings, backend })

@@ -25,6 +25,7 @@ pub struct AgentSettings {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a command has only a few agents")]
 pub enum AgentKind {
     Builtin(Builtin),
     Model(ModelSettings),
@@ -193,7 +194,16 @@ impl AgentKind {
     pub fn egress(&self) -> Egress {
         match self {
             Self::Builtin(_) => Egress::None,
-            Self::Model(model) if model.endpoint().is_ok_and(|url| is_loopback(&url)) => Egress::Local,
+            // A local Ollama passes its cloud models' calls on.
+            Self::Model(model) if model.model.ends_with("-cloud") || model.model.ends_with(":cloud") => Egress::Hosted,
+            Self::Model(model) if model.endpoint().is_ok_and(|url| is_loopback(&url)) => {
+                // A name such as anthropic/claude is how a gateway is told where to forward.
+                if model.access.proxy.is_some() || model.model.contains('/') {
+                    Egress::Unverified
+                } else {
+                    Egress::Local
+                }
+            }
             Self::Model(_) => Egress::Hosted,
             Self::Http(_) | Self::Exec(_) => Egress::Unverified,
         }

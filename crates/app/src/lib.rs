@@ -1,6 +1,7 @@
 //! Configuration, and the use cases that every front shares.
 
 mod agents;
+mod bundle;
 mod compare;
 mod config;
 mod context;
@@ -19,6 +20,7 @@ use probative_runner::{CancellationToken, Progress};
 use probative_store::Store;
 
 pub use agents::{AgentChoice, AgentOverrides};
+pub use bundle::BundleRequest;
 pub use config::Config;
 pub use context::parse_condition;
 pub use live::{LiveAgent, LiveRequest, Threshold};

@@ -2,8 +2,8 @@
 
 use probative_core::text::count;
 use probative_core::{Error, Gate, GateOutcome, Result};
-use probative_replay::{Plan, Report, Sheet, document};
-use probative_report::{Document, Format, render};
+use probative_replay::{Plan, Report, Sheet, browse, document};
+use probative_report::{Document, Format, Rendering, Style, render};
 use probative_store::{Run, RunStatus};
 use serde_json::Value;
 
@@ -75,18 +75,23 @@ impl App {
     }
 
     /// A rendering is stored when it is first made, and served as stored from then on.
-    pub async fn rendering(&self, finished: &Finished, format: Format, exclude_latency: bool) -> Result<Vec<u8>> {
-        let (run_id, name) =
-            (&finished.run.id, format!("{}{}", format.name(), if exclude_latency { "-without-latency" } else { "" }));
+    pub async fn rendering(&self, finished: &Finished, style: &Style) -> Result<Rendering> {
+        let (run_id, name) = (&finished.run.id, style.name());
+        let warning_name = format!("{name}:warning");
         if let Some(bytes) = self.store.rendering(run_id, &name).await? {
-            return Ok(bytes);
+            let warning = self.store.rendering(run_id, &warning_name).await?;
+            return Ok(Rendering { bytes, warning: warning.map(|text| String::from_utf8_lossy(&text).into_owned()) });
         }
-        let bytes = match exclude_latency {
-            true => render(&finished.document.clone().without_latency(), format)?,
-            false => render(&finished.document, format)?,
-        };
-        self.store.keep_rendering(run_id, &name, &bytes).await?;
-        Ok(bytes)
+        let mut document = finished.document.clone();
+        if style.format == Format::Html {
+            document.items = Some(browse(&self.store, run_id).await?);
+        }
+        let rendering = render(document, style)?;
+        if let Some(warning) = &rendering.warning {
+            self.store.keep_rendering(run_id, &warning_name, warning.as_bytes()).await?;
+        }
+        self.store.keep_rendering(run_id, &name, &rendering.bytes).await?;
+        Ok(rendering)
     }
 }
 

@@ -11,6 +11,7 @@ use crate::Config;
 pub fn schemas() -> Vec<(&'static str, Schema)> {
     vec![
         ("approval-v1", schema_for!(Approval)),
+        ("bundle-v1", schema_for!(probative_bundle::Bundle<probative_bundle::Payload>)),
         ("compare-report-v1", schema_for!(Comparison)),
         ("config-v1", schema_for!(Config)),
         ("replay-decision-v1", schema_for!(ExportedDecision)),

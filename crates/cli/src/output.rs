@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use probative_core::text::{excerpt, is_unprintable};
+use probative_core::text::{excerpt, inert_json};
 use probative_core::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -80,22 +80,6 @@ impl Output {
             Target::Draft(file, path) => file.persist(path).map(drop).map_err(|error| unwritten(error.error)),
         }
     }
-}
-
-/// The same JSON, with the characters escaped that a terminal would obey.
-pub fn inert_json(json: String) -> String {
-    let needs_escape = |c: char| c >= '\u{7f}' && is_unprintable(c);
-    if json.is_ascii() && !json.contains('\u{7f}') {
-        return json;
-    }
-    json.chars().fold(String::with_capacity(json.len()), |mut inert, c| {
-        if needs_escape(c) {
-            inert.push_str(&format!("\\u{:04x}", u32::from(c)))
-        } else {
-            inert.push(c)
-        }
-        inert
-    })
 }
 
 pub fn write_to(path: Option<&Path>, bytes: &[u8]) -> Result<()> {

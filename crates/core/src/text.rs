@@ -78,6 +78,22 @@ pub fn spreadsheet_cell(text: &str) -> String {
     }
 }
 
+/// The same JSON, with the characters escaped that a terminal would obey.
+pub fn inert_json(json: String) -> String {
+    let needs_escape = |c: char| c >= '\u{7f}' && is_unprintable(c);
+    if json.is_ascii() && !json.contains('\u{7f}') {
+        return json;
+    }
+    json.chars().fold(String::with_capacity(json.len()), |mut inert, c| {
+        if needs_escape(c) {
+            inert.push_str(&format!("\\u{:04x}", u32::from(c)))
+        } else {
+            inert.push(c)
+        }
+        inert
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

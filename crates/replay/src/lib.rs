@@ -3,6 +3,8 @@
 //! [`Draft`] turns a history, or verdicts recorded elsewhere, into a run. [`ReplayJob`] asks the agent about each of
 //! its units. [`Sheet::load`] reads the stored results back, and [`Report::new`] is a pure function of them.
 
+mod browse;
+mod bundle;
 mod compare;
 mod document;
 mod draft;
@@ -16,6 +18,8 @@ mod score;
 mod split;
 mod unit;
 
+pub use browse::browse;
+pub use bundle::bundle_contents;
 pub use compare::{Comparison, Side};
 pub use document::document;
 pub use draft::{Draft, ReplayOptions};

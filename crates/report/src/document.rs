@@ -1,10 +1,11 @@
 //! A report, before it is given a format. Every text in it is plain: renderers escape it.
 
+use probative_core::text::{count, printable};
 use probative_core::{Error, Figure, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Chart;
+use crate::{Chart, Items};
 
 const VERSION: &str = "document-v1";
 const LATENCY_NOTE: &str = "Latency is left out of this report.";
@@ -18,6 +19,9 @@ pub struct Document {
     pub sections: Vec<Section>,
     /// The JSON report.
     pub data: Value,
+    /// For a format that can browse them. They are read from the run when it is rendered.
+    #[serde(skip)]
+    pub items: Option<Items>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -87,6 +91,18 @@ impl From<u64> for Cell {
 }
 
 impl Cell {
+    /// What it says, and in smaller type a figure's interval and sample size.
+    pub(crate) fn lines(&self) -> (String, Option<String>) {
+        match self {
+            Self::Text(text) | Self::Code(text) => (on_one_line(text), None),
+            Self::Count(n) => (count(*n), None),
+            Self::Figure(figure, unit) => match figure.value() {
+                Some(value) => (unit.show(value), Some(crate::words::evidence(figure, *unit))),
+                None => (crate::words::absence(figure), None),
+            },
+        }
+    }
+
     pub fn percent(figure: &Figure) -> Self {
         Self::Figure(figure.clone(), Unit::Percent)
     }
@@ -130,7 +146,14 @@ impl Section {
 
 impl Document {
     pub fn new(title: String, summary: Vec<String>, sections: Vec<Section>, data: &impl Serialize) -> Result<Self> {
-        Ok(Self { schema_version: VERSION.to_owned(), title, summary, sections, data: serde_json::to_value(data)? })
+        Ok(Self {
+            schema_version: VERSION.to_owned(),
+            title,
+            summary,
+            sections,
+            data: serde_json::to_value(data)?,
+            items: None,
+        })
     }
 
     pub fn from_stored(json: &str) -> Result<Self> {
@@ -163,4 +186,20 @@ impl Document {
         }
         self
     }
+}
+
+impl Table {
+    pub(crate) fn is_counts(&self, column: usize) -> bool {
+        self.rows.iter().all(|row| matches!(row.get(column), Some(Cell::Count(_))))
+    }
+}
+
+/// A count's share of all the counts in its row.
+pub(crate) fn share_of_row(cell: &Cell, row: &[Cell]) -> f64 {
+    let count = |cell: &Cell| if let Cell::Count(n) = cell { *n as f64 } else { 0.0 };
+    count(cell) / row.iter().map(count).sum::<f64>().max(1.0)
+}
+
+pub(crate) fn on_one_line(text: &str) -> String {
+    printable(&text.replace(['\n', '\r', '\t'], " "))
 }

@@ -2,38 +2,36 @@
 
 mod chart;
 mod document;
+mod drawing;
+mod html;
+mod items;
 mod markdown;
+mod pdf;
 pub mod words;
 
 use std::path::Path;
 use std::str::FromStr;
 
-use probative_core::text::quoted;
+use probative_core::text::{inert_json, quoted};
 use probative_core::{Error, Result};
 
 pub use chart::{Chart, Point, Series};
 pub use document::{Block, Cell, Document, Section, Table, Unit};
+pub use items::Items;
+pub use pdf::Font;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Markdown,
     Json,
+    Html,
+    Pdf,
 }
 
 impl Format {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Markdown => "markdown",
-            Self::Json => "json",
-        }
-    }
-
     /// The format that a file's extension asks for, else Markdown.
-    pub fn of_path(path: &Path) -> Result<Self> {
-        match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
-            Some(extension @ ("json" | "html" | "pdf")) => extension.parse(),
-            _ => Ok(Self::Markdown),
-        }
+    pub fn of_path(path: &Path) -> Self {
+        path.extension().and_then(|extension| extension.to_str()?.parse().ok()).unwrap_or(Self::Markdown)
     }
 }
 
@@ -44,15 +42,51 @@ impl FromStr for Format {
         match text.to_lowercase().as_str() {
             "markdown" | "md" => Ok(Self::Markdown),
             "json" => Ok(Self::Json),
-            _ => Err(Error::input(format!("reports cannot be written as {}; use markdown or json", quoted(text)))),
+            "html" | "htm" => Ok(Self::Html),
+            "pdf" => Ok(Self::Pdf),
+            _ => Err(Error::input(format!(
+                "reports cannot be written as {}; use markdown, json, html or pdf",
+                quoted(text)
+            ))),
         }
     }
 }
 
-pub fn render(document: &Document, format: Format) -> Result<Vec<u8>> {
-    Ok(match format {
-        Format::Markdown => markdown::render(document),
-        Format::Json => serde_json::to_string_pretty(&document.data)? + "\n",
+/// Everything besides the document that decides a rendering's bytes.
+pub struct Style {
+    pub format: Format,
+    pub exclude_latency: bool,
+    /// For a PDF: tried, in order, for what its own font cannot show.
+    pub fonts: Vec<Font>,
+}
+
+impl Style {
+    /// The name under which the rendering is stored.
+    pub fn name(&self) -> String {
+        let format = match self.format {
+            Format::Markdown => "markdown",
+            Format::Json => "json",
+            Format::Html => "html",
+            Format::Pdf => "pdf",
+        };
+        let fonts: String = self.fonts.iter().map(|font| format!("-{}", font.digest())).collect();
+        format!("{format}{}{fonts}", if self.exclude_latency { "-without-latency" } else { "" })
     }
-    .into_bytes())
+}
+
+pub struct Rendering {
+    pub bytes: Vec<u8>,
+    /// What the format could not show.
+    pub warning: Option<String>,
+}
+
+pub fn render(document: Document, style: &Style) -> Result<Rendering> {
+    let document = if style.exclude_latency { document.without_latency() } else { document };
+    let text = match style.format {
+        Format::Markdown => markdown::render(&document),
+        Format::Json => inert_json(serde_json::to_string_pretty(&document.data)? + "\n"),
+        Format::Html => html::render(&document)?,
+        Format::Pdf => return pdf::render(&document, &style.fonts),
+    };
+    Ok(Rendering { bytes: text.into_bytes(), warning: None })
 }

@@ -1,7 +1,8 @@
 //! Markdown that also reads well on a terminal.
 
-use probative_core::text::{count, is_unprintable};
+use probative_core::text::count;
 
+use crate::document::on_one_line;
 use crate::{Block, Cell, Document, Table, words};
 
 /// Columns are padded to line up, but not to the width of one very long cell.
@@ -27,18 +28,9 @@ fn list(items: &[String]) -> String {
     items.iter().map(|item| format!("- {}", escape(item))).collect::<Vec<_>>().join("\n")
 }
 
-fn on_one_line(text: &str) -> Vec<char> {
-    let shown = |c: char| match c {
-        '\n' | '\r' | '\t' => ' ',
-        _ if is_unprintable(c) => char::REPLACEMENT_CHARACTER,
-        _ => c,
-    };
-    text.chars().map(shown).collect()
-}
-
 /// Makes text inert: no emphasis, link, image, HTML, table cell or line of its own.
 fn escape(text: &str) -> String {
-    let chars = on_one_line(text);
+    let chars: Vec<char> = on_one_line(text).chars().collect();
     let is_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::with_capacity(text.len());
     for (at, c) in chars.iter().enumerate() {
@@ -62,7 +54,7 @@ fn code(text: &str) -> String {
     // A code span cannot escape these, so such text is shown as escaped prose.
     match text.is_empty() || text.contains(['`', '|', '<', '[', '\\']) {
         true => escape(text),
-        false => format!("`{}`", on_one_line(text).into_iter().collect::<String>()),
+        false => format!("`{}`", on_one_line(text)),
     }
 }
 
@@ -79,7 +71,7 @@ fn render_table(table: &Table) -> String {
         .map(|column| {
             let widths =
                 rows.iter().chain([&header]).filter_map(|row| row.get(column)).map(|text| text.chars().count());
-            let is_counts = table.rows.iter().all(|row| matches!(row.get(column), Some(Cell::Count(_))));
+            let is_counts = table.is_counts(column);
             (widths.filter(|width| *width <= WIDEST_PADDING).max().unwrap_or(0).max(3), is_counts)
         })
         .collect();

@@ -35,8 +35,13 @@ pub fn absence(figure: &Figure) -> String {
 /// "91.0% (88.0% to 93.0%, n = 412)", with the widest interval; or why there is no value.
 pub fn figure(figure: &Figure, unit: Unit) -> String {
     let Some(value) = figure.value() else { return absence(figure) };
+    format!("{} ({})", unit.show(value), evidence(figure, unit))
+}
+
+/// "88.0% to 93.0%, n = 412"
+pub(crate) fn evidence(figure: &Figure, unit: Unit) -> String {
     let interval = figure.widest_interval().map(|interval| unit.range(interval) + ", ").unwrap_or_default();
-    format!("{} ({interval}n = {})", unit.show(value), count(figure.n()))
+    format!("{interval}n = {}", count(figure.n()))
 }
 
 pub fn duration(seconds: f64) -> String {

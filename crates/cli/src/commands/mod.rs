@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod approvals;
+mod bundle;
 mod compare;
 mod connectors;
 mod context;
@@ -27,6 +28,8 @@ pub enum Command {
     Triage(Box<triage::Triage>),
     #[command(subcommand)]
     Runs(runs::Runs),
+    #[command(subcommand)]
+    Bundle(bundle::Bundle),
     #[command(subcommand)]
     Connectors(connectors::Connectors),
     #[command(subcommand)]
@@ -66,6 +69,7 @@ impl Command {
             Self::Context(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Approvals(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Gateway(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Bundle(command) => command.run(global).await,
             Self::Init => init::run(),
             Self::Schema(command) => command.run(),
             Self::Completions { shell } => {

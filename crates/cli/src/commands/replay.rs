@@ -2,13 +2,14 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, value_parser};
 use probative_app::{App, ReplayRequest, Source, Spending};
+use probative_core::text::inert_json;
 use probative_core::{Error, Result};
 use probative_history::ReadOptions;
 use probative_replay::ReplayOptions;
 
 use crate::Outcome;
 use crate::flags::{AgentFlags, CallFlags, GateFlags, ReadFlags, ReportFlags, ScoringFlags, ViewFlags, WindowFlags};
-use crate::output::{inert_json, print, refuse_overwriting};
+use crate::output::{print, refuse_overwriting};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,11 +2,13 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use probative_app::{App, Finished};
-use probative_core::Result;
-use probative_report::{Document, Format, render};
+use probative_core::text::inert_json;
+use probative_core::{Error, Result};
+use probative_report::{Document, Font, Format, Rendering, Style, render};
 use serde::Serialize;
 
-use crate::output::{Output, inert_json, print, table, write_to};
+use crate::output::{Output, print, table, write_to};
+use crate::progress::say;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -14,32 +16,49 @@ pub struct ReportFlags {
     /// Write the report to this file, not to standard output
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// markdown or json [default: by the extension of --output, else markdown]
+    /// markdown, json, html or pdf [default: by the extension of --output, else markdown]
     #[arg(long)]
     format: Option<Format>,
     /// Leave out wall-clock time, so that two runs of a deterministic agent give the same bytes
     #[arg(long)]
     exclude_latency: bool,
+    /// A TrueType or OpenType font, for text that the PDF's own font cannot show
+    #[arg(long, value_name = "FILE")]
+    font: Vec<PathBuf>,
 }
 
 impl ReportFlags {
-    fn format(&self) -> Result<Format> {
-        self.format.map_or_else(|| self.output.as_deref().map_or(Ok(Format::Markdown), Format::of_path), Ok)
+    fn style(&self) -> Result<Style> {
+        let format = self.format.or(self.output.as_deref().map(Format::of_path)).unwrap_or(Format::Markdown);
+        if format == Format::Pdf && self.output.is_none() {
+            return Err(Error::input("a PDF needs --output FILE"));
+        } else if format != Format::Pdf && !self.font.is_empty() {
+            return Err(Error::input("--font is only for a PDF"));
+        }
+        Ok(Style {
+            format,
+            exclude_latency: self.exclude_latency,
+            fonts: self.font.iter().map(|path| Font::load(path)).collect::<Result<_>>()?,
+        })
     }
 
     /// Finds out before any work is done whether the report could be written.
     pub fn check(&self) -> Result<()> {
-        self.format()?;
+        self.style()?;
         Output::open(self.output.as_deref().filter(|path| path.is_file() || path.is_dir() || !path.exists())).map(drop)
     }
 
+    fn deliver(&self, rendering: Rendering) -> Result<()> {
+        rendering.warning.inspect(|warning| say(&format!("warning: {warning}")));
+        write_to(self.output.as_deref(), &rendering.bytes)
+    }
+
     pub async fn write_run(&self, app: &App, finished: &Finished) -> Result<()> {
-        write_to(self.output.as_deref(), &app.rendering(finished, self.format()?, self.exclude_latency).await?)
+        self.deliver(app.rendering(finished, &self.style()?).await?)
     }
 
     pub fn write(&self, document: Document) -> Result<()> {
-        let document = if self.exclude_latency { document.without_latency() } else { document };
-        write_to(self.output.as_deref(), &render(&document, self.format()?)?)
+        self.deliver(render(document, &self.style()?)?)
     }
 }
 

@@ -3,11 +3,13 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod bundles;
 mod compare;
 mod connectors;
 mod files;
 mod formats;
 mod live;
+mod renderings;
 mod replay;
 mod runner;
 mod score;

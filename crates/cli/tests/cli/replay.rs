@@ -125,7 +125,11 @@ fn several_commands_share_one_new_store() {
 fn abstaining_on_hard_findings_does_not_look_like_skill() {
     let desk = Desk::with_history(400);
     let agent = Mock::new(|request| {
-        if number_of(request) % 4 == 0 { Reply::json(json!({"verdict": "escalate"})) } else { right_answer(request) }
+        if number_of(request).is_multiple_of(4) {
+            Reply::json(json!({"verdict": "escalate"}))
+        } else {
+            right_answer(request)
+        }
     });
     let report = desk.json(&format!("replay history.csv --agent {}", agent.url));
     assert_eq!(

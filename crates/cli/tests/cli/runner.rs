@@ -91,7 +91,11 @@ fn after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated() {
 fn retry_errors_asks_again_only_where_the_agent_failed() {
     let desk = Desk::with_history(200);
     let agent = Mock::new(|request| {
-        if request.number < 60 && number_of(request) % 10 == 0 { Reply::text(400, "") } else { right_answer(request) }
+        if request.number < 60 && number_of(request).is_multiple_of(10) {
+            Reply::text(400, "")
+        } else {
+            right_answer(request)
+        }
     });
     assert_eq!(desk.json(&format!("replay history.csv --agent {}", agent.url))["counts"]["errored"], 6);
     assert_eq!((&desk.json("replay --resume latest")["counts"]["errored"], agent.calls()), (&json!(6), 60));

@@ -3,7 +3,7 @@
 use probative_core::text::{count, plural};
 use probative_core::{Figure, Result};
 use probative_report::words::{self, percent};
-use probative_report::{Block, Cell, Chart, Document, Section, Series, Unit};
+use probative_report::{Block, Cell, Chart, Document, Items, Section, Series, Unit};
 
 use super::{Change, Compared, Comparison, Conclusion, PairedTest};
 use crate::document::{cost_table, latency_sentence, rest_in_json};
@@ -157,6 +157,28 @@ impl Comparison {
         })
     }
 
+    fn items(&self) -> Items {
+        let mut items = Items::new(
+            "Findings that changed",
+            &["Finding", "Rule", "Analyst", &self.first.name, &self.second.name],
+            &["Got worse", "Got better"],
+        );
+        for (kind, changes) in [&self.worse, &self.better].into_iter().enumerate() {
+            for change in changes {
+                let cells = [
+                    &change.finding_id,
+                    change.rule.as_deref().unwrap_or_default(),
+                    change.disposition.name(),
+                    change.first,
+                    change.second,
+                ];
+                items.add(kind, &cells, Vec::new);
+            }
+        }
+        items.total = self.overall.only_first_right + self.overall.only_second_right;
+        items
+    }
+
     pub fn document(&self) -> Result<Document> {
         let sides = [&self.first, &self.second];
         let mut cost = vec![cost_table(sides.iter().map(|side| (side.name.as_str(), &side.cost.total)))];
@@ -187,6 +209,8 @@ impl Comparison {
             Some(Section::new("Method", [Block::List(method)])),
         ];
         let title = format!("{} against {}", self.second.name, self.first.name);
-        Document::new(title, self.summary(), sections.into_iter().flatten().collect(), self)
+        let mut document = Document::new(title, self.summary(), sections.into_iter().flatten().collect(), self)?;
+        document.items = Some(self.items());
+        Ok(document)
     }
 }

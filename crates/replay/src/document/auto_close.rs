@@ -100,7 +100,7 @@ fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
         })
     };
     let points: Vec<Point> = auto_close.trade_off.iter().filter_map(point).collect();
-    let chart = (!points.is_empty()).then(|| {
+    let chart = (!points.is_empty()).then_some({
         Block::Chart(Chart::TradeOff { points, limit: auto_close.max_miss_rate, attacks: auto_close.attacks })
     });
     let table = Block::table(

@@ -96,18 +96,20 @@ fn shadow(report: &Report) -> Vec<String> {
     lines.extend(method.fallback.iter().map(|fallback| {
         format!("Findings without an answer of confidence {} or more went to {}.", fallback.below, fallback.agent)
     }));
-    lines.extend(method.egress.map(|egress| {
-        let went = match egress {
-            Egress::None => "none. No alert text left this program",
-            Egress::Local => "local. Alert text went to a model server on the same machine",
-            Egress::Unverified => {
-                "unverified. Alert text went to an outside agent or gateway, which may have passed it on"
-            }
-            Egress::Hosted => "hosted. Alert text went to a hosted model provider",
-        };
-        format!("Egress: {went}.")
-    }));
     lines
+}
+
+fn egress(report: &Report) -> String {
+    let went = match report.method.egress {
+        _ if report.method.recorded.is_some() => {
+            "unverified. The calls were made elsewhere, and scoring them made none"
+        }
+        Egress::None => "none. No alert text left this program",
+        Egress::Local => "local. Alert text went to a model server on the same machine",
+        Egress::Unverified => "unverified. Alert text went to an outside agent or gateway, which may have passed it on",
+        Egress::Hosted => "hosted. Alert text went to a hosted model provider",
+    };
+    format!("Egress: {went}.")
 }
 
 pub(super) fn section(report: &Report) -> Section {
@@ -119,7 +121,8 @@ pub(super) fn section(report: &Report) -> Section {
         plural(method.groups, "group")
     );
     let limits = method.limits.iter().map(|limit| (*limit).to_owned());
-    let lines = source(report).into_iter().chain([intervals]).chain(shadow(report)).chain(limits);
+    let lines =
+        source(report).into_iter().chain([intervals]).chain(shadow(report)).chain([egress(report)]).chain(limits);
     let mut blocks =
         vec![Block::List(lines.chain([format!("Made with Probative {}.", method.probative_version)]).collect())];
     let withheld = &method.source.withheld;

@@ -92,8 +92,8 @@ impl Spending {
                 as u64;
     }
 
-    pub fn used_fallback(&self) -> bool {
-        self.by_tier.contains_key(&Tier::Fallback)
+    pub fn was_asked(&self, tier: Tier) -> bool {
+        self.by_tier.contains_key(&tier)
     }
 
     pub fn report(&self) -> CostReport {

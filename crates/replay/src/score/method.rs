@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use probative_agent::{AgentSettings, Egress};
 use probative_core::Disposition;
 use probative_history::SourceNotes;
-use probative_triage::{FrozenCounts, WriteKind};
+use probative_triage::{FrozenCounts, Tier, WriteKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,8 +36,8 @@ pub struct Method {
     pub tool_calls: u64,
     /// Reads that a recording had no result for.
     pub unrecorded_tool_calls: u64,
-    /// Where alert text went. Null for verdicts that were recorded elsewhere.
-    pub egress: Option<Egress>,
+    /// Where alert text went.
+    pub egress: Egress,
     pub recorded: Option<Recording>,
     /// What this report could not see.
     pub limits: Vec<&'static str>,
@@ -60,9 +60,12 @@ impl Method {
     pub(crate) fn new(plan: &Plan, agent: usize, sheet: &Sheet, constant_answer: Option<Disposition>) -> Self {
         let asking = plan.asking();
         let fallback = asking.and_then(|asking| asking.fallback.as_ref());
-        let used_fallback = fallback.filter(|_| sheet.spending.used_fallback()).map(|fallback| &fallback.agent);
+        let tiers = [
+            (Tier::Agent, asking.and_then(|asking| asking.agents.get(agent))),
+            (Tier::Fallback, fallback.map(|fallback| &fallback.agent)),
+        ];
         let used: Vec<&AgentSettings> =
-            asking.and_then(|asking| asking.agents.get(agent)).into_iter().chain(used_fallback).collect();
+            tiers.into_iter().filter_map(|(tier, agent)| agent.filter(|_| sheet.spending.was_asked(tier))).collect();
         let limits = [
             (true, LABELS_ARE_OPINIONS),
             (asking.is_some(), LACKS_LIVE_DATA),
@@ -87,7 +90,9 @@ impl Method {
             shadow_writes: kinds.map(|kind| (kind, sheet.writes.get(&kind).copied().unwrap_or(0))).collect(),
             tool_calls: sheet.spending.tool_calls,
             unrecorded_tool_calls: sheet.spending.unrecorded_tool_calls,
-            egress: used.iter().map(|agent| agent.kind.egress()).max(),
+            egress: asking.map_or(Egress::Unverified, |_| {
+                used.iter().map(|agent| agent.kind.egress()).max().unwrap_or(Egress::None)
+            }),
             recorded: match &plan.origin {
                 Origin::Recorded(recording) => Some(recording.clone()),
                 Origin::Asked(_) => None,

@@ -88,8 +88,7 @@ fn the_same_mapping_reads_each_vendors_export_and_ocsf() {
         let (desk, mut records) = (Desk::new(), mixed().iter().map(|alert| alert.record(vendor)).collect::<Vec<_>>());
         if vendor == "splunk" {
             records.iter_mut().zip(mixed()).for_each(|(record, alert)| {
-                record["review_time"] =
-                    json!([alert.closed_at - 60, alert.closed_at].map(|time| time.to_string()))
+                record["review_time"] = json!([alert.closed_at - 60, alert.closed_at].map(|time| time.to_string()))
             });
         }
         desk.write("export.json", json!({"value": records}).to_string());

@@ -1,0 +1,38 @@
+//! Making a run's bundle.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use probative_agent::Egress;
+use probative_bundle::{Bundle, Kind, Payload, Redactor, SigningKey};
+use probative_core::{Error, Result};
+use probative_replay::bundle_contents;
+
+use crate::{App, Finished};
+
+pub struct BundleRequest {
+    pub run: String,
+    pub key: SigningKey,
+    pub export_items: bool,
+    /// The user knows that the bundle will say that alert text went to a hosted provider.
+    pub hosted: bool,
+}
+
+impl App {
+    /// The bundle, and what each of its tokens stands for.
+    pub async fn bundle(&self, request: BundleRequest) -> Result<(Bundle, BTreeMap<String, String>)> {
+        let Finished { run, document } = self.finished(self.store.find_run(&request.run).await?).await?;
+        let mut redactor = Redactor::default();
+        self.progress.begin("redacting", 0, None);
+        let (contents, egress) =
+            bundle_contents(&self.store, &run, document.data, request.export_items, &mut redactor).await?;
+        if egress == Egress::Hosted && !request.hosted {
+            return Err(Error::input(
+                "this run sent alert text to a hosted model provider, and the bundle will say so; confirm that with --hosted",
+            ));
+        }
+        self.config.connectors.keys().for_each(|name| redactor.learn(Kind::Connector, [name.as_str()]));
+        let (payload, tokens) = Payload::new(contents, redactor, &run.id, format!("{:.0}", Timestamp::now()))?;
+        Ok((Bundle::sign(&payload, &request.key)?, tokens))
+    }
+}

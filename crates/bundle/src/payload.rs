@@ -1,0 +1,195 @@
+//! What a bundle says, and the walk that redacts it.
+
+use std::collections::BTreeMap;
+
+use probative_core::{Error, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::envelope::LARGEST_INTEGER;
+use crate::redactor::Sealed;
+use crate::{Kind, Redactor};
+
+const CANNOT_CATCH: [&str; 5] = [
+    "A name that the run does not know and that looks like an ordinary word, such as a person, a project or a machine called atlas.",
+    "A machine whose name is also a public one, such as sha-1, unless the run knows it.",
+    "An identifier that is encoded, misspelt or split, and a secret with no telling shape or label.",
+    "Details of an alert that the agent's reasoning retells or quotes.",
+    "What counts, dates, field names and the model's name give away together.",
+];
+
+/// What is done with a text, or with the keys of an object.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Treatment {
+    /// Written by this program, with nothing of the user's in it.
+    Ours,
+    Token(Kind),
+    /// A name that keeps its shape. Known identifiers and patterns are removed from it.
+    Name,
+    Text,
+}
+
+/// A job's results before redaction.
+pub struct Contents {
+    pub kind: String,
+    pub model: Value,
+    pub scores: Value,
+    pub method: Value,
+    pub items: Option<Vec<Value>>,
+    pub egress: Value,
+    /// Given the keys that lead to a text, and the text. For an object's key, the last of those is `{key}`.
+    pub treatment: fn(&[&str], &str) -> Treatment,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Payload {
+    #[schemars(extend("const" = "bundle-v1"))]
+    bundle_schema_version: &'static str,
+    kind: String,
+    evaluation_id: String,
+    generated_at: String,
+    /// The agent, and the models that its replies named.
+    model: Value,
+    /// The JSON report, without its method and its lists of findings.
+    scores: Value,
+    method: Value,
+    privacy: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    items: Option<Value>,
+}
+
+/// Visits every text and key with its treatment, and may change it.
+fn walk(
+    value: &mut Value,
+    path: &[&str],
+    treatment: fn(&[&str], &str) -> Treatment,
+    visit: &mut impl FnMut(&mut String, Treatment, &[&str]),
+) {
+    match value {
+        Value::String(text) => {
+            let treatment = treatment(path, text);
+            visit(text, treatment, path);
+        }
+        Value::Number(number) if number.as_u64().is_some_and(|number| number > LARGEST_INTEGER) => {
+            *value = number.to_string().into()
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| walk(item, path, treatment, visit)),
+        Value::Object(members) => {
+            for (mut key, mut member) in std::mem::take(members) {
+                walk(&mut member, &[path, &[&key]].concat(), treatment, visit);
+                let key_treatment = treatment(&[path, &["{key}"]].concat(), &key);
+                visit(&mut key, key_treatment, path);
+                // Two spellings of one word get one token, and their counts are added.
+                let sum =
+                    members.get(&key).and_then(Value::as_u64).zip(member.as_u64()).map(|(a, b)| Value::from(a + b));
+                members.insert(key, sum.unwrap_or(member));
+            }
+        }
+        _ => {}
+    }
+}
+
+impl Payload {
+    /// Also returns what each token stands for, which is never part of the payload.
+    pub fn new(
+        contents: Contents,
+        mut redactor: Redactor,
+        evaluation_id: &str,
+        generated_at: String,
+    ) -> Result<(Self, BTreeMap<String, String>)> {
+        let Contents { kind, model, scores, method, items, egress, treatment } = contents;
+        let mut parts = json!({"model": model, "scores": scores, "method": method, "items": items});
+        walk(&mut parts, &[], treatment, &mut |text, treatment, _| {
+            if let Treatment::Token(kind) = treatment {
+                redactor.learn(kind, [text.as_str()]);
+            }
+        });
+        let mut redactor = redactor.seal()?;
+        walk(&mut parts, &[], treatment, &mut |text, treatment, _| match treatment {
+            Treatment::Ours => {}
+            Treatment::Token(kind) => *text = redactor.token(kind, text),
+            Treatment::Name => *text = redactor.name(text),
+            Treatment::Text => *text = redactor.text(text),
+        });
+        refuse_leaks(&mut parts, treatment, &redactor)?;
+
+        let items = Some(parts["items"].take()).filter(|items| !items.is_null());
+        let privacy = json!({
+            "egress": egress,
+            "items_exported": items.is_some(),
+            "evidence_exported": false,
+            "token_map_exported": false,
+            "redaction": "Identifiers that the run knows became tokens. In free text, addresses, e-mail, URLs, paths, secrets and words shaped like machines' names became placeholders.",
+            "redaction_cannot_catch": CANNOT_CATCH,
+        });
+        let [model, scores, method] = ["model", "scores", "method"].map(|part| parts[part].take());
+        let payload = Self {
+            bundle_schema_version: "bundle-v1",
+            kind,
+            evaluation_id: evaluation_id.to_owned(),
+            generated_at,
+            model,
+            scores,
+            method,
+            privacy,
+            items,
+        };
+        Ok((payload, redactor.used))
+    }
+}
+
+/// Our own words are not searched: a site may well have a rule numbered 30, or a source called "file".
+fn refuse_leaks(parts: &mut Value, treatment: fn(&[&str], &str) -> Treatment, redactor: &Sealed) -> Result<()> {
+    let mut leak = None;
+    walk(parts, &[], treatment, &mut |text, treatment, path| {
+        if leak.is_none() && treatment != Treatment::Ours {
+            leak = redactor.leak_in(text).map(|kind| (kind, path.join(".")));
+        }
+    });
+    match leak {
+        None => Ok(()),
+        Some((kind, path)) => Err(Error::unavailable(format!(
+            "an identifier ({kind:?}) is still in {path} after redaction, so nothing was signed; without --export-items there is less free text"
+        ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn as_text(path: &[&str], _: &str) -> Treatment {
+        if path.len() == 1 { Treatment::Ours } else { Treatment::Text }
+    }
+
+    fn knowing(name: &str) -> Redactor {
+        let mut redactor = Redactor::default();
+        redactor.learn(Kind::Host, [name]);
+        redactor
+    }
+
+    #[test]
+    fn a_payload_that_still_holds_an_identifier_is_refused() {
+        let error =
+            refuse_leaks(&mut json!({"scores": {"note": "seen on Atlas"}}), as_text, &knowing("atlas").seal().unwrap())
+                .unwrap_err();
+        assert!(error.message.contains("scores.note") && !error.message.to_lowercase().contains("atlas"), "{error}");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_identifier_planted_anywhere_is_gone(name in "zq[a-zé中0-9]{2,6}([-_. ][a-z0-9]{1,5}){0,2}", before in "([ -~]{0,12}[ (=/\"'.,_-])?", after in "([ )=/\"'.,_-][ -~]{0,12})?") {
+            let text = format!("{before}{}{after}", name.to_uppercase());
+            let planted = json!({"text": text, "list": [text, {"deep": text}], text.clone(): 1});
+            let contents = Contents { kind: String::new(), model: planted.clone(), scores: planted.clone(), method: planted.clone(), items: Some(vec![planted]), egress: Value::Null, treatment: as_text };
+            let (payload, _) = Payload::new(contents, knowing(&name), "", String::new()).unwrap();
+            prop_assert!(!serde_json::to_string(&payload).unwrap().to_lowercase().contains(&name));
+        }
+    }
+}
