@@ -18,11 +18,10 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::gateway::view_for_tools;
-use crate::replay::BUILTIN_CONCURRENCY;
 use crate::{AgentChoice, App, Spending};
 
-/// Findings that are read ahead of the decisions.
-const QUEUE: usize = 1024;
+/// Findings that are read ahead of the decisions. A built-in agent takes as many at once, to share a commit.
+const QUEUE: usize = 4096;
 
 pub enum LiveAgent {
     Named(Box<AgentChoice>),
@@ -186,11 +185,7 @@ impl App {
             history,
             cache_for: request.cache_for,
             webhook: self.config.webhook()?.map(|webhook| Webhook::connect(&webhook, pace.retries)).transpose()?,
-            concurrency: if agents.iter().all(|agent| agent.kind.is_builtin()) {
-                BUILTIN_CONCURRENCY
-            } else {
-                pace.concurrency
-            },
+            concurrency: if agents.iter().all(|agent| agent.kind.is_builtin()) { QUEUE } else { pace.concurrency },
             in_order: matches!(request.input, Input::File(_)),
         })
     }

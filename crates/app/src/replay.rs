@@ -18,7 +18,7 @@ use crate::reports::check_gates;
 use crate::{AgentChoice, App, Finished, Source};
 
 /// An agent within this process takes microseconds, so its results are stored in large batches.
-pub(crate) const BUILTIN_CONCURRENCY: usize = 512;
+const BUILTIN_CONCURRENCY: usize = 512;
 /// Stands in a preview for the parts of a request that are made when it is sent.
 const PLACEHOLDER: &str = "assigned-when-sent";
 

@@ -42,6 +42,16 @@ fn unwritten(error: io::Error) -> Error {
 
 impl Output {
     pub fn open(path: Option<&Path>) -> Result<Self> {
+        Self::with_mode(path, 0o666)
+    }
+
+    /// For a file that its owner alone may read.
+    pub fn private(path: &Path) -> Result<Self> {
+        Self::with_mode(Some(path), 0o600)
+    }
+
+    #[cfg_attr(not(unix), allow(unused_variables, unused_mut))]
+    fn with_mode(path: Option<&Path>, mode: u32) -> Result<Self> {
         let Some(path) = path.filter(|path| *path != Path::new("-")) else {
             return Ok(Self(BufWriter::new(Target::Stream(Box::new(io::stdout())))));
         };
@@ -52,7 +62,12 @@ impl Output {
             Target::Stream(Box::new(std::fs::OpenOptions::new().write(true).open(path).map_err(unusable)?))
         } else {
             let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(unusable)?;
-            Target::Draft(NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(unusable)?, path)
+            let mut draft = tempfile::Builder::new();
+            #[cfg(unix)]
+            draft.permissions(
+                path.metadata().map_or(std::os::unix::fs::PermissionsExt::from_mode(mode), |old| old.permissions()),
+            );
+            Target::Draft(draft.tempfile_in(path.parent().unwrap_or(&path)).map_err(unusable)?, path)
         };
         Ok(Self(BufWriter::new(target)))
     }

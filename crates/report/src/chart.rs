@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub enum Chart {
     /// Each series has one figure for each measure.
     Intervals { measures: Vec<String>, series: Vec<Series> },
+    /// Counts, shaded by their share of their row.
+    Matrix { caption: String, columns: Vec<String>, rows: Vec<(String, Vec<u64>)> },
     /// Stated confidence against the share that was right.
     Reliability { points: Vec<Point>, answers: u64 },
     /// The share closed against the share of attacks missed.

@@ -16,6 +16,8 @@ pub struct Document {
     pub title: String,
     /// A few sentences that a reader can act on.
     pub summary: Vec<String>,
+    /// The one picture that stands under the summary.
+    pub lead: Option<Chart>,
     pub sections: Vec<Section>,
     /// The JSON report.
     pub data: Value,
@@ -36,8 +38,6 @@ pub enum Block {
     Paragraph(String),
     List(Vec<String>),
     Table(Table),
-    /// A table of counts that are shaded by their share of the row, where the format can.
-    Matrix(Table),
     /// A picture of figures that a table beside it also gives, so a format without pictures leaves it out.
     Chart(Chart),
     /// A paragraph about wall-clock time, which differs from run to run.
@@ -152,8 +152,20 @@ impl Document {
             summary,
             sections,
             data: serde_json::to_value(data)?,
+            lead: None,
             items: None,
         })
+    }
+
+    /// Moves the first chart up, to stand under the summary.
+    #[must_use]
+    pub fn led_by_first_chart(mut self) -> Self {
+        let take =
+            |section: &mut Section| section.blocks.extract_if(.., |block| matches!(block, Block::Chart(_))).next();
+        if let Some(Block::Chart(chart)) = self.sections.iter_mut().find_map(take) {
+            self.lead = Some(chart);
+        }
+        self
     }
 
     pub fn from_stored(json: &str) -> Result<Self> {
@@ -192,12 +204,6 @@ impl Table {
     pub(crate) fn is_counts(&self, column: usize) -> bool {
         self.rows.iter().all(|row| matches!(row.get(column), Some(Cell::Count(_))))
     }
-}
-
-/// A count's share of all the counts in its row.
-pub(crate) fn share_of_row(cell: &Cell, row: &[Cell]) -> f64 {
-    let count = |cell: &Cell| if let Cell::Count(n) = cell { *n as f64 } else { 0.0 };
-    count(cell) / row.iter().map(count).sum::<f64>().max(1.0)
 }
 
 pub(crate) fn on_one_line(text: &str) -> String {

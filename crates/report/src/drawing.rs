@@ -37,6 +37,11 @@ pub(crate) enum Shape {
         corners: Vec<At>,
         ink: Ink,
     },
+    /// A polygon tinted with the accent, from 0 to 1.
+    Shade {
+        corners: Vec<At>,
+        strength: f32,
+    },
     Text {
         at: At,
         text: String,
@@ -75,6 +80,7 @@ impl Drawing {
 pub(crate) fn draw(chart: &Chart) -> Drawing {
     match chart {
         Chart::Intervals { measures, series } => intervals(measures, series),
+        Chart::Matrix { caption, columns, rows } => matrix(caption, columns, rows),
         Chart::Reliability { points, answers } => {
             let caption = format!(
                 "How often the agent was right at each level of confidence, with 95% intervals (n = {}). On the dashed line, confidence is honest.",
@@ -147,6 +153,37 @@ fn intervals(measures: &[String], series: &[Series]) -> Drawing {
                 Anchor::Start,
                 Ink::Text,
             );
+        }
+    }
+    drawing
+}
+
+fn matrix(caption: &str, columns: &[String], rows: &[(String, Vec<u64>)]) -> Drawing {
+    const LEFT: f32 = 210.0;
+    const ROW: f32 = 34.0;
+    let width = ((WIDTH - LEFT) / columns.len().max(1) as f32).min(140.0);
+    let mut drawing =
+        Drawing { height: 26.0 + ROW * (rows.len() + 1) as f32, caption: caption.to_owned(), shapes: Vec::new() };
+    for (at, name) in columns.iter().enumerate() {
+        let words: Vec<&str> = name.splitn(3, '_').collect();
+        for (line, word) in words.iter().rev().enumerate() {
+            drawing.text(
+                (LEFT + width * (at as f32 + 0.5), 44.0 - 14.0 * line as f32),
+                excerpt(word, (width / 7.0) as usize),
+                Anchor::Middle,
+                Ink::Muted,
+            );
+        }
+    }
+    for (row, (name, counts)) in rows.iter().enumerate() {
+        let (top, total) = (52.0 + ROW * row as f32, counts.iter().sum::<u64>());
+        drawing.text((LEFT - 10.0, top + 21.0), format!("{name}, n = {}", count(total)), Anchor::End, Ink::Muted);
+        for (at, n) in counts.iter().enumerate() {
+            let (left, share) = (LEFT + width * at as f32, *n as f64 / total.max(1) as f64);
+            let (right, bottom) = (left + width - 2.0, top + ROW - 2.0);
+            let corners = vec![(left, top), (right, top), (right, bottom), (left, bottom)];
+            drawing.shapes.push(Shape::Shade { corners, strength: 0.04 + 0.42 * share as f32 });
+            drawing.text((left + width / 2.0, top + 21.0), words::percent(share), Anchor::Middle, Ink::Text);
         }
     }
     drawing

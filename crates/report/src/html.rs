@@ -6,7 +6,7 @@ use base64::prelude::BASE64_STANDARD;
 use probative_core::{Error, Result};
 use sha2::{Digest, Sha256};
 
-use crate::document::{on_one_line, share_of_row};
+use crate::document::on_one_line;
 use crate::drawing::{Anchor, At, Ink, Shape, TEXT_SIZE, WIDTH, draw};
 use crate::{Block, Cell, Document};
 

@@ -16,7 +16,7 @@ pub(crate) fn render(document: &Document) -> String {
         paragraphs.extend(section.blocks.iter().map(|block| match block {
             Block::Paragraph(text) | Block::Latency(text) => escape(text),
             Block::List(items) => list(items),
-            Block::Table(table) | Block::Matrix(table) => render_table(table),
+            Block::Table(table) => render_table(table),
             Block::Chart(_) => String::new(),
         }));
     }

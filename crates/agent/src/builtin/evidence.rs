@@ -40,6 +40,14 @@ pub(super) struct Keys {
     words: Vec<u64>,
 }
 
+impl Keys {
+    /// Under these, each signature of the organization and of the rule counts once, so that a noisy one does not
+    /// speak for the others.
+    fn breadth(&self) -> [u64; 2] {
+        [self.organization, self.rule].map(|key| hash(key, "signatures"))
+    }
+}
+
 impl Clues {
     /// Picks the columns that best predict the label of a finding that is left out of its own count.
     pub fn choose(samples: &[Sample]) -> Self {
@@ -118,9 +126,10 @@ pub(super) struct Reading {
 impl Evidence {
     /// Counts `(index of the example, its keys, its label)`.
     pub fn count<'a>(rows: impl Iterator<Item = (usize, &'a Keys, usize)>) -> Self {
-        let mut evidence = Self::default();
+        let (mut evidence, mut signatures) = (Self::default(), HashMap::new());
         for (index, keys, label) in rows {
             evidence.overall[label] += 1;
+            signatures.insert(keys.signature, keys.breadth());
             for key in
                 [&keys.organization, &keys.rule, &keys.signature].into_iter().chain(&keys.clues).chain(&keys.words)
             {
@@ -128,6 +137,11 @@ impl Evidence {
                 counts[label] += 1;
                 latest[label] = index as u32;
             }
+        }
+        for (signature, wider) in signatures {
+            let counts = evidence.tally(signature).0;
+            let commonest = (0..4).rev().max_by_key(|class| counts[*class]).unwrap_or_default();
+            wider.into_iter().for_each(|key| evidence.tallies.entry(key).or_default().0[commonest] += 1);
         }
         evidence
     }
@@ -157,6 +171,7 @@ impl Evidence {
         let words: Vec<_> = keys.words.iter().map(|key| estimate(*key, &overall)).collect();
         let summaries = [summarize(&estimates, &signature.0), summarize(&words, &overall)];
         estimates.extend([organization, rule, signature].into_iter().chain(summaries.into_iter().flatten()));
+        estimates.extend(keys.breadth().map(|key| estimate(key, &overall)));
         Reading { base: signature.0, estimates }
     }
 }
@@ -177,8 +192,8 @@ fn summarize(estimates: &[(Probabilities, f64)], otherwise: &Probabilities) -> [
 }
 
 impl Reading {
-    /// The inputs of the trees that tell one label from the rest.
-    pub fn features(&self, class: usize) -> impl Iterator<Item = f64> {
-        self.estimates.iter().flat_map(move |(shares, n)| [shares[class], *n])
+    /// The inputs of the trees, for the labels that the history has.
+    pub fn features<'a>(&'a self, classes: &'a [usize]) -> impl Iterator<Item = f64> + 'a {
+        self.estimates.iter().flat_map(move |(shares, n)| classes.iter().map(|class| shares[*class]).chain([*n]))
     }
 }

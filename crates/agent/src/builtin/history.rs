@@ -16,9 +16,11 @@ use crate::Answer;
 const EXAMPLES_USED: usize = 30_000;
 /// With fewer examples than this there are no trees, only the counts by organization and rule.
 const EXAMPLES_FOR_TREES: usize = 40;
-const FOLDS: usize = 5;
+const FOLDS: usize = 10;
+/// Folds are made of stretches of time, so that a burst of alike findings mostly stays in one.
+const STRETCHES: usize = 40;
 const HELD_OUT_SHARE: f64 = 0.2;
-const ROUNDS: [usize; 4] = [20, 35, 50, 70];
+const ROUNDS: [usize; 4] = [30, 50, 70, 90];
 
 #[derive(Serialize, Deserialize)]
 pub struct HistoryModel {
@@ -52,11 +54,11 @@ impl Blend {
     }
 }
 
-fn column_major(readings: &[Reading], class: usize) -> (Vec<f64>, usize) {
-    let width = readings.first().map_or(0, |reading| reading.features(class).count());
+fn column_major(readings: &[Reading], classes: &[usize]) -> (Vec<f64>, usize) {
+    let width = readings.first().map_or(0, |reading| reading.features(classes).count());
     let mut data = vec![0.0; width * readings.len()];
     for (row, reading) in readings.iter().enumerate() {
-        reading.features(class).enumerate().for_each(|(column, value)| data[column * readings.len() + row] = value);
+        reading.features(classes).enumerate().for_each(|(column, value)| data[column * readings.len() + row] = value);
     }
     (data, width)
 }
@@ -69,8 +71,7 @@ impl Learned {
             return Ok(learned);
         }
         // Each row is read against the other folds, as a new finding is read against findings that are not itself.
-        let blocks: usize = std::env::var("PB").ok().and_then(|v| v.parse().ok()).unwrap_or(FOLDS);
-        let fold_of = |index: usize| index * blocks / rows.len() % FOLDS;
+        let fold_of = |index: usize| index * STRETCHES / rows.len() % FOLDS;
         let (mut readings, mut labels) = (Vec::new(), Vec::new());
         for fold in 0..FOLDS {
             let others = Evidence::count(indexed().filter(|(index, ..)| fold_of(*index) != fold));
@@ -79,16 +80,18 @@ impl Learned {
                 labels.push(label);
             }
         }
-        for class in (0..4).filter(|class| labels.contains(class) && labels.iter().any(|label| label != class)) {
-            let (data, width) = column_major(&readings, class);
+        let classes: Vec<usize> =
+            (0..4).filter(|class| labels.contains(class) && labels.iter().any(|label| label != class)).collect();
+        let (data, width) = column_major(&readings, &classes);
+        for class in classes {
             let targets: Vec<f64> = labels.iter().map(|label| f64::from(u8::from(*label == class))).collect();
             let mut trees = GradientBooster::default()
                 .set_iterations(rounds)
-                .set_learning_rate(0.12)
-                .set_max_depth(5)
+                .set_learning_rate(0.08)
+                .set_max_depth(4)
                 .set_nbins(48)
                 .set_l2(3.0)
-                .set_colsample_bytree(0.35)
+                .set_colsample_bytree(0.18)
                 .set_parallel(false);
             trees
                 .fit_unweighted(&Matrix::new(&data, readings.len(), width), &targets, None)
@@ -100,8 +103,8 @@ impl Learned {
 
     fn trees_say(&self, readings: &[Reading]) -> Vec<Probabilities> {
         let mut opinions = vec![[1e-6; 4]; readings.len()];
+        let (data, width) = column_major(readings, &self.trees.iter().map(|(class, _)| *class).collect::<Vec<_>>());
         for (class, trees) in &self.trees {
-            let (data, width) = column_major(readings, *class);
             let log_odds = trees.predict(&Matrix::new(&data, readings.len(), width), false);
             for (opinion, log_odds) in opinions.iter_mut().zip(log_odds) {
                 opinion[*class] = 1.0 / (1.0 + (-log_odds).exp());

@@ -125,10 +125,8 @@ impl Create {
         {
             return Err(Error::input("--token-map must be another file than --output, since it stays at home"));
         }
-        let (mut output, token_map) = (
-            Output::open(Some(&self.output))?,
-            self.token_map.as_deref().map(|path| Output::open(Some(path))).transpose()?,
-        );
+        let (mut output, token_map) =
+            (Output::open(Some(&self.output))?, self.token_map.as_deref().map(Output::private).transpose()?);
         let (bundle, tokens) = app
             .bundle(BundleRequest { run: self.run, key, export_items: self.export_items, hosted: self.hosted })
             .await?;

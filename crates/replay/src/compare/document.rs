@@ -211,6 +211,6 @@ impl Comparison {
         let title = format!("{} against {}", self.second.name, self.first.name);
         let mut document = Document::new(title, self.summary(), sections.into_iter().flatten().collect(), self)?;
         document.items = Some(self.items());
-        Ok(document)
+        Ok(document.led_by_first_chart())
     }
 }

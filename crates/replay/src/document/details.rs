@@ -44,15 +44,22 @@ pub(super) fn confusion_matrix(report: &Report) -> Section {
 
     let has_more = others.len() > OTHER_VERDICTS_SHOWN;
     let row = |(label, said): (&Disposition, &BTreeMap<String, u64>)| {
-        let cells: Vec<u64> = columns.iter().map(|column| said.get(*column).copied().unwrap_or(0)).collect();
-        let rest = has_more.then(|| said.values().sum::<u64>() - cells.iter().sum::<u64>());
-        std::iter::once(label.name().into()).chain(cells.into_iter().chain(rest).map(Cell::Count)).collect()
+        let mut cells: Vec<u64> = columns.iter().map(|column| said.get(*column).copied().unwrap_or(0)).collect();
+        cells.extend(has_more.then(|| said.values().sum::<u64>() - cells.iter().sum::<u64>()));
+        (label.name().to_owned(), cells)
     };
-    let header =
-        std::iter::once("Analyst / agent").chain(columns.iter().copied()).chain(has_more.then_some("other words"));
-    let table =
-        Table { header: header.map(|name| excerpt(name, 40)).collect(), rows: matrix.iter().map(row).collect() };
-    let mut blocks = vec![Block::Matrix(table)];
+    let rows: Vec<(String, Vec<u64>)> = matrix.iter().map(row).collect();
+    let columns: Vec<String> =
+        columns.iter().copied().chain(has_more.then_some("other words")).map(|name| excerpt(name, 40)).collect();
+    let cells = |(label, counts): &(String, Vec<u64>)| {
+        std::iter::once(label.clone().into()).chain(counts.iter().copied().map(Cell::Count)).collect()
+    };
+    let table = Table {
+        header: [&["Analyst / agent".to_owned()], &columns[..]].concat(),
+        rows: rows.iter().map(cells).collect(),
+    };
+    let caption = "For each of the analysts' labels, the share of its findings that got each answer.".to_owned();
+    let mut blocks = vec![Block::Chart(Chart::Matrix { caption, columns, rows }), Block::Table(table)];
     if !others.is_empty() {
         let note = "A verdict outside the four dispositions counts as answered and wrong. --verdict VALUE=DISPOSITION maps an agent's own words.";
         blocks.push(Block::Paragraph(note.to_owned()));

@@ -97,5 +97,5 @@ pub fn document(report: &Report) -> Result<Document> {
             format!("Replay of {}", reports.iter().map(|report| report.agent.as_str()).collect::<Vec<_>>().join(", "))
         }
     };
-    Document::new(title, summary, sections, report)
+    Ok(Document::new(title, summary, sections, report)?.led_by_first_chart())
 }

@@ -20,7 +20,7 @@ const KEPT_WITH_HEADING: f32 = 70.0;
 pub(super) const INK: Colour = [27, 33, 41];
 pub(super) const MUTED: Colour = [89, 99, 111];
 pub(super) const GRID: Colour = [220, 225, 231];
-pub(super) const ACCENT: Colour = [11, 95, 179];
+const ACCENT: Colour = [11, 95, 179];
 
 const TITLE: Type = Type { size: 17.0, is_bold: true, colour: INK };
 const HEADING: Type = Type { size: 11.0, is_bold: true, colour: INK };
@@ -49,6 +49,10 @@ impl<'a> Layout<'a> {
         let mut layout = Self { fonts, full_pages: Vec::new(), marks: Vec::new(), y: MARGIN };
         layout.paragraph(&document.title, TITLE, None);
         document.summary.iter().for_each(|sentence| layout.paragraph(sentence, SUMMARY, Some("•")));
+        if let Some(chart) = &document.lead {
+            layout.y += GAP;
+            layout.chart(drawing::draw(chart));
+        }
         for section in &document.sections {
             layout.y += 2.0 * GAP;
             let chart = if let Some(Block::Chart(chart)) = section.blocks.first() {
@@ -119,8 +123,7 @@ impl<'a> Layout<'a> {
         match block {
             Block::Paragraph(text) | Block::Latency(text) => self.paragraph(text, BODY, None),
             Block::List(items) => items.iter().for_each(|item| self.paragraph(item, BODY, Some("•"))),
-            Block::Table(table) => self.table(table, false),
-            Block::Matrix(table) => self.table(table, true),
+            Block::Table(table) => self.table(table),
             Block::Chart(chart) => self.chart(drawing::draw(chart)),
         }
     }
@@ -149,6 +152,10 @@ impl<'a> Layout<'a> {
                 Shape::Mark { corners, ink } => self
                     .marks
                     .push(Mark::Area { corners: corners.into_iter().map(place).collect(), colour: colour(ink) }),
+                Shape::Shade { corners, strength } => {
+                    let colour = ACCENT.map(|full| (255.0 - (255.0 - f32::from(full)) * strength) as u8);
+                    self.marks.push(Mark::Area { corners: corners.into_iter().map(place).collect(), colour });
+                }
                 Shape::Text { at, text, anchor, ink } => {
                     // The font is wider than a screen's, so it is set a little smaller.
                     let style =

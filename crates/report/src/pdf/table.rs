@@ -1,10 +1,9 @@
 //! Tables that fit the page's width, and repeat their header after a break.
 
 use super::fonts::Glyph;
-use super::layout::{ACCENT, Colour, GAP, GRID, INK, Layout, MARGIN, MUTED, Mark, ROOM};
+use super::layout::{Colour, GAP, GRID, INK, Layout, MARGIN, MUTED, Mark, ROOM};
 use super::text::{Type, widest_word, width, wrap};
 use crate::Table;
-use crate::document::share_of_row;
 
 const HEADER: Type = Type { size: 7.5, is_bold: true, colour: INK };
 const CELL: Type = Type { size: 8.0, is_bold: false, colour: INK };
@@ -15,8 +14,8 @@ const LONGEST_CELL: usize = 400;
 /// No one word may claim more of the page's width than this.
 const WIDEST_WORD: f32 = ROOM / 3.0;
 
-/// A cell's texts, one under another, and how strongly it is shaded.
-struct SetCell(Vec<(Vec<Glyph>, Type)>, f64);
+/// A cell's texts, one under another.
+struct SetCell(Vec<(Vec<Glyph>, Type)>);
 
 impl SetCell {
     fn widest(&self, measure: fn(&[Glyph], f32) -> f32) -> f32 {
@@ -50,7 +49,8 @@ fn column_widths(rows: &[Vec<SetCell>], columns: usize) -> Vec<f32> {
         widths[column] = needs[column].0 + extra;
         spare -= extra;
     }
-    widths
+    let air = (spare / columns as f32).min(4.0 * PADDING);
+    widths.into_iter().map(|width| width + air).collect()
 }
 
 fn height(row: &[SetCell], widths: &[f32]) -> f32 {
@@ -62,16 +62,16 @@ fn height(row: &[SetCell], widths: &[f32]) -> f32 {
 }
 
 impl Layout<'_> {
-    pub fn table(&mut self, table: &Table, is_shaded: bool) {
+    pub fn table(&mut self, table: &Table) {
         let mut set = |text: &str, style: Type| {
             (style.set(&probative_core::text::excerpt(text, LONGEST_CELL), &mut self.fonts), style)
         };
-        let mut rows = vec![table.header.iter().map(|name| SetCell(vec![set(name, HEADER)], 0.0)).collect::<Vec<_>>()];
+        let mut rows = vec![table.header.iter().map(|name| SetCell(vec![set(name, HEADER)])).collect::<Vec<_>>()];
         for row in &table.rows {
             let cell = |cell: &crate::Cell| {
                 let (main, small) = cell.lines();
                 let texts = [Some(set(&main, CELL)), small.map(|small| set(&small, SMALL))];
-                SetCell(texts.into_iter().flatten().collect(), if is_shaded { share_of_row(cell, row) } else { 0.0 })
+                SetCell(texts.into_iter().flatten().collect())
             };
             rows.push(row.iter().map(cell).collect());
         }
@@ -95,13 +95,6 @@ impl Layout<'_> {
         let (top, mut left) = (self.y, MARGIN);
         self.y += height(row, &columns.iter().map(|(room, _)| *room).collect::<Vec<_>>());
         for (cell, (room, is_right)) in row.iter().zip(columns) {
-            if cell.1 > 0.0 {
-                let colour = ACCENT.map(|full| (255.0 - (255.0 - f64::from(full)) * cell.1 * 0.42) as u8);
-                self.marks.push(Mark::Area {
-                    corners: vec![(left, top), (left + room, top), (left + room, self.y), (left, self.y)],
-                    colour,
-                });
-            }
             let mut y = top + PADDING / 2.0;
             for (line, style) in cell.lines(*room) {
                 let x = if *is_right { left + room - PADDING - width(line, style.size) } else { left + PADDING };

@@ -14,6 +14,7 @@ use probative_core::{Error, Finding, Result, digest};
 use probative_runner::{CancellationToken, Halt, Progress};
 use probative_store::{LiveWrites, Store};
 use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use approvals::{Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval};
@@ -23,7 +24,7 @@ use self::ticket::{Desk, Ticket};
 use crate::{Decision, Snapshot, Tier, Triage};
 
 /// Findings that are ready together share their reads, and decisions that are ready together share a commit.
-const BATCH: usize = 256;
+const BATCH: usize = 4096;
 
 /// A finding, or the message for a line that could not be read.
 pub type Arrival = std::result::Result<Finding, String>;
@@ -70,32 +71,45 @@ impl Live {
             true => tasks.buffered(self.concurrency).boxed(),
             false => tasks.buffer_unordered(self.concurrency).boxed(),
         };
-        let mut outcomes = std::pin::pin!(outcomes.take_until(cancel.cancelled()).ready_chunks(BATCH));
-
-        let mut halt = None;
-        while let Some(ready) = outcomes.next().await {
-            let (mut decisions, mut writes, mut tickets) = (Vec::new(), LiveWrites::default(), Vec::new());
-            for outcome in ready {
-                match outcome.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))? {
-                    Ok((decision, own_writes, ticket)) => {
-                        decisions.push(decision);
-                        writes.absorb(own_writes);
-                        tickets.push(ticket);
-                    }
-                    Err(reason) => {
-                        halt = halt.or(Some(reason));
-                        stop.cancel();
-                    }
+        // Deciding goes on during a commit, but only so far ahead: what is not committed is lost in a crash.
+        let (decided, mut uncommitted) = mpsc::channel(self.concurrency);
+        let deciding = async move {
+            let mut outcomes = std::pin::pin!(outcomes.take_until(cancel.cancelled()));
+            while let Some(outcome) = outcomes.next().await {
+                let _ = decided
+                    .send(outcome.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))?)
+                    .await;
+            }
+            Ok(())
+        };
+        let committing = async {
+            let (mut ready, mut halt) = (Vec::new(), None);
+            while uncommitted.recv_many(&mut ready, BATCH).await > 0 {
+                halt = halt.or(ready.iter().find_map(|outcome| outcome.as_ref().err().cloned()));
+                if halt.is_some() {
+                    stop.cancel();
                 }
+                emit(&self.commit(ready.drain(..).flatten()).await?)?;
             }
-            self.store.commit_live(&writes).await?;
-            if let Some(webhook) = &self.webhook {
-                webhook.wake();
-            }
-            emit(&decisions)?;
-        }
+            Ok::<_, Error>(halt)
+        };
+        let ((), halt) = tokio::try_join!(deciding, committing)?;
         self.store.drop_expired_cache(Timestamp::now()).await?;
         Ok(halt.or(cancel.is_cancelled().then_some(Halt::Cancelled)))
+    }
+
+    async fn commit(&self, decided: impl Iterator<Item = Decided>) -> Result<Vec<Decision>> {
+        let (mut decisions, mut writes, mut tickets) = (Vec::new(), LiveWrites::default(), Vec::new());
+        for (decision, own_writes, ticket) in decided {
+            decisions.push(decision);
+            writes.absorb(own_writes);
+            tickets.push(ticket);
+        }
+        self.store.commit_live(&writes).await?;
+        if let Some(webhook) = &self.webhook {
+            webhook.wake();
+        }
+        Ok(decisions)
     }
 
     async fn decide(ticket: Result<std::result::Result<Ticket, String>>) -> Result<Decided, Halt> {

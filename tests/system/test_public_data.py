@@ -1,0 +1,71 @@
+"""The figures on public data, and the vendors' own example replies."""
+
+import json
+
+import pytest
+from conftest import DATA
+
+WAZUH = ["--map", "finding_id=id", "--map", "disposition=label", "--map", "verdict=chatgpt_classification"]
+
+
+def wazuh(model):
+    return next(path for path in (DATA / "wazuh-llm").glob("*.jsonl") if path.stem.endswith(model))
+
+
+def test_guide_counts_baselines_and_the_history_agent(desk):
+    report = desk.json("replay", DATA / "guide" / "incidents.csv", "--resamples", 100)
+    assert (report["counts"]["findings_read"], report["counts"]["labelled"]) == (9987, 2925)
+    assert report["baselines"]["lookup"]["macro_f1"]["value"] == pytest.approx(0.835, abs=0.005)
+    assert report["baselines"]["constant"]["macro_f1"]["value"] == pytest.approx(0.204, abs=0.001)
+    assert report["baselines"]["lookup"]["agent_macro_f1_lead"]["clustered_interval"][0] > 0
+    assert report["metrics"]["expected_calibration_error"]["value"] <= 0.03
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o", [0.674, 0.620, 0.324, 0.942]),
+        ("gpt-41", [0.702, 0.702, 0.400, 0.702]),
+        ("gpt-4o-mini", [0.669, 0.611, 0.315, 0.952]),
+        ("deepseek-reasoner", [0.697, 0.725, 0.459, 0.558]),
+    ],
+)
+def test_wazuh_rows(desk, model, expected):
+    metrics = desk.json("score", wazuh(model), *WAZUH)["metrics"]
+    names = ["headline_accuracy", "balanced_accuracy", "matthews_corrcoef", "malicious_recall"]
+    assert [metrics[name]["value"] for name in names] == pytest.approx(expected, abs=0.0005)
+
+
+def test_wazuh_models_differ_on_attacks_and_not_overall(desk):
+    comparison = desk.json("compare", wazuh("gpt-4o"), wazuh("deepseek-reasoner"), *WAZUH)
+    assert comparison["overall"]["conclusion"] == "no_detectable_difference"
+    assert comparison["attacks"]["conclusion"] == "first_is_better"
+
+
+@pytest.mark.parametrize(
+    ("sample", "label", "raw"),
+    [
+        ("sentinel/incidents_list_closed.json", "false_positive", "FalsePositive"),
+        ("defender/mde_alert_resolved.json", "false_positive", "FalsePositive"),
+        ("qradar/offenses_open_and_closed.json", "unlabeled", "54"),
+    ],
+)
+def test_closed_vendor_samples(desk, sample, label, raw):
+    desk.configure({"connectors": {"sample": {"type": "file", "path": str(DATA / "vendors" / sample)}}})
+    desk.run("connectors", "pull", "sample", "--output", "pulled.jsonl")
+    [finding] = map(json.loads, (desk.folder / "pulled.jsonl").read_text().splitlines())
+    assert (finding["disposition"], finding["disposition_raw"]) == (label, raw)
+    assert not any(word in json.dumps(finding["fields"]).lower() for word in ["positive", "john", "admin", "benign"])
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        "splunk/notable_new.json",
+        "defender/graph_alerts_v2_new.json",
+        "elastic/alert_search_9.5_open.json",
+        "thehive/alert_new.json",
+    ],
+)
+def test_open_vendor_samples_are_recognised_and_left_out(desk, sample):
+    assert "Not closed, and left out: 1 record" in desk.run("replay", DATA / "vendors" / sample, status=2).stderr

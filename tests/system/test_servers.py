@@ -1,0 +1,149 @@
+"""Real servers: a model, OpenSearch, PostgreSQL, and TLS under a private CA."""
+
+import json
+import shutil
+import ssl
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from conftest import EXAMPLE, TOOLS, UNPRIVILEGED, free_port, http, server
+
+
+def test_a_real_model_server_answers_twenty_findings(desk):
+    port = free_port()
+    command = [TOOLS / "llama.cpp/bin/llama-server", "-m", TOOLS / "model.gguf", "--host", "127.0.0.1", "--port", port]
+    with server(
+        [*command, "-c", 4096, "-np", 1, "--jinja", "--offline"], lambda: http("GET", f"http://127.0.0.1:{port}/health")
+    ):
+        agent = ["--agent", "model:openai/small", "--base-url", f"http://127.0.0.1:{port}/v1", "--temperature", 0]
+        report = desk.json("replay", EXAMPLE, "--limit", 20, *agent, "--max-tokens", 160, "--concurrency", 1)
+    # So small a model may ramble past the limit, or give a confidence that is no probability. That checks those guards.
+    assert all("cut off" in error or "confidence" in error for error, _ in report["errors"]), report["errors"]
+    assert report["counts"]["labelled"] == 20 and report["counts"]["errored"] <= 10
+    assert report["cost"]["input_tokens"] > 20 * 200 and report["method"]["egress"] == "local"
+
+
+def test_opensearch_gives_all_of_10500_alerts_closed_in_one_second(desk, open_folder):
+    port, home = free_port(), TOOLS / "opensearch/libexec/opensearch"
+    (home / "plugins").mkdir(exist_ok=True)
+    shutil.copytree(home / "config", open_folder / "config")
+    (open_folder / "config/jvm.options").write_text("-Xms512m\n-Xmx512m\n" + agent_options(home))
+    subprocess.run(["chmod", "-R", "a+rwX", open_folder], check=True)
+    settings = {
+        "discovery.type": "single-node",
+        "network.host": "127.0.0.1",
+        "http.port": port,
+        "transport.port": free_port(),
+        "path.data": open_folder / "data",
+        "path.logs": open_folder / "logs",
+        "cluster.routing.allocation.disk.threshold_enabled": "false",
+    }
+    env = {
+        "PATH": "/usr/bin:/bin",
+        "OPENSEARCH_JAVA_HOME": str(TOOLS / "opensearch/lib/jvm"),
+        "OPENSEARCH_PATH_CONF": str(open_folder / "config"),
+    }
+    url, index = f"http://127.0.0.1:{port}", ".alerts-security.alerts-default"
+    command = [home / "bin/opensearch", *(f"-E{name}={value}" for name, value in settings.items())]
+    with server(command, lambda: http("GET", f"{url}/_cluster/health?wait_for_status=yellow"), env=env, **UNPRIVILEGED):
+        keywords = [{"text": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}]
+        http(
+            "PUT", f"{url}/{index}", {"settings": {"number_of_shards": 3}, "mappings": {"dynamic_templates": keywords}}
+        )
+        alerts = [alert(number, "closed", "2026-03-01T12:00:00Z") for number in range(10_500)]
+        alerts += [alert("open", "open", "2026-03-01T12:00:00Z"), alert("late", "closed", "2026-09-01T00:00:00Z")]
+        alerts += [alert("untimed", "closed", None)]
+        bulk = "".join(f'{{"index":{{}}}}\n{json.dumps(one)}\n' for one in alerts).encode()
+        assert not http("POST", f"{url}/{index}/_bulk?refresh=true", bulk, "application/x-ndjson")["errors"]
+
+        desk.env["ELASTIC_KEY"] = "unchecked-by-this-server"
+        entry = {"type": "elastic", "base_url": url, "api_key_env": "ELASTIC_KEY"}
+        desk.configure({"connectors": {"real": entry, "unmatched": {**entry, "index": "nothing-*"}}})
+        window = ["--since", "2026-02-01", "--until", "2026-04-01"]
+        desk.run("connectors", "pull", "real", *window, "--output", "pulled.jsonl")
+        desk.run("connectors", "test", "unmatched", *window, status=3)
+        assert not http("GET", f"{url}/_search/point_in_time/_all")["pits"]
+    pulled = [json.loads(line) for line in (desk.folder / "pulled.jsonl").read_text().splitlines()]
+    assert sorted(finding["finding_id"] for finding in pulled) == sorted([*map(str, range(10_500)), "untimed"])
+
+
+def agent_options(home):
+    """The stock options, without those that write logs into the installation."""
+    lines = (home / "config/jvm.options").read_text().splitlines()
+    return "\n".join(line for line in lines if not any(word in line for word in ["logs/", "-Xms", "-Xmx", "HeapDump"]))
+
+
+def alert(name, status, closed_at):
+    return {
+        "@timestamp": "2026-03-01T11:00:00Z",
+        "kibana.alert.uuid": str(name),
+        "kibana.alert.rule.name": "Synthetic rule",
+        "kibana.alert.workflow_status": status,
+        "kibana.alert.workflow_reason": "false_positive",
+        "kibana.alert.workflow_status_updated_at": closed_at,
+    }
+
+
+def test_postgresql_gives_what_sqlite_gives(desk, open_folder):
+    port, binaries, data = free_port(), TOOLS / "postgresql/bin", open_folder / "data"
+    subprocess.run(
+        [binaries / "initdb", "-D", data, "-U", "probative", "-E", "UTF8"], check=True, cwd="/", **UNPRIVILEGED
+    )
+
+    def work():
+        desk.run("context", "add", "A statement", "--since", "2026-01-01")
+        report = desk.run("replay", EXAMPLE, "--agent", "builtin:lookup", "--exclude-latency", "--name", "one").stdout
+        assert desk.run("runs", "export", "one", "--exclude-latency").stdout == report
+        live = [(one["tier"], one["action"]) for one in desk.lines("triage", EXAMPLE, "--from-replay", "one")]
+        desk.run("approvals", "accept", desk.json("approvals", "list")[0]["id"])
+        decisions = len(desk.lines("runs", "decisions", "one"))
+        desk.run("runs", "delete", "one")
+        return report, live, decisions, desk.json("runs", "list")
+
+    def is_ready():
+        if subprocess.run([binaries / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]).returncode:
+            raise ConnectionRefusedError
+
+    on_sqlite = work()
+    command = [binaries / "postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", open_folder]
+    with server(command, is_ready, cwd="/", **UNPRIVILEGED):
+        desk.env["PROBATIVE_STORE"] = f"postgres://probative@127.0.0.1:{port}/postgres"
+        assert work() == on_sqlite
+
+
+class EmptyList(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("content-length", "2")
+        self.end_headers()
+        self.wfile.write(b"[]")
+
+
+def test_a_private_ca_is_trusted_only_when_it_is_named(desk):
+    new = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-days", "2"]
+    leaf = [
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+        "-addext",
+        "basicConstraints=CA:FALSE",
+        "-CA",
+        "ca.pem",
+        "-CAkey",
+        "ca.key",
+    ]
+    subprocess.run([*new, "-subj", "/CN=ca", "-keyout", "ca.key", "-out", "ca.pem"], cwd=desk.folder, check=True)
+    subprocess.run(
+        [*new, "-subj", "/CN=siem", "-keyout", "siem.key", "-out", "siem.pem", *leaf], cwd=desk.folder, check=True
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(desk.folder / "siem.pem", desk.folder / "siem.key")
+    with HTTPServer(("127.0.0.1", 0), EmptyList) as siem:
+        siem.socket = context.wrap_socket(siem.socket, server_side=True)
+        threading.Thread(target=siem.serve_forever, daemon=True).start()
+        desk.env["TOKEN"] = "a-token"
+        entry = {"type": "qradar", "base_url": f"https://127.0.0.1:{siem.server_port}", "token_env": "TOKEN"}
+        desk.configure({"connectors": {"unknown": entry, "named": {**entry, "ca_file": "ca.pem"}}})
+        assert "ca_file" in desk.run("connectors", "test", "unknown", status=3).stderr
+        assert "answered" in desk.run("connectors", "test", "named").stdout
+        siem.shutdown()
