@@ -101,6 +101,12 @@ def test_every_document_fits_its_schema(desk):
     check("triage-v1-request", json.loads(desk.run("replay", EXAMPLE, "--dry-run").stdout.splitlines()[-1]))
 
 
+@pytest.mark.parametrize("name", ["replay-report-v1.json", "compare-report-v1.json", "triage-decision-v1.jsonl"])
+def test_documents_of_released_versions_still_fit(name):
+    text = (PROJECT / "tests/fixtures" / name).read_text()
+    check(name.split(".")[0], json.loads(text.splitlines()[0] if name.endswith("l") else text))
+
+
 @pytest.mark.parametrize("key", [["key.pub"], []])
 def test_a_bundle_verifies_without_probative(desk, key):
     desk.env["PROBATIVE_SIGNING_KEY"] = "a shared secret"

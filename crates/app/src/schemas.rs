@@ -1,24 +1,31 @@
 //! The JSON Schema of every document that users read or write, generated from its type.
 
 use probative_agent::{TriageReply, TriageRequest};
+use probative_bundle::{Bundle, Payload};
 use probative_replay::{Comparison, ExportedDecision, Report};
 use probative_triage::Decision;
 use probative_triage::live::{Approval, WriteBack};
-use schemars::{Schema, schema_for};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, schema_for};
 
 use crate::Config;
 
+/// For a document that we write: a field is required if it is always written.
+fn written<T: JsonSchema>() -> Schema {
+    SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<T>()
+}
+
 pub fn schemas() -> Vec<(&'static str, Schema)> {
     vec![
-        ("approval-v1", schema_for!(Approval)),
-        ("bundle-v1", schema_for!(probative_bundle::Bundle<probative_bundle::Payload>)),
-        ("compare-report-v1", schema_for!(Comparison)),
+        ("approval-v1", written::<Approval>()),
+        ("bundle-v1", written::<Bundle<Payload>>()),
+        ("compare-report-v1", written::<Comparison>()),
         ("config-v1", schema_for!(Config)),
-        ("replay-decision-v1", schema_for!(ExportedDecision)),
-        ("replay-report-v1", schema_for!(Report)),
-        ("triage-decision-v1", schema_for!(Decision)),
+        ("replay-decision-v1", written::<ExportedDecision>()),
+        ("replay-report-v1", written::<Report>()),
+        ("triage-decision-v1", written::<Decision>()),
         ("triage-v1-reply", schema_for!(TriageReply)),
-        ("triage-v1-request", schema_for!(TriageRequest<'_>)),
-        ("write-back-v1", schema_for!(WriteBack<'_>)),
+        ("triage-v1-request", written::<TriageRequest<'_>>()),
+        ("write-back-v1", written::<WriteBack<'_>>()),
     ]
 }

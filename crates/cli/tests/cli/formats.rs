@@ -68,6 +68,12 @@ fn a_pulled_history_and_a_configuration_of_version_1_are_read() {
 }
 
 #[test]
+fn a_bundle_of_version_1_verifies() {
+    let desk = desk_with(&[("bundle-v1.json", "bundle.json"), ("bundle-v1.pub", "key.pub")]);
+    assert!(desk.ok("bundle verify bundle.json --public-key key.pub").contains("builtin:history"));
+}
+
+#[test]
 fn another_programs_file_is_not_taken_for_a_store() {
     let desk = Desk::with_history(20);
     desk.fails("runs list --store history.csv", 3, &["could not open the store"]);
