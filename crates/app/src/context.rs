@@ -60,7 +60,7 @@ impl App {
     pub async fn import_context(&self, input: &Input, read: &ReadOptions) -> Result<Vec<String>> {
         let mut rows = read_table(input, &read.file, COLUMNS)?;
         rows.retain(|(_, row)| !row.contains_key("removed_at"));
-        if rows.is_empty() {
+        if !rows.iter().any(|(_, row)| row.contains_key("text")) {
             return Err(
                 Error::input("it holds no entries; it needs a header with `text`, and a row for each").at(input)
             );

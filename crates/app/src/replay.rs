@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use probative_agent::{Agent, AgentKind, AgentSettings, Fitted, Mode, Purpose, TriageRequest};
-use probative_core::text::{count, plural};
+use probative_core::text::{count, excerpt, plural};
 use probative_core::{Error, Gate, Result};
 use probative_gateway::{Gateway, Tools};
 use probative_history::ReadOptions;
@@ -246,9 +246,9 @@ impl App {
         lines.extend(
             asking.fallback.iter().map(|fallback| format!("Calls to {}: at most as many again", fallback.agent.name)),
         );
-        lines.extend(
-            history.notes.withheld.iter().map(|withheld| format!("Withheld: {} ({})", withheld.field, withheld.reason)),
-        );
+        lines.extend(history.notes.withheld.iter().map(|withheld| {
+            format!("Withheld: {} ({})", excerpt(&withheld.field, 200), excerpt(&withheld.reason, 200))
+        }));
         if let Some((finding, context)) = draft.first_question() {
             for settings in asking.every_agent() {
                 let mut question = TriageRequest::new(PLACEHOLDER, Mode::Shadow, finding, &context);

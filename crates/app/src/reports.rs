@@ -62,6 +62,11 @@ impl App {
             return Err(Error::unavailable(message));
         }
         let document = document(&report)?;
+        if report.counts.labelled == 0 {
+            self.progress.note(
+                "warning: no finding to be graded has a usable label, so nothing was measured; see --label and --map",
+            );
+        }
         self.store.set_status(&run.id, RunStatus::Completed, None, Some(&serde_json::to_string(&document)?)).await?;
         Ok(Finished { run: Run { status: RunStatus::Completed, reason: None, ..run }, document })
     }

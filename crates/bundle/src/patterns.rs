@@ -15,6 +15,8 @@ pub(crate) static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r"(?xi-u)\b(?: SHA-?(?:1|2|3|224|256|384|512) | MD5 | (?:AES|RSA)-?\d{3,4} | CVE-\d{4}-\d{4,7} | (?:CWE|CAPEC|RFC|ISO|FIPS)-?\d{1,5}
         | MS\d\d-\d{3} | TA?\d{4}(?:\.\d{3})? | x86[-_]64 | x86 | x64 | amd64 | arm64 | aarch64 | i386 | win(?:32|64) | UTF-?(?:8|16|32)
         | base(?:32|64) | IPv[46] | (?:TLS|SSL|SMB|NTLM|HTTP|OAuth|SNMP)v?\d(?:\.\d)? | [OM]365 | 2FA | C2 | EC2 | S3 | K8s | Log4j | Log4Shell
+        | Office365 | (?:rundll32|regsvr32)(?:\.exe)?
+        | (?:powershell|pwsh|cmd|lsass|svchost|explorer|wscript|cscript|mshta|certutil|schtasks|wmic|net|reg|winword|excel)\.exe
         | Ed25519 | macro-F1 | F1 | (?:32|64)-bit )\b",
     )
 });
@@ -23,13 +25,13 @@ pub(crate) static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static SHAPES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
         (r"(?s)-----BEGIN [A-Z ]+-----.*?(?:-----END [A-Z ]+-----|$)", "[secret]"),
-        (r"(?i)\b(?:bearer|basic) +[a-z0-9._~+/-]{12,}=*", "[secret]"),
+        (r"(?i)\b(?:bearer +[a-z0-9._~+/-]{15,}=*|basic +(?:[a-z+/]*[0-9][a-z0-9+/]{7,}=*|[a-z0-9+/]{8,}=+|[a-z0-9+/]{20,}))", "[secret]"),
+        (r#"(?i)--?(?:password|passwd|pass|pwd|secret|token|api-?key) +(?:"[^"]*"|\S+)"#, "[secret]"),
         (r#"(?i)[a-z_-]*(?:password|passwd|pwd|passphrase|secret|token|api[_ -]?key|access[_-]?key)["']?\s*[:=]\s*(?:"[^"]*"|'[^']*'|\S+)"#, "[secret]"),
         (r"(?-u:\b)(?:(?:AKIA|ASIA)[A-Z0-9]{16}|(?:sk|pk|gh[pousr]|xox[abprs]|glpat)[-_][A-Za-z0-9_-]{12,}|eyJ[A-Za-z0-9_.-]{20,})", "[secret]"),
         (r#"(?i)[a-z][a-z0-9+]*(?:://|\[:\]//|\[://\])[^\s"'<>]+"#, "[url]"),
         (r"[\w.%+'-]+(?:@|\[@\]|\[at\])[\w-]+(?:(?:\.|\[\.\])[\w-]+)*", "[email]"),
-        (r#"(?:(?-u:\b)[A-Za-z]:[\\/]|\\\\|%\w+%\\)(?:[^\\/\n"'<>|]{1,60}[\\/])*[^\s"'<>|]*"#, "[path]"),
-        (r#"[\w.$-]+(?:\\+[^\s\\"'<>|]+)+"#, "[path]"),
+        (r#"(?:(?-u:\b)[A-Za-z]:[\\/]|\\\\|%\w+%\\)(?:[^\\/\n"'<>|]{0,59}[^\\/\s"'<>|][\\/])*[^\s"'<>|]*"#, "[path]"),
         (r#"(^|[\s"'`(=:\[])(?:~|\.{1,2})?(?:/[^\s/"'`<>|)]+)+/?"#, "${1}[path]"),
         (r"(?i)(?-u:\b)(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}(?-u:\b)", "[address]"),
         (r"[0-9]{1,3}(?:(?:\.|\[\.\]|\(\.\))[0-9]{1,3}){3}(?:[:/][0-9]{1,5})?", "[address]"),
@@ -51,6 +53,12 @@ static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(crate) fn remove_shapes(text: String) -> String {
     SHAPES.iter().fold(text, |text, (shape, placeholder)| shape.replace_all(&text, *placeholder).into_owned())
+}
+
+/// Left until known names have their tokens, since `CORP\alice` has this shape too.
+pub(crate) fn remove_relative_paths(text: &str) -> String {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| compile(r#"[\w.$-]+(?:\\+[^\s\\"'<>|,;)]+)+"#));
+    PATH.replace_all(text, "[path]").into_owned()
 }
 
 /// Removes words that look like a machine's name: letters with digits, a dotted name, or capitals with a hyphen.

@@ -6,10 +6,12 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 use probative_core::{Error, Result};
 
-use crate::patterns::{PUBLIC_NAME, WRITTEN_BY_US, remove_host_shapes, remove_shapes};
+use crate::patterns::{PUBLIC_NAME, WRITTEN_BY_US, remove_host_shapes, remove_relative_paths, remove_shapes};
 
 /// Longer values are passages of text and not names. They get a token, but are not searched for.
 const LONGEST_NAME: usize = 300;
+
+const COMMON_DOMAINS: &str = "corp local internal intranet example test home prod cloud mail domain onmicrosoft";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -63,7 +65,7 @@ pub struct Redactor {
 impl Redactor {
     /// Learns one thing under all of its names, such as a rule's id and its title.
     pub fn learn<'a>(&mut self, kind: Kind, names: impl IntoIterator<Item = &'a str>) {
-        let mut thing = None;
+        let (mut thing, mut domains) = (None, Vec::new());
         for name in names.into_iter().map(str::trim).filter(|name| !name.is_empty()) {
             // web-1.corp.example is also called web-1, and CORP\alice and alice@corp.example are alice.
             let short = match kind {
@@ -71,6 +73,11 @@ impl Redactor {
                 Kind::User => name.rsplit('\\').next().and_then(|name| name.split('@').next()),
                 _ => None,
             };
+            domains.extend(
+                short
+                    .into_iter()
+                    .flat_map(|short| name.split(['.', '\\', '@']).filter(move |part| !short.contains(part))),
+            );
             for spelling in [Some(name), short].into_iter().flatten().filter(|spelling| !spelling.is_empty()) {
                 let known = self.by_name.get(&(kind, folded(spelling))).copied();
                 let at = *thing.get_or_insert_with(|| {
@@ -84,6 +91,13 @@ impl Redactor {
                     self.names.push((folded(spelling), at));
                 }
             }
+        }
+        // The rest of such a name usually says whose it is.
+        for domain in domains
+            .into_iter()
+            .filter(|part| part.len() > 3 && !COMMON_DOMAINS.split(' ').any(|common| common.eq_ignore_ascii_case(part)))
+        {
+            self.learn(Kind::Organization, [domain]);
         }
     }
 
@@ -179,7 +193,8 @@ impl Sealed {
     /// Known names, then patterns, then words that look like a machine's name.
     pub fn text(&mut self, text: &str) -> String {
         // Addresses and secrets are also removed first, since a token within one would spoil its shape.
-        let text = remove_shapes(self.replace_names_outside_ours(&remove_shapes(text.to_owned())));
+        let text =
+            remove_relative_paths(&remove_shapes(self.replace_names_outside_ours(&remove_shapes(text.to_owned()))));
         let text = remove_host_shapes(&text, |word| self.used.contains_key(word));
         // Removing a word may leave a short name standing alone.
         self.replace_names_outside_ours(&text)
@@ -239,6 +254,10 @@ mod tests {
             redacted(&names, "ÜLLA and Bo, both on VAULT, at 北方电力公司"),
             "USER_1 and USER_2, both on HOST_1, at ORG_1公司"
         );
+        assert_eq!(
+            redacted(&[(Kind::User, "CONTOSO\\jm")], "(CONTOSO\\jm, JM) of Contoso"),
+            "(USER_1, USER_1) of ORG_1"
+        );
     }
 
     #[test]
@@ -248,6 +267,7 @@ mod tests {
             ("mail a.b@x.example or see hxxps://x.example/a?b=c now", "mail [email] or see [url] now"),
             (r"ran C:\Program Files\Acme\a.exe and /home/x/.ssh/id as LAB\eve", "ran [path] and [path] as [path]"),
             ("password: hunter2 with Bearer abcdefghijklmnop", "[secret] with [secret]"),
+            ("ran with --password sunshine", "ran with [secret]"),
             (
                 "then fin-db-07, PAY-GW, srv42 and wiki.corp were reached",
                 "then [name], [name], [name] and [name] were reached",
@@ -259,7 +279,7 @@ mod tests {
 
     #[test]
     fn public_names_and_ordinary_words_stay_readable() {
-        let text = "SHA-256 of an x86-64 build, CVE-2026-1234, RFC-1918, T1059.001 and/or a well-known sign-in, e.g. the 3rd in 24h.";
+        let text = "SHA-256 of an x86-64 build, CVE-2026-1234, RFC-1918, T1059.001 and/or a well-known sign-in, e.g. the 3rd in 24h. Basic authentication, then cmd.exe and rundll32 on Office365.";
         assert_eq!(redacted(&[(Kind::Rule, "256"), (Kind::Finding, "1234"), (Kind::User, "x86")], text), text);
     }
 

@@ -72,6 +72,7 @@ impl Global {
         };
         let location = self.store.clone().filter(|store| !store.is_empty()).or_else(usual);
         let location = location.ok_or_else(|| Error::input("you have no data folder; name a file with --store"))?;
+        output::STORE.get_or_init(|| location.clone().into());
         Ok(App {
             config,
             store: Store::open(&location).await?,

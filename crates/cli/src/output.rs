@@ -2,11 +2,15 @@
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use probative_core::text::{excerpt, inert_json};
 use probative_core::{Error, ErrorKind, Result};
 use serde::Serialize;
 use tempfile::NamedTempFile;
+
+/// The store that this command has open, which no output may replace.
+pub static STORE: OnceLock<PathBuf> = OnceLock::new();
 
 enum Target {
     Stream(Box<dyn Write + Send>),
@@ -55,6 +59,7 @@ impl Output {
         let Some(path) = path.filter(|path| *path != Path::new("-")) else {
             return Ok(Self(BufWriter::new(Target::Stream(Box::new(io::stdout())))));
         };
+        refuse_overwriting(Some(path), STORE.get())?;
         let unusable =
             |error: io::Error| Error::input(format!("--output {} cannot be written: {}", path.display(), error.kind()));
         // A device or a pipe is written to, never replaced; and a link is followed.

@@ -198,11 +198,16 @@ impl Api {
             };
             CallError { message: format!("{method} {}: {error}{hint}", url.path()), ..error }
         })?;
-        // With a Content-Range, 206 only says that this is the page that was asked for.
-        if reply.status == StatusCode::PARTIAL_CONTENT && !reply.headers.contains_key("content-range") {
-            let warning =
-                reply.headers.get("warning").and_then(|value| value.to_str().ok()).unwrap_or("no reason was given");
-            return Err(CallError::permanent(format!("the reply is incomplete (HTTP 206): {warning}")));
+        // With a Content-Range, 206 only says that this is the page that was asked for. Graph's warning 199 names a
+        // provider that did not answer.
+        let warning = reply.headers.get("warning").and_then(|value| value.to_str().ok());
+        let is_partial = reply.status == StatusCode::PARTIAL_CONTENT && !reply.headers.contains_key("content-range");
+        if is_partial || warning.is_some_and(|warning| warning.starts_with("199")) {
+            let reason = warning.unwrap_or("no reason was given");
+            return Err(CallError::permanent(format!(
+                "the reply is incomplete (HTTP {}): {reason}",
+                reply.status.as_u16()
+            )));
         }
         Ok(reply)
     }

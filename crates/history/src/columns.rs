@@ -42,7 +42,7 @@ const NAMES: [(Role, &str, &[&str]); 19] = [
     (Role::Disposition, "disposition", &["dispositionlabel", "analystdisposition", "analystverdict", "analystlabel", "classification", "label", "incidentgrade", "grade", "groundtruth", "kibanaalertworkflowreason", "verdict", "closingreason", "closereason", "resolution", "outcome", "kibanaalertworkflowtags", "status"]),
     (Role::RuleId, "rule_id", &["detectorid", "detectionid", "analyticruleid", "relatedanalyticruleids", "kibanaalertruleruleid", "kibanaalertruleuuid", "signatureid"]),
     (Role::RuleName, "rule_name", &["rule", "searchname", "kibanaalertrulename", "signalrulename", "detectionname", "detection", "correlationsearch", "ruledescription", "signature"]),
-    (Role::Title, "title", &["alertname", "incidenttitle", "ruletitle", "displayname"]),
+    (Role::Title, "title", &["alertname", "incidenttitle", "incidentname", "ruletitle", "displayname"]),
     (Role::Severity, "severity", &["alertseverity", "kibanaalertseverity", "signalruleseverity", "rulelevel"]),
     (Role::Source, "source", &["alertsource", "servicesource", "detectionsource", "providername", "product", "vendor"]),
     (Role::Organization, "organization", &["organisation", "org", "orgid", "organizationid", "organizationname", "customer", "tenant", "tenantid"]),

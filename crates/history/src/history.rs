@@ -83,7 +83,12 @@ impl History {
         notes.findings_outside_window += (read - findings.len()) as u64;
         findings.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 
-        view.withhold_restatements(&mut findings)?;
+        notes.warnings.extend(view.withhold_restatements(&mut findings)?);
+        if findings.iter().all(|closed| closed.finding.rule().is_none()) {
+            notes.caveats.push(
+                "No finding names its rule, so the lookup table is a constant and no interval is grouped by rule. --map rule_id=COLUMN names the column.".to_owned(),
+            );
+        }
         let closures = findings.iter().map(|closed| &closed.closure);
         notes.count_unmapped(closures.map(|Closure { label, label_text, .. }| (*label, label_text.as_str())));
         notes.withheld = view.withheld();

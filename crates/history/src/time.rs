@@ -144,6 +144,8 @@ impl TimeOptions {
             8 => return self.by_format("%Y%m%d", text),
             14 => return self.by_format("%Y%m%d%H%M%S", text),
             15 if whole.contains('T') => return self.in_zone(text.parse().ok()?, None),
+            // As milliseconds, these would lie in the 1970s.
+            12 if whole.starts_with("20") => return self.by_format("%Y%m%d%H%M", text),
             9..=10 => 9,
             12..=13 => 6,
             15..=16 => 3,

@@ -37,7 +37,7 @@ fn treatment(path: &[&str], text: &str) -> Treatment {
         [.., "finding_id"] => Treatment::Token(Kind::Finding),
         [.., "agent" | "name"] if text.starts_with("builtin:") || text == "recorded verdicts" => Treatment::Ours,
         [.., "agent" | "name"] if !text.starts_with("model:") => Treatment::Token(Kind::Agent),
-        [.., "agent" | "name" | "models" | "field"] => Treatment::Name,
+        [.., "agent" | "name" | "models"] => Treatment::Name,
         [.., key] if OUR_KEYS.split(' ').any(|ours| ours == *key) => Treatment::Ours,
         _ => Treatment::Text,
     }
@@ -88,6 +88,10 @@ fn keep_aggregates(report: &mut Value, with_items: bool) {
     lists.extend([("/hallucination", "examples"), ("", "errors")].into_iter().filter(|_| !with_items));
     for (parent, list) in lists {
         report.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|parent| parent.shift_remove(list));
+    }
+    // A path's earlier parts may be keys of the user's data, such as hosts.
+    for withheld in report.pointer_mut("/method/source/withheld").and_then(Value::as_array_mut).into_iter().flatten() {
+        withheld["field"] = withheld["field"].as_str().and_then(|path| path.rsplit('.').next()).into();
     }
     for nested in ["other_agents", "comparisons"] {
         report

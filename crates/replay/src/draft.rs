@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use probative_agent::{AgentKind, Example, Lookup};
-use probative_core::text::{plural, quoted, shell_word};
-use probative_core::{ClosedFinding, Context, Error, Finding, Result};
-use probative_history::{History, SourceNotes};
+use probative_core::{ClosedFinding, Context, Finding, Result};
+use probative_history::History;
 use probative_store::{NewRun, Run, Store, StoredResult, StoredUnit, TaskKey};
 use probative_triage::{Decision, Entries, Snapshot, read_context};
 
@@ -43,7 +42,7 @@ impl<'a> Draft<'a> {
         store: &Store,
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
-        let (asked, sample) = choose(&windows, &history.notes, options)?;
+        let (asked, sample) = choose(&windows, options)?;
         let (cut, examples) = (windows.split.cut, examples(windows.train));
         let lookup = Lookup::fit(&examples);
         let snapshot = Snapshot::new(cut, Entries::held_at(store, cut).await?, &examples);
@@ -121,39 +120,19 @@ fn stored((input, reference, decision): Unit, index: u32) -> Result<(StoredUnit,
 /// The test findings that get a unit.
 pub(crate) fn choose<'a>(
     windows: &Windows<'a>,
-    notes: &SourceNotes,
+
     options: ReplayOptions,
 ) -> Result<(Vec<&'a ClosedFinding>, Option<Sample>)> {
     let (labelled, ids): (Vec<_>, Vec<_>) = (windows.test.iter())
         .filter_map(|closed| Some((closed, (closed.finding.finding_id.as_str(), closed.closure.label.known()?))))
         .unzip();
-    if labelled.is_empty() && !options.include_unlabeled {
-        return Err(nothing_labelled(windows.test.len() as u64, notes));
-    }
+
     let drawn = options.sample.map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed)).transpose()?;
     Ok(match drawn.flatten() {
         Some((sample, positions)) => (positions.into_iter().map(|at| labelled[at]).collect(), Some(sample)),
         None if options.include_unlabeled => (windows.test.iter().collect(), None),
         None => (labelled, None),
     })
-}
-
-pub(crate) fn nothing_labelled(findings: u64, notes: &SourceNotes) -> Error {
-    let mut unmapped: Vec<_> = notes.unmapped_labels.iter().collect();
-    unmapped.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    let listed: Vec<String> =
-        unmapped.iter().take(10).map(|(text, count)| format!("{} ({count})", quoted(text))).collect();
-    let fix = match unmapped.first() {
-        None => "Their labels are empty; --map disposition=COLUMN names the column that holds them".to_owned(),
-        Some((text, _)) => format!(
-            "These labels are not known: {}. Map each, as in --label {}, or name another column with --map \
-             disposition=COLUMN",
-            listed.join(", "),
-            shell_word(&format!("{text}=false_positive"))
-        ),
-    };
-    let caveats: String = notes.caveats.iter().map(|caveat| format!("\n{caveat}")).collect();
-    Error::input(format!("none of the {} to be graded has a usable label. {fix}{caveats}", plural(findings, "finding")))
 }
 
 pub(crate) fn plan_of(

@@ -8,7 +8,7 @@ use probative_core::{Error, Result, VerdictMap};
 use probative_history::{Correction, History, RecordedVerdict, RecordedVerdicts};
 use probative_triage::{Decision, Tier};
 
-use crate::draft::{Unit, choose, nothing_labelled, plan_of};
+use crate::draft::{Unit, choose, plan_of};
 use crate::labels::LabelStudy;
 use crate::plan::{self, Census, Origin, Plan, Recording};
 use crate::sample::Sample;
@@ -66,12 +66,15 @@ impl<'a> Draft<'a> {
         }
         rows.retain(|row| row.closed_at.is_none_or(|closed_at| notes.window.holds(closed_at)));
         notes.findings_outside_window = (read - rows.len()) as u64;
+        let mut labelled_at = (0..rows.len()).filter(|at| rows[*at].label.known().is_some());
+        let end = options.limit.and_then(|limit| labelled_at.nth(limit)).unwrap_or(rows.len());
+        rows.truncate(end);
         notes.count_unmapped(rows.iter().map(|row| (row.label, row.label_text.as_str())));
 
         let labelled: Vec<_> =
             rows.iter().filter_map(|row| Some((&row.finding, row.label.known()?, row.closed_at))).collect();
-        if labelled.is_empty() {
-            return Err(nothing_labelled(rows.len() as u64, &notes));
+        if rows.is_empty() {
+            return Err(Error::input("no row was closed in the window; widen --since and --until"));
         }
         let labels = LabelStudy::of(&labelled, false);
         let ids: Vec<_> = labelled.iter().map(|(finding, label, _)| (finding.finding_id.as_str(), *label)).collect();
@@ -113,7 +116,7 @@ impl<'a> Draft<'a> {
         options: ReplayOptions,
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
-        let (graded, sample) = choose(&windows, &history.notes, options)?;
+        let (graded, sample) = choose(&windows, options)?;
         let rows: HashMap<String, RecordedVerdict> =
             recorded.rows.into_iter().map(|row| (row.finding.finding_id.clone(), row)).collect();
         let matched: Vec<_> =

@@ -6,11 +6,11 @@
 const PAGE = 50;
 
 /** @type {Item[]} */
-const items = JSON.parse(find("data", HTMLScriptElement).text);
-const kind = find("kind", HTMLSelectElement);
-const search = find("search", HTMLInputElement);
-const rows = find("rows", HTMLTableSectionElement);
-const more = find("more", HTMLButtonElement);
+const items = JSON.parse(byId("data", HTMLScriptElement).text);
+const kind = byId("kind", HTMLSelectElement);
+const search = byId("search", HTMLInputElement);
+const rows = byId("rows", HTMLTableSectionElement);
+const more = byId("more", HTMLButtonElement);
 const searchable = items.map((item) => [...item.cells, ...item.details.map(([, text]) => text)].join("\n").toLowerCase());
 
 /** @type {Item[]} */
@@ -23,7 +23,7 @@ let shown = 0;
  * @param {new () => T} type
  * @returns {T}
  */
-function find(id, type) {
+function byId(id, type) {
   const element = document.getElementById(id);
   if (!(element instanceof type)) throw new Error(`the page has no #${id}`);
   return element;
@@ -70,7 +70,7 @@ function showMore() {
   }
   shown = Math.min(shown + PAGE, matching.length);
   more.hidden = shown === matching.length;
-  find("shown", HTMLSpanElement).textContent = `Showing ${shown.toLocaleString("en")} of ${matching.length.toLocaleString("en")}.`;
+  byId("shown", HTMLSpanElement).textContent = `Showing ${shown.toLocaleString("en")} of ${matching.length.toLocaleString("en")}.`;
 }
 
 /** @returns {void} */

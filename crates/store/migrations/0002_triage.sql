@@ -38,12 +38,14 @@ CREATE TABLE duplicate_cache (
 CREATE TABLE approvals (
     tenant TEXT NOT NULL,
     id TEXT NOT NULL,
+    finding_id TEXT NOT NULL,
     status TEXT NOT NULL,
     created_at TEXT NOT NULL,
     resolution TEXT,
     PRIMARY KEY (tenant, id)
 );
 CREATE INDEX approvals_by_status ON approvals (tenant, status, created_at);
+CREATE INDEX approvals_by_finding ON approvals (tenant, finding_id, status);
 
 -- Write-backs that the webhook has not yet acknowledged. The id is the idempotency key.
 CREATE TABLE outbox (

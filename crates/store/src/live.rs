@@ -21,7 +21,8 @@ pub struct LiveWrites {
     pub cache: BTreeMap<String, (String, String, Timestamp)>,
     /// A decision whose cache entry is dropped.
     pub uncached: Option<String>,
-    pub approvals: Vec<String>,
+    /// By finding: its latest decision, if that waits for approval. Any approval that was pending is superseded.
+    pub approvals: BTreeMap<String, Option<String>>,
     pub outbox: Vec<(String, String)>,
 }
 
@@ -44,7 +45,8 @@ pub struct ApprovalRow {
 
 const ONCE: &str = "ON CONFLICT DO NOTHING";
 const DECISIONS: Insert = Insert { table: "live_decisions", columns: &["id", "body"], on_conflict: ONCE };
-const APPROVALS: Insert = Insert { table: "approvals", columns: &["id", "status", "created_at"], on_conflict: ONCE };
+const APPROVALS: Insert =
+    Insert { table: "approvals", columns: &["id", "finding_id", "status", "created_at"], on_conflict: ONCE };
 const OUTBOX: Insert = Insert { table: "outbox", columns: &["id", "body", "created_at"], on_conflict: ONCE };
 const PRIORS: Insert = Insert {
     table: "priors",
@@ -77,7 +79,15 @@ impl Store {
             let delete = sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND decision_id = $2");
             delete.bind(&self.tenant).bind(decision).execute(&mut **tx).await.map_err(failed)?;
         }
-        self.insert(tx, &APPROVALS, &writes.approvals, |row, id| row.bind(id).bind("pending").bind(&now)).await?;
+        let supersede =
+            "UPDATE approvals SET status = 'superseded' WHERE tenant = $1 AND status = 'pending' AND finding_id IN";
+        self.execute_for_keys(tx, supersede, &writes.approvals.keys().collect::<Vec<_>>()).await?;
+        let approvals: Vec<_> =
+            writes.approvals.iter().filter_map(|(finding, id)| Some((id.as_ref()?, finding))).collect();
+        self.insert(tx, &APPROVALS, &approvals, |row, (id, finding)| {
+            row.bind(*id).bind(*finding).bind("pending").bind(&now)
+        })
+        .await?;
         self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| row.bind(id).bind(body).bind(&now)).await
     }
 
@@ -127,6 +137,13 @@ impl Store {
     /// Oldest first.
     pub async fn approvals(&self, status: &str, limit: u32) -> Result<Vec<ApprovalRow>> {
         self.select_approvals("a.status = $2", status, limit).await
+    }
+
+    /// The `(finding, resolution)` of each rejection of one of these findings.
+    pub async fn rejections(&self, finding_ids: &[String]) -> Result<Vec<(String, String)>> {
+        let sql =
+            "SELECT finding_id, resolution FROM approvals WHERE tenant = $1 AND status = 'rejected' AND finding_id IN";
+        self.for_keys(sql, finding_ids).await
     }
 
     pub async fn approval(&self, id: &str) -> Result<Option<ApprovalRow>> {

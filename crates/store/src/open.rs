@@ -8,7 +8,7 @@ use backon::{ConstantBuilder, Retryable};
 use probative_core::{Error, Result};
 use sqlx::any::AnyPoolOptions;
 use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Executor};
+use sqlx::{ConnectOptions, Connection, Executor};
 
 use crate::sql::failed;
 use crate::{DEFAULT_TENANT, Store};
@@ -38,6 +38,13 @@ impl Store {
             let path = create_private_file(Path::new(location))
                 .map_err(|error| Error::unavailable(format!("{error}; choose another file with --store")))?;
             url = SqliteConnectOptions::new().filename(path).to_url_lossy().into();
+            // The pool would go on retrying a file that is no database.
+            let mut probe = sqlx::AnyConnection::connect(&url).await.map_err(failed)?;
+            probe
+                .execute("PRAGMA busy_timeout = 120000; PRAGMA schema_version")
+                .await
+                .map_err(|error| Error::unavailable(format!("{error}; choose another file with --store")))?;
+            probe.close().await.map_err(failed)?;
             options = options
                 .acquire_timeout(Duration::from_secs(150))
                 .after_connect(|connection, _| Box::pin(async { connection.execute(SQLITE_SETTINGS).await.map(drop) }));

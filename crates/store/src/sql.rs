@@ -65,13 +65,28 @@ impl Store {
         Ok(())
     }
 
+    /// As [`Self::for_keys`], for a statement that writes.
+    pub(crate) async fn execute_for_keys(&self, tx: &mut Tx, sql: &'static str, keys: &[&String]) -> Result<()> {
+        for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
+            let statement =
+                sqlx::query(AssertSqlSafe(format!("{sql} {}", placeholders(1, chunk.len(), 2, "")))).bind(&self.tenant);
+            chunk
+                .iter()
+                .fold(statement, |statement, key| statement.bind(*key))
+                .execute(&mut **tx)
+                .await
+                .map_err(failed)?;
+        }
+        Ok(())
+    }
+
     /// Runs `sql`, which has the tenant as `$1` and ends in `IN`, for all the keys.
     pub(crate) async fn for_keys<T>(&self, sql: &'static str, keys: &[String]) -> Result<Vec<T>>
     where
         T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow> + Send + Unpin,
     {
         let mut rows = Vec::new();
-        for chunk in keys.chunks(2 * ROWS_AT_ONCE) {
+        for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
             let query =
                 chunk.iter().fold(sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant), |query, key| query.bind(key));

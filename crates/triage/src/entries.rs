@@ -130,13 +130,12 @@ impl Entries {
         self.business_rules.iter().filter(|rule| applies(rule.organization.as_deref(), finding)).cloned().collect()
     }
 
-    pub(crate) fn digest(&self) -> String {
-        let ids = self
-            .statements
-            .iter()
-            .map(|statement| &statement.id)
-            .chain(self.business_rules.iter().map(|rule| &rule.id));
-        digest(&ids.map(String::as_str).collect::<Vec<_>>())
+    /// Changes with `agent`, and with the entries that apply to this finding.
+    pub(crate) fn digest_for(&self, finding: &Finding, agent: &str) -> String {
+        let statements = self.statements.iter().map(|statement| (&statement.id, &statement.organization));
+        let all = statements.chain(self.business_rules.iter().map(|rule| (&rule.id, &rule.organization)));
+        let ids = all.filter(|(_, organization)| applies(organization.as_deref(), finding)).map(|(id, _)| id.as_str());
+        digest(&ids.chain([agent]).collect::<Vec<_>>())
     }
 }
 

@@ -69,7 +69,9 @@ impl Triage {
         let id = if answer.is_ok() { decision_id.to_owned() } else { format!("{decision_id}-error") };
         let mut decision = Decision::new(id, Some(finding.finding_id.clone()), self.mode, tier, answer);
         (decision.calls, decision.tool_calls, decision.context) = (calls, tool_calls, context.map(Into::into));
-        self.policy.apply(&mut decision);
+        if !reader.was_escalated_by_a_person(finding) {
+            self.policy.apply(&mut decision);
+        }
 
         writer.write(Write::Decision(&decision, finding))?;
         if let Some(answer) = fresh_answer {

@@ -27,6 +27,7 @@ pub struct Earlier {
 /// impl ContextReader for Frozen {
 ///     fn as_of(&self) -> jiff::Timestamp { jiff::Timestamp::UNIX_EPOCH }
 ///     fn duplicate(&self, _: &Finding) -> Option<Earlier> { None }
+///     fn was_escalated_by_a_person(&self, _: &Finding) -> bool { false }
 ///     fn statements(&self, _: &Finding) -> Vec<Statement> { Vec::new() }
 ///     fn business_rules(&self, _: &Finding) -> Vec<BusinessRule> { Vec::new() }
 ///     fn priors(&self, _: &Signature) -> Vec<Prior> { Vec::new() }
@@ -41,6 +42,7 @@ pub struct Earlier {
 /// impl ContextReader for Frozen {
 ///     fn as_of(&self) -> jiff::Timestamp { jiff::Timestamp::UNIX_EPOCH }
 ///     fn duplicate(&self, _: &Finding) -> Option<Earlier> { None }
+///     fn was_escalated_by_a_person(&self, _: &Finding) -> bool { false }
 ///     fn statements(&self, _: &Finding) -> Vec<Statement> { Vec::new() }
 ///     fn business_rules(&self, _: &Finding) -> Vec<BusinessRule> { Vec::new() }
 /// }
@@ -48,6 +50,7 @@ pub struct Earlier {
 pub trait ContextReader: Sync {
     fn as_of(&self) -> Timestamp;
     fn duplicate(&self, finding: &Finding) -> Option<Earlier>;
+    fn was_escalated_by_a_person(&self, finding: &Finding) -> bool;
     fn statements(&self, finding: &Finding) -> Vec<Statement>;
     fn business_rules(&self, finding: &Finding) -> Vec<BusinessRule>;
     fn priors(&self, signature: &Signature) -> Vec<Prior>;

@@ -112,6 +112,11 @@ impl ContextReader for Snapshot {
         None
     }
 
+    /// What a person made of a test finding is the answer, and is never known here.
+    fn was_escalated_by_a_person(&self, _: &Finding) -> bool {
+        false
+    }
+
     fn statements(&self, finding: &Finding) -> Vec<Statement> {
         self.entries.statements_for(finding)
     }

@@ -42,14 +42,8 @@ impl Builtin {
 
     /// Learns from examples in the order in which they were closed.
     pub fn fit(self, examples: &[Example<'_>]) -> Result<Fitted> {
-        if examples.is_empty() {
-            return Err(Error::input(format!(
-                "builtin:{} has nothing to learn from: the training window holds no labelled finding; map your labels \
-                 with --label, or raise --train-fraction",
-                self.name()
-            )));
-        }
         Ok(match self {
+            _ if examples.is_empty() => Fitted::untaught(),
             Self::Constant => Fitted::Lookup(Lookup::overall(examples)),
             Self::Lookup => Fitted::Lookup(Lookup::fit(examples)),
             Self::History => Fitted::History(HistoryModel::fit(examples)?),

@@ -54,6 +54,7 @@ pub enum Status {
     Pending,
     Accepted,
     Rejected,
+    Superseded,
 }
 
 fn row(Approval { id, decision, finding, .. }: &Approval) -> [String; 6] {
@@ -102,6 +103,7 @@ impl Approvals {
                     Status::Pending => ApprovalStatus::Pending,
                     Status::Accepted => ApprovalStatus::Accepted,
                     Status::Rejected => ApprovalStatus::Rejected,
+                    Status::Superseded => ApprovalStatus::Superseded,
                 };
                 let approvals = list_approvals(&app.store, status, limit).await?;
                 if approvals.len() == limit as usize {

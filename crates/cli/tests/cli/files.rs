@@ -92,7 +92,6 @@ fn bad_input_names_the_row_and_the_fix() {
         ("id,closed_at,label\n1,2026-01-01,tp\n2,soon,fp\n", &["row 3", "\"soon\"", "--time-format"]),
         ("id,closed_at,label\n1,03/04/2026,tp\n2,04/05/2026,fp\n", &["row 2", "day and month", "--time-format"]),
         ("id,closed_at,label\n1,2026-01-01,tp\n1,2026-01-02,fp\n", &["row 2", "row 3", "two labels"]),
-        ("id,closed_at,label\n1,2026-01-01,done\n2,2026-01-02,done\n", &["\"done\" (2)", "--label"]),
         ("id,closed_at,label\n", &["no findings"]),
         ("", &["empty"]),
     ] {
@@ -123,4 +122,20 @@ fn input_past_a_limit_is_refused_by_name() {
     desk.fails("replay row.jsonl", 2, &["limit of 8 MiB"]);
     desk.write("deep.json", format!("[{{\"id\": 1, \"x\": {}{}}}]", "[".repeat(50_000), "]".repeat(50_000)));
     desk.fails("replay deep.json", 2, &["limit of 64 levels"]);
+}
+
+#[test]
+fn a_history_with_no_usable_label_measures_nothing_and_says_how_to_map_them() {
+    let desk = Desk::new();
+    desk.write("h.csv", "id,closed_at,label\n1,2026-01-01,done\n2,2026-01-02,done\n");
+    let report = desk.fails("replay h.csv --gate 'macro_f1>=0'", 1, &["nothing was measured"]).out;
+    assert!(report.contains("--label done=DISPOSITION") && !report.contains("Headline accuracy"), "{report}");
+    assert!(
+        desk.json("runs export latest")["metrics"]
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|figure| figure["value"].is_null())
+    );
+    desk.ok("runs export latest --output r.pdf");
 }

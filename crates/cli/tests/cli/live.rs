@@ -166,3 +166,17 @@ fn a_removed_rule_stops_deciding_at_once() {
     desk.ok(&format!("context remove {rule}"));
     assert_eq!((tier(5), desk.json("context list")), (json!("agent"), json!([])));
 }
+
+#[test]
+fn a_newer_decision_supersedes_an_approval_and_a_persons_escalation_stands() {
+    let (desk, agent) = (Desk::new(), Mock::new(right_answer));
+    let triage = |host: &str, flags: &str| {
+        json_lines(&desk.feed(&format!("triage - --agent {} {flags}", agent.url), &finding(1, host)).out).remove(0)
+    };
+    let (stale, fresh) = (triage("a", "")["decision_id"].take(), triage("b", "")["decision_id"].take());
+    desk.fails(&format!("approvals accept {stale}"), 2, &["superseded"]);
+    desk.ok("context add 'About others' --organization other");
+    assert_eq!(triage("b", "")["replayed"], true);
+    desk.ok(&format!("approvals reject {fresh}"));
+    assert_eq!(triage("b", "--threshold 0.5")["action"], "escalate");
+}

@@ -70,6 +70,7 @@ fn gates_decide_the_exit_status_and_a_misspelt_one_costs_no_call() {
     desk.fails(&format!("replay history.csv --agent {} --gate 'recal>=1'", agent.url), 2, &["malicious_recall"]);
     desk.fails(&format!("replay history.csv --agent {} --output no/such/folder.md", agent.url), 2, &["--output"]);
     desk.fails("replay history.csv --output history.csv", 2, &["being read"]);
+    desk.fails("runs export latest --output store.db", 2, &["being read"]);
     assert_eq!(agent.calls(), 0);
 }
 

@@ -33,7 +33,10 @@ fn nothing_that_analysts_wrote_reaches_the_agent_and_the_report_lists_it() {
         );
     }
     let withheld = report["method"]["source"]["withheld"].as_array().unwrap();
-    assert!(withheld.contains(&json!({"field": "bucket", "reason": "restates the label"})), "{withheld:?}");
+    assert!(
+        withheld.contains(&json!({"field": "bucket", "reason": "restates the label or the close time"})),
+        "{withheld:?}"
+    );
     assert!(withheld.iter().any(|entry| entry["field"] == "alert.case.owner"));
 }
 
@@ -61,4 +64,27 @@ fn a_dry_run_prints_the_very_request_and_calls_nothing() {
         preview.lines().last().unwrap().replace("assigned-when-sent", sent.json()["request_id"].as_str().unwrap()),
         sent.body
     );
+}
+
+#[test]
+fn a_label_in_the_title_and_a_copy_of_the_close_time_are_withheld_but_a_noisy_feed_is_not() {
+    let row = |n: usize| {
+        let (time, is_attack) = (iso(NEW_YEAR + 3600 * n as i64), n.is_multiple_of(2));
+        let feed = if is_attack != n.is_multiple_of(7) { "malicious" } else { "benign" };
+        format!(
+            "F{n},{time},{},R{},[{}] Odd logon,{time},{feed}\n",
+            label_of(n),
+            n % 3,
+            if is_attack { "TP" } else { "FP" }
+        )
+    };
+    let desk = Desk::new();
+    desk.write(
+        "h.csv",
+        "id,closed_at,disposition,rule_id,title,Generated,intel\n".to_owned() + &(0..200).map(row).collect::<String>(),
+    );
+    let preview = desk.ok("replay h.csv --dry-run");
+    let request: Value = serde_json::from_str(preview.lines().last().unwrap()).unwrap();
+    assert!(request["finding"]["title"].is_null(), "{request}");
+    assert_eq!(request["finding"]["fields"].as_object().unwrap().keys().collect::<Vec<_>>(), ["intel"]);
 }

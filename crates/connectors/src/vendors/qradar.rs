@@ -99,6 +99,9 @@ impl Console<'_> {
         if cursor.total.is_some_and(|total| cursor.start >= total) {
             return Ok(None);
         }
+        // Without a total, only a page that begins with the last row seen shows that none has slid past.
+        let overlaps = cursor.total.is_none() && cursor.start > 0;
+        cursor.start -= usize::from(overlaps);
         let range = format!("items={}-{}", cursor.start, cursor.start + PAGE - 1);
         let url = self.api.url(&[&["api"], route].concat(), query);
         let (rows, total) = match self
@@ -117,6 +120,8 @@ impl Console<'_> {
             }
         };
         cursor.has_shrunk |= total.zip(cursor.total).is_some_and(|(now, before)| now < before);
+        cursor.has_shrunk |=
+            overlaps && rows.first().and_then(|row| Reader(row).text("id")).is_none_or(|id| !cursor.seen.contains(&id));
         cursor.total = total.or(cursor.total);
         let known = cursor.seen.len();
         cursor.seen.extend(rows.iter().filter_map(|row| Reader(row).text("id")));
@@ -260,7 +265,7 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
             }
         }
         match cursor.total {
-            None if cursor.start > cursor.seen.len() && cursor.seen.len() >= PAGE => {
+            None if !cursor.has_shrunk && cursor.start > cursor.seen.len() && cursor.seen.len() == PAGE => {
                 return Err(Error::unavailable("it gives the same page whatever the Range"));
             }
             total if !cursor.has_shrunk && total.is_none_or(|total| cursor.seen.len() >= total) => return Ok(()),

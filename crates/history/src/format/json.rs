@@ -30,7 +30,7 @@ const LIST_KEYS: [&str; 12] = [
 ];
 
 /// Keys under which replies keep lists that are not their records.
-const OTHER_LISTS: [&str; 7] = ["fields", "columns", "messages", "warnings", "metadata", "links", "request"];
+const OTHER_LISTS: [&str; 8] = ["errors", "fields", "columns", "messages", "warnings", "metadata", "links", "request"];
 
 fn checked(value: Value) -> Result<Members> {
     let Value::Object(members) = value else {

@@ -17,7 +17,7 @@ pub use allow::AllowList;
 use crate::columns::{Columns, Role};
 
 const HIDDEN_BY_USER: &str = "hidden with --hide";
-const RESTATES_LABEL: &str = "restates the label";
+const RESTATES_LABEL: &str = "restates the label or the close time";
 /// Bounds the memory of a stream whose keys never repeat.
 const REMEMBERED_PATHS: usize = 50_000;
 
@@ -196,7 +196,8 @@ impl View {
         Ok(())
     }
 
-    pub(crate) fn withhold_restatements(&mut self, findings: &mut [ClosedFinding]) -> Result<()> {
+    /// Returns a warning about what may give the label away and is shown all the same.
+    pub(crate) fn withhold_restatements(&mut self, findings: &mut [ClosedFinding]) -> Result<Option<String>> {
         for name in self.rules.hide.clone() {
             let has = |finding: &Finding| {
                 let kinds = finding.entities.iter().map(|(kind, _)| kind.name());
@@ -208,18 +209,28 @@ impl View {
             }
         }
         let mut found = restating::find(findings)?;
-        found.retain(|path| !self.user_names(true, path));
-        if found.is_empty() {
-            return Ok(());
+        for name in found.attributes {
+            if !self.user_names(true, name) {
+                self.note_withheld(name, RESTATES_LABEL);
+                self.rules.hide.push(name.to_owned());
+                self.matched.insert(name.to_owned());
+            }
         }
-        self.rules.restating.extend(found);
+        let warning = (found.severity_tells_labels_apart && !self.user_names(false, "severity")).then(|| {
+            "The severity alone tells the labels apart. If analysts change it when they close an alert, it gives the answer away: run again with --hide severity.".to_owned()
+        });
+        found.fields.retain(|path| !self.user_names(true, path));
+        if found.fields.is_empty() {
+            return Ok(warning);
+        }
+        self.rules.restating.extend(found.fields);
         self.verdicts.clear();
         for ClosedFinding { finding, .. } in findings {
             let mut members = finding.fields.parse()?;
             self.filter(&mut members)?;
             finding.fields = Fields::new(&members)?;
         }
-        Ok(())
+        Ok(warning)
     }
 
     pub fn withheld(&self) -> Vec<Withheld> {

@@ -15,10 +15,10 @@ const LATER: &str = "may be rewritten during triage";
 /// Withheld wherever they occur within a name.
 #[rustfmt::skip]
 const STEMS: [(&str, &[&str]); 6] = [
-    (WORDS, &["comment", "worknote", "worklog", "closenote", "bookmark"]),
-    (LABEL, &["disposition", "verdict", "classification", "determination", "truepositive", "falsepositive", "groundtruth", "incidentgrade", "suspectedbreach", "closereason", "closecode"]),
-    (PERSON, &["analyst", "assignee", "assignedto", "reviewer", "handledby", "closedby", "resolvedby", "modifiedby"]),
-    (TIME, &["closetime", "closedate", "closedat", "closedtime", "resolvedat", "resolvedtime", "resolveddate", "lastupdate", "lastpersisted", "handlingduration"]),
+    (WORDS, &["comment", "worknote", "worklog", "closenote", "bookmark", "rootcause", "lessonslearned", "actiontaken", "actionstaken"]),
+    (LABEL, &["disposition", "verdict", "classification", "determination", "truepositive", "falsepositive", "groundtruth", "incidentgrade", "suspectedbreach", "closereason", "closecode", "finalseverity"]),
+    (PERSON, &["analyst", "assignee", "assignedto", "reviewer", "handledby", "closedby", "resolvedby", "modifiedby", "assignmentgroup"]),
+    (TIME, &["closetime", "closedate", "closedat", "closedtime", "resolvedat", "resolvedtime", "resolveddate", "lastupdate", "lastpersisted", "handlingduration", "completedat", "mttr"]),
     (STATUS, &["workflow", "triage", "remediationstatus", "investigation", "followup", "customfield", "actiongrouped", "actiongranular", "suspicionlevel"]),
     (LINK, &["notablexref", "weburl", "incidenturl", "caseid"]),
 ];
@@ -38,7 +38,7 @@ const WHOLE_WORDS: [(&str, &[&str]); 7] = [
 /// Withheld as the whole name, under the same condition.
 #[rustfmt::skip]
 const WHOLE_NAMES: [(&str, &[&str]); 4] = [
-    (WORDS, &["reason", "summary", "tasks"]),
+    (WORDS, &["reason", "summary", "tasks", "remediation", "findings"]),
     (STATUS, &["stage", "flag", "protected", "inactive", "ioc", "sighted", "reports", "roles", "activityid", "activityname", "typeuid", "typename", "etag", "systemdata"]),
     (TIME, &["inprogressdate", "importeddate", "newdate", "timetoacknowledge", "timetodetect", "timetoqualify", "timetoresolve"]),
     (LATER, &["riskscore", "unmapped", "rawdata"]),
@@ -46,15 +46,15 @@ const WHOLE_NAMES: [(&str, &[&str]); 4] = [
 
 /// Words, in a name or in its parents, that make it the event's own: `http.response.status`, `file_owner`.
 #[rustfmt::skip]
-const OWN_WORDS: [&str; 18] = [
+const OWN_WORDS: [&str; 22] = [
     "http", "response", "eventdata", "file", "process", "rule", "dns", "tls", "logon", "login", "signin", "failure", "exit",
-    "sub", "privilege", "mitre", "kerberos", "screen",
+    "sub", "privilege", "mitre", "kerberos", "screen", "vlan", "image", "ransom", "ports",
 ];
 /// Ends of paths that hold a stem and are the event's own all the same.
 #[rustfmt::skip]
-const OWN_PATHS: [&str; 8] = [
+const OWN_PATHS: [&str; 10] = [
     "statuscode", "contentdisposition", "dataclassification", "resolvedip", "kibanaalertreason", "kibanaalertstatus",
-    "kibanaalertriskscore", "ticketencryptiontype",
+    "kibanaalertriskscore", "ticketencryptiontype", "ticketoptions", "assignedip",
 ];
 
 /// Splits `closedBy`, `closed_by` and `Closed By` alike.
@@ -75,6 +75,10 @@ pub(super) fn reason_to_withhold(path: &str) -> Option<&'static str> {
     let folded = fold(path);
     if OWN_PATHS.iter().any(|own| folded.ends_with(own)) {
         return None;
+    }
+    // Within an event, as in `event.outcome`, it says whether the action succeeded.
+    if folded == "outcome" {
+        return Some(LABEL);
     }
     let first_match = |table: &[(&'static str, &[&str])], matches: &dyn Fn(&str) -> bool| {
         table.iter().find(|(_, names)| names.iter().any(|name| matches(name))).map(|(reason, _)| *reason)
@@ -123,6 +127,9 @@ mod tests {
             "lastModifiedTimeUtc",
             "_updatedBy",
             "process.analyst_comment",
+            "Root Cause",
+            "Outcome",
+            "Final Severity",
         ] {
             assert!(reason_to_withhold(path).is_some(), "{path}");
         }
@@ -142,6 +149,10 @@ mod tests {
             "evidencerole",
             "description",
             "state",
+            "event.outcome",
+            "TicketOptions",
+            "closed_ports",
+            "ransom_note",
         ] {
             assert_eq!(reason_to_withhold(path), None, "{path}");
         }

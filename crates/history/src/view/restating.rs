@@ -1,13 +1,15 @@
 //! Finds fields that give the label away under a name that we do not know.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use jiff::Timestamp;
 use probative_core::text::fold;
 use probative_core::{ClosedFinding, Disposition, Result, for_each_leaf, limits};
 use serde_json::{Map, Value};
 
 use super::embedded_json;
 use super::names::words;
+use crate::time::{Reading, TimeOptions};
 
 /// A field with more distinct values than this is not a code for the label.
 const FEW_VALUES: usize = 12;
@@ -36,6 +38,10 @@ struct Field {
     rows_naming_own_label: u32,
     rows_naming_another_label: u32,
     last_naming_row: Option<usize>,
+    /// Whether it uses an analyst's terms. A sensor or a feed may say "malicious" too, but not "false positive".
+    has_analysts_terms: bool,
+    rows_at_close_time: u32,
+    rows_at_another_time: u32,
 }
 
 /// The label that a text spells, alone or within a sentence.
@@ -46,7 +52,8 @@ fn named_label(text: &str) -> Option<Disposition> {
     Disposition::from_spelling(text).or_else(|| {
         let folded = fold(text);
         let phrases = ["benigntruepositive", "benignpositive", "truepositive", "falsepositive"];
-        Disposition::from_spelling(phrases.into_iter().find(|phrase| folded.contains(phrase))?)
+        let mark = || text.split(|c: char| !c.is_alphanumeric()).find(|word| ["TP", "FP", "BTP"].contains(word));
+        Disposition::from_spelling(phrases.into_iter().find(|phrase| folded.contains(phrase)).or_else(mark)?)
     })
 }
 
@@ -55,6 +62,7 @@ impl Field {
         if let Some(named) = named_label(text)
             && self.last_naming_row.replace(row) != Some(row)
         {
+            self.has_analysts_terms = self.has_analysts_terms || !matches!(fold(text).as_str(), "malicious" | "benign");
             let agrees = named.is_attack() == label.is_attack();
             *(if agrees { &mut self.rows_naming_own_label } else { &mut self.rows_naming_another_label }) += 1;
         }
@@ -76,16 +84,35 @@ impl Field {
         }
     }
 
-    fn restates(&self, path: &str, totals: ByClass) -> bool {
-        let filled: u32 = self.filled.iter().sum();
+    fn observe_time(&mut self, text: &str, closed_at: Timestamp) {
+        // Most fields are no times at all, and are soon left alone.
+        if self.rows_at_another_time <= self.rows_at_close_time + 3 {
+            match TimeOptions::default().read(text) {
+                Some(Reading::Certain(time)) if time == closed_at => self.rows_at_close_time += 1,
+                _ => self.rows_at_another_time += 1,
+            }
+        }
+    }
+
+    fn is_close_time(&self) -> bool {
+        self.rows_at_close_time >= 3 && self.rows_at_close_time >= 9 * self.rows_at_another_time
+    }
+
+    fn spells_label(&self) -> bool {
         let naming = self.rows_naming_own_label + self.rows_naming_another_label;
-        if naming >= 2 && naming * 5 >= filled && self.rows_naming_own_label * 10 >= naming * 8 {
-            return true;
-        }
-        let words = words(path);
-        if words.iter().any(|word| OBSERVED_WORDS.contains(&word.as_str())) {
-            return false;
-        }
+        let agreement = if self.has_analysts_terms { 0.8 } else { NEARLY_ALL };
+        naming >= 2
+            && naming * 5 >= self.filled.iter().sum()
+            && f64::from(self.rows_naming_own_label) >= agreement * f64::from(naming)
+    }
+
+    fn restates(&self, path: &str, totals: ByClass) -> bool {
+        let is_observed = || words(path).iter().any(|word| OBSERVED_WORDS.contains(&word.as_str()));
+        self.spells_label() || self.is_close_time() || (!is_observed() && self.tells_labels_apart(totals))
+    }
+
+    fn tells_labels_apart(&self, totals: ByClass) -> bool {
+        let filled: u32 = self.filled.iter().sum();
         let empty: ByClass = std::array::from_fn(|class| totals[class] - self.filled[class]);
         let mut tables = vec![vec![self.filled, empty]];
         let classes = totals.iter().filter(|total| **total > 0).count();
@@ -124,21 +151,39 @@ fn for_each_text(members: &Map<String, Value>, visit: &mut dyn FnMut(&str, &str)
     });
 }
 
-/// The paths of the fields that restate the label.
-pub(super) fn find(findings: &[ClosedFinding]) -> Result<BTreeSet<String>> {
+pub(super) struct Restatements {
+    /// The paths of the fields that restate the label or the close time.
+    pub fields: BTreeSet<String>,
+    /// Named attributes, such as the title, that spell the label out.
+    pub attributes: Vec<&'static str>,
+    pub severity_tells_labels_apart: bool,
+}
+
+pub(super) fn find(findings: &[ClosedFinding]) -> Result<Restatements> {
     let mut fields: HashMap<String, Field> = HashMap::new();
+    let mut attributes: BTreeMap<&'static str, Field> = BTreeMap::new();
     let mut totals = [0; 4];
-    for (row, closed) in findings.iter().enumerate() {
-        let Some(label) = closed.closure.label.known() else { continue };
+    for (row, ClosedFinding { finding, closure }) in findings.iter().enumerate() {
+        let Some(label) = closure.label.known() else { continue };
         totals[label.index()] += 1;
-        for_each_text(&closed.finding.fields.parse()?, &mut |path, text| {
+        for (name, text) in finding.attributes().filter(|(name, _)| ["title", "severity"].contains(name)) {
+            attributes.entry(name).or_default().observe(row, text, label, finding.rule());
+        }
+        for_each_text(&finding.fields.parse()?, &mut |path, text| {
             if !fields.contains_key(path) && fields.len() < limits::COLUMNS {
                 fields.insert(path.to_owned(), Field::default());
             }
             if let Some(field) = fields.get_mut(path) {
-                field.observe(row, text, label, closed.finding.rule());
+                field.observe(row, text, label, finding.rule());
+                field.observe_time(text, closure.closed_at);
             }
         });
     }
-    Ok(fields.into_iter().filter(|(path, field)| field.restates(path, totals)).map(|(path, _)| path).collect())
+    let predicts =
+        |field: &Field| field.varies_within_a_rule && !field.spells_label() && field.tells_labels_apart(totals);
+    Ok(Restatements {
+        fields: fields.into_iter().filter(|(path, field)| field.restates(path, totals)).map(|(path, _)| path).collect(),
+        severity_tells_labels_apart: attributes.get("severity").is_some_and(predicts),
+        attributes: attributes.into_iter().filter(|(_, field)| field.spells_label()).map(|(name, _)| name).collect(),
+    })
 }

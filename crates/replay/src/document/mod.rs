@@ -66,7 +66,10 @@ pub fn document(report: &Report) -> Result<Document> {
     let reports: Vec<&Report> = std::iter::once(report).chain(&report.other_agents).collect();
     let mut sections = vec![results::graded(report)];
     let mut summary = Vec::new();
-    if report.other_agents.is_empty() {
+    if report.counts.labelled == 0 {
+        summary = summary::nothing_graded(report);
+        sections.push(method::section(report));
+    } else if report.other_agents.is_empty() {
         summary = summary::sentences(report);
         sections.extend(agent_sections(report));
         sections.extend([details::labels(report), method::section(report)]);

@@ -11,10 +11,25 @@ pub(super) fn sentences(report: &Report) -> Vec<String> {
     [about_agent(report), about_window(report)].concat()
 }
 
+pub(super) fn nothing_graded(report: &Report) -> Vec<String> {
+    let source = &report.method.source;
+    let fix = match source.unmapped_labels.is_empty() {
+        true => "Their labels are empty. In a file, --map disposition=COLUMN names the column that holds them.",
+        false => "The labels that were found are listed below, each with the flag that would map it.",
+    };
+    let nothing = format!(
+        "Nothing was measured: none of the {} to be graded has a usable label. {fix}",
+        plural(report.counts.test_findings, "finding")
+    );
+    [&[nothing], &source.caveats[..], &source.warnings].concat()
+}
+
 pub(super) fn about_agent(report: &Report) -> Vec<String> {
-    let rival = match report.baselines.lookup.agent_macro_f1_lead.value() {
-        Some(_) => against(report, &report.baselines.lookup, "a lookup table of past labels"),
-        None => against(report, &report.baselines.constant, "always giving the commonest label"),
+    let (lookup, constant) = (&report.baselines.lookup, &report.baselines.constant);
+    let lookup_learned = lookup.scores.macro_f1.value() != constant.scores.macro_f1.value();
+    let rival = match lookup.agent_macro_f1_lead.value().filter(|_| lookup_learned) {
+        Some(_) => against(report, lookup, "a lookup table of past labels"),
+        None => against(report, constant, "always giving the commonest label"),
     };
     let unanswered = (report.counts.errored + report.counts.abstained > 0).then(|| {
         let counts = report.counts;
@@ -64,6 +79,10 @@ fn closable(report: &Report) -> String {
             absence(&auto_close.share_closed)
         );
     };
+    if share == 0.0 {
+        return "Nothing can be closed unread: no harmless verdict reaches a confidence that is shown to be safe."
+            .to_owned();
+    }
     let policy = match auto_close.safe_threshold.value() {
         Some(threshold) => format!("harmless verdicts with confidence {threshold} or more"),
         None => "every harmless verdict".to_owned(),
@@ -83,6 +102,9 @@ pub(super) fn about_window(report: &Report) -> Vec<String> {
             "The window is too thin for an accuracy: it holds {}, and {LEAST_ATTACKS} are needed. Grade a longer history.",
             plural(counts.malicious_support, "attack")
         ));
+    }
+    if method.split.is_some() && report.baselines.lookup.scores.macro_f1.value().is_none() {
+        sentences.push("The training window holds no labelled finding, so no baseline or built-in agent had anything to learn from.".to_owned());
     }
     if let Some(sample) = &method.sample {
         sentences.push(format!(

@@ -1,5 +1,7 @@
 //! Harmless verdicts that wait for a person. Only what a person says here becomes an analyst's prior.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{Disposition, Error, Finding, Result, Signature, Verdict};
@@ -17,6 +19,8 @@ pub enum ApprovalStatus {
     Pending,
     Accepted,
     Rejected,
+    /// Its finding was decided again while it waited.
+    Superseded,
 }
 
 impl ApprovalStatus {
@@ -25,6 +29,7 @@ impl ApprovalStatus {
             Self::Pending => "pending",
             Self::Accepted => "accepted",
             Self::Rejected => "rejected",
+            Self::Superseded => "superseded",
         }
     }
 }
@@ -63,6 +68,17 @@ fn approval_from(row: ApprovalRow) -> Result<Approval> {
 
 pub async fn list_approvals(store: &Store, status: ApprovalStatus, limit: u32) -> Result<Vec<Approval>> {
     store.approvals(status.name(), limit).await?.into_iter().map(approval_from).collect()
+}
+
+/// Those of the findings that a person rejected without calling them harmless. No later verdict closes them.
+pub(super) async fn escalated_among(store: &Store, finding_ids: &[String]) -> Result<HashSet<String>> {
+    let mut escalated = HashSet::new();
+    for (finding_id, resolution) in store.rejections(finding_ids).await? {
+        if serde_json::from_str::<Resolution>(&resolution)?.disposition.is_none_or(Disposition::is_attack) {
+            escalated.insert(finding_id);
+        }
+    }
+    Ok(escalated)
 }
 
 /// Accepts the agent's verdict, or rejects it. `resolution.disposition` is read only for a rejection.

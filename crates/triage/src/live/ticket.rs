@@ -3,7 +3,7 @@
 //! The store is read for a batch of findings and written for a batch of decisions. Between the two, findings that
 //! bear on each other (duplicates, or one signature) share a slot, so that each sees what the others decided.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use jiff::Timestamp;
@@ -14,6 +14,7 @@ use probative_runner::{Halt, Progress};
 use probative_store::LiveWrites;
 use tokio::sync::watch;
 
+use super::approvals::escalated_among;
 use super::{Arrival, Live, Record, WriteBack};
 use crate::{ContextReader, Decision, DecisionWriter, Earlier, Entries, Write};
 
@@ -80,6 +81,7 @@ pub(super) struct Ticket {
     /// The finding with the same content that came just before, and the signal for the one after.
     ahead: Option<watch::Receiver<()>>,
     turn: Mutex<Option<watch::Sender<()>>>,
+    was_escalated: bool,
 }
 
 pub(super) fn signature_key(signature: &Signature) -> Result<String> {
@@ -91,7 +93,15 @@ impl Desk {
         Self { live, duplicates: Slots::new(), decided: Slots::new(), priors: Slots::new(), reported: Mutex::default() }
     }
 
-    fn ticket(&self, mut finding: Finding, as_of: Timestamp, entries: &Arc<Entries>, setting: &str) -> Result<Ticket> {
+    fn ticket(
+        &self,
+        mut finding: Finding,
+        as_of: Timestamp,
+        entries: &Arc<Entries>,
+        escalated: &HashSet<String>,
+    ) -> Result<Ticket> {
+        let (setting, was_escalated) =
+            (&entries.digest_for(&finding, &self.live.agent_identity), escalated.contains(&finding.finding_id));
         let signature = Signature::of(&finding);
         // Duplicates differ only in their id and time. Findings that name no rule are never taken for duplicates.
         let (id, created_at) = (std::mem::take(&mut finding.finding_id), finding.created_at.take());
@@ -105,7 +115,20 @@ impl Desk {
         let ahead = lock(&duplicates).last_in_line.replace(done);
         let priors = signature.as_ref().map(signature_key).transpose()?.map(|key| (key.clone(), self.priors.get(&key)));
         let (live, entries, turn) = (self.live.clone(), entries.clone(), Mutex::new(Some(turn)));
-        Ok(Ticket { live, finding, decision_id, content_key, as_of, entries, duplicates, decided, priors, ahead, turn })
+        Ok(Ticket {
+            live,
+            finding,
+            decision_id,
+            content_key,
+            as_of,
+            entries,
+            duplicates,
+            decided,
+            priors,
+            ahead,
+            turn,
+            was_escalated,
+        })
     }
 
     /// Gives each finding a ticket. Slots are taken before the store is read, so no commit falls between the two.
@@ -122,9 +145,13 @@ impl Desk {
         self.duplicates.sweep();
         self.decided.sweep();
         self.priors.sweep();
-        let setting = digest(&[&self.live.agent_identity, &entries.digest()]);
+        let escalated = escalated_among(
+            store,
+            &batch.iter().flatten().map(|finding| finding.finding_id.clone()).collect::<Vec<_>>(),
+        )
+        .await?;
         let issue = |arrival: Arrival| match arrival {
-            Ok(finding) => self.ticket(finding, now, &entries, &setting).map(Ok),
+            Ok(finding) => self.ticket(finding, now, &entries, &escalated).map(Ok),
             Err(message) => Ok(Err(message)),
         };
         let admitted: Vec<_> = batch.into_iter().map(issue).collect::<Result<_>>()?;
@@ -189,6 +216,10 @@ impl ContextReader for Ticket {
         (self.as_of < expires_at && !self.live.cache_for.is_zero()).then_some(earlier)
     }
 
+    fn was_escalated_by_a_person(&self, _: &Finding) -> bool {
+        self.was_escalated
+    }
+
     fn statements(&self, finding: &Finding) -> Vec<Statement> {
         self.entries.statements_for(finding)
     }
@@ -222,6 +253,7 @@ impl DecisionWriter for Writer<'_> {
                 writes
                     .decisions
                     .push((decision.decision_id.clone(), serde_json::to_string(&Record { decision, finding })?));
+                writes.approvals.insert(finding.finding_id.clone(), None);
                 *lock(&ticket.decided) = decision.error.is_none().then(|| decision.clone());
             }
             Write::Prior(_, disposition) => {
@@ -241,7 +273,9 @@ impl DecisionWriter for Writer<'_> {
                 );
                 lock(&ticket.duplicates).earlier = Some((earlier, expires_at));
             }
-            Write::Approval(decision) => writes.approvals.push(decision.decision_id.clone()),
+            Write::Approval(decision) => {
+                drop(writes.approvals.insert(ticket.finding.finding_id.clone(), Some(decision.decision_id.clone())))
+            }
             Write::WriteBack(decision) if ticket.live.webhook.is_some() => {
                 writes.outbox.push(WriteBack::of(decision).into_row()?)
             }

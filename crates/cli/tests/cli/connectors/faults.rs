@@ -248,3 +248,14 @@ fn links_that_go_round_end_the_read() {
     Site::with_fault("defender", &alerts(130), |_, reply, _| reply.body = reply.body.replace("%3D100", "%3D50"))
         .cannot_be_read(&["circle"]);
 }
+
+#[test]
+fn qradar_without_a_total_still_notices_rows_that_leave() {
+    let site = Site::with_fault("qradar", &alerts(130), |request, reply, records| {
+        *reply = Reply::text(reply.status, reply.body.clone());
+        if request.path.ends_with("/offenses") && records.len() == 130 {
+            records.drain(..3);
+        }
+    });
+    assert_whole(&site, 130);
+}

@@ -79,11 +79,9 @@ fn elastic_labels_need_a_reason_or_tags_that_agree() {
         findings.iter().map(|finding| &finding["disposition"]).collect::<Vec<_>>(),
         cases.map(|(.., label)| label)
     );
-    replacing("elastic", "workflow_reason", "other").desk.fails(
-        &format!("replay --connector-id siem {WINDOW}"),
-        2,
-        &["Elastic records no label"],
-    );
+    let report =
+        replacing("elastic", "workflow_reason", "other").desk.ok(&format!("replay --connector-id siem {WINDOW}"));
+    assert!(report.contains("Nothing was measured") && report.contains("Elastic records no label"), "{report}");
 }
 
 #[test]
