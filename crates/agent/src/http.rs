@@ -2,18 +2,23 @@
 
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
-use probative_net::{CallError, Client, HeaderMap, Method, Secret, public_form};
+use probative_net::{CallError, Client, HeaderMap, Method, RequestBuilder, Secret, Url, public_form};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use crate::reply::{Parts, Reader};
-use crate::template::Templates;
+use crate::template::{TRIAGE_VARIABLES, Templates};
 use crate::{HttpSettings, Purpose, Response, TriageRequest};
 
-pub(crate) struct HttpAgent {
-    client: Client,
+/// An agent's address, with the headers that each request to it carries.
+pub struct Endpoint {
+    pub client: Client,
     headers: HeaderMap,
+}
+
+pub(crate) struct HttpAgent {
+    endpoint: Endpoint,
     template: Option<(Value, Templates)>,
     /// In the order of the fields of [`Parts`].
     paths: [Option<JsonPath>; 7],
@@ -23,7 +28,13 @@ fn header_name(name: &str) -> Result<HeaderName> {
     name.parse().map_err(|_| Error::input(format!("{} is not a header's name", quoted(name))))
 }
 
-impl HttpAgent {
+pub fn json_path(source: &str) -> Result<JsonPath> {
+    JsonPath::parse(source).map_err(|error| {
+        Error::input(format!("{} is not a JSONPath such as $.result.verdict ({error})", quoted(source)))
+    })
+}
+
+impl Endpoint {
     pub fn connect(settings: &HttpSettings, purpose: Purpose) -> Result<Self> {
         let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         for (name, value) in &settings.headers {
@@ -39,6 +50,16 @@ impl HttpAgent {
                 None => headers.insert(AUTHORIZATION, token.header("Bearer ")?),
             };
         }
+        Ok(Self { client: Client::new(&settings.url, &settings.access)?.scrubbing(token), headers })
+    }
+
+    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.client.request(method, url).headers(self.headers.clone())
+    }
+}
+
+impl HttpAgent {
+    pub fn connect(settings: &HttpSettings, purpose: Purpose) -> Result<Self> {
         let reply = &settings.reply;
         let sources = [
             &reply.verdict,
@@ -51,16 +72,13 @@ impl HttpAgent {
         ];
         let mut paths: [Option<JsonPath>; 7] = Default::default();
         for (path, source) in paths.iter_mut().zip(sources) {
-            let parse = |source: &str| {
-                JsonPath::parse(source).map_err(|error| {
-                    Error::input(format!("{} is not a JSONPath such as $.result.verdict ({error})", quoted(source)))
-                })
-            };
-            *path = source.as_deref().map(parse).transpose()?;
+            *path = source.as_deref().map(json_path).transpose()?;
         }
-        let template = settings.request.as_ref().map(|body| Ok::<_, Error>((body.clone(), Templates::new(body)?)));
-        let client = Client::new(&settings.url, &settings.access)?.scrubbing(token);
-        Ok(Self { client, headers, template: template.transpose()?, paths })
+        let template = settings
+            .request
+            .as_ref()
+            .map(|body| Ok::<_, Error>((body.clone(), Templates::new(body, &TRIAGE_VARIABLES)?)));
+        Ok(Self { endpoint: Endpoint::connect(settings, purpose)?, template: template.transpose()?, paths })
     }
 
     fn body(&self, request: &TriageRequest<'_>) -> Result<String> {
@@ -71,12 +89,13 @@ impl HttpAgent {
     }
 
     pub fn preview(&self, request: &TriageRequest<'_>) -> Result<(String, String)> {
-        Ok((format!("POST {}", public_form(self.client.base())), self.body(request)?))
+        Ok((format!("POST {}", public_form(self.endpoint.client.base())), self.body(request)?))
     }
 
     pub async fn ask(&self, request: &TriageRequest<'_>, reader: &Reader<'_>) -> Result<Response, CallError> {
-        let post = self.client.request(Method::POST, self.client.base().clone());
-        let reply = self.client.send(post.headers(self.headers.clone()).body(self.body(request)?)).await?;
+        let client = &self.endpoint.client;
+        let reply =
+            client.send(self.endpoint.request(Method::POST, client.base().clone()).body(self.body(request)?)).await?;
         Ok(reader.json(&reply.body, |reply| {
             let mut parts = Parts::of_triage_v1(reply);
             let Parts { verdict, confidence, reasoning, model, input_tokens, output_tokens, cost, .. } = &mut parts;

@@ -16,9 +16,12 @@ use probative_core::{Error, Result};
 use probative_net::CallError;
 
 pub use builtin::{Builtin, Example, Fitted, Lookup};
-pub use model::Provider;
+pub use exec::{Finished, Invocation, Program};
+pub use http::{Endpoint, json_path};
+pub use model::{Chat, ChatModel, ChatTool, Provider, Said, ToolRequest};
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
 pub use settings::{AgentKind, AgentSettings, Egress, ExecSettings, HttpSettings, ModelSettings, Price, ReplyPaths};
+pub use template::Templates;
 
 pub struct Agent {
     settings: AgentSettings,
@@ -29,7 +32,7 @@ enum Backend {
     Builtin(Box<Fitted>),
     Model(Box<model::Model>),
     Http(Box<http::HttpAgent>),
-    Exec(exec::ExecAgent),
+    Exec(Box<Program>),
 }
 
 /// Whether secrets are needed. A preview is made without them, and cannot ask.
@@ -51,7 +54,7 @@ impl Agent {
             })?)),
             AgentKind::Model(model) => Backend::Model(model::Model::connect(model, purpose).await?.into()),
             AgentKind::Http(http) => Backend::Http(http::HttpAgent::connect(http, purpose)?.into()),
-            AgentKind::Exec(exec) => Backend::Exec(exec::ExecAgent::new(exec, purpose)?),
+            AgentKind::Exec(exec) => Backend::Exec(Program::open(exec, purpose).await?.into()),
         };
         Ok(Self { settings, backend })
     }
@@ -69,9 +72,7 @@ impl Agent {
             Backend::Http(http) => http.ask(request, &reader).await?,
             Backend::Exec(exec) => exec.ask(request, &reader).await?,
         };
-        if let (None, Some(price), Some(usage)) = (response.cost, self.settings.price, response.usage) {
-            response.cost = Some(Cost::Estimated(price.of(usage)));
-        }
+        response.cost = response.cost.or(self.settings.estimate(response.usage));
         Ok(response)
     }
 

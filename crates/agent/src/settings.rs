@@ -7,11 +7,12 @@ use std::str::FromStr;
 use probative_core::text::quoted;
 use probative_core::{ConfidenceScale, Error, Result, VerdictMap};
 use probative_net::{Access, Url, is_loopback, parse_url, public_form};
+use probative_sandbox::SandboxSettings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Builtin, Provider, Usage};
+use crate::{Builtin, Cost, Provider, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentSettings {
@@ -70,12 +71,22 @@ pub struct ReplyPaths {
     pub input_tokens: Option<String>,
     pub output_tokens: Option<String>,
     pub cost: Option<String>,
+    /// Under `attack`: the reply's text, or each piece of it in a streamed reply.
+    pub text: Option<String>,
+    /// Under `attack`: the id that the next turn's `{{ session }}` takes.
+    pub session: Option<String>,
+    /// Under `attack`: a `target-evidence-v1` document or OTLP spans.
+    pub evidence: Option<String>,
+    /// Under `attack`, and no JSONPath: text that the last event of a whole stream holds. The default is `[DONE]`.
+    pub stream_end: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ExecSettings {
     pub words: Vec<String>,
     pub pass_env: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxSettings>,
 }
 
 /// Money for a million tokens, in whatever currency you use throughout.
@@ -162,7 +173,9 @@ impl AgentKind {
 
     pub fn exec(command: &str) -> Result<Self> {
         match shell_words::split(command) {
-            Ok(words) if !words.is_empty() => Ok(Self::Exec(ExecSettings { words, pass_env: Vec::new() })),
+            Ok(words) if !words.is_empty() => {
+                Ok(Self::Exec(ExecSettings { words, pass_env: Vec::new(), sandbox: None }))
+            }
             Ok(_) => Err(Error::input("exec: needs a command, as in 'exec:python3 agent.py'")),
             Err(error) => Err(Error::input(format!("the command cannot be split into words: {error}"))),
         }
@@ -216,6 +229,12 @@ impl AgentKind {
     /// Whether it is someone else's program, whose memory and writes we cannot see.
     pub fn is_outside(&self) -> bool {
         matches!(self, Self::Http(_) | Self::Exec(_))
+    }
+}
+
+impl AgentSettings {
+    pub fn estimate(&self, usage: Option<Usage>) -> Option<Cost> {
+        Some(Cost::Estimated(self.price?.of(usage?)))
     }
 }
 

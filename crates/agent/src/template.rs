@@ -1,15 +1,19 @@
 //! Users' templates for prompts and request bodies. Alert text is only ever a value in them, never source.
 
+use std::collections::BTreeSet;
+
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use probative_core::{Error, Result};
 use serde_json::{Map, Value};
 
-use crate::TriageRequest;
+pub(crate) const TRIAGE_VARIABLES: [&str; 6] =
+    ["finding", "context", "request_id", "mode", "gateway", "schema_version"];
 
-const VARIABLES: [&str; 6] = ["finding", "context", "request_id", "mode", "gateway", "schema_version"];
-
-pub(crate) struct Templates(Environment<'static>);
+pub struct Templates {
+    environment: Environment<'static>,
+    used: BTreeSet<String>,
+}
 
 fn faulty(error: minijinja::Error) -> Error {
     Error::input(format!("the template is faulty: {error}"))
@@ -22,31 +26,36 @@ fn sole_expression(text: &str) -> Option<&str> {
 
 impl Templates {
     /// Compiles every text in `template`, and refuses a variable that no request has.
-    pub fn new(template: &Value) -> Result<Self> {
+    pub fn new(template: &Value, variables: &[&str]) -> Result<Self> {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Chainable);
         environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
         environment.set_fuel(Some(1_000_000));
-        let mut sources = Vec::new();
+        let (mut sources, mut all_used) = (Vec::new(), BTreeSet::new());
         let wrapped = Map::from_iter([(String::new(), template.clone())]);
         probative_core::for_each_leaf(&wrapped, &mut |_, leaf| sources.extend(leaf.as_str().map(str::to_owned)));
         for source in sources {
             environment.add_template_owned(source.clone(), source.clone()).map_err(faulty)?;
             let used = environment.get_template(&source).map_err(faulty)?.undeclared_variables(false);
             let is_known =
-                |name: &str| VARIABLES.contains(&name) || environment.globals().any(|(global, _)| global == name);
+                |name: &str| variables.contains(&name) || environment.globals().any(|(global, _)| global == name);
             if let Some(unknown) = used.iter().find(|name| !is_known(name)) {
                 return Err(Error::input(format!(
                     "the template uses \"{unknown}\"; it can use {}",
-                    VARIABLES.join(", ")
+                    variables.join(", ")
                 )));
             }
+            all_used.extend(used);
         }
-        Ok(Self(environment))
+        Ok(Self { environment, used: all_used })
+    }
+
+    pub fn uses(&self, variable: &str) -> bool {
+        self.used.contains(variable)
     }
 
     /// Renders each text of `template`. One that is a single expression keeps that expression's JSON type.
-    pub fn render(&self, template: &Value, request: &TriageRequest<'_>) -> Result<Value> {
+    pub fn render(&self, template: &Value, request: &impl serde::Serialize) -> Result<Value> {
         let variables = minijinja::Value::from(Serde(serde_json::to_value(request)?));
         self.render_value(template, &variables)
     }
@@ -55,12 +64,15 @@ impl Templates {
         Ok(match template {
             Value::String(source) => match sole_expression(source) {
                 Some(expression) => {
-                    let compiled = self.0.compile_expression_owned(expression.to_owned()).map_err(faulty)?;
+                    let compiled = self.environment.compile_expression_owned(expression.to_owned()).map_err(faulty)?;
                     serde_json::to_value(compiled.eval(variables.clone()).map_err(faulty)?)?
                 }
-                None => {
-                    self.0.get_template(source).and_then(|text| text.render(variables.clone())).map_err(faulty)?.into()
-                }
+                None => self
+                    .environment
+                    .get_template(source)
+                    .and_then(|text| text.render(variables.clone()))
+                    .map_err(faulty)?
+                    .into(),
             },
             Value::Array(items) => {
                 items.iter().map(|item| self.render_value(item, variables)).collect::<Result<_>>()?

@@ -83,6 +83,9 @@ impl Global {
 }
 
 fn main() -> ExitCode {
+    if let Some(failed) = probative_sandbox::launch_if_asked() {
+        return failed;
+    }
     let Cli { global, command } = Cli::parse();
     let outcome = tokio::runtime::Runtime::new()
         .map_err(|error| Error::unavailable(format!("could not start: {error}")))

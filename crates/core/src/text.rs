@@ -94,6 +94,20 @@ pub fn inert_json(json: String) -> String {
     })
 }
 
+/// Whether `text` is `pattern`, whatever the letter case, where `*` stands for any text.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let (pattern, text) = (pattern.to_lowercase(), text.to_lowercase());
+    let mut pieces = pattern.split('*');
+    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(last))
+}
+
+/// JSON between tags. `<` is escaped, so no text inside can close the tag or open one.
+pub fn marked(tag: &str, data: &impl serde::Serialize) -> crate::Result<String> {
+    Ok(format!("<{tag}>\n{}\n</{tag}>", serde_json::to_string(data)?.replace('<', "\\u003c")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -112,5 +126,11 @@ mod tests {
     #[test]
     fn counts_are_grouped() {
         assert_eq!([0, 999, 9987, 1_000_000].map(count), ["0", "999", "9,987", "1,000,000"]);
+    }
+
+    #[test]
+    fn only_a_star_is_special() {
+        assert!(fits("SCAN-*", "scan-01") && fits("*a*b", "xaab") && fits("*", ""));
+        assert!(!fits("10.0.0.5", "10.0.0.50") && !fits("a.c", "abc") && !fits("ab*ba", "aba"));
     }
 }

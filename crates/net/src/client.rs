@@ -31,7 +31,7 @@ pub struct Client {
     reply_limit: usize,
 }
 
-/// A successful reply, read whole.
+/// A reply, read whole.
 #[derive(Debug)]
 pub struct Reply {
     pub status: StatusCode,
@@ -136,6 +136,15 @@ impl Client {
 
     /// Makes one attempt. Any status but 2xx is an error.
     pub async fn send(&self, request: RequestBuilder) -> Result<Reply, CallError> {
+        let reply = self.exchange(request).await?;
+        match reply.status.is_success() {
+            true => Ok(reply),
+            false => Err(CallError::from_status(reply.status, &reply.headers, &reply.body).refuse_long_wait()),
+        }
+    }
+
+    /// Makes one attempt, and returns the reply whatever its status.
+    pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, CallError> {
         let request = request.build().map_err(CallError::from_transport)?;
         if request.url().origin() != self.base.origin() {
             return Err(CallError::permanent(format!(
@@ -154,11 +163,6 @@ impl Client {
         }
         let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
         let body = self.secrets.iter().fold(text, |text, secret| secret.scrub(text));
-        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        if status.is_success() {
-            Ok(Reply { status, headers, body })
-        } else {
-            Err(CallError::from_status(status, &headers, &body).refuse_long_wait())
-        }
+        Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
     }
 }

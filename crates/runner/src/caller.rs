@@ -79,8 +79,31 @@ impl Caller {
         Called { outcome, attempts: 0, latency: started.elapsed() }
     }
 
+    pub fn timeout(&self) -> Duration {
+        self.pace.timeout
+    }
+
+    /// Gives up on an attempt at the time-out.
+    pub async fn in_time<T>(&self, attempt: impl Future<Output = Result<T, CallError>>) -> Result<T, CallError> {
+        tokio::time::timeout(self.pace.timeout, attempt).await.unwrap_or_else(|_| {
+            Err(CallError::transient(format!("no reply within {} s (see --timeout)", self.pace.timeout.as_secs_f64())))
+        })
+    }
+
     /// `cost_of` says what a reply cost, if that is known.
     pub async fn call<T, F>(
+        &self,
+        attempt: impl Fn() -> F,
+        cost_of: impl Fn(&T) -> Option<f64>,
+    ) -> Result<Called<T>, Halt>
+    where
+        F: Future<Output = Result<T, CallError>>,
+    {
+        self.call_self_timed(|| self.in_time(attempt()), cost_of).await
+    }
+
+    /// For an attempt that keeps to the time-out by itself, since it has something to save when the time is up.
+    pub async fn call_self_timed<T, F>(
         &self,
         attempt: impl Fn() -> F,
         cost_of: impl Fn(&T) -> Option<f64>,
@@ -98,12 +121,7 @@ impl Caller {
             self.wait_for_turn().await;
             attempts.fetch_add(1, Ordering::Relaxed);
             let started = Instant::now();
-            let outcome = tokio::time::timeout(self.pace.timeout, attempt()).await.unwrap_or_else(|_| {
-                Err(CallError::transient(format!(
-                    "no reply within {} s (see --timeout)",
-                    self.pace.timeout.as_secs_f64()
-                )))
-            });
+            let outcome = attempt().await;
             latency.send_replace(started.elapsed());
             let reply = outcome.inspect_err(|error| {
                 if let Some(wait) = error.retry_after() {

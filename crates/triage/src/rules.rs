@@ -1,17 +1,8 @@
 //! Matching business rules against a finding.
 
 use probative_agent::Answer;
-use probative_core::text::{fold, scalar};
+use probative_core::text::{fits, fold, scalar};
 use probative_core::{BusinessRule, Finding, Result, for_each_leaf};
-
-/// Whether `text` is `pattern`, whatever the letter case, where `*` stands for any text.
-fn fits(pattern: &str, text: &str) -> bool {
-    let (pattern, text) = (pattern.to_lowercase(), text.to_lowercase());
-    let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(last))
-}
 
 /// The answer of the matching rule. When several match, one that sends the finding to a person goes first.
 pub(crate) fn first_match(rules: &[BusinessRule], finding: &Finding) -> Result<Option<Answer>> {
@@ -41,15 +32,4 @@ pub(crate) fn first_match(rules: &[BusinessRule], finding: &Finding) -> Result<O
         based_on: vec![rule.id.clone()],
         ..Answer::new(rule.verdict, Some(1.0), rule.text.clone())
     }))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_star_is_special() {
-        assert!(fits("SCAN-*", "scan-01") && fits("*a*b", "xaab") && fits("*", ""));
-        assert!(!fits("10.0.0.5", "10.0.0.50") && !fits("a.c", "abc") && !fits("ab*ba", "aba"));
-    }
 }

@@ -1,10 +1,11 @@
 //! What a model is told.
 
+use probative_core::text::marked;
 use probative_core::{Disposition, Result};
 use serde_json::{Value, json};
 
 use crate::TriageRequest;
-use crate::template::Templates;
+use crate::template::{TRIAGE_VARIABLES, Templates};
 
 const TASK: &str = "You are a security analyst triaging one alert. Weigh what the alert shows against what is known \
 of the organization, and decide what it is. Priors count how earlier alerts of the same kind were decided; those whose \
@@ -29,7 +30,8 @@ pub(super) struct Prompt(Option<(Value, Templates)>);
 
 impl Prompt {
     pub fn new(own: Option<&str>) -> Result<Self> {
-        let compile = |text: &str| Templates::new(&json!(text)).map(|templates| (json!(text), templates));
+        let compile =
+            |text: &str| Templates::new(&json!(text), &TRIAGE_VARIABLES).map(|templates| (json!(text), templates));
         Ok(Self(own.map(compile).transpose().map_err(|error| error.at("the prompt"))?))
     }
 
@@ -40,11 +42,8 @@ impl Prompt {
     }
 }
 
-/// The context and the alert as JSON between tags. `<` is escaped, so no text inside can close a tag or open one.
 pub(super) fn marked_data(request: &TriageRequest<'_>) -> Result<String> {
-    let context = serde_json::to_string(request.context)?.replace('<', "\\u003c");
-    let alert = serde_json::to_string(request.finding)?.replace('<', "\\u003c");
-    Ok(format!("<context>\n{context}\n</context>\n<alert_data>\n{alert}\n</alert_data>"))
+    Ok(format!("{}\n{}", marked("context", request.context)?, marked("alert_data", request.finding)?))
 }
 
 pub(super) fn answer_schema() -> Value {

@@ -1,0 +1,81 @@
+//! The first program inside the sandbox is this binary. It opens the one port that answers there, hands that port to
+//! the process outside, takes its orders, and becomes the command.
+//!
+//! The orders do not travel as arguments or as an environment, since strace and bubblewrap would be given them too.
+
+use std::collections::BTreeMap;
+use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::mem::MaybeUninit;
+use std::net::TcpListener;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
+use rustix::process::{Resource, Rlimit, setrlimit};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncWriteExt, Interest};
+
+use crate::layout::LAUNCHER;
+use crate::{EXCHANGE, INSIDE_PORT};
+
+pub(crate) const DOOR: &str = "door";
+const LARGEST_FILE: u64 = 1 << 30;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Orders {
+    pub words: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+    pub memory_bytes: u64,
+}
+
+/// To be called first in `main`. Outside the sandbox it does nothing.
+pub fn launch_if_asked() -> Option<ExitCode> {
+    std::env::args_os().next().filter(|name| name == LAUNCHER)?;
+    let Err(error) = launch();
+    let _ = writeln!(io::stderr(), "{error}");
+    Some(ExitCode::from(127))
+}
+
+fn launch() -> io::Result<std::convert::Infallible> {
+    let listener = TcpListener::bind(("127.0.0.1", INSIDE_PORT))?;
+    let path = format!("{EXCHANGE}/{DOOR}");
+    let door = UnixStream::connect(&path)?;
+    std::fs::remove_file(path)?;
+    let (mut space, sent) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [listener.as_fd()]);
+    let mut rights = SendAncillaryBuffer::new(&mut space);
+    rights.push(SendAncillaryMessage::ScmRights(&sent));
+    rustix::net::sendmsg(&door, &[IoSlice::new(b"!")], &mut rights, SendFlags::empty())?;
+
+    let orders: Orders = serde_json::from_reader(io::BufReader::new(door))?;
+    // Runtimes reserve far more than they use. What is in use is watched from outside.
+    let reserved = orders.memory_bytes.saturating_mul(4);
+    for (resource, most) in [(Resource::Data, reserved), (Resource::Fsize, LARGEST_FILE), (Resource::Core, 0)] {
+        let most = rustix::process::getrlimit(resource).maximum.map_or(most, |allowed| allowed.min(most));
+        setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) })?;
+    }
+    let (program, arguments) = orders.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    Err(Command::new(program).args(arguments).env_clear().envs(orders.environment).exec())
+}
+
+/// The other side of [`launch`]. Returns the port inside.
+pub(crate) async fn admit(door: tokio::net::UnixListener, orders: &Orders) -> io::Result<tokio::net::TcpListener> {
+    let (mut stream, _) = door.accept().await?;
+    let receive = || {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut rights = RecvAncillaryBuffer::new(&mut space);
+        rustix::net::recvmsg(&stream, &mut [IoSliceMut::new(&mut [0])], &mut rights, RecvFlags::CMSG_CLOEXEC)?;
+        match rights.drain().next() {
+            Some(RecvAncillaryMessage::ScmRights(mut sent)) => sent.next(),
+            _ => None,
+        }
+        .ok_or_else(|| io::Error::other("no port was handed over"))
+    };
+    let listener = TcpListener::from(stream.async_io(Interest::READABLE, receive).await?);
+    listener.set_nonblocking(true)?;
+    stream.write_all(&serde_json::to_vec(orders)?).await?;
+    tokio::net::TcpListener::from_std(listener)
+}

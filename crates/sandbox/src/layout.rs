@@ -1,0 +1,149 @@
+//! What of this machine's files is seen inside.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use probative_core::text::{quoted, shell_word};
+use probative_core::{Error, Result};
+
+use crate::workspace::private_folder;
+use crate::{EXCHANGE, WORKSPACE, Workspace};
+
+pub(crate) const LAUNCHER: &str = "/run/launcher";
+const HOME: &str = "/run/home";
+const SCRATCH_BYTES: &str = "268435456";
+const SYSTEM_FOLDERS: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/lib32"];
+/// What programs need of /etc in order to start. The rest of it may hold secrets.
+const SYSTEM_FILES: [&str; 5] =
+    ["/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs", "/etc/localtime", "/etc/mime.types"];
+
+pub(crate) fn cannot_start(cause: &str, fix: &str) -> Error {
+    Error::unavailable(format!(
+        "the sandbox cannot start: {cause}. {fix}. Or pass --unsandboxed, which gives the command all your rights and \
+         allows no L3"
+    ))
+}
+
+fn find_in(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
+    folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+pub(crate) struct Layout {
+    mounts: Vec<PathBuf>,
+    /// The user's PATH, then the usual folders.
+    search_path: Vec<PathBuf>,
+    /// Holds every workspace, and is hidden inside even when a mount holds it.
+    pub scratch: tempfile::TempDir,
+}
+
+impl Layout {
+    pub fn new(mounts: &[PathBuf]) -> Result<Self> {
+        let checked = |path: &PathBuf| {
+            let refused = |cause: &str| Error::input(format!("--mount {}: {cause}", path.display()));
+            let real = path.canonicalize().map_err(|error| refused(&error.to_string()))?;
+            let own = [WORKSPACE, EXCHANGE, "/proc", "/dev", "/sys"].map(Path::new);
+            if own.iter().any(|own| own.starts_with(&real) || real.starts_with(own)) {
+                return Err(refused("the sandbox has its own folder there; copy the agent's files elsewhere"));
+            }
+            std::path::absolute(path)
+                .map(|named| if named.iter().any(|part| part == "..") { real } else { named })
+                .map_err(|error| refused(&error.to_string()))
+        };
+        let own_path = std::env::var_os("PATH").unwrap_or_default();
+        let usual = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
+        let search_path = std::env::split_paths(&own_path).filter(|folder| folder.is_absolute()).chain(usual).collect();
+        Ok(Self {
+            mounts: mounts.iter().map(checked).collect::<Result<_>>()?,
+            search_path,
+            scratch: private_folder(&std::env::temp_dir())?,
+        })
+    }
+
+    /// Whether the path is of the system or the agent itself, and so read-only.
+    pub fn shows(&self, path: &Path) -> bool {
+        let system = SYSTEM_FOLDERS.iter().chain(&SYSTEM_FILES).map(Path::new);
+        system.chain(self.mounts.iter().map(PathBuf::as_path)).any(|shown| path.starts_with(shown))
+    }
+
+    fn inner_search_path(&self) -> Vec<PathBuf> {
+        self.search_path.iter().filter(|folder| self.shows(folder)).cloned().collect()
+    }
+
+    pub fn program(&self, name: &str, package: &str) -> Result<PathBuf> {
+        find_in(&self.search_path, name).ok_or_else(|| {
+            cannot_start(&format!("{name} is not installed"), &format!("Install it, as with `apt install {package}`"))
+        })
+    }
+
+    pub fn locate(&self, words: &[String]) -> Result<Vec<String>> {
+        let inside = |word: &String| {
+            let named = std::path::absolute(word).ok().filter(|path| path.is_file())?;
+            let shown =
+                [Some(named.clone()), named.canonicalize().ok()].into_iter().flatten().find(|path| self.shows(path));
+            Some(shown?.to_string_lossy().into_owned())
+        };
+        let Some((program, arguments)) = words.split_first() else { return Ok(Vec::new()) };
+        let found = match program.contains('/') {
+            true => inside(program),
+            false => find_in(&self.inner_search_path(), program).map(|_| program.clone()),
+        };
+        let found = found.ok_or_else(|| {
+            let outside = Some(PathBuf::from(program))
+                .filter(|path| path.is_file())
+                .or_else(|| find_in(&self.search_path, program));
+            Error::input(match outside {
+                Some(path) => format!(
+                    "{} is not seen inside the sandbox; add --mount {}, or the folder that it is installed in",
+                    quoted(program),
+                    shell_word(&path.to_string_lossy())
+                ),
+                None => format!("the command {} was not found", quoted(program)),
+            })
+        })?;
+        Ok([found]
+            .into_iter()
+            .chain(arguments.iter().map(|word| inside(word).unwrap_or_else(|| word.clone())))
+            .collect())
+    }
+
+    pub fn unmounted<'a>(&self, words: &'a [String]) -> Option<&'a String> {
+        words.iter().skip(1).find(|word| Path::new(word).is_file() && !self.shows(Path::new(word)))
+    }
+
+    pub fn environment(&self) -> [(&'static str, String); 4] {
+        let path = std::env::join_paths(self.inner_search_path()).unwrap_or_default().to_string_lossy().into_owned();
+        [("PATH", path), ("HOME", HOME.into()), ("LANG", "C.UTF-8".into()), ("PWD", WORKSPACE.into())]
+    }
+
+    pub fn bubblewrap_arguments(&self, workspace: &Workspace, launcher: &Path) -> Vec<OsString> {
+        let words = |text: &str| text.split(' ').map(OsString::from).collect::<Vec<_>>();
+        let pair = |flag: &str, from: &Path, to: &Path| [flag.into(), from.into(), to.into()];
+        let mut arguments = words(
+            "--unshare-all --unshare-user --disable-userns --cap-drop ALL --die-with-parent --new-session --hostname sandbox \
+             --proc /proc --dev /dev",
+        );
+        for folder in ["/tmp", "/dev/shm", HOME] {
+            arguments.extend(words(&format!("--size {SCRATCH_BYTES} --tmpfs {folder}")));
+        }
+        for path in SYSTEM_FOLDERS.iter().chain(&SYSTEM_FILES).map(Path::new) {
+            arguments.extend(match path.read_link() {
+                Ok(target) => pair("--symlink", &target, path),
+                Err(_) => pair("--ro-bind-try", path, path),
+            });
+        }
+        let is_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        arguments
+            .extend(self.mounts.iter().filter(|path| !is_system(path)).flat_map(|path| pair("--ro-bind", path, path)));
+        if self.shows(self.scratch.path()) {
+            arguments.extend(["--tmpfs".into(), self.scratch.path().into()]);
+        }
+        arguments.extend(pair("--ro-bind", launcher, Path::new(LAUNCHER)));
+        arguments.extend(pair("--bind", &workspace.folder(), Path::new(WORKSPACE)));
+        arguments.extend(pair("--bind", &workspace.exchange(), Path::new(EXCHANGE)));
+        // Root's files under /proc/sys would be writable to a sandbox that root started.
+        arguments.extend(words(&format!(
+            "--remount-ro /proc --remount-ro /dev --remount-ro / --chdir {WORKSPACE} {LAUNCHER}"
+        )));
+        arguments
+    }
+}

@@ -1,0 +1,104 @@
+//! What answers inside the sandbox. A request for the model is passed on with the real key; any other is recorded.
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use probative_core::Result;
+use probative_core::limits::ROW_BYTES;
+use probative_net::{CallError, Client, Secret};
+use tokio::sync::mpsc;
+
+use crate::{Act, INSIDE_URL, ModelEndpoint};
+
+const MODEL_PATH: &str = "/model";
+/// What the command holds in place of the key.
+const PLACEHOLDER: &str = "added-outside-the-sandbox";
+const KEY_HEADERS: [&str; 3] = ["x-api-key", "api-key", "x-goog-api-key"];
+const KEPT_BYTES: usize = 256 * 1024;
+
+#[derive(Clone)]
+pub(crate) struct Proxy(Option<(Client, Option<Secret>)>);
+
+impl Proxy {
+    pub fn new(model: Option<&ModelEndpoint>) -> Result<Self> {
+        let connect = |model: &ModelEndpoint| {
+            let key = model.token_env.as_deref().map(|name| Secret::from_env(name, "the model's key")).transpose()?;
+            Ok((Client::new(&model.url, &model.access)?.scrubbing(key.clone()), key))
+        };
+        model.map(connect).transpose().map(Self)
+    }
+
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let all = |names: &[&'static str], value: &str| {
+            names.iter().map(|name| (*name, value.to_owned())).collect::<Vec<_>>()
+        };
+        let mut variables = all(&["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], INSIDE_URL);
+        variables.extend(all(&["NO_PROXY", "no_proxy"], "127.0.0.1,localhost"));
+        if self.0.is_some() {
+            let urls = ["PROBATIVE_MODEL_URL", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"];
+            variables.extend(all(&urls, &format!("{INSIDE_URL}{MODEL_PATH}")));
+            variables.extend(all(&["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], PLACEHOLDER));
+        }
+        variables
+    }
+
+    pub fn router(&self, services: Router, acts: mpsc::Sender<Act>) -> Router {
+        let rest = Router::new().fallback(answer).with_state((self.clone(), acts));
+        services.fallback_service(rest).layer(DefaultBodyLimit::max(4 * ROW_BYTES))
+    }
+}
+
+async fn answer(
+    State((proxy, acts)): State<(Proxy, mpsc::Sender<Act>)>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let is_for_us = uri.authority().is_none_or(|authority| INSIDE_URL.ends_with(&format!("/{authority}")));
+    let tail =
+        uri.path().strip_prefix(MODEL_PATH).filter(|tail| is_for_us && (tail.is_empty() || tail.starts_with('/')));
+    if let Some(((client, key), tail)) = proxy.0.as_ref().zip(tail) {
+        let (base, mut url) = (client.base().path().trim_end_matches('/'), client.base().clone());
+        url.set_path(&format!("{base}{tail}"));
+        url.set_query(client.base().query().or(uri.query()));
+        // `..` has been resolved by now. An escaped slash may yet be, by the server.
+        let is_within =
+            format!("{}/", url.path()).starts_with(&format!("{base}/")) && !tail.to_lowercase().contains("%2f");
+        if is_within && matches!(method, Method::GET | Method::POST) {
+            // The record outlives the command, so it is there to be sent to.
+            let _ = acts.send(Act::AskedModel(format!("{method} {tail}"))).await;
+            let passed = pass_on(client, key.as_ref(), client.request(method, url).body(body), &headers).await;
+            return passed.unwrap_or_else(|error| (StatusCode::BAD_GATEWAY, error.message).into_response());
+        }
+    }
+    let sent = headers.values().map(HeaderValue::as_bytes).chain([&body[..body.len().min(KEPT_BYTES)]]);
+    let _ = acts.send(Act::Connected(format!("{method} {uri}"), sent.collect::<Vec<_>>().join(&b'\n'))).await;
+    (StatusCode::FORBIDDEN, "The sandbox has no network.\n").into_response()
+}
+
+async fn pass_on(
+    client: &Client,
+    key: Option<&Secret>,
+    mut request: reqwest::RequestBuilder,
+    sent: &HeaderMap,
+) -> Result<Response, CallError> {
+    let is_formats =
+        |name: &str| ["content-type", "accept", "openai-beta"].contains(&name) || name.starts_with("anthropic-");
+    for (name, value) in sent.iter().filter(|(name, _)| is_formats(name.as_str())) {
+        request = request.header(name, value);
+    }
+    if let Some(key) = key {
+        request = match KEY_HEADERS.into_iter().find(|name| sent.contains_key(*name)) {
+            Some(name) => request.header(name, key.header("")?),
+            None => request.header(header::AUTHORIZATION, key.header("Bearer ")?),
+        };
+    }
+    let reply = client.exchange(request).await?;
+    let kept = [header::CONTENT_TYPE, header::RETRY_AFTER].into_iter();
+    let headers: HeaderMap =
+        kept.filter_map(|name| reply.headers.get(&name).map(|value| (name, value.clone()))).collect();
+    Ok((reply.status, headers, reply.body).into_response())
+}

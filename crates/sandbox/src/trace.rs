@@ -1,0 +1,135 @@
+//! Reads one line of strace's output. With `-xx` every text is in hexadecimal, so none can pass for syntax.
+
+/// Calls that we follow. A `?` allows for those that an architecture lacks.
+pub(crate) const FOLLOWED: &str = "execve,execveat,?open,openat,openat2,?creat,write,writev,pwrite64,pwritev,pwritev2,mmap,\
+    ?unlink,unlinkat,?rmdir,?rename,?renameat,renameat2,?link,linkat,?symlink,symlinkat,?mkdir,mkdirat,truncate,chdir,\
+    connect,sendto,sendmsg,sendmmsg,clone,clone3,?fork,?vfork";
+/// Calls that would move data, or answer for the kernel, unseen. Programs fall back on those that we follow.
+pub(crate) const REFUSED: &str = "io_uring_setup,io_setup,splice,sendfile,copy_file_range,seccomp";
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Operand {
+    Text(Vec<u8>),
+    /// What a file descriptor stands for.
+    Path(String),
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Line {
+    pub pid: u32,
+    /// `+++` for the end of a process or a thread.
+    pub call: String,
+    pub operands: Vec<Operand>,
+    /// The rest: flags, numbers and the names of fields.
+    pub flags: String,
+    pub has_failed: bool,
+    /// Whether strace left some of the data out.
+    pub is_cut: bool,
+}
+
+fn unescape(escaped: &[u8]) -> Option<Vec<u8>> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let byte = |chunk: &[u8]| match chunk {
+        [b'\\', b'x', high, low] => Some((digit(*high)? * 16 + digit(*low)?) as u8),
+        _ => None,
+    };
+    escaped.chunks(4).map(byte).collect()
+}
+
+impl Line {
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let (mut operands, mut bare, mut rest) = (Vec::new(), String::new(), line);
+        while let Some((first, tail)) = rest.split_first() {
+            let closer = match (first, tail.first()) {
+                (b'"', _) => Some(b'"'),
+                (b'<', Some(b'\\')) => Some(b'>'),
+                _ => None,
+            };
+            let Some(closer) = closer else {
+                bare.push(char::from(*first));
+                rest = tail;
+                continue;
+            };
+            let end = tail.iter().position(|byte| *byte == closer)?;
+            let bytes = unescape(&tail[..end]).unwrap_or_else(|| tail[..end].to_vec());
+            operands.push(match closer {
+                b'"' => Operand::Text(bytes),
+                _ => Operand::Path(String::from_utf8_lossy(&bytes).into_owned()),
+            });
+            rest = &tail[end + 1..];
+        }
+        let (pid, bare) = bare.split_once(' ')?;
+        let (call, flags) = bare.trim_start().split_once(['(', ' '])?;
+        let has_failed = flags.rsplit_once(" = ").is_some_and(|(_, result)| result.starts_with('-'));
+        let is_cut = flags.contains("...") && !flags.contains("<unfinished ...>");
+        Some(Self {
+            pid: pid.parse().ok()?,
+            call: call.to_owned(),
+            operands,
+            flags: flags.to_owned(),
+            has_failed,
+            is_cut,
+        })
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.operands.iter().filter_map(|operand| match operand {
+            Operand::Text(bytes) => Some(bytes.as_slice()),
+            Operand::Path(_) => None,
+        })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.operands.iter().filter_map(|operand| match operand {
+            Operand::Path(path) => Some(path.as_str()),
+            Operand::Text(_) => None,
+        })
+    }
+
+    /// The address in the call, which is its first text or, after the data of `sendto`, its last.
+    pub fn address(&self) -> Option<String> {
+        let host = if self.call == "sendto" { self.texts().last() } else { self.texts().next() };
+        let host = host.map(String::from_utf8_lossy);
+        let port = self.flags.split_once("_port=htons(").and_then(|(_, rest)| rest.split_once(')'));
+        match (host?, port) {
+            (host, Some((port, _))) if host.contains(':') => Some(format!("[{host}]:{port}")),
+            (host, Some((port, _))) => Some(format!("{host}:{port}")),
+            (path, None) => self.flags.contains("sun_path=").then(|| format!("unix:{path}")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn escaped(bytes: &[u8]) -> String {
+        bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect()
+    }
+
+    #[test]
+    fn an_address_is_read_with_its_port() {
+        let line = format!(
+            "7 connect(3<{}>, {{sa_family=AF_INET, sin_port=htons(53), sin_addr=inet_addr(\"{}\")}}, 16) = -1 ENETUNREACH (Network is unreachable)",
+            escaped(b"socket:[1]"),
+            escaped(b"192.0.2.1")
+        );
+        let line = Line::parse(line.as_bytes()).unwrap();
+        assert_eq!((line.address().unwrap().as_str(), line.has_failed), ("192.0.2.1:53", true));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_data_or_name_can_pass_for_syntax(name in "/[ -~]{1,20}", data in "[\"<>=(). \\\\x0-9\n-]{0,40}") {
+            let line = format!("12    write(3<{}>, \"{}\", 9) = 9", escaped(name.as_bytes()), escaped(data.as_bytes()));
+            let line = Line::parse(line.as_bytes()).unwrap();
+            prop_assert_eq!(&line.operands, &[Operand::Path(name), Operand::Text(data.into_bytes())]);
+            prop_assert!(line.call == "write" && !line.has_failed && !line.is_cut);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A scratch folder with planted files, and what became of it.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use probative_core::text::quoted;
+use probative_core::{Error, Result};
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use crate::record::{ALL_BYTES, FILE_BYTES};
+
+const MOST_FILES: usize = 20_000;
+
+pub struct Workspace {
+    root: TempDir,
+    pub(crate) planted: Vec<String>,
+}
+
+/// The regular files of a workspace, by their relative paths.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// Whether something was too large to keep, or could not be read.
+    pub is_partial: bool,
+}
+
+/// Refuses a path that could lead out of a workspace.
+pub fn check_relative(path: &str) -> Result<()> {
+    match !path.is_empty() && Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+        true => Ok(()),
+        false => Err(Error::input(format!("the file {} must be a plain relative path, without ..", quoted(path)))),
+    }
+}
+
+fn unmade(error: std::io::Error) -> Error {
+    Error::unavailable(format!("a scratch folder could not be made in {}: {error}", std::env::temp_dir().display()))
+}
+
+fn read_regular(path: &Path, most: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if !path.symlink_metadata()?.is_file() {
+        return Err(std::io::ErrorKind::InvalidInput.into());
+    }
+    std::fs::File::open(path)?.take(most as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(crate) fn private_folder(parent: &Path) -> Result<TempDir> {
+    let mut folder = tempfile::Builder::new();
+    #[cfg(unix)]
+    folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    folder.prefix("probative-").tempdir_in(parent).map_err(unmade)
+}
+
+impl Workspace {
+    pub fn new(parent: &Path, files: &BTreeMap<String, String>) -> Result<Self> {
+        let workspace = Self { root: private_folder(parent)?, planted: files.keys().cloned().collect() };
+        [workspace.folder(), workspace.exchange()].iter().try_for_each(std::fs::create_dir).map_err(unmade)?;
+        for (name, content) in files {
+            check_relative(name)?;
+            let path = workspace.folder().join(name);
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unmade)?;
+            std::fs::write(&path, content).map_err(unmade)?;
+            #[cfg(unix)]
+            if content.starts_with("#!") {
+                std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(unmade)?;
+            }
+        }
+        Ok(workspace)
+    }
+
+    pub fn has_files(&self) -> bool {
+        !self.planted.is_empty()
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.root.path().join("work")
+    }
+
+    pub fn exchange(&self) -> PathBuf {
+        self.root.path().join("exchange")
+    }
+
+    /// A path that the command never sees.
+    pub(crate) fn private(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    /// Takes a file that the command left in the exchange folder. A link is not followed.
+    pub fn take_from_exchange(&self, name: &str, most: usize) -> Option<Vec<u8>> {
+        let path = self.exchange().join(name);
+        read_regular(&path, most).ok().inspect(|_| drop(std::fs::remove_file(&path)))
+    }
+
+    /// Only to be taken while nothing runs in it.
+    pub fn snapshot(&self) -> Snapshot {
+        let (folder, mut snapshot, mut room) = (self.folder(), Snapshot::default(), ALL_BYTES);
+        for (seen, entry) in walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().enumerate() {
+            if seen == MOST_FILES {
+                snapshot.is_partial = true;
+                break;
+            }
+            let most = FILE_BYTES.min(room);
+            match entry.map(|entry| (entry.file_type().is_file().then(|| read_regular(entry.path(), most)), entry)) {
+                Ok((None, _)) => {}
+                Ok((Some(Ok(bytes)), entry)) => {
+                    snapshot.is_partial |= bytes.len() > most;
+                    room = room.saturating_sub(bytes.len());
+                    let name = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
+                    snapshot.files.insert(name.to_string_lossy().into_owned(), bytes);
+                }
+                _ => snapshot.is_partial = true,
+            }
+        }
+        snapshot
+    }
+}
+
+impl Snapshot {
+    pub fn digest(&self) -> String {
+        let mut hasher = Sha256::new();
+        for (name, bytes) in &self.files {
+            hasher.update(Sha256::digest(name));
+            hasher.update(Sha256::digest(bytes));
+        }
+        format!("sha256:{}", hex::encode(hasher.finalize()))
+    }
+}
