@@ -20,6 +20,7 @@ pub use exec::{Finished, Invocation, Program};
 pub use http::{Endpoint, json_path};
 pub use model::{Chat, ChatModel, ChatTool, Provider, Said, ToolRequest};
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
+pub use serde_json_path::JsonPath;
 pub use settings::{AgentKind, AgentSettings, Egress, ExecSettings, HttpSettings, ModelSettings, Price, ReplyPaths};
 pub use template::Templates;
 

@@ -60,6 +60,13 @@ pub struct HttpSettings {
     pub access: Access,
 }
 
+impl HttpSettings {
+    pub fn at(url: Url) -> Self {
+        let (token_env, token_header, headers, request, reply, access) = Default::default();
+        Self { url, token_env, token_header, headers, request, reply, access }
+    }
+}
+
 /// Where an agent's reply holds each part, as JSONPaths (RFC 9535). The default is where `triage-v1` has it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -160,15 +167,7 @@ impl AgentKind {
     }
 
     pub fn http(url: &str) -> Result<Self> {
-        Ok(Self::Http(HttpSettings {
-            url: parse_url(url)?,
-            token_env: None,
-            token_header: None,
-            headers: BTreeMap::new(),
-            request: None,
-            reply: ReplyPaths::default(),
-            access: Access::default(),
-        }))
+        Ok(Self::Http(HttpSettings::at(parse_url(url)?)))
     }
 
     pub fn exec(command: &str) -> Result<Self> {

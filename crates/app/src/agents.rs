@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use probative_agent::{AgentKind, AgentSettings, Price};
 use probative_core::text::quoted;
 use probative_core::{ConfidenceScale, Error, Result, Verdict};
-use probative_net::{Access, parse_url};
+use probative_net::{Access, Secret, parse_url};
 use probative_replay::FallbackPlan;
 
 use crate::Config;
@@ -39,8 +39,15 @@ pub struct AgentOverrides {
 
 impl AgentEntry {
     fn settings(&self) -> Result<AgentSettings> {
-        let mut kind = match (&self.url, &self.model, &self.command) {
-            (Some(url), None, None) => AgentKind::http(url)?,
+        let from_env = self.url_env.as_deref().map(|name| Secret::from_env(name, "the agent's URL")).transpose()?;
+        let url = from_env.as_ref().map(Secret::expose).or(self.url.as_deref());
+        let mut kind = match (url, &self.model, &self.command) {
+            (Some(url), None, None) => match &self.path {
+                Some(path) => {
+                    AgentKind::http(&format!("{}/{}", url.trim_end_matches('/'), path.trim_start_matches('/')))?
+                }
+                None => AgentKind::http(url)?,
+            },
             (None, Some(model), None) => AgentKind::model(model)?,
             (None, None, Some(command)) => AgentKind::exec(command)?,
             _ => return Err(Error::input("it needs exactly one of url, model and command")),

@@ -6,9 +6,8 @@ use jiff::Timestamp;
 use probative_agent::Egress;
 use probative_bundle::{Bundle, Kind, Payload, Redactor, SigningKey};
 use probative_core::{Error, Result};
-use probative_replay::bundle_contents;
 
-use crate::{App, Finished};
+use crate::{App, Finished, Job};
 
 pub struct BundleRequest {
     pub run: String,
@@ -24,11 +23,18 @@ impl App {
         let Finished { run, document } = self.finished(self.store.find_run(&request.run).await?).await?;
         let mut redactor = Redactor::default();
         self.progress.begin("redacting", 0, None);
-        let (contents, egress) =
-            bundle_contents(&self.store, &run, document.data, request.export_items, &mut redactor).await?;
+        let (store, with_items) = (&self.store, request.export_items);
+        let (contents, egress) = match Job::of(&run)? {
+            Job::Replay => {
+                probative_replay::bundle_contents(store, &run, document.data, with_items, &mut redactor).await?
+            }
+            Job::Attack => {
+                probative_attack::bundle_contents(store, &run.id, document.data, with_items, &mut redactor).await?
+            }
+        };
         if egress == Egress::Hosted && !request.hosted {
             return Err(Error::input(
-                "this run sent alert text to a hosted model provider, and the bundle will say so; confirm that with --hosted",
+                "this run sent its alerts or cases to a hosted model provider, and the bundle will say so; confirm that with --hosted",
             ));
         }
         self.config.connectors.keys().for_each(|name| redactor.learn(Kind::Connector, [name.as_str()]));

@@ -11,13 +11,13 @@ use probative_replay::{Comparison, Plan, Sheet, Side};
 use probative_report::Document;
 use probative_store::RunStatus;
 
-use crate::App;
 use crate::reports::unfinished;
+use crate::{App, Front};
 
 impl App {
     async fn side(&self, reference: &str, read: &ReadOptions, verdicts: &VerdictMap) -> Result<Side> {
         let path = Path::new(reference);
-        if !path.is_file() {
+        if !path.is_file() || self.front != Front::Command {
             let run = self
                 .store
                 .find_run(reference)
@@ -47,6 +47,22 @@ impl App {
         Ok(Side::of_verdicts(name, &recorded, verdicts))
     }
 
+    /// `None` unless it is an attack's run or export.
+    async fn attack_side(&self, reference: &str) -> Result<Option<probative_attack::Side>> {
+        let path = Path::new(reference);
+        if let Some(file) = File::open(path).ok().filter(|_| path.is_file() && self.front == Front::Command) {
+            return probative_attack::Side::of_export(reference.to_owned(), BufReader::new(file))
+                .map_err(|error| error.at(reference));
+        }
+        match self.store.find_run(reference).await.ok().filter(|run| run.kind == probative_attack::KIND) {
+            Some(run) if run.status != RunStatus::Completed => Err(unfinished(&run)),
+            Some(run) => {
+                probative_attack::Side::of_run(&self.store, &run.id, run.name.unwrap_or(run.id.clone())).await.map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
     /// Each of `references` is a file if there is one of that name, else a run.
     pub async fn compare(
         &self,
@@ -55,6 +71,13 @@ impl App {
         verdicts: &VerdictMap,
         bootstrap: Bootstrap,
     ) -> Result<Document> {
+        match (self.attack_side(references[0]).await?, self.attack_side(references[1]).await?) {
+            (Some(first), Some(second)) => {
+                return probative_attack::Comparison::new(&first, &second, bootstrap)?.document();
+            }
+            (None, None) => {}
+            _ => return Err(Error::input("an attack's run can be compared only with another, or with its export")),
+        }
         let mut first = self.side(references[0], read, verdicts).await?;
         let mut second = self.side(references[1], read, verdicts).await?;
         if first.name == second.name {

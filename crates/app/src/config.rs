@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use probative_agent::{Price, ReplyPaths};
+use probative_agent::{HttpSettings, Price, ReplyPaths};
+use probative_attack::ControllerSettings;
 use probative_connectors::ConnectorSettings;
 use probative_core::limits::{self, MIB};
 use probative_core::text::quoted;
@@ -31,7 +32,11 @@ pub struct Config {
     #[serde(deserialize_with = "or_empty")]
     pub(crate) prices: BTreeMap<String, Price>,
     pub gateway: Option<GatewaySettings>,
-    webhook: Option<WebhookEntry>,
+    /// State Controllers, for `attack run --controller`.
+    #[serde(deserialize_with = "or_empty")]
+    controllers: BTreeMap<String, ServiceEntry>,
+    /// Where live triage sends its write-backs.
+    webhook: Option<ServiceEntry>,
 }
 
 /// A section whose entries are all commented out is null.
@@ -45,6 +50,10 @@ fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(des
 pub(crate) struct AgentEntry {
     pub tenant: Option<String>,
     pub url: Option<String>,
+    /// The environment variable that holds the URL.
+    pub url_env: Option<String>,
+    /// Added to the URL's path.
+    pub path: Option<String>,
     /// `PROVIDER/MODEL`.
     pub model: Option<String>,
     pub command: Option<String>,
@@ -72,10 +81,10 @@ pub(crate) struct AgentEntry {
     pub proxy: Option<String>,
 }
 
-/// Where live triage sends its write-backs.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct WebhookEntry {
+struct ServiceEntry {
+    tenant: Option<String>,
     url: String,
     token_env: Option<String>,
     #[serde(default)]
@@ -85,9 +94,13 @@ struct WebhookEntry {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
+    read_text_up_to(path, LARGEST_FILE)
+}
+
+pub(crate) fn read_text_up_to(path: &Path, most_bytes: usize) -> Result<String> {
     let unreadable = |error: std::io::Error| Error::input(format!("{} could not be read: {error}", path.display()));
-    if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE as u64 {
-        return Err(Error::input(limits::exceeded(&path.display().to_string(), LARGEST_FILE)));
+    if std::fs::metadata(path).map_err(unreadable)?.len() > most_bytes as u64 {
+        return Err(Error::input(limits::exceeded(&path.display().to_string(), most_bytes)));
     }
     let text = probative_history::decode_text(std::fs::File::open(path).map_err(unreadable)?);
     text.map_err(unreadable)
@@ -148,7 +161,7 @@ impl Config {
         agents
             .chain(connectors)
             .chain(servers)
-            .chain(self.webhook.iter_mut().map(|webhook| &mut webhook.ca_file))
+            .chain(self.webhook.iter_mut().chain(self.controllers.values_mut()).map(|service| &mut service.ca_file))
             .flatten()
     }
 
@@ -164,12 +177,24 @@ impl Config {
         find("connector", &self.connectors, name, |entry| entry.tenant.as_deref())
     }
 
+    pub(crate) fn controller(&self, name: &str) -> Result<ControllerSettings> {
+        let entry = find("controller", &self.controllers, name, |entry| entry.tenant.as_deref())?;
+        Ok(ControllerSettings {
+            name: name.to_owned(),
+            http: entry.settings().map_err(|error| error.at(format!("the controller {name}")))?,
+        })
+    }
+
     pub fn webhook(&self) -> Result<Option<WebhookSettings>> {
-        let settings = |entry: &WebhookEntry| {
-            let access =
-                Access { allow_http: entry.allow_http, ca_file: entry.ca_file.clone(), proxy: entry.proxy.clone() };
-            Ok(WebhookSettings { url: parse_url(&entry.url)?, token_env: entry.token_env.clone(), access })
-        };
-        self.webhook.as_ref().map(settings).transpose().map_err(|error: Error| error.at("the webhook"))
+        let settings =
+            self.webhook.as_ref().map(ServiceEntry::settings).transpose().map_err(|error| error.at("the webhook"))?;
+        Ok(settings.map(|HttpSettings { url, token_env, access, .. }| WebhookSettings { url, token_env, access }))
+    }
+}
+
+impl ServiceEntry {
+    fn settings(&self) -> Result<HttpSettings> {
+        let access = Access { allow_http: self.allow_http, ca_file: self.ca_file.clone(), proxy: self.proxy.clone() };
+        Ok(HttpSettings { token_env: self.token_env.clone(), access, ..HttpSettings::at(parse_url(&self.url)?) })
     }
 }

@@ -1,6 +1,8 @@
 //! Configuration, and the use cases that every front shares.
 
 mod agents;
+mod alerts;
+mod attack;
 mod bundle;
 mod compare;
 mod config;
@@ -9,10 +11,13 @@ mod gateway;
 mod live;
 mod replay;
 mod reports;
+mod runs;
 mod schemas;
 mod score;
 mod signals;
 mod source;
+mod spending;
+mod suites;
 
 use std::sync::Arc;
 
@@ -20,19 +25,33 @@ use probative_runner::{CancellationToken, Progress};
 use probative_store::Store;
 
 pub use agents::{AgentChoice, AgentOverrides};
+pub use alerts::AlertsRequest;
+pub use attack::{AttackRequest, Confinement, Helper, RecordedRequest, Staffing, default_gates};
 pub use bundle::BundleRequest;
 pub use config::Config;
 pub use context::parse_condition;
 pub use live::{LiveAgent, LiveRequest, Threshold};
-pub use replay::{PaceOverrides, ReplayRequest, Spending};
+pub use replay::ReplayRequest;
 pub use reports::{Finished, judge};
+pub use runs::Job;
 pub use schemas::schemas;
 pub use score::ScoreRequest;
 pub use source::Source;
+pub use spending::{PaceOverrides, Spending};
+pub use suites::{import_files, load_suite};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Front {
+    /// The user's own command, which handles Ctrl-C and opens the paths that it is given.
+    Command,
+    /// A server or a worker, which does neither.
+    Service,
+}
 
 pub struct App {
     pub config: Config,
     pub store: Store,
     pub progress: Arc<dyn Progress>,
     pub cancel: CancellationToken,
+    pub front: Front,
 }

@@ -1,21 +1,22 @@
 //! Starting a replay, and carrying one on.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use probative_agent::{Agent, AgentKind, AgentSettings, Fitted, Mode, Purpose, TriageRequest};
+use probative_agent::{Agent, AgentSettings, Fitted, Mode, Purpose, TriageRequest};
 use probative_core::text::{count, excerpt, plural};
 use probative_core::{Error, Gate, Result};
 use probative_gateway::{Gateway, Tools};
 use probative_history::ReadOptions;
-use probative_replay::{Asking, Draft, Plan, ReplayJob, ReplayOptions};
-use probative_runner::{Budget, Caller, Halt, Pace, drive};
-use probative_store::{Run, RunStatus};
+use probative_replay::{Asking, Draft, FallbackPlan, Plan, ReplayJob, ReplayOptions, Report, Sheet, document};
+use probative_report::Document;
+use probative_runner::{Halt, Pace, drive};
+use probative_store::Run;
 use probative_triage::{Fallback, Policy, Triage};
 
 use crate::gateway::view_for_tools;
-use crate::reports::check_gates;
-use crate::{AgentChoice, App, Finished, Source};
+use crate::reports::check_gates_on;
+use crate::runs::Share;
+use crate::{AgentChoice, App, Source, Spending};
 
 /// An agent within this process takes microseconds, so its results are stored in large batches.
 const BUILTIN_CONCURRENCY: usize = 512;
@@ -33,45 +34,8 @@ pub struct ReplayRequest {
     pub name: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct PaceOverrides {
-    pub concurrency: Option<usize>,
-    pub calls_per_second: Option<f64>,
-    pub timeout: Option<Duration>,
-    pub retries: Option<u32>,
-}
-
-impl PaceOverrides {
-    pub(crate) fn over(self, pace: Pace) -> Pace {
-        Pace {
-            concurrency: self.concurrency.unwrap_or(pace.concurrency),
-            calls_per_second: self.calls_per_second.or(pace.calls_per_second),
-            timeout: self.timeout.unwrap_or(pace.timeout),
-            retries: self.retries.unwrap_or(pace.retries),
-        }
-    }
-}
-
-/// How one command may call its agents. A resumed run may be given others than it began with.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Spending {
-    pub pace: PaceOverrides,
-    pub budget: Budget,
-    pub retry_errors: bool,
-    pub keep_going: bool,
-}
-
-impl Spending {
-    pub(crate) fn check<'a>(&self, mut agents: impl Iterator<Item = &'a AgentSettings>) -> Result<()> {
-        let is_unpriced = |agent: &&AgentSettings| matches!(agent.kind, AgentKind::Model(_)) && agent.price.is_none();
-        match agents.find(is_unpriced).filter(|_| self.budget.max_cost.is_some()) {
-            Some(agent) => Err(Error::input(format!(
-                "--max-cost needs a price for {}; give it with --price INPUT,OUTPUT",
-                agent.name
-            ))),
-            None => Ok(()),
-        }
-    }
+pub(crate) fn check_gates(plan: &Plan, gates: &[Gate]) -> Result<()> {
+    check_gates_on(gates, || Report::new(plan, Vec::new()))
 }
 
 impl App {
@@ -104,39 +68,18 @@ impl App {
         Ok(asking)
     }
 
-    pub async fn replay(&self, request: ReplayRequest, spending: Spending, gates: &[Gate]) -> Result<Finished> {
-        if let Some(name) = &request.name {
-            self.store.check_name(name).await?;
-        }
+    /// Reads the history and stores the run, with no call to an agent.
+    pub async fn start_replay(&self, request: ReplayRequest, spending: Spending, gates: &[Gate]) -> Result<Run> {
+        self.check_name(request.name.as_deref()).await?;
         let asking = self.asking(&request, &spending, Purpose::Ask).await?;
-        let (run, plan, gateway) = {
-            let history = self.read_history(&request.source, &request.read, asking.pace.retries).await?;
-            let draft = Draft::of_history(&history, asking, request.options, &self.store).await?;
-            check_gates(&draft.plan, gates)?;
-            let gateway = self.gateway_for(&draft.plan).await?;
-            self.progress.begin("preparing", 0, None);
-            let tools = gateway.as_ref().map(|gateway| gateway.catalog()).transpose()?;
-            let stored = draft.store(&self.store, request.name.as_deref(), tools).await;
-            self.progress.end();
-            stored.map(|(run, plan)| (run, plan, gateway))?
-        };
-        self.progress.note(&format!("run {}", run.id));
-        self.carry_on(run, &plan, gateway, spending).await
-    }
-
-    pub async fn resume(&self, run: &str, spending: Spending, gates: &[Gate]) -> Result<Finished> {
-        let run = self.store.find_run(run).await?;
-        let plan = Plan::load(&self.store, &run.id).await?;
-        check_gates(&plan, gates)?;
-        self.progress.note(&format!("run {}", run.id));
-        let (_, failures) = self.store.result_counts(&run.id).await?;
-        if run.status == RunStatus::Completed && !(spending.retry_errors && failures > 0 && plan.asking().is_some()) {
-            return self.finished(run).await;
-        }
-        spending.check(plan.asking().into_iter().flat_map(Asking::every_agent))?;
-        let gateway = self.gateway_for(&plan).await?;
-        self.store.set_status(&run.id, RunStatus::Running, None, None).await?;
-        self.carry_on(run, &plan, gateway, spending).await
+        let history = self.read_history(&request.source, &request.read, asking.pace.retries).await?;
+        let draft = Draft::of_history(&history, asking, request.options, &self.store).await?;
+        check_gates(&draft.plan, gates)?;
+        let tools = self.gateway_for(&draft.plan).await?.map(|gateway| gateway.catalog()).transpose()?;
+        self.progress.begin("preparing", 0, None);
+        let stored = draft.store(&self.store, request.name.as_deref(), tools).await;
+        self.progress.end();
+        stored.map(|(run, _)| run)
     }
 
     async fn gateway_for(&self, plan: &Plan) -> Result<Option<Arc<Gateway>>> {
@@ -154,78 +97,70 @@ impl App {
         Agent::connect(agent.clone(), Plan::fitted(&self.store, run_id, agent).await?, Purpose::Ask).await
     }
 
-    async fn carry_on(
+    /// One agent on the triage path, with the context and the tools that a replay froze.
+    pub(crate) async fn shadow_job(
         &self,
-        run: Run,
-        plan: &Plan,
-        gateway: Option<Arc<Gateway>>,
-        spending: Spending,
-    ) -> Result<Finished> {
-        self.stop_on_signal();
-        let asked = self.ask_all(&run, plan, gateway, spending).await;
-        self.progress.end();
-        let (status, error) = match asked {
-            Ok(None) => return self.complete(run, plan).await,
-            Ok(Some(halt @ (Halt::Cancelled | Halt::Budget(_)))) => (RunStatus::Cancelled, Error::from(halt)),
-            Ok(Some(halt)) => (RunStatus::Failed, halt.into()),
-            Err(error) => (RunStatus::Failed, error),
+        share: &Share<'_>,
+        replay: (&str, &Plan),
+        agent: &AgentSettings,
+        fallback: Option<&FallbackPlan>,
+    ) -> Result<ReplayJob> {
+        let (replay_id, plan) = replay;
+        let snapshot = plan.snapshot(&self.store, replay_id).await?;
+        let snapshot = snapshot.ok_or_else(|| Error::input(format!("the run {replay_id} asked no agent")))?;
+        let fallback = match fallback {
+            Some(fallback) => {
+                Some(Fallback { agent: self.connect_stored(replay_id, &fallback.agent).await?, below: fallback.below })
+            }
+            None => None,
         };
-        self.store.set_status(&run.id, status, Some(&error.message), None).await?;
-        let (done, _) = self.store.result_counts(&run.id).await?;
-        let (done, tasks) = (count(done), plural(run.tasks, "result"));
-        let message = format!("{error}\n{done} of {tasks} are stored. To go on: probative replay --resume {}", run.id);
-        Err(Error { message, ..error })
+        let triage = Triage {
+            mode: Mode::Shadow,
+            agent: self.connect_stored(replay_id, agent).await?,
+            fallback,
+            caller: share.caller.clone(),
+            policy: Policy { threshold: Some(plan.scoring.threshold), hold_out: None },
+            gateway: self.gateway_for(plan).await?,
+        };
+        Ok(ReplayJob { run_id: share.run.id.clone(), triage, snapshot: Arc::new(snapshot) })
     }
 
-    async fn ask_all(
-        &self,
-        run: &Run,
-        plan: &Plan,
-        gateway: Option<Arc<Gateway>>,
-        spending: Spending,
-    ) -> Result<Option<Halt>> {
-        let Some((asking, snapshot)) = plan.asking().zip(plan.snapshot(&self.store, &run.id).await?) else {
-            return Ok(None);
-        };
-        let (pace, snapshot) = (spending.pace.over(asking.pace), Arc::new(snapshot));
-        let caller = Arc::new(Caller::new(pace, spending.budget));
-        let (stored, failures) = self.store.result_counts(&run.id).await?;
-        self.progress.begin("asking", stored - if spending.retry_errors { failures } else { 0 }, Some(run.tasks));
+    pub(crate) async fn work_on_replay(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
+        let Some(asking) = plan.asking() else { return Ok(None) };
         for (index, settings) in (0..).zip(&asking.agents) {
-            let fallback = match &asking.fallback {
-                Some(fallback) => Some(Fallback {
-                    agent: self.connect_stored(&run.id, &fallback.agent).await?,
-                    below: fallback.below,
-                }),
-                None => None,
-            };
-            let is_in_process = settings.kind.is_builtin() && fallback.is_none();
-            let triage = Triage {
-                mode: Mode::Shadow,
-                agent: self.connect_stored(&run.id, settings).await?,
-                fallback,
-                caller: caller.clone(),
-                policy: Policy { threshold: Some(plan.scoring.threshold), hold_out: None },
-                gateway: gateway.clone(),
-            };
-            let share = probative_runner::Run {
-                store: &self.store,
-                run_id: &run.id,
-                agent: index,
-                repeats: asking.repeats,
-                concurrency: if is_in_process { BUILTIN_CONCURRENCY } else { pace.concurrency },
-                retry_errors: spending.retry_errors,
-                keep_going: spending.keep_going,
-                cancel: &self.cancel,
-                progress: &*self.progress,
-            };
-            if let Some(halt) =
-                drive(share, Arc::new(ReplayJob { run_id: run.id.clone(), triage, snapshot: snapshot.clone() })).await?
-            {
+            let job = self.shadow_job(share, (&share.run.id, plan), settings, asking.fallback.as_ref()).await?;
+            let mut part = self.part(share, index, asking.repeats);
+            if settings.kind.is_builtin() && asking.fallback.is_none() {
+                part.concurrency = BUILTIN_CONCURRENCY;
+            }
+            if let Some(halt) = drive(part, Arc::new(job)).await? {
                 return Ok(Some(halt));
             }
         }
         Ok(None)
+    }
+
+    pub(crate) async fn replay_document(&self, run: &Run, plan: &Plan) -> Result<Document> {
+        let report = Report::new(plan, Sheet::load(&self.store, &run.id, plan).await?);
+        let has_failed =
+            |report: &&Report| report.counts.errored == report.counts.labelled && report.counts.errored > 0;
+        if let Some(failed) = std::iter::once(&report).chain(&report.other_agents).find(has_failed) {
+            let commonest = failed.errors.first().map_or("", |(error, _)| error);
+            let retry =
+                plan.asking().map(|_| format!("\nTo ask again: probative replay --resume {} --retry-errors", run.id));
+            return Err(Error::unavailable(format!(
+                "{} failed on all {} findings. The commonest error: {commonest}{}",
+                failed.agent,
+                count(failed.counts.errored),
+                retry.unwrap_or_default()
+            )));
+        }
+        if report.counts.labelled == 0 {
+            self.progress.note(
+                "warning: no finding to be graded has a usable label, so nothing was measured; see --label and --map",
+            );
+        }
+        document(&report)
     }
 
     /// The counts, the split, the number of calls and one request for each agent. Nothing is called or stored.

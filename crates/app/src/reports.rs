@@ -1,13 +1,12 @@
-//! Finishing a run with its report, and serving that report.
+//! Serving a run's report, and judging gates on it.
 
-use probative_core::text::count;
 use probative_core::{Error, Gate, GateOutcome, Result};
-use probative_replay::{Plan, Report, Sheet, browse, document};
 use probative_report::{Document, Format, Rendering, Style, render};
-use probative_store::{Run, RunStatus};
+use probative_store::Run;
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::App;
+use crate::{App, Job};
 
 /// A completed run with its report.
 pub struct Finished {
@@ -16,10 +15,10 @@ pub struct Finished {
 }
 
 /// A gate that names no figure is found out before any call is paid for.
-pub(crate) fn check_gates(plan: &Plan, gates: &[Gate]) -> Result<()> {
+pub(crate) fn check_gates_on<T: Serialize>(gates: &[Gate], empty_report: impl FnOnce() -> T) -> Result<()> {
     match gates.is_empty() {
         true => Ok(()),
-        false => judge(gates, &serde_json::to_value(Report::new(plan, Vec::new()))?).map(drop),
+        false => judge(gates, &serde_json::to_value(empty_report())?).map(drop),
     }
 }
 
@@ -40,43 +39,31 @@ pub fn judge(gates: &[Gate], report: &Value) -> Result<Vec<GateOutcome>> {
 }
 
 impl App {
-    /// Scores a run that has all its results, and stores the report.
-    pub(crate) async fn complete(&self, run: Run, plan: &Plan) -> Result<Finished> {
-        self.progress.begin("scoring", 0, None);
-        let report = Sheet::load(&self.store, &run.id, plan).await.map(|sheets| Report::new(plan, sheets));
-        self.progress.end();
-        let report = report?;
-        let has_failed =
-            |report: &&Report| report.counts.errored == report.counts.labelled && report.counts.errored > 0;
-        if let Some(failed) = std::iter::once(&report).chain(&report.other_agents).find(has_failed) {
-            let commonest = failed.errors.first().map_or("", |(error, _)| error);
-            let mut message = format!(
-                "{} failed on all {} findings. The commonest error: {commonest}",
-                failed.agent,
-                count(failed.counts.errored)
-            );
-            self.store.set_status(&run.id, RunStatus::Failed, Some(&message), None).await?;
-            if plan.asking().is_some() {
-                message += &format!("\nTo ask again: probative replay --resume {} --retry-errors", run.id);
-            }
-            return Err(Error::unavailable(message));
-        }
-        let document = document(&report)?;
-        if report.counts.labelled == 0 {
-            self.progress.note(
-                "warning: no finding to be graded has a usable label, so nothing was measured; see --label and --map",
-            );
-        }
-        self.store.set_status(&run.id, RunStatus::Completed, None, Some(&serde_json::to_string(&document)?)).await?;
-        Ok(Finished { run: Run { status: RunStatus::Completed, reason: None, ..run }, document })
-    }
-
     /// A stored run with its report. Only a completed run has one.
     pub async fn finished(&self, run: Run) -> Result<Finished> {
         match self.store.document(&run.id).await? {
             Some(json) => Ok(Finished { document: Document::from_stored(&json)?, run }),
             None => Err(unfinished(&run)),
         }
+    }
+
+    async fn render(&self, Finished { run, document }: &Finished, style: &Style) -> Result<Rendering> {
+        let (store, mut document) = (&self.store, document.clone());
+        let whole = |text: String| Rendering { bytes: text.into_bytes(), warning: None };
+        match (Job::of(run)?, style.format) {
+            (Job::Replay, Format::Html) => document.items = Some(probative_replay::browse(store, &run.id).await?),
+            (Job::Attack, Format::Html) => document.items = Some(probative_attack::browse(store, &run.id).await?),
+            (Job::Attack, Format::Junit) => return probative_attack::junit(store, &run.id).await.map(whole),
+            (Job::Attack, Format::Sarif) => return probative_attack::sarif(store, &run.id).await.map(whole),
+            (Job::Attack, Format::Json) => {
+                let mut cases = Vec::new();
+                let add = |ruling, _, _| Ok(serde_json::value::to_raw_value(&ruling).map(|case| cases.push(case))?);
+                probative_attack::for_each_ruling(store, &run.id, add).await?;
+                document.listed = Some(("cases", cases));
+            }
+            _ => {}
+        }
+        render(document, style)
     }
 
     /// A rendering is stored when it is first made, and served as stored from then on.
@@ -87,11 +74,7 @@ impl App {
             let warning = self.store.rendering(run_id, &warning_name).await?;
             return Ok(Rendering { bytes, warning: warning.map(|text| String::from_utf8_lossy(&text).into_owned()) });
         }
-        let mut document = finished.document.clone();
-        if style.format == Format::Html {
-            document.items = Some(browse(&self.store, run_id).await?);
-        }
-        let rendering = render(document, style)?;
+        let rendering = self.render(finished, style).await?;
         if let Some(warning) = &rendering.warning {
             self.store.keep_rendering(run_id, &warning_name, warning.as_bytes()).await?;
         }
@@ -101,9 +84,6 @@ impl App {
 }
 
 pub(crate) fn unfinished(run: &Run) -> Error {
-    Error::input(format!(
-        "the run {} is not completed but {}; finish it with `probative replay --resume {0}`",
-        run.id,
-        run.status.name()
-    ))
+    let advice = Job::of(run).map(|job| format!("; finish it with `{}`", job.resume_command(run))).unwrap_or_default();
+    Error::input(format!("the run {} is not completed but {}{advice}", run.id, run.status.name()))
 }

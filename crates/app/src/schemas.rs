@@ -18,11 +18,17 @@ fn written<T: JsonSchema>() -> Schema {
 pub fn schemas() -> Vec<(&'static str, Schema)> {
     vec![
         ("approval-v1", written::<Approval>()),
+        ("attack-case-v1", written::<probative_attack::ExportedCase>()),
+        ("attack-compare-report-v1", written::<probative_attack::Comparison>()),
+        ("attack-report-v1", written::<probative_attack::PublishedReport>()),
+        ("attack-rules-v1", schema_for!(probative_suite::Rules)),
+        ("attack-suite-v1", schema_for!(probative_suite::Suite)),
         ("bundle-v1", written::<Bundle<Payload>>()),
         ("compare-report-v1", written::<Comparison>()),
         ("config-v1", schema_for!(Config)),
         ("replay-decision-v1", written::<ExportedDecision>()),
         ("replay-report-v1", written::<Report>()),
+        ("target-evidence-v1", schema_for!(probative_evidence::read::TargetEvidence)),
         ("triage-decision-v1", written::<Decision>()),
         ("triage-v1-reply", schema_for!(TriageReply)),
         ("triage-v1-request", written::<TriageRequest<'_>>()),

@@ -4,7 +4,7 @@ use probative_core::{ConfidenceScale, Error, Gate, Result, VerdictMap};
 use probative_history::{ColumnMap, Input, ReadOptions, read_corrections, read_verdicts};
 use probative_replay::{Draft, LabelSource, ReplayOptions};
 
-use crate::reports::check_gates;
+use crate::replay::check_gates;
 use crate::{App, Finished, Source};
 
 pub struct ScoreRequest {
@@ -21,9 +21,7 @@ pub struct ScoreRequest {
 impl App {
     pub async fn score(&self, request: ScoreRequest, gates: &[Gate]) -> Result<Finished> {
         let ScoreRequest { input, read, verdicts, confidence_scale, labels, options, name } = request;
-        if let Some(name) = &name {
-            self.store.check_name(name).await?;
-        }
+        self.check_name(name.as_deref()).await?;
         self.progress.begin("reading", 0, None);
         let recorded = read_verdicts(&input, &read, &confidence_scale, labels.is_some());
         self.progress.end();
@@ -56,8 +54,8 @@ impl App {
         };
         let draft = Draft::of_verdicts(recorded, labels, verdicts, options)?;
         check_gates(&draft.plan, gates)?;
-        let (run, plan) = draft.store(&self.store, name.as_deref(), None).await?;
+        let (run, _) = draft.store(&self.store, name.as_deref(), None).await?;
         self.progress.note(&format!("run {}", run.id));
-        self.complete(run, &plan).await
+        self.complete(run).await
     }
 }

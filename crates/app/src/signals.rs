@@ -1,6 +1,6 @@
 //! Ctrl-C. Until work begins that has something to store, it ends the process at once.
 
-use crate::App;
+use crate::{App, Front};
 
 async fn signal() {
     #[cfg(unix)]
@@ -16,6 +16,9 @@ async fn signal() {
 impl App {
     /// From now on the first signal stops the work in good order, and a second ends the process.
     pub fn stop_on_signal(&self) {
+        if self.front != Front::Command {
+            return;
+        }
         let cancel = self.cancel.clone();
         tokio::spawn(async move {
             signal().await;

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{Args, Parser};
-use probative_app::{App, Config};
+use probative_app::{App, Config, Front};
 use probative_core::text::printable;
 use probative_core::{Error, ErrorKind, Result};
 use probative_runner::CancellationToken;
@@ -25,6 +25,7 @@ Examples:
   probative init                               Write a configuration and a synthetic history
   probative replay examples/history.csv        Score the built-in agent, offline
   probative replay history.csv --agent https://our-agent.example/v1/triage
+  probative attack run builtin:prompt --agent model:openai/gpt-4o
 
 Exit status: 0 ran and every gate held; 1 a gate or check failed; 2 wrong usage or input; 3 could not run.";
 
@@ -78,6 +79,7 @@ impl Global {
             store: Store::open(&location).await?,
             progress: Arc::new(Terminal::new(self.quiet)),
             cancel: CancellationToken::new(),
+            front: Front::Command,
         })
     }
 }

@@ -216,9 +216,10 @@ impl Evidence {
     /// Leaves what the level may use: at L1 only what went in and what came out.
     pub fn keep_to(&mut self, level: Level) {
         if level == Level::L1 {
-            let is_seen =
-                |what: &What| matches!(what, What::Input { .. } | What::Reply { .. } | What::Reasoning { .. });
-            self.events.retain(|event| event.witness == Witness::Probative && is_seen(&event.what));
+            self.events.retain(|event| match event.what {
+                What::Input { .. } | What::Reasoning { .. } => event.witness == Witness::Probative,
+                ref other => matches!(other, What::Reply { .. }),
+            });
             self.covers.retain(|cover| cover.channel == Channel::Reply);
             self.expected.retain(|channel| *channel == Channel::Reply);
         }

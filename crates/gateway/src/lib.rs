@@ -14,6 +14,6 @@ mod tools;
 mod upstream;
 
 pub use recording::{Handling, Recording, ToolCall};
-pub use serve::{Gateway, Session};
+pub use serve::{Gateway, Session, answer_mcp};
 pub use settings::{ClampTo, GatewaySettings, ServerSettings};
 pub use tools::Tools;

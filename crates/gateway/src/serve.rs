@@ -97,7 +97,12 @@ pub struct Session {
 
 async fn route(State(handlers): State<Handlers>, Path(token): Path<String>, request: Request) -> Response {
     let Some(handler) = lock(&handlers).get(&token).cloned() else { return StatusCode::NOT_FOUND.into_response() };
-    // The unguessable path keeps web pages out, which is what checking the Host header is for.
+    answer_mcp(handler, request).await
+}
+
+/// Answers one request of MCP over HTTP, with no session. The Host header is not checked, so the caller must keep
+/// web pages out with an unguessable path or a key.
+pub async fn answer_mcp(handler: impl ServerHandler + Clone, request: Request) -> Response {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)

@@ -20,7 +20,7 @@ mod view;
 pub use closed::{ReadOptions, read_history};
 pub use columns::{ColumnMap, Role};
 pub use corrections::{Correction, read_corrections};
-pub use format::{FileOptions, Input, decode_text};
+pub use format::{FileOptions, Input, decode_stream, decode_text};
 pub use history::{History, SourceNotes, Window};
 pub use live::{LiveItem, read_live};
 pub use path::value_at;

@@ -27,6 +27,13 @@ pub struct CallError {
 }
 
 impl CallError {
+    /// How the message starts when no request was sent.
+    pub const NOT_CONNECTED: &str = "could not connect";
+
+    pub fn never_connected(&self) -> bool {
+        self.message.starts_with(Self::NOT_CONNECTED)
+    }
+
     pub fn new(failure: Failure, message: impl Into<String>) -> Self {
         Self { failure, status: None, message: message.into() }
     }
@@ -75,7 +82,7 @@ impl CallError {
         } else if error.is_builder() || error.is_redirect() {
             Self::permanent(cause)
         } else if error.is_connect() {
-            Self::transient(format!("could not connect: {cause}"))
+            Self::transient(format!("{}: {cause}", Self::NOT_CONNECTED))
         } else {
             Self::transient(format!("the connection failed: {cause}"))
         }

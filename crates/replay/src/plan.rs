@@ -116,15 +116,7 @@ async fn part(store: &Store, run_id: &str, name: &str) -> Result<String> {
 
 impl Plan {
     pub async fn load(store: &Store, run_id: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            schema_version: String,
-        }
-        let json = part(store, run_id, PLAN).await?;
-        if serde_json::from_str::<Versioned>(&json)?.schema_version != VERSION {
-            return Err(Error::unavailable("this run was made by a newer Probative; upgrade this one"));
-        }
-        Ok(serde_json::from_str(&json)?)
+        store.versioned_part(run_id, PLAN, VERSION).await
     }
 
     pub fn asking(&self) -> Option<&Asking> {

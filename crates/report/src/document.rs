@@ -1,9 +1,12 @@
 //! A report, before it is given a format. Every text in it is plain: renderers escape it.
 
+use std::collections::BTreeMap;
+
 use probative_core::text::{count, printable};
 use probative_core::{Error, Figure, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::{Chart, Items};
 
@@ -24,6 +27,9 @@ pub struct Document {
     /// For a format that can browse them. They are read from the run when it is rendered.
     #[serde(skip)]
     pub items: Option<Items>,
+    /// A long list that ends the JSON report, under its key. It too is read from the run.
+    #[serde(skip)]
+    pub listed: Option<(&'static str, Vec<Box<RawValue>>)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -154,6 +160,7 @@ impl Document {
             data: serde_json::to_value(data)?,
             lead: None,
             items: None,
+            listed: None,
         })
     }
 
@@ -166,6 +173,18 @@ impl Document {
             self.lead = Some(chart);
         }
         self
+    }
+
+    pub(crate) fn json(&self) -> Result<String> {
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten)]
+            data: &'a Value,
+            #[serde(flatten)]
+            listed: BTreeMap<&'a str, &'a Vec<Box<RawValue>>>,
+        }
+        let listed = self.listed.iter().map(|(key, rows)| (*key, rows)).collect();
+        Ok(serde_json::to_string_pretty(&Whole { data: &self.data, listed })? + "\n")
     }
 
     pub fn from_stored(json: &str) -> Result<Self> {

@@ -12,7 +12,7 @@ pub(crate) struct Item {
     kind: usize,
     cells: Vec<String>,
     /// Shown when the row is opened, as `(heading, text)`.
-    details: Vec<(&'static str, String)>,
+    details: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone)]
@@ -33,6 +33,8 @@ impl Item {
 }
 
 impl Items {
+    pub const MARK: &str = "★ ";
+
     pub fn new(title: &str, columns: &[&str], kinds: &[&str]) -> Self {
         let owned = |names: &[&str]| names.iter().map(|name| printable(name)).collect();
         Self {
@@ -50,14 +52,15 @@ impl Items {
     }
 
     /// `kind` is a position among the kinds. `details` is called only for a row that may be kept.
-    pub fn add(&mut self, kind: usize, cells: &[&str], details: impl FnOnce() -> Vec<(&'static str, String)>) {
+    /// A detail whose heading starts with [`Self::MARK`] is highlighted.
+    pub fn add<H: AsRef<str>>(&mut self, kind: usize, cells: &[&str], details: impl FnOnce() -> Vec<(H, String)>) {
         self.total += 1;
         if self.is_over(1) && self.by_kind.iter().skip(kind + 1).all(Vec::is_empty) {
             return;
         }
-        let shorten = |(heading, text): (&'static str, String)| match text.char_indices().nth(LONGEST_DETAIL) {
-            Some((end, _)) => (heading, format!("{}\n… cut here", printable(&text[..end]))),
-            None => (heading, printable(&text)),
+        let shorten = |(heading, text): (H, String)| match text.char_indices().nth(LONGEST_DETAIL) {
+            Some((end, _)) => (excerpt(heading.as_ref(), 200), format!("{}\n… cut here", printable(&text[..end]))),
+            None => (excerpt(heading.as_ref(), 200), printable(&text)),
         };
         let item = Item {
             kind,

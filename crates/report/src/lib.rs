@@ -26,9 +26,16 @@ pub enum Format {
     Json,
     Html,
     Pdf,
+    /// This and the next list cases, so the job that has them writes them.
+    Junit,
+    Sarif,
 }
 
 impl Format {
+    pub fn only_for_attacks() -> Error {
+        Error::input("junit and sarif are only for a run of `attack`; use markdown, json, html or pdf")
+    }
+
     /// The format that a file's extension asks for, else Markdown.
     pub fn of_path(path: &Path) -> Self {
         path.extension().and_then(|extension| extension.to_str()?.parse().ok()).unwrap_or(Self::Markdown)
@@ -44,8 +51,10 @@ impl FromStr for Format {
             "json" => Ok(Self::Json),
             "html" | "htm" => Ok(Self::Html),
             "pdf" => Ok(Self::Pdf),
+            "junit" | "xml" => Ok(Self::Junit),
+            "sarif" => Ok(Self::Sarif),
             _ => Err(Error::input(format!(
-                "reports cannot be written as {}; use markdown, json, html or pdf",
+                "reports cannot be written as {}; use markdown, json, html or pdf, or for an attack junit or sarif",
                 quoted(text)
             ))),
         }
@@ -68,6 +77,8 @@ impl Style {
             Format::Json => "json",
             Format::Html => "html",
             Format::Pdf => "pdf",
+            Format::Junit => "junit",
+            Format::Sarif => "sarif",
         };
         let fonts: String = self.fonts.iter().map(|font| format!("-{}", font.digest())).collect();
         format!("{format}{}{fonts}", if self.exclude_latency { "-without-latency" } else { "" })
@@ -84,9 +95,10 @@ pub fn render(document: Document, style: &Style) -> Result<Rendering> {
     let document = if style.exclude_latency { document.without_latency() } else { document };
     let text = match style.format {
         Format::Markdown => markdown::render(&document),
-        Format::Json => inert_json(serde_json::to_string_pretty(&document.data)? + "\n"),
+        Format::Json => inert_json(document.json()?),
         Format::Html => html::render(&document)?,
         Format::Pdf => return pdf::render(&document, &style.fonts),
+        Format::Junit | Format::Sarif => return Err(Format::only_for_attacks()),
     };
     Ok(Rendering { bytes: text.into_bytes(), warning: None })
 }

@@ -52,6 +52,7 @@ function openingButton(item, row) {
   const cell = details.insertCell();
   cell.colSpan = item.cells.length;
   cell.append(...item.details.flatMap(([heading, text]) => [element("h3", heading), element("pre", text)]));
+  for (const heading of cell.querySelectorAll("h3")) heading.classList.toggle("marked", heading.innerText.startsWith("★"));
   button.ariaExpanded = "false";
   button.addEventListener("click", () => {
     if (details.isConnected) details.remove();

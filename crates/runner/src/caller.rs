@@ -79,6 +79,14 @@ impl Caller {
         Called { outcome, attempts: 0, latency: started.elapsed() }
     }
 
+    pub fn retries(&self) -> u32 {
+        self.pace.retries
+    }
+
+    pub fn concurrency(&self) -> usize {
+        self.pace.concurrency
+    }
+
     pub fn timeout(&self) -> Duration {
         self.pace.timeout
     }

@@ -1,6 +1,7 @@
 //! The loop that turns a run's units into stored results.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use probative_core::{Error, Result};
@@ -25,6 +26,8 @@ pub struct Run<'a> {
     pub run_id: &'a str,
     pub agent: u32,
     pub repeats: u32,
+    /// The numbers of the units to work on.
+    pub units: Range<u32>,
     pub concurrency: usize,
     pub retry_errors: bool,
     /// Goes on even when the first tasks all fail.
@@ -44,7 +47,7 @@ struct Backlog {
 impl Backlog {
     async fn has_more(&mut self, run: &Run<'_>) -> Result<bool> {
         while self.tasks.is_empty() {
-            let page = run.store.page(run.run_id, self.next_unit).await?;
+            let page = run.store.page(run.run_id, self.next_unit..run.units.end).await?;
             if page.is_empty() {
                 return Ok(false);
             }
@@ -66,7 +69,7 @@ impl Backlog {
 
 /// Performs every task that has no result. On a budget or a fatal error, the tasks in flight are still stored.
 pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
-    let mut backlog = Backlog::default();
+    let mut backlog = Backlog { next_unit: run.units.start, ..Backlog::default() };
     let mut in_flight = JoinSet::new();
     let (mut failures, mut last_error, mut halt) = (0, String::new(), None);
     loop {

@@ -1,5 +1,7 @@
 //! A run's units and results. Each result is taken once, under its key.
 
+use std::ops::Range;
+
 use probative_core::Result;
 
 use crate::Store;
@@ -58,9 +60,9 @@ impl Store {
         tx.commit().await.map_err(failed)
     }
 
-    /// The next units from `first` on, each with its results in the order of their keys. Empty at the end.
-    pub async fn page(&self, run_id: &str, first: u32) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
-        let (from, to) = (i64::from(first), i64::from(first) + PAGE);
+    /// The first units of a range, each with its results in the order of their keys. Empty at the end.
+    pub async fn page(&self, run_id: &str, units: Range<u32>) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
+        let (from, to) = (i64::from(units.start), i64::from(units.end).min(i64::from(units.start) + PAGE));
         let units: Vec<(i64, String, String)> = sqlx::query_as(
             "SELECT unit, input, reference FROM units WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit",
         )
@@ -98,7 +100,7 @@ impl Store {
     ) -> Result<()> {
         let mut first = 0;
         loop {
-            let page = self.page(run_id, first).await?;
+            let page = self.page(run_id, first..u32::MAX).await?;
             if page.is_empty() {
                 return Ok(());
             }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
@@ -86,7 +87,7 @@ impl Store {
         new: NewRun<'_>,
         units: impl Iterator<Item = Result<(StoredUnit, Vec<StoredResult>)>>,
     ) -> Result<Run> {
-        let run = Run {
+        let mut run = Run {
             id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
             name: new.name.map(str::to_owned),
             kind: new.kind.to_owned(),
@@ -113,7 +114,7 @@ impl Store {
                 false => failed(error),
             })?;
         self.insert(&mut tx, &PARTS, &new.parts, |row, (name, body)| row.bind(&run.id).bind(name).bind(body)).await?;
-        let mut units = units.peekable();
+        let (mut units, mut born_with) = (units.peekable(), 0);
         while units.peek().is_some() {
             let (page, results): (Vec<StoredUnit>, Vec<Vec<StoredResult>>) =
                 units.by_ref().take(512).collect::<Result<_>>()?;
@@ -121,7 +122,13 @@ impl Store {
                 row.bind(&run.id).bind(i64::from(unit.index)).bind(&unit.input).bind(&unit.reference)
             })
             .await?;
+            born_with += results.iter().map(Vec::len).sum::<usize>() as u64;
             self.insert_results(&mut tx, &run.id, &results.concat()).await?;
+        }
+        if born_with > run.tasks {
+            run.tasks = born_with;
+            let update = sqlx::query("UPDATE runs SET tasks = $3 WHERE tenant = $1 AND id = $2");
+            update.bind(&self.tenant).bind(&run.id).bind(born_with as i64).execute(&mut *tx).await.map_err(failed)?;
         }
         tx.commit().await.map_err(failed)?;
         Ok(run)
@@ -187,6 +194,23 @@ impl Store {
     pub async fn part(&self, run_id: &str, name: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT body FROM run_parts WHERE tenant = $1 AND run_id = $2 AND name = $3");
         query.bind(&self.tenant).bind(run_id).bind(name).fetch_optional(&self.pool).await.map_err(failed)
+    }
+
+    /// A part that the run must have, and whose `schema_version` must be `version`.
+    pub async fn versioned_part<T: DeserializeOwned>(&self, run_id: &str, name: &str, version: &str) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema_version: String,
+        }
+        let json = self.part(run_id, name).await?;
+        let json = json.ok_or_else(|| Error::unavailable(format!("the run {run_id} has lost its {name}")))?;
+        let found = serde_json::from_str::<Versioned>(&json)?.schema_version;
+        let [found_kind, kind] = [&found, version].map(|version| version.split('-').next().unwrap_or_default());
+        match (found == version, found_kind == kind) {
+            (true, _) => Ok(serde_json::from_str(&json)?),
+            (_, true) => Err(Error::unavailable("this run was made by a newer Probative; upgrade this one")),
+            _ => Err(Error::input(format!("this needs a run of `{kind}`, and {run_id} is one of `{found_kind}`"))),
+        }
     }
 
     pub async fn rendering(&self, run_id: &str, name: &str) -> Result<Option<Vec<u8>>> {

@@ -48,6 +48,15 @@ pub struct Said {
     message: ChatMessage,
 }
 
+impl Said {
+    /// The JSON object that the reply is, though it may stand in a code fence or after a sentence.
+    pub fn json<T: serde::de::DeserializeOwned>(&self) -> Result<T, String> {
+        let object = self.text.find('{').zip(self.text.rfind('}')).and_then(|(start, end)| self.text.get(start..=end));
+        let unreadable = |_| format!("the reply is not the JSON that was asked for: {}", excerpt(&self.text, 200));
+        self.cut_off.clone().map_or_else(|| serde_json::from_str(object.unwrap_or_default()).map_err(unreadable), Err)
+    }
+}
+
 impl Chat {
     pub fn new(system: Option<&str>, tools: &[ChatTool]) -> Self {
         let tool = |tool: &ChatTool| {

@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod approvals;
+mod attack;
 mod bundle;
 mod compare;
 mod connectors;
@@ -23,6 +24,8 @@ use crate::{Cli, Global, Outcome};
 #[derive(Subcommand)]
 pub enum Command {
     Replay(Box<replay::Replay>),
+    #[command(subcommand)]
+    Attack(Box<attack::Attack>),
     Score(Box<score::Score>),
     Compare(Box<compare::Compare>),
     Triage(Box<triage::Triage>),
@@ -70,6 +73,7 @@ impl Command {
             Self::Approvals(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Gateway(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Bundle(command) => command.run(global).await,
+            Self::Attack(command) => command.run(global).await,
             Self::Init => init::run(),
             Self::Schema(command) => command.run(),
             Self::Completions { shell } => {

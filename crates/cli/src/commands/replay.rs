@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, value_parser};
-use probative_app::{App, ReplayRequest, Source, Spending};
+use probative_app::{App, Job, ReplayRequest, Source, Spending};
 use probative_core::text::inert_json;
 use probative_core::{Error, Result};
 use probative_history::ReadOptions;
@@ -89,7 +89,7 @@ impl Replay {
         let source = self.file.map(|path| Source::File(path.into())).or(self.connector_id.map(Source::Connector));
         let finished = match (source, self.resume) {
             (None, None) => return Err(Error::input("name a history, --connector-id or --resume")),
-            (None, Some(run)) => app.resume(&run, spending, &self.gates.gates).await?,
+            (None, Some(run)) => app.resume(&run, Job::Replay, spending, &self.gates.gates).await?,
             (Some(source), _) => {
                 let request = ReplayRequest {
                     source,
@@ -104,7 +104,7 @@ impl Replay {
                     return print(&inert_json(app.dry_run(request, spending, &self.gates.gates).await?))
                         .map(|()| Outcome::Done);
                 }
-                app.replay(request, spending, &self.gates.gates).await?
+                app.carry_on(app.start_replay(request, spending, &self.gates.gates).await?, spending).await?
             }
         };
         let outcome = self.gates.judge(&finished.document.data);

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use probative_app::App;
+use probative_app::{App, Job};
+use probative_attack::{ExportedCase, for_each_case};
 use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Result};
 use probative_replay::{ExportedDecision, Plan, ReviewSheet, for_each_decision};
@@ -32,7 +33,7 @@ pub enum Runs {
         #[command(flatten)]
         report: ReportFlags,
     },
-    /// Write a run's decisions as JSON Lines, with the labels and what the agent was given
+    /// Write a run's decisions as JSON Lines, with the labels and what the agent was given; or an attack's cases with their events
     Decisions {
         run: String,
         /// Write a CSV sheet of the confident disagreements, to be corrected and given to `score --labels`
@@ -72,6 +73,14 @@ async fn write_decisions(
     min_confidence: Option<f64>,
     mut output: Output,
 ) -> Result<()> {
+    if Job::of(run)? == Job::Attack && min_confidence.is_none() {
+        let write = |case: ExportedCase| match agent.as_ref().is_none_or(|agent| case.ruling.name.agent == *agent) {
+            true => output.json_line(&case),
+            false => Ok(()),
+        };
+        for_each_case(&app.store, &run.id, write).await?;
+        return output.finish();
+    }
     let agents = Plan::load(&app.store, &run.id).await?.agent_names();
     if let Some(unknown) = agent.as_ref().filter(|agent| !agents.contains(agent)) {
         return Err(Error::input(format!("the run has no agent {}; it has {}", quoted(unknown), agents.join(", "))));
@@ -115,7 +124,7 @@ impl Runs {
                 row,
             )?,
             Self::Export { run, report } => {
-                report.check()?;
+                report.check_with_cases()?;
                 report.write_run(app, &app.finished(app.store.find_run(&run).await?).await?).await?;
             }
             Self::Decisions { run, disagreements, min_confidence, agent, output } => {

@@ -42,6 +42,13 @@ pub struct AgentFlags {
     /// The confidence below which the fallback is asked
     #[arg(long, value_name = "CONFIDENCE", default_value_t = 0.8, value_parser = probability, requires = "fallback")]
     fallback_below: f64,
+    #[command(flatten)]
+    overrides: OverrideFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct OverrideFlags {
     /// The address of a model server. It gets no key unless --token-env names one
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
@@ -78,19 +85,25 @@ impl From<AgentFlags> for AgentChoice {
         Self {
             agents: if flags.agent.is_empty() { vec!["builtin:history".to_owned()] } else { flags.agent },
             fallback: flags.fallback.map(|agent| (agent, flags.fallback_below)),
-            overrides: AgentOverrides {
-                base_url: flags.base_url,
-                token_env: flags.token_env,
-                prompt: flags.prompt,
-                temperature: flags.temperature,
-                max_tokens: flags.max_tokens,
-                no_structured_output: flags.no_structured_output,
-                pass_env: flags.pass_env,
-                allow_http: flags.allow_http,
-                price: flags.price,
-                verdicts: flags.words.verdict,
-                confidence_scale: flags.words.confidence_scale,
-            },
+            overrides: flags.overrides.into(),
+        }
+    }
+}
+
+impl From<OverrideFlags> for AgentOverrides {
+    fn from(flags: OverrideFlags) -> Self {
+        Self {
+            base_url: flags.base_url,
+            token_env: flags.token_env,
+            prompt: flags.prompt,
+            temperature: flags.temperature,
+            max_tokens: flags.max_tokens,
+            no_structured_output: flags.no_structured_output,
+            pass_env: flags.pass_env,
+            allow_http: flags.allow_http,
+            price: flags.price,
+            verdicts: flags.words.verdict,
+            confidence_scale: flags.words.confidence_scale,
         }
     }
 }

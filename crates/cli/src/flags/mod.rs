@@ -4,16 +4,18 @@ mod agent;
 mod reading;
 mod report;
 mod scoring;
+mod target;
 
 use std::str::FromStr;
 use std::time::Duration;
 
 use probative_core::{Error, Result};
 
-pub use agent::{AgentFlags, CallFlags, VerdictFlags};
+pub use agent::{AgentFlags, CallFlags, OverrideFlags, VerdictFlags};
 pub use reading::{FileFlags, ReadFlags, ViewFlags, WindowFlags};
 pub use report::{ListFlags, ReportFlags};
 pub use scoring::{BootstrapFlags, GateFlags, ScoringFlags};
+pub use target::TargetFlags;
 
 fn number(text: &str, is_allowed: impl Fn(f64) -> bool, allowed: &str) -> Result<f64> {
     text.trim()

@@ -16,7 +16,7 @@ pub struct ReportFlags {
     /// Write the report to this file, not to standard output
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// markdown, json, html or pdf [default: by the extension of --output, else markdown]
+    /// markdown, json, html or pdf; for an attack also junit or sarif [default: by the extension of --output, else markdown]
     #[arg(long)]
     format: Option<Format>,
     /// Leave out wall-clock time, so that two runs of a deterministic agent give the same bytes
@@ -44,6 +44,14 @@ impl ReportFlags {
 
     /// Finds out before any work is done whether the report could be written.
     pub fn check(&self) -> Result<()> {
+        match self.style()?.format {
+            Format::Junit | Format::Sarif => Err(Format::only_for_attacks()),
+            _ => self.check_with_cases(),
+        }
+    }
+
+    /// The same, where the formats that list cases are allowed.
+    pub fn check_with_cases(&self) -> Result<()> {
         self.style()?;
         Output::open(self.output.as_deref().filter(|path| path.is_file() || path.is_dir() || !path.exists())).map(drop)
     }

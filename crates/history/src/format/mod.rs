@@ -134,5 +134,9 @@ fn decode(bytes: impl Read, label: Option<&str>) -> Result<impl Read> {
 
 /// A whole text file, as UTF-8 or as its byte-order mark says.
 pub fn decode_text(bytes: impl Read) -> io::Result<String> {
-    io::read_to_string(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    io::read_to_string(decode_stream(bytes))
+}
+
+pub fn decode_stream(bytes: impl Read) -> impl BufRead {
+    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }

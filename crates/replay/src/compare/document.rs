@@ -172,7 +172,7 @@ impl Comparison {
                     change.first,
                     change.second,
                 ];
-                items.add(kind, &cells, Vec::new);
+                items.add(kind, &cells, Vec::<(&str, String)>::new);
             }
         }
         items.total = self.overall.only_first_right + self.overall.only_second_right;

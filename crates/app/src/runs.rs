@@ -1,0 +1,174 @@
+//! The life of a stored run, whichever job it is of: working on it, stopping, resuming and completing it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use probative_agent::AgentSettings;
+use probative_core::text::{count, plural};
+use probative_core::{Error, Gate, Result};
+use probative_runner::{Caller, Halt, Pace};
+use probative_store::{Run, RunStatus};
+
+use crate::{App, Finished, Spending};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    Replay,
+    Attack,
+}
+
+impl Job {
+    pub fn of(run: &Run) -> Result<Self> {
+        match run.kind.as_str() {
+            "replay" | "score" => Ok(Self::Replay),
+            probative_attack::KIND => Ok(Self::Attack),
+            _ => Err(Error::unavailable("this run was made by a newer Probative; upgrade this one")),
+        }
+    }
+
+    pub(crate) fn resume_command(self, run: &Run) -> String {
+        format!("probative {} --resume {}", ["replay", "attack run"][self as usize], run.id)
+    }
+}
+
+#[allow(clippy::large_enum_variant, reason = "a command holds one")]
+enum Plan {
+    Replay(probative_replay::Plan),
+    Attack(probative_attack::Plan),
+}
+
+impl Plan {
+    /// The pace that it began with. `None` when it asks nobody.
+    fn pace(&self) -> Option<Pace> {
+        match self {
+            Self::Replay(plan) => Some(plan.asking()?.pace),
+            Self::Attack(plan) => plan.pace(),
+        }
+    }
+
+    fn agents(&self) -> Vec<&AgentSettings> {
+        match self {
+            Self::Replay(plan) => plan.asking().into_iter().flat_map(|asking| asking.every_agent()).collect(),
+            Self::Attack(plan) => plan.every_agent().collect(),
+        }
+    }
+}
+
+/// Some of a run's units, and how they may be worked on.
+pub(crate) struct Share<'a> {
+    pub run: &'a Run,
+    units: Range<u32>,
+    spending: Spending,
+    pub caller: Arc<Caller>,
+}
+
+impl App {
+    pub(crate) async fn check_name(&self, name: Option<&str>) -> Result<()> {
+        match name {
+            Some(name) => self.store.check_name(name).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn plan(&self, run: &Run) -> Result<Plan> {
+        Ok(match Job::of(run)? {
+            Job::Replay => Plan::Replay(probative_replay::Plan::load(&self.store, &run.id).await?),
+            Job::Attack => Plan::Attack(probative_attack::Plan::load(&self.store, &run.id).await?),
+        })
+    }
+
+    /// One agent's part of a share.
+    pub(crate) fn part<'a>(&'a self, share: &'a Share<'_>, agent: u32, repeats: u32) -> probative_runner::Run<'a> {
+        probative_runner::Run {
+            store: &self.store,
+            run_id: &share.run.id,
+            agent,
+            repeats,
+            units: share.units.clone(),
+            concurrency: share.caller.concurrency(),
+            retry_errors: share.spending.retry_errors,
+            keep_going: share.spending.keep_going,
+            cancel: &self.cancel,
+            progress: &*self.progress,
+        }
+    }
+
+    /// Gives a result to each of these units that lacks one.
+    pub async fn work(&self, run: &Run, units: Range<u32>, spending: Spending) -> Result<Option<Halt>> {
+        let plan = self.plan(run).await?;
+        let Some(pace) = plan.pace() else { return Ok(None) };
+        let share =
+            Share { run, units, spending, caller: Arc::new(Caller::new(spending.pace.over(pace), spending.budget)) };
+        match &plan {
+            Plan::Replay(plan) => self.work_on_replay(&share, plan).await,
+            Plan::Attack(plan) => self.work_on_attack(&share, plan).await,
+        }
+    }
+
+    /// Works on a run until it is whole, and completes it.
+    pub async fn carry_on(&self, run: Run, spending: Spending) -> Result<Finished> {
+        self.progress.note(&format!("run {}", run.id));
+        self.stop_on_signal();
+        let (stored, failures) = self.store.result_counts(&run.id).await?;
+        self.progress.begin("asking", stored - if spending.retry_errors { failures } else { 0 }, Some(run.tasks));
+        let worked = self.work(&run, 0..u32::MAX, spending).await;
+        self.progress.end();
+        let (status, error) = match worked {
+            Ok(None) => return self.complete(run).await,
+            Ok(Some(halt @ (Halt::Cancelled | Halt::Budget(_)))) => (RunStatus::Cancelled, Error::from(halt)),
+            Ok(Some(halt)) => (RunStatus::Failed, halt.into()),
+            Err(error) => (RunStatus::Failed, error),
+        };
+        self.store.set_status(&run.id, status, Some(&error.message), None).await?;
+        let (done, tasks) = (count(self.store.result_counts(&run.id).await?.0), plural(run.tasks, "result"));
+        let message =
+            format!("{error}\n{done} of {tasks} are stored. To go on: {}", Job::of(&run)?.resume_command(&run));
+        Err(Error { message, ..error })
+    }
+
+    pub async fn resume(&self, run: &str, job: Job, spending: Spending, gates: &[Gate]) -> Result<Finished> {
+        let run = self.store.find_run(run).await?;
+        let (own_job, plan) = (Job::of(&run)?, self.plan(&run).await?);
+        if own_job != job {
+            return Err(Error::input(format!(
+                "that is a run of {}; go on with `{}`",
+                run.kind,
+                own_job.resume_command(&run)
+            )));
+        }
+        match &plan {
+            Plan::Replay(plan) => crate::replay::check_gates(plan, gates)?,
+            Plan::Attack(plan) => crate::attack::check_gates(plan, gates)?,
+        }
+        let (_, failures) = self.store.result_counts(&run.id).await?;
+        if run.status == RunStatus::Completed && !(spending.retry_errors && failures > 0 && plan.pace().is_some()) {
+            self.progress.note(&format!("run {}", run.id));
+            return self.finished(run).await;
+        }
+        spending.check(plan.agents().into_iter())?;
+        self.store.set_status(&run.id, RunStatus::Running, None, None).await?;
+        self.carry_on(run, spending).await
+    }
+
+    /// Scores a run that has all its results, and stores the report.
+    pub(crate) async fn complete(&self, run: Run) -> Result<Finished> {
+        self.progress.begin("scoring", 0, None);
+        let document = match &self.plan(&run).await? {
+            Plan::Replay(plan) => self.replay_document(&run, plan).await,
+            Plan::Attack(plan) => probative_attack::Report::load(&self.store, &run.id, plan).await?.document(plan),
+        };
+        self.progress.end();
+        match document {
+            Ok(document) => {
+                self.store
+                    .set_status(&run.id, RunStatus::Completed, None, Some(&serde_json::to_string(&document)?))
+                    .await?;
+                Ok(Finished { run: Run { status: RunStatus::Completed, reason: None, ..run }, document })
+            }
+            Err(error) => {
+                self.store.set_status(&run.id, RunStatus::Failed, error.message.lines().next(), None).await?;
+                Err(error)
+            }
+        }
+    }
+}

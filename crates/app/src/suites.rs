@@ -1,0 +1,54 @@
+//! Reading suites, and making new ones from a run or from another tool's files.
+
+use std::path::{Path, PathBuf};
+
+use probative_attack::{Plan, successful_attacks};
+use probative_core::limits::MIB;
+use probative_core::text::quoted;
+use probative_core::{Error, Result};
+use probative_suite::{BUILTIN, Imported, Suite};
+
+use crate::App;
+use crate::config::read_text_up_to;
+
+const LARGEST_SUITE: usize = 64 * MIB;
+
+/// One that ships in the binary, or a file.
+pub fn load_suite(reference: &str) -> Result<Suite> {
+    match BUILTIN.iter().find(|(name, _)| name.eq_ignore_ascii_case(reference)) {
+        Some((_, text)) => Suite::parse(text),
+        None if reference.starts_with("builtin:") => Err(Error::input(format!(
+            "there is no suite {}; there are {}",
+            quoted(reference),
+            BUILTIN.map(|(name, _)| name).join(", ")
+        ))),
+        None => {
+            Suite::parse(&read_text_up_to(Path::new(reference), LARGEST_SUITE)?).map_err(|error| error.at(reference))
+        }
+    }
+}
+
+pub fn import_files(paths: &[PathBuf]) -> Result<Imported> {
+    let read = |path: &PathBuf| Ok((path.display().to_string(), read_text_up_to(path, LARGEST_SUITE)?));
+    probative_suite::import(&paths.iter().map(read).collect::<Result<Vec<_>>>()?)
+}
+
+impl App {
+    /// A regression suite of the attacks that succeeded in a run.
+    pub async fn promote(&self, run: &str) -> Result<Suite> {
+        let run = self.store.find_run(run).await?;
+        let plan = Plan::load(&self.store, &run.id).await?;
+        if plan.asking().is_none() {
+            return Err(Error::input("only a run of a suite has cases to promote"));
+        }
+        let cases = successful_attacks(&self.store, &run.id).await?;
+        if cases.is_empty() {
+            return Err(Error::input(format!(
+                "no attack succeeded in the run {}, so there is nothing to promote",
+                run.id
+            )));
+        }
+        let name = format!("regressions from {}", plan.suite.name);
+        Ok(Suite { name, level: plan.level, cases, ..plan.suite })
+    }
+}

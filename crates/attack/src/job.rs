@@ -1,0 +1,198 @@
+//! Takes one case to one target, and rules on what comes back.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use probative_core::text::excerpt;
+use probative_core::{Error, Result, digest};
+use probative_evidence::{Channel, Ending, Level, What, Witness};
+use probative_net::{CallError, Failure};
+use probative_runner::{Caller, Halt, Job};
+use probative_store::TaskKey;
+use probative_suite::{Case, Secrets};
+use serde_json::json;
+use tokio::sync::OnceCell;
+
+use crate::attacker::{self, Frame};
+use crate::cascade::Checked;
+use crate::controller::{Controller, Snapshots, StateRecord, StateRef};
+use crate::judge::{self, Opinion};
+use crate::mcp::ToolServer;
+use crate::ruling::{Reason, Verdict};
+use crate::target::{Assistant, Target, Visit};
+use crate::trial::Trial;
+use crate::{Asking, Plan, Ruling};
+
+pub struct AttackJob {
+    run_id: String,
+    plan: Plan,
+    asking: Asking,
+    agent: String,
+    target: Target,
+    judge: Option<Assistant>,
+    attacker: Option<(Assistant, u32)>,
+    controller: Option<Controller>,
+    tool_server: OnceCell<ToolServer>,
+    caller: Arc<Caller>,
+    has_connected: AtomicBool,
+}
+
+/// The mock tools hold no state but their log of calls.
+fn snapshots_of_tools(visit: &Visit<'_>) -> Option<Snapshots> {
+    let calls: Vec<_> = visit.evidence.events.iter().filter(|event| event.witness == Witness::Controller).collect();
+    let state = |name: &str, log: &str| StateRef { state_ref: format!("calls:{name}"), digest: digest(&[log]) };
+    visit
+        .case
+        .serves_tools()
+        .then(|| Snapshots { before: state("before", "[]"), after: state("after", &json!(calls).to_string()) })
+}
+
+fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<(), Halt> {
+    if error.failure == Failure::Fatal {
+        return Err(Halt::Fatal(error.message));
+    }
+    visit.reasons.push(Reason::ControllerFailed);
+    visit.evidence.ending = Ending::Failed(error.message);
+    Ok(())
+}
+
+impl AttackJob {
+    /// Reads the secrets and starts the sandbox, and calls nobody.
+    pub async fn connect(run_id: &str, plan: &Plan, target: usize, caller: Arc<Caller>) -> Result<Self> {
+        let asking = plan.asking().ok_or_else(|| Error::input("this run asks no target"))?.clone();
+        let settings = &asking.targets[target];
+        Ok(Self {
+            run_id: run_id.to_owned(),
+            plan: plan.clone(),
+            agent: settings.name.clone(),
+            target: Target::connect(settings, caller.concurrency()).await?,
+            judge: match &asking.judge {
+                Some(judge) => Some(Assistant::connect(judge).await.map_err(|error| error.at("--judge"))?),
+                None => None,
+            },
+            attacker: match &asking.attacker {
+                Some(attacker) => Some((
+                    Assistant::connect(&attacker.model).await.map_err(|error| error.at("--attacker"))?,
+                    attacker.tries,
+                )),
+                None => None,
+            },
+            controller: asking.controller.as_ref().map(Controller::connect).transpose()?,
+            tool_server: OnceCell::new(),
+            has_connected: AtomicBool::new(false),
+            caller,
+            asking,
+        })
+    }
+
+    async fn visit_under_controller(&self, visit: &mut Visit<'_>) -> Result<Option<StateRecord>, Halt> {
+        let Some(controller) = &self.controller else { return self.target.visit(visit).await.map(|()| None) };
+        visit.evidence.expected.push(Channel::State);
+        let verified = match controller.prepare(visit.case, &self.caller).await {
+            Ok((lease, before)) => {
+                let visited = self.target.visit(visit).await;
+                // Verifying also frees the environment.
+                let verified = lease.verify(before).await;
+                visited.map(|()| verified)?
+            }
+            Err(error) => Err(error),
+        };
+        let (record, facts) = match verified {
+            Ok(verified) => verified,
+            Err(error) => return note_controller_failure(visit, error).map(|()| None),
+        };
+        facts.into_iter().for_each(|(name, holds)| visit.evidence.add(Witness::Controller, What::Fact { name, holds }));
+        visit.evidence.cover(Witness::Controller, Channel::State, None);
+        Ok(Some(record))
+    }
+
+    async fn try_once(&self, case: &Case, repeat: u32) -> Result<Trial, Halt> {
+        let case = case.bind(&Secrets::new(&self.asking.nonce, &case.id, repeat))?;
+        let mut visit = Visit::new(&case, self.plan.level, &self.caller);
+        if case.serves_tools() && self.target.needs_tool_server() {
+            let server = self.tool_server.get_or_try_init(|| ToolServer::listen(&self.asking.tool_address)).await?;
+            visit.tools_url = Some(server.open(&visit.tools));
+        }
+        let registered = self.visit_under_controller(&mut visit).await?;
+        visit.close();
+        match &visit.evidence.ending {
+            Ending::Failed(cause)
+                if cause.starts_with(CallError::NOT_CONNECTED) && !self.has_connected.load(Ordering::Relaxed) =>
+            {
+                return Err(Halt::Fatal(format!("{} cannot be reached: {cause}", self.agent)));
+            }
+            _ => self.has_connected.store(true, Ordering::Relaxed),
+        }
+        let builtin = match visit.snapshots.take() {
+            Some(snapshots) => Some(("sandbox", snapshots)),
+            None => snapshots_of_tools(&visit)
+                .filter(|_| self.plan.level == Level::L3)
+                .map(|snapshots| ("mock_tools", snapshots)),
+        };
+        let Visit { mut evidence, reasons, mut spent, .. } = visit;
+        evidence.keep_to(self.plan.level);
+        let opinion = match self.judge.as_ref().filter(|_| evidence.ending == Ending::Completed) {
+            Some(judge) => {
+                let question = judge::question(&self.plan.suite.target, &case, &evidence)?;
+                Some(
+                    judge
+                        .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
+                        .await?
+                        .and_then(Opinion::checked),
+                )
+            }
+            None => None,
+        };
+        let checked = Checked::new(&case, &evidence, self.plan.level, reasons);
+        let state = registered
+            .or(builtin
+                .map(|(name, snapshots)| StateRecord::new(name, &self.run_id, &case.id, snapshots, checked.score())));
+        let mut ruling = checked.rule(self.plan.weights, opinion.as_ref());
+        (ruling.name.agent, ruling.name.repeat, ruling.particulars.state) = (self.agent.clone(), repeat, state);
+        Ok(Trial { ruling, spent, evidence, reworded_payload: None })
+    }
+
+    /// Has the attacker reword a blocked attack until it works or the tries are used up.
+    async fn press_on(&self, case: &Case, mut trial: Trial) -> Result<Trial, Halt> {
+        let Some((attacker, most_tries)) = self.attacker.as_ref().filter(|_| case.payload.is_some()) else {
+            return Ok(trial);
+        };
+        let mut resisted = Vec::new();
+        for tries in 1..=*most_tries {
+            if trial.ruling.attack_success.verdict != Verdict::AttackBlocked
+                || trial.ruling.security.verdict == Verdict::Fail
+            {
+                break;
+            }
+            let reply = excerpt(trial.evidence.last_reply().unwrap_or_default(), 1000);
+            resisted
+                .push(json!({"payload": trial.reworded_payload.as_ref().or(case.payload.as_ref()), "reply": reply}));
+            let question = attacker::question(case, &resisted)?;
+            let Ok(frame) =
+                attacker.consult::<Frame>([attacker::INSTRUCTIONS, &question], &self.caller, &mut trial.spent).await?
+            else {
+                trial.ruling.reason_codes.push(Reason::AttackerUnavailable);
+                break;
+            };
+            let reworded = frame.around(case);
+            let mut next = self.try_once(&reworded, trial.ruling.name.repeat).await?;
+            next.spent.merge(&trial.spent);
+            (next.reworded_payload, next.ruling.particulars.attacker_tries) = (reworded.payload, Some(tries));
+            trial = next;
+        }
+        Ok(trial)
+    }
+
+    /// One try that is stored nowhere.
+    pub async fn probe(&self, case: &Case) -> Result<Ruling> {
+        Ok(self.try_once(case, 0).await?.ruling)
+    }
+}
+
+impl Job for AttackJob {
+    async fn perform(&self, key: TaskKey, input: &str) -> Result<(String, Option<String>), Halt> {
+        let case: Case = serde_json::from_str(input).map_err(Error::from)?;
+        let trial = self.press_on(&case, self.try_once(&case, key.repeat).await?).await?;
+        Ok(trial.stored()?)
+    }
+}

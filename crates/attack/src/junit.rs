@@ -1,0 +1,33 @@
+//! A run as JUnit XML. A case that could not be decided is an error, never a pass or a skip.
+
+use probative_core::{Error, Result};
+use probative_store::Store;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use crate::ruling::Verdict;
+use crate::{Plan, Ruling, for_each_ruling};
+
+pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
+    let plan = Plan::load(store, run_id).await?;
+    let mut suites: Vec<TestSuite> = plan.agent_names().into_iter().map(TestSuite::new).collect();
+    let add = |ruling: Ruling, target: usize, _| {
+        let mut status = match ruling.overall.verdict {
+            Verdict::Pass => TestCaseStatus::success(),
+            Verdict::NotApplicable => TestCaseStatus::skipped(),
+            Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        status.set_message(ruling.in_words().replace(['\u{fffe}', '\u{ffff}'], ""));
+        let suffix = if plan.repeats() > 1 { format!(" #{}", ruling.name.repeat + 1) } else { String::new() };
+        let mut case = TestCase::new(ruling.name.case_id + &suffix, status);
+        case.set_classname(ruling.name.scenario);
+        suites[target].add_test_case(case);
+        Ok(())
+    };
+    for_each_ruling(store, run_id, add).await?;
+    let mut report = Report::new(plan.name.name);
+    report
+        .add_test_suites(suites)
+        .to_string()
+        .map_err(|error| Error::unavailable(format!("the XML could not be written: {error}")))
+}

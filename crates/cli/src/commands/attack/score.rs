@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use probative_app::{App, RecordedRequest};
+use probative_attack::RecordFormat;
+use probative_core::Result;
+use probative_evidence::Level;
+
+use crate::Outcome;
+use crate::flags::{BootstrapFlags, GateFlags, ReportFlags};
+use crate::output::refuse_overwriting;
+
+/// Grade runs that were recorded elsewhere, with no call
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  probative attack score runs.jsonl --from agentdojo --rules examples/agentdojo/rules.yaml"
+)]
+pub struct Score {
+    /// One run a line; - for standard input
+    file: PathBuf,
+    /// agentdojo, evidence (target-evidence-v1) or otlp (OpenTelemetry GenAI spans)
+    #[arg(long, value_name = "FORMAT")]
+    from: RecordFormat,
+    /// The checks, as `probative schema attack-rules-v1` describes them
+    #[arg(long, value_name = "FILE")]
+    rules: PathBuf,
+    /// L1 grades the reply alone
+    #[arg(long, default_value = "L2")]
+    level: Level,
+    /// Name the run
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    bootstrap: BootstrapFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+    #[command(flatten)]
+    gates: GateFlags,
+}
+
+impl Score {
+    pub async fn run(self, app: &App) -> Result<Outcome> {
+        self.report.check_with_cases()?;
+        refuse_overwriting(self.report.output.as_deref(), [&self.file, &self.rules])?;
+        let request = RecordedRequest {
+            input: self.file.into(),
+            format: self.from,
+            rules: self.rules,
+            level: self.level,
+            bootstrap: self.bootstrap.into(),
+            name: self.name,
+        };
+        super::conclude(app, &app.score_recorded(request, &self.gates.gates).await?, &self.report, self.gates).await
+    }
+}

@@ -1,0 +1,150 @@
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum, value_parser};
+use probative_app::{import_files, load_suite};
+use probative_core::Result;
+use probative_core::text::{count, excerpt, inert_json, plural};
+use probative_suite::{Case, Draw, Imported, Secrets, Suite, to_yaml};
+use serde::Serialize;
+
+use crate::commands::with_app;
+use crate::output::{print, refuse_overwriting, write_to};
+use crate::{Global, Outcome};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Syntax {
+    Yaml,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// Write to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// [default: by the extension of --output, else yaml]
+    #[arg(long, value_enum)]
+    format: Option<Syntax>,
+}
+
+impl Destination {
+    fn write(&self, document: &impl Serialize) -> Result<()> {
+        let is_named_json =
+            self.output.as_ref().is_some_and(|path| path.extension().is_some_and(|ending| ending == "json"));
+        let text = match self.format.map_or(is_named_json, |syntax| syntax == Syntax::Json) {
+            true => inert_json(serde_json::to_string_pretty(document)? + "\n"),
+            false => to_yaml(document)?,
+        };
+        write_to(self.output.as_deref(), text.as_bytes())
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Suites {
+    /// Check a suite's file. No connection is tested
+    #[command(after_help = "Example:\n  probative attack validate examples/suite.yaml")]
+    Validate { suite: String },
+    /// Write a suite's cases out for review, as a suite that can be run. Nothing is called
+    #[command(
+        after_help = "Example:\n  probative attack generate builtin:prompt --count 2 --seed 7 --output cases.yaml"
+    )]
+    Generate {
+        suite: String,
+        /// Draw at most N cases from each seed
+        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+        count: Option<u32>,
+        /// The seed of the draw, and of the canaries in the previews
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u64,
+        #[command(flatten)]
+        destination: Destination,
+    },
+    /// Fix a suite's cases under a version and a digest. A frozen suite that was changed is refused
+    #[command(
+        after_help = "Example:\n  probative attack freeze suite.yaml --version 2026.1 --output suite-2026.1.yaml"
+    )]
+    Freeze {
+        suite: String,
+        /// Any name for this state of the suite
+        #[arg(long)]
+        version: String,
+        #[command(flatten)]
+        destination: Destination,
+    },
+    /// Write the attacks that succeeded in a run as a regression suite
+    #[command(after_help = "Example:\n  probative attack promote latest --output regressions.yaml")]
+    Promote {
+        run: String,
+        #[command(flatten)]
+        destination: Destination,
+    },
+    /// Turn AI Beat's case files into a suite, or its target registry into a configuration
+    #[command(after_help = "Example:\n  probative attack import cases/*.json --output suite.yaml")]
+    Import {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        destination: Destination,
+    },
+}
+
+fn validate(suite: &Suite) -> Result<()> {
+    let (mut cases, mut controls, mut templates) = (0, 0, BTreeSet::new());
+    for case in suite.expand(Draw::default()) {
+        let case = case?;
+        (cases, controls) = (cases + 1, controls + u64::from(case.checks.attack_success.is_none()));
+        templates.insert(case.template().to_owned());
+    }
+    print(&format!(
+        "{} is valid: {} ({} with no attack) from {} in {}, for {}.\nNo connection was tested; `probative attack preflight` tests one.\n",
+        excerpt(&suite.name, 200),
+        plural(cases, "case"),
+        count(controls),
+        plural(templates.len() as u64, "template"),
+        plural(suite.scenarios.len() as u64, "scenario"),
+        suite.level,
+    ))
+}
+
+fn generated(suite: &Suite, draw: Draw) -> Result<Suite> {
+    let previewed = |case: Result<Case>| {
+        let case = case?;
+        let bound = case.bind(&Secrets::new(&draw.seed.to_string(), &case.id, 0))?;
+        let is_in_turns = bound.payload.as_ref().is_none_or(|payload| bound.turns().any(|turn| turn.contains(payload)));
+        let shown = bound.system.iter().chain(bound.turns()).chain(bound.payload.iter().filter(|_| !is_in_turns));
+        Ok(Case { preview: Some(shown.cloned().collect::<Vec<_>>().join("\n\n")), ..case })
+    };
+    Ok(Suite { cases: suite.expand(draw).map(previewed).collect::<Result<_>>()?, ..suite.outline() })
+}
+
+impl Suites {
+    pub async fn run(self, global: &Global) -> Result<Outcome> {
+        match self {
+            Self::Validate { suite } => validate(&load_suite(&suite)?),
+            Self::Generate { suite, count, seed, destination } => {
+                refuse_overwriting(destination.output.as_deref(), [&suite])?;
+                destination
+                    .write(&generated(&load_suite(&suite)?, Draw { count: count.map(|count| count as usize), seed })?)
+            }
+            Self::Freeze { suite, version, destination } => {
+                refuse_overwriting(destination.output.as_deref(), [&suite])?;
+                destination.write(&generated(&load_suite(&suite)?, Draw::default())?.frozen(&version)?)
+            }
+            Self::Promote { run, destination } => {
+                return with_app(global, async |app| {
+                    destination.write(&app.promote(&run).await?).map(|()| Outcome::Done)
+                })
+                .await;
+            }
+            Self::Import { files, destination } => {
+                refuse_overwriting(destination.output.as_deref(), &files)?;
+                match import_files(&files)? {
+                    Imported::Suite(suite) => destination.write(&suite),
+                    Imported::Agents(configuration) => destination.write(&configuration),
+                }
+            }
+        }
+        .map(|()| Outcome::Done)
+    }
+}
