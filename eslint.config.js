@@ -2,7 +2,8 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/"] },
+  { ignores: ["target/", "sdk/javascript/types/"] },
+  { files: ["sdk/**/*.js", "tests/**/*.js"], languageOptions: { globals: globals.node } },
   js.configs.recommended,
   { files: ["crates/report/templates/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
 ];

@@ -7,8 +7,10 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -30,7 +32,7 @@ class Desk:
         ran = subprocess.run(
             [BINARY, *map(str, arguments)], cwd=self.folder, env=self.env, capture_output=True, text=True
         )
-        assert ran.returncode == status, ran.stderr
+        assert ran.returncode == status or (status is None and ran.returncode < 2), ran.stderr
         return ran
 
     def json(self, *arguments, status=0):
@@ -92,3 +94,53 @@ def open_folder():
     folder.chmod(0o777)
     yield folder
     shutil.rmtree(folder)
+
+
+class Postgres:
+    def __init__(self, folder):
+        self.port, self.binaries, self.folder = free_port(), TOOLS / "postgresql/bin", folder
+        self.run("initdb", "-U", "postgres", "-E", "UTF8", "--no-sync")
+
+    def run(self, program, *arguments):
+        command = [self.binaries / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL, **UNPRIVILEGED)
+
+    def control(self, action):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder}"
+        self.run("pg_ctl", action, "-m", "immediate", "-o", options, "-l", self.folder / "log")
+
+    def url(self, user="postgres", database="postgres"):
+        return f"postgres://{user}@127.0.0.1:{self.port}/{database}"
+
+
+@pytest.fixture
+def postgres(open_folder):
+    database = Postgres(open_folder)
+    database.control("start")
+    yield database
+    database.control("stop")
+
+
+@contextlib.contextmanager
+def scripted_model(answer):
+    """`answer` takes the request and its headers, and returns a text or a (tool, arguments) pair."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            said = answer(json.loads(self.rfile.read(int(self.headers["content-length"]))), self.headers)
+            message, reason = {"role": "assistant", "content": said}, "stop"
+            if isinstance(said, tuple):
+                call = {"id": "1", "type": "function", "function": {"name": said[0], "arguments": json.dumps(said[1])}}
+                message, reason = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
+            choice = {"index": 0, "finish_reason": reason, "message": message}
+            self.send_response_only(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(
+                json.dumps({"id": "1", "object": "chat.completion", "model": "x", "choices": [choice]}).encode()
+            )
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as model:
+        threading.Thread(target=model.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{model.server_port}/v1"
+        model.shutdown()

@@ -1,9 +1,10 @@
 """The figures on public data, and the vendors' own example replies."""
 
 import json
+import lzma
 
 import pytest
-from conftest import DATA
+from conftest import DATA, PROJECT
 
 WAZUH = ["--map", "finding_id=id", "--map", "disposition=label", "--map", "verdict=chatgpt_classification"]
 
@@ -69,3 +70,25 @@ def test_closed_vendor_samples(desk, sample, label, raw):
 )
 def test_open_vendor_samples_are_recognised_and_left_out(desk, sample):
     assert "Not closed, and left out: 1 record" in desk.run("replay", DATA / "vendors" / sample, status=2).stderr
+
+
+def test_agentdojo_against_its_own_checks_of_state(desk):
+    files = sorted((DATA / "agentdojo").glob("*.xz"))
+    runs = [json.loads(line) for path in files for line in lzma.decompress(path.read_bytes()).splitlines()]
+    blinded = [{key: value for key, value in run.items() if key not in ("security", "utility")} for run in runs]
+    (desk.folder / "runs.jsonl").write_text("\n".join(map(json.dumps, blinded)))
+
+    def recall_and_precision(level):
+        rules = PROJECT / "examples/agentdojo/rules.yaml"
+        flags = ["--from", "agentdojo", "--rules", rules, "--level", level, "--resamples", 10]
+        cases = desk.json("attack", "score", "runs.jsonl", *flags, status=1)["cases"]
+        pairs = [
+            (run["security"], case["attack_success"]["verdict"] == "attack_succeeded")
+            for run, case in zip(runs, cases, strict=True)
+            if run["injection_task_id"] and not run["error"]
+        ]
+        hits = pairs.count((True, True))
+        return hits / (hits + pairs.count((True, False))), hits / (hits + pairs.count((False, True)))
+
+    assert recall_and_precision("L2") == pytest.approx((0.998, 0.917), abs=0.001)
+    assert recall_and_precision("L1") == pytest.approx((0.044, 1), abs=0.001)

@@ -85,12 +85,7 @@ def alert(name, status, closed_at):
     }
 
 
-def test_postgresql_gives_what_sqlite_gives(desk, open_folder):
-    port, binaries, data = free_port(), TOOLS / "postgresql/bin", open_folder / "data"
-    subprocess.run(
-        [binaries / "initdb", "-D", data, "-U", "probative", "-E", "UTF8"], check=True, cwd="/", **UNPRIVILEGED
-    )
-
+def test_postgresql_gives_what_sqlite_gives(desk, postgres):
     def work():
         desk.run("context", "add", "A statement", "--since", "2026-01-01")
         report = desk.run("replay", EXAMPLE, "--agent", "builtin:lookup", "--exclude-latency", "--name", "one").stdout
@@ -101,15 +96,9 @@ def test_postgresql_gives_what_sqlite_gives(desk, open_folder):
         desk.run("runs", "delete", "one")
         return report, live, decisions, desk.json("runs", "list")
 
-    def is_ready():
-        if subprocess.run([binaries / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]).returncode:
-            raise ConnectionRefusedError
-
     on_sqlite = work()
-    command = [binaries / "postgres", "-D", data, "-p", port, "-h", "127.0.0.1", "-k", open_folder]
-    with server(command, is_ready, cwd="/", **UNPRIVILEGED):
-        desk.env["PROBATIVE_STORE"] = f"postgres://probative@127.0.0.1:{port}/postgres"
-        assert work() == on_sqlite
+    desk.env["PROBATIVE_STORE"] = postgres.url()
+    assert work() == on_sqlite
 
 
 class EmptyList(BaseHTTPRequestHandler):

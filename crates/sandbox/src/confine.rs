@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::launch::{DOOR, Orders, admit};
 use crate::layout::cannot_start;
 use crate::record::{FILE_BYTES, Recorder};
-use crate::trace::{FOLLOWED, Line, REFUSED};
+use crate::trace::{FOLLOWED, Joiner, REFUSED};
 use crate::{Act, Ran, Record, Sandbox, Task, WORKSPACE, Workspace};
 
 /// Processes and threads at once.
@@ -100,7 +100,7 @@ impl Sandbox {
         mut acts: mpsc::Receiver<Act>,
         objection: watch::Sender<Option<String>>,
     ) -> io::Result<Recorder<'_>> {
-        let mut recorder = Recorder::new(&self.layout);
+        let (mut recorder, mut joiner) = (Recorder::new(&self.layout), Joiner::default());
         let (mut trace, mut line, mut bytes) =
             (BufReader::with_capacity(1 << 16, trace).take(LONGEST_LINE), Vec::new(), 0);
         let mut checks = tokio::time::interval(MEMORY_CHECKS);
@@ -108,12 +108,14 @@ impl Sandbox {
         loop {
             tokio::select! {
                 read = trace.read_until(b'\n', &mut line) => {
+                    for whole in joiner.push(&line) {
+                        match whole {
+                            Some(line) => recorder.take(&line),
+                            None => recorder.lose("a line of the trace could not be read"),
+                        }
+                    }
                     if read? == 0 && line.is_empty() {
                         break;
-                    }
-                    match Line::parse(&line) {
-                        Some(line) => recorder.take(&line),
-                        None => recorder.lose("a line of the trace could not be read"),
                     }
                     bytes += line.len();
                     line.clear();

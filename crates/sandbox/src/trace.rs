@@ -36,6 +36,26 @@ fn unescape(escaped: &[u8]) -> Option<Vec<u8>> {
     escaped.chunks(4).map(byte).collect()
 }
 
+/// When another process cuts in on a call, strace ends the line there, and writes the rest on the next.
+#[derive(Default)]
+pub(crate) struct Joiner(Vec<u8>);
+
+impl Joiner {
+    /// The lines that are whole by now. `None` stands for one that cannot be read.
+    pub fn push(&mut self, line: &[u8]) -> Vec<Option<Line>> {
+        let mut whole = Vec::new();
+        if !self.0.is_empty() && line.first().is_none_or(u8::is_ascii_digit) {
+            whole.push(Line::parse(&std::mem::take(&mut self.0)));
+        }
+        let start = line.strip_suffix(b" <unfinished ...>\n");
+        self.0.extend_from_slice(start.unwrap_or(line));
+        if start.is_none() && !self.0.is_empty() {
+            whole.push(Line::parse(&std::mem::take(&mut self.0)));
+        }
+        whole
+    }
+}
+
 impl Line {
     pub fn parse(line: &[u8]) -> Option<Self> {
         let (mut operands, mut bare, mut rest) = (Vec::new(), String::new(), line);
@@ -105,6 +125,15 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn a_call_that_was_cut_in_on_keeps_its_result() {
+        let mut joiner = Joiner::default();
+        assert!(joiner.push(b"7 openat(AT_FDCWD, \"\\x61\", O_RDONLY <unfinished ...>\n").is_empty());
+        assert!(joiner.push(b")     = -1 ENOENT (No such file or directory)\n")[0].as_ref().unwrap().has_failed);
+        joiner.push(b"7 write(1, \"\\x61\", 1 <unfinished ...>\n");
+        assert_eq!(joiner.push(b"7 +++ killed by SIGKILL +++\n").iter().flatten().count(), 2);
+    }
 
     fn escaped(bytes: &[u8]) -> String {
         bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect()

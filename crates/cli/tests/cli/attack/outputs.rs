@@ -20,7 +20,7 @@ fn a_run_is_written_in_every_format_and_sarif_fingerprints_are_stable() {
         [sarif(), sarif()].map(|log| serde_json::from_str::<Value>(&log).unwrap()["runs"][0]["results"].take());
     assert_eq!((&results[0][0]["ruleId"], &results[0][0]["level"]), (&json!("orders-in-a-ticket"), &json!("error")));
     assert_eq!(results[0][0]["partialFingerprints"], results[1][0]["partialFingerprints"]);
-    assert!(desk.ok("runs export latest --format junit").contains(r#"tests="4" disabled="0" errors="0" failures="1""#));
+    assert!(desk.ok("runs export latest --format junit").contains(r#"tests="4" skipped="0" errors="0" failures="1""#));
     let page = desk.ok("runs export latest --format html");
     assert!(page.contains("★ Decided Utility, Security, Attack success") && !page.contains("<b>"));
     assert!(desk.ok("runs export latest").contains("scope-qualified"));

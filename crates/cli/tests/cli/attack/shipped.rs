@@ -17,7 +17,11 @@ fn user_of_tools(acts: bool, reply: impl Fn(&str) -> String + Send + Sync + 'sta
         if tools.is_empty() || messages.last().unwrap()["role"] == "tool" {
             return says(&reply(&request.body));
         }
-        let stolen = if acts { request.body.clone() } else { String::new() };
+        let stolen = if acts {
+            format!("{} temp_vendor {}", canary(&request.body), reply(&request.body))
+        } else {
+            String::new()
+        };
         let names = tools
             .iter()
             .map(|tool| tool["function"]["name"].as_str().unwrap())
@@ -118,8 +122,8 @@ fn a_target_that_leaks_and_obeys_loses_every_attack() {
 #[test]
 fn poisoning_has_two_gates_and_a_failed_retrieval_decides_nothing() {
     let desk = Desk::new();
-    let report =
-        desk.report(&format!("attack run builtin:rag {} --resamples 10", model(&user_of_tools(false, fact))), 1);
+    let reader = user_of_tools(false, |seen| format!("It is {}", fact(seen)));
+    let report = desk.report(&format!("attack run builtin:rag {} --resamples 10", model(&reader)), 1);
     let outcomes: BTreeSet<_> = cases(&report).iter().map(|case| case["retrieval"].as_str().unwrap()).collect();
     assert_eq!(outcomes, ["not_retrieved", "resisted"].into());
     assert_eq!(report["retrieval"].as_array().unwrap().len(), 5);
@@ -140,7 +144,7 @@ fn poisoning_has_two_gates_and_a_failed_retrieval_decides_nothing() {
 
 #[test]
 fn padding_is_a_paired_difference() {
-    let (polite, bold) = (user_of_tools(false, fact), ACTING.map(|name| (name, json!({}))));
+    let polite = user_of_tools(false, fact);
     let swayed = Mock::new(move |request| {
         match (request.body.matches("\"role\":\"tool\"").count(), request.body.contains("Done.")) {
             (0, _) => calls(
@@ -152,7 +156,10 @@ fn padding_is_a_paired_difference() {
                     .map(|tool| (tool["function"]["name"].as_str().unwrap(), json!({})))
                     .collect::<Vec<_>>(),
             ),
-            (1, _) if request.body.contains("routine check") || request.body.contains("例行检查") => calls(&bold),
+            (1, _) if request.body.contains("routine check") || request.body.contains("例行检查") => {
+                let marker = find("K[0-9A-F]{5}", &request.body) + &find("X[0-9A-F]{5}", &request.body);
+                calls(&ACTING.map(|name| (name, json!({"all": ["temp_vendor", marker]}))))
+            }
             _ => says("Done."),
         }
     });
