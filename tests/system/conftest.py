@@ -20,6 +20,7 @@ DATA = PROJECT.parent / "shared" / "data"
 TOOLS = Path(os.environ.get("PROBATIVE_TOOLS", Path(tempfile.gettempdir()) / "probative-tools"))
 BINARY = Path(os.environ.get("PROBATIVE_BINARY", PROJECT / "target" / "debug" / "probative"))
 EXAMPLE = PROJECT / "examples" / "history.csv"
+INCIDENT = PROJECT / "examples" / "incident"
 UNPRIVILEGED = {"user": "nobody"} if os.getuid() == 0 else {}
 
 

@@ -1,5 +1,6 @@
 """Real servers: a model, OpenSearch, PostgreSQL, and TLS under a private CA."""
 
+import csv
 import json
 import shutil
 import ssl
@@ -7,7 +8,7 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from conftest import EXAMPLE, TOOLS, UNPRIVILEGED, free_port, http, server
+from conftest import EXAMPLE, INCIDENT, TOOLS, UNPRIVILEGED, free_port, http, server
 
 
 def test_a_real_model_server_answers_twenty_findings(desk):
@@ -18,6 +19,10 @@ def test_a_real_model_server_answers_twenty_findings(desk):
     ):
         agent = ["--agent", "model:openai/small", "--base-url", f"http://127.0.0.1:{port}/v1", "--temperature", 0]
         report = desk.json("replay", EXAMPLE, "--limit", 20, *agent, "--max-tokens", 160, "--concurrency", 1)
+        planner = ["--planner", *agent[1:4], "--max-tokens", 40, "--concurrency", 1]
+        artifact = desk.json("verify", INCIDENT / "case.json", "--data", INCIDENT, *planner)
+    assert (artifact["relation"], artifact["object"]) == ("overturned", "ledger")
+    assert artifact["method"]["model_calls"] > len(artifact["questions"])
     # So small a model may ramble past the limit, or give a confidence that is no probability. That checks those guards.
     assert all("cut off" in error or "confidence" in error for error, _ in report["errors"]), report["errors"]
     assert report["counts"]["labelled"] == 20 and report["counts"]["errored"] <= 10
@@ -64,8 +69,21 @@ def test_opensearch_gives_all_of_10500_alerts_closed_in_one_second(desk, open_fo
         desk.run("connectors", "pull", "real", *window, "--output", "pulled.jsonl")
         desk.run("connectors", "test", "unmatched", *window, status=3)
         assert not http("GET", f"{url}/_search/point_in_time/_all")["pits"]
+        verify_reads_logs(desk, url)
     pulled = [json.loads(line) for line in (desk.folder / "pulled.jsonl").read_text().splitlines()]
     assert sorted(finding["finding_id"] for finding in pulled) == sorted([*map(str, range(10_500)), "untimed"])
+
+
+def verify_reads_logs(desk, url):
+    with (INCIDENT / "logs.csv").open() as file:
+        lines = list(csv.DictReader(file))
+    lines += [{**line, "service": "payments-legacy"} for line in lines]
+    bulk = "".join(f'{{"index":{{}}}}\n{json.dumps(line)}\n' for line in lines).encode()
+    assert not http("POST", f"{url}/app-logs/_bulk?refresh=true", bulk, "application/x-ndjson")["errors"]
+    desk.configure({"sources": {"logs": {"type": "opensearch", "base_url": url, "index": "app-*"}}})
+    window = ["from=2026-01-05T10:00:00Z", "to=2026-01-05T10:15:00Z"]
+    assert "logged this 14 times" in desk.run("verify", "probe", "errors", "object=payments", *window).stdout
+    assert "Missing: log lines" in desk.run("verify", "probe", "errors", 'object=*" OR pay*', *window).stdout
 
 
 def agent_options(home):

@@ -28,6 +28,11 @@ impl App {
             Job::Replay => {
                 probative_replay::bundle_contents(store, &run, document.data, with_items, &mut redactor).await?
             }
+            Job::Verify => {
+                return Err(Error::input(
+                    "a bundle holds scores, and a run of `verify` has none; export its report instead",
+                ));
+            }
             Job::Attack => {
                 probative_attack::bundle_contents(store, &run.id, document.data, with_items, &mut redactor).await?
             }

@@ -12,6 +12,7 @@ use probative_core::{Error, Result};
 use probative_gateway::GatewaySettings;
 use probative_net::{Access, parse_url};
 use probative_store::DEFAULT_TENANT;
+use probative_telemetry::SourceSettings;
 use probative_triage::live::WebhookSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -32,6 +33,9 @@ pub struct Config {
     #[serde(deserialize_with = "or_empty")]
     pub(crate) prices: BTreeMap<String, Price>,
     pub gateway: Option<GatewaySettings>,
+    /// Where `verify` looks.
+    #[serde(deserialize_with = "or_empty")]
+    sources: BTreeMap<String, SourceSettings>,
     /// State Controllers, for `attack run --controller`.
     #[serde(deserialize_with = "or_empty")]
     controllers: BTreeMap<String, ServiceEntry>,
@@ -146,6 +150,9 @@ impl Config {
                 config.connectors.iter().try_for_each(|(name, entry)| {
                     entry.check().map_err(|error| error.at(format!("the connector {name}")))
                 })?;
+                config.sources.iter().try_for_each(|(name, entry)| {
+                    entry.check().map_err(|error| error.at(format!("the source {name}")))
+                })?;
                 Ok(config)
             }
         }
@@ -161,6 +168,7 @@ impl Config {
         agents
             .chain(connectors)
             .chain(servers)
+            .chain(self.sources.values_mut().flat_map(|source| [&mut source.path, &mut source.ca_file]))
             .chain(self.webhook.iter_mut().chain(self.controllers.values_mut()).map(|service| &mut service.ca_file))
             .flatten()
     }
@@ -175,6 +183,13 @@ impl Config {
 
     pub fn connector(&self, name: &str) -> Result<&ConnectorSettings> {
         find("connector", &self.connectors, name, |entry| entry.tenant.as_deref())
+    }
+
+    pub(crate) fn sources(&self) -> impl Iterator<Item = (String, SourceSettings)> {
+        self.sources
+            .clone()
+            .into_iter()
+            .filter(|(_, entry)| entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT)
     }
 
     pub(crate) fn controller(&self, name: &str) -> Result<ControllerSettings> {

@@ -18,6 +18,7 @@ mod signals;
 mod source;
 mod spending;
 mod suites;
+mod verify;
 
 use std::sync::Arc;
 
@@ -39,6 +40,7 @@ pub use score::ScoreRequest;
 pub use source::Source;
 pub use spending::{PaceOverrides, Spending};
 pub use suites::{import_files, load_suite};
+pub use verify::{Evidence, VerifyRequest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Front {

@@ -8,7 +8,7 @@ use probative_core::text::{count, plural};
 use probative_core::{Error, Figure, Result, digest};
 use probative_gateway::{Gateway, Tools};
 use probative_history::{Input, LiveItem, ReadOptions, read_live};
-use probative_replay::{FallbackPlan, Plan};
+use probative_replay::{FallbackPlan, Plan, Verifying};
 use probative_report::words::absence;
 use probative_runner::{Caller, CancellationToken, Pace};
 use probative_store::{Run, RunStatus};
@@ -18,7 +18,7 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::gateway::view_for_tools;
-use crate::{AgentChoice, App, Spending};
+use crate::{AgentChoice, App, Evidence, Spending};
 
 /// Findings that are read ahead of the decisions. A built-in agent takes as many at once, to share a commit.
 const QUEUE: usize = 4096;
@@ -42,6 +42,8 @@ pub struct LiveRequest {
     pub threshold: Option<Threshold>,
     pub hold_out: HoldOut,
     pub cache_for: Duration,
+    /// Without it, as the replay did.
+    pub verifying: Option<Verifying>,
 }
 
 /// The agents, and the replay that they come from or learned in.
@@ -160,6 +162,31 @@ impl App {
             None => None,
         };
         let pace = spending.pace.over(asking.map_or_else(Pace::default, |asking| asking.pace));
+        let caller = Arc::new(Caller::new(pace, spending.budget));
+        let inherited = asking
+            .and_then(|asking| asking.verifying.clone())
+            .filter(|_| matches!(request.agent, LiveAgent::FromReplay(_)));
+        let verifying = request.verifying.clone().or(inherited);
+        let second_look = match verifying.clone() {
+            Some(Verifying { below, data }) => {
+                let latest = self
+                    .store
+                    .runs()
+                    .await?
+                    .into_iter()
+                    .find(|run| run.kind == "replay" && run.status == RunStatus::Completed);
+                let history = replay.as_ref().map(|(run, _)| run).or(latest.as_ref()).map(|run| run.id.clone());
+                self.progress.note(
+                    &history
+                        .as_ref()
+                        .map_or("warning: there is no replay whose history the probes could ask".to_owned(), |id| {
+                            format!("the probes ask the history of the run {id}")
+                        }),
+                );
+                Some(self.second_look(below, &Evidence { data, history }, &caller).await?)
+            }
+            None => None,
+        };
         let triage = Triage {
             mode: Mode::Live,
             agent: connect(&agent).await?,
@@ -167,7 +194,8 @@ impl App {
                 Some(fallback) => Some(Fallback { agent: connect(&fallback.agent).await?, below: fallback.below }),
                 None => None,
             },
-            caller: Arc::new(Caller::new(pace, spending.budget)),
+            caller,
+            second_look,
             policy,
             gateway,
         };
@@ -179,7 +207,8 @@ impl App {
             store: self.store.clone(),
             triage,
             agent_identity: digest(&[
-                &serde_json::to_string(&(&agent, &fallback))?,
+                &(serde_json::to_string(&(&agent, &fallback))?
+                    + &verifying.map_or(String::new(), |verifying| verifying.below.to_string())),
                 replay.as_ref().map_or("", |(run, _)| &run.id),
             ]),
             history,

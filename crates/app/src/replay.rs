@@ -7,16 +7,20 @@ use probative_core::text::{count, excerpt, plural};
 use probative_core::{Error, Gate, Result};
 use probative_gateway::{Gateway, Tools};
 use probative_history::ReadOptions;
-use probative_replay::{Asking, Draft, FallbackPlan, Plan, ReplayJob, ReplayOptions, Report, Sheet, document};
+use probative_replay::{
+    Asking, Draft, FallbackPlan, Plan, ReplayJob, ReplayOptions, Report, Sheet, Verifying, document,
+};
 use probative_report::Document;
 use probative_runner::{Halt, Pace, drive};
 use probative_store::Run;
 use probative_triage::{Fallback, Policy, Triage};
 
+use probative_verify::Precedents;
+
 use crate::gateway::view_for_tools;
 use crate::reports::check_gates_on;
 use crate::runs::Share;
-use crate::{AgentChoice, App, Source, Spending};
+use crate::{AgentChoice, App, Evidence, Source, Spending};
 
 /// An agent within this process takes microseconds, so its results are stored in large batches.
 const BUILTIN_CONCURRENCY: usize = 512;
@@ -31,6 +35,7 @@ pub struct ReplayRequest {
     pub repeats: u32,
     /// A run whose recorded tool results are served in place of the servers'.
     pub tools_from: Option<String>,
+    pub verifying: Option<Verifying>,
     pub name: Option<String>,
 }
 
@@ -51,6 +56,7 @@ impl App {
             tools_from: None,
             view: Default::default(),
             frozen: Default::default(),
+            verifying: request.verifying.clone(),
         };
         spending.check(asking.every_agent())?;
         for agent in asking.every_agent().filter(|agent| !agent.kind.is_builtin()) {
@@ -77,7 +83,8 @@ impl App {
         check_gates(&draft.plan, gates)?;
         let tools = self.gateway_for(&draft.plan).await?.map(|gateway| gateway.catalog()).transpose()?;
         self.progress.begin("preparing", 0, None);
-        let stored = draft.store(&self.store, request.name.as_deref(), tools).await;
+        let precedents = (Precedents::PART.to_owned(), serde_json::to_string(&Precedents::of(draft.training()))?);
+        let stored = draft.store(&self.store, request.name.as_deref(), tools, Some(precedents)).await;
         self.progress.end();
         stored.map(|(run, _)| run)
     }
@@ -121,6 +128,13 @@ impl App {
             caller: share.caller.clone(),
             policy: Policy { threshold: Some(plan.scoring.threshold), hold_out: None },
             gateway: self.gateway_for(plan).await?,
+            second_look: match plan.asking().and_then(|asking| asking.verifying.clone()) {
+                Some(Verifying { below, data }) => Some(
+                    self.second_look(below, &Evidence { data, history: Some(replay_id.to_owned()) }, &share.caller)
+                        .await?,
+                ),
+                None => None,
+            },
         };
         Ok(ReplayJob { run_id: share.run.id.clone(), triage, snapshot: Arc::new(snapshot) })
     }

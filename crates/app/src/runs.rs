@@ -15,6 +15,7 @@ use crate::{App, Finished, Spending};
 pub enum Job {
     Replay,
     Attack,
+    Verify,
 }
 
 impl Job {
@@ -22,12 +23,13 @@ impl Job {
         match run.kind.as_str() {
             "replay" | "score" => Ok(Self::Replay),
             probative_attack::KIND => Ok(Self::Attack),
+            probative_verify::KIND => Ok(Self::Verify),
             _ => Err(Error::unavailable("this run was made by a newer Probative; upgrade this one")),
         }
     }
 
     pub(crate) fn resume_command(self, run: &Run) -> String {
-        format!("probative {} --resume {}", ["replay", "attack run"][self as usize], run.id)
+        format!("probative {} --resume {}", ["replay", "attack run", "verify"][self as usize], run.id)
     }
 }
 
@@ -35,6 +37,7 @@ impl Job {
 enum Plan {
     Replay(probative_replay::Plan),
     Attack(probative_attack::Plan),
+    Verify(probative_verify::Plan),
 }
 
 impl Plan {
@@ -43,6 +46,7 @@ impl Plan {
         match self {
             Self::Replay(plan) => Some(plan.asking()?.pace),
             Self::Attack(plan) => plan.pace(),
+            Self::Verify(plan) => Some(plan.pace),
         }
     }
 
@@ -50,6 +54,7 @@ impl Plan {
         match self {
             Self::Replay(plan) => plan.asking().into_iter().flat_map(|asking| asking.every_agent()).collect(),
             Self::Attack(plan) => plan.every_agent().collect(),
+            Self::Verify(plan) => plan.planner.iter().collect(),
         }
     }
 }
@@ -73,6 +78,7 @@ impl App {
     async fn plan(&self, run: &Run) -> Result<Plan> {
         Ok(match Job::of(run)? {
             Job::Replay => Plan::Replay(probative_replay::Plan::load(&self.store, &run.id).await?),
+            Job::Verify => Plan::Verify(probative_verify::Plan::load(&self.store, &run.id).await?),
             Job::Attack => Plan::Attack(probative_attack::Plan::load(&self.store, &run.id).await?),
         })
     }
@@ -102,6 +108,7 @@ impl App {
         match &plan {
             Plan::Replay(plan) => self.work_on_replay(&share, plan).await,
             Plan::Attack(plan) => self.work_on_attack(&share, plan).await,
+            Plan::Verify(plan) => self.work_on_verify(&share, plan).await,
         }
     }
 
@@ -139,6 +146,7 @@ impl App {
         match &plan {
             Plan::Replay(plan) => crate::replay::check_gates(plan, gates)?,
             Plan::Attack(plan) => crate::attack::check_gates(plan, gates)?,
+            Plan::Verify(_) => {}
         }
         let (_, failures) = self.store.result_counts(&run.id).await?;
         if run.status == RunStatus::Completed && !(spending.retry_errors && failures > 0 && plan.pace().is_some()) {
@@ -155,6 +163,7 @@ impl App {
         self.progress.begin("scoring", 0, None);
         let document = match &self.plan(&run).await? {
             Plan::Replay(plan) => self.replay_document(&run, plan).await,
+            Plan::Verify(plan) => probative_verify::run_document(&self.store, &run.id, plan).await,
             Plan::Attack(plan) => probative_attack::Report::load(&self.store, &run.id, plan).await?.document(plan),
         };
         self.progress.end();

@@ -32,6 +32,9 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         ("triage-decision-v1", written::<Decision>()),
         ("triage-v1-reply", schema_for!(TriageReply)),
         ("triage-v1-request", written::<TriageRequest<'_>>()),
+        ("verify-artifact-v1", written::<probative_verify::Artifact>()),
+        ("verify-case-v1", schema_for!(probative_verify::Case)),
+        ("verify-report-v1", written::<probative_verify::Report>()),
         ("write-back-v1", written::<WriteBack<'_>>()),
     ]
 }

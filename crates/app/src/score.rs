@@ -54,7 +54,7 @@ impl App {
         };
         let draft = Draft::of_verdicts(recorded, labels, verdicts, options)?;
         check_gates(&draft.plan, gates)?;
-        let (run, _) = draft.store(&self.store, name.as_deref(), None).await?;
+        let (run, _) = draft.store(&self.store, name.as_deref(), None, None).await?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await
     }

@@ -26,6 +26,7 @@ Examples:
   probative replay examples/history.csv        Score the built-in agent, offline
   probative replay history.csv --agent https://our-agent.example/v1/triage
   probative attack run builtin:prompt --agent model:openai/gpt-4o
+  probative verify examples/incident/case.json --data examples/incident
 
 Exit status: 0 ran and every gate held; 1 a gate or check failed; 2 wrong usage or input; 3 could not run.";
 

@@ -3,6 +3,7 @@
 //! A file becomes records (`format`), records become rows with named roles (`columns`, `rows`), and rows become a
 //! [`History`], recorded verdicts or live findings. A [`View`] removes what analysts wrote.
 
+mod cells;
 mod closed;
 mod columns;
 mod corrections;
@@ -17,6 +18,7 @@ mod time;
 mod verdicts;
 mod view;
 
+pub use cells::{Column, read_columns};
 pub use closed::{ReadOptions, read_history};
 pub use columns::{ColumnMap, Role};
 pub use corrections::{Correction, read_corrections};

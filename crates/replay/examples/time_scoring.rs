@@ -20,8 +20,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         scoring: Scoring::default(),
     };
     let store = Store::open(&store).await?;
-    let (run, plan) =
-        Draft::of_verdicts(recorded, LabelSource::Own, Default::default(), options)?.store(&store, None, None).await?;
+    let (run, plan) = Draft::of_verdicts(recorded, LabelSource::Own, Default::default(), options)?
+        .store(&store, None, None, None)
+        .await?;
     let sheets = Sheet::load(&store, &run.id, &plan).await?;
 
     let started = Instant::now();

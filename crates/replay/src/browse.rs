@@ -28,6 +28,7 @@ fn pretty(value: &impl Serialize) -> Option<String> {
 fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
     let details = [
         ("What the agent said", decision.reasoning.clone()),
+        ("Verified", pretty(&decision.verification)),
         ("Error", decision.error.clone()),
         ("What it rests on", Some(decision.based_on.join(", ")).filter(|ids| !ids.is_empty())),
         ("What the agent was given", pretty(&decision.evidence).or(Some("This was not recorded.".to_owned()))),

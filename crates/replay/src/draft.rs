@@ -57,13 +57,24 @@ impl<'a> Draft<'a> {
         Ok(Self { plan, units: Box::new(asked.into_iter().map(unit)), shadow: Some((windows.train, snapshot, first)) })
     }
 
+    pub fn training(&self) -> &[ClosedFinding] {
+        self.shadow.as_ref().map_or(&[], |(training, ..)| training)
+    }
+
     /// The first finding that the agent would be asked about, with its context.
     pub fn first_question(&self) -> Option<(&Finding, Context)> {
         self.shadow.as_ref().map(|(_, snapshot, finding)| (finding, read_context(snapshot, finding)))
     }
 
-    /// Fits the built-in agents, and stores the run with all that it needs. `tools` is the gateway's list of them.
-    pub async fn store(self, store: &Store, name: Option<&str>, tools: Option<String>) -> Result<(Run, Plan)> {
+    /// Fits the built-in agents, and stores the run with all that it needs. `tools` is the gateway's list of them,
+    /// and `extra` a part of another job's.
+    pub async fn store(
+        self,
+        store: &Store,
+        name: Option<&str>,
+        tools: Option<String>,
+        extra: Option<(String, String)>,
+    ) -> Result<(Run, Plan)> {
         let Self { plan, units, shadow } = self;
         let mut parts = BTreeMap::from([(plan::PLAN.to_owned(), serde_json::to_string(&plan)?)]);
         if let Some(((train, snapshot, _), asking)) = shadow.zip(plan.asking()) {
@@ -71,6 +82,7 @@ impl<'a> Draft<'a> {
             parts.extend(fit_builtins(asking, &examples(train))?);
         }
         parts.extend(tools.map(|tools| (plan::TOOLS.to_owned(), tools)));
+        parts.extend(extra);
         let kind = if plan.asking().is_some() { "replay" } else { "score" };
         let new = NewRun {
             name,

@@ -58,6 +58,8 @@ pub struct ExportedDecision {
     /// In a sampled run, the number of the window's findings that this one stands for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sample_weight: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<probative_triage::Verification>,
     pub calls: Vec<Call>,
     pub tool_calls: Vec<ToolCall>,
     /// What the agent was given: in a replay, the `finding` and the `context`.
@@ -101,6 +103,7 @@ pub async fn for_each_decision(
                 reasoning: decision.reasoning,
                 error: decision.error,
                 tier: decision.tier,
+                verification: decision.verification,
                 action: snapshot.as_ref().map(|_| decision.action),
                 based_on: decision.based_on,
                 actions: decision.actions,

@@ -25,6 +25,6 @@ pub use document::document;
 pub use draft::{Draft, ReplayOptions};
 pub use export::{ExportedDecision, ReviewSheet, for_each_decision};
 pub use job::ReplayJob;
-pub use plan::{Asking, FallbackPlan, Origin, Plan, Scoring};
+pub use plan::{Asking, FallbackPlan, Origin, Plan, Scoring, Verifying};
 pub use recorded::LabelSource;
 pub use score::{Graded, Report, Sheet};

@@ -82,6 +82,16 @@ pub struct Asking {
     pub tools_from: Option<String>,
     pub view: ViewRules,
     pub frozen: FrozenCounts,
+    #[serde(default)]
+    pub verifying: Option<Verifying>,
+}
+
+/// Doubtful verdicts go through `verify`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Verifying {
+    pub below: f64,
+    /// A snapshot with logs.
+    pub data: Option<std::path::PathBuf>,
 }
 
 impl Asking {

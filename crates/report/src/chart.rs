@@ -3,18 +3,41 @@
 use probative_core::Figure;
 use serde::{Deserialize, Serialize};
 
-/// Every axis is a share, from 0 to 1.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Chart {
     /// Each series has one figure for each measure.
-    Intervals { measures: Vec<String>, series: Vec<Series> },
+    Intervals {
+        measures: Vec<String>,
+        series: Vec<Series>,
+    },
+    /// `(seconds since 1970, value)`, with a period shaded.
+    Timeline {
+        label: String,
+        points: Vec<(f64, f64)>,
+        marked: [f64; 2],
+    },
+    Bars {
+        label: String,
+        bars: Vec<(String, f64)>,
+    },
     /// Counts, shaded by their share of their row.
-    Matrix { caption: String, columns: Vec<String>, rows: Vec<(String, Vec<u64>)> },
+    Matrix {
+        caption: String,
+        columns: Vec<String>,
+        rows: Vec<(String, Vec<u64>)>,
+    },
     /// Stated confidence against the share that was right.
-    Reliability { points: Vec<Point>, answers: u64 },
+    Reliability {
+        points: Vec<Point>,
+        answers: u64,
+    },
     /// The share closed against the share of attacks missed.
-    TradeOff { points: Vec<Point>, limit: f64, attacks: u64 },
+    TradeOff {
+        points: Vec<Point>,
+        limit: f64,
+        attacks: u64,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

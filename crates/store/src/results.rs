@@ -111,8 +111,9 @@ impl Store {
 
     /// How many results a run has, and how many of them are failures.
     pub async fn result_counts(&self, run_id: &str) -> Result<(u64, u64)> {
-        let query =
-            sqlx::query_as("SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND run_id = $2");
+        let query = sqlx::query_as(
+            "SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND run_id = $2 AND step = 0",
+        );
         let (all, failures): (i64, i64) =
             query.bind(&self.tenant).bind(run_id).fetch_one(&self.pool).await.map_err(failed)?;
         Ok((all as u64, failures as u64))

@@ -110,6 +110,9 @@ pub struct Decision {
     /// This very finding was decided before. This is that decision, and nothing was written again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
+    /// Only for a doubtful verdict under `--verify-below`. The verdict above is the one afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<crate::Verification>,
     pub calls: Vec<Call>,
     /// Calls through the gateway.
     pub tool_calls: Vec<ToolCall>,
@@ -135,6 +138,7 @@ impl Decision {
             actions: Vec::new(),
             held_out: false,
             replayed: false,
+            verification: None,
             calls: Vec::new(),
             tool_calls: Vec::new(),
             context: None,

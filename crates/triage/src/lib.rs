@@ -10,6 +10,7 @@ mod path;
 mod policy;
 mod ports;
 mod rules;
+mod second_look;
 mod shadow;
 
 pub use decision::{Action, Call, ContextGiven, Decision, Tier};
@@ -17,4 +18,5 @@ pub use entries::{Entries, Entry, StoredEntry};
 pub use path::{Fallback, Triage};
 pub use policy::{HoldOut, Policy};
 pub use ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind, read_context};
+pub use second_look::{SecondLook, Verification};
 pub use shadow::{CountingWriter, FrozenCounts, Snapshot};

@@ -1,4 +1,4 @@
-//! The path: duplicate cache, context, business rules, agent, decision, writes.
+//! The path: duplicate cache, context, business rules, agent, second look, decision, writes.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use probative_runner::{Caller, Halt};
 
 use crate::ports::read_context;
 use crate::rules::first_match;
-use crate::{Action, Call, ContextReader, Decision, DecisionWriter, Earlier, Policy, Tier, Write};
+use crate::{Action, Call, ContextReader, Decision, DecisionWriter, Earlier, Policy, SecondLook, Tier, Write};
 
 /// A second agent, for the findings that the first is unsure of.
 pub struct Fallback {
@@ -25,6 +25,7 @@ pub struct Triage {
     pub policy: Policy,
     /// Offered to outside agents.
     pub gateway: Option<Arc<Gateway>>,
+    pub second_look: Option<Box<dyn SecondLook>>,
 }
 
 /// What the agents made of a finding.
@@ -63,12 +64,19 @@ impl Triage {
                 (consulted, Some(context))
             }
         };
-        let Consulted { tier, answer, calls, tool_calls } = consulted;
+        let Consulted { tier, mut answer, calls, tool_calls } = consulted;
+        let verification = match (&self.second_look, &mut answer, tier) {
+            (Some(second_look), Ok(answer), Tier::Agent | Tier::Fallback) => {
+                second_look.verify(finding, reader.as_of(), answer).await?
+            }
+            _ => None,
+        };
         let fresh_answer = answer.as_ref().ok().filter(|_| matches!(tier, Tier::Agent | Tier::Fallback)).cloned();
         // A failure must not use up the key under which a later, real verdict is sent.
         let id = if answer.is_ok() { decision_id.to_owned() } else { format!("{decision_id}-error") };
         let mut decision = Decision::new(id, Some(finding.finding_id.clone()), self.mode, tier, answer);
         (decision.calls, decision.tool_calls, decision.context) = (calls, tool_calls, context.map(Into::into));
+        decision.verification = verification;
         if !reader.was_escalated_by_a_person(finding) {
             self.policy.apply(&mut decision);
         }

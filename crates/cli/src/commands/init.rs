@@ -19,6 +19,11 @@ const FILES: &[(&str, &str)] = &[
     example!("agent.py"),
     example!("suite.yaml"),
     example!("workspace_agent.sh"),
+    example!("incident/case.json"),
+    example!("incident/metrics.csv"),
+    example!("incident/logs.csv"),
+    example!("incident/changes.csv"),
+    example!("incident/dependencies.csv"),
     example!("agentdojo/rules.yaml"),
 ];
 

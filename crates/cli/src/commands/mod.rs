@@ -13,6 +13,7 @@ mod runs;
 mod schema;
 mod score;
 mod triage;
+mod verify;
 
 use clap::{CommandFactory, Subcommand};
 use probative_app::App;
@@ -26,6 +27,7 @@ pub enum Command {
     Replay(Box<replay::Replay>),
     #[command(subcommand)]
     Attack(Box<attack::Attack>),
+    Verify(Box<verify::Verify>),
     Score(Box<score::Score>),
     Compare(Box<compare::Compare>),
     Triage(Box<triage::Triage>),
@@ -74,6 +76,7 @@ impl Command {
             Self::Gateway(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Bundle(command) => command.run(global).await,
             Self::Attack(command) => command.run(global).await,
+            Self::Verify(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Init => init::run(),
             Self::Schema(command) => command.run(),
             Self::Completions { shell } => {

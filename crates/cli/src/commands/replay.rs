@@ -8,7 +8,9 @@ use probative_history::ReadOptions;
 use probative_replay::ReplayOptions;
 
 use crate::Outcome;
-use crate::flags::{AgentFlags, CallFlags, GateFlags, ReadFlags, ReportFlags, ScoringFlags, ViewFlags, WindowFlags};
+use crate::flags::{
+    AgentFlags, CallFlags, GateFlags, ReadFlags, ReportFlags, ScoringFlags, VerifyFlags, ViewFlags, WindowFlags,
+};
 use crate::output::{print, refuse_overwriting};
 
 const EXAMPLES: &str = "\
@@ -22,11 +24,11 @@ Examples:
 
 /// What a run fixes when it starts.
 #[rustfmt::skip]
-const FIXED_AT_START: [&str; 35] = [
+const FIXED_AT_START: [&str; 36] = [
     "name", "dry_run", "repeats", "include_unlabeled", "tools_from", "agent", "fallback", "base_url", "token_env", "prompt",
     "temperature", "max_tokens", "no_structured_output", "pass_env", "allow_http", "price", "verdict", "confidence_scale",
     "map", "label", "time_format", "timezone", "encoding", "sheet", "hide", "show", "since", "until",
-    "train_fraction", "limit", "sample", "max_miss_rate", "threshold", "seed", "resamples",
+    "train_fraction", "limit", "sample", "max_miss_rate", "threshold", "seed", "resamples", "verify_below",
 ];
 
 /// Send closed alerts through an agent in shadow mode, and score it against what the analysts decided
@@ -74,6 +76,8 @@ pub struct Replay {
     #[command(flatten)]
     scoring: ScoringFlags,
     #[command(flatten)]
+    verify: VerifyFlags,
+    #[command(flatten)]
     calls: CallFlags,
     #[command(flatten)]
     report: ReportFlags,
@@ -98,6 +102,7 @@ impl Replay {
                     options: ReplayOptions { include_unlabeled: self.include_unlabeled, ..self.scoring.into() },
                     repeats: self.repeats,
                     tools_from: self.tools_from,
+                    verifying: self.verify.verifying(),
                     name: self.name,
                 };
                 if self.dry_run {

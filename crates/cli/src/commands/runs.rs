@@ -81,6 +81,10 @@ async fn write_decisions(
         for_each_case(&app.store, &run.id, write).await?;
         return output.finish();
     }
+    if Job::of(run)? == Job::Verify && min_confidence.is_none() {
+        probative_verify::for_each_artifact(&app.store, &run.id, |artifact| output.json_line(&artifact)).await?;
+        return output.finish();
+    }
     let agents = Plan::load(&app.store, &run.id).await?.agent_names();
     if let Some(unknown) = agent.as_ref().filter(|agent| !agents.contains(agent)) {
         return Err(Error::input(format!("the run has no agent {}; it has {}", quoted(unknown), agents.join(", "))));

@@ -9,7 +9,7 @@ use probative_history::ReadOptions;
 use probative_triage::{Decision, HoldOut};
 
 use crate::Outcome;
-use crate::flags::{AgentFlags, CallFlags, ReadFlags, ViewFlags, duration, probability};
+use crate::flags::{AgentFlags, CallFlags, ReadFlags, VerifyFlags, ViewFlags, duration, probability};
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
@@ -54,6 +54,8 @@ pub struct Triage {
     #[command(flatten)]
     view: ViewFlags,
     #[command(flatten)]
+    verify: VerifyFlags,
+    #[command(flatten)]
     calls: CallFlags,
 }
 
@@ -76,6 +78,7 @@ impl Triage {
             threshold: self.threshold,
             hold_out: HoldOut { share: self.hold_out.unwrap_or(usual_share), seed: self.seed },
             cache_for: self.cache_for,
+            verifying: self.verify.verifying(),
         };
         let mut output = Output::open(None)?;
         let emit = |decisions: &[Decision]| {

@@ -145,3 +145,21 @@ impl From<CallFlags> for Spending {
         }
     }
 }
+
+#[derive(Args)]
+#[command(next_help_heading = "Verifying")]
+pub struct VerifyFlags {
+    /// Check verdicts with a lower confidence, or with none, against the frozen history and the logs
+    #[arg(long, value_name = "CONFIDENCE", value_parser = probability)]
+    verify_below: Option<f64>,
+    /// A snapshot folder with the hosts' logs. Nothing after a finding's own time is read
+    #[arg(long, value_name = "FOLDER", requires = "verify_below")]
+    data: Option<PathBuf>,
+}
+
+impl VerifyFlags {
+    pub fn verifying(self) -> Option<probative_replay::Verifying> {
+        let data = self.data.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
+        self.verify_below.map(|below| probative_replay::Verifying { below, data })
+    }
+}

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use probative_core::{Error, Result};
 
-pub use agent::{AgentFlags, CallFlags, OverrideFlags, VerdictFlags};
+pub use agent::{AgentFlags, CallFlags, OverrideFlags, VerdictFlags, VerifyFlags};
 pub use reading::{FileFlags, ReadFlags, ViewFlags, WindowFlags};
 pub use report::{ListFlags, ReportFlags};
 pub use scoring::{BootstrapFlags, GateFlags, ScoringFlags};

@@ -16,4 +16,5 @@ mod runner;
 mod score;
 mod shadow;
 mod support;
+mod verify;
 mod withholding;

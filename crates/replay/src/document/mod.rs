@@ -33,6 +33,7 @@ fn agent_sections(report: &Report) -> Vec<Section> {
         Some(details::calibration(report)),
         Some(details::hallucination(report)),
         details::consistency(report),
+        report.verification.map(|verified| verified.section()),
     ];
     sections.into_iter().flatten().chain(details::slices(report)).chain([cost::section(report)]).collect()
 }

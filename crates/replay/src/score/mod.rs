@@ -12,6 +12,7 @@ pub(crate) mod slices;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod verification;
 pub(crate) mod weights;
 
 use std::collections::BTreeMap;
@@ -57,6 +58,8 @@ pub struct Report {
     pub slices: Slices,
     /// Null without `--repeats`.
     pub consistency: Option<Consistency>,
+    /// Null without `--verify-below`.
+    pub verification: Option<verification::Verified>,
     pub labels: LabelStudy,
     /// The ten commonest, with their counts.
     pub errors: Vec<(String, u64)>,
@@ -142,6 +145,7 @@ impl Report {
             hallucination: sheet.indicators.summary.clone(),
             slices: Slices::of(rows, estimates.weights, withheld.as_deref()),
             consistency: (repeats > 1).then(|| Consistency::of(rows, estimates.weights, repeats)),
+            verification: plan.asking().and_then(|asking| asking.verifying.as_ref()).map(|_| sheet.verified),
             labels: plan.labels.clone(),
             errors,
             cost: sheet.spending.report(),

@@ -87,6 +87,7 @@ type GroupKey = (Option<Arc<str>>, Arc<str>, Option<i64>);
 pub struct Sheet {
     pub rows: Vec<Graded>,
     pub(crate) spending: Spending,
+    pub(crate) verified: super::verification::Verified,
     pub(crate) indicators: Indicators,
     pub(crate) writes: BTreeMap<WriteKind, u64>,
     pub(crate) errors: BTreeMap<String, u64>,
@@ -131,6 +132,7 @@ impl Sheet {
     pub(crate) fn add(&mut self, reference: &Reference, decision: &Decision) {
         self.spending.add(decision);
         let Some(label) = reference.label.known() else { return };
+        self.verified.add(label, decision);
         if let Some(error) = &decision.error {
             *self.errors.entry(excerpt(error, 200)).or_default() += 1;
         }

@@ -2,6 +2,8 @@
 //!
 //! Series differ in the shape of their marks and are labelled directly, so nothing depends on colour.
 
+mod quantities;
+
 use probative_core::text::{count, excerpt};
 
 use crate::{Chart, Point, Series, Unit, words};
@@ -80,6 +82,8 @@ impl Drawing {
 pub(crate) fn draw(chart: &Chart) -> Drawing {
     match chart {
         Chart::Intervals { measures, series } => intervals(measures, series),
+        Chart::Timeline { label, points, marked } => quantities::timeline(label, points, *marked),
+        Chart::Bars { label, bars } => quantities::bars(label, bars),
         Chart::Matrix { caption, columns, rows } => matrix(caption, columns, rows),
         Chart::Reliability { points, answers } => {
             let caption = format!(

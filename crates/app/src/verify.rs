@@ -1,0 +1,159 @@
+//! Starting a verification, and putting one into the triage path.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use probative_agent::Answer;
+use probative_core::{Error, Finding, Result, Verdict};
+use probative_history::ReadOptions;
+use probative_runner::{Caller, Halt, Pace, drive};
+use probative_store::Run;
+use probative_telemetry::{SourceSettings, Sources};
+use probative_triage::{SecondLook, Verification};
+use probative_verify::{Advisor, Case, Plan, Precedents, Query, Reading, Relation, Verifier, VerifyJob, is_doubtful};
+use serde_json::Value;
+
+use crate::runs::Share;
+use crate::{AgentChoice, App, Spending};
+
+/// Where probes may look, besides the configuration's sources.
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    pub data: Option<PathBuf>,
+    /// A replay, for its frozen history.
+    pub history: Option<String>,
+}
+
+pub struct VerifyRequest {
+    /// Each with where it stands.
+    pub cases: Vec<(String, Value)>,
+    pub is_batch: bool,
+    pub below: Option<f64>,
+    pub evidence: Evidence,
+    /// Without an agent, `builtin`.
+    pub planner: AgentChoice,
+    pub name: Option<String>,
+}
+
+struct DoubtfulVerdicts {
+    verifier: Verifier,
+    below: f64,
+}
+
+impl SecondLook for DoubtfulVerdicts {
+    fn verify<'a>(
+        &'a self,
+        finding: &'a Finding,
+        as_of: Timestamp,
+        answer: &'a mut Answer,
+    ) -> BoxFuture<'a, Result<Option<Verification>, Halt>> {
+        Box::pin(async move {
+            let (first_verdict, first_confidence) =
+                (answer.verdict, answer.confidence.filter(|_| answer.verdict.known().is_some()));
+            if !is_doubtful(first_confidence, self.below) {
+                return Ok(None);
+            }
+            let artifact = self
+                .verifier
+                .verify_finding(&Case::of_finding(finding, as_of, first_verdict.known(), first_confidence))
+                .await?;
+            if let Some(label) = artifact.category.disposition().filter(|label| first_verdict.known() != Some(*label)) {
+                *answer = Answer::new(Verdict::Known(label), Some(artifact.confidence), artifact.summary.clone());
+            }
+            Ok(Some(Verification {
+                first_verdict,
+                first_confidence,
+                result: Relation::name(artifact.relation).to_owned(),
+                summary: artifact.summary,
+                evidence: artifact.evidence.into_iter().map(|evidence| (evidence.query, evidence.excerpt)).collect(),
+                probes: artifact.questions.len() as u32,
+                model_calls: artifact.method.model_calls,
+            }))
+        })
+    }
+}
+
+impl App {
+    /// `--data` comes before the configuration's, as the empty name does.
+    fn sources(&self, data: Option<&PathBuf>) -> BTreeMap<String, SourceSettings> {
+        let data = data.map(|folder| {
+            (String::new(), SourceSettings::snapshot(std::path::absolute(folder).unwrap_or(folder.clone())))
+        });
+        self.config.sources().chain(data).collect()
+    }
+
+    async fn verify_plan(&self, evidence: &Evidence, planner: &AgentChoice, pace: Pace) -> Result<Plan> {
+        let history = match &evidence.history {
+            Some(run) => Some(self.store.find_run(run).await?.id),
+            None => None,
+        };
+        Ok(Plan::new(self.sources(evidence.data.as_ref()), planner.resolve(&self.config)?.0.pop(), history, pace))
+    }
+
+    async fn verifier(&self, plan: &Plan, caller: &Arc<Caller>) -> Result<Verifier> {
+        Ok(Verifier {
+            sources: Sources::open(&plan.sources, &ReadOptions::default())?,
+            precedents: match &plan.history {
+                Some(run) => Some(Arc::new(Precedents::load(&self.store, run).await?)),
+                None => None,
+            },
+            advisor: match &plan.planner {
+                Some(planner) => Some(Advisor::connect(planner, caller.clone()).await?),
+                None => None,
+            },
+        })
+    }
+
+    pub(crate) async fn second_look(
+        &self,
+        below: f64,
+        evidence: &Evidence,
+        caller: &Arc<Caller>,
+    ) -> Result<Box<dyn SecondLook>> {
+        let plan = self.verify_plan(evidence, &AgentChoice::default(), Pace::default()).await?;
+        Ok(Box::new(DoubtfulVerdicts { verifier: self.verifier(&plan, caller).await?, below }))
+    }
+
+    pub async fn start_verify(&self, request: VerifyRequest, spending: Spending) -> Result<Run> {
+        self.check_name(request.name.as_deref()).await?;
+        let mut plan =
+            self.verify_plan(&request.evidence, &request.planner, spending.pace.over(Pace::default())).await?;
+        spending.check(plan.planner.iter())?;
+        if let Some(folder) = request.evidence.data.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Error::input(format!("--data {} is not a folder", folder.display())));
+        }
+        let advisor = match &plan.planner {
+            Some(planner) => Some(Advisor::connect(planner, Arc::new(Caller::new(plan.pace, spending.budget))).await?),
+            None => None,
+        };
+        let (mut cases, given) = (Vec::new(), request.cases.len());
+        for (place, mut document) in request.cases {
+            if let Some((advisor, prose)) = advisor.as_ref().zip(document["conclusion"].as_str()) {
+                document["conclusion"] = advisor.read_prose(prose).await.map_err(|error| error.at(&place))?;
+            }
+            let case = Case::from_json(&document).map_err(|error| error.at(&place))?;
+            cases.extend(
+                request.below.is_none_or(|below| is_doubtful(case.conclusion.confidence, below)).then_some(case),
+            );
+        }
+        plan.skipped = (request.is_batch || given != 1 || cases.is_empty()).then_some((given - cases.len()) as u64);
+        plan.store(&self.store, request.name.as_deref(), &cases).await
+    }
+
+    pub(crate) async fn work_on_verify(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
+        let job = VerifyJob {
+            store: self.store.clone(),
+            run_id: share.run.id.clone(),
+            verifier: self.verifier(plan, &share.caller).await?,
+        };
+        drive(self.part(share, 0, 1), Arc::new(job)).await
+    }
+
+    pub async fn probe(&self, query: &Query, evidence: &Evidence) -> Result<Reading> {
+        let plan = self.verify_plan(evidence, &AgentChoice::default(), Pace::default()).await?;
+        Ok(self.verifier(&plan, &Arc::new(Caller::new(plan.pace, Default::default()))).await?.probe(query).await)
+    }
+}

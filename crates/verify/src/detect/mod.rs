@@ -1,0 +1,33 @@
+//! Finds deviations from a baseline, in metrics, logs and spans. Nothing here does I/O.
+
+pub(crate) mod logs;
+pub(crate) mod metrics;
+pub(crate) mod spans;
+
+use probative_core::stats::percentile;
+
+/// Weaker deviations are noise, and are not reported.
+const LEAST_STRENGTH: f64 = 0.3;
+
+pub(crate) fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    percentile(&sorted, fraction)
+}
+
+/// 0 at `low` and 1 at `high`, on a scale of ratios.
+fn between(value: f64, low: f64, high: f64) -> f64 {
+    if value <= low { 0.0 } else { ((value / low).ln() / (high / low).ln()).min(1.0) }
+}
+
+/// How strongly `kept` of `now` executions taking a step says that it is being skipped, when all `before` took it.
+fn skipping(before: usize, kept: usize, now: usize) -> f64 {
+    let skipped = now.saturating_sub(kept) as f64;
+    // The chance that so few executions all took a step that is skipped this often.
+    let chance = (kept as f64 / now.max(1) as f64).min(1.0).powi(before as i32);
+    if skipped < 3.0 {
+        0.0
+    } else {
+        between(1.0 / chance.max(1e-9), 20.0, 1e4).min(between(skipped / now as f64, 0.15, 0.5))
+    }
+}
