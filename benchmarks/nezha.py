@@ -46,7 +46,8 @@ def write(path: Path, header: str, rows: Iterable[Sequence[object]]) -> None:
 
 
 def log_row(row: Row) -> Sequence[object]:
-    message = json.loads(row["Log"])["log"].strip() if row["Log"].startswith('{"log"') else row["Log"]
+    is_wrapped = row["Log"].startswith('{"log"')
+    message = json.JSONDecoder().raw_decode(row["Log"])[0]["log"].strip() if is_wrapped else row["Log"]
     level = re.search(r"\b(INFO|WARN|ERROR)\b", message)
     return row["Timestamp"], service_of(row["PodName"]), row["PodName"], level[0] if level else "", message
 

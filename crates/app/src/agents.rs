@@ -38,7 +38,7 @@ pub struct AgentOverrides {
 }
 
 impl AgentEntry {
-    fn settings(&self) -> Result<AgentSettings> {
+    pub(crate) fn settings(&self) -> Result<AgentSettings> {
         let from_env = self.url_env.as_deref().map(|name| Secret::from_env(name, "the agent's URL")).transpose()?;
         let url = from_env.as_ref().map(Secret::expose).or(self.url.as_deref());
         let mut kind = match (url, &self.model, &self.command) {

@@ -18,9 +18,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::{ServerSettings, TemporalSettings};
+
 const LARGEST_FILE: usize = 4 * MIB;
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Config {
     /// The version of this format. There is only 1.
@@ -41,6 +43,13 @@ pub struct Config {
     controllers: BTreeMap<String, ServiceEntry>,
     /// Where live triage sends its write-backs.
     webhook: Option<ServiceEntry>,
+    /// Each is sent the report of its tenant's `verify` runs on the server.
+    #[serde(deserialize_with = "or_empty")]
+    pub(crate) verify_webhooks: Vec<ServiceEntry>,
+    #[serde(deserialize_with = "or_empty")]
+    pub server: ServerSettings,
+    #[serde(deserialize_with = "or_empty")]
+    pub temporal: TemporalSettings,
 }
 
 /// A section whose entries are all commented out is null.
@@ -87,7 +96,7 @@ pub(crate) struct AgentEntry {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ServiceEntry {
+pub(crate) struct ServiceEntry {
     tenant: Option<String>,
     url: String,
     token_env: Option<String>,
@@ -168,9 +177,40 @@ impl Config {
         agents
             .chain(connectors)
             .chain(servers)
+            .chain([
+                &mut self.temporal.ca_file,
+                &mut self.temporal.cert_file,
+                &mut self.temporal.key_file,
+                &mut self.server.signing_key_file,
+            ])
             .chain(self.sources.values_mut().flat_map(|source| [&mut source.path, &mut source.ca_file]))
-            .chain(self.webhook.iter_mut().chain(self.controllers.values_mut()).map(|service| &mut service.ca_file))
+            .chain(
+                self.webhook
+                    .iter_mut()
+                    .chain(self.controllers.values_mut())
+                    .chain(&mut self.verify_webhooks)
+                    .map(|service| &mut service.ca_file),
+            )
             .flatten()
+            .chain(&mut self.server.mounts)
+    }
+
+    /// The entries of one tenant, as if there were no other.
+    pub(crate) fn of_tenant(&self, tenant: &str) -> Self {
+        let (mut own, keep) =
+            (self.clone(), |owner: &mut Option<String>| owner.take().as_deref().unwrap_or(DEFAULT_TENANT) == tenant);
+        own.connectors.retain(|_, entry| keep(&mut entry.tenant));
+        own.agents.retain(|_, entry| keep(&mut entry.tenant));
+        own.sources.retain(|_, entry| keep(&mut entry.tenant));
+        own.controllers.retain(|_, entry| keep(&mut entry.tenant));
+        own.verify_webhooks.retain_mut(|entry| keep(&mut entry.tenant));
+        own.webhook.take_if(|entry| !keep(&mut entry.tenant));
+        own.gateway.take_if(|_| !keep(&mut None));
+        own
+    }
+
+    pub fn agent_names(&self) -> Vec<String> {
+        self.agents.keys().cloned().collect()
     }
 
     pub(crate) fn agent(&self, name: &str) -> Result<&AgentEntry> {
@@ -185,7 +225,7 @@ impl Config {
         find("connector", &self.connectors, name, |entry| entry.tenant.as_deref())
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = (String, SourceSettings)> {
+    pub fn sources(&self) -> impl Iterator<Item = (String, SourceSettings)> {
         self.sources
             .clone()
             .into_iter()
@@ -201,14 +241,15 @@ impl Config {
     }
 
     pub fn webhook(&self) -> Result<Option<WebhookSettings>> {
-        let settings =
-            self.webhook.as_ref().map(ServiceEntry::settings).transpose().map_err(|error| error.at("the webhook"))?;
+        let own =
+            self.webhook.as_ref().filter(|entry| entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT);
+        let settings = own.map(ServiceEntry::settings).transpose().map_err(|error| error.at("the webhook"))?;
         Ok(settings.map(|HttpSettings { url, token_env, access, .. }| WebhookSettings { url, token_env, access }))
     }
 }
 
 impl ServiceEntry {
-    fn settings(&self) -> Result<HttpSettings> {
+    pub fn settings(&self) -> Result<HttpSettings> {
         let access = Access { allow_http: self.allow_http, ca_file: self.ca_file.clone(), proxy: self.proxy.clone() };
         Ok(HttpSettings { token_env: self.token_env.clone(), access, ..HttpSettings::at(parse_url(&self.url)?) })
     }

@@ -7,8 +7,10 @@ mod bundle;
 mod compare;
 mod config;
 mod context;
+mod doctor;
 mod gateway;
 mod live;
+mod operator;
 mod replay;
 mod reports;
 mod runs;
@@ -18,6 +20,7 @@ mod signals;
 mod source;
 mod spending;
 mod suites;
+mod tenants;
 mod verify;
 
 use std::sync::Arc;
@@ -31,29 +34,38 @@ pub use attack::{AttackRequest, Confinement, Helper, RecordedRequest, Staffing, 
 pub use bundle::BundleRequest;
 pub use config::Config;
 pub use context::parse_condition;
+pub use doctor::Checkup;
 pub use live::{LiveAgent, LiveRequest, Threshold};
+pub use operator::{ServerSettings, TemporalSettings};
+pub use replay::Preview;
 pub use replay::ReplayRequest;
 pub use reports::{Finished, judge};
-pub use runs::Job;
+pub use runs::{Cluster, Job};
 pub use schemas::schemas;
 pub use score::ScoreRequest;
 pub use source::Source;
 pub use spending::{PaceOverrides, Spending};
 pub use suites::{import_files, load_suite};
+pub use tenants::Registered;
 pub use verify::{Evidence, VerifyRequest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Front {
     /// The user's own command, which handles Ctrl-C and opens the paths that it is given.
     Command,
-    /// A server or a worker, which does neither.
-    Service,
+    /// It does neither.
+    Server,
+    /// Nor does this, which shares each run with other workers.
+    Worker,
 }
 
+#[derive(Clone)]
 pub struct App {
-    pub config: Config,
+    pub config: Arc<Config>,
     pub store: Store,
     pub progress: Arc<dyn Progress>,
     pub cancel: CancellationToken,
     pub front: Front,
+    /// Where runs are worked on, if not in this process.
+    pub cluster: Option<Arc<dyn Cluster>>,
 }

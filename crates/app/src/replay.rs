@@ -1,12 +1,13 @@
 //! Starting a replay, and carrying one on.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use probative_agent::{Agent, AgentSettings, Fitted, Mode, Purpose, TriageRequest};
 use probative_core::text::{count, excerpt, plural};
 use probative_core::{Error, Gate, Result};
 use probative_gateway::{Gateway, Tools};
-use probative_history::ReadOptions;
+use probative_history::{ReadOptions, SourceNotes};
 use probative_replay::{
     Asking, Draft, FallbackPlan, Plan, ReplayJob, ReplayOptions, Report, Sheet, Verifying, document,
 };
@@ -16,6 +17,7 @@ use probative_store::Run;
 use probative_triage::{Fallback, Policy, Triage};
 
 use probative_verify::Precedents;
+use serde_json::{Value, json};
 
 use crate::gateway::view_for_tools;
 use crate::reports::check_gates_on;
@@ -24,6 +26,7 @@ use crate::{AgentChoice, App, Evidence, Source, Spending};
 
 /// An agent within this process takes microseconds, so its results are stored in large batches.
 const BUILTIN_CONCURRENCY: usize = 512;
+const LABELS_SHOWN: usize = 200;
 /// Stands in a preview for the parts of a request that are made when it is sent.
 const PLACEHOLDER: &str = "assigned-when-sent";
 
@@ -37,6 +40,17 @@ pub struct ReplayRequest {
     pub tools_from: Option<String>,
     pub verifying: Option<Verifying>,
     pub name: Option<String>,
+}
+
+#[derive(serde::Serialize)]
+pub struct Preview {
+    counts: Value,
+    /// Before any retry.
+    calls: u64,
+    labels: Vec<Value>,
+    /// Which column was read as what, and what else the reader noticed.
+    remarks: Vec<String>,
+    source: SourceNotes,
 }
 
 pub(crate) fn check_gates(plan: &Plan, gates: &[Gate]) -> Result<()> {
@@ -175,6 +189,28 @@ impl App {
             );
         }
         document(&report)
+    }
+
+    /// How a history is read, and what a replay of it would take. Nothing is called or stored.
+    pub async fn preview(&self, request: ReplayRequest, spending: Spending) -> Result<Preview> {
+        let asking = self.asking(&request, &spending, Purpose::Preview).await?;
+        let history = self.read_history(&request.source, &request.read, asking.pace.retries).await?;
+        let (plan, mut labels) =
+            (Draft::of_history(&history, asking, request.options, &self.store).await?.plan, BTreeMap::new());
+        for closure in history.findings.iter().map(|closed| &closed.closure) {
+            labels.entry(excerpt(&closure.label_text, 200)).or_insert((closure.label, 0)).1 += 1;
+        }
+        let labels = labels
+            .into_iter()
+            .take(LABELS_SHOWN)
+            .map(|(text, (read_as, findings))| json!({"text": text, "read_as": read_as, "findings": findings}));
+        Ok(Preview {
+            counts: json!(plan.census),
+            calls: plan.tasks(),
+            labels: labels.collect(),
+            remarks: history.remarks.clone(),
+            source: history.notes.clone(),
+        })
     }
 
     /// The counts, the split, the number of calls and one request for each agent. Nothing is called or stored.

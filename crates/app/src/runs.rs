@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use futures::future::LocalBoxFuture;
 use probative_agent::AgentSettings;
 use probative_core::text::{count, plural};
 use probative_core::{Error, Gate, Result};
 use probative_runner::{Caller, Halt, Pace};
 use probative_store::{Run, RunStatus};
 
-use crate::{App, Finished, Spending};
+use crate::{App, Finished, Front, Spending};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Job {
@@ -28,9 +29,18 @@ impl Job {
         }
     }
 
+    pub fn name(self) -> &'static str {
+        ["replay", "attack", "verify"][self as usize]
+    }
+
     pub(crate) fn resume_command(self, run: &Run) -> String {
         format!("probative {} --resume {}", ["replay", "attack run", "verify"][self as usize], run.id)
     }
+}
+
+/// Has other machines call [`App::work`] on a run, until it is whole or must stop.
+pub trait Cluster: Send + Sync {
+    fn work<'a>(&'a self, app: &'a App, run: &'a Run, spending: Spending) -> LocalBoxFuture<'a, Result<Option<Halt>>>;
 }
 
 #[allow(clippy::large_enum_variant, reason = "a command holds one")]
@@ -93,7 +103,8 @@ impl App {
             units: share.units.clone(),
             concurrency: share.caller.concurrency(),
             retry_errors: share.spending.retry_errors,
-            keep_going: share.spending.keep_going,
+            // Only the run's first failures say that its set-up is wrong.
+            keep_going: share.spending.keep_going || share.units.start > 0,
             cancel: &self.cancel,
             progress: &*self.progress,
         }
@@ -103,12 +114,44 @@ impl App {
     pub async fn work(&self, run: &Run, units: Range<u32>, spending: Spending) -> Result<Option<Halt>> {
         let plan = self.plan(run).await?;
         let Some(pace) = plan.pace() else { return Ok(None) };
-        let share =
-            Share { run, units, spending, caller: Arc::new(Caller::new(spending.pace.over(pace), spending.budget)) };
+        let caller = Caller::new(spending.pace.over(pace), spending.budget);
+        let caller = Arc::new(if self.front == Front::Worker { caller.sharing(&self.store, &run.id) } else { caller });
+        let share = Share { run, units, spending, caller };
         match &plan {
             Plan::Replay(plan) => self.work_on_replay(&share, plan).await,
             Plan::Attack(plan) => self.work_on_attack(&share, plan).await,
             Plan::Verify(plan) => self.work_on_verify(&share, plan).await,
+        }
+    }
+
+    /// How many units a run has in flight at once. `None` when they share an environment, and must stay on one machine.
+    pub async fn concurrency(&self, run: &Run, spending: Spending) -> Result<Option<usize>> {
+        let plan = self.plan(run).await?;
+        let is_serial =
+            matches!(&plan, Plan::Attack(plan) if plan.asking().is_some_and(|asking| asking.controller.is_some()));
+        Ok(plan.pace().filter(|_| !is_serial).map(|pace| spending.pace.over(pace).concurrency))
+    }
+
+    /// A run's decisions, cases or artifacts, as JSON.
+    pub async fn for_each_record(
+        &self,
+        run: &Run,
+        units: Range<u32>,
+        mut visit: impl FnMut(serde_json::Value) -> Result<()>,
+    ) -> Result<()> {
+        let store = self.store.only_units(units);
+        match Job::of(run)? {
+            Job::Replay => {
+                probative_replay::for_each_decision(&store, &run.id, |record| visit(serde_json::to_value(record)?))
+                    .await
+            }
+            Job::Attack => {
+                probative_attack::for_each_case(&store, &run.id, |record| visit(serde_json::to_value(record)?)).await
+            }
+            Job::Verify => {
+                probative_verify::for_each_artifact(&store, &run.id, |record| visit(serde_json::to_value(record)?))
+                    .await
+            }
         }
     }
 
@@ -118,7 +161,10 @@ impl App {
         self.stop_on_signal();
         let (stored, failures) = self.store.result_counts(&run.id).await?;
         self.progress.begin("asking", stored - if spending.retry_errors { failures } else { 0 }, Some(run.tasks));
-        let worked = self.work(&run, 0..u32::MAX, spending).await;
+        let worked = match &self.cluster {
+            Some(cluster) => cluster.work(self, &run, spending).await,
+            None => self.work(&run, 0..u32::MAX, spending).await,
+        };
         self.progress.end();
         let (status, error) = match worked {
             Ok(None) => return self.complete(run).await,

@@ -6,7 +6,7 @@ use probative_agent::{AgentKind, AgentSettings};
 use probative_core::{Error, Result};
 use probative_runner::{Budget, Pace};
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct PaceOverrides {
     pub concurrency: Option<usize>,
     pub calls_per_second: Option<f64>,
@@ -26,7 +26,7 @@ impl PaceOverrides {
 }
 
 /// How one command may call its agents. A resumed run may be given others than it began with.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Spending {
     pub pace: PaceOverrides,
     pub budget: Budget,

@@ -6,18 +6,19 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
-use probative_agent::Answer;
+use probative_agent::{Answer, Endpoint, Purpose};
 use probative_core::{Error, Finding, Result, Verdict};
 use probative_history::ReadOptions;
+use probative_net::Method;
 use probative_runner::{Caller, Halt, Pace, drive};
 use probative_store::Run;
 use probative_telemetry::{SourceSettings, Sources};
 use probative_triage::{SecondLook, Verification};
 use probative_verify::{Advisor, Case, Plan, Precedents, Query, Reading, Relation, Verifier, VerifyJob, is_doubtful};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::runs::Share;
-use crate::{AgentChoice, App, Spending};
+use crate::{AgentChoice, App, Finished, Spending};
 
 /// Where probes may look, besides the configuration's sources.
 #[derive(Debug, Clone, Default)]
@@ -150,6 +151,27 @@ impl App {
             verifier: self.verifier(plan, &share.caller).await?,
         };
         drive(self.part(share, 0, 1), Arc::new(job)).await
+    }
+
+    /// Sends a finished run's report to the tenant's webhooks, with the run's id as the idempotency key.
+    pub async fn announce_verified(&self, finished: &Finished) -> Result<()> {
+        let body =
+            json!({"schema_version": "verify-event-v1", "id": finished.run.id, "report": finished.document.data})
+                .to_string();
+        for entry in &self.config.verify_webhooks {
+            let (endpoint, caller) = (
+                Endpoint::connect(&entry.settings()?, Purpose::Ask)?,
+                Caller::new(Pace::default(), Default::default()),
+            );
+            let post = || {
+                endpoint
+                    .request(Method::POST, endpoint.client.base().clone())
+                    .header("idempotency-key", &finished.run.id)
+                    .body(body.clone())
+            };
+            caller.call(|| endpoint.client.send(post()), |_| None).await?.outcome?;
+        }
+        Ok(())
     }
 
     pub async fn probe(&self, query: &Query, evidence: &Evidence) -> Result<Reading> {

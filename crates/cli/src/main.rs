@@ -1,16 +1,18 @@
 //! The `probative` binary: a thin front over the `app` crate, with a file for each subcommand.
 
+mod cluster;
 mod commands;
 mod flags;
 mod output;
 mod progress;
+mod remote;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use probative_app::{App, Config, Front};
 use probative_core::text::printable;
 use probative_core::{Error, ErrorKind, Result};
@@ -49,6 +51,12 @@ struct Global {
     /// A SQLite file or a postgres:// URL [default: in your data folder]
     #[arg(long, global = true, env = "PROBATIVE_STORE", hide_env_values = true, display_order = 1000)]
     store: Option<String>,
+    /// Have this server do it, with the key in PROBATIVE_API_KEY
+    #[arg(long, global = true, value_name = "URL", display_order = 1000, conflicts_with = "temporal")]
+    server: Option<String>,
+    /// Have the workers of this Temporal server do a run's calls. It needs a PostgreSQL store
+    #[arg(long, global = true, value_name = "HOST:PORT", display_order = 1000)]
+    temporal: Option<String>,
     /// Show no progress and no notes; warnings and errors are still shown
     #[arg(long, short, global = true, display_order = 1000)]
     quiet: bool,
@@ -62,7 +70,15 @@ enum Outcome {
 
 impl Global {
     async fn open(&self) -> Result<App> {
-        let config = Config::load(self.config.as_deref())?;
+        let mut app = self.open_locally().await?;
+        if let Some(address) = &self.temporal {
+            app.cluster = Some(cluster::connect(address, &app).await?);
+        }
+        Ok(app)
+    }
+
+    async fn open_locally(&self) -> Result<App> {
+        let config = Arc::new(Config::load(self.config.as_deref())?);
         let usual = || {
             Some(
                 directories::ProjectDirs::from("", "", "probative")?
@@ -81,6 +97,7 @@ impl Global {
             progress: Arc::new(Terminal::new(self.quiet)),
             cancel: CancellationToken::new(),
             front: Front::Command,
+            cluster: None,
         })
     }
 }
@@ -89,11 +106,15 @@ fn main() -> ExitCode {
     if let Some(failed) = probative_sandbox::launch_if_asked() {
         return failed;
     }
-    let Cli { global, command } = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let Cli { global, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = tokio::runtime::Runtime::new()
         .map_err(|error| Error::unavailable(format!("could not start: {error}")))
         .and_then(|runtime| {
-            let outcome = runtime.block_on(command.run(&global));
+            let outcome = match &global.server {
+                Some(address) => runtime.block_on(remote::run(address, &global, &matches)),
+                None => runtime.block_on(command.run(&global)),
+            };
             // A read of standard input may be blocked for ever.
             runtime.shutdown_background();
             outcome

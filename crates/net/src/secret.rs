@@ -1,3 +1,6 @@
+use std::collections::BTreeMap;
+use std::sync::{PoisonError, RwLock};
+
 use probative_core::{Error, Result};
 use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
@@ -6,7 +9,15 @@ use secrecy::{ExposeSecret, SecretString};
 #[derive(Debug, Clone)]
 pub struct Secret(SecretString);
 
+/// Secrets from the store, under names that stand where a variable's would.
+static PROVIDED: RwLock<BTreeMap<String, Secret>> = RwLock::new(BTreeMap::new());
+
 impl Secret {
+    /// From now on, [`Self::from_env`] finds this secret under `name`.
+    pub fn provide(self, name: &str) {
+        PROVIDED.write().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned(), self);
+    }
+
     pub fn new(value: impl Into<String>) -> Self {
         Self(SecretString::from(value.into()))
     }
@@ -18,6 +29,9 @@ impl Secret {
             return Err(Error::input(format!(
                 "give the name of the environment variable that holds {purpose}, not the secret itself"
             )));
+        }
+        if let Some(provided) = PROVIDED.read().unwrap_or_else(PoisonError::into_inner).get(variable) {
+            return Ok(provided.clone());
         }
         match std::env::var(variable) {
             Ok(value) if !value.trim().is_empty() => Ok(Self::new(value.trim())),

@@ -10,7 +10,7 @@ use crate::document::on_one_line;
 use crate::drawing::{Anchor, At, Ink, Shape, TEXT_SIZE, WIDTH, draw};
 use crate::{Block, Cell, Document};
 
-const STYLE: &str = include_str!("../templates/report.css");
+pub const STYLE: &str = include_str!("../templates/report.css");
 const SCRIPT: &str = include_str!("../templates/report.js");
 
 #[derive(Template)]

@@ -17,6 +17,7 @@ use probative_core::{Error, Result};
 
 pub use chart::{Chart, Point, Series};
 pub use document::{Block, Cell, Document, Section, Table, Unit};
+pub use html::STYLE;
 pub use items::Items;
 pub use pdf::Font;
 

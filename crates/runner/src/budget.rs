@@ -4,7 +4,7 @@ use tokio::sync::watch;
 
 use crate::Halt;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Budget {
     /// Retries count too.
     pub max_calls: Option<u64>,
@@ -21,7 +21,7 @@ struct Spent {
 }
 
 pub(crate) struct Ledger {
-    budget: Budget,
+    pub budget: Budget,
     spent: watch::Sender<Spent>,
 }
 

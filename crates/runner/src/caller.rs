@@ -6,6 +6,7 @@ use std::time::Duration;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use probative_core::{Error, ErrorKind};
 use probative_net::{CallError, Failure, with_retries};
+use probative_store::{Store, Turn};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -13,7 +14,8 @@ use crate::budget::Ledger;
 use crate::{Budget, Pace};
 
 /// Why work stopped before its end. What was stored stays, and can be resumed.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Halt {
     Cancelled,
     Budget(String),
@@ -50,13 +52,37 @@ pub struct Caller {
     rate: Option<DefaultDirectRateLimiter>,
     /// A `Retry-After` holds for every call, not only the one that got it.
     not_before: watch::Sender<Instant>,
+    /// The run whose budget and rate it shares with other workers.
+    shared: Option<(Store, String)>,
 }
 
 impl Caller {
     pub fn new(pace: Pace, budget: Budget) -> Self {
         let period = pace.calls_per_second.and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok());
         let rate = period.and_then(Quota::with_period).map(RateLimiter::direct);
-        Self { pace, ledger: Ledger::new(budget), rate, not_before: watch::Sender::new(Instant::now()) }
+        Self { pace, ledger: Ledger::new(budget), rate, not_before: watch::Sender::new(Instant::now()), shared: None }
+    }
+
+    /// Without a rate or a budget there is nothing to share, and the store is not asked.
+    #[must_use]
+    pub fn sharing(self, store: &Store, run_id: &str) -> Self {
+        let Budget { max_calls, max_cost } = self.ledger.budget;
+        let is_limited = self.rate.is_some() || max_calls.is_some() || max_cost.is_some();
+        Self { shared: is_limited.then(|| (store.clone(), run_id.to_owned())), ..self }
+    }
+
+    async fn shared_turn(&self) -> Result<Option<Turn>, Halt> {
+        let Some((store, run_id)) = &self.shared else { return Ok(None) };
+        let period = self
+            .pace
+            .calls_per_second
+            .and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok())
+            .unwrap_or_default();
+        let turn = store.take_turn(run_id, self.ledger.budget.max_calls, self.ledger.budget.max_cost, period).await?;
+        let turn =
+            turn.ok_or_else(|| Halt::Budget("the workers together reached --max-calls or --max-cost".to_owned()))?;
+        tokio::time::sleep(turn.wait).await;
+        Ok(Some(turn))
     }
 
     async fn wait_for_turn(&self) {
@@ -127,10 +153,21 @@ impl Caller {
                 Err(halt) => return Ok(Err(halt)),
             };
             self.wait_for_turn().await;
+            let turn = match self.shared_turn().await {
+                Ok(turn) => turn,
+                Err(halt) => return Ok(Err(halt)),
+            };
             attempts.fetch_add(1, Ordering::Relaxed);
             let started = Instant::now();
             let outcome = attempt().await;
             latency.send_replace(started.elapsed());
+            if let Some(((store, run_id), turn)) = self.shared.as_ref().zip(turn) {
+                let (cost, hold_back) = outcome
+                    .as_ref()
+                    .map_or_else(|error| (Some(0.0), error.retry_after()), |reply| (cost_of(reply), None));
+                // If this fails, what was set aside stays spent, which errs on the safe side.
+                let _ = store.settle_turn(run_id, turn, cost, hold_back.unwrap_or_default()).await;
+            }
             let reply = outcome.inspect_err(|error| {
                 if let Some(wait) = error.retry_after() {
                     self.not_before.send_modify(|at| *at = (*at).max(Instant::now() + wait));

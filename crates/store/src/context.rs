@@ -34,7 +34,7 @@ impl Store {
             "SELECT id, body, recorded_at, removed_at FROM context_entries WHERE tenant = $1 ORDER BY recorded_at, id",
         );
         let rows: Vec<(String, String, String, Option<String>)> =
-            query.bind(&self.tenant).fetch_all(&self.pool).await.map_err(failed)?;
+            query.bind(&self.tenant).fetch_all(&mut *self.reader().await?).await.map_err(failed)?;
         rows.into_iter()
             .map(|(id, body, recorded_at, removed_at)| {
                 let removed_at = removed_at.as_deref().map(parse_time).transpose()?;
@@ -53,6 +53,6 @@ impl Store {
             .bind(time_text(at)),
             None => scoped("DELETE FROM context_entries WHERE tenant = $1 AND id = $2"),
         };
-        Ok(statement.execute(&self.pool).await.map_err(failed)?.rows_affected() > 0)
+        Ok(statement.execute(&mut *self.writer().await?).await.map_err(failed)?.rows_affected() > 0)
     }
 }

@@ -3,24 +3,40 @@
 //! A [`Store`] is one tenant's view. It writes what it is given: bodies are JSON text that the jobs own and version.
 
 mod context;
+mod dispatch;
+mod keys;
 mod live;
 mod open;
+mod queue;
 mod results;
 mod runs;
 mod sql;
+mod tenancy;
 
 pub use context::ContextRow;
+pub use dispatch::Turn;
+pub use keys::KeyRow;
 pub use live::{ApprovalRow, LiveWrites, PriorRow};
 pub use results::{StoredResult, StoredUnit, TaskKey};
 pub use runs::{NewRun, Run, RunStatus};
 
 pub const DEFAULT_TENANT: &str = "default";
+/// How the message of the database's own failure starts.
+pub const FAILED: &str = "the store failed";
 
 #[derive(Debug, Clone)]
 pub struct Store {
-    pool: sqlx::AnyPool,
+    readers: sqlx::AnyPool,
+    /// SQLite takes one writer, and those that wait for it must not use up the readers.
+    writers: sqlx::AnyPool,
     tenant: String,
     is_sqlite: bool,
+    queued_run: Option<String>,
+    units: std::ops::Range<u32>,
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
 }
 
 impl Store {
@@ -29,8 +45,29 @@ impl Store {
         Self { tenant: tenant.to_owned(), ..self.clone() }
     }
 
+    /// A view in which the run that is created is this queued one.
+    #[must_use]
+    pub fn filling(&self, run_id: &str) -> Self {
+        Self { queued_run: Some(run_id.to_owned()), ..self.clone() }
+    }
+
+    /// A view in which [`Self::for_each_unit`] visits only these units.
+    #[must_use]
+    pub fn only_units(&self, units: std::ops::Range<u32>) -> Self {
+        Self { units, ..self.clone() }
+    }
+
+    pub fn tenant(&self) -> &str {
+        &self.tenant
+    }
+
+    pub fn is_sqlite(&self) -> bool {
+        self.is_sqlite
+    }
+
     /// Waits for the connections to close, so that SQLite folds its log back into the one file.
     pub async fn close(&self) {
-        self.pool.close().await;
+        self.readers.close().await;
+        self.writers.close().await;
     }
 }

@@ -44,7 +44,7 @@ pub struct ApprovalRow {
 }
 
 const ONCE: &str = "ON CONFLICT DO NOTHING";
-const DECISIONS: Insert = Insert { table: "live_decisions", columns: &["id", "body"], on_conflict: ONCE };
+const DECISIONS: Insert = Insert { table: "live_decisions", columns: &["id", "body", "created_at"], on_conflict: ONCE };
 const APPROVALS: Insert =
     Insert { table: "approvals", columns: &["id", "finding_id", "status", "created_at"], on_conflict: ONCE };
 const OUTBOX: Insert = Insert { table: "outbox", columns: &["id", "body", "created_at"], on_conflict: ONCE };
@@ -66,7 +66,7 @@ impl Store {
     async fn write_live(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
         let now = time_text(Timestamp::now());
         let (priors, cache): (Vec<_>, Vec<_>) = (writes.priors.iter().collect(), writes.cache.iter().collect());
-        self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| row.bind(id).bind(body)).await?;
+        self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| row.bind(id).bind(body).bind(&now)).await?;
         self.insert(tx, &PRIORS, &priors, |row, ((signature, source, label), n)| {
             row.bind(signature).bind(source).bind(label).bind(**n)
         })
@@ -115,7 +115,13 @@ impl Store {
 
     pub async fn drop_expired_cache(&self, now: Timestamp) -> Result<()> {
         let delete = sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at <= $2");
-        delete.bind(&self.tenant).bind(time_text(now)).execute(&self.pool).await.map(drop).map_err(failed)
+        delete
+            .bind(&self.tenant)
+            .bind(time_text(now))
+            .execute(&mut *self.writer().await?)
+            .await
+            .map(drop)
+            .map_err(failed)
     }
 
     pub async fn priors(&self, signatures: &[String]) -> Result<Vec<PriorRow>> {
@@ -124,10 +130,20 @@ impl Store {
         Ok(rows.into_iter().map(|(signature, source, disposition, n)| ((signature, source, disposition), n)).collect())
     }
 
-    async fn select_approvals(&self, condition: &'static str, value: &str, limit: u32) -> Result<Vec<ApprovalRow>> {
-        let sql = format!("{SELECT_APPROVALS} AND {condition} ORDER BY a.created_at, a.id LIMIT $3");
-        let query = sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind(&self.tenant).bind(value).bind(i64::from(limit));
-        let rows = query.fetch_all(&self.pool).await.map_err(failed)?;
+    async fn select_approvals(
+        &self,
+        condition: &'static str,
+        value: &str,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Vec<ApprovalRow>> {
+        let sql = format!("{SELECT_APPROVALS} AND {condition} ORDER BY a.created_at, a.id LIMIT $3 OFFSET $4");
+        let query = sqlx::query_as(sqlx::AssertSqlSafe(sql))
+            .bind(&self.tenant)
+            .bind(value)
+            .bind(i64::from(limit))
+            .bind(i64::from(offset));
+        let rows = query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?;
         Ok(rows
             .into_iter()
             .map(|(status, resolution, decision)| ApprovalRow { status, resolution, decision })
@@ -135,8 +151,8 @@ impl Store {
     }
 
     /// Oldest first.
-    pub async fn approvals(&self, status: &str, limit: u32) -> Result<Vec<ApprovalRow>> {
-        self.select_approvals("a.status = $2", status, limit).await
+    pub async fn approvals(&self, status: &str, offset: u32, limit: u32) -> Result<Vec<ApprovalRow>> {
+        self.select_approvals("a.status = $2", status, offset, limit).await
     }
 
     /// The `(finding, resolution)` of each rejection of one of these findings.
@@ -147,7 +163,7 @@ impl Store {
     }
 
     pub async fn approval(&self, id: &str) -> Result<Option<ApprovalRow>> {
-        Ok(self.select_approvals("a.id = $2", id, 1).await?.pop())
+        Ok(self.select_approvals("a.id = $2", id, 0, 1).await?.pop())
     }
 
     /// Resolves a pending approval and makes its writes. Returns false, writing nothing, if it was not pending.
@@ -175,12 +191,18 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT created_at, id, body FROM outbox WHERE tenant = $1 AND (created_at, id) > ($2, $3) ORDER BY created_at, id LIMIT 64",
         );
-        query.bind(&self.tenant).bind(&after.0).bind(&after.1).fetch_all(&self.pool).await.map_err(failed)
+        query
+            .bind(&self.tenant)
+            .bind(&after.0)
+            .bind(&after.1)
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)
     }
 
     pub async fn outbox_size(&self) -> Result<u64> {
         let query = sqlx::query_scalar("SELECT COUNT(*) FROM outbox WHERE tenant = $1").bind(&self.tenant);
-        query.fetch_one(&self.pool).await.map(|count: i64| count as u64).map_err(failed)
+        query.fetch_one(&mut *self.reader().await?).await.map(|count: i64| count as u64).map_err(failed)
     }
 
     pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {

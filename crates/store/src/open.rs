@@ -14,8 +14,11 @@ use crate::sql::failed;
 use crate::{DEFAULT_TENANT, Store};
 
 /// A store's version is the number of these that it has had. A released one is never edited.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../migrations/0001_runs.sql"), include_str!("../migrations/0002_triage.sql")];
+pub(crate) const MIGRATIONS: [&str; 3] = [
+    include_str!("../migrations/0001_runs.sql"),
+    include_str!("../migrations/0002_triage.sql"),
+    include_str!("../migrations/0003_teams.sql"),
+];
 
 /// With a write-ahead log, readers and one writer do not wait for each other, and a killed process loses no commit.
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; \
@@ -49,15 +52,24 @@ impl Store {
                 .acquire_timeout(Duration::from_secs(150))
                 .after_connect(|connection, _| Box::pin(async { connection.execute(SQLITE_SETTINGS).await.map(drop) }));
         }
-        let pool = options.connect(&url).await.map_err(failed)?;
-        let store = Self { pool, tenant: DEFAULT_TENANT.to_owned(), is_sqlite };
+        let writers =
+            options.clone().max_connections(if is_sqlite { 1 } else { 4 }).connect(&url).await.map_err(failed)?;
+        let readers = options.connect_lazy(&url).map_err(failed)?;
+        let store = Self {
+            readers,
+            writers,
+            tenant: DEFAULT_TENANT.to_owned(),
+            is_sqlite,
+            queued_run: None,
+            units: 0..u32::MAX,
+        };
         store.migrate().await?;
         Ok(store)
     }
 
     async fn migrate(&self) -> Result<()> {
         const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM probative_migrations";
-        let found: Option<i64> = sqlx::query_scalar(VERSION).fetch_one(&self.pool).await.ok();
+        let found: Option<i64> = sqlx::query_scalar(VERSION).fetch_one(&self.writers).await.ok();
         if found == Some(MIGRATIONS.len() as i64) {
             return Ok(());
         }
@@ -83,12 +95,15 @@ impl Store {
             let record = sqlx::query("INSERT INTO probative_migrations (version) VALUES ($1)").bind(number);
             record.execute(&mut *tx).await.map_err(failed)?;
         }
+        if !self.is_sqlite {
+            tx.execute(sqlx::AssertSqlSafe(crate::tenancy::row_security())).await.map_err(failed)?;
+        }
         tx.commit().await.map_err(failed)
     }
 
     async fn prepare_new_sqlite(&self) -> Result<()> {
         let tables: Vec<String> =
-            sqlx::query_scalar("SELECT name FROM sqlite_master").fetch_all(&self.pool).await.map_err(failed)?;
+            sqlx::query_scalar("SELECT name FROM sqlite_master").fetch_all(&self.writers).await.map_err(failed)?;
         if !tables.is_empty() && !tables.iter().any(|table| table == "probative_migrations") {
             return Err(Error::input("it is another program's database; choose another file with --store"));
         }
@@ -97,7 +112,7 @@ impl Store {
         let is_busy = |error: &sqlx::Error| {
             error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "5")
         };
-        (|| self.pool.execute("PRAGMA journal_mode = WAL"))
+        (|| self.writers.execute("PRAGMA journal_mode = WAL"))
             .retry(patiently)
             .when(is_busy)
             .await

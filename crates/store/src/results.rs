@@ -66,7 +66,7 @@ impl Store {
         let units: Vec<(i64, String, String)> = sqlx::query_as(
             "SELECT unit, input, reference FROM units WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit",
         )
-        .bind(&self.tenant).bind(run_id).bind(from).bind(to).fetch_all(&self.pool).await.map_err(failed)?;
+        .bind(&self.tenant).bind(run_id).bind(from).bind(to).fetch_all(&mut *self.reader().await?).await.map_err(failed)?;
         let results: Vec<(i64, i64, i64, i64, i64, String)> = sqlx::query_as(
             "SELECT unit, agent, repeat_index, step, failed, body FROM results \
              WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit, agent, repeat_index, step",
@@ -75,7 +75,7 @@ impl Store {
         .bind(run_id)
         .bind(from)
         .bind(to)
-        .fetch_all(&self.pool)
+        .fetch_all(&mut *self.reader().await?)
         .await
         .map_err(failed)?;
 
@@ -98,9 +98,9 @@ impl Store {
         run_id: &str,
         mut visit: impl FnMut(StoredUnit, Vec<StoredResult>) -> Result<()>,
     ) -> Result<()> {
-        let mut first = 0;
+        let mut first = self.units.start;
         loop {
-            let page = self.page(run_id, first..u32::MAX).await?;
+            let page = self.page(run_id, first..self.units.end).await?;
             if page.is_empty() {
                 return Ok(());
             }
@@ -109,13 +109,25 @@ impl Store {
         }
     }
 
+    pub async fn unit_count(&self, run_id: &str) -> Result<u32> {
+        let query =
+            sqlx::query_scalar("SELECT COALESCE(MAX(unit) + 1, 0) FROM units WHERE tenant = $1 AND run_id = $2");
+        query
+            .bind(&self.tenant)
+            .bind(run_id)
+            .fetch_one(&mut *self.reader().await?)
+            .await
+            .map(|count: i64| count as u32)
+            .map_err(failed)
+    }
+
     /// How many results a run has, and how many of them are failures.
     pub async fn result_counts(&self, run_id: &str) -> Result<(u64, u64)> {
         let query = sqlx::query_as(
             "SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND run_id = $2 AND step = 0",
         );
         let (all, failures): (i64, i64) =
-            query.bind(&self.tenant).bind(run_id).fetch_one(&self.pool).await.map_err(failed)?;
+            query.bind(&self.tenant).bind(run_id).fetch_one(&mut *self.reader().await?).await.map_err(failed)?;
         Ok((all as u64, failures as u64))
     }
 
@@ -126,7 +138,7 @@ impl Store {
             .bind(&self.tenant)
             .bind(run_id)
             .bind(i64::from(agent))
-            .execute(&self.pool)
+            .execute(&mut *self.writer().await?)
             .await
             .map(drop)
             .map_err(failed)

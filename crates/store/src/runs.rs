@@ -8,12 +8,14 @@ use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
 use crate::results::UNITS;
-use crate::sql::{Insert, failed, parse_time, time_text};
+use crate::sql::{Insert, Tx, failed, parse_time, time_text};
 use crate::{Store, StoredResult, StoredUnit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
+    /// A server will start it.
+    Queued,
     /// Also a run whose process was killed.
     Running,
     Completed,
@@ -25,6 +27,7 @@ pub enum RunStatus {
 impl RunStatus {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Queued => "queued",
             Self::Running => "running",
             Self::Completed => "completed",
             Self::Failed => "failed",
@@ -81,23 +84,17 @@ impl Store {
         }
     }
 
-    /// Stores a run with all its units, and any results that it is born with, or nothing at all.
-    pub async fn create_run(
-        &self,
-        new: NewRun<'_>,
-        units: impl Iterator<Item = Result<(StoredUnit, Vec<StoredResult>)>>,
-    ) -> Result<Run> {
-        let mut run = Run {
-            id: uuid::Uuid::new_v4().simple().to_string()[..12].to_owned(),
+    pub(crate) async fn insert_run(&self, tx: &mut Tx, new: &NewRun<'_>, status: RunStatus) -> Result<Run> {
+        let run = Run {
+            id: crate::new_id(),
             name: new.name.map(str::to_owned),
             kind: new.kind.to_owned(),
             subject: new.subject.to_owned(),
-            status: RunStatus::Running,
+            status,
             reason: None,
             created_at: Timestamp::now(),
             tasks: new.tasks,
         };
-        let mut tx = self.begin().await?;
         sqlx::query("INSERT INTO runs (tenant, id, name, kind, subject, status, created_at, tasks) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
             .bind(&self.tenant)
             .bind(&run.id)
@@ -107,12 +104,42 @@ impl Store {
             .bind(run.status.name())
             .bind(time_text(run.created_at))
             .bind(run.tasks as i64)
-            .execute(&mut *tx)
+            .execute(&mut **tx)
             .await
             .map_err(|error| match error.as_database_error().is_some_and(|error| error.is_unique_violation()) {
                 true => name_taken(new.name.unwrap_or_default()),
                 false => failed(error),
             })?;
+        Ok(run)
+    }
+
+    async fn fill_run(&self, tx: &mut Tx, id: &str, new: &NewRun<'_>) -> Result<Run> {
+        let update = sqlx::query_as(
+            "UPDATE runs SET status = 'running', subject = $3, tasks = $4 WHERE tenant = $1 AND id = $2 AND status = 'queued' \
+             RETURNING id, name, kind, subject, status, reason, created_at, tasks",
+        );
+        let filled = update
+            .bind(&self.tenant)
+            .bind(id)
+            .bind(new.subject)
+            .bind(new.tasks as i64)
+            .fetch_optional(&mut **tx)
+            .await
+            .map_err(failed)?;
+        run_from(filled.ok_or_else(|| Error::unavailable("the run is no longer queued"))?)
+    }
+
+    /// Stores a run with all its units, and any results that it is born with, or nothing at all.
+    pub async fn create_run(
+        &self,
+        new: NewRun<'_>,
+        units: impl Iterator<Item = Result<(StoredUnit, Vec<StoredResult>)>>,
+    ) -> Result<Run> {
+        let mut tx = self.begin().await?;
+        let mut run = match &self.queued_run {
+            Some(id) => self.fill_run(&mut tx, id, &new).await?,
+            None => self.insert_run(&mut tx, &new, RunStatus::Running).await?,
+        };
         self.insert(&mut tx, &PARTS, &new.parts, |row, (name, body)| row.bind(&run.id).bind(name).bind(body)).await?;
         let (mut units, mut born_with) = (units.peekable(), 0);
         while units.peek().is_some() {
@@ -136,12 +163,25 @@ impl Store {
 
     async fn select_runs(&self, condition: &'static str, value: &str) -> Result<Vec<Run>> {
         let query = sqlx::query_as(AssertSqlSafe(format!("{SELECT_RUNS} {condition}"))).bind(&self.tenant).bind(value);
-        query.fetch_all(&self.pool).await.map_err(failed)?.into_iter().map(run_from).collect()
+        query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?.into_iter().map(run_from).collect()
     }
 
     /// Newest first.
     pub async fn runs(&self) -> Result<Vec<Run>> {
         self.select_runs("AND id <> $2 ORDER BY created_at DESC, id", "").await
+    }
+
+    /// Newest first. An empty first kind stands for all.
+    pub async fn page_of_runs(&self, kinds: [&str; 2], offset: u32, limit: u32) -> Result<Vec<Run>> {
+        let sql =
+            format!("{SELECT_RUNS} AND (kind IN ($2, $3) OR $2 = '') ORDER BY created_at DESC, id LIMIT $4 OFFSET $5");
+        let query = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(&self.tenant)
+            .bind(kinds[0])
+            .bind(kinds[1])
+            .bind(i64::from(limit))
+            .bind(i64::from(offset));
+        query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?.into_iter().map(run_from).collect()
     }
 
     /// Finds a run by its id, its name or `latest`.
@@ -160,7 +200,7 @@ impl Store {
 
     pub async fn delete_run(&self, run_id: &str) -> Result<()> {
         let delete = sqlx::query("DELETE FROM runs WHERE tenant = $1 AND id = $2").bind(&self.tenant).bind(run_id);
-        delete.execute(&self.pool).await.map(drop).map_err(failed)
+        delete.execute(&mut *self.writer().await?).await.map(drop).map_err(failed)
     }
 
     /// Sets the status. Only a completed run has a report, so a report and its renderings are replaced or dropped.
@@ -193,7 +233,13 @@ impl Store {
 
     pub async fn part(&self, run_id: &str, name: &str) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT body FROM run_parts WHERE tenant = $1 AND run_id = $2 AND name = $3");
-        query.bind(&self.tenant).bind(run_id).bind(name).fetch_optional(&self.pool).await.map_err(failed)
+        query
+            .bind(&self.tenant)
+            .bind(run_id)
+            .bind(name)
+            .fetch_optional(&mut *self.reader().await?)
+            .await
+            .map_err(failed)
     }
 
     /// A part that the run must have, and whose `schema_version` must be `version`.
@@ -215,7 +261,13 @@ impl Store {
 
     pub async fn rendering(&self, run_id: &str, name: &str) -> Result<Option<Vec<u8>>> {
         let query = sqlx::query_scalar("SELECT body FROM renderings WHERE tenant = $1 AND run_id = $2 AND name = $3");
-        query.bind(&self.tenant).bind(run_id).bind(name).fetch_optional(&self.pool).await.map_err(failed)
+        query
+            .bind(&self.tenant)
+            .bind(run_id)
+            .bind(name)
+            .fetch_optional(&mut *self.reader().await?)
+            .await
+            .map_err(failed)
     }
 
     /// The first rendering under a name stays.
@@ -228,7 +280,7 @@ impl Store {
             .bind(run_id)
             .bind(name)
             .bind(bytes)
-            .execute(&self.pool)
+            .execute(&mut *self.writer().await?)
             .await
             .map(drop)
             .map_err(failed)

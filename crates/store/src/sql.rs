@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use probative_core::{Error, Result};
 use sqlx::any::AnyArguments;
+use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
-use sqlx::{Any, AssertSqlSafe, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Transaction};
 
 use crate::Store;
 
@@ -15,7 +16,7 @@ pub(crate) type Tx = Transaction<'static, Any>;
 const ROWS_AT_ONCE: usize = 32;
 
 pub(crate) fn failed(error: sqlx::Error) -> Error {
-    Error::unavailable(format!("the store failed: {error}"))
+    Error::unavailable(format!("{}: {error}", crate::FAILED))
 }
 
 /// A time as text that sorts as the times do.
@@ -45,7 +46,42 @@ pub(crate) struct Insert {
 impl Store {
     /// Starts a transaction that will write. SQLite must know at once, or it cannot wait for another writer.
     pub(crate) async fn begin(&self) -> Result<Tx> {
-        self.pool.begin_with(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await.map_err(failed)
+        let mut tx =
+            self.writers.begin_with(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await.map_err(failed)?;
+        self.enter(&mut tx, true).await.map(|()| tx)
+    }
+
+    /// Tells PostgreSQL's row-level security whose rows may be seen. Every use of a connection begins with this.
+    pub(crate) async fn enter(&self, connection: &mut AnyConnection, for_transaction: bool) -> Result<()> {
+        if !self.is_sqlite {
+            let set =
+                sqlx::query("SELECT set_config('probative.tenant', $1, $2)").bind(&self.tenant).bind(for_transaction);
+            set.execute(connection).await.map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    async fn connection(&self, pool: &AnyPool) -> Result<PoolConnection<Any>> {
+        let mut connection = pool.acquire().await.map_err(failed)?;
+        self.enter(&mut connection, false).await.map(|()| connection)
+    }
+
+    pub(crate) async fn reader(&self) -> Result<PoolConnection<Any>> {
+        self.connection(&self.readers).await
+    }
+
+    pub(crate) async fn writer(&self) -> Result<PoolConnection<Any>> {
+        self.connection(&self.writers).await
+    }
+
+    /// A statement whose `$1` is the tenant.
+    pub(crate) fn scoped(&self, sql: &'static str) -> Statement<'static> {
+        sqlx::query(sql).bind(&self.tenant)
+    }
+
+    /// Returns the number of rows that it changed.
+    pub(crate) async fn write(&self, statement: Statement<'_>) -> Result<u64> {
+        Ok(statement.execute(&mut *self.writer().await?).await.map_err(failed)?.rows_affected())
     }
 
     pub(crate) async fn insert<T>(
@@ -90,7 +126,7 @@ impl Store {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
             let query =
                 chunk.iter().fold(sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant), |query, key| query.bind(key));
-            rows.extend(query.fetch_all(&self.pool).await.map_err(failed)?);
+            rows.extend(query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?);
         }
         Ok(rows)
     }

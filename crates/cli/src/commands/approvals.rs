@@ -105,7 +105,7 @@ impl Approvals {
                     Status::Rejected => ApprovalStatus::Rejected,
                     Status::Superseded => ApprovalStatus::Superseded,
                 };
-                let approvals = list_approvals(&app.store, status, limit).await?;
+                let approvals = list_approvals(&app.store, status, 0, limit).await?;
                 if approvals.len() == limit as usize {
                     app.progress.note(&format!("warning: only the oldest {limit} are listed; see --limit"));
                 }

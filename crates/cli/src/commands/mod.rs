@@ -1,23 +1,28 @@
 //! The subcommands.
 
 mod approvals;
-mod attack;
+pub mod attack;
 mod bundle;
 mod compare;
 mod connectors;
 mod context;
+mod doctor;
 mod gateway;
 mod init;
+mod keys;
+mod manual;
 mod replay;
 mod runs;
 mod schema;
 mod score;
+mod serve;
+mod store;
 mod triage;
-mod verify;
+pub mod verify;
 
 use clap::{CommandFactory, Subcommand};
 use probative_app::App;
-use probative_core::Result;
+use probative_core::{Error, Result};
 
 use crate::output::write_to;
 use crate::{Cli, Global, Outcome};
@@ -42,6 +47,33 @@ pub enum Command {
     #[command(subcommand)]
     Approvals(approvals::Approvals),
     Gateway(gateway::Gateway),
+    Serve(serve::Serve),
+    #[command(subcommand)]
+    Keys(keys::Keys),
+    /// Offer runs and reports as MCP tools, on standard input and output
+    #[command(
+        after_help = "Without PROBATIVE_API_KEY it reads the default tenant, and starts nothing.\n\nExample:\n  probative mcp --store store.db"
+    )]
+    Mcp,
+    /// Work on the runs that are started with --temporal
+    #[command(
+        after_help = "It needs the agents' keys in its environment.\n\nExample:\n  probative worker --temporal 127.0.0.1:7233 --store postgres://probative@db/probative"
+    )]
+    Worker {
+        /// The shards that it works on at once, each with its run's --concurrency
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+        shards: u16,
+    },
+    #[command(subcommand)]
+    Store(store::Store),
+    /// Check the configuration, the store, the sandbox and each connection. Exits 1 if any fails
+    Doctor,
+    /// Print the reference, or write the man pages
+    #[command(hide = true)]
+    Manual {
+        #[arg(long, value_name = "FOLDER")]
+        man: Option<std::path::PathBuf>,
+    },
     /// Write probative.yaml and examples/ into this folder. Nothing is overwritten
     Init,
     Schema(schema::Schema),
@@ -77,6 +109,25 @@ impl Command {
             Self::Bundle(command) => command.run(global).await,
             Self::Attack(command) => command.run(global).await,
             Self::Verify(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Serve(command) => with_app(global, async |app| command.run(app, global.quiet).await).await,
+            Self::Keys(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Store(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Mcp => {
+                let key = std::env::var("PROBATIVE_API_KEY").ok().filter(|key| !key.is_empty());
+                with_app(global, async |app| {
+                    probative_server::serve_stdio(app, key.as_deref()).await.map(|()| Outcome::Done)
+                })
+                .await
+            }
+            Self::Worker { shards } => {
+                let address =
+                    global.temporal.as_deref().ok_or_else(|| Error::input("a worker needs --temporal HOST:PORT"))?;
+                crate::cluster::work(address, &global.open_locally().await?, shards.into())
+                    .await
+                    .map(|()| Outcome::Done)
+            }
+            Self::Doctor => doctor::run(global).await,
+            Self::Manual { man } => manual::run(man.as_deref()),
             Self::Init => init::run(),
             Self::Schema(command) => command.run(),
             Self::Completions { shell } => {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use probative_app::{App, Job};
-use probative_attack::{ExportedCase, for_each_case};
+
 use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Result};
 use probative_replay::{ExportedDecision, Plan, ReviewSheet, for_each_decision};
@@ -73,16 +73,15 @@ async fn write_decisions(
     min_confidence: Option<f64>,
     mut output: Output,
 ) -> Result<()> {
-    if Job::of(run)? == Job::Attack && min_confidence.is_none() {
-        let write = |case: ExportedCase| match agent.as_ref().is_none_or(|agent| case.ruling.name.agent == *agent) {
-            true => output.json_line(&case),
-            false => Ok(()),
+    if Job::of(run)? != Job::Replay && min_confidence.is_none() {
+        let write = |record: serde_json::Value| {
+            if agent.as_ref().is_none_or(|agent| record["agent"] == **agent) {
+                output.json_line(&record)
+            } else {
+                Ok(())
+            }
         };
-        for_each_case(&app.store, &run.id, write).await?;
-        return output.finish();
-    }
-    if Job::of(run)? == Job::Verify && min_confidence.is_none() {
-        probative_verify::for_each_artifact(&app.store, &run.id, |artifact| output.json_line(&artifact)).await?;
+        app.for_each_record(run, 0..u32::MAX, write).await?;
         return output.finish();
     }
     let agents = Plan::load(&app.store, &run.id).await?.agent_names();

@@ -94,6 +94,11 @@ pub struct Verify {
     report: ReportFlags,
 }
 
+/// Whether its report is a list of artifacts, even of one.
+pub fn is_batch(path: &std::path::Path) -> bool {
+    path.is_dir() || path.extension().is_some_and(|ending| ending == "jsonl")
+}
+
 impl Verify {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         if let Some(Again::Probe { query, format, evidence }) = self.again {
@@ -122,10 +127,10 @@ impl Verify {
                     fallback: None,
                     overrides,
                 };
-                let is_batch = path.is_dir() || path.extension().is_some_and(|ending| ending == "jsonl");
+
                 let request = VerifyRequest {
                     cases: read_cases(&path)?,
-                    is_batch,
+                    is_batch: is_batch(&path),
                     below: self.below,
                     evidence: self.evidence.into(),
                     planner,

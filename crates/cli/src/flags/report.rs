@@ -56,6 +56,12 @@ impl ReportFlags {
         Output::open(self.output.as_deref().filter(|path| path.is_file() || path.is_dir() || !path.exists())).map(drop)
     }
 
+    /// The same choices, as a server is told them.
+    pub fn as_query(&self) -> Result<Vec<(&'static str, String)>> {
+        let format = Style { exclude_latency: false, ..self.style()? }.name();
+        Ok(vec![("format", format), ("exclude_latency", self.exclude_latency.to_string())])
+    }
+
     fn deliver(&self, rendering: Rendering) -> Result<()> {
         rendering.warning.inspect(|warning| say(&format!("warning: {warning}")));
         write_to(self.output.as_deref(), &rendering.bytes)

@@ -23,7 +23,7 @@ fn the_published_schemas_are_those_of_the_types() {
     let desk = Desk::new();
     for name in desk.ok("schema").lines() {
         let published = std::fs::read_to_string(project(&format!("docs/schemas/{name}.json"))).unwrap_or_default();
-        assert!(published == desk.ok(&format!("schema {name}")), "{name} is stale; run scripts/update_schemas.sh");
+        assert!(published == desk.ok(&format!("schema {name}")), "{name} is stale; run scripts/update_generated.sh");
     }
 }
 

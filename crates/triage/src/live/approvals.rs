@@ -66,8 +66,8 @@ fn approval_from(row: ApprovalRow) -> Result<Approval> {
     })
 }
 
-pub async fn list_approvals(store: &Store, status: ApprovalStatus, limit: u32) -> Result<Vec<Approval>> {
-    store.approvals(status.name(), limit).await?.into_iter().map(approval_from).collect()
+pub async fn list_approvals(store: &Store, status: ApprovalStatus, offset: u32, limit: u32) -> Result<Vec<Approval>> {
+    store.approvals(status.name(), offset, limit).await?.into_iter().map(approval_from).collect()
 }
 
 /// Those of the findings that a person rejected without calling them harmless. No later verdict closes them.

@@ -32,10 +32,14 @@ pub enum Attack {
     Suites(suites::Suites),
 }
 
-/// Writes the report, whatever it says. Without gates of the user's, every case must have passed.
-async fn conclude(app: &App, finished: &Finished, report: &ReportFlags, mut gates: GateFlags) -> Result<Outcome> {
+/// Writes the report, whatever it says.
+async fn conclude(app: &App, finished: &Finished, report: &ReportFlags, gates: GateFlags) -> Result<Outcome> {
     report.write_run(app, finished).await?;
-    let data = &finished.document.data;
+    judge_report(&finished.document.data, gates)
+}
+
+/// Without gates of the user's, every case must have passed.
+pub fn judge_report(data: &serde_json::Value, mut gates: GateFlags) -> Result<Outcome> {
     let mut targets = [data].into_iter().chain(data["other_agents"].as_array().into_iter().flatten());
     if let Some(failed) = targets.find(|target| target["counts"]["unanswered"] == target["counts"]["cases"]) {
         let [agent, error] = ["agent", "first_error"].map(|key| failed[key].as_str().unwrap_or_default());

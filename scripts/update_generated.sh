@@ -1,8 +1,9 @@
 #!/bin/sh
-# Writes docs/schemas/ from the types.
+# Writes docs/schemas/ from the types, and docs/reference.md from the help.
 set -eu
 cd "$(dirname "$0")/.."
 cargo build --quiet
 for name in $(target/debug/probative schema); do
     target/debug/probative schema "$name" > "docs/schemas/$name.json"
 done
+target/debug/probative manual > docs/reference.md

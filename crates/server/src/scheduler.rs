@@ -1,0 +1,180 @@
+//! Takes queued runs to their end, a bounded number at a time for each tenant.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use probative_app::{App, Job};
+use probative_core::{Error, ErrorKind, Result};
+use probative_runner::{CancellationToken, Progress};
+use probative_store::RunStatus;
+use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
+
+use crate::requests::Request;
+use crate::{Server, lock};
+
+/// Reading a history and fitting an agent take the most memory, so few runs do it at once.
+const PREPARING_AT_ONCE: usize = 3;
+const ASIDES_PER_TENANT: usize = 4;
+const MOST_RUNNING: usize = 64;
+
+/// A run that is queued or going.
+#[derive(Default)]
+pub(crate) struct Going {
+    pub cancel: CancellationToken,
+    /// Its stage, and the steps of it that are done.
+    pub stage: Mutex<(String, u64)>,
+}
+
+impl Progress for Going {
+    fn note(&self, _: &str) {}
+
+    fn begin(&self, stage: &str, done: u64, _: Option<u64>) {
+        *lock(&self.stage) = (stage.to_owned(), done);
+    }
+
+    fn advance(&self, steps: u64) {
+        lock(&self.stage).1 += steps;
+    }
+
+    fn end(&self) {}
+}
+
+struct Lanes {
+    runs: Semaphore,
+    /// One at a time, so that a tenant with slow sources cannot hold every place for preparing.
+    preparing: Semaphore,
+    asides: Arc<Semaphore>,
+}
+
+pub(crate) struct Scheduler {
+    /// Apart from the threads that answer requests. Never dropped, since the store's connections may belong to it.
+    runtime: &'static Runtime,
+    runs_per_tenant: usize,
+    running: Semaphore,
+    preparing: Semaphore,
+    lanes: Mutex<HashMap<String, Arc<Lanes>>>,
+    going: Mutex<HashMap<(String, String), Arc<Going>>>,
+    /// Held while a run is queued, so that two requests with one idempotency key cannot both be.
+    pub admission: tokio::sync::Mutex<()>,
+}
+
+impl Scheduler {
+    pub fn new(runs_per_tenant: usize) -> Result<Self> {
+        let runtime = Runtime::new().map_err(|error| Error::unavailable(format!("could not start: {error}")))?;
+        let (lanes, going, admission) = Default::default();
+        let (running, preparing) = (Semaphore::new(MOST_RUNNING), Semaphore::new(PREPARING_AT_ONCE));
+        Ok(Self {
+            runtime: Box::leak(runtime.into()),
+            runs_per_tenant: runs_per_tenant.clamp(1, MOST_RUNNING),
+            running,
+            preparing,
+            lanes,
+            going,
+            admission,
+        })
+    }
+
+    fn lanes(&self, tenant: &str) -> Arc<Lanes> {
+        let new = || {
+            Arc::new(Lanes {
+                runs: Semaphore::new(self.runs_per_tenant),
+                preparing: Semaphore::new(1),
+                asides: Semaphore::new(ASIDES_PER_TENANT).into(),
+            })
+        };
+        lock(&self.lanes).entry(tenant.to_owned()).or_insert_with(new).clone()
+    }
+
+    async fn on_own_thread<T: Send + 'static>(&self, work: impl AsyncFnOnce() -> T + Send + 'static) -> Result<T> {
+        let runtime = self.runtime;
+        runtime
+            .spawn_blocking(move || runtime.block_on(work()))
+            .await
+            .map_err(|_| Error::unavailable("the work crashed"))
+    }
+
+    /// The place is held until the work ends, even if whoever asked has left.
+    pub async fn aside<T: Send + 'static>(
+        &self,
+        tenant: &str,
+        work: impl AsyncFnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let place = self.lanes(tenant).asides.clone().acquire_owned().await;
+        self.on_own_thread(async move || (work().await, place).0).await
+    }
+
+    pub fn going(&self, tenant: &str, run_id: &str) -> Option<Arc<Going>> {
+        lock(&self.going).get(&(tenant.to_owned(), run_id.to_owned())).cloned()
+    }
+
+    /// Of one tenant, or of all.
+    pub fn unfinished(&self, tenant: Option<&str>) -> usize {
+        lock(&self.going).keys().filter(|(own, _)| tenant.is_none_or(|tenant| tenant == own)).count()
+    }
+}
+
+impl Server {
+    async fn perform(&self, tenant: &str, run_id: &str, going: Arc<Going>) -> Result<()> {
+        let app = App { cancel: going.cancel.clone(), progress: going, ..self.app.for_tenant(tenant).await? };
+        let (mut run, stored) = (app.store.find_run(run_id).await?, app.store.request(run_id).await?);
+        let request: Request = serde_json::from_str(&stored.unwrap_or_default())?;
+        let spending = request.spending();
+        if run.status == RunStatus::Queued {
+            let (lanes, filling) =
+                (self.scheduler.lanes(tenant), App { store: app.store.filling(run_id), ..app.clone() });
+            let prepare = async {
+                let own_place = lanes.preparing.acquire().await;
+                // Waiting on a slow SIEM must not hold the other tenants up for long.
+                let place =
+                    tokio::time::timeout(std::time::Duration::from_secs(30), self.scheduler.preparing.acquire()).await;
+                (request.start(&filling).await, own_place, place).0
+            };
+            run = app.cancel.run_until_cancelled(prepare).await.ok_or(probative_runner::Halt::Cancelled)??;
+        }
+        let finished = app.carry_on(run, spending).await?;
+        if Job::of(&finished.run)? == Job::Verify && app.announce_verified(&finished).await.is_err() {
+            self.log.warn(&format!("the webhook of {tenant} did not take the run {run_id}"));
+        }
+        Ok(())
+    }
+
+    async fn see_through(self: Arc<Self>, tenant: String, run_id: String, going: Arc<Going>) -> Result<()> {
+        let (lanes, store) = (self.scheduler.lanes(&tenant), self.app.store.for_tenant(&tenant));
+        let places = going
+            .cancel
+            .run_until_cancelled(async { (lanes.runs.acquire().await, self.scheduler.running.acquire().await) })
+            .await;
+        let (server, names, own) = (self.clone(), (tenant.clone(), run_id.clone()), going.clone());
+        let outcome = match places {
+            Some(_places) => self
+                .scheduler
+                .on_own_thread(async move || server.perform(&names.0, &names.1, own).await)
+                .await
+                .flatten(),
+            None => Err(probative_runner::Halt::Cancelled.into()),
+        };
+        let mut run = store.find_run(&run_id).await?;
+        // What fails because the server is stopping is taken up again at the next start.
+        if let Some(error) = outcome
+            .err()
+            .filter(|_| matches!(run.status, RunStatus::Queued | RunStatus::Running) && !self.app.cancel.is_cancelled())
+        {
+            run.status = if error.kind == ErrorKind::Interrupted { RunStatus::Cancelled } else { RunStatus::Failed };
+            store.set_status(&run_id, run.status, Some(&error.message), None).await?;
+        }
+        self.log.run_ended(&tenant, &run_id, Job::of(&run)?.name(), run.status.name());
+        Ok(())
+    }
+
+    pub(crate) fn schedule(self: &Arc<Self>, tenant: &str, run_id: String) {
+        let (server, key, going) = (self.clone(), (tenant.to_owned(), run_id), Arc::<Going>::default());
+        lock(&self.scheduler.going).insert(key.clone(), going.clone());
+        self.scheduler.runtime.spawn(async move {
+            if server.clone().see_through(key.0.clone(), key.1.clone(), going).await.is_err() {
+                server.log.warn(&format!("the end of the run {} could not be recorded", key.1));
+            }
+            lock(&server.scheduler.going).remove(&key);
+        });
+    }
+}

@@ -1,0 +1,78 @@
+//! Someone whose key was accepted, and all that they can reach.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use probative_app::App;
+use probative_store::Store;
+use serde_json::json;
+
+use crate::problem::{Answer, Problem};
+use crate::{Scope, Server};
+
+#[derive(Clone)]
+pub(crate) struct Visitor {
+    pub server: Arc<Server>,
+    /// Of the key's tenant.
+    pub store: Store,
+    pub key_id: String,
+    pub scopes: Vec<String>,
+}
+
+pub(crate) fn unauthorized() -> Problem {
+    Problem::new(401, "send a key that is neither revoked nor expired, as Authorization: Bearer KEY")
+}
+
+impl Visitor {
+    /// `claim` is a key's tenant and hash. The key is looked up every time, so that revoking it takes effect at once.
+    pub async fn admit(server: &Arc<Server>, claim: Option<(String, String)>) -> Answer<Self> {
+        let (tenant, hash) = claim.ok_or_else(unauthorized)?;
+        let store = server.app.store.for_tenant(&tenant);
+        let key = store
+            .key_with_hash(&hash)
+            .await?
+            .filter(|key| key.revoked_at.is_none() && key.expires_at.is_none_or(|end| Timestamp::now() < end));
+        let key = key.ok_or_else(unauthorized)?;
+        match server.limiter.check_key(&tenant) {
+            Ok(()) => Ok(Self { server: server.clone(), store, key_id: key.id, scopes: key.scopes }),
+            Err(_) => Err(Problem::new(
+                429,
+                format!(
+                    "the tenant is over its limit of {} requests a second",
+                    server.app.config.server.requests_per_second
+                ),
+            )),
+        }
+    }
+
+    pub fn has(&self, scope: Scope) -> bool {
+        self.scopes.iter().any(|own| own == scope.name())
+    }
+
+    pub fn require(&self, scope: Scope) -> Answer<()> {
+        self.has(scope)
+            .then_some(())
+            .ok_or_else(|| Problem::new(403, format!("this needs a key with the scope {}", scope.name())))
+    }
+
+    pub async fn app(&self) -> Answer<App> {
+        Ok(self.server.app.for_tenant(self.store.tenant()).await?)
+    }
+
+    /// For work that takes real time on a processor. It is done off the threads that answer requests.
+    pub async fn laboriously<T: Send + 'static>(
+        &self,
+        work: impl AsyncFnOnce(App) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let app = self.app().await?;
+        self.server.scheduler.aside(self.store.tenant(), async move || work(app).await).await?
+    }
+
+    pub async fn audit(&self, action: &str, target: &str, status: u16) {
+        let entry = json!({"at": Timestamp::now(), "key_id": self.key_id, "action": action, "target": target, "status": status});
+        self.store
+            .audit(&entry.to_string())
+            .await
+            .unwrap_or_else(|error| self.server.log.warn(&format!("the audit log missed an entry: {error}")));
+    }
+}
