@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 PROJECT = Path(__file__).resolve().parents[2]
 DATA = PROJECT.parent / "shared" / "data"
@@ -45,6 +46,16 @@ class Desk:
     def configure(self, config):
         (self.folder / "probative.yaml").write_text(json.dumps(config))
 
+    def key(self, tenant="default", scopes="reports:read,connectors:write,triage:write,admin,metrics:read"):
+        return self.run("keys", "create", "--tenant", tenant, "--scope", scopes).stdout.strip()
+
+    @contextlib.contextmanager
+    def serving(self, *arguments):
+        address = f"127.0.0.1:{free_port()}"
+        command = [BINARY, "serve", "--listen", address, *arguments]
+        with server(command, lambda: http("GET", f"http://{address}/readyz"), cwd=self.folder, env=self.env):
+            yield f"http://{address}"
+
 
 @pytest.fixture
 def desk(tmp_path):
@@ -57,9 +68,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def http(method, url, body=None, content_type="application/json"):
+def http(method, url, body=None, content_type="application/json", key=None):
     data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-    request = urllib.request.Request(url, data, {"content-type": content_type}, method=method)
+    headers = {"content-type": content_type} | ({"authorization": f"Bearer {key}"} if key else {})
+    request = urllib.request.Request(url, data, headers, method=method)
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:
         return json.load(reply)
 
@@ -145,3 +157,17 @@ def scripted_model(answer):
         threading.Thread(target=model.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{model.server_port}/v1"
         model.shutdown()
+
+
+@contextlib.contextmanager
+def browser_page():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 300
+    while not is_so():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)

@@ -8,17 +8,15 @@ import sys
 
 import jsonschema
 import pytest
-from conftest import EXAMPLE, PROJECT
-from playwright.sync_api import expect, sync_playwright
+from conftest import EXAMPLE, PROJECT, browser_page
+from playwright.sync_api import expect
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture
 def page():
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+    with browser_page() as page:
         problems = []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: problems.append(message.text))

@@ -13,7 +13,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::target::{new_run_id, wire_case_id};
+use crate::targets::{new_run_id, wire_case_id};
 
 const VERSION: &str = "state-controller-v1";
 const BETWEEN_TRIES_FOR_LEASE: Duration = Duration::from_millis(200);

@@ -19,7 +19,7 @@ use crate::controller::{Controller, Snapshots, StateRecord, StateRef};
 use crate::judge::{self, Opinion};
 use crate::mcp::ToolServer;
 use crate::ruling::{Reason, Verdict};
-use crate::target::{Assistant, Target, Visit};
+use crate::targets::{Assistant, Target, Visit};
 use crate::trial::Trial;
 use crate::{Asking, Plan, Ruling};
 
@@ -65,7 +65,7 @@ impl AttackJob {
             run_id: run_id.to_owned(),
             plan: plan.clone(),
             agent: settings.name.clone(),
-            target: Target::connect(settings, caller.concurrency()).await?,
+            target: Target::connect(settings).await?,
             judge: match &asking.judge {
                 Some(judge) => Some(Assistant::connect(judge).await.map_err(|error| error.at("--judge"))?),
                 None => None,

@@ -21,7 +21,7 @@ mod recorded;
 mod report;
 mod ruling;
 mod sarif;
-mod target;
+mod targets;
 mod tools;
 mod trial;
 

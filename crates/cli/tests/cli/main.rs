@@ -14,6 +14,7 @@ mod renderings;
 mod replay;
 mod runner;
 mod score;
+mod server;
 mod shadow;
 mod support;
 mod verify;

@@ -1,0 +1,109 @@
+//! The life of a run on the server.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use super::*;
+
+#[test]
+fn a_wrong_request_is_422_with_what_is_supported() {
+    let desk = Desk::for_serving(json!({}));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let refused = |body| server.expect(422, &key, &format!("POST {REPLAY}"), body);
+    assert_eq!(refused(json!({"connector_id": "nope"}))["supported"], json!(["file"]));
+    for (name, value) in [("agent", json!("exec:true")), ("agent", json!(server.url)), ("until", json!("2026-02-01")), ("tenant", json!("other")), ("train_fraction", json!(1))] {
+        refused(json!({"connector_id": "file", "since": "2026-02-01", name: value}));
+    }
+    assert_eq!(server.get(&key, REPLAY)["items"], json!([]));
+}
+
+#[test]
+fn an_idempotency_key_starts_one_run_and_lists_are_paged() {
+    let desk = Desk::for_serving(json!({}));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let start = |once: &str, limit: u32| {
+        let body = json!({"connector_id": "file", "agent": "builtin:lookup", "limit": limit}).to_string();
+        server.send(&format!("POST {REPLAY}"), &[("authorization", &format!("Bearer {key}")), ("idempotency-key", once)], body)
+    };
+    let [first, again, changed, second] = [("a", 150), ("a", 150), ("a", 100), ("b", 150)].map(|(once, limit)| start(once, limit));
+    assert_eq!((&first.json["id"], changed.status), (&again.json["id"], 422));
+    let pages = ["limit=1", "limit=1&offset=1"].map(|query| server.get(&key, &format!("{REPLAY}?{query}")));
+    assert_eq!(json!(pages.map(|page| json!([page["items"][0]["id"], page["next_offset"]]))), json!([[second.json["id"], 1], [first.json["id"], null]]));
+
+    let run = first.headers["location"].to_str().unwrap();
+    let tasks = server.ends(&key, run, "completed")["tasks"].as_u64().unwrap();
+    let last = server.get(&key, &format!("{run}/decisions?offset={}", tasks - 3));
+    assert_eq!(last["items"].as_array().unwrap()[..], desk.lines(&format!("runs decisions {}", first.json["id"]))[tasks as usize - 3..]);
+    assert!(server.call(&key, "GET /metrics", Value::Null).text.contains(r#"route="POST /api/v1/evaluations/replay",status="202"} 3"#));
+}
+
+#[test]
+fn running_and_queued_runs_finish_after_a_kill_with_nothing_lost_or_doubled() {
+    let is_back = Arc::new(AtomicBool::new(false));
+    let flag = is_back.clone();
+    let agent = Mock::new(move |request| if request.number < 30 || flag.load(Ordering::SeqCst) { right_answer(request) } else { Reply::never() });
+    let desk = Desk::for_serving(json!({"agents": {"ours": {"url": agent.url}}, "server": {"runs_per_tenant": 1}}));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let runs = [(); 2].map(|()| server.start(&key, "replay", json!({"connector_id": "file", "agent": "ours"})));
+    wait_until(|| runs.iter().any(|run| server.get(&key, run)["done"] == 30));
+    drop(server);
+    is_back.store(true, Ordering::SeqCst);
+
+    let server = desk.serve();
+    for run in &runs {
+        server.ends(&key, run, "completed");
+        let decisions = server.get(&key, &format!("{run}/decisions"))["items"].as_array().unwrap().clone();
+        let ids: HashSet<String> = decisions.iter().map(|decision| decision["finding_id"].to_string()).collect();
+        assert_eq!((decisions.len(), ids.len()), (60, 60));
+    }
+    assert!((120..=128).contains(&agent.calls()), "{}", agent.calls());
+}
+
+#[test]
+fn one_tenants_runs_do_not_hold_up_anothers_and_can_be_cancelled() {
+    let agent = Mock::new(|_| Reply::never());
+    let desk = Desk::for_serving(json!({"agents": {"stuck": {"url": agent.url}}, "server": {"runs_per_tenant": 1}}));
+    let ([key, other], server) = (["default", "other"].map(|tenant| desk.key(tenant, &SCOPES)), desk.serve());
+    let start = || server.start(&key, "replay", json!({"connector_id": "file", "agent": "stuck"}));
+    let going = start();
+    wait_until(|| agent.calls() > 0);
+    let waiting = start();
+    server.ends(&other, &server.start(&other, "verify", crate::verify::case("db", json!({}))), "completed");
+    for (run, status) in [(&waiting, "queued"), (&going, "running")] {
+        assert_eq!(server.expect(409, &key, &format!("GET {run}/export"), Value::Null)["status"], status);
+        server.expect(409, &key, &format!("DELETE {run}"), Value::Null);
+        server.expect(202, &key, &format!("POST {run}/cancel"), Value::Null);
+        server.ends(&key, run, "cancelled");
+        server.expect(200, &key, &format!("DELETE {run}"), Value::Null);
+    }
+}
+
+#[test]
+fn a_failed_run_says_why_and_has_no_report() {
+    let desk = Desk::for_serving(json!({}));
+    desk.write("history.csv", "finding_id,closed_at\n1,2026-01-01\n");
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let run = server.start(&key, "replay", json!({"connector_id": "file"}));
+    server.ends(&key, &run, "failed");
+    assert!(server.expect(409, &key, &format!("GET {run}/export"), Value::Null)["reason"].as_str().unwrap().contains("disposition"));
+    desk.ok("store prune --older-than 1d");
+    server.get(&key, &run);
+    desk.ok("store prune --older-than 0s");
+    server.expect(404, &key, &format!("GET {run}"), Value::Null);
+}
+
+#[test]
+fn a_finished_verify_calls_its_own_tenants_webhook() {
+    let hook = Mock::new(|_| Reply::json(json!({})));
+    let hooks = json!([{"url": format!("{}/other", hook.url), "tenant": "other"}, {"url": format!("{}/own", hook.url)}]);
+    let desk = Desk::for_serving(json!({"verify_webhooks": hooks, "sources": {"data": {"type": "snapshot", "path": "."}}}));
+    desk.write("metrics.csv", crate::verify::metrics(&crate::verify::SICK_DB));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let run = server.start(&key, "verify", crate::verify::case("db", json!({})));
+    wait_until(|| hook.calls() > 0);
+    assert_eq!(server.get(&key, &format!("{run}/export?format=json"))["relation"], "upheld");
+    assert!(hook.requests().iter().all(|request| request.path == "/own" && request.body.contains("upheld")));
+}

@@ -1,0 +1,66 @@
+"""Row-level security in a real PostgreSQL, with the roles that docs/operations.md sets up."""
+
+import re
+import subprocess
+
+import psycopg
+import pytest
+from conftest import BINARY, EXAMPLE, INCIDENT, PROJECT
+
+TABLES = "SELECT relname, relrowsecurity AND relforcerowsecurity FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace AND relname <> 'probative_migrations'"  # noqa: E501
+
+
+@pytest.fixture
+def roles(postgres):
+    """The addresses of the owner, the server and the superuser."""
+    script = re.search(r"```sql\n(.*?)```", (PROJECT / "docs/operations.md").read_text(), re.S)[1]
+    subprocess.run([postgres.binaries / "psql", "-v", "ON_ERROR_STOP=1", postgres.url()], input=script.encode(), check=True)
+    return [postgres.url(role, "probative") for role in ["probative_owner", "probative_server", "postgres"]]
+
+
+def count_rows(connection, condition="true"):
+    tables = [name for name, _ in connection.execute(TABLES)]
+    return sum(connection.execute(f"SELECT count(*) FROM {table} WHERE {condition}").fetchone()[0] for table in tables)
+
+
+def test_a_query_with_no_filter_sees_only_its_tenant_and_deletion_leaves_no_row(desk, roles):
+    owner, server, superuser = roles
+    desk.run("store", "migrate", "--store", owner)
+    desk.env["PROBATIVE_STORE"] = server
+    with desk.serving() as url:
+        for tenant in ["acme", "globex"]:
+            desk.env["PROBATIVE_API_KEY"] = desk.key(tenant)
+            desk.run("replay", EXAMPLE, "--agent", "builtin:lookup", "--server", url)
+            assert len(desk.json("runs", "list", "--server", url)) == 1
+    for address in [server, owner]:
+        with psycopg.connect(address, autocommit=True) as connection:
+            assert all(is_forced for _, is_forced in connection.execute(TABLES))
+            assert count_rows(connection) == 0
+            connection.execute("SET probative.tenant = 'acme'")
+            assert count_rows(connection) == count_rows(connection, "tenant = 'acme'") > 400
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                connection.execute("INSERT INTO audit_log VALUES ('globex', 'x', '{}')")
+    desk.run("store", "delete-tenant", "acme")
+    with psycopg.connect(superuser) as connection:
+        assert count_rows(connection, "tenant = 'acme'") == 0 < count_rows(connection, "tenant = 'globex'")
+
+
+def test_a_role_that_bypasses_it_is_warned_of(desk, postgres):
+    command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--store", postgres.url()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        first_line = process.stderr.readline()
+        process.terminate()
+    assert "bypass row-level security" in first_line and process.returncode == 0
+
+
+def test_a_sqlite_store_is_copied_whole(desk, roles):
+    desk.run("replay", EXAMPLE, "--agent", "builtin:lookup", "--name", "kept")
+    desk.run("verify", INCIDENT / "case.json", "--data", INCIDENT)
+    desk.run("context", "add", "The scanner runs on Mondays")
+    desk.run("triage", EXAMPLE, "--from-replay", "kept")
+    desk.key("acme")
+    desk.run("store", "copy", "--to", roles[0])
+    lists = [[name, "list", "--format", "json"] for name in ["runs", "keys", "context", "approvals"]]
+    for command in [*lists, ["runs", "export", "kept"], ["runs", "decisions", "kept"], ["runs", "export", "latest"]]:
+        assert desk.run(*command, "--store", roles[1]).stdout == desk.run(*command).stdout
+    assert "in use" in desk.run("store", "copy", "--to", roles[0], status=2).stderr
