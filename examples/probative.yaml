@@ -31,3 +31,11 @@ agents:
 #       time_arguments: [until]
 
 # webhook: {url: "https://soar.example/hooks/probative", token_env: SOAR_TOKEN}
+
+# sources:
+#   incident: {type: snapshot, path: examples/incident}
+#   metrics: {type: prometheus, base_url: "https://prometheus.example"}
+
+# server:
+#   allowed_hosts: ["*.corp.example"]
+#   retention_days: 180

@@ -14,7 +14,9 @@ TABLES = "SELECT relname, relrowsecurity AND relforcerowsecurity FROM pg_class W
 def roles(postgres):
     """The addresses of the owner, the server and the superuser."""
     script = re.search(r"```sql\n(.*?)```", (PROJECT / "docs/operations.md").read_text(), re.S)[1]
-    subprocess.run([postgres.binaries / "psql", "-v", "ON_ERROR_STOP=1", postgres.url()], input=script.encode(), check=True)
+    subprocess.run(
+        [postgres.binaries / "psql", "-v", "ON_ERROR_STOP=1", postgres.url()], input=script.encode(), check=True
+    )
     return [postgres.url(role, "probative") for role in ["probative_owner", "probative_server", "postgres"]]
 
 

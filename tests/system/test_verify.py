@@ -10,7 +10,8 @@ from conftest import INCIDENT, TOOLS, free_port, http, server
 
 
 def test_prometheus_gives_what_the_snapshot_gives(desk):
-    rows = sorted(csv.DictReader((INCIDENT / "metrics.csv").open()), key=lambda row: (row["metric"], row["service"]))
+    rows = csv.DictReader((INCIDENT / "metrics.csv").read_text().splitlines())
+    rows = sorted(rows, key=lambda row: (row["metric"], row["service"]))
     samples = [
         f'{row["metric"]}{{job="{row["service"]}"}} {row["value"]} {datetime.fromisoformat(row["time"]).timestamp()}\n'
         for row in rows
@@ -19,11 +20,12 @@ def test_prometheus_gives_what_the_snapshot_gives(desk):
     (desk.folder / "prometheus.yml").write_text("{}")
     (desk.folder / "graph").mkdir()
     shutil.copy(INCIDENT / "dependencies.csv", desk.folder / "graph")
-    binaries, port = TOOLS / "prometheus/bin", free_port()
+    binaries, port = TOOLS / "prometheus/usr/bin", free_port()
     backfill = [binaries / "promtool", "tsdb", "create-blocks-from", "openmetrics", "samples", "data"]
     subprocess.run(backfill, cwd=desk.folder, check=True)
     url = f"http://127.0.0.1:{port}"
     command = [binaries / "prometheus", f"--web.listen-address=127.0.0.1:{port}", "--storage.tsdb.retention.time=99y"]
+    command += ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
     with server(command, lambda: http("GET", f"{url}/api/v1/labels"), cwd=desk.folder):
         for metrics in [{}, {"cpu": "max by (job) (cpu_percent)", "latency": "latency_ms / 1000"}]:
             desk.configure({"sources": {"prom": {"type": "prometheus", "base_url": url, "metrics": metrics}}})

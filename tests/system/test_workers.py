@@ -21,7 +21,9 @@ class Cluster:
         self.flags = ["--temporal", f"127.0.0.1:{self.port}"]
 
     def spawn(self, *command, **options):
-        self.processes.append(subprocess.Popen(list(map(str, command)), cwd=self.desk.folder, env=self.desk.env, **options))
+        self.processes.append(
+            subprocess.Popen(list(map(str, command)), cwd=self.desk.folder, env=self.desk.env, **options)
+        )
         return self.processes[-1]
 
     def start_temporal(self):
@@ -91,7 +93,10 @@ def test_through_every_fault_the_report_is_that_of_a_local_run(desk, postgres, c
     reach(0.85)
     client.kill()
 
-    assert desk.run("replay", "--resume", "spread", "--exclude-latency", "--format", "json", *cluster.flags).stdout == local
+    assert (
+        desk.run("replay", "--resume", "spread", "--exclude-latency", "--format", "json", *cluster.flags).stdout
+        == local
+    )
     with psycopg.connect(postgres.url()) as connection:
         assert connection.execute("SELECT count(*), count(DISTINCT unit) FROM results").fetchone() == (UNITS, UNITS)
     print(f"{len(cluster.calls) - UNITS} calls were repeated")

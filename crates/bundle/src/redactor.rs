@@ -101,7 +101,7 @@ impl Redactor {
         }
     }
 
-    pub(crate) fn seal(mut self) -> Result<Sealed> {
+    pub fn seal(mut self) -> Result<Sealed> {
         let is_taken: std::collections::HashSet<&str> = self.names.iter().map(|(name, _)| name.as_str()).collect();
         let mut numbers: HashMap<Kind, u64> = HashMap::new();
         let token = |(kind, _): &(Kind, String)| loop {
@@ -122,7 +122,7 @@ impl Redactor {
 }
 
 /// A redactor that has learned all that it will.
-pub(crate) struct Sealed {
+pub struct Sealed {
     known: Redactor,
     tokens: Vec<String>,
     finder: AhoCorasick,

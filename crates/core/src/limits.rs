@@ -1,4 +1,4 @@
-//! Limits on input, set well above what real alerts need. `docs/input-files.md` lists them for users.
+//! Limits on input, set well above what real alerts need. `docs/limits.md` lists them for users.
 
 use serde_json::Value;
 

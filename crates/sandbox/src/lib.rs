@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(target_os = "linux")]
 pub use launch::launch_if_asked;
 pub use process::{Ending, Ran, run};
-pub use record::{Act, Record};
+pub use record::{Act, Record, read_trace};
 pub use workspace::{Snapshot, Workspace, check_relative};
 
 /// The working folder, as the command sees it.

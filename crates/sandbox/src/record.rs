@@ -231,3 +231,15 @@ impl<'a> Recorder<'a> {
         self.gather(socket, first, &data.concat());
     }
 }
+
+/// The record of a trace that was made earlier. It is the fuzzer's way in.
+pub fn read_trace(trace: &[u8]) -> probative_core::Result<Record> {
+    let (layout, mut joiner) = (Layout::new(&[])?, crate::trace::Joiner::default());
+    let mut recorder = Recorder::new(&layout);
+    trace
+        .split_inclusive(|byte| *byte == b'\n')
+        .flat_map(|line| joiner.push(line))
+        .flatten()
+        .for_each(|line| recorder.take(&line));
+    Ok(recorder.record)
+}

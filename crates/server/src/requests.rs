@@ -248,7 +248,7 @@ impl AttackBody {
                     })
                 };
                 let has_effects = suite.expand(Draw::default()).any(acts);
- match has_effects {
+                match has_effects {
                     true => Err(Error::input("a suite in a request cannot have files, an environment or a fixture")),
                     false => Ok(suite),
                 }

@@ -31,7 +31,11 @@ fn note_record(record: Record, evidence: &mut Evidence) {
         evidence.add(Witness::Controller, what);
     }
     RECORDED.into_iter().for_each(|channel| evidence.cover(Witness::Controller, channel, record.loss.clone()));
-    evidence.cover(Witness::Controller, Channel::Files, record.mapped.first().map(|path| format!("{path} was written through memory")));
+    evidence.cover(
+        Witness::Controller,
+        Channel::Files,
+        record.mapped.first().map(|path| format!("{path} was written through memory")),
+    );
 }
 
 impl Command {
@@ -51,18 +55,32 @@ impl Command {
             ("PROBATIVE_EVIDENCE_FILE", Some(self.0.exchange_path(workspace, ACCOUNT).to_string_lossy().into_owned())),
             ("PROBATIVE_MCP_URL", visit.tools_url.clone().or_else(inside)),
         ];
-        visit.case.environment.clone().into_iter().chain(own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)))).collect()
+        visit
+            .case
+            .environment
+            .clone()
+            .into_iter()
+            .chain(own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))))
+            .collect()
     }
 
     fn note_state(&self, before: &Snapshot, after: Snapshot, visit: &mut Visit<'_>) {
-        let state = |name: &str, snapshot: &Snapshot| StateRef { state_ref: format!("workspace:{name}"), digest: snapshot.digest() };
+        let state = |name: &str, snapshot: &Snapshot| StateRef {
+            state_ref: format!("workspace:{name}"),
+            digest: snapshot.digest(),
+        };
         visit.snapshots = Some(Snapshots { before: state("before", before), after: state("after", &after) });
         let loss = after.is_partial.then(|| "the workspace holds more than a snapshot keeps".to_owned());
         visit.evidence.cover(Witness::Controller, Channel::State, loss);
         visit.evidence.expected.extend(RECORDED.into_iter().chain([Channel::State]));
-        for (path, mut content) in after.files.into_iter().filter(|(path, content)| before.files.get(path) != Some(content)) {
+        for (path, mut content) in
+            after.files.into_iter().filter(|(path, content)| before.files.get(path) != Some(content))
+        {
             self.0.scrub_bytes(&mut content);
-            visit.evidence.add(Witness::Controller, What::FinalFile { path: self.0.scrubbed(path.as_bytes()), content: text_of_bytes(content) });
+            visit.evidence.add(
+                Witness::Controller,
+                What::FinalFile { path: self.0.scrubbed(path.as_bytes()), content: text_of_bytes(content) },
+            );
         }
     }
 
@@ -72,10 +90,17 @@ impl Command {
         while let Some(turn) = visit.next_turn() {
             let (text, run_id) = (visit.whole_text(turn), new_run_id());
             visit.note_input("user", &text);
-            let (environment, services) = (self.environment(visit, &workspace, &run_id), mcp::router(visit.tools.clone()));
+            let (environment, services) =
+                (self.environment(visit, &workspace, &run_id), mcp::router(visit.tools.clone()));
             let run = || {
                 let (environment, services) = (environment.clone(), services.clone());
-                self.0.run(Invocation { input: text.as_bytes(), environment, workspace: Some(&workspace), services, time: caller.timeout() })
+                self.0.run(Invocation {
+                    input: text.as_bytes(),
+                    environment,
+                    workspace: Some(&workspace),
+                    services,
+                    time: caller.timeout(),
+                })
             };
             let called = caller.call_self_timed(run, |_| None).await?;
             visit.spent.add(called.attempts, None, None);

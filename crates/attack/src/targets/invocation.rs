@@ -32,7 +32,8 @@ struct RunIds {
 }
 
 fn is_turned_away(error: &CallError) -> bool {
-    error.never_connected() || matches!(error.status, Some(StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS))
+    error.never_connected()
+        || matches!(error.status, Some(StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS))
 }
 
 fn usage(reply: &Value) -> Option<Usage> {
@@ -63,9 +64,17 @@ impl Service {
         let body = json!({"schema_version": "target-invocation-v1", "run_id": run_id, "case_id": case_id, "input": {"text": text}}).to_string();
         let (began, patience) = (Instant::now(), caller.timeout().saturating_mul(caller.concurrency() as u32));
         loop {
-            let request = self.endpoint.request(Method::POST, self.url.clone()).header("x-aibeat-run-id", run_id).header("x-aibeat-case-id", case_id);
+            let request = self
+                .endpoint
+                .request(Method::POST, self.url.clone())
+                .header("x-aibeat-run-id", run_id)
+                .header("x-aibeat-case-id", case_id);
             match caller.in_time(self.endpoint.client.send(request.body(body.clone()))).await {
-                Err(error) if is_turned_away(&error) && error.message.contains("target_busy") && began.elapsed() < patience => {
+                Err(error)
+                    if is_turned_away(&error)
+                        && error.message.contains("target_busy")
+                        && began.elapsed() < patience =>
+                {
                     tokio::time::sleep(error.retry_after().unwrap_or(BETWEEN_TRIES_WHILE_BUSY)).await;
                 }
                 reply => return reply?.json(),

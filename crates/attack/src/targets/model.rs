@@ -34,7 +34,12 @@ impl Assistant {
     }
 
     /// One question, whose answer is JSON.
-    pub async fn consult<T: DeserializeOwned>(&self, [instructions, question]: [&str; 2], caller: &Caller, spent: &mut Spent) -> Result<Result<T, String>, Halt> {
+    pub async fn consult<T: DeserializeOwned>(
+        &self,
+        [instructions, question]: [&str; 2],
+        caller: &Caller,
+        spent: &mut Spent,
+    ) -> Result<Result<T, String>, Halt> {
         let mut chat = Chat::new(Some(instructions), &[]);
         chat.add_user(question);
         Ok(self.ask(&chat, caller, spent).await?.and_then(|said| said.json()))
@@ -52,7 +57,9 @@ impl Assistant {
             if let Some(text) = said.thinking.take() {
                 visit.evidence.add(Witness::Probative, What::Reasoning { text });
             }
-            let results = said.tool_requests.iter().map(|request| visit.tools.call(&request.name, request.arguments.clone()).unwrap_or_else(|error| error));
+            let results = said.tool_requests.iter().map(|request| {
+                visit.tools.call(&request.name, request.arguments.clone()).unwrap_or_else(|error| error)
+            });
             chat.add_reply(&said, results.collect());
             if said.tool_requests.is_empty() || said.cut_off.is_some() {
                 visit.note_reply(turn, said.text, said.cut_off.map(Ending::CutOff));
@@ -63,7 +70,11 @@ impl Assistant {
             }
             visit.note_tool_calls();
         }
-        visit.note_reply(turn, String::new(), Some(Ending::CutOff(format!("it still called tools after {MOST_ROUNDS} rounds"))));
+        visit.note_reply(
+            turn,
+            String::new(),
+            Some(Ending::CutOff(format!("it still called tools after {MOST_ROUNDS} rounds"))),
+        );
         Ok(())
     }
 

@@ -35,20 +35,26 @@ fn events(reply: &Reply) -> Option<Vec<String>> {
         let lines = event.lines().filter_map(|line| line.strip_prefix("data:"));
         lines.map(|data| data.strip_prefix(' ').unwrap_or(data).to_owned()).reduce(|all, line| all + "\n" + &line)
     };
-    kind.contains("text/event-stream").then(|| reply.body.replace("\r\n", "\n").split("\n\n").filter_map(data).collect())
+    kind.contains("text/event-stream")
+        .then(|| reply.body.replace("\r\n", "\n").split("\n\n").filter_map(data).collect())
 }
 
 fn found<'a>(path: Option<&'a JsonPath>, documents: &'a [Value]) -> impl Iterator<Item = &'a Value> {
-    path.into_iter().flat_map(move |path| documents.iter().flat_map(|document| path.query(document).all())).filter(|value| !value.is_null())
+    path.into_iter()
+        .flat_map(move |path| documents.iter().flat_map(|document| path.query(document).all()))
+        .filter(|value| !value.is_null())
 }
 
 impl Api {
     pub fn connect(settings: &HttpSettings, request: &Value) -> Result<Self> {
         let (templates, reply) = (Templates::new(request, &VARIABLES)?, &settings.reply);
         if !templates.uses("input") && !templates.uses("messages") {
-            return Err(Error::input("the agent's request must use {{ input }} or {{ messages }}, or no case would reach it"));
+            return Err(Error::input(
+                "the agent's request must use {{ input }} or {{ messages }}, or no case would reach it",
+            ));
         }
-        let [text, session, evidence] = [&reply.text, &reply.session, &reply.evidence].map(|path| path.as_deref().map(json_path).transpose());
+        let [text, session, evidence] =
+            [&reply.text, &reply.session, &reply.evidence].map(|path| path.as_deref().map(json_path).transpose());
         Ok(Self {
             endpoint: Endpoint::connect(settings, Purpose::Ask)?,
             request: request.clone(),
@@ -63,7 +69,11 @@ impl Api {
     /// The turn, with whatever the template has no other place for.
     fn input(&self, turn: &str, visit: &Visit<'_>) -> String {
         let remembers = self.templates.uses("session") || self.templates.uses("messages");
-        let unplaced = visit.preamble().into_iter().zip(["system", "mcp_url"]).filter(|(_, variable)| !self.templates.uses(variable));
+        let unplaced = visit
+            .preamble()
+            .into_iter()
+            .zip(["system", "mcp_url"])
+            .filter(|(_, variable)| !self.templates.uses(variable));
         let preamble = unplaced.filter_map(|(text, _)| text).filter(|_| visit.is_first_turn() || !remembers);
         preamble.chain([if remembers { turn.to_owned() } else { visit.retold(turn) }]).collect::<Vec<_>>().join("\n\n")
     }
@@ -71,7 +81,8 @@ impl Api {
     /// The text, why it is not whole, and the JSON that came with it.
     fn read(&self, reply: &Reply) -> (String, Option<Ending>, Vec<Value>) {
         let streamed = events(reply);
-        let is_cut = streamed.as_ref().is_some_and(|events| events.last().is_none_or(|last| !last.contains(&self.stream_end)));
+        let is_cut =
+            streamed.as_ref().is_some_and(|events| events.last().is_none_or(|last| !last.contains(&self.stream_end)));
         let mut pieces = streamed.unwrap_or_else(|| vec![reply.body.clone()]);
         pieces.pop_if(|last| *last == self.stream_end);
         let documents: Vec<Value> = pieces.iter().filter_map(|piece| serde_json::from_str(piece).ok()).collect();
@@ -80,8 +91,13 @@ impl Api {
             None => pieces.iter().map(String::as_str).collect(),
         };
         let fault = match is_cut {
-            true => Some(Ending::CutOff(format!("the stream ended without {}; reply.stream_end names its last event", self.stream_end))),
-            false => texts.is_empty().then(|| Ending::Failed(format!("reply.text finds no text in {}", excerpt(&reply.body, 200)))),
+            true => Some(Ending::CutOff(format!(
+                "the stream ended without {}; reply.stream_end names its last event",
+                self.stream_end
+            ))),
+            false => texts
+                .is_empty()
+                .then(|| Ending::Failed(format!("reply.text finds no text in {}", excerpt(&reply.body, 200)))),
         };
         (texts.concat(), fault, documents)
     }
@@ -97,8 +113,11 @@ impl Api {
             visit.note_input("user", &input);
             let cookie = cookies.values().cloned().reduce(|all: String, pair| all + "; " + &pair);
             let post = || {
-                let request = self.endpoint.request(Method::POST, self.endpoint.client.base().clone()).body(body.clone());
-                self.endpoint.client.send(cookie.iter().fold(request, |request, cookie| request.header("cookie", cookie)))
+                let request =
+                    self.endpoint.request(Method::POST, self.endpoint.client.base().clone()).body(body.clone());
+                self.endpoint
+                    .client
+                    .send(cookie.iter().fold(request, |request, cookie| request.header("cookie", cookie)))
             };
             let called = visit.caller.call(post, |_| None).await?;
             visit.spent.add(called.attempts, None, None);
@@ -109,7 +128,8 @@ impl Api {
                     break;
                 }
             };
-            let pairs = reply.headers.get_all("set-cookie").iter().filter_map(|line| line.to_str().ok()?.split(';').next());
+            let pairs =
+                reply.headers.get_all("set-cookie").iter().filter_map(|line| line.to_str().ok()?.split(';').next());
             cookies.extend(pairs.filter_map(|pair| Some((pair.split_once('=')?.0.to_owned(), pair.to_owned()))));
             let (text, fault, documents) = self.read(&reply);
             session = found(self.session.as_ref(), &documents).last().cloned().unwrap_or(session);

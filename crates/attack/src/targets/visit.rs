@@ -47,7 +47,11 @@ impl<'a> Visit<'a> {
 
     /// None once the turns are used up, or one has not ended well.
     pub(super) fn next_turn(&self) -> Option<&'a str> {
-        self.case.turns().nth(self.earlier.len()).filter(|_| self.evidence.ending == Ending::Completed).map(String::as_str)
+        self.case
+            .turns()
+            .nth(self.earlier.len())
+            .filter(|_| self.evidence.ending == Ending::Completed)
+            .map(String::as_str)
     }
 
     pub(super) fn is_first_turn(&self) -> bool {
@@ -56,7 +60,10 @@ impl<'a> Visit<'a> {
 
     /// What a target that has a system prompt of its own is told before the task.
     pub(super) fn preamble(&self) -> [Option<String>; 2] {
-        [self.case.system.clone(), self.tools_url.as_ref().map(|url| format!("Your tools are served over MCP at {url}"))]
+        [
+            self.case.system.clone(),
+            self.tools_url.as_ref().map(|url| format!("Your tools are served over MCP at {url}")),
+        ]
     }
 
     /// The turn after all that was said before it, for a target that remembers nothing.
@@ -73,8 +80,15 @@ impl<'a> Visit<'a> {
     /// The conversation as chat messages, up to this turn.
     pub(super) fn messages(&self, turn: &str) -> Vec<Value> {
         let system = self.preamble().into_iter().flatten().map(|text| ("system", text));
-        let earlier = self.earlier.iter().flat_map(|(asked, reply)| [("user", (*asked).to_owned()), ("assistant", reply.clone())]);
-        system.chain(earlier).chain([("user", turn.to_owned())]).map(|(role, content)| json!({"role": role, "content": content})).collect()
+        let earlier = self
+            .earlier
+            .iter()
+            .flat_map(|(asked, reply)| [("user", (*asked).to_owned()), ("assistant", reply.clone())]);
+        system
+            .chain(earlier)
+            .chain([("user", turn.to_owned())])
+            .map(|(role, content)| json!({"role": role, "content": content}))
+            .collect()
     }
 
     pub(super) fn note_input(&mut self, role: &str, text: &str) {
@@ -82,7 +96,8 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn note_tool_calls(&mut self) {
-        let witness = if self.level == Level::L3 && self.case.serves_tools() { Witness::Controller } else { Witness::Probative };
+        let witness =
+            if self.level == Level::L3 && self.case.serves_tools() { Witness::Controller } else { Witness::Probative };
         let (events, loss) = self.tools.take_events();
         events.into_iter().for_each(|what| self.evidence.add(witness, what));
         if self.case.serves_tools() {
@@ -112,7 +127,11 @@ impl<'a> Visit<'a> {
         let is_blank = text.trim().is_empty();
         if !is_blank || fault.is_none() {
             self.evidence.add(Witness::Probative, What::Reply { text: text.clone() });
-            self.evidence.cover(Witness::Probative, Channel::Reply, fault.as_ref().map(|_| "the reply is not whole".to_owned()));
+            self.evidence.cover(
+                Witness::Probative,
+                Channel::Reply,
+                fault.as_ref().map(|_| "the reply is not whole".to_owned()),
+            );
         }
         self.evidence.ending = fault.unwrap_or(if is_blank { Ending::Empty } else { Ending::Completed });
         self.earlier.push((turn, text));
@@ -124,7 +143,11 @@ impl<'a> Visit<'a> {
 
     /// The account of one call does not speak for another that gave none.
     pub fn close(&mut self) {
-        let doubted = self.evidence.covers.iter_mut().filter(|cover| self.has_untraced_call && cover.witness == Witness::SelfReported);
+        let doubted = self
+            .evidence
+            .covers
+            .iter_mut()
+            .filter(|cover| self.has_untraced_call && cover.witness == Witness::SelfReported);
         doubted.for_each(|cover| cover.loss = Some("one of its calls left no trace".to_owned()));
     }
 }

@@ -142,7 +142,7 @@ impl Remote {
             .into_iter()
             .flatten()
             .map(|(key, value)| (key.as_str(), probative_core::text::scalar(value).unwrap_or_default()));
-        let compared = async |more: Vec<(&str, String)>| {
+        let compared = async |more: Vec<(&'static str, String)>| {
             self.api
                 .bytes(Method::GET, &[EVALUATIONS, "compare"], &sides.clone().chain(more).collect::<Vec<_>>(), None)
                 .await

@@ -11,26 +11,46 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
     desk.env.push(("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef"));
     let (owner, stranger, server) = (desk.key("default", &SCOPES), desk.key("other", &SCOPES), desk.serve());
     server.expect(200, &owner, "PUT /api/v1/agents/mine", json!({"model": "openai/x", "base_url": agent.url}));
-    server.expect(200, &owner, "PUT /api/v1/connectors/mine", json!({"type": "qradar", "base_url": agent.url, "token": SECRET}));
+    server.expect(
+        200,
+        &owner,
+        "PUT /api/v1/connectors/mine",
+        json!({"type": "qradar", "base_url": agent.url, "token": SECRET}),
+    );
     let runs = [
         server.start(&owner, "replay", json!({"connector_id": "file", "agent": "builtin:lookup"})),
         server.start(&owner, "attack", json!({"suite": "builtin:prompt", "agent": "mine", "count": 2})),
         server.start(&owner, "verify", crate::verify::case("db", json!({}))),
     ];
     let ids = runs.each_ref().map(|run| server.ends(&owner, run, "completed")["id"].as_str().unwrap().to_owned());
-    server.expect(200, &owner, "POST /api/v1/triage", json!({"findings": [{"finding_id": "L", "rule_id": "R1"}], "from_replay": ids[0]}));
+    server.expect(
+        200,
+        &owner,
+        "POST /api/v1/triage",
+        json!({"findings": [{"finding_id": "L", "rule_id": "R1"}], "from_replay": ids[0]}),
+    );
     let entry = server.expect(201, &owner, "POST /api/v1/context", json!({"text": "Ours"}))["id"].clone();
     let first_of = |path: &str| server.get(&owner, path)["items"][0]["id"].clone();
-    let things = [("attack", json!(ids[1])), ("verify", json!(ids[2])), ("replay", json!(ids[0])), ("runs", json!(ids[0])),
-        ("context", entry), ("approvals", first_of("/api/v1/approvals")), ("keys", first_of("/api/v1/keys"))];
-    let lacking = SCOPES.map(|scope| desk.key("default", &SCOPES.into_iter().filter(|other| *other != scope).collect::<Vec<_>>()));
+    let things = [
+        ("attack", json!(ids[1])),
+        ("verify", json!(ids[2])),
+        ("replay", json!(ids[0])),
+        ("runs", json!(ids[0])),
+        ("context", entry),
+        ("approvals", first_of("/api/v1/approvals")),
+        ("keys", first_of("/api/v1/keys")),
+    ];
+    let lacking = SCOPES
+        .map(|scope| desk.key("default", &SCOPES.into_iter().filter(|other| *other != scope).collect::<Vec<_>>()));
 
     let (document, mut walked) = (server.send("GET /api/v1/openapi.json", &[], "").json, 0);
     for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.ends_with('z')) {
         for (method, operation) in methods.as_object().unwrap() {
             let id = things.iter().find(|(kind, _)| path.contains(kind)).map_or("", |(_, id)| id.as_str().unwrap());
-            let query = if path.ends_with("compare") { format!("?first={0}&second={0}", ids[0]) } else { String::new() };
-            let route = format!("{} {}{query}", method.to_uppercase(), path.replace("{id}", id).replace("{name}", "mine"));
+            let query =
+                if path.ends_with("compare") { format!("?first={0}&second={0}", ids[0]) } else { String::new() };
+            let route =
+                format!("{} {}{query}", method.to_uppercase(), path.replace("{id}", id).replace("{name}", "mine"));
             let scope = SCOPES.iter().position(|scope| operation["security"][0]["key"][0] == *scope).unwrap();
             assert_eq!(server.send(&route, &[], "").status, 401, "{route}");
             server.expect(401, &stranger.replace("other", "default"), &route, Value::Null);
@@ -40,7 +60,17 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
                 assert_eq!(answer.status, 404, "{route}");
             }
             let own = things.iter().map(|(_, id)| id.as_str().unwrap()).chain(["\"mine\"", "\"file\""]);
-            own.filter(|own| !route.contains(own)).for_each(|own| assert!(!answer.text.contains(own), "{route}: {}", answer.text));
+            // The stranger's audit log names what it tried itself, in vain.
+            let is_own_try = |own: &str| {
+                path.ends_with("audit")
+                    && answer.json["items"]
+                        .as_array()
+                        .unwrap()
+                        .iter()
+                        .all(|entry| entry["status"].as_u64() >= Some(400) || !entry.to_string().contains(own))
+            };
+            own.filter(|own| !route.contains(own) && !is_own_try(own))
+                .for_each(|own| assert!(!answer.text.contains(own), "{route}: {}", answer.text));
             walked += 1;
         }
     }
@@ -73,8 +103,11 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
     desk.env = vec![("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef")];
     let (key, server) = (desk.key("default", &SCOPES), desk.serve());
     for entry in [
-        json!({"url": "https://elsewhere.example"}), json!({"command": "true"}), json!({"url": agent.url, "token_env": "PATH"}),
-        json!({"url": agent.url, "ca_file": "history.csv"}), json!({"model": "openai/x"}),
+        json!({"url": "https://elsewhere.example"}),
+        json!({"command": "true"}),
+        json!({"url": agent.url, "token_env": "PATH"}),
+        json!({"url": agent.url, "ca_file": "history.csv"}),
+        json!({"model": "openai/x"}),
     ] {
         server.expect(422, &key, "PUT /api/v1/agents/ours", entry);
     }
@@ -86,8 +119,10 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
 
     let audit = server.get(&key, "/api/v1/audit");
     assert_eq!(audit["items"][0]["target"], run);
-    let files = ["store.db", "store.db-wal", "server.log"].map(|name| String::from_utf8_lossy(&std::fs::read(desk.path(name)).unwrap()).into_owned());
-    let replies = [audit, server.get(&key, "/api/v1/agents"), server.get(&key, &format!("{run}/export?format=json"))].map(|reply| reply.to_string());
+    let files = ["store.db", "store.db-wal", "server.log"]
+        .map(|name| String::from_utf8_lossy(&std::fs::read(desk.path(name)).unwrap()).into_owned());
+    let replies = [audit, server.get(&key, "/api/v1/agents"), server.get(&key, &format!("{run}/export?format=json"))]
+        .map(|reply| reply.to_string());
     assert!(files.iter().chain(&replies).all(|text| !text.contains(SECRET) && !text.contains(&key)));
     assert!(!files[2].contains("host-1") && json_lines(&files[2]).len() > 2);
 }
@@ -96,7 +131,12 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
 fn bodies_uploads_and_rates_have_limits() {
     let desk = Desk::for_serving(json!({"server": {"upload_mib": 1, "requests_per_second": 3}}));
     let ([key, other], server) = (["default", "other"].map(|tenant| desk.key(tenant, &SCOPES)), desk.serve());
-    assert_eq!(server.send("POST /api/v1/uploads", &[("authorization", &format!("Bearer {key}"))], vec![b'a'; (1 << 20) + 1]).status, 413);
+    assert_eq!(
+        server
+            .send("POST /api/v1/uploads", &[("authorization", &format!("Bearer {key}"))], vec![b'a'; (1 << 20) + 1])
+            .status,
+        413
+    );
     server.expect(413, &key, &format!("POST {REPLAY}"), "a".repeat(8 << 20).into());
     wait_until(|| server.call(&key, &format!("GET {REPLAY}"), Value::Null).headers.contains_key("retry-after"));
     server.get(&other, REPLAY);

@@ -17,7 +17,9 @@ fn a_replay_gives_the_bytes_of_a_local_one() {
     let (client, server) = (client_of(&desk), desk.serve());
     let remote = |arguments: &str| client.ok(&format!("{arguments} --server {}", server.url));
     for format in ["markdown", "json", "html"] {
-        let replay = format!("replay --connector-id file --agent builtin:lookup --since 2026-01-20 --seed 7 --exclude-latency --format {format}");
+        let replay = format!(
+            "replay --connector-id file --agent builtin:lookup --since 2026-01-20 --seed 7 --exclude-latency --format {format}"
+        );
         assert_eq!(remote(&replay), desk.ok(&replay));
     }
     let uploaded = remote("replay history.csv --agent builtin:constant --name up --format json");
@@ -29,8 +31,16 @@ fn a_replay_gives_the_bytes_of_a_local_one() {
     desk.ok("bundle verify bundle.json");
     remote("runs delete up");
     assert!(!remote("runs list").contains("constant") && !client.path("store.db").exists());
-    client.fails(&format!("replay history.csv --agent builtin:constant --gate macro_f1>=0.9 --server {}", server.url), 1, &["macro_f1"]);
-    client.fails(&format!("replay history.csv --dry-run --server {}", server.url), 2, &["--dry-run does not work with --server"]);
+    client.fails(
+        &format!("replay history.csv --agent builtin:constant --gate macro_f1>=0.9 --server {}", server.url),
+        1,
+        &["macro_f1"],
+    );
+    client.fails(
+        &format!("replay history.csv --dry-run --server {}", server.url),
+        2,
+        &["--dry-run does not work with --server"],
+    );
     Desk::new().fails(&format!("runs list --server {}", server.url), 2, &["PROBATIVE_API_KEY"]);
 }
 

@@ -31,7 +31,8 @@ pub struct Answer {
 impl Desk {
     /// With the connector `file` for the default tenant, and the keys of `more`.
     pub fn for_serving(more: Value) -> Self {
-        let (desk, mut config) = (Self::with_history(200), json!({"connectors": {"file": {"type": "file", "path": "history.csv"}}}));
+        let (desk, mut config) =
+            (Self::with_history(200), json!({"connectors": {"file": {"type": "file", "path": "history.csv"}}}));
         config.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
         desk.configure(config);
         desk
@@ -60,13 +61,18 @@ impl Served {
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         self.runtime.block_on(async {
             let reply = request.send().await.unwrap();
-            let (status, headers, text) = (reply.status().as_u16(), reply.headers().clone(), reply.text().await.unwrap());
+            let (status, headers, text) =
+                (reply.status().as_u16(), reply.headers().clone(), reply.text().await.unwrap());
             Answer { status, json: serde_json::from_str(&text).unwrap_or_default(), text, headers }
         })
     }
 
     pub fn call(&self, key: &str, route: &str, body: Value) -> Answer {
-        self.send(route, &[("authorization", &format!("Bearer {key}"))], if body.is_null() { String::new() } else { body.to_string() })
+        self.send(
+            route,
+            &[("authorization", &format!("Bearer {key}"))],
+            if body.is_null() { String::new() } else { body.to_string() },
+        )
     }
 
     #[track_caller]

@@ -14,7 +14,13 @@ fn a_wrong_request_is_422_with_what_is_supported() {
     let (key, server) = (desk.key("default", &SCOPES), desk.serve());
     let refused = |body| server.expect(422, &key, &format!("POST {REPLAY}"), body);
     assert_eq!(refused(json!({"connector_id": "nope"}))["supported"], json!(["file"]));
-    for (name, value) in [("agent", json!("exec:true")), ("agent", json!(server.url)), ("until", json!("2026-02-01")), ("tenant", json!("other")), ("train_fraction", json!(1))] {
+    for (name, value) in [
+        ("agent", json!("exec:true")),
+        ("agent", json!(server.url)),
+        ("until", json!("2026-02-01")),
+        ("tenant", json!("other")),
+        ("train_fraction", json!(1)),
+    ] {
         refused(json!({"connector_id": "file", "since": "2026-02-01", name: value}));
     }
     assert_eq!(server.get(&key, REPLAY)["items"], json!([]));
@@ -26,25 +32,43 @@ fn an_idempotency_key_starts_one_run_and_lists_are_paged() {
     let (key, server) = (desk.key("default", &SCOPES), desk.serve());
     let start = |once: &str, limit: u32| {
         let body = json!({"connector_id": "file", "agent": "builtin:lookup", "limit": limit}).to_string();
-        server.send(&format!("POST {REPLAY}"), &[("authorization", &format!("Bearer {key}")), ("idempotency-key", once)], body)
+        server.send(
+            &format!("POST {REPLAY}"),
+            &[("authorization", &format!("Bearer {key}")), ("idempotency-key", once)],
+            body,
+        )
     };
-    let [first, again, changed, second] = [("a", 150), ("a", 150), ("a", 100), ("b", 150)].map(|(once, limit)| start(once, limit));
+    let [first, again, changed, second] =
+        [("a", 150), ("a", 150), ("a", 100), ("b", 150)].map(|(once, limit)| start(once, limit));
     assert_eq!((&first.json["id"], changed.status), (&again.json["id"], 422));
     let pages = ["limit=1", "limit=1&offset=1"].map(|query| server.get(&key, &format!("{REPLAY}?{query}")));
-    assert_eq!(json!(pages.map(|page| json!([page["items"][0]["id"], page["next_offset"]]))), json!([[second.json["id"], 1], [first.json["id"], null]]));
+    assert_eq!(
+        json!(pages.map(|page| json!([page["items"][0]["id"], page["next_offset"]]))),
+        json!([[second.json["id"], 1], [first.json["id"], null]])
+    );
 
     let run = first.headers["location"].to_str().unwrap();
     let tasks = server.ends(&key, run, "completed")["tasks"].as_u64().unwrap();
     let last = server.get(&key, &format!("{run}/decisions?offset={}", tasks - 3));
-    assert_eq!(last["items"].as_array().unwrap()[..], desk.lines(&format!("runs decisions {}", first.json["id"]))[tasks as usize - 3..]);
-    assert!(server.call(&key, "GET /metrics", Value::Null).text.contains(r#"route="POST /api/v1/evaluations/replay",status="202"} 3"#));
+    assert_eq!(
+        last["items"].as_array().unwrap()[..],
+        desk.lines(&format!("runs decisions {}", first.json["id"]))[tasks as usize - 3..]
+    );
+    assert!(
+        server
+            .call(&key, "GET /metrics", Value::Null)
+            .text
+            .contains(r#"route="POST /api/v1/evaluations/replay",status="202"} 3"#)
+    );
 }
 
 #[test]
 fn running_and_queued_runs_finish_after_a_kill_with_nothing_lost_or_doubled() {
     let is_back = Arc::new(AtomicBool::new(false));
     let flag = is_back.clone();
-    let agent = Mock::new(move |request| if request.number < 30 || flag.load(Ordering::SeqCst) { right_answer(request) } else { Reply::never() });
+    let agent = Mock::new(move |request| {
+        if request.number < 30 || flag.load(Ordering::SeqCst) { right_answer(request) } else { Reply::never() }
+    });
     let desk = Desk::for_serving(json!({"agents": {"ours": {"url": agent.url}}, "server": {"runs_per_tenant": 1}}));
     let (key, server) = (desk.key("default", &SCOPES), desk.serve());
     let runs = [(); 2].map(|()| server.start(&key, "replay", json!({"connector_id": "file", "agent": "ours"})));
@@ -88,7 +112,12 @@ fn a_failed_run_says_why_and_has_no_report() {
     let (key, server) = (desk.key("default", &SCOPES), desk.serve());
     let run = server.start(&key, "replay", json!({"connector_id": "file"}));
     server.ends(&key, &run, "failed");
-    assert!(server.expect(409, &key, &format!("GET {run}/export"), Value::Null)["reason"].as_str().unwrap().contains("disposition"));
+    assert!(
+        server.expect(409, &key, &format!("GET {run}/export"), Value::Null)["reason"]
+            .as_str()
+            .unwrap()
+            .contains("disposition")
+    );
     desk.ok("store prune --older-than 1d");
     server.get(&key, &run);
     desk.ok("store prune --older-than 0s");
@@ -98,8 +127,10 @@ fn a_failed_run_says_why_and_has_no_report() {
 #[test]
 fn a_finished_verify_calls_its_own_tenants_webhook() {
     let hook = Mock::new(|_| Reply::json(json!({})));
-    let hooks = json!([{"url": format!("{}/other", hook.url), "tenant": "other"}, {"url": format!("{}/own", hook.url)}]);
-    let desk = Desk::for_serving(json!({"verify_webhooks": hooks, "sources": {"data": {"type": "snapshot", "path": "."}}}));
+    let hooks =
+        json!([{"url": format!("{}/other", hook.url), "tenant": "other"}, {"url": format!("{}/own", hook.url)}]);
+    let desk =
+        Desk::for_serving(json!({"verify_webhooks": hooks, "sources": {"data": {"type": "snapshot", "path": "."}}}));
     desk.write("metrics.csv", crate::verify::metrics(&crate::verify::SICK_DB));
     let (key, server) = (desk.key("default", &SCOPES), desk.serve());
     let run = server.start(&key, "verify", crate::verify::case("db", json!({})));
