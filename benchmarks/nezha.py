@@ -145,7 +145,8 @@ def report(binary: Path, faults: list[Fault], files: Sequence[str]) -> Iterator[
             artifacts += [verify(binary, fault, kind, Path(data)) for kind in ["right", "neighbour", "victim"]]
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     main = [artifact for artifact in artifacts if artifact["kind"] != "victim"]
-    yield f"With {', '.join(files)}: {share(main)} right; {(sum(after[:2]) - sum(before[:2])) / len(artifacts):.2f} CPU s a case"
+    seconds = (sum(after[:2]) - sum(before[:2])) / len(artifacts)
+    yield f"With {', '.join(files)}: {share(main)} right; {seconds:.2f} CPU s a case"
     for key, group in [("kind", artifacts), ("fault", main), ("status", main)]:
         yield "  " + ", ".join(f"{v} {share(a for a in group if a[key] == v)}" for v in sorted({a[key] for a in group}))
     bands = [(0, 0.4), (0.4, 0.55), (0.55, 0.7), (0.7, 1)]

@@ -44,7 +44,8 @@ export async function api(path, method = "GET", body, headers) {
   const reply = await fetch(path, { method, body: sent, headers: { "X-CSRF-Token": session.csrf_token, ...headers } });
   if (reply.status === 401 && session.tenant) location.reload();
   const answer = await reply.json();
-  if (!reply.ok) throw new Error(answer.error.message);
+  if (reply.status === 401) throw new Error("That key is unknown, revoked or expired.");
+  if (!reply.ok) throw new Error(answer.error.message.replace(/with --map \w+=COLUMN/, 'under "Name the columns"'));
   return answer;
 }
 

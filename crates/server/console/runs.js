@@ -68,6 +68,6 @@ export async function run(page, id) {
     const bundle = job !== "verify" && button("Signed bundle", () => saveBundle(path, String(id)));
     page.append(row(...downloads(`${path}/export?format=`, String(id), formats), bundle, remove), report(`${path}/export?format=html`));
   } else {
-    page.append(make("p", { className: "failure" }, `This run ${status === "failed" ? "failed" : "was cancelled"}, and has no report.\n${reason ?? ""}`), row(remove));
+    page.append(make("p", { className: "failure" }, status === "failed" ? `This run failed, and has no report.\n${reason}` : "This run was cancelled, and has no report."), row(remove));
   }
 }
