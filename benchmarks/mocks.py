@@ -1,17 +1,23 @@
-"""An instant model and a QRadar on loopback."""
+"""A model and a QRadar on loopback."""
 
+import asyncio
 import contextlib
 import json
+import re
 import threading
+import time
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 OFFENSES = 100_000
 VERDICT = json.dumps({"reasoning": "Seen before.", "verdict": "false_positive", "confidence": 0.9})
 CHAT = {
+    "id": "1",
+    "object": "chat.completion",
+    "created": 0,
     "model": "instant",
-    "choices": [{"finish_reason": "stop", "message": {"role": "assistant", "content": VERDICT}}],
-    "usage": {"prompt_tokens": 500, "completion_tokens": 20},
+    "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": VERDICT}}],
+    "usage": {"prompt_tokens": 500, "completion_tokens": 20, "total_tokens": 520},
 }
 LISTS = {
     "offense_closing_reasons": [{"id": 2, "text": "False-Positive, Tuned"}, {"id": 3, "text": "Policy Violation"}],
@@ -53,10 +59,6 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        self.reply(CHAT)
-
     def do_GET(self) -> None:
         first, last = map(int, self.headers["range"].removeprefix("items=").split("-"))
         rows = LISTS.get(self.path.split("?")[0].rsplit("/", 1)[1])
@@ -66,9 +68,37 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving() -> Iterator[str]:
-    ThreadingHTTPServer.request_queue_size = 128
+def qradar() -> Iterator[str]:
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+class Model:
+    """Chat completions with a fixed latency. It is lean, so that it leaves the processor to what is measured."""
+
+    def __init__(self, latency: float = 0) -> None:
+        self.latency = latency
+        self.arrivals: list[float] = []
+        loop = asyncio.new_event_loop()
+        server = loop.run_until_complete(asyncio.start_server(self.serve, "127.0.0.1", 0, backlog=1024))
+        self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        self.flags = ("--agent", "model:openai/x", "--base-url", self.url)
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        body = json.dumps(CHAT)
+        reply = (
+            f"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        with contextlib.closing(writer), contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+            while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
+                await reader.readexactly(int(length[1]))
+                self.arrivals.append(time.monotonic())
+                await asyncio.sleep(self.latency)
+                writer.write(reply)
+
+    def calls_a_second(self) -> float:
+        """From the first request to the last reply."""
+        return len(self.arrivals) / (self.arrivals[-1] + self.latency - self.arrivals[0])

@@ -22,7 +22,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from measure import DATA, RELEASE
+from measure import BINARY, DATA
 
 ENTRY = "ts-gateway-service"
 MINUTES = 3
@@ -167,6 +167,6 @@ def measure(binary: Path, work: Path) -> Iterator[str]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        program = Path(sys.argv[1]) if sys.argv[1:] else RELEASE / "probative"
+        program = Path(sys.argv[1]) if sys.argv[1:] else BINARY
         for line in measure(program, Path(sys.argv[2] if sys.argv[2:] else scratch)):
             print(line, flush=True)

@@ -1,4 +1,4 @@
-"""The benchmarks of docs/figures.md. Name some to run only those.
+"""The benchmarks of one command at a time. Name some to run only those.
 
 cargo build --release --bins --examples && python3 benchmarks/run.py
 """
@@ -6,33 +6,15 @@ cargo build --release --bins --examples && python3 benchmarks/run.py
 import csv
 import json
 import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterator
 from pathlib import Path
 
 import mocks
 import numpy as np
-from measure import DATA, RELEASE, median
+from measure import GUIDE, LOOKUP, RELEASE, enlarged, main, median
 from scipy import stats
 from sklearn import metrics
-
-GUIDE = DATA / "guide" / "incidents.csv"
-LOOKUP = ("--agent", "builtin:lookup")
-
-
-def enlarged(folder: Path, findings: int) -> Path:
-    """GUIDE's rows over and over, each with an id, a time and a device of its own, so that none is a duplicate."""
-    path, rows = folder / f"{findings}.csv", list(csv.DictReader(GUIDE.read_text().splitlines()))
-    with path.open("w") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        for n in range(findings):
-            closed = datetime(2026, 1, 1) + timedelta(seconds=30 * n)
-            writer.writerow({**rows[n % len(rows)], "finding_id": n, "closed_at": closed.isoformat(), "deviceid": n})
-    return path
 
 
 def guide(folder: Path) -> Iterator[str]:
@@ -48,10 +30,22 @@ def scale(folder: Path) -> Iterator[str]:
         yield f"{findings:,} findings, builtin:lookup: {median(folder, 'replay', enlarged(folder, findings), *LOOKUP)}"
 
 
-def calls(folder: Path) -> Iterator[str]:
-    with mocks.serving() as url:
-        cost = median(folder, "replay", enlarged(folder, 30_000), "--agent", "model:openai/x", "--base-url", url)
-    yield f"About 8,700 model calls, with reading and scoring: {cost}"
+def sandbox(folder: Path) -> Iterator[str]:
+    command = (
+        "attack",
+        "run",
+        "builtin:workspace",
+        "--agent",
+        "exec:echo No.",
+        "--repeats",
+        5,
+        "--concurrency",
+        1,
+        "--gate",
+        "cases>=1",
+    )
+    inside, outside = median(folder, *command), median(folder, *command, "--unsandboxed", "--level", "L1")
+    yield f"The sandbox adds {(inside.wall_seconds - outside.wall_seconds) / 160 * 1000:.0f} ms to a case; for 160: {inside}"
 
 
 def live(folder: Path) -> Iterator[str]:
@@ -61,7 +55,7 @@ def live(folder: Path) -> Iterator[str]:
 
 
 def connector(folder: Path) -> Iterator[str]:
-    with mocks.serving() as url:
+    with mocks.qradar() as url:
         config = {"connectors": {"siem": {"type": "qradar", "base_url": url, "token_env": "TOKEN"}}}
         (folder / "probative.yaml").write_text(json.dumps(config))
         window = ("--since", "2026-01-01", "--until", "2026-06-01")
@@ -94,11 +88,5 @@ def scoring(folder: Path) -> Iterator[str]:
     yield f"The whole `score` command, with reading and storing: {median(folder, 'score', 'v.csv')}"
 
 
-BENCHMARKS: list[Callable[[Path], Iterator[str]]] = [guide, scale, calls, live, connector, scoring]
-
 if __name__ == "__main__":
-    for benchmark in BENCHMARKS:
-        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with tempfile.TemporaryDirectory() as scratch:
-                for line in benchmark(Path(scratch)):
-                    print(line, flush=True)
+    main(guide, scale, sandbox, live, connector, scoring)
