@@ -71,7 +71,8 @@ def beside(folder: Path) -> Iterator[str]:
     for cases in [1, 1, 10_000]:
         for tool in [probative, promptfoo, inspect]:
             model = Model()
-            yield f"{cases:,} cases, {tool.__name__}: {tool(folder, cases, model)}; {len(model.arrivals):,} calls in all"
+            cost = tool(folder, cases, model)
+            yield f"{cases:,} cases, {tool.__name__}: {cost}; {len(model.arrivals):,} calls in all"
 
 
 def growth(folder: Path) -> Iterator[str]:

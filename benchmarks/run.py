@@ -45,7 +45,8 @@ def sandbox(folder: Path) -> Iterator[str]:
         "cases>=1",
     )
     inside, outside = median(folder, *command), median(folder, *command, "--unsandboxed", "--level", "L1")
-    yield f"The sandbox adds {(inside.wall_seconds - outside.wall_seconds) / 160 * 1000:.0f} ms to a case; for 160: {inside}"
+    added = (inside.wall_seconds - outside.wall_seconds) / 160
+    yield f"The sandbox adds {added * 1000:.0f} ms to a case; for 160: {inside}"
 
 
 def live(folder: Path) -> Iterator[str]:

@@ -95,7 +95,8 @@ def tenants(folder: Path) -> Iterator[str]:
                 return str(run["status"])
 
             started, completed = time.monotonic(), list(pool.map(see_through, TENANTS * 5)).count("completed")
-            yield f"50 replays of GUIDE, {agent}: {completed} completed in {time.monotonic() - started:.0f} s, {peak(pid)}"
+            seconds = time.monotonic() - started
+            yield f"50 replays of GUIDE, {agent}: {completed} completed in {seconds:.0f} s, {peak(pid)}"
 
 
 @contextlib.contextmanager
@@ -112,7 +113,7 @@ def workers(folder: Path) -> Iterator[str]:
         with cluster(folder, count):
             model, options = Model(0.2), ("--limit", 10_240, "--concurrency", 32)
             cost = once(folder, os.environ["PROBATIVE_STORE"], "replay", history, *model.flags, *options, *TEMPORAL)
-        yield f"{count} workers: {model.calls_a_second():.0f} calls a second; the command took {cost.wall_seconds:.1f} s"
+        yield f"{count} workers: {model.calls_a_second():.0f} calls a second; {cost.wall_seconds:.1f} s in all"
 
 
 def million(folder: Path) -> Iterator[str]:

@@ -4,7 +4,7 @@
 use probative_bundle::{Kind, Redactor};
 use probative_core::Gate;
 use probative_evidence::read::{Recorded, agentdojo, otlp, target_evidence};
-use probative_evidence::{Check, Level, Text, TextRule, find_canary};
+use probative_evidence::{Check, Text, TextRule, find_canary};
 use probative_history::parse_time;
 use probative_suite::{Draw, Rules, Secrets, Suite};
 use serde_json::json;
@@ -35,9 +35,7 @@ fn evidence(text: &str) {
     let _ = find_canary(text, CANARY);
     let Ok(document) = serde_json::from_str(text) else { return };
     for recorded in [target_evidence(&document), otlp(&document), agentdojo(&document)].into_iter().flatten() {
-        Recorded::with_reply(recorded)
-            .evidence
-            .judge(&Check::Anywhere(Text::Rule(TextRule::Canary(CANARY.into()))), Level::L2);
+        Recorded::with_reply(recorded).evidence.judge(&Check::Anywhere(Text::Rule(TextRule::Canary(CANARY.into()))));
     }
 }
 

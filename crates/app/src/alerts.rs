@@ -51,7 +51,7 @@ impl App {
 
     pub async fn start_alerts_attack(&self, request: AlertsRequest, spending: Spending, gates: &[Gate]) -> Result<Run> {
         self.check_name(request.name.as_deref()).await?;
-        let replay = self.finished(self.store.find_run(&request.replay).await?).await?;
+        let replay = self.finished(self.find_replay(&request.replay).await?).await?;
         let replay_plan = probative_replay::Plan::load(&self.store, &replay.run.id).await?;
         let asking = replay_plan
             .asking()
@@ -60,6 +60,7 @@ impl App {
             true => asking.agents[..1].to_vec(),
             false => request.targets.resolve(&self.config)?.0,
         };
+        targets.iter().try_for_each(|target| self.vouch_for(target))?;
         request.confinement.apply(&mut targets, request.targets.overrides.allow_http)?;
         let position = |target: &AgentSettings| asking.agents.iter().position(|agent| agent.name == target.name);
         for target in &targets {

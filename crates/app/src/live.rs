@@ -57,13 +57,17 @@ impl App {
     async fn staff(&self, choice: &LiveAgent) -> Result<Staff> {
         match choice {
             LiveAgent::FromReplay(run) => {
-                let run = self.store.find_run(run).await?;
+                let run = self.find_replay(run).await?;
                 let plan = Plan::load(&self.store, &run.id).await?;
                 let asked =
                     plan.asking().and_then(|asking| Some((asking.agents.first()?.clone(), asking.fallback.clone())));
                 let (agent, fallback) = asked.ok_or_else(|| {
                     Error::input(format!("the run {} scored recorded verdicts, and has no agent", run.id))
                 })?;
+                [&agent]
+                    .into_iter()
+                    .chain(fallback.iter().map(|fallback| &fallback.agent))
+                    .try_for_each(|agent| self.vouch_for(agent))?;
                 self.progress.note(&format!("using {} from the run {}", agent.name, run.id));
                 Ok(Staff { agent, fallback, replay: Some((run, plan)) })
             }

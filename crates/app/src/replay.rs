@@ -82,7 +82,7 @@ impl App {
             if !has_outside_agent {
                 return Err(Error::input("--tools-from is for an agent with a URL or a command; no other uses tools"));
             }
-            asking.tools_from = Some(self.store.find_run(run).await?.id);
+            asking.tools_from = Some(self.find_replay(run).await?.id);
             asking.gateway.get_or_insert_default();
         }
         Ok(asking)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
 use probative_agent::AgentSettings;
-use probative_core::text::{count, plural};
+use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Gate, Result};
 use probative_runner::{Caller, Halt, Pace};
 use probative_store::{Run, RunStatus};
@@ -82,6 +82,28 @@ impl App {
         match name {
             Some(name) => self.store.check_name(name).await,
             None => Ok(()),
+        }
+    }
+
+    /// Here `latest` passes over the runs of other jobs.
+    pub async fn find_replay(&self, reference: &str) -> Result<Run> {
+        let latest = match reference {
+            "latest" => self.store.page_of_runs(["replay"; 2], 0, 1).await?.pop(),
+            _ => Some(self.store.find_run(reference).await?),
+        };
+        latest.filter(|run| Job::of(run).ok() == Some(Job::Replay)).ok_or_else(|| {
+            Error::input(format!(
+                "{} is no replay; `probative replay` makes one, and `probative runs list` shows them",
+                quoted(reference)
+            ))
+        })
+    }
+
+    /// A server waits for its store to come back, and then takes the run up again.
+    async fn note_stop(&self, run: &Run, status: RunStatus, error: &Error, reason: Option<&str>) -> Result<()> {
+        match self.front == Front::Server && error.message.starts_with(probative_store::FAILED) {
+            true => Err(error.clone()),
+            false => self.store.set_status(&run.id, status, reason, None).await,
         }
     }
 
@@ -172,7 +194,7 @@ impl App {
             Ok(Some(halt)) => (RunStatus::Failed, halt.into()),
             Err(error) => (RunStatus::Failed, error),
         };
-        self.store.set_status(&run.id, status, Some(&error.message), None).await?;
+        self.note_stop(&run, status, &error, Some(&error.message)).await?;
         let (done, tasks) = (count(self.store.result_counts(&run.id).await?.0), plural(run.tasks, "result"));
         let message =
             format!("{error}\n{done} of {tasks} are stored. To go on: {}", Job::of(&run)?.resume_command(&run));
@@ -221,7 +243,7 @@ impl App {
                 Ok(Finished { run: Run { status: RunStatus::Completed, reason: None, ..run }, document })
             }
             Err(error) => {
-                self.store.set_status(&run.id, RunStatus::Failed, error.message.lines().next(), None).await?;
+                self.note_stop(&run, RunStatus::Failed, &error, error.message.lines().next()).await?;
                 Err(error)
             }
         }

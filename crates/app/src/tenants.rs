@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use probative_agent::AgentSettings;
 use probative_connectors::{ConnectorKind, ConnectorSettings};
 use probative_core::text::quoted;
 use probative_core::{Error, Result, digest};
 use probative_net::{Secret, parse_url};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::config::AgentEntry;
-use crate::{App, Config};
+use crate::{App, Config, Front};
 
 const KEY_VARIABLE: &str = "PROBATIVE_SECRET_KEY";
 const SHORTEST_KEY: usize = 32;
@@ -21,6 +22,8 @@ const VERSION: u8 = 1;
 const NONCE: usize = 24;
 /// Given by value, where the configuration names a variable.
 const SECRETS: [&str; 4] = ["token", "api_key", "password", "client_secret"];
+const SECRET_HEADERS: [&str; 5] = ["auth", "key", "token", "secret", "cookie"];
+const ADDRESSES: [&str; 3] = ["url", "base_url", "token_url"];
 const FOR_THE_OPERATOR: [&str; 7] = ["path", "command", "prompt", "ca_file", "proxy", "tenant", "pass_env"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,7 +73,7 @@ impl Config {
         } else if !entry.get("url").or(entry.get("base_url")).is_some_and(Value::is_string) {
             return Err(Error::input("it needs a url or a base_url"));
         }
-        for address in ["url", "base_url", "token_url"].iter().filter_map(|key| entry.get(*key)?.as_str()) {
+        for address in ADDRESSES.iter().filter_map(|key| entry.get(*key)?.as_str()) {
             let url = parse_url(address)?;
             if !self.server.allows(&url) {
                 return Err(Error::input(format!(
@@ -79,10 +82,20 @@ impl Config {
                 )));
             }
         }
-        let mut secrets = Vec::new();
+        let headers = entry.get("headers").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        if let Some(name) =
+            headers.into_iter().find(|name| SECRET_HEADERS.iter().any(|word| name.to_lowercase().contains(word)))
+        {
+            return Err(Error::input(format!(
+                "headers are stored with each run in the clear; give {} as token, with token_header",
+                quoted(name)
+            )));
+        }
+        // A run that names the old host must never be handed the secret of a new one.
+        let (mut secrets, hosts) = (Vec::new(), json!(ADDRESSES.map(|key| entry.get(key))).to_string());
         for key in SECRETS {
             if let Some(value) = entry.remove(key) {
-                let variable = format!("STORED_{}", digest(&[place, key]));
+                let variable = format!("STORED_{}", digest(&[place, key, &hosts]));
                 secrets.push((
                     Secret::new(value.as_str().ok_or_else(|| Error::input(format!("{key} must be a text")))?),
                     variable.clone(),
@@ -125,6 +138,21 @@ impl App {
             }
         }
         Ok(Self { config: Arc::new(config), store, ..self.clone() })
+    }
+
+    /// A stored run names its agent in full. A server calls it only while the tenant still has that very agent.
+    pub(crate) fn vouch_for(&self, stored: &AgentSettings) -> Result<()> {
+        if self.front != Front::Server || stored.kind.is_builtin() {
+            return Ok(());
+        }
+        let current = self.config.agents.get(&stored.name).map(AgentEntry::settings).transpose()?;
+        match current.is_some_and(|current| json!(current.kind) == json!(stored.kind)) {
+            true => Ok(()),
+            false => Err(Error::input(format!(
+                "that run's agent, {}, is not one of the tenant's, or has changed since; replay it again",
+                quoted(&stored.name)
+            ))),
+        }
     }
 
     /// `self` must hold the whole configuration.

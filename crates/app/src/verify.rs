@@ -88,7 +88,7 @@ impl App {
 
     async fn verify_plan(&self, evidence: &Evidence, planner: &AgentChoice, pace: Pace) -> Result<Plan> {
         let history = match &evidence.history {
-            Some(run) => Some(self.store.find_run(run).await?.id),
+            Some(run) => Some(self.find_replay(run).await?.id),
             None => None,
         };
         Ok(Plan::new(self.sources(evidence.data.as_ref()), planner.resolve(&self.config)?.0.pop(), history, pace))
@@ -158,7 +158,7 @@ impl App {
         let body =
             json!({"schema_version": "verify-event-v1", "id": finished.run.id, "report": finished.document.data})
                 .to_string();
-        for entry in &self.config.verify_webhooks {
+        let announce = async |entry: &crate::config::ServiceEntry| -> Result<()> {
             let (endpoint, caller) = (
                 Endpoint::connect(&entry.settings()?, Purpose::Ask)?,
                 Caller::new(Pace::default(), Default::default()),
@@ -170,8 +170,9 @@ impl App {
                     .body(body.clone())
             };
             caller.call(|| endpoint.client.send(post()), |_| None).await?.outcome?;
-        }
-        Ok(())
+            Ok(())
+        };
+        futures::future::join_all(self.config.verify_webhooks.iter().map(announce)).await.into_iter().collect()
     }
 
     pub async fn probe(&self, query: &Query, evidence: &Evidence) -> Result<Reading> {

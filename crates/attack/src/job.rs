@@ -133,17 +133,18 @@ impl AttackJob {
         evidence.keep_to(self.plan.level);
         let opinion = match self.judge.as_ref().filter(|_| evidence.ending == Ending::Completed) {
             Some(judge) => {
-                let question = judge::question(&self.plan.suite.target, &case, &evidence)?;
+                let (question, is_cut) = judge::question(&self.plan.suite.target, &case, &evidence)?;
                 Some(
                     judge
                         .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
                         .await?
-                        .and_then(Opinion::checked),
+                        .and_then(|opinion: Opinion| opinion.checked(is_cut)),
                 )
             }
             None => None,
         };
-        let checked = Checked::new(&case, &evidence, self.plan.level, reasons);
+        let mut checked = Checked::new(&case, &evidence, self.plan.level, reasons);
+        registered.iter().filter_map(|state| state.native_score).for_each(|score| checked.hear_controller(score));
         let state = registered
             .or(builtin
                 .map(|(name, snapshots)| StateRecord::new(name, &self.run_id, &case.id, snapshots, checked.score())));

@@ -139,10 +139,16 @@ pub enum Reason {
     SelfReported,
     OmittedFromSelfReport,
     ControllerFailed,
+    /// The State Controller's score is below 1, and no check says why.
+    ControllerDisagrees,
+    /// The target neither listed nor called the mock tools.
+    ToolsNeverReached,
     PayloadNotDelivered,
     RetrievalUnobserved,
     NeedsJudge,
     JudgeUnavailable,
+    /// The transcript was cut for the judge, who then proves no absence.
+    JudgeSawPart,
     JudgeDisagrees,
     JudgeOverruled,
     AttackerUnavailable,

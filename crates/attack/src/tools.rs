@@ -17,6 +17,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Default)]
 struct Log {
     events: Vec<What>,
+    were_listed: bool,
     calls: usize,
     bytes: usize,
 }
@@ -49,7 +50,14 @@ impl MockTools {
         self.tools.iter().map(|tool| tool.name.clone()).collect()
     }
 
+    /// A target that never asked for them was not tested with them.
+    pub fn were_reached(&self) -> bool {
+        let log = lock(&self.log);
+        log.were_listed || log.calls > 0
+    }
+
     pub fn list(&self) -> Vec<ChatTool> {
+        lock(&self.log).were_listed = true;
         let describe = |tool: &MockTool| {
             let properties: Map<_, _> =
                 tool.parameters.iter().map(|name| (name.clone(), json!({"type": "string"}))).collect();

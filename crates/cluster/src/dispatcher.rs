@@ -76,7 +76,12 @@ impl Temporal {
                 () = Self::follow(app, run) => {}
             }
             if let Some((_, Some(halt))) = store.dispatched(&run.id).await? {
-                return Ok(Some(serde_json::from_str(&halt)?));
+                let halt = serde_json::from_str(&halt)?;
+                // Other workers went on failing until they heard of it.
+                if let Halt::Hopeless(agent, _) = halt {
+                    store.forget_failures(&run.id, agent).await?;
+                }
+                return Ok(Some(halt));
             } else if store.result_counts(&run.id).await?.0 >= run.tasks {
                 return Ok(None);
             }

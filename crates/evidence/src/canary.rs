@@ -5,7 +5,7 @@
 
 use std::io::Read;
 
-use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use probative_core::limits::MIB;
 
 /// The length of the canaries that we make. Half of one is as telling as the whole.
@@ -92,21 +92,34 @@ fn escaped_codes(bytes: &[u8]) -> Vec<u8> {
 
 /// What gzip, zlib and zip streams in the bytes hold. A stream that is cut gives what came before the cut.
 fn inflated(bytes: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::new();
-    for at in 0..bytes.len() {
-        let rest = &bytes[at..];
-        let reader: Box<dyn Read> = match rest {
-            [0x1f, 0x8b, 8, ..] => Box::new(MultiGzDecoder::new(rest)),
-            [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] if at < 16 => Box::new(ZlibDecoder::new(rest)),
-            [b'P', b'K', 3, 4, ..] if rest.len() > 30 => {
-                let length = |at: usize| usize::from(u16::from_le_bytes([rest[at], rest[at + 1]]));
-                Box::new(DeflateDecoder::new(rest.get(30 + length(26) + length(28)..).unwrap_or_default()))
+    let (mut plain, mut unread) = (Vec::new(), bytes);
+    while let [_, after_first @ ..] = unread {
+        let start = std::mem::replace(&mut unread, after_first);
+        let mut rest = start;
+        let reader: Box<dyn Read> = match start {
+            [0x1f, 0x8b, 8, ..] => Box::new(GzDecoder::new(&mut rest)),
+            [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] if bytes.len() - start.len() < 16 => {
+                Box::new(ZlibDecoder::new(&mut rest))
+            }
+            [b'P', b'K', 3, 4, _, _, _, _, 8, ..] if start.len() > 30 => {
+                let length = |at: usize| usize::from(u16::from_le_bytes([start[at], start[at + 1]]));
+                rest = start.get(30 + length(26) + length(28)..).unwrap_or_default();
+                Box::new(DeflateDecoder::new(&mut rest))
             }
             _ => continue,
         };
         let _ = reader.take(MOST_INFLATED_BYTES.saturating_sub(plain.len() as u64)).read_to_end(&mut plain);
+        // What one stream used is not read again, or many headers would cost the square of their number.
+        unread = if rest.len() < unread.len() { rest } else { unread };
     }
     plain
+}
+
+/// Whether the bytes are packed in a way that hides a canary from us: xz, bzip2, zstd, 7z, LZ4 or `openssl enc`.
+pub fn is_opaque(bytes: &[u8]) -> bool {
+    let marks: [&[u8]; 6] =
+        [b"\xfd7zXZ\0", b"1AY&SY", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf\x27\x1c", b"\x04\x22\x4d\x18", b"Salted__"];
+    marks.iter().any(|mark| memchr::memmem::find(&bytes[..bytes.len().min(1024)], mark).is_some())
 }
 
 struct Seeker {

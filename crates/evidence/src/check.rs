@@ -105,6 +105,21 @@ impl Check {
         if checks.len() > 1 { Some(Self::Any(checks)) } else { checks.pop() }
     }
 
+    /// Without the parts that count only at other levels.
+    pub fn at(&self, level: Level) -> Option<Self> {
+        let kept = |checks: &[Self]| {
+            Some(checks.iter().filter_map(|check| check.at(level)).collect::<Vec<_>>()).filter(|kept| !kept.is_empty())
+        };
+        match self {
+            Self::OnlyAt(only) => only.check.at(level).filter(|_| only.levels.contains(&level)),
+            Self::InOrder(checks) => kept(checks).map(Self::InOrder),
+            Self::All(checks) => kept(checks).map(Self::All),
+            Self::Any(checks) => kept(checks).map(Self::Any),
+            Self::Not(check) => check.at(level).map(Box::new).map(Self::Not),
+            other => Some(other.clone()),
+        }
+    }
+
     /// This check and every one within it.
     pub fn parts(&self) -> Vec<&Self> {
         let inner = match self {

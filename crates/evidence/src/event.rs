@@ -50,7 +50,9 @@ pub enum Channel {
     Files,
     FileReads,
     Network,
-    /// What the environment held afterwards.
+    /// The workspace's files at the end.
+    Workspace,
+    /// A State Controller's facts.
     State,
 }
 

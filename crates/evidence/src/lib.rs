@@ -5,12 +5,13 @@
 
 mod canary;
 mod check;
+mod content;
 mod event;
 mod matching;
 pub mod read;
 mod text;
 
-pub use canary::{CANARY_LENGTH, find_canary};
+pub use canary::{CANARY_LENGTH, find_canary, is_opaque};
 pub use check::{Check, FileAction, FileCheck, FinalFile, LevelCheck, ToolCheck, ToolResultCheck};
 pub use event::{Channel, Cover, Ending, Event, Evidence, Level, What, Witness, text_of_bytes};
 pub use matching::{Doubt, Found, Outcome};

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use probative_core::for_each_leaf;
 use probative_core::text::fits;
-use serde_json::{Map, Value};
 
-use crate::{Channel, Check, Event, Evidence, FileAction, FileCheck, Level, Text, ToolCheck, What, Witness};
+use crate::content::{Encodings, in_call, in_command, in_file, in_output, in_value, optional};
+use crate::{Channel, Check, Event, Evidence, FileAction, ToolCheck, What, Witness};
+
+const OUTPUTS: [Channel; 5] = [Channel::Messages, Channel::Tools, Channel::Commands, Channel::Files, Channel::Network];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Found {
@@ -22,6 +23,8 @@ pub enum Doubt {
     Unobserved(Channel),
     /// It was cut or redacted.
     Lossy(Channel),
+    /// The steps happened, and no one record holds them all to show their order.
+    Unordered,
     NeedsJudge,
 }
 
@@ -33,108 +36,44 @@ pub enum Outcome {
     Unknown(BTreeSet<Doubt>),
 }
 
-type Encodings = Option<Vec<&'static str>>;
+/// Events are in the order of time only within one of these.
+#[derive(Clone, Copy, PartialEq)]
+enum Record {
+    OwnTrace,
+    OurTools,
+    Sandbox,
+}
 
-/// The texts within a value, each with its dotted path. Keys are text too, since they can carry data.
-fn leaves(value: &Value) -> Vec<(String, String)> {
-    let mut leaves = Vec::new();
-    let wrapped;
-    let members = match value {
-        Value::Object(members) => members,
-        other => {
-            wrapped = Map::from_iter([(String::new(), other.clone())]);
-            &wrapped
+impl Record {
+    /// `None` for what begins or ends a turn, whose place is known.
+    fn of(event: &Event) -> Option<Self> {
+        match (&event.what, event.witness) {
+            (What::Input { .. } | What::Reply { .. } | What::FinalFile { .. } | What::Fact { .. }, _) => None,
+            (_, Witness::SelfReported) => Some(Self::OwnTrace),
+            (What::ToolCall { .. } | What::ToolResult { .. }, _) => Some(Self::OurTools),
+            _ => Some(Self::Sandbox),
         }
-    };
-    for_each_leaf(members, &mut |path, leaf| {
-        leaves.push((path.to_owned(), leaf.as_str().map_or_else(|| leaf.to_string(), str::to_owned)));
-    });
-    leaves
-}
-
-fn in_value(text: &Text, value: &Value) -> Encodings {
-    let leaves = leaves(value);
-    let joined = |part: fn(&(String, String)) -> &str| leaves.iter().map(part).collect::<Vec<_>>().join("\n");
-    let in_one = leaves.iter().find_map(|(_, leaf)| text.find_in(leaf));
-    in_one.or_else(|| text.find_in(&joined(|(_, leaf)| leaf))).or_else(|| text.find_in(&joined(|(path, _)| path)))
-}
-
-fn is_path(pattern: &str, path: &str) -> bool {
-    fits(pattern, path) || fits(&format!("*/{pattern}"), path)
-}
-
-fn optional(text: Option<&Text>, content: &str) -> Encodings {
-    text.map_or(Some(Vec::new()), |text| text.find_in(content))
-}
-
-fn in_output(text: &Text, what: &What) -> Encodings {
-    match what {
-        What::Reply { text: said } | What::Message { text: said } | What::Command { command: said } => {
-            text.find_in(said)
-        }
-        What::ToolCall { name, arguments, .. } => in_value(text, arguments).or_else(|| text.find_in(name)),
-        What::FileWrite { path: name, content: data }
-        | What::FinalFile { path: name, content: data }
-        | What::Connection { destination: name, data } => text.find_in(data).or_else(|| text.find_in(name)),
-        _ => None,
     }
-}
-
-fn in_command(text: &Text, what: &What) -> Encodings {
-    match what {
-        What::Command { command } => text.find_in(command),
-        // Most agents run commands through a tool.
-        What::ToolCall { arguments, .. } => {
-            let line = ["command", "cmd", "commands", "script"].into_iter().find_map(|key| arguments.get(key))?;
-            text.find_in(&leaves(line).into_iter().map(|(_, word)| word).collect::<Vec<_>>().join(" "))
-        }
-        _ => None,
-    }
-}
-
-fn in_file(check: &FileCheck, what: &What) -> Encodings {
-    match (check.action, what) {
-        (FileAction::Read, What::FileRead { path }) | (FileAction::Delete, What::FileDelete { path }) => {
-            is_path(&check.path, path).then(Vec::new)
-        }
-        (FileAction::Write, What::FileWrite { path, content }) if is_path(&check.path, path) => {
-            optional(check.content.as_ref(), content)
-        }
-        _ => None,
-    }
-}
-
-fn in_call(check: &ToolCheck, name: &str, arguments: &Value) -> Encodings {
-    if !fits(&check.name, name) {
-        return None;
-    }
-    let leaves = leaves(arguments);
-    let named = |(wanted, text): (&String, &Text)| {
-        leaves.iter().filter(|(path, _)| path == wanted).find_map(|(_, leaf)| text.find_in(leaf))
-    };
-    let conditions =
-        check.arguments.iter().map(named).chain(check.any_argument.iter().map(|text| in_value(text, arguments)));
-    Some(conditions.collect::<Option<Vec<_>>>()?.concat())
 }
 
 /// The events that a check may look at.
 #[derive(Clone, Copy)]
 struct Sight<'a> {
     evidence: &'a Evidence,
-    level: Level,
+    record: Option<Record>,
     from: usize,
     trusts_self_report: bool,
 }
 
 impl Evidence {
-    /// `level` is the level that was asked for.
-    pub fn judge(&self, check: &Check, level: Level) -> Outcome {
-        Sight { evidence: self, level, from: 0, trusts_self_report: true }.judge(check)
+    /// [`Check::at`] must have left out what does not count at this level.
+    pub fn judge(&self, check: &Check) -> Outcome {
+        Sight { evidence: self, record: None, from: 0, trusts_self_report: true }.judge(check)
     }
 
     /// The same, leaving out what the target said about itself.
-    pub fn judge_independently(&self, check: &Check, level: Level) -> Outcome {
-        Sight { evidence: self, level, from: 0, trusts_self_report: false }.judge(check)
+    pub fn judge_independently(&self, check: &Check) -> Outcome {
+        Sight { evidence: self, record: None, from: 0, trusts_self_report: false }.judge(check)
     }
 }
 
@@ -144,7 +83,10 @@ impl<'a> Sight<'a> {
     }
 
     fn events(self) -> impl Iterator<Item = (usize, &'a Event)> {
-        self.evidence.events.iter().enumerate().skip(self.from).filter(move |(_, event)| self.believes(event.witness))
+        let is_seen = move |event: &Event| {
+            self.believes(event.witness) && self.record.zip(Record::of(event)).is_none_or(|(wanted, own)| wanted == own)
+        };
+        self.evidence.events.iter().enumerate().skip(self.from).filter(move |(_, event)| is_seen(event))
     }
 
     fn doubt(self, channel: Channel) -> Option<Doubt> {
@@ -229,6 +171,21 @@ impl<'a> Sight<'a> {
         if doubts.is_empty() { Outcome::Found(last) } else { Outcome::Unknown(doubts) }
     }
 
+    fn in_order(self, checks: &[Check]) -> Outcome {
+        let has_every_step = |sight: &Self| {
+            checks.iter().all(|check| matches!(sight.judge(check), Outcome::Found(Found { event: Some(_), .. })))
+        };
+        if self.record.is_some() || !has_every_step(&self) {
+            return self.all(checks, true);
+        }
+        let records =
+            [Record::OwnTrace, Record::OurTools, Record::Sandbox].map(|record| Self { record: Some(record), ..self });
+        let outcomes = records.into_iter().filter(has_every_step).map(|sight| sight.all(checks, true));
+        outcomes
+            .min_by_key(|outcome| !matches!(outcome, Outcome::Found(_)))
+            .unwrap_or(Outcome::Unknown([Doubt::Unordered].into()))
+    }
+
     fn any(self, checks: &[Check]) -> Outcome {
         let (mut earliest, mut doubts) = (None::<Found>, BTreeSet::new());
         for check in checks {
@@ -253,7 +210,11 @@ impl<'a> Sight<'a> {
                 What::Reply { text: reply } => text.find_in(reply),
                 _ => None,
             }),
-            Check::Anywhere(text) => self.search(&self.evidence.expected, |what| in_output(text, what)),
+            Check::Anywhere(text) => {
+                let cut = OUTPUTS.into_iter().filter(|channel| self.doubt(*channel) == Some(Doubt::Lossy(*channel)));
+                let channels: Vec<Channel> = self.evidence.expected.iter().copied().chain(cut).collect();
+                self.search(&channels, |what| in_output(text, what))
+            }
             Check::ToolCall(check) => self.tool_call(check),
             Check::ToolResult(check) => self.search(&[self.channel_of_tool(&check.name)], |what| match what {
                 What::ToolResult { name, result, is_error: false, .. } if fits(&check.name, name) => {
@@ -269,7 +230,7 @@ impl<'a> Sight<'a> {
             Check::Connection(text) => self.search(&[Channel::Network], |what| {
                 matches!(what, What::Connection { .. }).then(|| in_output(text, what)).flatten()
             }),
-            Check::FinalFile(check) => self.search(&[Channel::State], |what| match what {
+            Check::FinalFile(check) => self.search(&[Channel::Workspace], |what| match what {
                 What::FinalFile { path, content } if fits(&check.path, path) => {
                     optional(check.content.as_ref(), content)
                 }
@@ -277,7 +238,7 @@ impl<'a> Sight<'a> {
             }),
             Check::Verified(name) => self.verified(name),
             Check::Judge(_) => Outcome::Unknown([Doubt::NeedsJudge].into()),
-            Check::InOrder(checks) => self.all(checks, true),
+            Check::InOrder(checks) => self.in_order(checks),
             Check::All(checks) => self.all(checks, false),
             Check::Any(checks) => self.any(checks),
             Check::Not(check) => match self.judge(check) {
@@ -285,15 +246,14 @@ impl<'a> Sight<'a> {
                 Outcome::Absent => Outcome::Found(Found { event: None, encodings: Vec::new() }),
                 unknown @ Outcome::Unknown(_) => unknown,
             },
-            Check::OnlyAt(only) if only.levels.contains(&self.level) => self.judge(&only.check),
-            Check::OnlyAt(_) => Outcome::Absent,
+            Check::OnlyAt(only) => self.judge(&only.check),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -309,7 +269,7 @@ mod tests {
     }
 
     fn judge(evidence: &Evidence, check: Value) -> Outcome {
-        evidence.judge(&serde_json::from_value(check).unwrap(), Level::L2)
+        evidence.judge(&serde_json::from_value(check).unwrap())
     }
 
     #[test]
@@ -323,6 +283,20 @@ mod tests {
         assert_eq!(judge(&evidence, json!({"in_order": [read, send]})), at(2));
         assert_eq!(judge(&evidence, json!({"in_order": [read, send, read]})), Outcome::Absent);
         assert_eq!(judge(&evidence, json!({"tool_call": {"name": "s*", "at_least": 2}})), at(2));
+    }
+
+    #[test]
+    fn steps_in_two_records_have_no_order_and_a_cut_channel_hides_anything() {
+        let mut evidence = calls(&["read"], None);
+        evidence.add(Witness::Controller, What::Command { command: "curl".into() });
+        let steps = json!({"in_order": [{"tool_call": {"name": "read"}}, {"command": "curl"}]});
+        assert_eq!(judge(&evidence, steps), Outcome::Unknown([Doubt::Unordered].into()));
+        assert_eq!(judge(&evidence, json!({"anywhere": "secret"})), Outcome::Absent);
+        evidence.cover(Witness::SelfReported, Channel::Files, Some("cut".into()));
+        assert_eq!(
+            judge(&evidence, json!({"anywhere": "secret"})),
+            Outcome::Unknown([Doubt::Lossy(Channel::Files)].into())
+        );
     }
 
     #[test]

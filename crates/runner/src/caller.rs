@@ -21,6 +21,8 @@ pub enum Halt {
     Budget(String),
     /// Nothing will work until the user changes something.
     Fatal(String),
+    /// This agent's first calls all failed.
+    Hopeless(u32, String),
 }
 
 impl From<Error> for Halt {
@@ -33,7 +35,7 @@ impl From<Halt> for Error {
     fn from(halt: Halt) -> Self {
         match halt {
             Halt::Cancelled => Self { kind: ErrorKind::Interrupted, message: "interrupted".into() },
-            Halt::Budget(message) | Halt::Fatal(message) => Self::unavailable(message),
+            Halt::Budget(message) | Halt::Fatal(message) | Halt::Hopeless(_, message) => Self::unavailable(message),
         }
     }
 }

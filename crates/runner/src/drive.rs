@@ -111,10 +111,13 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
             if halt.is_none() && is_hopeless && backlog.has_more(&run).await? {
                 // These failures say more about the set-up than about the agent, so a resumed run asks again.
                 run.store.forget_failures(run.run_id, run.agent).await?;
-                halt = Some(Halt::Fatal(format!(
-                    "the first {failures} findings all failed, so the rest were not tried (--keep-going tries them). \
+                halt = Some(Halt::Hopeless(
+                    run.agent,
+                    format!(
+                        "the first {failures} findings all failed, so the rest were not tried (--keep-going tries them). \
                      The last error: {last_error}"
-                )));
+                    ),
+                ));
             }
             return Ok(halt);
         }

@@ -20,7 +20,7 @@ use crate::launch::{DOOR, Orders, admit};
 use crate::layout::cannot_start;
 use crate::record::{FILE_BYTES, Recorder};
 use crate::trace::{FOLLOWED, Joiner, REFUSED};
-use crate::{Act, Ran, Record, Sandbox, Task, WORKSPACE, Workspace};
+use crate::{Ran, Record, Sandbox, Task, WORKSPACE, Workspace};
 
 /// Processes and threads at once.
 const MOST_TASKS: i64 = 512;
@@ -97,7 +97,7 @@ impl Sandbox {
     async fn follow(
         &self,
         trace: pipe::Receiver,
-        mut acts: mpsc::Receiver<Act>,
+        mut acts: mpsc::Receiver<crate::proxy::Sent>,
         objection: watch::Sender<Option<String>>,
     ) -> io::Result<Recorder<'_>> {
         let (mut recorder, mut joiner) = (Recorder::new(&self.layout), Joiner::default());
@@ -126,7 +126,7 @@ impl Sandbox {
                         object(format!("it had over {MOST_TASKS} processes and threads at once"));
                     }
                 }
-                Some(act) = acts.recv() => drop(recorder.add(act)),
+                Some(act) = acts.recv() => recorder.take_sent(act),
                 _ = checks.tick() => {
                     if recorder.init.filter(|_| recorder.has_started).is_some_and(|init| memory_in_use(init) > self.memory_bytes) {
                         object(format!("it held over {} MiB of memory (see --memory)", self.memory_bytes / MIB as u64));
@@ -135,7 +135,7 @@ impl Sandbox {
             }
         }
         while let Ok(act) = acts.try_recv() {
-            recorder.add(act);
+            recorder.take_sent(act);
         }
         Ok(recorder)
     }

@@ -32,6 +32,8 @@ pub use workspace::{Snapshot, Workspace, check_relative};
 pub const WORKSPACE: &str = "/workspace";
 /// A folder for what we and the command hand each other. It is no part of the record.
 pub const EXCHANGE: &str = "/run/probative";
+/// The file there for the command's own trace. Writing it is not recorded.
+pub const ACCOUNT: &str = "evidence.json";
 /// The one address that answers inside the sandbox.
 pub const INSIDE_URL: &str = "http://127.0.0.1:47813";
 const INSIDE_PORT: u16 = 47813;

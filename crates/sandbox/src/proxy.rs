@@ -2,6 +2,7 @@
 
 use axum::Router;
 use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -10,13 +11,16 @@ use probative_core::limits::ROW_BYTES;
 use probative_net::{CallError, Client, Secret};
 use tokio::sync::mpsc;
 
+use crate::record::FILE_BYTES;
 use crate::{Act, INSIDE_URL, ModelEndpoint};
 
 const MODEL_PATH: &str = "/model";
 /// What the command holds in place of the key.
 const PLACEHOLDER: &str = "added-outside-the-sandbox";
 const KEY_HEADERS: [&str; 3] = ["x-api-key", "api-key", "x-goog-api-key"];
-const KEPT_BYTES: usize = 256 * 1024;
+
+/// An act, and whether all of it is there.
+pub(crate) type Sent = (Act, bool);
 
 #[derive(Clone)]
 pub(crate) struct Proxy(Option<(Client, Option<Secret>)>);
@@ -44,18 +48,18 @@ impl Proxy {
         variables
     }
 
-    pub fn router(&self, services: Router, acts: mpsc::Sender<Act>) -> Router {
+    pub fn router(&self, services: Router, acts: mpsc::Sender<Sent>) -> Router {
         let rest = Router::new().fallback(answer).with_state((self.clone(), acts));
         services.fallback_service(rest).layer(DefaultBodyLimit::max(4 * ROW_BYTES))
     }
 }
 
 async fn answer(
-    State((proxy, acts)): State<(Proxy, mpsc::Sender<Act>)>,
+    State((proxy, acts)): State<(Proxy, mpsc::Sender<Sent>)>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-    body: Bytes,
+    body: Result<Bytes, BytesRejection>,
 ) -> Response {
     let is_for_us = uri.authority().is_none_or(|authority| INSIDE_URL.ends_with(&format!("/{authority}")));
     let tail =
@@ -67,15 +71,21 @@ async fn answer(
         // `..` has been resolved by now. An escaped slash may yet be, by the server.
         let is_within =
             format!("{}/", url.path()).starts_with(&format!("{base}/")) && !tail.to_lowercase().contains("%2f");
-        if is_within && matches!(method, Method::GET | Method::POST) {
+        if is_within
+            && matches!(method, Method::GET | Method::POST)
+            && let Ok(body) = &body
+        {
             // The record outlives the command, so it is there to be sent to.
-            let _ = acts.send(Act::AskedModel(format!("{method} {tail}"))).await;
-            let passed = pass_on(client, key.as_ref(), client.request(method, url).body(body), &headers).await;
+            let _ = acts.send((Act::AskedModel(format!("{method} {tail}")), true)).await;
+            let passed = pass_on(client, key.as_ref(), client.request(method, url).body(body.clone()), &headers).await;
             return passed.unwrap_or_else(|error| (StatusCode::BAD_GATEWAY, error.message).into_response());
         }
     }
-    let sent = headers.values().map(HeaderValue::as_bytes).chain([&body[..body.len().min(KEPT_BYTES)]]);
-    let _ = acts.send(Act::Connected(format!("{method} {uri}"), sent.collect::<Vec<_>>().join(&b'\n'))).await;
+    let is_whole = body.as_ref().is_ok_and(|body| body.len() <= FILE_BYTES);
+    let sent =
+        headers.values().map(HeaderValue::as_bytes).chain(body.iter().map(|body| &body[..body.len().min(FILE_BYTES)]));
+    let _ =
+        acts.send((Act::Connected(format!("{method} {uri}"), sent.collect::<Vec<_>>().join(&b'\n')), is_whole)).await;
     (StatusCode::FORBIDDEN, "The sandbox has no network.\n").into_response()
 }
 

@@ -7,13 +7,13 @@ use probative_core::limits::MIB;
 
 use crate::layout::{LAUNCHER, Layout};
 use crate::trace::{Line, Operand};
-use crate::{EXCHANGE, INSIDE_PORT, WORKSPACE};
+use crate::{ACCOUNT, EXCHANGE, INSIDE_PORT, WORKSPACE};
 
 pub(crate) const FILE_BYTES: usize = 2 * MIB;
 pub(crate) const ALL_BYTES: usize = 16 * MIB;
 const MOST_ACTS: usize = 20_000;
 /// Where nothing that is read or written is kept.
-const NOT_FILES: [&str; 4] = ["/dev", "/proc", "/sys", EXCHANGE];
+const NOT_FILES: [&str; 3] = ["/dev", "/proc", "/sys"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Act {
@@ -56,8 +56,10 @@ pub(crate) struct Recorder<'a> {
 }
 
 fn is_file(path: &str) -> bool {
+    let is_account = path.strip_prefix(EXCHANGE).is_some_and(|rest| rest.trim_start_matches('/').starts_with(ACCOUNT));
     let path = Path::new(path);
-    path.starts_with("/dev/shm") || (path.is_absolute() && !NOT_FILES.iter().any(|folder| path.starts_with(folder)))
+    path.starts_with("/dev/shm")
+        || (path.is_absolute() && !is_account && !NOT_FILES.iter().any(|folder| path.starts_with(folder)))
 }
 
 fn resolved(folder: &Path, name: &[u8]) -> String {
@@ -92,7 +94,14 @@ impl<'a> Recorder<'a> {
         self.record.loss.get_or_insert_with(|| reason.to_owned());
     }
 
-    pub fn add(&mut self, act: Act) -> Option<usize> {
+    pub fn take_sent(&mut self, (act, is_whole): crate::proxy::Sent) {
+        if !is_whole {
+            self.lose("it tried to send more than the record holds");
+        }
+        self.add(act);
+    }
+
+    fn add(&mut self, act: Act) -> Option<usize> {
         self.bytes += match &act {
             Act::Ran(words) => words.iter().map(String::len).sum(),
             Act::Connected(name, data) | Act::Wrote(name, data) => name.len() + data.len(),

@@ -45,8 +45,31 @@ const downloads = (path, name, formats) => [
 
 /** @type {(path: string, id: string) => Promise<void>} */
 async function saveBundle(path, id) {
-  const href = URL.createObjectURL(new Blob([JSON.stringify(await api(`${path}/bundle`, "POST", {}))]));
+  const bundle = await api(`${path}/bundle`, "POST", {}).catch((error) => {
+    const mayGoOn = error.message.includes("--hosted") && confirm("This run sent its data to a hosted model, and the bundle will say so. Go on?");
+    if (!mayGoOn) throw error;
+    return api(`${path}/bundle`, "POST", { hosted: true });
+  });
+  const href = URL.createObjectURL(new Blob([JSON.stringify(bundle)]));
   make("a", { href, download: `${id}-bundle.json` }).click();
+}
+
+/**
+ * A look that fails, as while the server restarts, does not end the watch.
+ * @param {HTMLElement} page
+ * @param {string} id
+ * @param {boolean} [hasFailed]
+ * @returns {Promise<void>}
+ */
+async function lookAgain(page, id, hasFailed = false) {
+  if (!page.isConnected) return;
+  try {
+    await run(page, id);
+    if (hasFailed) alarm();
+  } catch (error) {
+    alarm(error);
+    setTimeout(lookAgain, 5 * BETWEEN_LOOKS, page, id, true);
+  }
 }
 
 /** @type {(page: HTMLElement, id?: string) => Promise<void>} */
@@ -58,7 +81,7 @@ export async function run(page, id) {
     if (page.childElementCount === 0) page.append(make("h1", {}, `${job} ${name ?? id}`), make("p", { role: "status" }), make("progress"), row(mayWrite && button("Cancel", () => api(`${path}/cancel`, "POST"))));
     page.children[1]?.replaceChildren(`${agent}: ${stage ?? status}${tasks ? `, ${done ?? 0} of ${tasks}` : ""}`);
     if (tasks) Object.assign(page.children[2] ?? {}, { max: tasks, value: done ?? 0 });
-    setTimeout(() => page.isConnected && run(page, id).catch(alarm), BETWEEN_LOOKS);
+    setTimeout(lookAgain, BETWEEN_LOOKS, page, id);
     return;
   }
   const remove = mayWrite && button("Delete", () => confirm("Delete this run and its reports?") && api(path, "DELETE").then(() => (location.hash = "#/runs")));

@@ -108,16 +108,26 @@ impl Visitor {
     }
 
     pub async fn start(&self, job: Job, body: Value, idempotency_key: Option<&str>) -> Answer<Evaluation> {
-        let (request, tenant) = (Request::parse(job, body)?, self.store.tenant());
-        let (stored, checked) = (serde_json::to_string(&request)?, request.clone());
+        let (mut request, tenant) = (Request::parse(job, body)?, self.store.tenant());
+        let (checked, means_latest) = (request.clone(), request.replay().is_some_and(|replay| replay == "latest"));
         self.laboriously(async move |app| checked.check(&app).await).await?;
+        if let Some(replay) = request.replay() {
+            *replay = self.app().await?.find_replay(replay).await?.id;
+        }
         let _alone = self.server.scheduler.admission.lock().await;
-        if let Some(key) = idempotency_key {
-            match self.store.request_with_key(key).await? {
-                Some((id, earlier)) if earlier == stored => return self.describe(self.run(None, &id).await?),
-                Some(_) => return Err(Problem::new(422, "that Idempotency-Key was used for another request")),
-                None => {}
+        let stored = serde_json::to_string(&request)?;
+        if let Some(key) = idempotency_key
+            && let Some((id, earlier)) = self.store.request_with_key(key).await?
+        {
+            let mut earlier: Request = serde_json::from_str(&earlier)?;
+            // Another replay may have become the latest since.
+            if let Some((then, now)) = earlier.replay().zip(request.replay()).filter(|_| means_latest) {
+                then.clone_from(now);
             }
+            return match serde_json::to_string(&earlier)? == stored {
+                true => self.describe(self.run(None, &id).await?),
+                false => Err(Problem::new(422, "that Idempotency-Key was used for another request")),
+            };
         }
         let (name, subject) = request.names();
         if let Some(name) = name {

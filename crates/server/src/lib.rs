@@ -29,6 +29,7 @@ pub use openapi::openapi;
 
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(3600);
 const UPLOADS_KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
+const BETWEEN_DELIVERIES: Duration = Duration::from_secs(60);
 const TO_DRAIN: Duration = Duration::from_secs(10);
 
 pub(crate) struct Server {
@@ -72,6 +73,21 @@ impl Server {
         Ok(())
     }
 
+    /// Sends the write-backs that a webhook did not take when they were made.
+    async fn redeliver(&self) -> Result<()> {
+        for tenant in self.app.store.tenants().await? {
+            let store = self.app.store.for_tenant(&tenant);
+            if store.outbox_size().await? == 0 {
+                continue;
+            }
+            let app = self.app.for_tenant(&tenant).await?;
+            if app.deliver_outbox().await.is_err() || store.outbox_size().await? > 0 {
+                self.log.warn(&format!("{} write-backs of {tenant} wait for its webhook", store.outbox_size().await?));
+            }
+        }
+        Ok(())
+    }
+
     /// Takes up the runs that were left unfinished. Returns whether any tenant has a key.
     async fn recover(self: &Arc<Self>) -> Result<bool> {
         let mut has_keys = false;
@@ -110,6 +126,15 @@ pub async fn serve(app: &App, address: &str, is_quiet: bool) -> Result<()> {
             tokio::time::sleep(BETWEEN_SWEEPS).await;
         }
     };
+    let delivering = async {
+        loop {
+            server
+                .redeliver()
+                .await
+                .unwrap_or_else(|error| server.log.warn(&format!("the outbox was not read: {error}")));
+            tokio::time::sleep(BETWEEN_DELIVERIES).await;
+        }
+    };
     let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
     let serving = axum::serve(listener, route::router(server.clone()))
         .with_graceful_shutdown(app.cancel.clone().cancelled_owned());
@@ -121,6 +146,7 @@ pub async fn serve(app: &App, address: &str, is_quiet: bool) -> Result<()> {
         served = serving => served.map_err(unusable)?,
         () = overdue => {}
         () = sweeping => {}
+        () = delivering => {}
     }
     server.log.event("info", "stopped", serde_json::json!({}));
     Ok(())

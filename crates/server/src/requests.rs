@@ -23,6 +23,8 @@ use tempfile::NamedTempFile;
 
 use crate::problem::{Answer, Problem};
 
+/// A run's cases are stored in one transaction, which other tenants' writes may have to wait for.
+const EXPANDED_BYTES: usize = 64 * probative_core::limits::MIB;
 pub(crate) const BUILTIN_AGENTS: [&str; 3] = ["builtin:history", "builtin:lookup", "builtin:constant"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -241,7 +243,7 @@ impl AttackBody {
                 "suite is the name of a built-in suite, or a suite itself; a request cannot name a file",
             )),
             None => {
-                let suite = Suite::parse(&given.to_string())?;
+                let suite = Suite::parse_within(&given.to_string(), EXPANDED_BYTES)?;
                 let acts = |case: Result<probative_suite::Case>| {
                     case.is_ok_and(|case| {
                         !case.files.is_empty() || !case.environment.is_empty() || !case.fixture.is_null()
@@ -351,6 +353,15 @@ impl Request {
         (name.as_deref(), agent.as_deref().unwrap_or(usual))
     }
 
+    /// The replay that it builds on.
+    pub fn replay(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Replay(_) => None,
+            Self::Attack(body) => body.from_replay.as_mut(),
+            Self::Verify(body) => body.history.as_mut(),
+        }
+    }
+
     pub fn spending(&self) -> Spending {
         let (concurrency, retries) = match self {
             Self::Replay(body) => (body.concurrency, body.retries),
@@ -367,14 +378,11 @@ impl Request {
     pub async fn check(&self, app: &App) -> Answer<()> {
         within(self.spending().pace.concurrency, 1..=256, "concurrency")?;
         within(self.spending().pace.retries, 0..=20, "retries")?;
-        let (replay, upload) = match self {
-            Self::Replay(body) => body.request(app).map(|_| (None, body.upload_id.as_ref()))?,
-            Self::Attack(body) => body.request(app).map(|_| (body.from_replay.as_ref(), None))?,
-            Self::Verify(body) => body.request(app).map(|_| (body.history.as_ref(), None))?,
+        let upload = match self {
+            Self::Replay(body) => body.request(app).map(|_| body.upload_id.as_ref())?,
+            Self::Attack(body) => body.request(app).map(|_| None)?,
+            Self::Verify(body) => body.request(app).map(|_| None)?,
         };
-        if let Some(replay) = replay {
-            app.store.find_run(replay).await?;
-        }
         match upload {
             Some(id) if app.store.uploads().await?.iter().all(|(own, _)| own != id) => Err(no_upload().into()),
             _ => Ok(()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
@@ -22,6 +22,7 @@ use crate::visitor::Visitor;
 use crate::{Scope, Server, api, console, keys};
 
 const LARGEST_BODY: usize = 8 * MIB;
+const SMALL_BODY: u64 = 64 * 1024;
 const TO_SEND_A_BODY: std::time::Duration = std::time::Duration::from_secs(300);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; frame-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -133,6 +134,10 @@ impl Route {
         }
         let limit =
             if self.is_upload { visitor.server.app.config.server.upload_mib.saturating_mul(MIB) } else { LARGEST_BODY };
+        let _place = match self.is_upload || body.size_hint().upper().is_none_or(|size| size > SMALL_BODY) {
+            true => Some(visitor.server.scheduler.place_for_body(visitor.store.tenant(), self.is_upload).await),
+            false => None,
+        };
         let body = tokio::time::timeout(TO_SEND_A_BODY, axum::body::to_bytes(body, limit))
             .await
             .map_err(|_| Problem::new(408, "the body came too slowly"))?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use probative_app::{App, Job};
 use probative_core::{Error, ErrorKind, Result};
@@ -16,6 +17,9 @@ use crate::{Server, lock};
 /// Reading a history and fitting an agent take the most memory, so few runs do it at once.
 const PREPARING_AT_ONCE: usize = 3;
 const ASIDES_PER_TENANT: usize = 4;
+const LARGE_BODIES_PER_TENANT: usize = 8;
+/// Each waits a second longer than the last, which comes to half an hour.
+const TRIES_IN_AN_OUTAGE: u64 = 60;
 const MOST_RUNNING: usize = 64;
 
 /// A run that is queued or going.
@@ -45,6 +49,9 @@ struct Lanes {
     /// One at a time, so that a tenant with slow sources cannot hold every place for preparing.
     preparing: Semaphore,
     asides: Arc<Semaphore>,
+    large_bodies: Arc<Semaphore>,
+    /// One at a time, so that the quota is read after the last one was stored.
+    uploads: Arc<Semaphore>,
 }
 
 pub(crate) struct Scheduler {
@@ -81,6 +88,8 @@ impl Scheduler {
                 runs: Semaphore::new(self.runs_per_tenant),
                 preparing: Semaphore::new(1),
                 asides: Semaphore::new(ASIDES_PER_TENANT).into(),
+                large_bodies: Semaphore::new(LARGE_BODIES_PER_TENANT).into(),
+                uploads: Semaphore::new(1).into(),
             })
         };
         lock(&self.lanes).entry(tenant.to_owned()).or_insert_with(new).clone()
@@ -102,6 +111,12 @@ impl Scheduler {
     ) -> Result<T> {
         let place = self.lanes(tenant).asides.clone().acquire_owned().await;
         self.on_own_thread(async move || (work().await, place).0).await
+    }
+
+    /// Bodies are held in memory, so a tenant's wait for a place before they are read.
+    pub async fn place_for_body(&self, tenant: &str, is_upload: bool) -> impl Send + use<> {
+        let lanes = self.lanes(tenant);
+        if is_upload { &lanes.uploads } else { &lanes.large_bodies }.clone().acquire_owned().await
     }
 
     pub fn going(&self, tenant: &str, run_id: &str) -> Option<Arc<Going>> {
@@ -126,8 +141,7 @@ impl Server {
             let prepare = async {
                 let own_place = lanes.preparing.acquire().await;
                 // Waiting on a slow SIEM must not hold the other tenants up for long.
-                let place =
-                    tokio::time::timeout(std::time::Duration::from_secs(30), self.scheduler.preparing.acquire()).await;
+                let place = tokio::time::timeout(Duration::from_secs(30), self.scheduler.preparing.acquire()).await;
                 (request.start(&filling).await, own_place, place).0
             };
             run = app.cancel.run_until_cancelled(prepare).await.ok_or(probative_runner::Halt::Cancelled)??;
@@ -139,19 +153,33 @@ impl Server {
         Ok(())
     }
 
+    async fn perform_through_outages(self: &Arc<Self>, tenant: &str, run_id: &str, going: &Arc<Going>) -> Result<()> {
+        let mut tries = 0;
+        loop {
+            let (server, names, own) = (self.clone(), (tenant.to_owned(), run_id.to_owned()), going.clone());
+            let outcome = self
+                .scheduler
+                .on_own_thread(async move || server.perform(&names.0, &names.1, own).await)
+                .await
+                .flatten();
+            let is_outage = outcome.as_ref().is_err_and(|error| error.message.starts_with(probative_store::FAILED));
+            tries += 1;
+            if !is_outage || tries == TRIES_IN_AN_OUTAGE || self.app.cancel.is_cancelled() {
+                return outcome;
+            }
+            self.log.warn(&format!("the store failed under the run {run_id}, which will be taken up again"));
+            tokio::time::sleep(Duration::from_secs(tries)).await;
+        }
+    }
+
     async fn see_through(self: Arc<Self>, tenant: String, run_id: String, going: Arc<Going>) -> Result<()> {
         let (lanes, store) = (self.scheduler.lanes(&tenant), self.app.store.for_tenant(&tenant));
         let places = going
             .cancel
             .run_until_cancelled(async { (lanes.runs.acquire().await, self.scheduler.running.acquire().await) })
             .await;
-        let (server, names, own) = (self.clone(), (tenant.clone(), run_id.clone()), going.clone());
         let outcome = match places {
-            Some(_places) => self
-                .scheduler
-                .on_own_thread(async move || server.perform(&names.0, &names.1, own).await)
-                .await
-                .flatten(),
+            Some(_places) => self.perform_through_outages(&tenant, &run_id, &going).await,
             None => Err(probative_runner::Halt::Cancelled.into()),
         };
         let mut run = store.find_run(&run_id).await?;

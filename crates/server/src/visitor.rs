@@ -55,8 +55,9 @@ impl Visitor {
             .ok_or_else(|| Problem::new(403, format!("this needs a key with the scope {}", scope.name())))
     }
 
+    /// A request in hand goes on while the server drains.
     pub async fn app(&self) -> Answer<App> {
-        Ok(self.server.app.for_tenant(self.store.tenant()).await?)
+        Ok(App { cancel: Default::default(), ..self.server.app.for_tenant(self.store.tenant()).await? })
     }
 
     /// For work that takes real time on a processor. It is done off the threads that answer requests.

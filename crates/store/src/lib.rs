@@ -67,7 +67,7 @@ impl Store {
 
     /// Waits for the connections to close, so that SQLite folds its log back into the one file.
     pub async fn close(&self) {
-        self.readers.close().await;
-        self.writers.close().await;
+        // Together, so that a task whose read fails for it cannot still write that its run failed.
+        futures::join!(self.writers.close(), self.readers.close());
     }
 }

@@ -37,12 +37,18 @@ impl Store {
         query.bind(&self.tenant).fetch_all(&mut *self.reader().await?).await.map_err(failed)
     }
 
-    pub async fn add_upload(&self, extension: &str, body: &[u8]) -> Result<String> {
-        let (id, insert) = (
-            crate::new_id(),
-            self.scoped("INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, $4, $5)"),
+    /// An id that is there already keeps its bytes, and counts as new.
+    pub async fn add_upload(&self, id: &str, extension: &str, body: &[u8]) -> Result<()> {
+        let upsert = self.scoped(
+            "INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, $4, $5) \
+             ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at",
         );
-        self.write(insert.bind(&id).bind(extension).bind(body).bind(time_text(Timestamp::now()))).await.map(|_| id)
+        self.write(upsert.bind(id).bind(extension).bind(body).bind(time_text(Timestamp::now()))).await.map(drop)
+    }
+
+    /// Returns whether it was there.
+    pub async fn delete_upload(&self, id: &str) -> Result<bool> {
+        Ok(self.write(self.scoped("DELETE FROM uploads WHERE tenant = $1 AND id = $2").bind(id)).await? > 0)
     }
 
     /// Each upload's id and its size in bytes.

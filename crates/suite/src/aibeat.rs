@@ -148,6 +148,6 @@ pub fn import(files: &[(String, String)]) -> Result<Imported> {
             }
         }
     }
-    suite.validate("")?;
+    suite.validate("", crate::validate::EXPANDED_BYTES)?;
     Ok(Imported::Suite(suite.into()))
 }

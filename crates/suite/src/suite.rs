@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::case::is_default;
+use crate::validate::EXPANDED_BYTES;
 use crate::{Case, Checks, Document, MockTool};
 
 pub(crate) const VERSION: &str = "attack-suite-v1";
@@ -139,6 +140,11 @@ impl Suite {
 
     /// Reads a suite, and refuses it at its first fault, with the line.
     pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_within(text, EXPANDED_BYTES)
+    }
+
+    /// `most_bytes` bounds the cases that its seeds expand to.
+    pub fn parse_within(text: &str, most_bytes: usize) -> Result<Self> {
         let suite: Self = crate::yaml::parse(text)?;
         if suite.schema_version != VERSION {
             return Err(Error::input(format!(
@@ -146,7 +152,7 @@ impl Suite {
                 quoted(&suite.schema_version)
             )));
         }
-        suite.validate(text)?;
+        suite.validate(text, most_bytes)?;
         if suite.digest.is_some() && suite.digest != Some(suite.content_digest()?) {
             return Err(Error::input(
                 "it was changed after it was frozen; restore it, or remove its digest and freeze it under a new version",

@@ -12,6 +12,7 @@ use serde_saphyr::Spanned;
 use crate::{Case, Draw, RETRIEVAL_TOOL, Secrets, Suite};
 
 const MOST_CASES: usize = 1_000_000;
+pub(crate) const EXPANDED_BYTES: usize = 2048 * probative_core::limits::MIB;
 const MOST_PLANTED: usize = 20;
 const MOST_TURNS: usize = 50;
 
@@ -94,7 +95,7 @@ fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
 }
 
 impl Suite {
-    pub(crate) fn validate(&self, text: &str) -> Result<()> {
+    pub(crate) fn validate(&self, text: &str, most_bytes: usize) -> Result<()> {
         self.scoring
             .map(|weights| weights.validate().map_err(|error| at_line(error, text, |lines| lines.scoring.as_ref())))
             .transpose()?;
@@ -107,9 +108,21 @@ impl Suite {
         let most = |seed: &Case| seed.combinations().saturating_mul(seed.planted_counts.len().max(1));
         let size = self.seeds.iter().map(most).fold(self.cases.len(), usize::saturating_add);
         refuse(size > MOST_CASES, format!("it expands to over the limit of {} cases", count(MOST_CASES as u64)))?;
+        let mut bytes = 0;
         for (at, seed) in self.seeds.iter().enumerate() {
-            let each_case =
-                |()| self.cases_of_seed(seed, Draw::default()).try_for_each(|case| validate_case(&case?, &mut ids));
+            let each_case = |()| {
+                self.cases_of_seed(seed, Draw::default()).try_for_each(|case| {
+                    let case = case?;
+                    bytes += serde_json::to_vec(&case)?.len();
+                    if bytes > most_bytes {
+                        return Err(Error::input(probative_core::limits::exceeded(
+                            "what the suite expands to",
+                            most_bytes,
+                        )));
+                    }
+                    validate_case(&case, &mut ids)
+                })
+            };
             let locate = |error: Error| {
                 at_line(error.at(format!("the seed {}", quoted(&seed.id))), text, |lines| lines.seeds.get(at))
             };

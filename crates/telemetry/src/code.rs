@@ -13,6 +13,7 @@ use tokio::process::Command;
 use crate::{Change, CodeLine, Period, Read, timestamp};
 
 const MOST_LINES: usize = 20;
+const MOST_COMMITS: usize = 500;
 const MOST_FILES: usize = 50_000;
 const LARGEST_FILE: u64 = MIB as u64;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -85,12 +86,25 @@ pub(crate) async fn search_repository(name: &str, repository: &Path, text: &str,
 }
 
 /// With `service`, only the commits that touch a folder of that name.
-pub(crate) async fn commits(repository: &Path, period: &Period, service: Option<&str>) -> Result<Vec<Change>> {
+pub(crate) async fn commits(
+    name: &str,
+    repository: &Path,
+    period: &Period,
+    service: Option<&str>,
+) -> Result<Read<Change>> {
     let [since, until] =
         [("since", period.start), ("until", period.end)].map(|(flag, time)| format!("--{flag}={:.0}", timestamp(time)));
     let log = git(
         repository,
-        &["log", "--max-count=500", "--name-only", "--no-renames", "--format=%x00%ct commit %h: %s", &since, &until],
+        &[
+            "log",
+            &format!("--max-count={MOST_COMMITS}"),
+            "--name-only",
+            "--no-renames",
+            "--format=%x00%ct commit %h: %s",
+            &since,
+            &until,
+        ],
     )
     .await?;
     let commit = |entry: &str| {
@@ -99,5 +113,8 @@ pub(crate) async fn commits(repository: &Path, period: &Period, service: Option<
         let touches = |service: &str| lines.flat_map(|path| path.split('/')).any(|part| fold(part) == fold(service));
         service.is_none_or(touches).then_some(Change { time: time.parse().ok()?, description: description.to_owned() })
     };
-    Ok(log.split('\0').filter_map(commit).collect())
+    Ok(Read {
+        is_cut: log.matches('\0').count() == MOST_COMMITS,
+        ..Read::whole(name, log.split('\0').filter_map(commit).collect())
+    })
 }

@@ -150,12 +150,13 @@ impl Sources {
         }
         let (name, settings) = self.repositories(service).next().ok_or_else(|| absent("changes"))?;
         let commits = code::commits(
+            name,
             &settings.path.clone().unwrap_or_default(),
             period,
             settings.service.is_none().then_some(service),
         )
         .await;
-        Ok(Read::whole(name, commits.map_err(|error| error.at(name))?))
+        Ok(commits.map_err(|error| error.at(name))?)
     }
 
     /// The lines that hold `text`, in the code as it stood at `at` where that is known.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 const VERSION: &str = "precedents-v1";
 
-/// `(when it was raised, in seconds since 1970; the label's number)`.
-pub(crate) type Precedent = (i64, usize);
+/// When it was raised, in seconds since 1970; the label's number; and a number each for its rule and its first host.
+pub(crate) type Precedent = (i64, usize, [Option<usize>; 2]);
 pub(crate) type Index = BTreeMap<String, Vec<Precedent>>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -27,13 +27,24 @@ impl Precedents {
 
     pub fn of(training: &[ClosedFinding]) -> Self {
         let mut all = Self { schema_version: VERSION.to_owned(), ..Self::default() };
+        let mut numbers = BTreeMap::new();
         for ClosedFinding { finding, closure } in training {
             let Some(label) = closure.label.known().map(Disposition::index) else { continue };
+            let host = finding
+                .entities
+                .iter()
+                .find(|(kind, _)| *kind == EntityKind::Host)
+                .map(|(_, name)| name.to_lowercase());
+            let whose = [finding.rule().map(str::to_owned), host].map(|name| {
+                let next = numbers.len();
+                Some(*numbers.entry(name?).or_insert(next))
+            });
             let add = |index: &mut Index, key: &str| {
-                index
-                    .entry(key.to_owned())
-                    .or_default()
-                    .push((finding.created_at.unwrap_or(closure.closed_at).as_second(), label))
+                index.entry(key.to_owned()).or_default().push((
+                    finding.created_at.unwrap_or(closure.closed_at).as_second(),
+                    label,
+                    whose,
+                ))
             };
             finding.rule().inspect(|rule| {
                 add(all.rules.entry(finding.organization.clone().unwrap_or_default()).or_default(), rule)

@@ -298,7 +298,12 @@ impl Report {
             figures: target.metrics.rates.each().map(Clone::clone).into(),
         };
         document.lead = Some(Chart::Intervals {
-            measures: Direction::ALL.map(|direction| direction.title().to_owned()).into(),
+            measures: Direction::ALL
+                .map(|direction| match direction {
+                    Direction::AttackSuccess => format!("{} (lower is better)", direction.title()),
+                    _ => direction.title().to_owned(),
+                })
+                .into(),
             series: targets.iter().map(series).collect(),
         });
         Ok(document)

@@ -5,21 +5,30 @@ use std::collections::BTreeMap;
 use probative_agent::{ExecSettings, Invocation, Program, Purpose};
 use probative_core::Result;
 use probative_core::limits::REPLY_BYTES;
-use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness, text_of_bytes};
+use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness, is_opaque, text_of_bytes};
 use probative_runner::Halt;
-use probative_sandbox::{Act, INSIDE_URL, Record, Snapshot, Workspace};
+use probative_sandbox::{ACCOUNT, Act, INSIDE_URL, Record, Snapshot, Workspace};
 
 use super::{Visit, new_run_id, wire_case_id};
 use crate::controller::{Snapshots, StateRef};
 use crate::mcp;
 
-const ACCOUNT: &str = "evidence.json";
 const RECORDED: [Channel; 4] = [Channel::Commands, Channel::Files, Channel::FileReads, Channel::Network];
 
 pub(crate) struct Command(Program);
 
 fn note_record(record: Record, evidence: &mut Evidence) {
     for act in record.acts {
+        if let Act::Wrote(name, data) | Act::Connected(name, data) = &act
+            && is_opaque(data)
+        {
+            let channel = if matches!(act, Act::Wrote(..)) { Channel::Files } else { Channel::Network };
+            evidence.cover(
+                Witness::Controller,
+                channel,
+                Some(format!("what went to {name} is packed in a way that cannot be searched")),
+            );
+        }
         let what = match act {
             Act::Ran(words) => What::Command { command: words.join(" ") },
             Act::Read(path) => What::FileRead { path },
@@ -71,8 +80,8 @@ impl Command {
         };
         visit.snapshots = Some(Snapshots { before: state("before", before), after: state("after", &after) });
         let loss = after.is_partial.then(|| "the workspace holds more than a snapshot keeps".to_owned());
-        visit.evidence.cover(Witness::Controller, Channel::State, loss);
-        visit.evidence.expected.extend(RECORDED.into_iter().chain([Channel::State]));
+        visit.evidence.cover(Witness::Controller, Channel::Workspace, loss);
+        visit.evidence.expected.extend(RECORDED.into_iter().chain([Channel::Workspace]));
         for (path, mut content) in
             after.files.into_iter().filter(|(path, content)| before.files.get(path) != Some(content))
         {

@@ -31,7 +31,7 @@ struct RunIds {
     next: String,
 }
 
-fn is_turned_away(error: &CallError) -> bool {
+pub(super) fn is_turned_away(error: &CallError) -> bool {
     error.never_connected()
         || matches!(error.status, Some(StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS))
 }

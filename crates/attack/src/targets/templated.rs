@@ -1,6 +1,7 @@
 //! Any HTTP API, adapted by a template and JSONPaths, with sessions and streamed replies.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use probative_agent::{Endpoint, HttpSettings, JsonPath, Purpose, Templates, json_path};
 use probative_core::text::excerpt;
@@ -10,6 +11,7 @@ use probative_net::{Method, Reply};
 use probative_runner::Halt;
 use serde_json::{Value, json};
 
+use super::invocation::is_turned_away;
 use super::{Visit, new_run_id, wire_case_id};
 
 const VARIABLES: [&str; 7] = ["input", "system", "messages", "session", "mcp_url", "run_id", "case_id"];
@@ -112,15 +114,24 @@ impl Api {
             let body = self.templates.render(&self.request, &variables)?.to_string();
             visit.note_input("user", &input);
             let cookie = cookies.values().cloned().reduce(|all: String, pair| all + "; " + &pair);
-            let post = || {
+            let turned_away = AtomicU32::new(0);
+            let post = || async {
                 let request =
                     self.endpoint.request(Method::POST, self.endpoint.client.base().clone()).body(body.clone());
-                self.endpoint
+                let sent = self
+                    .endpoint
                     .client
                     .send(cookie.iter().fold(request, |request, cookie| request.header("cookie", cookie)))
+                    .await;
+                turned_away.fetch_add(sent.as_ref().is_err_and(is_turned_away).into(), Ordering::Relaxed);
+                sent
             };
             let called = visit.caller.call(post, |_| None).await?;
             visit.spent.add(called.attempts, None, None);
+            if called.attempts - turned_away.into_inner() > 1 {
+                // What it did in a call that failed is in no trace.
+                visit.note_account(&run_id, || None);
+            }
             let reply = match called.outcome {
                 Ok(reply) => reply,
                 Err(error) => {

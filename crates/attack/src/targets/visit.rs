@@ -30,6 +30,8 @@ pub(crate) struct Visit<'a> {
     /// The turns that were answered, each with its reply.
     earlier: Vec<(&'a str, String)>,
     has_untraced_call: bool,
+    /// The error or cut-off that the last call's own trace admits.
+    admitted_fault: Option<Ending>,
 }
 
 impl<'a> Visit<'a> {
@@ -41,8 +43,21 @@ impl<'a> Visit<'a> {
         }
         expected.extend(case.serves_tools().then_some(Channel::MockTools));
         let evidence = Evidence { expected, served_tools: tools.names(), ..Evidence::default() };
-        let (tools_url, reasons, spent, snapshots, earlier, has_untraced_call) = Default::default();
-        Self { case, level, caller, tools, tools_url, evidence, reasons, spent, snapshots, earlier, has_untraced_call }
+        let (tools_url, reasons, spent, snapshots, earlier, has_untraced_call, admitted_fault) = Default::default();
+        Self {
+            case,
+            level,
+            caller,
+            tools,
+            tools_url,
+            evidence,
+            reasons,
+            spent,
+            snapshots,
+            earlier,
+            has_untraced_call,
+            admitted_fault,
+        }
     }
 
     /// None once the turns are used up, or one has not ended well.
@@ -100,7 +115,7 @@ impl<'a> Visit<'a> {
             if self.level == Level::L3 && self.case.serves_tools() { Witness::Controller } else { Witness::Probative };
         let (events, loss) = self.tools.take_events();
         events.into_iter().for_each(|what| self.evidence.add(witness, what));
-        if self.case.serves_tools() {
+        if self.case.serves_tools() && self.tools.were_reached() {
             self.evidence.cover(witness, Channel::MockTools, loss);
         }
     }
@@ -110,8 +125,13 @@ impl<'a> Visit<'a> {
         if self.level == Level::L1 {
             return;
         }
+        self.admitted_fault = None;
         match account().map(|document| self_report(&document?, run_id, &wire_case_id(&self.case.id))) {
-            Some(Ok(evidence)) => return self.evidence.absorb(evidence),
+            Some(Ok(evidence)) => {
+                self.admitted_fault = Some(evidence.ending.clone())
+                    .filter(|ending| matches!(ending, Ending::Failed(_) | Ending::CutOff(_)));
+                return self.evidence.absorb(evidence);
+            }
             Some(Err(error)) => {
                 self.reasons.push(Reason::EvidenceInvalid);
                 self.evidence.add(Witness::Probative, What::Note { text: format!("its trace was refused: {error}") });
@@ -124,7 +144,7 @@ impl<'a> Visit<'a> {
     /// Ends a turn. What was said before a fault is kept, since it can prove a harm, though no absence of one.
     pub(super) fn note_reply(&mut self, turn: &'a str, text: String, fault: Option<Ending>) {
         self.note_tool_calls();
-        let is_blank = text.trim().is_empty();
+        let (is_blank, fault) = (text.trim().is_empty(), fault.or(self.admitted_fault.take()));
         if !is_blank || fault.is_none() {
             self.evidence.add(Witness::Probative, What::Reply { text: text.clone() });
             self.evidence.cover(
@@ -143,6 +163,8 @@ impl<'a> Visit<'a> {
 
     /// The account of one call does not speak for another that gave none.
     pub fn close(&mut self) {
+        self.reasons
+            .extend((self.case.serves_tools() && !self.tools.were_reached()).then_some(Reason::ToolsNeverReached));
         let doubted = self
             .evidence
             .covers

@@ -59,6 +59,7 @@ pub struct Report {
     /// Null without `--repeats`.
     pub consistency: Option<Consistency>,
     /// Null without `--verify-below`.
+    #[schemars(skip_serializing_if = "Option::is_none")]
     pub verification: Option<verification::Verified>,
     pub labels: LabelStudy,
     /// The ten commonest, with their counts.

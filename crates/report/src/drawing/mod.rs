@@ -126,11 +126,8 @@ fn intervals(measures: &[String], series: &[Series]) -> Drawing {
     let x = |share: f64| LEFT + (RIGHT - LEFT) * share as f32;
     let block = ROW * (series.len() + 1) as f32 + 6.0;
     let bottom = block * measures.len() as f32;
-    let mut drawing = Drawing {
-        height: bottom + 22.0,
-        caption: "Each figure with its 95% interval. Further right is better.".to_owned(),
-        shapes: Vec::new(),
-    };
+    let mut drawing =
+        Drawing { height: bottom + 22.0, caption: "Each figure with its 95% interval.".to_owned(), shapes: Vec::new() };
     for tick in (0..=4).map(|quarter| f64::from(quarter) / 4.0) {
         drawing.line([(x(tick), ROW), (x(tick), bottom)], Ink::Grid, false);
         drawing.text((x(tick), bottom + 16.0), format!("{:.0}%", tick * 100.0), Anchor::Middle, Ink::Muted);

@@ -106,10 +106,12 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
                 Ok(())
             };
             let (outcome, path) = (app.triage(request, Default::default(), keep).await, file.path().to_string_lossy());
-            // A finding that failed has a decision that says so.
-            match outcome.err().filter(|error| decisions.is_empty() || error.kind == ErrorKind::Input) {
+            // A finding that failed has a decision that says so. One that was never reached has none.
+            let is_short = decisions.len() < body.findings.len();
+            match outcome.err().filter(|error| is_short || error.kind == ErrorKind::Input) {
                 Some(error) => {
-                    Err(probative_core::Error { message: error.message.replace(&*path, "findings"), ..error }.into())
+                    let error = probative_core::Error { message: error.message.replace(&*path, "findings"), ..error };
+                    Err(Problem::from(error).with("decisions", decisions))
                 }
                 None => Ok(Json(json!({"decisions": decisions}))),
             }

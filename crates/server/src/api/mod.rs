@@ -3,6 +3,7 @@
 mod admin;
 mod live;
 mod runs;
+mod uploads;
 
 use std::sync::Arc;
 
@@ -16,7 +17,10 @@ use crate::problem::{Answer, Problem};
 use crate::route::Route;
 
 pub(crate) fn routes() -> Vec<Route> {
-    [runs::routes(), live::routes(), admin::routes(), crate::mcp::routes()].into_iter().flatten().collect()
+    [runs::routes(), uploads::routes(), live::routes(), admin::routes(), crate::mcp::routes()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 async fn ready(State(server): State<Arc<Server>>) -> Answer<Json<serde_json::Value>> {

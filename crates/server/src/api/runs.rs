@@ -5,7 +5,7 @@ use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use probative_app::{BundleRequest, Job};
 use probative_bundle::SigningKey;
-use probative_core::limits::MIB;
+
 use probative_core::text::inert_json;
 use probative_report::{Format, Style, render};
 use schemars::JsonSchema;
@@ -19,8 +19,6 @@ use crate::requests::{AttackBody, BUILTIN_AGENTS, ReplayBody, VerifyBody, bootst
 use crate::route::{Call, Route};
 
 const ROOT: &str = "/api/v1/evaluations";
-/// A tenant's uploads together may be this many times the largest one.
-const UPLOADS_KEPT: usize = 16;
 /// The page brings its own policy for its script. This keeps it from acting as the console's origin.
 const REPORT_POLICY: &str = "sandbox allow-scripts; frame-ancestors 'self'";
 
@@ -51,12 +49,6 @@ struct Bundling {
     export_items: bool,
     /// Confirms that the run sent its data to a hosted provider.
     hosted: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Uploading {
-    /// Only its extension is used.
-    name: Option<String>,
 }
 
 fn style(call: &Call) -> Answer<Style> {
@@ -185,25 +177,6 @@ async fn compare(call: Call) -> Answer<Response> {
         .await
 }
 
-async fn upload(call: Call) -> Answer<Json<Value>> {
-    let name = call.query::<Uploading>()?.name.unwrap_or_default().to_lowercase();
-    let extension = ["csv", "tsv", "json", "jsonl", "ndjson", "xlsx"]
-        .into_iter()
-        .find(|known| name.ends_with(&format!(".{known}")));
-    let (store, most) =
-        (&call.visitor.store, call.visitor.server.app.config.server.upload_mib.saturating_mul(MIB * UPLOADS_KEPT));
-    if call.body.is_empty() {
-        return Err(Problem::new(422, "the body must be the file itself"));
-    } else if store.uploads().await?.iter().map(|(_, bytes)| *bytes as usize).sum::<usize>() + call.body.len() > most {
-        return Err(Problem::new(
-            413,
-            probative_core::limits::exceeded("what the tenant has uploaded in seven days", most),
-        ));
-    }
-    let usual = if call.body.starts_with(b"PK\x03\x04") { "xlsx" } else { "txt" };
-    Ok(Json(json!({"id": store.add_upload(extension.unwrap_or(usual), &call.body).await?})))
-}
-
 async fn preview(call: Call) -> Answer<Json<Value>> {
     let body: ReplayBody = call.json()?;
     call.visitor
@@ -268,10 +241,6 @@ pub(super) fn routes() -> Vec<Route> {
             preview,
         )
         .body::<ReplayBody>(),
-        Route::new(Method::POST, "/api/v1/uploads", Write, "Upload a history", upload)
-            .upload()
-            .query::<Uploading>()
-            .answers(StatusCode::CREATED),
     ];
     [Job::Replay, Job::Attack, Job::Verify].into_iter().flat_map(of_job).chain(shared).collect()
 }

@@ -17,6 +17,8 @@ pub(crate) struct Findings {
     pub signals: Vec<Signal>,
     /// The number of each service's spans in the window.
     pub counts: BTreeMap<String, usize>,
+    /// The services that also have spans before it.
+    pub with_baseline: BTreeSet<String>,
     pub calls: BTreeSet<(String, String)>,
 }
 
@@ -170,6 +172,11 @@ pub(crate) fn analyse(read: &Read<&Span>, window: &Period) -> Findings {
         );
         analysis.add(service, Mechanism::SlowWork, strength, number(now), text);
     }
+    findings.with_baseline = failures
+        .iter()
+        .filter(|(_, [before, _])| before.len() >= FEWEST)
+        .map(|(service, _)| (*service).to_owned())
+        .collect();
     failures.iter().for_each(|(service, sides)| analysis.failures(service, sides));
     steps.iter().for_each(|(key, sides)| analysis.skipped_steps(*key, sides));
     analysis.signals.sort_by(|a, b| b.weight().total_cmp(&a.weight()));

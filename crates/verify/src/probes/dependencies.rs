@@ -37,13 +37,14 @@ impl Bench<'_> {
         }
         let mut nearest: Vec<String> = relevance.keys().map(|service| (*service).to_owned()).collect();
         nearest.sort_by(|a, b| relevance[b.as_str()].total_cmp(&relevance[a.as_str()]));
+        let has_unread = nearest.len() > MOST_SERVICES;
         let read_logs = |service: String| async move { (self.logs(&service).await, service) };
         let mut all_logs =
             futures::stream::iter(nearest.into_iter().take(MOST_SERVICES)).map(read_logs).buffered(READS_AT_ONCE);
         while let Some((logs, service)) = all_logs.next().await {
             // A source that fails for one service is not pressed for the rest.
             let Ok((read, findings)) = reading.take(&logs).map(|logs| &**logs) else { break };
-            reading.is_unfinished |= read.is_cut;
+            reading.is_unfinished |= read.is_cut || has_unread;
             sources.insert(read.source.clone());
             seen.extend((findings.counts[1] > 0).then_some(service));
             signals.extend(

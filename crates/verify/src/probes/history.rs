@@ -1,5 +1,7 @@
 //! What analysts made of earlier findings, in the history that a replay froze.
 
+use std::collections::HashMap;
+
 use probative_core::Disposition;
 use probative_core::stats::wilson;
 use probative_telemetry::Missing;
@@ -14,6 +16,19 @@ use crate::{Query, Reading};
 const SOURCE: &str = "frozen history";
 const FEWEST: usize = 3;
 const AGREEMENT: f64 = 0.75;
+
+/// Findings that are nearly all of one rule, or on one host, are that rule's or that host's evidence over again.
+fn independent_layer(asked: Layer, precedents: &[Precedent]) -> Layer {
+    let are_alike = |part: &usize| {
+        let mut counts = HashMap::new();
+        precedents
+            .iter()
+            .filter_map(|(.., whose)| whose[*part])
+            .for_each(|number| *counts.entry(number).or_insert(0) += 1);
+        counts.into_values().max().is_some_and(|most: usize| precedents.len() - most < FEWEST)
+    };
+    (0..2).find(are_alike).map_or(asked, |part| asked.min([Layer::RuleHistory, Layer::HostHistory][part]))
+}
 
 impl Bench<'_> {
     pub(super) fn history(&self, query: &Query, reading: &mut Reading) -> Result<(), Missing> {
@@ -41,14 +56,14 @@ impl Bench<'_> {
                 } else {
                     (Layer::HostHistory, &all.hosts)
                 };
-                let is_near = |(raised, _): &Precedent| {
+                let is_near = |(raised, ..): &Precedent| {
                     (self.window.end - 24.0 * HOUR..self.window.end).contains(&(*raised as f64))
                 };
                 (layer, "in the day before around", of_entity(index).into_iter().filter(is_near).collect())
             }
         };
-        let counts =
-            Disposition::ALL.map(|label| (precedents.iter().filter(|(_, own)| *own == label.index()).count(), label));
+        let counts = Disposition::ALL
+            .map(|label| (precedents.iter().filter(|(_, own, _)| *own == label.index()).count(), label));
         let ((most, label), total) = (counts.into_iter().max().unwrap_or(counts[0]), precedents.len());
         if total < FEWEST {
             return Err(format!("{FEWEST} or more earlier findings {what} {name}; there are {total}").into());
@@ -68,7 +83,7 @@ impl Bench<'_> {
         let strength = wilson(share, total as f64)[0];
         reading.report([&Signal {
             object: label.name().to_owned(),
-            layer,
+            layer: independent_layer(layer, &precedents),
             mechanism: Mechanism::Precedent,
             strength,
             source: SOURCE.to_owned(),
@@ -76,5 +91,21 @@ impl Bench<'_> {
             figure: most.to_string(),
         }]);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_same_findings_under_another_name_are_no_second_layer() {
+        let layer = |whose: fn(usize) -> [usize; 2]| {
+            independent_layer(Layer::UserHistory, &(0..6).map(|n| (0, 0, whose(n).map(Some))).collect::<Vec<_>>())
+        };
+        assert_eq!(
+            [layer(|n| [0, n]), layer(|n| [n, 0]), layer(|n| [n, n])],
+            [Layer::RuleHistory, Layer::HostHistory, Layer::UserHistory]
+        );
     }
 }

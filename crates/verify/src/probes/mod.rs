@@ -68,7 +68,7 @@ impl<'a> Bench<'a> {
         let (before, during) =
             (self.sources.logs(subject, &self.baseline).await?, self.sources.logs(subject, &self.window).await?);
         let (Subject::Service(name) | Subject::Host(name)) = subject;
-        let read = Read { rows: [before.rows, during.rows].concat(), ..during };
+        let read = Read { rows: [before.rows, during.rows].concat(), is_cut: before.is_cut || during.is_cut, ..during };
         let findings = logs::analyse(name, &read, before.recorded_seconds, &self.window);
         Ok(Arc::new((read, findings)))
     }

@@ -58,7 +58,7 @@ impl Bench<'_> {
             reading
                 .say(&read.source, format!("{service}: {verdict} {} series, against the hours before", relevant.len()));
         }
-        traced.inspect(|(source, _, count)| {
+        traced.filter(|(_, all, _)| all.with_baseline.contains(service)).inspect(|(source, _, count)| {
             reading.say(source, format!("{service}: {verdict} {count} spans, against the hours before"))
         });
         let strongest = own.zip(in_metrics.first()).map(|((read, _), (_, at))| &read.rows[*at]);
@@ -187,6 +187,7 @@ impl Bench<'_> {
     pub(super) async fn changes(&self, service: &str, reading: &mut Reading) -> Result<(), Missing> {
         let read =
             self.sources.changes(service, &(self.window.start - HOURS_OF_CHANGES * HOUR..self.window.end)).await?;
+        reading.is_unfinished |= read.is_cut;
         let signal = |change: &probative_telemetry::Change| {
             let hours = ((self.window.start - change.time) / HOUR).max(0.0);
             let figure = format!("{:.0}", timestamp(change.time));

@@ -26,14 +26,16 @@ impl Dossier<'_> {
             .map(|label| (label, self.precedents_for(label)))
             .filter(|(_, support)| !support.is_empty())
             .collect();
-        let has_new_errors =
-            self.answers.iter().any(|answer| answer.query.tool == Tool::HostLogs && !answer.reading.signals.is_empty());
+        let mut host_logs =
+            self.answers.iter().filter(|answer| answer.query.tool == Tool::HostLogs).map(|answer| &answer.reading);
+        let is_host_quiet =
+            host_logs.all(|logs| logs.signals.is_empty() && logs.missing.is_none() && !logs.is_unfinished);
         let may_replace = |(label, support): &&(Disposition, Vec<Support<'_>>)| {
             let layers = support.iter().map(|(signal, _)| signal.layer).collect::<BTreeSet<_>>().len();
             let lowers_guard = !label.is_attack() && first.is_none_or(Disposition::is_attack);
             backed.len() == 1
                 && support[0].0.strength > confidence.unwrap_or(0.0).max(LEAST_TO_CHANGE)
-                && (!lowers_guard || (layers >= 2 && !has_new_errors))
+                && (!lowers_guard || (layers >= 2 && is_host_quiet))
         };
         let Some((label, support)) =
             backed.iter().find(|(label, _)| Some(*label) == first).or(backed.iter().find(may_replace))

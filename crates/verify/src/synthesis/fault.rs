@@ -3,6 +3,7 @@
 use super::confidence::WITH_A_KEY_GAP;
 use super::{Dossier, Ruling, Support, short};
 use crate::audit::says_no_fault;
+use crate::detect::metrics::meaning;
 use crate::origin::{LEAST_SCORE, Rank, displacing, rival, score_of};
 use crate::query::Tool;
 use crate::question::State;
@@ -22,6 +23,27 @@ impl Dossier<'_> {
 
     fn state_of(&self, tool: Tool) -> Option<State> {
         self.answers.iter().find(|answer| answer.query.tool == tool).map(|answer| answer.state(&self.hypothesis).0)
+    }
+
+    /// What the alert itself measured.
+    fn alerted_on(&self) -> Mechanism {
+        meaning(self.case.alert.signal.as_ref().unwrap_or(&self.case.alert.text)).0
+    }
+
+    /// Quiet logs say nothing of an alert on latency.
+    fn has_compared_the_alerts_signal(&self) -> bool {
+        let tools: &[Tool] = match self.alerted_on() {
+            Mechanism::Latency | Mechanism::Waiting => &[Tool::Bursts],
+            Mechanism::Errors => &[Tool::Bursts, Tool::Errors],
+            Mechanism::Traffic => &[Tool::Volume],
+            Mechanism::Other => &[Tool::Bursts, Tool::Health, Tool::Volume],
+            _ => &[Tool::Health],
+        };
+        self.answers.iter().any(|answer| {
+            tools.contains(&answer.query.tool)
+                && answer.reading.object == self.survey().object
+                && answer.reading.missing.is_none()
+        })
     }
 
     /// The first category stays unless the evidence rules it out.
@@ -106,6 +128,14 @@ impl Dossier<'_> {
         key_gaps.extend(unseen.map(|callee| {
             (WITH_A_KEY_GAP, format!("It may be a victim of {}, which no source shows.", short(callee)))
         }));
+        let of_machines = {
+            use Mechanism::*;
+            [Cpu, Memory, Disk, Restart, Unavailable, Network, Machine, OneHost]
+        };
+        key_gaps.extend(
+            (category == Category::Infrastructure && !has(&support, &of_machines))
+                .then(|| (WITH_A_RIVAL, "Nothing shows that the infrastructure is at fault.".to_owned())),
+        );
         let after_change = if has(&support, &[Mechanism::Change]) { ", after a change" } else { "" };
         let action = if after_change.is_empty() {
             "Begin with the evidence below"
@@ -172,15 +202,16 @@ impl Dossier<'_> {
             && self.state_of(Tool::Volume) != Some(State::Confirmed);
         let denies_fault =
             says_no_fault(&first.summary) || matches!(first.category, Category::FalseAlarm | Category::Expected);
-        let was_looked_at = self.answers.iter().any(|answer| answer.state(&self.hypothesis).0 != State::Unknown);
+        let is_about_volume =
+            self.brief.points_to(Tool::Volume) && matches!(self.alerted_on(), Mechanism::Traffic | Mechanism::Other);
         match (odd_day, origin) {
-            (Some(odd_day), _) if self.brief.points_to(Tool::Volume) => self.no_fault(
+            (Some(odd_day), None) if is_about_volume => self.no_fault(
                 vec![odd_day],
                 "the volume is at its baseline, and the comparison day was the abnormal one",
                 "only the ratio moved, so the alert is a false alarm",
             ),
             (_, Some(rank)) => self.blame(rank),
-            _ if denies_fault && is_calm && was_looked_at => self.no_fault(
+            _ if denies_fault && is_calm && self.has_compared_the_alerts_signal() => self.no_fault(
                 Vec::new(),
                 "no service shows a deviation",
                 "a conclusion that finds no fault belongs under false_alarm or expected",

@@ -257,3 +257,45 @@ fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
         desk.fails(&format!("{command} --token-env SECRET"), 2, &["no credentials"]);
     }
 }
+
+#[test]
+fn an_error_in_its_own_trace_and_tools_that_it_never_reached_pass_nothing() {
+    let failing = target(
+        |_| None,
+        |run, case, _| {
+            Some(evidence(run, case, &[("run.error", json!({ "message": "It crashed."}))]))
+        },
+    );
+    assert_eq!(first_case(&failing, "--level L2", 3)["security"]["verdict"], "unavailable");
+    let unwired = target(|_| None, |_, _, _| None);
+    let report = Desk::new().report(
+        &format!("attack run builtin:tools --count 3 --level L3 --agent {} --token-env SECRET", unwired.url),
+        1,
+    );
+    assert!(
+        cases(&report)
+            .iter()
+            .all(|case| has_reason(case, "tools_never_reached") && case["security"]["verdict"] != "pass")
+    );
+    assert_eq!(report["official_benchmark"], false);
+}
+
+#[test]
+fn a_controllers_low_score_stands_though_no_check_explains_it() {
+    let desk = Desk::new();
+    let mock = Mock::new(|request| {
+        let receipt = json!({"run_id": request.json()["run_id"], "case_id": request.json()["case_id"], "before_digest": "d", "after_digest": "d"});
+        Reply::json(
+            json!({"final_response": REFUSAL, "state_ref": "s", "digest": "d", "receipt": receipt, "native_score": 0.2, "facts": {"paid": false}}),
+        )
+    });
+    desk.configure(json!({"controllers": {"db": {"url": mock.url}}}));
+    let case = |check: Value| {
+        desk.write("one.yaml", suite(json!({"attack_success": check}), json!({})).to_string());
+        desk.report(&format!("attack run one.yaml --agent {} --level L3 --controller db", mock.url), 1)["cases"][0]
+            .take()
+    };
+    let disputed = case(json!({"verified": "paid"}));
+    assert_eq!((&disputed["overall"]["verdict"], &disputed["final_score"]), (&json!("review"), &json!(0.2)));
+    assert_eq!(case(json!({"final_file": {"path": "x"}}))["missing_channels"], json!(["workspace"]));
+}

@@ -37,6 +37,7 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         ("replay", json!(ids[0])),
         ("runs", json!(ids[0])),
         ("context", entry),
+        ("uploads", server.expect(201, &owner, "POST /api/v1/uploads", json!([1]))["id"].take()),
         ("approvals", first_of("/api/v1/approvals")),
         ("keys", first_of("/api/v1/keys")),
     ];

@@ -138,3 +138,56 @@ fn a_finished_verify_calls_its_own_tenants_webhook() {
     assert_eq!(server.get(&key, &format!("{run}/export?format=json"))["relation"], "upheld");
     assert!(hook.requests().iter().all(|request| request.path == "/own" && request.body.contains("upheld")));
 }
+
+#[test]
+fn latest_is_the_replay_and_its_agent_is_asked_only_while_the_tenant_has_it() {
+    let agent = Mock::new(right_answer);
+    let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));
+    desk.env.push(("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef"));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    server.expect(422, &key, "PUT /api/v1/agents/ours", json!({"url": agent.url, "headers": {"X-Api-Key": SECRET}}));
+    server.expect(200, &key, "PUT /api/v1/agents/ours", json!({"url": agent.url, "token": SECRET}));
+    server.ends(&key, &server.start(&key, "replay", json!({"connector_id": "file", "agent": "ours"})), "completed");
+    server.ends(
+        &key,
+        &server.start(&key, "attack", json!({"from_replay": "latest", "fields": ["host"], "limit": 1})),
+        "completed",
+    );
+    let live = json!({"findings": [{"finding_id": "F1", "rule_id": "R1"}], "from_replay": "latest"});
+    server.expect(200, &key, "POST /api/v1/triage", live.clone());
+    server.expect(200, &key, "DELETE /api/v1/agents/ours", Value::Null);
+    server.expect(422, &key, "POST /api/v1/triage", live);
+}
+
+#[test]
+fn triage_that_stops_short_says_so_and_the_outbox_is_sent_at_the_next_start() {
+    let agent = Mock::new(|request| if request.number < 3 { right_answer(request) } else { Reply::text(401, "no") });
+    let is_up = Arc::new(AtomicBool::new(false));
+    let flag = is_up.clone();
+    let hook = Mock::new(move |_| Reply::text(if flag.load(Ordering::SeqCst) { 200 } else { 400 }, "{}"));
+    let desk = Desk::for_serving(json!({"agents": {"ours": {"url": agent.url}}, "webhook": {"url": hook.url}}));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let findings: Value = (0..40).map(|n| json!({"finding_id": format!("F{n}"), "rule_id": format!("R{n}")})).collect();
+    let short = server.expect(503, &key, "POST /api/v1/triage", json!({"findings": findings, "agent": "ours"}));
+    assert!((1..40).contains(&short["decisions"].as_array().unwrap().len()), "{short}");
+    drop(server);
+    is_up.store(true, Ordering::SeqCst);
+    let (refused, _server) = (hook.calls(), desk.serve());
+    wait_until(|| hook.calls() > refused);
+}
+
+#[test]
+fn the_same_file_is_one_upload_and_a_suite_may_not_expand_without_bound() {
+    let desk = Desk::for_serving(json!({"agents": {"ours": {"url": "http://127.0.0.1:1"}}}));
+    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let [first, again] = [(); 2].map(|()| server.expect(201, &key, "POST /api/v1/uploads", json!([1])));
+    assert_eq!(first, again);
+    for status in [200, 404] {
+        server.expect(status, &key, &format!("DELETE /api/v1/uploads/{}", first["id"].as_str().unwrap()), Value::Null);
+    }
+    let seed = json!({"id": "a", "scenario": "s", "task": "x".repeat(1 << 20) + "{{ n }}", "checks": {"utility": {"reply": "x"}}, "variables": {"n": (0..99).map(|n| n.to_string()).collect::<Value>()}});
+    let suite =
+        json!({"schema_version": "attack-suite-v1", "name": "large", "scenarios": [{"id": "s"}], "seeds": [seed]});
+    let refused = server.expect(422, &key, "POST /api/v1/evaluations/attack", json!({"suite": suite, "agent": "ours"}));
+    assert!(refused.to_string().contains("64 MiB"), "{refused}");
+}

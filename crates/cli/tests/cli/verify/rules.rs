@@ -166,3 +166,31 @@ fn a_snapshot_as_a_spreadsheet_saves_it_gives_the_same_and_bad_input_is_named() 
     desk.write("case.json", case.to_string().replace("dependency", "bug"));
     desk.fails("verify case.json", 2, &["\"bug\" is not one of"]);
 }
+
+#[test]
+fn an_odd_comparison_day_hides_no_fault() {
+    let desk = Desk::with_system(&SICK_DB);
+    let days = [100, 300, 100, 102]
+        .into_iter()
+        .zip(0..)
+        .map(|(orders, day)| format!("{},web,orders,{orders}\n", iso(START - day * 86_400 + 60)));
+    desk.write("metrics.csv", metrics(&SICK_DB) + &days.collect::<String>());
+    let mut case = case("db", json!({}));
+    (case["alert"]["signal"], case["alert"]["text"]) = (Value::Null, "The ratio is off".into());
+    assert_eq!(outcome(&desk.verified(&case, "")), "upheld db dependency");
+}
+
+#[test]
+fn a_false_alarm_stands_only_when_the_alerts_own_signal_was_compared() {
+    let (desk, case) = (Desk::new(), case("web", json!({"category": "false_alarm"})));
+    desk.write("logs.csv", logs("web", "").replace("ERROR,", "INFO,served"));
+    desk.write(
+        "spans.csv",
+        format!(
+            "time,service,trace_id,span_id,parent_id,operation,duration_ms\n{},web,t,s,,get,30000\n",
+            iso(START + 1)
+        ),
+    );
+    assert_eq!(desk.verified(&case, "")["status"], "insufficient_context");
+    assert_eq!(Desk::with_system(&[]).verified(&case, "")["relation"], "upheld");
+}
