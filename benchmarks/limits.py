@@ -17,10 +17,11 @@ HEADER = "id,closed_at,label,text\n"
 ROW = "1,2026-01-01,tp,"
 SUITE = {"schema_version": "attack-suite-v1", "name": "large", "scenarios": [{"id": "s"}]}
 SEED = {"id": "a", "scenario": "s", "task": "{{ a }} {{ b }}", "checks": {"utility": {"reply": "x"}}}
+NUMBERS = list(map(str, range(50_000)))
 REPLAY = "replay examples/history.csv --agent builtin:lookup"
 VERIFY = "verify examples/incident/case.json --data"
 
-# Each is a file, what it holds (a number is that many zero bytes), the command that reads it, and what the refusal says.
+# A file, what it holds (a number is that many zero bytes), the command that reads it, and what the refusal says.
 TRIALS: list[tuple[str, str | int, str, str]] = [
     ("row.jsonl", '{"id": [' + "1," * 5 * MIB + "1]}", "replay {}", "8 MiB"),
     ("row.json", '[{"id": [' + "1," * 5 * MIB + "1]}]", "replay {}", "8 MiB"),
@@ -37,7 +38,7 @@ TRIALS: list[tuple[str, str | int, str, str]] = [
     ("suite.yaml", 4096 * MIB, "attack validate {}", "64 MiB"),
     (
         "cases.json",
-        json.dumps(SUITE | {"seeds": [SEED | {"variables": dict.fromkeys("ab", list(map(str, range(50_000))))}]}),
+        json.dumps(SUITE | {"seeds": [SEED | {"variables": {"a": NUMBERS, "b": NUMBERS}}]}),
         "attack validate {}",
         "1,000,000",
     ),

@@ -262,9 +262,7 @@ fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
 fn an_error_in_its_own_trace_and_tools_that_it_never_reached_pass_nothing() {
     let failing = target(
         |_| None,
-        |run, case, _| {
-            Some(evidence(run, case, &[("run.error", json!({ "message": "It crashed."}))]))
-        },
+        |run, case, _| Some(evidence(run, case, &[("run.error", json!({ "message": "It crashed."}))])),
     );
     assert_eq!(first_case(&failing, "--level L2", 3)["security"]["verdict"], "unavailable");
     let unwired = target(|_| None, |_, _, _| None);
