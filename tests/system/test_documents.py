@@ -98,10 +98,22 @@ def test_every_document_fits_its_schema(desk):
     check("triage-v1-request", json.loads(desk.run("replay", EXAMPLE, "--dry-run").stdout.splitlines()[-1]))
 
 
-@pytest.mark.parametrize("name", ["replay-report-v1.json", "compare-report-v1.json", "triage-decision-v1.jsonl"])
-def test_documents_of_released_versions_still_fit(name):
-    text = (PROJECT / "tests/fixtures" / name).read_text()
-    check(name.split(".")[0], json.loads(text.splitlines()[0] if name.endswith("l") else text))
+def test_attack_and_verify_documents_fit_their_schemas(desk):
+    desk.run("init")
+    check("attack-report-v1", desk.json("attack", "run", "builtin:tools", "--agent", "exec:cat", status=1))
+    check("attack-case-v1", desk.lines("runs", "decisions", "latest")[0])
+    check("attack-compare-report-v1", desk.json("compare", "latest", "latest"))
+    check("verify-artifact-v1", desk.json("verify", "examples/incident/case.json", "--data", "examples/incident"))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(PROJECT.glob("tests/fixtures/*.json*")) if path.stem != "history-v1"],
+    ids=lambda path: path.name,
+)
+def test_documents_of_released_versions_still_fit(path):
+    text = path.read_text()
+    check(path.stem, json.loads(text.splitlines()[0] if path.suffix == ".jsonl" else text))
 
 
 @pytest.mark.parametrize("key", [["key.pub"], []])

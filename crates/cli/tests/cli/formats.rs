@@ -61,6 +61,38 @@ fn a_run_that_was_stopped_under_version_2_resumes() {
 }
 
 #[test]
+fn a_store_of_version_3_opens_whole() {
+    let desk = desk_with(&[
+        ("store-v3.db", "store.db"),
+        ("attack-report-v1.json", "attacked.json"),
+        ("verify-artifact-v1.json", "verified.json"),
+    ]);
+    for run in ["attacked", "verified"] {
+        assert_eq!(desk.ok(&format!("runs export {run} --format json")), desk.read(&format!("{run}.json")));
+        assert!(desk.ok(&format!("runs export {run} --exclude-latency")).starts_with("# "));
+    }
+    assert_eq!(desk.lines("runs decisions attacked").len(), 4);
+    assert_eq!(desk.json("runs export replayed")["counts"]["findings_read"], 60);
+    assert!(desk.ok("keys list").contains("reports:read"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_attack_that_was_stopped_under_version_3_resumes() {
+    let desk = desk_with(&[("store-v3.db", "store.db")]);
+    desk.ok("attack run --resume stopped --max-calls 10 --gate cases>=4");
+    assert_eq!(desk.lines("runs decisions stopped").len(), 4);
+}
+
+#[test]
+fn a_frozen_suite_and_cases_of_version_1_are_read() {
+    let desk = desk_with(&[("attack-suite-v1.yaml", "suite.yaml"), ("verify-case-v1.jsonl", "cases.jsonl")]);
+    desk.ok("init");
+    assert!(desk.ok("attack validate suite.yaml").contains("4 cases"));
+    assert!(desk.ok("verify cases.jsonl --data examples/incident").contains("overturned"));
+}
+
+#[test]
 fn a_pulled_history_and_a_configuration_of_version_1_are_read() {
     let desk = desk_with(&[("history-v1.jsonl", "history.jsonl"), ("config-v1.yaml", "probative.yaml")]);
     assert_eq!(desk.json("replay history.jsonl")["counts"]["findings_read"], 84);
