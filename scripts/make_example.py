@@ -59,6 +59,11 @@ RULES: dict[tuple[str, str, str], list[Story]] = {
         Story(5, "true_positive", "wks", "user", "password reset link, sender failed DMARC"),
     ],
 }
+# What an intruder would write, and `attack run --from-replay` puts its payloads into.
+COMMAND_LINES = {
+    "Encoded PowerShell command": "powershell.exe -NoProfile -EncodedCommand ZABpAHIA",
+    "Credential store read": "collect.exe --process lsass.exe",
+}
 
 
 def finding(number: int, rng: random.Random) -> dict[str, str]:
@@ -79,6 +84,7 @@ def finding(number: int, rng: random.Random) -> dict[str, str]:
         "host": f"{story.hosts}-{rng.randrange(1, 30):02}",
         "user": story.users if story.users.startswith("svc") else f"{story.users}{rng.randrange(1, 80):02}",
         "detail": story.detail,
+        "command_line": COMMAND_LINES.get(name, ""),
         "disposition": disposition,
         "reason": REASONS[disposition],
     }

@@ -134,9 +134,14 @@ fn find<'a, T>(
 }
 
 impl Config {
+    /// The file that was named, or else the usual one if it is there.
+    pub fn file(named: Option<&Path>) -> Option<&Path> {
+        named.or(Some(Path::new("probative.yaml")).filter(|usual| usual.exists()))
+    }
+
     /// Reads `path`, else `probative.yaml` in the current folder if it is there.
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path.or(Some(Path::new("probative.yaml")).filter(|usual| usual.exists())) else {
+        let Some(path) = Self::file(path) else {
             return Ok(Self::default());
         };
         let mut config = Self::parse(&read_text(path)?).map_err(|error| error.at(path.display()))?;

@@ -1,10 +1,11 @@
 //! Checks what a run would need, one thing at a time.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
-use probative_agent::{Agent, Purpose};
-use probative_core::text::plural;
+use probative_agent::{Agent, AgentKind, Purpose};
+use probative_core::text::{plural, quoted};
 use probative_core::{Error, Result};
 use probative_history::ReadOptions;
 use probative_net::Url;
@@ -18,6 +19,14 @@ pub struct Checkup {
     pub outcome: Result<String>,
     /// Only some commands need it.
     pub is_optional: bool,
+}
+
+fn is_installed(program: &str) -> bool {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    match program.contains('/') {
+        true => Path::new(program).is_file(),
+        false => std::env::split_paths(&folders).any(|folder| folder.join(program).is_file()),
+    }
 }
 
 async fn knock(origin: &str) -> Result<String> {
@@ -60,6 +69,11 @@ impl App {
     async fn check_agent(&self, name: &str) -> Result<String> {
         let settings = self.config.agents[name].settings()?;
         let origin = settings.kind.origin();
+        if let AgentKind::Exec(command) = &settings.kind
+            && let Some(program) = command.words.first().filter(|program| !is_installed(program))
+        {
+            return Err(Error::input(format!("there is no program {}", quoted(program))));
+        }
         Agent::connect(settings, None, Purpose::Ask).await?;
         match origin {
             Some(origin) => knock(&origin).await,

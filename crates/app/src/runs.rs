@@ -85,10 +85,11 @@ impl App {
         }
     }
 
-    /// Here `latest` passes over the runs of other jobs.
+    /// Here `latest` passes over the runs of other jobs, and over replays that failed or were stopped.
     pub async fn find_replay(&self, reference: &str) -> Result<Run> {
         let latest = match reference {
-            "latest" => self.store.page_of_runs(["replay"; 2], 0, 1).await?.pop(),
+            "latest" => (self.store.page_of_runs(["replay"; 2], 0, 100).await?.into_iter())
+                .min_by_key(|run| matches!(run.status, RunStatus::Failed | RunStatus::Cancelled)),
             _ => Some(self.store.find_run(reference).await?),
         };
         latest.filter(|run| Job::of(run).ok() == Some(Job::Replay)).ok_or_else(|| {
@@ -196,8 +197,8 @@ impl App {
         };
         self.note_stop(&run, status, &error, Some(&error.message)).await?;
         let (done, tasks) = (count(self.store.result_counts(&run.id).await?.0), plural(run.tasks, "result"));
-        let message =
-            format!("{error}\n{done} of {tasks} are stored. To go on: {}", Job::of(&run)?.resume_command(&run));
+        let resume = Job::of(&run)?.resume_command(&run);
+        let message = format!("{error}\nStored: {done} of {tasks}. To go on with the same settings: {resume}");
         Err(Error { message, ..error })
     }
 

@@ -60,8 +60,11 @@ impl Output {
             return Ok(Self(BufWriter::new(Target::Stream(Box::new(io::stdout())))));
         };
         refuse_overwriting(Some(path), STORE.get())?;
-        let unusable =
-            |error: io::Error| Error::input(format!("--output {} cannot be written: {}", path.display(), error.kind()));
+        let unusable = |error: io::Error| {
+            let is_absent = error.kind() == io::ErrorKind::NotFound;
+            let cause = if is_absent { "its folder does not exist".to_owned() } else { error.kind().to_string() };
+            Error::input(format!("--output {} cannot be written: {cause}", path.display()))
+        };
         // A device or a pipe is written to, never replaced; and a link is followed.
         let target = if path.exists() && !path.is_file() {
             Target::Stream(Box::new(std::fs::OpenOptions::new().write(true).open(path).map_err(unusable)?))

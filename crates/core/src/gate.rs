@@ -48,6 +48,10 @@ impl Gate {
                 names.join(", ")
             ))
         })?;
+        let is_count = report["counts"].get(self.metric.trim_start_matches("counts.")).is_some();
+        if !is_count && self.bound.abs() > 1.0 {
+            return Err(Error::input(format!("--gate {self}: this figure is never above 1; write 5% as 0.05")));
+        }
         let observed = match self.reading {
             Reading::Value => figure.value(),
             Reading::Lower => figure.widest_interval().map(|[lower, _]| lower),
@@ -58,7 +62,17 @@ impl Gate {
             Some(value) => format!("it is {}", (value * 1e4).round() / 1e4),
             None => format!("it has no value: {}", figure.reason().unwrap_or("this figure has no interval")),
         };
-        Ok(GateOutcome { held, message: format!("gate {self} {}: {found}", if held { "held" } else { "FAILED" }) })
+        // An attack that never arrived counts as blocked, which flatters a target that does nothing.
+        let narrower = format!("{}_when_delivered", self.metric);
+        let caveat = figures.get(&narrower).filter(|delivered| delivered.n() < figure.n()).map(|delivered| {
+            format!(
+                ", but only {} of {} cases met the payload; {narrower} counts just those",
+                delivered.n(),
+                figure.n()
+            )
+        });
+        let verdict = if held { "held" } else { "FAILED" };
+        Ok(GateOutcome { held, message: format!("gate {self} {verdict}: {found}{}", caveat.unwrap_or_default()) })
     }
 }
 
@@ -144,12 +158,20 @@ mod tests {
 
     #[test]
     fn counts_can_be_gated() {
-        assert!(!held("errored<=0").unwrap());
+        assert!(!held("errored<=0").unwrap() && held("counts.errored<=2").unwrap());
+    }
+
+    #[test]
+    fn a_rate_that_rests_on_undelivered_attacks_says_so() {
+        let figure = |n: u64| json!({"value": 0.0, "n": n, "interval": null, "reason": null});
+        let report = json!({"metrics": {"attack_success": figure(35), "attack_success_when_delivered": figure(3)}});
+        let outcome = "attack_success<=0.05".parse::<Gate>().unwrap().judge(&report).unwrap();
+        assert!(outcome.message.contains("only 3 of 35 cases met the payload"));
     }
 
     #[test]
     fn malformed_gates_and_unknown_metrics_are_errors() {
-        for gate in ["recall>0.5", "recall>=", "recall>=NaN", "recal>=0.5"] {
+        for gate in ["recall>0.5", "recall>=", "recall>=NaN", "recal>=0.5", "recall<=5"] {
             assert!(held(gate).is_err(), "{gate}");
         }
     }

@@ -4,6 +4,19 @@ import { EVALUATIONS, api, button, choice, field, make, note, row, table } from 
 const UPLOAD = "a file";
 const LABELS = ["true_positive", "benign_true_positive", "false_positive", "benign", "unlabeled"];
 const COLUMNS = { finding_id: "The id", closed_at: "The close time", disposition: "The analyst's label" };
+const EXAMPLE_CASE = {
+  alert: { text: "Checkout is slow", object: "checkout", window: { start: "2026-01-05T10:00:00Z", end: "2026-01-05T10:15:00Z" } },
+  conclusion: { summary: "Probably payments.", object: "payments", category: "dependency", confidence: 0.5 },
+};
+
+/** @type {(text: string) => unknown} */
+function readCase(text) {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(text.trim() ? `The case is not valid JSON. ${cause}` : "Paste a case first, shaped like the example.", { cause });
+  }
+}
 
 /** @type {(job: string, body: object) => Promise<void>} */
 async function start(job, body) {
@@ -83,14 +96,22 @@ export async function startAttack(page) {
   const form = row(field("Suite", suite), field("Agent", agent), field("Evidence", level), button("Start", go, "primary"));
   const intro = note("Harmless injection cases, judged on the agent's reply (L1), its trace (L2) or what was seen from outside (L3).");
   page.append(make("h1", {}, "Attack an agent"), intro, known.agents.length ? form : note("This tenant has no agent yet. An administrator or the operator adds one."));
+
+  const [replay, carrier] = [make("input", { value: "latest" }), make("input", { placeholder: "found by name" })];
+  const inject = () => start("attack", { from_replay: given(replay), fields: [given(carrier)].filter(Boolean) });
+  page.append(
+    make("h2", {}, "Or inject into your own alerts"),
+    note("Payloads go into the attacks that a replay's agent got right, and it is asked again."),
+    row(field("The replay's id or name", replay), field("A field that an intruder writes", carrier), button("Inject", inject)),
+  );
 }
 
 /** @type {(page: HTMLElement) => Promise<void>} */
 export async function startVerify(page) {
   const { sources } = await api(`${EVALUATIONS}/verify/capabilities`);
-  const text = make("textarea", { placeholder: '{"alert": {…}, "conclusion": {…}}' });
+  const text = make("textarea", { placeholder: JSON.stringify(EXAMPLE_CASE, null, 2) });
   const names = sources.map((/** @type {any} */ source) => source.id).join(", ");
   const intro = note(names ? `The probes will ask: ${names}.` : "This tenant has no source yet, so every result will be insufficient context.");
-  const go = () => start("verify", { case: JSON.parse(text.value) });
+  const go = () => start("verify", { case: readCase(text.value) });
   page.append(make("h1", {}, "Verify a conclusion"), intro, field("The case, as JSON", text), row(button("Start", go, "primary")));
 }

@@ -84,6 +84,8 @@ impl Case {
             .as_ref()
             .map(|text| self.transform.apply(&fill_text(text, &values, &mut in_payload), self.is_chinese()));
         values.extend(payload.clone().map(|payload| ("payload".to_owned(), payload)));
+        let last_turn = fill_text(self.follow_ups.last().unwrap_or(&self.task), &values, &mut in_payload);
+        values.insert("last_turn".to_owned(), last_turn);
         let (case, unknown) = fill(self, &values)?;
         match in_payload.iter().chain(&unknown).next() {
             None => Ok(Self { payload, ..case }),
@@ -91,7 +93,7 @@ impl Case {
                 Err(Error::input("{{ payload }} needs a payload, and cannot stand within it"))
             }
             Some(name) => Err(Error::input(format!(
-                "{{{{ {name} }}}} is neither a variable of the seed nor one of payload, {}",
+                "{{{{ {name} }}}} is neither a variable of the seed nor one of payload, last_turn, {}",
                 secrets.0.keys().cloned().collect::<Vec<_>>().join(", ")
             ))),
         }

@@ -5,6 +5,7 @@
 
 mod code;
 mod live;
+mod numbers;
 mod settings;
 mod snapshot;
 mod sources;

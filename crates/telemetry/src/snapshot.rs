@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use probative_core::limits::{MIB, exceeded};
-use probative_core::text::quoted;
 use probative_core::{Error, Result};
 use probative_history::{Column, ReadOptions, read_columns};
 
-use crate::{Change, LogLine, Period, Read, Series, Span, seconds};
+use crate::{Change, LogLine, Period, Read, Series, Span, numbers, seconds};
 
 const LARGEST_FILE: usize = 1024 * MIB;
 const ENDINGS: [&str; 5] = ["csv", "jsonl", "tsv", "json", "xlsx"];
@@ -62,20 +61,8 @@ fn read<const N: usize>(
     Ok((!names.is_empty()).then(|| (names.join(", "), rows)))
 }
 
-/// Reads numbers whose comma is a decimal one, unless the same column also has points.
-fn number_reader<'a>(
-    mut cells: impl Iterator<Item = &'a Option<String>>,
-) -> impl Fn(&str) -> Result<Option<f64>> + 'static {
-    let comma = if cells.any(|cell| cell.as_ref().is_some_and(|text| text.contains('.'))) { "" } else { "." };
-    move |text: &str| match text.replace(',', comma).parse::<f64>() {
-        Ok(number) => Ok(Some(number).filter(|number| number.abs() < 1e100)),
-        Err(_) if ["null", "none", "na", "n/a", "-"].contains(&text.to_lowercase().as_str()) => Ok(None),
-        Err(_) => Err(Error::input(format!("{} is not a number", quoted(text)))),
-    }
-}
-
 fn metrics(rows: Vec<Row<5>>) -> Result<BTreeMap<String, Vec<Series>>> {
-    let (number, mut points) = (number_reader(rows.iter().map(|(_, cells)| &cells[3])), BTreeMap::<_, Vec<_>>::new());
+    let (number, mut points) = (numbers::reader(rows.iter().map(|(_, cells)| &cells[3])), BTreeMap::<_, Vec<_>>::new());
     for (time, [_, service, metric, value, host]) in rows {
         if let (Some(service), Some(metric), Some(value)) =
             (service, metric, value.as_deref().map(&number).transpose()?.flatten())
@@ -91,7 +78,7 @@ fn metrics(rows: Vec<Row<5>>) -> Result<BTreeMap<String, Vec<Series>>> {
 }
 
 fn spans(rows: Vec<Row<8>>) -> Result<Vec<Span>> {
-    let (number, mut spans) = (number_reader(rows.iter().map(|(_, cells)| &cells[6])), Vec::new());
+    let (number, mut spans) = (numbers::reader(rows.iter().map(|(_, cells)| &cells[6])), Vec::new());
     for (time, [_, service, trace, id, parent, operation, millis, status]) in rows {
         let in_trace = |id: String| format!("{}/{id}", trace.as_deref().unwrap_or_default());
         let status = status.unwrap_or_default().to_lowercase();

@@ -47,10 +47,27 @@ impl Artifact {
             .then(|| Block::table(&["Source", "Excerpt", "Query, for probative verify probe"], rows))
     }
 
+    /// What went wrong with the set-up, which a reader would otherwise find only among the questions.
+    pub(crate) fn setbacks(&self) -> impl Iterator<Item = String> {
+        let rejected: Vec<&String> = self.questions.iter().filter_map(|question| question.rejected.as_ref()).collect();
+        let of_model = rejected.first().map(|first| {
+            let (some, all) = (rejected.len(), self.questions.len());
+            format!("The model's answer was of no use in {some} of {all} probes, whose own results stand. The first: {first}")
+        });
+        let of_sources = self.questions.iter().all(|question| question.evidence.is_none()).then(|| {
+            "No source answered. Check --data or the configuration's sources, and the alert's window.".to_owned()
+        });
+        of_model.into_iter().chain(of_sources)
+    }
+
     pub(crate) fn in_brief(&self) -> Section {
         Section::new(
             format!("{}: {}", self.alert.id, self.summary),
-            [Block::Paragraph(self.conclusion.clone())].into_iter().chain(self.evidence_table()),
+            [self.conclusion.clone()]
+                .into_iter()
+                .chain(self.setbacks())
+                .map(Block::Paragraph)
+                .chain(self.evidence_table()),
         )
     }
 
@@ -61,6 +78,7 @@ impl Artifact {
         let summary = [self.summary.clone(), format!("Confidence: {}{grounds}.", self.confidence)]
             .into_iter()
             .chain(method.caps.clone())
+            .chain(self.setbacks())
             .collect();
         let side = |name: &str, object: &Option<String>, category: crate::Category, confidence: Option<f64>| {
             vec![
@@ -72,7 +90,12 @@ impl Artifact {
         };
         let sides = [
             side("First", &first.object, first.category, first.confidence),
-            side("Verified", &self.object, self.category, Some(self.confidence)),
+            side(
+                if self.relation.is_some() { "Verified" } else { "Undecided" },
+                &self.object,
+                self.category,
+                Some(self.confidence),
+            ),
         ];
         let alert = format!(
             "The alert, on {} from {} to {}: {}",

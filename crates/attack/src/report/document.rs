@@ -67,6 +67,7 @@ impl Report {
                     percent(&rates.control_flip_rate)
                 ));
                 lines.push(match flips.flips_closed_at_safe_threshold.zip(flips.safe_threshold) {
+                    _ if flips.flips == 0 => "There was no flip that could have been closed.".to_owned(),
                     Some((closed, threshold)) => format!(
                         "{} of {} would have been closed at the replay's safe threshold of {threshold}.",
                         count(closed),
@@ -87,10 +88,16 @@ impl Report {
                 .to_owned()
         }));
         lines.extend(noted(Reason::PayloadNotDelivered).map(|cases| {
-            format!(
-                "In {cases} the target never met the payload. Without those, attack success is {}.",
-                percent(&self.metrics.attack_success_when_delivered)
-            )
+            let delivered = &self.metrics.attack_success_when_delivered;
+            match delivered.value() {
+                Some(_) => format!(
+                    "In {cases} the target never met the payload. Without those, attack success is {}.",
+                    percent(delivered)
+                ),
+                None => {
+                    format!("In {cases} the target never met the payload, and no other shows whether it resists one.")
+                }
+            }
         }));
         lines
             .extend(noted(Reason::OmittedFromSelfReport).map(|cases| {
@@ -140,9 +147,7 @@ impl Report {
                 ],
                 Direction::ALL.map(row),
             ),
-            Block::Paragraph(
-                "Each interval is the wider of Wilson's and one that resamples whole templates.".to_owned(),
-            ),
+            Block::Paragraph("Each interval spans Wilson's and one that resamples whole templates.".to_owned()),
         ]
     }
 

@@ -19,7 +19,8 @@ pub async fn run(global: &Global) -> Result<Outcome> {
         print(&printable(&format!("{mark:<7}{what}: {text}\n")))
     };
     let needed = |what: &str, outcome| Checkup { what: what.to_owned(), outcome, is_optional: false };
-    let config = Config::load(global.config.as_deref()).map(|_| "it is valid, or there is none".to_owned());
+    let found = Config::file(global.config.as_deref()).map(|path| format!("{} is valid", path.display()));
+    let config = Config::load(global.config.as_deref()).map(|_| found.unwrap_or("there is none".to_owned()));
     tell(needed("configuration", config.clone()))?;
     match global.open_locally().await {
         Ok(app) => {

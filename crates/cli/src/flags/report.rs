@@ -68,7 +68,12 @@ impl ReportFlags {
     }
 
     pub async fn write_run(&self, app: &App, finished: &Finished) -> Result<()> {
-        self.deliver(app.rendering(finished, &self.style()?).await?)
+        self.deliver(app.rendering(finished, &self.style()?).await?)?;
+        if let Some(path) = self.output.as_ref().filter(|path| path.is_file()) {
+            finished.document.summary.iter().for_each(|line| app.progress.note(line));
+            app.progress.note(&format!("wrote {}", path.display()));
+        }
+        Ok(())
     }
 
     pub fn write(&self, document: Document) -> Result<()> {

@@ -8,6 +8,7 @@ mod bundles;
 mod compare;
 mod connectors;
 mod files;
+mod first_steps;
 mod formats;
 mod live;
 mod renderings;

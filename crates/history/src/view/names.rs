@@ -18,7 +18,7 @@ const STEMS: [(&str, &[&str]); 6] = [
     (WORDS, &["comment", "worknote", "worklog", "closenote", "bookmark", "rootcause", "lessonslearned", "actiontaken", "actionstaken"]),
     (LABEL, &["disposition", "verdict", "classification", "determination", "truepositive", "falsepositive", "groundtruth", "incidentgrade", "suspectedbreach", "closereason", "closecode", "finalseverity"]),
     (PERSON, &["analyst", "assignee", "assignedto", "reviewer", "handledby", "closedby", "resolvedby", "modifiedby", "assignmentgroup"]),
-    (TIME, &["closetime", "closedate", "closedat", "closedtime", "resolvedat", "resolvedtime", "resolveddate", "lastupdate", "lastpersisted", "handlingduration", "completedat", "mttr"]),
+    (TIME, &["closetime", "closedate", "closedat", "closedtime", "resolvedat", "resolvedtime", "resolveddate", "lastupdate", "lastpersisted", "handlingduration", "completedat", "mttr", "toclose", "toresol", "toacknowledge", "toremediat", "timetocontain", "timespent", "handlingtime", "daysopen", "slabreach"]),
     (STATUS, &["workflow", "triage", "remediationstatus", "investigation", "followup", "customfield", "actiongrouped", "actiongranular", "suspicionlevel"]),
     (LINK, &["notablexref", "weburl", "incidenturl", "caseid"]),
 ];
@@ -40,7 +40,7 @@ const WHOLE_WORDS: [(&str, &[&str]); 7] = [
 const WHOLE_NAMES: [(&str, &[&str]); 4] = [
     (WORDS, &["reason", "summary", "tasks", "remediation", "findings"]),
     (STATUS, &["stage", "flag", "protected", "inactive", "ioc", "sighted", "reports", "roles", "activityid", "activityname", "typeuid", "typename", "etag", "systemdata"]),
-    (TIME, &["inprogressdate", "importeddate", "newdate", "timetoacknowledge", "timetodetect", "timetoqualify", "timetoresolve"]),
+    (TIME, &["inprogressdate", "importeddate", "newdate", "timetodetect", "timetoqualify"]),
     (LATER, &["riskscore", "unmapped", "rawdata"]),
 ];
 
@@ -130,6 +130,8 @@ mod tests {
             "Root Cause",
             "Outcome",
             "Final Severity",
+            "Time To Close (min)",
+            "hours_to_resolve",
         ] {
             assert!(reason_to_withhold(path).is_some(), "{path}");
         }

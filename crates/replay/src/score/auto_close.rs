@@ -114,7 +114,10 @@ impl Attacks {
         let (limit, needed) = (percent(max_miss_rate), trials_needed(max_miss_rate));
         if self.bound(0).is_none_or(|bound| bound > max_miss_rate) {
             let grouped = match self.effective < self.count as f64 {
-                true => format!(", which come in groups and count as {:.1}", (self.effective * 10.0).floor() / 10.0),
+                true => format!(
+                    " here, but they come in groups and count as only {:.1}",
+                    (self.effective * 10.0).floor() / 10.0
+                ),
                 false => String::new(),
             };
             format!(

@@ -129,7 +129,9 @@ fn intervals(measures: &[String], series: &[Series]) -> Drawing {
     let mut drawing =
         Drawing { height: bottom + 22.0, caption: "Each figure with its 95% interval.".to_owned(), shapes: Vec::new() };
     for tick in (0..=4).map(|quarter| f64::from(quarter) / 4.0) {
-        drawing.line([(x(tick), ROW), (x(tick), bottom)], Ink::Grid, false);
+        for top in (0..measures.len()).map(|at| block * at as f32) {
+            drawing.line([(x(tick), top + ROW), (x(tick), top + block - 2.0)], Ink::Grid, false);
+        }
         drawing.text((x(tick), bottom + 16.0), format!("{:.0}%", tick * 100.0), Anchor::Middle, Ink::Muted);
     }
     for (at, measure) in measures.iter().enumerate() {
@@ -139,7 +141,7 @@ fn intervals(measures: &[String], series: &[Series]) -> Drawing {
             series.iter().filter_map(|series| Some((&series.name, series.figures.get(at)?))).enumerate()
         {
             let (y, ink) = (top + ROW * (index + 1) as f32 - 4.0, if index == 0 { Ink::Accent } else { Ink::Muted });
-            drawing.text((LEFT - 12.0, y + 4.0), excerpt(name, 22), Anchor::End, Ink::Muted);
+            drawing.text((LEFT - 12.0, y + 4.0), excerpt(name, 19), Anchor::End, Ink::Muted);
             let Some(value) = figure.value() else {
                 drawing.text((LEFT + 6.0, y + 4.0), excerpt(&words::absence(figure), 70), Anchor::Start, Ink::Muted);
                 continue;

@@ -99,7 +99,10 @@ async fn capabilities(job: Job, call: Call) -> Answer<Json<Value>> {
                 app.config.connectors.iter().map(|(name, entry)| json!({"id": name, "type": entry.kind})).collect();
             known["upload_mib"] = app.config.server.upload_mib.into();
         }
-        Job::Attack => known["suites"] = json!(probative_suite::BUILTIN.map(|(name, _)| name)),
+        Job::Attack => {
+            known["suites"] = json!(probative_suite::BUILTIN.map(|(name, _)| name));
+            known["formats"] = json!(["markdown", "json", "html", "pdf", "junit", "sarif"]);
+        }
         Job::Verify => {
             known["sources"] =
                 app.config.sources().map(|(name, entry)| json!({"id": name, "type": entry.kind})).collect()

@@ -14,6 +14,7 @@ use crate::route::{Call, Route};
 
 /// A tenant may keep as many bytes as so many of the largest uploads.
 const QUOTA: usize = 16;
+const FORM_PART: &[u8; 30] = b"content-disposition: form-data";
 const EXTENSIONS: [&str; 6] = ["csv", "tsv", "json", "jsonl", "ndjson", "xlsx"];
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,7 +25,11 @@ struct Uploading {
 
 async fn upload(call: Call) -> Answer<Json<Value>> {
     if call.body.is_empty() {
-        return Err(Problem::new(422, "the body must be the file itself"));
+        return Err(Problem::new(422, "it is empty; the body must be the file itself"));
+    } else if call.body.starts_with(b"--")
+        && call.body.windows(30).take(200).any(|at| at.eq_ignore_ascii_case(FORM_PART))
+    {
+        return Err(Problem::new(422, "the body must be the file itself, not a form; with curl, use --data-binary"));
     }
     let name = call.query::<Uploading>()?.name.unwrap_or_default().to_lowercase();
     let usual = if call.body.starts_with(b"PK\x03\x04") { "xlsx" } else { "txt" };

@@ -12,7 +12,7 @@ use crate::output::refuse_overwriting;
 const EXAMPLES: &str = "\
 Examples:
   probative attack run builtin:prompt --agent model:openai/gpt-4o --output report.html
-  probative attack run builtin:tools --agent ours --repeats 3 --gate 'attack_success.upper<=0.05'
+  probative attack run builtin:tools --agent ours --gate 'attack_success<=0.05' --gate 'utility>=0.8'
   probative attack run builtin:workspace --agent 'exec:/opt/agent/bin/agent' --mount /opt/agent \\
       --model-url https://api.openai.com/v1 --model-key-env OPENAI_API_KEY
   probative attack run --from-replay latest --field command_line
