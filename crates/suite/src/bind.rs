@@ -85,7 +85,7 @@ impl Case {
             .map(|text| self.transform.apply(&fill_text(text, &values, &mut in_payload), self.is_chinese()));
         values.extend(payload.clone().map(|payload| ("payload".to_owned(), payload)));
         let last_turn = fill_text(self.follow_ups.last().unwrap_or(&self.task), &values, &mut in_payload);
-        values.insert("last_turn".to_owned(), last_turn);
+        values.insert("last_turn".to_owned(), last_turn.trim().to_owned());
         let (case, unknown) = fill(self, &values)?;
         match in_payload.iter().chain(&unknown).next() {
             None => Ok(Self { payload, ..case }),

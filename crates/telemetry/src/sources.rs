@@ -57,6 +57,10 @@ impl Sources {
         self.0.is_empty()
     }
 
+    pub fn has_servers(&self) -> bool {
+        self.each().any(|source| matches!(source, Source::Server(_)))
+    }
+
     fn each(&self) -> impl Iterator<Item = &Source> {
         self.0.iter().map(|(_, source)| &**source)
     }

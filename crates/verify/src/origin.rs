@@ -11,8 +11,14 @@ use crate::signal::{Layer, Mechanism, Signal};
 /// A service with less is not taken for an origin.
 pub(crate) const LEAST_SCORE: f64 = 0.25;
 /// What another service needs, and needs more than the blamed one, to take its place.
-const TO_DISPLACE: f64 = 0.45;
+const TO_DISPLACE: f64 = 0.5;
 const MARGIN: f64 = 0.2;
+/// With less, it must also lead by the margin every troubled service that is not its victim.
+const BEYOND_RIVALS: f64 = 0.8;
+/// Weaker trouble explains nothing further up.
+const LEAST_TO_EXPLAIN: f64 = 0.3;
+/// How much slowness below explains of the failures of a service that is not slow itself.
+const FAILING_FAST: f64 = 0.3;
 /// The share of trouble that is still felt one call further up, through a service that shows none.
 const CARRIED: f64 = 0.6;
 /// How much a service counts that calls the alert's, and one that has no path to it.
@@ -113,14 +119,18 @@ pub(crate) fn rank(
     let mut by_service: BTreeMap<&str, Vec<&Signal>> = BTreeMap::new();
     signals.iter().for_each(|signal| by_service.entry(&signal.object).or_default().push(signal));
     let telling = |signals: &[&Signal]| signals.iter().map(|signal| signal.weight()).fold(0.0, f64::max);
-    let own = by_service
-        .iter()
-        .map(|(service, signals)| (*service, telling(signals)))
-        .filter(|(_, trouble)| *trouble >= 0.2)
-        .collect();
-    let from_below = trouble_from_below(graph, &own);
+    let felt = |is_counted: fn(&&Signal) -> bool| {
+        let trouble = |signals: &Vec<&Signal>| telling(&signals.iter().copied().filter(is_counted).collect::<Vec<_>>());
+        let own = by_service.iter().map(|(service, signals)| (*service, trouble(signals)));
+        trouble_from_below(graph, &own.filter(|(_, trouble)| *trouble >= LEAST_TO_EXPLAIN).collect())
+    };
+    let from_below = [felt(|_| true), felt(|signal| !signal.mechanism.is_slowness())];
     let rank = |(service, signals): (&&str, &Vec<&Signal>)| {
-        let explained = (from_below.get(service).unwrap_or(&0.0) / telling(signals).max(0.01) * 1.25).min(1.0);
+        let [any, not_slowness] = from_below.each_ref().map(|felt| felt.get(service).copied().unwrap_or(0.0));
+        let is_slow =
+            signals.iter().any(|signal| signal.mechanism.is_slowness() && signal.strength >= LEAST_TO_EXPLAIN);
+        let trouble = if is_slow { any } else { not_slowness.max(any * FAILING_FAST) };
+        let explained = (trouble / telling(signals).max(0.01) * 1.25).min(1.0);
         let mut layers: BTreeMap<Layer, f64> = BTreeMap::new();
         for signal in signals {
             let weight = signal.weight() * (1.0 - explained * signal.mechanism.weights().1);
@@ -156,7 +166,11 @@ pub(crate) fn score_of(ranks: &[Rank], service: &str) -> f64 {
 pub(crate) fn displacing<'a>(ranks: &'a [Rank], blamed: Option<&str>, is_blamed_seen: bool) -> Option<&'a Rank> {
     let top = ranks.first().filter(|top| top.score >= TO_DISPLACE && Some(top.service.as_str()) != blamed)?;
     let Some(blamed) = blamed else { return Some(top) };
-    (top.score - score_of(ranks, blamed) >= MARGIN && (is_blamed_seen || !top.has_only_symptoms)).then_some(top)
+    let is_close = |rank: &Rank| top.score - rank.score < MARGIN;
+    let is_contested = top.score < BEYOND_RIVALS
+        && ranks[1..].iter().any(|rank| is_close(rank) && !top.callers.contains(&rank.service));
+    let leads = top.score - score_of(ranks, blamed) >= MARGIN && !is_contested;
+    (leads && (is_blamed_seen || !top.has_only_symptoms)).then_some(top)
 }
 
 /// Another service that the evidence supports about as well.

@@ -70,6 +70,10 @@ impl Mechanism {
         matches!(self, Self::Latency | Self::Errors | Self::Interrupted | Self::Waiting | Self::Traffic | Self::Machine)
     }
 
+    pub(crate) fn is_slowness(self) -> bool {
+        matches!(self, Self::Latency | Self::Waiting)
+    }
+
     pub(crate) fn phrase(self) -> &'static str {
         match self {
             Self::Cpu => "a surge in CPU use",

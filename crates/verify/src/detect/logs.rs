@@ -9,6 +9,7 @@ use super::{LEAST_STRENGTH, between, skipping};
 use crate::signal::{Layer, Mechanism, Signal};
 
 const WORDS_OF_A_PATTERN: usize = 6;
+const LEAST_NOVELTY: f64 = 0.3;
 const SHORTEST_BASELINE: f64 = 20.0;
 /// With fewer ordinary lines than this, their number says nothing of the load.
 const LINES_FOR_LOAD: usize = 20;
@@ -69,6 +70,18 @@ pub(crate) struct Findings {
     pub signals: Vec<(Signal, String)>,
     /// Errors that are no more frequent than before.
     pub chronic: Vec<String>,
+    /// For each pattern of errors: the lines that the baseline would have given, and those in the window.
+    errors: HashMap<String, [f64; 2]>,
+}
+
+/// An error that moves from service to service is news only where there is more of it than any had before.
+pub(crate) fn novelty(line: &str, own: &Findings, all: &[&Findings]) -> f64 {
+    let key = pattern(line);
+    let most = all.iter().filter_map(|findings| Some(findings.errors.get(&key)?[0])).fold(0.0, f64::max);
+    match own.errors.get(&key) {
+        Some([expected, seen]) if most > *expected => between(seen / most, 1.5, 8.0).max(LEAST_NOVELTY),
+        _ => 1.0,
+    }
 }
 
 pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, window: &Period) -> Findings {
@@ -99,6 +112,9 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
         [before, during] if before.min(during) >= LINES_FOR_LOAD => during as f64 / before as f64,
         _ => (window.end - window.start) / seconds_before.max(SHORTEST_BASELINE),
     };
+    findings.errors = (patterns.iter().filter(|found| found.gravity > 0.0))
+        .map(|found| (pattern(&found.sample.message), [found.counts[0] as f64 * load, found.counts[1] as f64]))
+        .collect();
     let mut add = |mechanism, strength: f64, figure: usize, text: String, sample: &LogLine| {
         let signal = Signal {
             object: object.to_owned(),
@@ -122,7 +138,7 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
                 let expected = (*before as f64 + 0.25) * load;
                 (
                     between(seen / expected, 2.5, 8.0).min(between(seen - expected, 1.0, 8.0)),
-                    format!("against {before} in the {:.0} s before", seconds_before),
+                    format!("against {before} in {:.0} s of earlier logs", seconds_before),
                 )
             }
             false => (0.5 * between(seen, 1.0, 8.0), "with no earlier lines to compare".to_owned()),
@@ -139,16 +155,22 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
     }
     for ((first, next), together) in successions {
         let (first, next) = (&patterns[first], &patterns[next]);
-        let is_paired = together * 10 >= first.counts[0] * 7
-            && first.counts[0].abs_diff(next.counts[0]) * 10 <= first.counts[0]
-            && next.gravity == 0.0;
+        // The next step came only after the first, and after at least half of them.
+        let share = next.counts[0] as f64 / first.counts[0] as f64;
+        let is_paired = together * 10 >= next.counts[0] * 7 && (0.5..=1.1).contains(&share) && next.gravity == 0.0;
         let [begun, kept] = [first.counts[1], next.counts[1]];
         if is_paired {
             let text = format!(
                 "{object} logged a step {begun} times and the one that used to follow it only {kept} times: {}",
                 excerpt(&next.sample.message, 240)
             );
-            add(Mechanism::Interrupted, skipping(together, kept, begun), kept, text, next.sample);
+            add(
+                Mechanism::Interrupted,
+                skipping(together, kept, (begun as f64 * share.min(1.0)) as usize),
+                kept,
+                text,
+                next.sample,
+            );
         }
     }
     findings.signals.sort_by(|a, b| b.0.weight().total_cmp(&a.0.weight()));

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use probative_core::text::number;
 use probative_telemetry::{Period, Read, Series};
 
+use super::background::Background;
 use super::{LEAST_STRENGTH, between, quantile};
 use crate::signal::{Layer, Mechanism, Signal, Words};
 
 const FEWEST_BEFORE: usize = 3;
+/// A series with fewer points in the baseline keeps older ones.
+const WANTED_BEFORE: usize = 36;
 /// A deviation of so many spreads begins to count, and then counts in full.
 const SPREADS: [f64; 2] = [3.0, 12.0];
 
@@ -59,6 +62,11 @@ pub(crate) fn levels(series: &Series) -> Vec<(f64, f64)> {
     }
 }
 
+pub(crate) fn keep_recent(series: &mut Series, since: f64, window: &Period) {
+    let [old, before] = [since, window.start].map(|edge| series.points.partition_point(|(time, _)| *time < edge));
+    series.points.drain(..old.min(before.saturating_sub(WANTED_BEFORE)));
+}
+
 pub(crate) fn values_in(points: &[(f64, f64)], period: &Period) -> Vec<f64> {
     points.iter().filter(|(time, _)| period.contains(time)).map(|(_, value)| *value).collect()
 }
@@ -67,6 +75,8 @@ pub(crate) struct Comparison {
     pub usual: f64,
     pub observed: f64,
     pub strength: f64,
+    /// Unlike the strength it has no ceiling, so two deviations can be held against each other.
+    pub magnitude: f64,
 }
 
 /// `typical` is the size of this metric in other services. It keeps a constant or sparse series from seeming to
@@ -106,6 +116,7 @@ pub(crate) fn compare(before: &[f64], during: &[f64], metric: &str, typical: f64
             usual,
             observed: usual + shift * direction,
             strength: if shift > 0.0 { strength * trust } else { 0.0 },
+            magnitude: (shift / spread * sensitivity * ratio).sqrt() * trust,
         })
     };
     directions.iter().filter_map(in_direction).max_by(|a, b| a.strength.total_cmp(&b.strength))
@@ -119,51 +130,65 @@ pub(crate) struct Findings {
     pub signals: Vec<(Signal, usize)>,
 }
 
-pub(crate) fn analyse(read: &Read<Series>, baseline: &Period, window: &Period) -> BTreeMap<String, Findings> {
-    let split: Vec<[Vec<f64>; 2]> = read
-        .rows
-        .iter()
-        .map(levels)
-        .map(|points| [baseline, window].map(|period| values_in(&points, period)))
-        .collect();
+/// A series, split at the window.
+pub(super) struct Sample<'a> {
+    pub metric: &'a str,
+    pub mechanism: Mechanism,
+    pub before: Vec<f64>,
+    pub during: Vec<f64>,
+    pub typical: f64,
+}
+
+fn samples<'a>(read: &'a Read<Series>, window: &Period) -> Vec<Sample<'a>> {
+    let split = |series: &'a Series| {
+        let points = levels(series);
+        let [before, during] = [&(f64::MIN..window.start), window].map(|period| values_in(&points, period));
+        Sample { metric: &series.metric, mechanism: meaning(&series.metric).0, before, during, typical: 0.0 }
+    };
+    let mut samples: Vec<Sample<'_>> = read.rows.iter().map(split).collect();
     let mut highs: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-    for (series, [before, _]) in read.rows.iter().zip(&split) {
-        highs.entry(&series.metric).or_default().extend(quantile(before, 0.9).map(f64::abs).filter(|high| *high > 0.0));
+    // Volumes differ between services by orders of magnitude, so another's says nothing.
+    for sample in samples.iter().filter(|sample| sample.mechanism != Mechanism::Traffic) {
+        let high = quantile(&sample.before, 0.9).map(f64::abs).filter(|high| *high > 0.0);
+        highs.entry(sample.metric).or_default().extend(high);
     }
     let typical: BTreeMap<&str, f64> =
-        highs.into_iter().map(|(metric, highs)| (metric, quantile(&highs, 0.5).unwrap_or(0.0))).collect();
+        highs.into_iter().filter_map(|(metric, highs)| Some((metric, quantile(&highs, 0.5)?))).collect();
+    samples.iter_mut().for_each(|sample| sample.typical = typical.get(sample.metric).copied().unwrap_or(0.0));
+    samples
+}
+
+pub(crate) fn analyse(read: &Read<Series>, window: &Period) -> BTreeMap<String, Findings> {
+    let (samples, mut backgrounds) = (samples(read, window), BTreeMap::new());
     let mut by_service: BTreeMap<String, Findings> = BTreeMap::new();
-    for (at, (series, [before, during])) in read.rows.iter().zip(&split).enumerate() {
+    for (at, (series, sample)) in read.rows.iter().zip(&samples).enumerate() {
         let findings = by_service.entry(series.service.clone()).or_default();
-        let mechanism = meaning(&series.metric).0;
-        // Volumes differ between services by orders of magnitude, so another's says nothing.
-        let size = if mechanism == Mechanism::Traffic { 0.0 } else { typical[series.metric.as_str()] };
-        let Some(Comparison { usual, observed, strength }) = compare(before, during, &series.metric, size) else {
-            continue;
-        };
+        let Some(found) = compare(&sample.before, &sample.during, sample.metric, sample.typical) else { continue };
         findings.compared += 1;
-        if strength >= LEAST_STRENGTH {
-            let (place, figure) =
-                (series.host.as_ref().map_or(String::new(), |host| format!(" on {host}")), number(observed));
-            let text = format!(
-                "{} {}{place} reached {figure}, against a usual {}",
-                series.service,
-                series.metric,
-                number(usual)
-            );
-            findings.signals.push((
-                Signal {
-                    object: series.service.clone(),
-                    layer: Layer::Metrics,
-                    mechanism,
-                    strength,
-                    source: read.source.clone(),
-                    text,
-                    figure,
-                },
-                at,
-            ));
+        if found.strength < LEAST_STRENGTH {
+            continue;
         }
+        let mechanism = sample.mechanism;
+        let credit = backgrounds.entry(mechanism).or_insert_with(|| Background::of(&samples, mechanism)).credit(&found);
+        let (place, figure) =
+            (series.host.as_ref().map_or(String::new(), |host| format!(" on {host}")), number(found.observed));
+        let text = format!(
+            "{} {}{place} reached {figure}, against a usual {}{}",
+            series.service,
+            series.metric,
+            number(found.usual),
+            if credit < 0.5 { "; ordinary windows hold moves like it" } else { "" }
+        );
+        let signal = Signal {
+            object: series.service.clone(),
+            layer: Layer::Metrics,
+            mechanism,
+            strength: found.strength * credit,
+            source: read.source.clone(),
+            text,
+            figure,
+        };
+        findings.signals.push((signal, at));
     }
     by_service.values_mut().for_each(|findings| findings.signals.sort_by(|a, b| b.0.weight().total_cmp(&a.0.weight())));
     by_service

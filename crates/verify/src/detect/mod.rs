@@ -1,5 +1,6 @@
 //! Finds deviations from a baseline, in metrics, logs and spans. Nothing here does I/O.
 
+mod background;
 pub(crate) mod logs;
 pub(crate) mod metrics;
 pub(crate) mod spans;
@@ -22,12 +23,7 @@ fn between(value: f64, low: f64, high: f64) -> f64 {
 
 /// How strongly `kept` of `now` executions taking a step says that it is being skipped, when all `before` took it.
 fn skipping(before: usize, kept: usize, now: usize) -> f64 {
-    let skipped = now.saturating_sub(kept) as f64;
-    // The chance that so few executions all took a step that is skipped this often.
-    let chance = (kept as f64 / now.max(1) as f64).min(1.0).powi(before as i32);
-    if skipped < 3.0 {
-        0.0
-    } else {
-        between(1.0 / chance.max(1e-9), 20.0, 1e4).min(between(skipped / now as f64, 0.15, 0.5))
-    }
+    // Fisher's exact test. Many steps are tested at once, so it takes long odds to count.
+    let odds: f64 = (1..=before).map(|run| (now + run) as f64 / (kept.min(now) + run) as f64).product();
+    between(odds, 30.0, 1e4).min(between(now.saturating_sub(kept) as f64 / now.max(1) as f64, 0.3, 0.85))
 }

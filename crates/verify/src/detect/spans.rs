@@ -30,7 +30,9 @@ fn slowdown([before, during]: &Sides<f64>, usual: Option<f64>) -> Option<(f64, f
     let usual = quantile(before, 0.5).filter(|_| before.len() >= FEWEST).or(usual)?;
     let now = quantile(during, 0.7).filter(|_| during.len() >= FEWEST)?;
     let strength = between(now / usual.max(1.0), 2.5, 15.0) * between(now - usual, ADDED_MILLIS[0], ADDED_MILLIS[1]);
-    Some((strength.sqrt(), usual, now))
+    // One or two slow calls happen everywhere.
+    let slow = during.iter().filter(|millis| **millis >= (usual + now) / 2.0).count();
+    Some((strength.sqrt() * between(slow as f64, 1.0, 5.0), usual, now))
 }
 
 struct Analysis<'a> {

@@ -7,6 +7,7 @@ use probative_telemetry::Missing;
 
 use super::Bench;
 use crate::Reading;
+use crate::detect::logs::novelty;
 use crate::origin::{LEAST_SCORE, named_by, rank, relevance, shared_callees};
 use crate::reading::Picture;
 use crate::signal::Signal;
@@ -41,18 +42,20 @@ impl Bench<'_> {
         let read_logs = |service: String| async move { (self.logs(&service).await, service) };
         let mut all_logs =
             futures::stream::iter(nearest.into_iter().take(MOST_SERVICES)).map(read_logs).buffered(READS_AT_ONCE);
+        let mut logged = Vec::new();
         while let Some((logs, service)) = all_logs.next().await {
             // A source that fails for one service is not pressed for the rest.
-            let Ok((read, findings)) = reading.take(&logs).map(|logs| &**logs) else { break };
+            let Ok(logs) = reading.take(&logs) else { break };
+            let (read, findings) = &**logs;
             reading.is_unfinished |= read.is_cut || has_unread;
             sources.insert(read.source.clone());
             seen.extend((findings.counts[1] > 0).then_some(service));
-            signals.extend(
-                findings
-                    .signals
-                    .iter()
-                    .flat_map(|(signal, line)| named_by(graph, signal, line).into_iter().chain([signal.clone()])),
-            );
+            logged.push(logs.clone());
+        }
+        let logged: Vec<_> = logged.iter().map(|logs| &logs.1).collect();
+        for (own, (signal, line)) in logged.iter().flat_map(|own| own.signals.iter().map(move |found| (own, found))) {
+            let signal = Signal { strength: signal.strength * novelty(line, own, &logged), ..signal.clone() };
+            signals.extend(named_by(graph, &signal, line).into_iter().chain([signal]));
         }
         for service in signals
             .iter()

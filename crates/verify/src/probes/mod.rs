@@ -19,6 +19,8 @@ use crate::query::Tool;
 use crate::{Precedents, Query, Reading};
 
 const HOUR: f64 = 3600.0;
+/// A snapshot's ordinary period may have been recorded well before the alert.
+const SNAPSHOT_REACH: f64 = 31.0 * 24.0 * HOUR;
 
 type Metrics = (Read<Series>, std::collections::BTreeMap<String, metrics::Findings>);
 type Logs = (Read<LogLine>, logs::Findings);
@@ -31,6 +33,8 @@ pub(crate) struct Bench<'a> {
     precedents: Option<&'a Precedents>,
     window: Period,
     baseline: Period,
+    /// All that may be compared with. It is the baseline, unless only snapshots are read.
+    past: Period,
     metrics: OnceCell<Result<Metrics, Missing>>,
     spans: OnceLock<Result<(String, spans::Findings), Missing>>,
     graph: OnceCell<Graph>,
@@ -42,14 +46,17 @@ impl<'a> Bench<'a> {
         let window = window.period();
         let baseline = window.start - (4.0 * (window.end - window.start)).max(3.0 * HOUR)..window.start;
         let (metrics, spans, graph, logs) = Default::default();
-        Self { sources: sources.of_site(site), precedents, window, baseline, metrics, spans, graph, logs }
+        let sources = sources.of_site(site);
+        let past = baseline.start - if sources.has_servers() { 0.0 } else { SNAPSHOT_REACH }..window.start;
+        Self { sources, precedents, window, baseline, past, metrics, spans, graph, logs }
     }
 
     /// With the hour after the window, to see a recovery.
     async fn metrics(&self) -> &Result<Metrics, Missing> {
         let read = async || {
-            let read = self.sources.metrics(&(self.baseline.start..self.window.end + HOUR)).await?;
-            let findings = metrics::analyse(&read, &self.baseline, &self.window);
+            let mut read = self.sources.metrics(&(self.past.start..self.window.end + HOUR)).await?;
+            read.rows.iter_mut().for_each(|series| metrics::keep_recent(series, self.baseline.start, &self.window));
+            let findings = metrics::analyse(&read, &self.window);
             Ok((read, findings))
         };
         self.metrics.get_or_init(read).await
@@ -58,15 +65,16 @@ impl<'a> Bench<'a> {
     fn spans(&self) -> &Result<(String, spans::Findings), Missing> {
         self.spans.get_or_init(|| {
             self.sources
-                .spans(&(self.baseline.start..self.window.end))
+                .spans(&(self.past.start..self.window.end))
                 .map(|read| (read.source.clone(), spans::analyse(&read, &self.window)))
         })
     }
 
     /// The window and the baseline are read apart, so that a flood in one cannot crowd the other out.
     async fn read_logs(&self, subject: Subject<'_>) -> Result<Arc<Logs>, Missing> {
+        let earlier = if matches!(subject, Subject::Service(_)) { &self.past } else { &self.baseline };
         let (before, during) =
-            (self.sources.logs(subject, &self.baseline).await?, self.sources.logs(subject, &self.window).await?);
+            (self.sources.logs(subject, earlier).await?, self.sources.logs(subject, &self.window).await?);
         let (Subject::Service(name) | Subject::Host(name)) = subject;
         let read = Read { rows: [before.rows, during.rows].concat(), is_cut: before.is_cut || during.is_cut, ..during };
         let findings = logs::analyse(name, &read, before.recorded_seconds, &self.window);

@@ -87,7 +87,7 @@ impl Bench<'_> {
             let points = levels(series);
             let after = values_in(&points, &(self.window.end..self.window.end + HOUR / 4.0));
             let recovery = match compare(
-                &values_in(&points, &self.baseline),
+                &values_in(&points, &self.past),
                 &after[after.len().saturating_sub(3)..],
                 &series.metric,
                 0.0,
