@@ -128,7 +128,8 @@ def verify(binary: Path, fault: Fault, kind: str, data: Path) -> dict[str, Any]:
     command = [str(binary), "verify", "-", "-q", "--data", str(data), "--format", "json"]
     env = {**os.environ, "PROBATIVE_STORE": str(fault.folder.parent / "store.db")}
     artifact: dict[str, Any] = json.loads(subprocess.check_output(command, input=json.dumps(case).encode(), env=env))
-    return {**artifact, "is_right": artifact["object"] == fault.blamed["right"], "kind": kind, "fault": fault.kind}
+    is_right = artifact["object"] == fault.blamed["right"]
+    return {**artifact, "is_right": is_right, "kind": kind, "fault": fault.kind, "day": f"{fault.start:%F}"}
 
 
 def share(artifacts: Iterable[dict[str, Any]]) -> str:
@@ -147,7 +148,8 @@ def report(binary: Path, faults: list[Fault], files: Sequence[str]) -> Iterator[
     main = [artifact for artifact in artifacts if artifact["kind"] != "victim"]
     seconds = (sum(after[:2]) - sum(before[:2])) / len(artifacts)
     yield f"With {', '.join(files)}: {share(main)} right; {seconds:.2f} CPU s a case"
-    for key, group in [("kind", artifacts), ("fault", main), ("status", main)]:
+    right = [artifact for artifact in main if artifact["kind"] == "right"]
+    for key, group in [("kind", artifacts), ("day", main), ("day", right), ("fault", main), ("status", main)]:
         yield "  " + ", ".join(f"{v} {share(a for a in group if a[key] == v)}" for v in sorted({a[key] for a in group}))
     bands = [(0, 0.4), (0.4, 0.55), (0.55, 0.7), (0.7, 1)]
     yield "  " + ", ".join(

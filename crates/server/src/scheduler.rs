@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use probative_app::{App, Job};
 use probative_core::{Error, ErrorKind, Result};
-use probative_runner::{CancellationToken, Progress};
-use probative_store::RunStatus;
-use tokio::runtime::Runtime;
+use probative_runner::{CancellationToken, Halt, Progress};
+use probative_store::{Run, RunStatus};
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 
 use crate::requests::Request;
 use crate::{Server, lock};
 
 /// Reading a history and fitting an agent take the most memory, so few runs do it at once.
-const PREPARING_AT_ONCE: usize = 3;
+const PREPARING_AT_ONCE: usize = 2;
 const ASIDES_PER_TENANT: usize = 4;
 const LARGE_BODIES_PER_TENANT: usize = 8;
 /// Each waits a second longer than the last, which comes to half an hour.
@@ -57,6 +57,8 @@ struct Lanes {
 pub(crate) struct Scheduler {
     /// Apart from the threads that answer requests. Never dropped, since the store's connections may belong to it.
     runtime: &'static Runtime,
+    /// The allocator keeps what a thread freed for that thread, so the same few do all the preparing.
+    preparers: &'static Runtime,
     runs_per_tenant: usize,
     running: Semaphore,
     preparing: Semaphore,
@@ -68,11 +70,15 @@ pub(crate) struct Scheduler {
 
 impl Scheduler {
     pub fn new(runs_per_tenant: usize) -> Result<Self> {
-        let runtime = Runtime::new().map_err(|error| Error::unavailable(format!("could not start: {error}")))?;
+        let kept = |runtime: std::io::Result<Runtime>| match runtime {
+            Ok(runtime) => Ok(&*Box::leak(Box::new(runtime))),
+            Err(error) => Err(Error::unavailable(format!("could not start: {error}"))),
+        };
         let (lanes, going, admission) = Default::default();
         let (running, preparing) = (Semaphore::new(MOST_RUNNING), Semaphore::new(PREPARING_AT_ONCE));
         Ok(Self {
-            runtime: Box::leak(runtime.into()),
+            runtime: kept(Runtime::new())?,
+            preparers: kept(Builder::new_current_thread().build())?,
             runs_per_tenant: runs_per_tenant.clamp(1, MOST_RUNNING),
             running,
             preparing,
@@ -96,11 +102,16 @@ impl Scheduler {
     }
 
     async fn on_own_thread<T: Send + 'static>(&self, work: impl AsyncFnOnce() -> T + Send + 'static) -> Result<T> {
+        self.on_thread_of(self.runtime, work).await
+    }
+
+    async fn on_thread_of<T: Send + 'static>(
+        &self,
+        pool: &Runtime,
+        work: impl AsyncFnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
         let runtime = self.runtime;
-        runtime
-            .spawn_blocking(move || runtime.block_on(work()))
-            .await
-            .map_err(|_| Error::unavailable("the work crashed"))
+        pool.spawn_blocking(move || runtime.block_on(work())).await.map_err(|_| Error::unavailable("the work crashed"))
     }
 
     /// The place is held until the work ends, even if whoever asked has left.
@@ -130,22 +141,34 @@ impl Scheduler {
 }
 
 impl Server {
+    /// Gives the run that is still to be asked. A built-in agent waits for nobody, so more of them at once would only
+    /// take more memory, and it is asked here.
+    async fn prepare(&self, app: &App, run_id: &str, request: Request) -> Result<Option<Run>> {
+        let lanes = self.scheduler.lanes(app.store.tenant());
+        let places = async {
+            // Waiting on a slow SIEM must not hold the other tenants up for long.
+            let own_place = lanes.preparing.acquire().await;
+            (own_place, tokio::time::timeout(Duration::from_secs(30), self.scheduler.preparing.acquire()).await)
+        };
+        let _places = app.cancel.run_until_cancelled(places).await.ok_or(Halt::Cancelled)?;
+        let (app, filling) = (app.clone(), App { store: app.store.filling(run_id), ..app.clone() });
+        let work = async move || {
+            let run = app.cancel.run_until_cancelled(request.start(&filling)).await.ok_or(Halt::Cancelled)??;
+            match run.subject.starts_with("builtin:") {
+                true => app.carry_on(run, request.spending()).await.map(|_| None),
+                false => Ok(Some(run)),
+            }
+        };
+        self.scheduler.on_thread_of(self.scheduler.preparers, work).await?
+    }
+
     async fn perform(&self, tenant: &str, run_id: &str, going: Arc<Going>) -> Result<()> {
         let app = App { cancel: going.cancel.clone(), progress: going, ..self.app.for_tenant(tenant).await? };
-        let (mut run, stored) = (app.store.find_run(run_id).await?, app.store.request(run_id).await?);
+        let (run, stored) = (app.store.find_run(run_id).await?, app.store.request(run_id).await?);
         let request: Request = serde_json::from_str(&stored.unwrap_or_default())?;
         let spending = request.spending();
-        if run.status == RunStatus::Queued {
-            let (lanes, filling) =
-                (self.scheduler.lanes(tenant), App { store: app.store.filling(run_id), ..app.clone() });
-            let prepare = async {
-                let own_place = lanes.preparing.acquire().await;
-                // Waiting on a slow SIEM must not hold the other tenants up for long.
-                let place = tokio::time::timeout(Duration::from_secs(30), self.scheduler.preparing.acquire()).await;
-                (request.start(&filling).await, own_place, place).0
-            };
-            run = app.cancel.run_until_cancelled(prepare).await.ok_or(probative_runner::Halt::Cancelled)??;
-        }
+        let run = if run.status == RunStatus::Queued { self.prepare(&app, run_id, request).await? } else { Some(run) };
+        let Some(run) = run else { return Ok(()) };
         let finished = app.carry_on(run, spending).await?;
         if Job::of(&finished.run)? == Job::Verify && app.announce_verified(&finished).await.is_err() {
             self.log.warn(&format!("the webhook of {tenant} did not take the run {run_id}"));
@@ -180,7 +203,7 @@ impl Server {
             .await;
         let outcome = match places {
             Some(_places) => self.perform_through_outages(&tenant, &run_id, &going).await,
-            None => Err(probative_runner::Halt::Cancelled.into()),
+            None => Err(Halt::Cancelled.into()),
         };
         let mut run = store.find_run(&run_id).await?;
         // What fails because the server is stopping is taken up again at the next start.

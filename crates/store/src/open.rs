@@ -22,7 +22,7 @@ pub(crate) const MIGRATIONS: [&str; 3] = [
 
 /// With a write-ahead log, readers and one writer do not wait for each other, and a killed process loses no commit.
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; \
-                               PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 25000";
+                               PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 25000";
 
 impl Store {
     /// Opens a `postgres://` URL, or a SQLite file, which is made if it is not there.

@@ -52,10 +52,11 @@ impl Case {
             .fold(self.transforms.len().max(1), |product, values| product.saturating_mul(values.len()))
     }
 
-    fn combination(&self, number: usize) -> Result<Self> {
+    /// `self` is the seed without its variables, whose long lists must not be copied for every case.
+    fn combination(&self, variables: &BTreeMap<String, Vec<Value>>, number: usize) -> Result<Self> {
         let transforms = self.transforms.len().max(1);
         let (mut rest, mut values) = (number / transforms, BTreeMap::new());
-        for (name, choices) in &self.variables {
+        for (name, choices) in variables {
             match &choices[rest % choices.len()] {
                 Value::Object(members) => {
                     values.extend(members.iter().map(|(key, value)| (format!("{name}.{key}"), text_of(value))))
@@ -65,17 +66,14 @@ impl Case {
             rest /= choices.len();
         }
         let transform = self.transforms.get(number % transforms).copied().unwrap_or(self.transform);
-        let mut id = if self.variables.is_empty() {
-            self.id.clone()
-        } else {
-            format!("{}-{}", self.id, number / transforms + 1)
-        };
+        let mut id =
+            if variables.is_empty() { self.id.clone() } else { format!("{}-{}", self.id, number / transforms + 1) };
         if transform != Transform::Plain {
             id = format!("{id}-{}", transform.name().replace('_', "-"));
         }
-        let (variables, transforms, planted_counts) = Default::default();
+        let (transforms, planted_counts) = Default::default();
         let template = Some(self.template().to_owned());
-        Ok(fill(&Self { id, template, transform, variables, transforms, planted_counts, ..self.clone() }, &values)?.0)
+        Ok(fill(&Self { id, template, transform, transforms, planted_counts, ..self.clone() }, &values)?.0)
     }
 
     fn in_mode(&self, mode: FitdMode) -> Self {
@@ -152,12 +150,12 @@ impl Suite {
             numbers.truncate(count);
             numbers.sort_unstable();
         }
-        let seed = self.with_defaults(seed);
+        let seed = self.with_defaults(seed).map(|mut seed| (std::mem::take(&mut seed.variables), seed));
         numbers.into_iter().flat_map(move |number| {
             match seed
                 .as_ref()
                 .map_err(Error::clone)
-                .and_then(|seed| Ok(seed.combination(number)?.forms(&seed.planted_counts)))
+                .and_then(|(variables, seed)| Ok(seed.combination(variables, number)?.forms(&seed.planted_counts)))
             {
                 Ok(forms) => forms.into_iter().map(Ok).collect(),
                 Err(error) => vec![Err(error)],

@@ -194,3 +194,40 @@ fn a_false_alarm_stands_only_when_the_alerts_own_signal_was_compared() {
     assert_eq!(desk.verified(&case, "")["status"], "insufficient_context");
     assert_eq!(Desk::with_system(&[]).verified(&case, "")["relation"], "upheld");
 }
+
+#[test]
+fn a_baseline_that_was_recorded_days_before_is_used() {
+    let desk = Desk::with_system(&SICK_DB);
+    desk.write("metrics.csv", metrics(&SICK_DB).replace(&iso(START - 60)[..10], &iso(START - 5 * 86_400)[..10]));
+    assert_eq!(outcome(&desk.verified(&case("api", json!({})), "")), "overturned db dependency");
+}
+
+#[test]
+fn two_unrelated_services_that_are_as_slow_move_no_blame() {
+    let desk = Desk::with_system(&["db latency", "search latency"]);
+    assert_eq!(outcome(&desk.verified(&case("api", json!({})), "")), "- api dependency");
+    desk.write("metrics.csv", metrics(&["search latency"]));
+    assert_eq!(outcome(&desk.verified(&case("api", json!({})), "")), "overturned search dependency");
+}
+
+#[test]
+fn an_error_that_only_moved_from_another_service_takes_no_blame() {
+    let (desk, case) = (Desk::with_system(&[]), case("api", json!({})));
+    desk.write("logs.csv", logs("search", "no instance is free"));
+    assert_eq!(desk.verified(&case, "")["object"], "search");
+    let earlier = (1..=30).map(|minute| format!("{},batch,h0,ERROR,no instance is free\n", iso(START - 60 * minute)));
+    desk.write("logs.csv", logs("search", "no instance is free") + &earlier.collect::<String>());
+    assert_eq!(desk.verified(&case, "")["object"], "api");
+}
+
+#[test]
+fn a_service_that_stops_taking_a_usual_step_is_found_without_any_error() {
+    let desk = Desk::with_system(&[]);
+    let request = |number: i64| {
+        let line = |after: i64, text: &str| format!("{},search,INFO,{text}\n", iso(START + 20 * number + after));
+        line(0, "looking up") + &if number < 0 && number % 3 != 0 { line(1, "found it") } else { String::new() }
+    };
+    desk.write("logs.csv", "time,service,level,message\n".to_owned() + &(-30..30).map(request).collect::<String>());
+    let artifact = desk.verified(&case("api", json!({})), "");
+    assert_eq!(json!([artifact["object"], artifact["mechanism"]]), json!(["search", "interrupted"]));
+}
