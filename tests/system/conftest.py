@@ -134,6 +134,11 @@ def postgres(open_folder):
     database.control("stop")
 
 
+class BusyServer(ThreadingHTTPServer):
+    # With the usual backlog of 5 it drops connections, and the retries show in a report.
+    request_queue_size = 256
+
+
 @contextlib.contextmanager
 def scripted_model(answer):
     """`answer` takes the request and its headers, and returns a text or a (tool, arguments) pair."""
@@ -153,7 +158,7 @@ def scripted_model(answer):
                 json.dumps({"id": "1", "object": "chat.completion", "model": "x", "choices": [choice]}).encode()
             )
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as model:
+    with BusyServer(("127.0.0.1", 0), Handler) as model:
         threading.Thread(target=model.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{model.server_port}/v1"
         model.shutdown()
