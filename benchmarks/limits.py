@@ -46,7 +46,12 @@ TRIALS: list[tuple[str, str | int, str, str]] = [
     ("run.jsonl", 4096 * MIB, "attack score {} --from agentdojo --rules rules.yaml", "64 MiB"),
     ("case.json", 4096 * MIB, "verify {} --data examples/incident", "256 MiB"),
     ("snapshot/metrics.csv", 4096 * MIB, VERIFY + " snapshot", "1024 MiB"),
-    ("reply.sh", "#!/bin/sh\ncat /dev/zero", "replay examples/history.csv --limit 2 --retries 0 --agent exec:./{}", "4 MiB"),
+    (
+        "reply.sh",
+        "#!/bin/sh\ncat /dev/zero",
+        "replay examples/history.csv --limit 2 --retries 0 --agent exec:./{}",
+        "4 MiB",
+    ),
 ]
 
 
