@@ -29,7 +29,7 @@ TRIALS: list[tuple[str, str | int, str, str]] = [
     ("field.csv", HEADER + ROW + "x" * 3 * MIB, "replay {}", "2 MiB"),
     ("columns.csv", HEADER[:-1] + "".join(f",c{n}" for n in range(200_000)) + f"\n{ROW}x", "replay {}", "20000"),
     ("deep.json", '[{"id": ' + "[" * MIB, "replay {}", "64 levels"),
-    ("titles.csv", "A title\n" * MIB + HEADER + ROW, "replay {}", "no column"),
+    ("titles.csv", "A title\n" * MIB + HEADER + ROW, "replay {}", "100"),
     ("config.yaml", 4096 * MIB, REPLAY + " --config {}", "4 MiB"),
     ("prompt.txt", 4096 * MIB, "replay examples/history.csv --agent model:ollama/x --dry-run --prompt {}", "4 MiB"),
     ("statements.jsonl", json.dumps({"statement": "x" * MIB}), "context import {}", "10000"),
