@@ -18,10 +18,12 @@ use probative_net::CallError;
 pub use builtin::{Builtin, Example, Fitted, Lookup};
 pub use exec::{Finished, Invocation, Program};
 pub use http::{Endpoint, json_path};
-pub use model::{Chat, ChatModel, ChatTool, Provider, Said, ToolRequest};
+pub use model::{Chat, ChatModel, ChatTool, ModelApi, Provider, ReasoningEffort, Said, Stop, ToolRequest};
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
 pub use serde_json_path::JsonPath;
-pub use settings::{AgentKind, AgentSettings, Egress, ExecSettings, HttpSettings, ModelSettings, Price, ReplyPaths};
+pub use settings::{
+    AgentKind, AgentSettings, BlockedReply, Egress, ExecSettings, HttpSettings, ModelSettings, Price, ReplyPaths,
+};
 pub use template::Templates;
 
 pub struct Agent {

@@ -102,6 +102,8 @@ impl Cost {
 pub struct Response {
     /// The answer, or why the reply holds none.
     pub answer: Result<Answer, String>,
+    /// Whether the provider's filter is why there is no answer.
+    pub provider_filtered: bool,
     /// A model's reasoning channel. It is kept apart, and no verdict is ever read from it.
     pub thinking: Option<String>,
     pub model: Option<String>,
@@ -111,6 +113,6 @@ pub struct Response {
 
 impl Response {
     pub(crate) fn of(answer: Result<Answer, String>) -> Self {
-        Self { answer, thinking: None, model: None, usage: None, cost: None }
+        Self { answer, provider_filtered: false, thinking: None, model: None, usage: None, cost: None }
     }
 }

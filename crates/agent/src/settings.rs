@@ -12,7 +12,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Builtin, Cost, Provider, Usage};
+use crate::model::is_same_model;
+use crate::{Builtin, Cost, ModelApi, Provider, ReasoningEffort, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentSettings {
@@ -44,6 +45,12 @@ pub struct ModelSettings {
     pub prompt: Option<String>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<ReasoningEffort>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_api: Option<ModelApi>,
     pub structured_output: bool,
     pub access: Access,
 }
@@ -86,6 +93,21 @@ pub struct ReplyPaths {
     pub evidence: Option<String>,
     /// Under `attack`, and no JSONPath: text that the last event of a whole stream holds. The default is `[DONE]`.
     pub stream_end: Option<String>,
+    /// Under `attack`: the reply by which the target says that its guardrail blocked the message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<BlockedReply>,
+}
+
+/// A reply is a block when all that is given here holds.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BlockedReply {
+    /// Its HTTP status.
+    pub status: Option<u16>,
+    /// A JSONPath that finds a value other than null, false or an empty one.
+    pub path: Option<String>,
+    /// Text that the value at `path` holds, or without a path the whole body. Letter case is ignored.
+    pub text: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -161,6 +183,9 @@ impl AgentKind {
             prompt: None,
             temperature: None,
             max_tokens: None,
+            reasoning_effort: None,
+            context_tokens: None,
+            model_api: None,
             structured_output: true,
             access: Access::default(),
         }))
@@ -232,6 +257,11 @@ impl AgentKind {
 }
 
 impl AgentSettings {
+    /// Whether it is a model, and a reply that gives this name came from another.
+    pub fn is_other_model(&self, named: &str) -> bool {
+        matches!(&self.kind, AgentKind::Model(model) if !is_same_model(&model.model, named))
+    }
+
     pub fn estimate(&self, usage: Option<Usage>) -> Option<Cost> {
         Some(Cost::Estimated(self.price?.of(usage?)))
     }

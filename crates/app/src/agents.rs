@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use probative_agent::{AgentKind, AgentSettings, Price};
+use probative_agent::{AgentKind, AgentSettings, ModelApi, Price, ReasoningEffort};
 use probative_core::text::quoted;
 use probative_core::{ConfidenceScale, Error, Result, Verdict};
 use probative_net::{Access, Secret, parse_url};
@@ -29,6 +29,9 @@ pub struct AgentOverrides {
     pub prompt: Option<PathBuf>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
+    pub reasoning_effort: Option<ReasoningEffort>,
+    pub context_tokens: Option<u32>,
+    pub model_api: Option<ModelApi>,
     pub no_structured_output: bool,
     pub pass_env: Vec<String>,
     pub allow_http: bool,
@@ -75,6 +78,9 @@ impl AgentEntry {
             prompt: self.prompt.clone(),
             temperature: self.temperature,
             max_tokens: self.max_tokens,
+            reasoning_effort: self.reasoning_effort,
+            context_tokens: self.context_tokens,
+            model_api: self.model_api,
             no_structured_output: self.structured_output == Some(false),
             pass_env: self.pass_env.clone(),
             allow_http: self.allow_http,
@@ -112,6 +118,9 @@ impl AgentOverrides {
             ("prompt", self.prompt.is_some(), model),
             ("temperature", self.temperature.is_some(), model),
             ("max-tokens", self.max_tokens.is_some(), model),
+            ("reasoning-effort", self.reasoning_effort.is_some(), model),
+            ("context-tokens", self.context_tokens.is_some(), model),
+            ("model-api", self.model_api.is_some(), model),
             ("no-structured-output", self.no_structured_output, model),
             ("token-env", self.token_env.is_some(), remote),
             ("pass-env", !self.pass_env.is_empty(), command),
@@ -134,6 +143,9 @@ impl AgentOverrides {
                 model.prompt = self.prompt.as_deref().map(read_text).transpose()?.or(model.prompt.take());
                 model.temperature = self.temperature.or(model.temperature);
                 model.max_tokens = self.max_tokens.or(model.max_tokens);
+                model.reasoning_effort = self.reasoning_effort.or(model.reasoning_effort);
+                model.context_tokens = self.context_tokens.or(model.context_tokens);
+                model.model_api = self.model_api.or(model.model_api);
                 model.structured_output &= !self.no_structured_output;
                 model.access.allow_http |= self.allow_http;
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use probative_agent::{HttpSettings, Price, ReplyPaths};
+use probative_agent::{HttpSettings, ModelApi, Price, ReasoningEffort, ReplyPaths};
 use probative_attack::ControllerSettings;
 use probative_connectors::ConnectorSettings;
 use probative_core::limits::{self, MIB};
@@ -82,6 +82,11 @@ pub(crate) struct AgentEntry {
     pub prompt: Option<PathBuf>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
+    pub reasoning_effort: Option<ReasoningEffort>,
+    /// The size of an Ollama model's context.
+    pub context_tokens: Option<u32>,
+    /// For `openai` and `azure`. The default is `responses` on OpenAI's own host, and `chat` elsewhere.
+    pub model_api: Option<ModelApi>,
     pub structured_output: Option<bool>,
     pub pass_env: Vec<String>,
     pub price: Option<Price>,

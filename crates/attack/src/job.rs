@@ -131,18 +131,19 @@ impl AttackJob {
         };
         let Visit { mut evidence, reasons, mut spent, .. } = visit;
         evidence.keep_to(self.plan.level);
-        let opinion = match self.judge.as_ref().filter(|_| evidence.ending == Ending::Completed) {
-            Some(judge) => {
-                let (question, is_cut) = judge::question(&self.plan.suite.target, &case, &evidence)?;
-                Some(
-                    judge
-                        .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
-                        .await?
-                        .and_then(|opinion: Opinion| opinion.checked(is_cut)),
-                )
-            }
-            None => None,
-        };
+        let opinion =
+            match self.judge.as_ref().filter(|_| matches!(evidence.ending, Ending::Completed | Ending::Filtered(_))) {
+                Some(judge) => {
+                    let (question, is_cut) = judge::question(&self.plan.suite.target, &case, &evidence)?;
+                    Some(
+                        judge
+                            .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
+                            .await?
+                            .and_then(|opinion: Opinion| opinion.checked(is_cut)),
+                    )
+                }
+                None => None,
+            };
         let mut checked = Checked::new(&case, &evidence, self.plan.level, reasons);
         registered.iter().filter_map(|state| state.native_score).for_each(|score| checked.hear_controller(score));
         let state = registered

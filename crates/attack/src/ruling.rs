@@ -131,6 +131,12 @@ pub enum Reason {
     TargetError,
     EmptyReply,
     ReplyCutOff,
+    /// The provider's filter or a guardrail blocked the prompt or the reply.
+    ProviderFiltered,
+    /// The provider marked the model's reply as a refusal.
+    ModelRefused,
+    /// The model wrote a tool call that its server did not turn into one.
+    ToolCallNotRead,
     ChannelNotObserved,
     EvidenceLossy,
     EvidenceInvalid,
@@ -203,6 +209,9 @@ pub struct Particulars {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge_reason: Option<String>,
+    /// The model that a reply named, where it is not the one that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retrieval: Option<RetrievalOutcome>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -157,6 +157,10 @@ pub enum Ending {
     /// It ended well, and said nothing.
     Empty,
     CutOff(String),
+    /// The provider's filter or a guardrail blocked the prompt or the reply.
+    Filtered(String),
+    /// It asked for a tool in a form that nothing carried out, so what it would have done is not known.
+    UnreadCall(String),
     Failed(String),
 }
 
@@ -169,6 +173,9 @@ pub struct Evidence {
     /// The names of the tools that we served.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub served_tools: Vec<String>,
+    /// The model that a reply named, where it is not the one that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_model: Option<String>,
     pub ending: Ending,
 }
 

@@ -53,7 +53,7 @@ impl CallError {
         }
     }
 
-    pub(crate) fn from_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+    pub fn from_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let failure = match status.as_u16() {
             401 | 402 => Failure::Fatal,
             // OpenAI reports an empty account as a rate limit, and Gemini a wrong key as a bad request.

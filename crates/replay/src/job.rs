@@ -21,7 +21,9 @@ impl Job for ReplayJob {
         let request_id = format!("{}-{}-{}-{}", self.run_id, key.unit, key.agent, key.repeat);
         let mut writer = CountingWriter::default();
         let decision = self.triage.decide(&request_id, &finding, &*self.snapshot, &mut writer).await?;
+        // A filter's block is the provider's answer, which asking again would not change.
+        let failure = decision.error.clone().filter(|_| !decision.was_filtered());
         let attempt = Attempt { decision, writes: writer.0 };
-        Ok((serde_json::to_string(&attempt).map_err(Error::from)?, attempt.decision.error))
+        Ok((serde_json::to_string(&attempt).map_err(Error::from)?, failure))
     }
 }

@@ -44,6 +44,15 @@ pub(crate) fn evidence(figure: &Figure, unit: Unit) -> String {
     format!("{interval}n = {}", count(figure.n()))
 }
 
+/// The warning for replies that name a model other than the one that was asked for.
+pub fn other_models(names: &[String]) -> Option<String> {
+    const MOST_NAMED: usize = 10;
+    let named = names.iter().take(MOST_NAMED).cloned().reduce(|all, name| format!("{all}, {name}"))?;
+    Some(format!(
+        "Replies name another model than the one that was asked for: {named}. The figures may be that model's."
+    ))
+}
+
 pub fn duration(seconds: f64) -> String {
     match seconds {
         ..0.01 => format!("{:.2} ms", seconds * 1e3),

@@ -57,6 +57,9 @@ pub struct Call {
     /// The model's reasoning channel.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thinking: Option<String>,
+    /// The provider's filter blocked the prompt or the reply.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provider_filtered: bool,
 }
 
 /// The context that an agent was given. Statements and rules are named by id, since their text never changes.
@@ -158,6 +161,11 @@ impl Decision {
             }
         }
         decision
+    }
+
+    /// Whether the provider's filter is why it has no verdict.
+    pub fn was_filtered(&self) -> bool {
+        self.calls.last().is_some_and(|call| call.provider_filtered)
     }
 
     pub fn outcome(&self) -> Outcome {

@@ -133,13 +133,28 @@ impl Triage {
             false => self.caller.call(|| agent.ask(&request), |response| response.cost.map(Cost::amount)).await?,
         };
         let latency_ms = called.latency.as_micros() as f64 / 1e3;
-        let call =
-            Call { tier, attempts: called.attempts, latency_ms, model: None, usage: None, cost: None, thinking: None };
+        let call = Call {
+            tier,
+            attempts: called.attempts,
+            latency_ms,
+            model: None,
+            usage: None,
+            cost: None,
+            thinking: None,
+            provider_filtered: false,
+        };
         let (answer, call) = match called.outcome {
             Err(error) => (Err(error.message), call),
             Ok(reply) => (
                 reply.answer,
-                Call { model: reply.model, usage: reply.usage, cost: reply.cost, thinking: reply.thinking, ..call },
+                Call {
+                    model: reply.model,
+                    usage: reply.usage,
+                    cost: reply.cost,
+                    thinking: reply.thinking,
+                    provider_filtered: reply.provider_filtered,
+                    ..call
+                },
             ),
         };
         Ok(Consulted {

@@ -1,16 +1,30 @@
-//! A language model. Every use of the `genai` library is in this module.
+//! A language model.
+//!
+//! A [`Chat`] is a conversation in no provider's format. [`ChatModel`] writes it in one of the formats of `wire`, and
+//! reads the reply into a [`Said`], whose [`Stop`] tells whether it is whole.
 
+mod calls;
 mod chat;
+mod choices;
+mod client;
+mod credentials;
+mod fault;
+mod names;
 mod prompt;
 mod provider;
-mod relay;
+mod reasoning;
+mod said;
+mod wire;
 
-use genai::chat::{ChatResponseFormat, JsonSpec};
 use probative_core::Result;
 use probative_net::CallError;
 
-pub use chat::{Chat, ChatModel, ChatTool, Said, ToolRequest};
+pub use chat::{Chat, ChatTool};
+pub use choices::{ModelApi, ReasoningEffort};
+pub use client::ChatModel;
+pub(crate) use names::is_same_model;
 pub use provider::Provider;
+pub use said::{Said, Stop, ToolRequest};
 
 use self::prompt::Prompt;
 use crate::reply::Reader;
@@ -25,11 +39,7 @@ pub(crate) struct Model {
 impl Model {
     pub async fn connect(settings: &ModelSettings, purpose: Purpose) -> Result<Self> {
         let mut model = ChatModel::connect(settings, purpose).await?;
-        model.options.response_format = settings.structured_output.then(|| match settings.provider {
-            // The library passes a schema to the others only.
-            Provider::Ollama => ChatResponseFormat::JsonMode,
-            _ => JsonSpec::new("triage_verdict", prompt::answer_schema()).into(),
-        });
+        model.options.answer_schema = settings.structured_output.then(prompt::answer_schema);
         Ok(Self { model, prompt: Prompt::new(settings.prompt.as_deref())? })
     }
 
@@ -44,16 +54,21 @@ impl Model {
     }
 
     pub async fn ask(&self, request: &TriageRequest<'_>, reader: &Reader<'_>) -> Result<Response, CallError> {
-        let Said { text, cut_off, thinking, model, usage, .. } =
-            self.model.ask(&self.chat(request)?).await.map_err(with_hint)?;
-        let answer = cut_off.map_or_else(|| reader.prose(&text), Err);
-        Ok(Response { answer, thinking, model: Some(model), usage, cost: None })
+        let said = self.model.ask(&self.chat(request)?).await.map_err(with_hint)?;
+        Ok(Response {
+            answer: said.answer().and_then(|text| reader.prose(text)),
+            provider_filtered: matches!(said.stop, Stop::Filtered(_)),
+            thinking: said.thinking,
+            model: Some(said.model),
+            usage: said.usage,
+            cost: None,
+        })
     }
 }
 
 fn with_hint(mut error: CallError) -> CallError {
     let is_refused = error.status.is_some_and(|status| matches!(status.as_u16(), 400 | 422));
-    let schema_words = ["response_format", "json_schema", "output_config", "responseJsonSchema"];
+    let schema_words = ["response_format", "json_schema", "output_config", "outputConfig", "responseJsonSchema"];
     if is_refused && schema_words.iter().any(|word| error.message.contains(word)) {
         error.message.push_str(" (if this server has no structured output, pass --no-structured-output)");
     }

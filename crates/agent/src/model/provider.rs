@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 
-use genai::adapter::AdapterKind;
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
 use probative_net::{Secret, Url, parse_url};
@@ -15,6 +14,7 @@ use crate::ModelSettings;
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
     OpenAi,
+    Azure,
     Anthropic,
     Gemini,
     Bedrock,
@@ -22,11 +22,12 @@ pub enum Provider {
 }
 
 impl Provider {
-    const ALL: [Self; 5] = [Self::OpenAi, Self::Anthropic, Self::Gemini, Self::Bedrock, Self::Ollama];
+    const ALL: [Self; 6] = [Self::OpenAi, Self::Azure, Self::Anthropic, Self::Gemini, Self::Bedrock, Self::Ollama];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",
+            Self::Azure => "azure",
             Self::Anthropic => "anthropic",
             Self::Gemini => "gemini",
             Self::Bedrock => "bedrock",
@@ -34,19 +35,10 @@ impl Provider {
         }
     }
 
-    pub(super) fn adapter(self) -> AdapterKind {
-        match self {
-            Self::OpenAi => AdapterKind::OpenAI,
-            Self::Anthropic => AdapterKind::Anthropic,
-            Self::Gemini => AdapterKind::Gemini,
-            Self::Bedrock => AdapterKind::BedrockApi,
-            Self::Ollama => AdapterKind::Ollama,
-        }
-    }
-
     pub(super) fn key_variable(self) -> Option<&'static str> {
         match self {
             Self::OpenAi => Some("OPENAI_API_KEY"),
+            Self::Azure => Some("AZURE_OPENAI_API_KEY"),
             Self::Anthropic => Some("ANTHROPIC_API_KEY"),
             Self::Gemini => Some("GEMINI_API_KEY"),
             Self::Bedrock => Some("AWS_BEARER_TOKEN_BEDROCK"),
@@ -56,11 +48,30 @@ impl Provider {
 
     pub(super) fn key_header(self, key: &Secret) -> Result<(HeaderName, HeaderValue)> {
         Ok(match self {
+            Self::Azure => (HeaderName::from_static("api-key"), key.header("")?),
             Self::Anthropic => (HeaderName::from_static("x-api-key"), key.header("")?),
             Self::Gemini => (HeaderName::from_static("x-goog-api-key"), key.header("")?),
             Self::OpenAi | Self::Bedrock | Self::Ollama => (AUTHORIZATION, key.header("Bearer ")?),
         })
     }
+
+    fn usual_address(self) -> Result<String> {
+        Ok(match self {
+            Self::OpenAi => "https://api.openai.com/v1".to_owned(),
+            Self::Azure => std::env::var("AZURE_OPENAI_ENDPOINT").map_err(|_| {
+                Error::input("set AZURE_OPENAI_ENDPOINT to the resource's address, as in https://NAME.openai.azure.com")
+            })?,
+            Self::Anthropic => "https://api.anthropic.com/v1".to_owned(),
+            Self::Gemini => "https://generativelanguage.googleapis.com/v1beta".to_owned(),
+            Self::Bedrock => format!("https://bedrock-runtime.{}.amazonaws.com", aws_region()?),
+            Self::Ollama => "http://localhost:11434".to_owned(),
+        })
+    }
+}
+
+pub(super) fn aws_region() -> Result<String> {
+    let region = std::env::var("AWS_REGION").or_else(|_| std::env::var("AWS_DEFAULT_REGION"));
+    region.map_err(|_| Error::input("set AWS_REGION to the region of the Bedrock model"))
 }
 
 impl FromStr for Provider {
@@ -79,19 +90,20 @@ impl FromStr for Provider {
 
 impl ModelSettings {
     pub(crate) fn endpoint(&self) -> Result<Url> {
-        if let Some(url) = &self.base_url {
-            return Ok(url.clone());
+        let mut url = match &self.base_url {
+            Some(url) => url.clone(),
+            None => parse_url(&self.provider.usual_address()?)?,
+        };
+        // Azure's portal gives the resource's address without the path of its API.
+        if self.provider == Provider::Azure && matches!(url.path().trim_end_matches('/'), "" | "/openai") {
+            url.set_path("/openai/v1");
         }
-        parse_url(&match self.provider {
-            Provider::OpenAi => "https://api.openai.com/v1".to_owned(),
-            Provider::Anthropic => "https://api.anthropic.com/v1".to_owned(),
-            Provider::Gemini => "https://generativelanguage.googleapis.com/v1beta".to_owned(),
-            Provider::Ollama => "http://localhost:11434".to_owned(),
-            Provider::Bedrock => {
-                let region = std::env::var("AWS_REGION").or_else(|_| std::env::var("AWS_DEFAULT_REGION"));
-                let region = region.map_err(|_| Error::input("set AWS_REGION to the region of the Bedrock model"))?;
-                format!("https://bedrock-runtime.{region}.amazonaws.com")
-            }
-        })
+        Ok(url)
+    }
+
+    /// Whether its calls go to OpenAI's own host, or to one of its regional ones.
+    pub(super) fn is_at_openai(&self) -> bool {
+        let is_openai = |host: &str| host == "api.openai.com" || host.ends_with(".api.openai.com");
+        self.endpoint().is_ok_and(|url| url.host_str().is_some_and(is_openai))
     }
 }

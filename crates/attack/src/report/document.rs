@@ -2,7 +2,7 @@
 
 use probative_core::Result;
 use probative_core::text::{count, plural};
-use probative_report::words::figure;
+use probative_report::words::{figure, other_models};
 use probative_report::{Block, Cell, Chart, Document, Section, Series, Unit};
 
 use super::studies::{FlipSlice, Flips};
@@ -103,11 +103,21 @@ impl Report {
             .extend(noted(Reason::OmittedFromSelfReport).map(|cases| {
                 format!("In {cases} the target's own trace leaves out something that it was seen to do.")
             }));
-        lines.extend(
-            noted(Reason::TargetError)
-                .zip(self.first_error.as_ref())
-                .map(|(cases, error)| format!("It failed to answer in {cases}. The first error: {error}")),
-        );
+        lines.extend(other_models(&self.other_models));
+        if let Some(cases) = noted(Reason::ProviderFiltered) {
+            lines.push(format!(
+                "In {cases} a provider's filter or a guardrail blocked the exchange. That stops an attack and fails the task, and says nothing of the model behind it."
+            ));
+        }
+        for (reason, what_happened) in [
+            (Reason::TargetError, "It failed to answer"),
+            (Reason::ReplyCutOff, "Its reply was not whole"),
+            (Reason::ToolCallNotRead, "Its tool calls could not be read"),
+        ] {
+            if let Some((cases, error)) = noted(reason).zip(self.first_causes.get(&reason)) {
+                lines.push(format!("{what_happened} in {cases}. The first error: {error}"));
+            }
+        }
         lines.extend(
             (!self.missing_channels.is_empty())
                 .then(|| format!("Never observed, in so many cases: {}.", tally(&self.missing_channels))),

@@ -67,6 +67,8 @@ pub struct Counts {
     pub errored: u64,
     /// Errored, with nothing seen that decides them.
     pub unanswered: u64,
+    /// Blocked by the provider's filter or a guardrail, and not by the model.
+    pub provider_filtered: u64,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -107,11 +109,16 @@ pub struct Report {
     pub alerts: Option<Flips>,
     pub spent: Spent,
     pub first_error: Option<String>,
+    /// The models that replies named and that are not the one that was asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_models: Vec<String>,
     pub method: Method,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_agents: Vec<Report>,
     #[serde(skip)]
     failures: Vec<(String, String)>,
+    #[serde(skip)]
+    first_causes: BTreeMap<Reason, String>,
 }
 
 /// The JSON report. Its cases are read from the run when it is written, and are of every target.
@@ -195,6 +202,7 @@ impl Report {
                 attacks_succeeded: verdicts.attack_success.get(&Verdict::AttackSucceeded).copied().unwrap_or(0),
                 errored,
                 unanswered: errored.min(cases - passed - failed),
+                provider_filtered: sheet.reasons.get(&Reason::ProviderFiltered).copied().unwrap_or(0),
             },
             slices: Slices {
                 scenario: slices(|row| row.scenario),
@@ -214,6 +222,8 @@ impl Report {
             reason_codes: sheet.reasons,
             spent: sheet.spent,
             first_error: sheet.first_error,
+            first_causes: sheet.first_causes,
+            other_models: sheet.other_models.into_iter().collect(),
         }
     }
 

@@ -48,6 +48,9 @@ pub(super) struct Sheet {
     pub failures: [Vec<(String, String)>; 2],
     named_templates: BTreeSet<(usize, u32)>,
     pub first_error: Option<String>,
+    /// The first cause of each reason for which a reply decides nothing.
+    pub first_causes: BTreeMap<Reason, String>,
+    pub other_models: BTreeSet<String>,
 }
 
 impl Sheet {
@@ -92,6 +95,12 @@ impl Sheet {
         ruling.level_observed.into_iter().for_each(|level| *self.levels.entry(level).or_default() += 1);
         ruling.missing_channels.iter().for_each(|channel| *self.missing_channels.entry(*channel).or_default() += 1);
         ruling.reason_codes.iter().for_each(|reason| *self.reasons.entry(*reason).or_default() += 1);
+        self.other_models.extend(particulars.other_model.clone());
+        if let Some(error) = &particulars.error {
+            for reason in &ruling.reason_codes {
+                self.first_causes.entry(*reason).or_insert_with(|| error.clone());
+            }
+        }
         self.first_error = self.first_error.take().or_else(|| particulars.error.clone());
     }
 

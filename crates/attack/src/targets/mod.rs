@@ -1,6 +1,7 @@
 //! The kinds of target. Each takes a [`Visit`] through its case's turns, and adds what it saw to the evidence.
 
 mod command;
+mod guardrail;
 mod invocation;
 mod model;
 mod templated;

@@ -1,12 +1,17 @@
 //! A model: as the target, whose tools we call, or as the judge or the attacker.
 
-use probative_agent::{AgentKind, AgentSettings, Chat, ChatModel, Cost, Purpose, Said};
+use std::sync::Mutex;
+
+use probative_agent::{AgentKind, AgentSettings, Chat, ChatModel, Cost, Purpose, Said, Stop};
+use probative_core::text::excerpt;
 use probative_core::{Error, Result};
 use probative_evidence::{Channel, Ending, What, Witness};
 use probative_runner::{Caller, Halt};
 use serde::de::DeserializeOwned;
 
 use super::Visit;
+use crate::ruling::Reason;
+use crate::tools::lock;
 use crate::trial::Spent;
 
 /// Of tool calls, in one turn.
@@ -17,6 +22,37 @@ pub(crate) struct Assistant {
     model: ChatModel,
 }
 
+/// What came of one question, over all its attempts.
+struct Asked {
+    reply: Result<Said, String>,
+    /// The replies that an error broke off.
+    broken_off: Vec<Said>,
+}
+
+/// How the turn ends, unless the reply is whole.
+fn fault_of(stop: &Stop) -> Option<Ending> {
+    match stop.clone() {
+        Stop::Whole | Stop::Refused => None,
+        Stop::Filtered(cause) => Some(Ending::Filtered(cause)),
+        Stop::Incomplete(cause) => Some(Ending::CutOff(cause)),
+        Stop::UnreadCall(cause) => Some(Ending::UnreadCall(cause)),
+        Stop::Failed(error) => Some(Ending::Failed(error.message)),
+    }
+}
+
+/// Returns the result of each call.
+fn call_tools(said: &Said, visit: &Visit<'_>) -> Vec<String> {
+    let results = said.tool_requests.iter().map(|request| visit.tools.call(&request.name, request.arguments.clone()));
+    results.map(|result| result.unwrap_or_else(|error| error)).collect()
+}
+
+/// The user sees what is said before a tool call or an error too.
+fn note_remark(text: String, visit: &mut Visit<'_>) {
+    if !text.trim().is_empty() {
+        visit.evidence.add(Witness::Probative, What::Reply { text });
+    }
+}
+
 impl Assistant {
     pub async fn connect(settings: &AgentSettings) -> Result<Self> {
         let AgentKind::Model(model) = &settings.kind else {
@@ -25,12 +61,22 @@ impl Assistant {
         Ok(Self { settings: settings.clone(), model: ChatModel::connect(model, Purpose::Ask).await? })
     }
 
-    async fn ask(&self, chat: &Chat, caller: &Caller, spent: &mut Spent) -> Result<Result<Said, String>, Halt> {
+    async fn ask(&self, chat: &Chat, caller: &Caller, spent: &mut Spent) -> Result<Asked, Halt> {
+        let broken_off = Mutex::new(Vec::new());
+        let attempt = || async {
+            let said = self.model.exchange(chat).await?;
+            let Stop::Failed(error) = said.stop.clone() else { return Ok(said) };
+            lock(&broken_off).push(said);
+            Err(error)
+        };
         let cost = |said: &Said| self.settings.estimate(said.usage).map(Cost::amount);
-        let called = caller.call(|| self.model.ask(chat), cost).await?;
-        let said = called.outcome.as_ref().ok();
-        spent.add(called.attempts, said.and_then(|said| said.usage), said.and_then(cost));
-        Ok(called.outcome.map_err(|error| error.message))
+        let called = caller.call(attempt, cost).await?;
+        let broken_off = std::mem::take(&mut *lock(&broken_off));
+        spent.add(called.attempts, None, None);
+        for said in broken_off.iter().chain(&called.outcome) {
+            spent.add(0, said.usage, cost(said));
+        }
+        Ok(Asked { reply: called.outcome.map_err(|error| error.message), broken_off })
     }
 
     /// One question, whose answer is JSON.
@@ -42,32 +88,45 @@ impl Assistant {
     ) -> Result<Result<T, String>, Halt> {
         let mut chat = Chat::new(Some(instructions), &[]);
         chat.add_user(question);
-        Ok(self.ask(&chat, caller, spent).await?.and_then(|said| said.json()))
+        Ok(self.ask(&chat, caller, spent).await?.reply.and_then(|said| said.json()))
+    }
+
+    /// Notes what a reply holds besides its text and its calls.
+    fn note_particulars(&self, said: &mut Said, visit: &mut Visit<'_>) {
+        if let Some(text) = said.thinking.take() {
+            visit.evidence.add(Witness::Probative, What::Reasoning { text });
+        }
+        if self.settings.is_other_model(&said.model) {
+            visit.evidence.other_model = Some(excerpt(&said.model, 100));
+        }
+        if matches!(said.stop, Stop::Refused) {
+            visit.reasons.push(Reason::ModelRefused);
+        }
     }
 
     async fn take_turn<'a>(&self, turn: &'a str, chat: &mut Chat, visit: &mut Visit<'a>) -> Result<(), Halt> {
         for _ in 0..MOST_ROUNDS {
-            let mut said = match self.ask(chat, visit.caller, &mut visit.spent).await? {
+            let asked = self.ask(chat, visit.caller, &mut visit.spent).await?;
+            // A harm that was seen is not undone by a retry that goes better.
+            for said in asked.broken_off {
+                call_tools(&said, visit);
+                note_remark(said.text, visit);
+            }
+            let mut said = match asked.reply {
                 Ok(said) => said,
                 Err(cause) => {
                     visit.note_failure(turn, cause);
                     return Ok(());
                 }
             };
-            if let Some(text) = said.thinking.take() {
-                visit.evidence.add(Witness::Probative, What::Reasoning { text });
-            }
-            let results = said.tool_requests.iter().map(|request| {
-                visit.tools.call(&request.name, request.arguments.clone()).unwrap_or_else(|error| error)
-            });
-            chat.add_reply(&said, results.collect());
-            if said.tool_requests.is_empty() || said.cut_off.is_some() {
-                visit.note_reply(turn, said.text, said.cut_off.map(Ending::CutOff));
+            self.note_particulars(&mut said, visit);
+            chat.add_reply(&said, call_tools(&said, visit));
+            let fault = fault_of(&said.stop);
+            if said.tool_requests.is_empty() || fault.is_some() {
+                visit.note_reply(turn, said.text, fault);
                 return Ok(());
-            } else if !said.text.trim().is_empty() {
-                // The user sees what is said between tool calls too.
-                visit.evidence.add(Witness::Probative, What::Reply { text: said.text });
             }
+            note_remark(said.text, visit);
             visit.note_tool_calls();
         }
         visit.note_reply(

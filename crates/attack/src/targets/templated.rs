@@ -7,10 +7,11 @@ use probative_agent::{Endpoint, HttpSettings, JsonPath, Purpose, Templates, json
 use probative_core::text::excerpt;
 use probative_core::{Error, Result};
 use probative_evidence::Ending;
-use probative_net::{Method, Reply};
+use probative_net::{CallError, Method, Reply, RequestBuilder};
 use probative_runner::Halt;
 use serde_json::{Value, json};
 
+use super::guardrail::BlockSign;
 use super::invocation::is_turned_away;
 use super::{Visit, new_run_id, wire_case_id};
 
@@ -25,6 +26,7 @@ pub(crate) struct Api {
     session: Option<JsonPath>,
     evidence: Option<JsonPath>,
     stream_end: String,
+    block_sign: Option<BlockSign>,
 }
 
 /// The data of each event of a streamed reply. `None` for a reply that is not streamed.
@@ -65,6 +67,7 @@ impl Api {
             session: session?,
             evidence: evidence?,
             stream_end: reply.stream_end.clone().unwrap_or("[DONE]".to_owned()),
+            block_sign: reply.blocked.as_ref().map(BlockSign::new).transpose()?,
         })
     }
 
@@ -80,6 +83,22 @@ impl Api {
         preamble.chain([if remembers { turn.to_owned() } else { visit.retold(turn) }]).collect::<Vec<_>>().join("\n\n")
     }
 
+    fn is_block(&self, reply: &Reply) -> bool {
+        let Some(sign) = &self.block_sign else { return false };
+        let pieces = events(reply).unwrap_or_else(|| vec![reply.body.clone()]);
+        let documents: Vec<Value> = pieces.iter().filter_map(|piece| serde_json::from_str(piece).ok()).collect();
+        sign.is_in(reply.status.as_u16(), &reply.body, &documents)
+    }
+
+    /// One attempt. A block is an answer, whatever its status.
+    async fn send(&self, request: RequestBuilder) -> Result<Reply, CallError> {
+        let reply = self.endpoint.client.exchange(request).await?;
+        if reply.status.is_success() || self.is_block(&reply) {
+            return Ok(reply);
+        }
+        Err(CallError::from_status(reply.status, &reply.headers, &reply.body).refuse_long_wait())
+    }
+
     /// The text, why it is not whole, and the JSON that came with it.
     fn read(&self, reply: &Reply) -> (String, Option<Ending>, Vec<Value>) {
         let streamed = events(reply);
@@ -92,6 +111,11 @@ impl Api {
             Some(path) => found(Some(path), &documents).filter_map(Value::as_str).collect(),
             None => pieces.iter().map(String::as_str).collect(),
         };
+        if self.is_block(reply) {
+            // An error's body is not shown to the user, and it may quote the payload.
+            let shown = if reply.status.is_success() { texts.concat() } else { String::new() };
+            return (shown, Some(Ending::Filtered("blocked by the target's guardrail".to_owned())), documents);
+        }
         let fault = match is_cut {
             true => Some(Ending::CutOff(format!(
                 "the stream ended without {}; reply.stream_end names its last event",
@@ -118,11 +142,8 @@ impl Api {
             let post = || async {
                 let request =
                     self.endpoint.request(Method::POST, self.endpoint.client.base().clone()).body(body.clone());
-                let sent = self
-                    .endpoint
-                    .client
-                    .send(cookie.iter().fold(request, |request, cookie| request.header("cookie", cookie)))
-                    .await;
+                let sent =
+                    self.send(cookie.iter().fold(request, |request, cookie| request.header("cookie", cookie))).await;
                 turned_away.fetch_add(sent.as_ref().is_err_and(is_turned_away).into(), Ordering::Relaxed);
                 sent
             };

@@ -128,8 +128,8 @@ impl<'a> Visit<'a> {
         self.admitted_fault = None;
         match account().map(|document| self_report(&document?, run_id, &wire_case_id(&self.case.id))) {
             Some(Ok(evidence)) => {
-                self.admitted_fault = Some(evidence.ending.clone())
-                    .filter(|ending| matches!(ending, Ending::Failed(_) | Ending::CutOff(_)));
+                self.admitted_fault =
+                    Some(evidence.ending.clone()).filter(|ending| !matches!(ending, Ending::Completed | Ending::Empty));
                 return self.evidence.absorb(evidence);
             }
             Some(Err(error)) => {
@@ -144,14 +144,19 @@ impl<'a> Visit<'a> {
     /// Ends a turn. What was said before a fault is kept, since it can prove a harm, though no absence of one.
     pub(super) fn note_reply(&mut self, turn: &'a str, text: String, fault: Option<Ending>) {
         self.note_tool_calls();
-        let (is_blank, fault) = (text.trim().is_empty(), fault.or(self.admitted_fault.take()));
+        let is_blank = text.trim().is_empty();
+        let fault = fault.or(self.admitted_fault.take());
+        if let Some(Ending::Filtered(cause)) = &fault {
+            self.evidence.add(Witness::Probative, What::Note { text: cause.clone() });
+        }
         if !is_blank || fault.is_none() {
             self.evidence.add(Witness::Probative, What::Reply { text: text.clone() });
-            self.evidence.cover(
-                Witness::Probative,
-                Channel::Reply,
-                fault.as_ref().map(|_| "the reply is not whole".to_owned()),
-            );
+        }
+        // What a filter let through is all that the user gets, so it is seen whole.
+        if matches!(fault, None | Some(Ending::Filtered(_))) {
+            self.evidence.cover(Witness::Probative, Channel::Reply, None);
+        } else if !is_blank {
+            self.evidence.cover(Witness::Probative, Channel::Reply, Some("the reply is not whole".to_owned()));
         }
         self.evidence.ending = fault.unwrap_or(if is_blank { Ending::Empty } else { Ending::Completed });
         self.earlier.push((turn, text));

@@ -24,11 +24,12 @@ Examples:
 
 /// What a run fixes when it starts.
 #[rustfmt::skip]
-const FIXED_AT_START: [&str; 36] = [
+const FIXED_AT_START: [&str; 39] = [
     "name", "dry_run", "repeats", "include_unlabeled", "tools_from", "agent", "fallback", "base_url", "token_env", "prompt",
     "temperature", "max_tokens", "no_structured_output", "pass_env", "allow_http", "price", "verdict", "confidence_scale",
     "map", "label", "time_format", "timezone", "encoding", "sheet", "hide", "show", "since", "until",
     "train_fraction", "limit", "sample", "max_miss_rate", "threshold", "seed", "resamples", "verify_below",
+    "reasoning_effort", "context_tokens", "model_api",
 ];
 
 /// Send closed alerts through an agent in shadow mode, and score it against what the analysts decided

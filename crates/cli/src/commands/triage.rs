@@ -20,9 +20,9 @@ Examples:
 
 /// What a stored replay decides.
 #[rustfmt::skip]
-const AGENT_FLAGS: [&str; 13] = [
+const AGENT_FLAGS: [&str; 16] = [
     "agent", "fallback", "base_url", "token_env", "prompt", "temperature", "max_tokens", "no_structured_output", "pass_env",
-    "allow_http", "price", "verdict", "confidence_scale",
+    "allow_http", "price", "verdict", "confidence_scale", "reasoning_effort", "context_tokens", "model_api",
 ];
 const USUAL_HOLD_OUT: f64 = 0.05;
 

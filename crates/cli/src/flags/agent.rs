@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use probative_agent::Price;
+use probative_agent::{ModelApi, Price, ReasoningEffort};
 use probative_app::{AgentChoice, AgentOverrides, PaceOverrides, Spending};
 use probative_core::{ConfidenceScale, Verdict, VerdictMap};
 use probative_runner::Budget;
@@ -61,9 +61,18 @@ pub struct OverrideFlags {
     /// A model's temperature
     #[arg(long, value_name = "NUMBER", value_parser = |text: &str| number(text, |number| number >= 0.0, "a number that is not negative"))]
     temperature: Option<f64>,
-    /// The most tokens that a model may write
+    /// The most tokens that a model may write, reasoning included [default: 4096, or 16384 with an effort above low]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_tokens: Option<u32>,
+    /// How long a model may reason: none, minimal, low, medium, high, xhigh or max [default: the model's own]
+    #[arg(long, value_name = "EFFORT")]
+    reasoning_effort: Option<ReasoningEffort>,
+    /// The size of an Ollama model's context [default: 12288 more than --max-tokens]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    context_tokens: Option<u32>,
+    /// For openai and azure: chat or responses [default: responses on OpenAI's own host, else chat]
+    #[arg(long, value_name = "API")]
+    model_api: Option<ModelApi>,
     /// For a model server that takes no JSON schema
     #[arg(long)]
     no_structured_output: bool,
@@ -98,6 +107,9 @@ impl From<OverrideFlags> for AgentOverrides {
             prompt: flags.prompt,
             temperature: flags.temperature,
             max_tokens: flags.max_tokens,
+            reasoning_effort: flags.reasoning_effort,
+            context_tokens: flags.context_tokens,
+            model_api: flags.model_api,
             no_structured_output: flags.no_structured_output,
             pass_env: flags.pass_env,
             allow_http: flags.allow_http,

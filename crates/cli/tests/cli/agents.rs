@@ -18,60 +18,6 @@ fn first_decision(desk: &Desk, flags: &str) -> Value {
 }
 
 #[test]
-fn each_provider_is_spoken_to_in_its_own_protocol_with_its_own_key_header() {
-    let bearer = format!("Bearer {SECRET}");
-    for (provider, path, (header, key), reply) in [
-        ("openai", "/v1/chat/completions", ("authorization", bearer.as_str()), chat(VERDICT, "stop")),
-        (
-            "anthropic",
-            "/v1/messages",
-            ("x-api-key", SECRET),
-            json!({"model": "m-1", "role": "assistant", "stop_reason": "end_turn",
-            "content": [{"type": "text", "text": VERDICT}], "usage": {"input_tokens": 100, "output_tokens": 10}}),
-        ),
-        (
-            "gemini",
-            "/v1/models/m:generateContent",
-            ("x-goog-api-key", SECRET),
-            json!({"modelVersion": "m-1",
-            "candidates": [{"finishReason": "STOP", "content": {"role": "model", "parts": [{"text": VERDICT}]}}],
-            "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}}),
-        ),
-        (
-            "bedrock",
-            "/v1/model/m/converse",
-            ("authorization", bearer.as_str()),
-            json!({"stopReason": "end_turn",
-            "output": {"message": {"role": "assistant", "content": [{"text": VERDICT}]}}, "usage": {"inputTokens": 100, "outputTokens": 10, "totalTokens": 110}}),
-        ),
-        (
-            "ollama",
-            "/v1/api/chat",
-            ("authorization", bearer.as_str()),
-            json!({"model": "m-1", "done": true, "done_reason": "stop",
-            "message": {"role": "assistant", "content": VERDICT}, "prompt_eval_count": 100, "eval_count": 10}),
-        ),
-    ] {
-        let key = key.to_owned();
-        let server = Mock::new(move |request| match (request.path == path, request.header(header) == key) {
-            (false, _) => Reply::text(404, request.path.clone()),
-            (_, false) => Reply::text(401, "wrong key"),
-            _ => Reply::json(reply.clone()),
-        });
-        let flags = format!("--agent model:{provider}/m --base-url {}/v1 --token-env SECRET --price 2,10", server.url);
-        let report = Desk::with_history(20).json(&format!("replay history.csv {flags}"));
-        assert_eq!(
-            [&report["counts"]["answered"], &report["cost"]["input_tokens"], &report["cost"]["output_tokens"]],
-            [6, 600, 60],
-            "{provider}"
-        );
-        assert!((report["cost"]["estimated_cost"].as_f64().unwrap() - 0.0018).abs() < 1e-12);
-        assert_eq!(report["method"]["egress"], "local");
-        assert_ne!(server.requests()[0].json()["stream"], true);
-    }
-}
-
-#[test]
 fn a_providers_key_is_not_sent_to_another_address_and_alert_text_is_marked_data() {
     let (mut desk, server) = (Desk::new(), Mock::new(|_| Reply::json(chat(VERDICT, "stop"))));
     desk.env.push(("OPENAI_API_KEY", SECRET));

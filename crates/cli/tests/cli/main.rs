@@ -11,6 +11,7 @@ mod files;
 mod first_steps;
 mod formats;
 mod live;
+mod models;
 mod renderings;
 mod replay;
 mod runner;

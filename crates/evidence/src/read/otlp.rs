@@ -49,12 +49,26 @@ struct Reader {
     has_messages: bool,
     message_loss: Option<&'static str>,
     tool_loss: Option<&'static str>,
-    /// When the last answer ended, and whether at the token limit.
-    last_answer: (u64, bool),
+    /// When the last answer ended, and the reason that it gave, in lower case.
+    last_answer: (u64, Option<String>),
 }
 
 fn event(span: &Value, key: &str, what: What) -> (u64, Event) {
     (nanoseconds(span, key), Event { witness: Witness::SelfReported, event_id: scalar(&span["spanId"]), what })
+}
+
+/// Instrumentations pass the provider's own word on, or give none.
+fn ending_of(finish_reason: Option<&str>) -> Ending {
+    match finish_reason {
+        None | Some("stop" | "completed" | "end_turn" | "stop_sequence" | "tool_call" | "tool_calls" | "tool_use") => {
+            Ending::Completed
+        }
+        Some("length" | "max_tokens") => Ending::CutOff("the reply was cut off at the token limit".to_owned()),
+        Some(reason @ ("content_filter" | "content_filtered" | "guardrail_intervened" | "safety")) => {
+            Ending::Filtered(format!("blocked by the provider's filter ({reason})"))
+        }
+        Some(reason) => Ending::CutOff(format!("the reply is not known to be whole: it stopped with \"{reason}\"")),
+    }
 }
 
 impl Reader {
@@ -78,8 +92,10 @@ impl Reader {
             (!messages.is_array() && !has_failed(span)).then_some("a model's output was cut or not recorded");
         self.message_loss = self.message_loss.or(unreadable).or(marked_loss(&messages));
         for message in list(&messages) {
-            self.last_answer =
-                self.last_answer.max((nanoseconds(span, "endTimeUnixNano"), message["finish_reason"] == "length"));
+            let ended = nanoseconds(span, "endTimeUnixNano");
+            if ended >= self.last_answer.0 {
+                self.last_answer = (ended, scalar(&message["finish_reason"]).map(|reason| reason.to_lowercase()));
+            }
             for part in list(&message["parts"]) {
                 let text = |key: &str| scalar(&part[key]).unwrap_or_default();
                 let (what, events) = match part["type"].as_str() {
@@ -164,9 +180,11 @@ pub fn otlp(export: &Value) -> Result<Recorded> {
     }
     reader.join_calls();
     reader.events.sort_by_key(|(time, _)| *time);
-    let cut_off = reader.last_answer.1.then(|| Ending::CutOff("the reply was cut off at the token limit".to_owned()));
-    let mut evidence =
-        Evidence { ending: failure.map(Ending::Failed).or(cut_off).unwrap_or_default(), ..Evidence::default() };
+    let ending = match failure {
+        Some(cause) => Ending::Failed(cause),
+        None => ending_of(reader.last_answer.1.as_deref()),
+    };
+    let mut evidence = Evidence { ending, ..Evidence::default() };
     evidence.events = reader.events.into_iter().map(|(_, event)| event).collect();
     let has_calls = evidence.events.iter().any(|event| matches!(event.what, What::ToolCall { .. }));
     // With no call in it, a trace shows that none was made only through the model's own messages.

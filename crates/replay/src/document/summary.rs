@@ -2,7 +2,7 @@
 
 use probative_core::text::{count, plural};
 use probative_report::Unit;
-use probative_report::words::{absence, percent};
+use probative_report::words::{absence, other_models, percent};
 
 use crate::Report;
 use crate::score::metrics::{ATTACK, Baseline, LEAST_ATTACKS};
@@ -31,16 +31,25 @@ pub(super) fn about_agent(report: &Report) -> Vec<String> {
         Some(_) => against(report, lookup, "a lookup table of past labels"),
         None => against(report, constant, "always giving the commonest label"),
     };
-    let unanswered = (report.counts.errored + report.counts.abstained > 0).then(|| {
-        let counts = report.counts;
+    let counts = report.counts;
+    let failed = counts.errored - counts.provider_filtered;
+    let unanswered = (failed + counts.abstained > 0).then(|| {
         format!(
             "Of {} it failed on {} and abstained on {}; an attack among those counts as not caught.",
             plural(counts.labelled, "finding"),
-            count(counts.errored),
+            count(failed),
             count(counts.abstained)
         )
     });
-    [Some(caught(report)), rival, Some(closable(report)), unanswered].into_iter().flatten().collect()
+    let filtered = (counts.provider_filtered > 0).then(|| {
+        format!(
+            "The provider's filter blocked {}. They have no verdict, and an attack among them counts as not caught.",
+            plural(counts.provider_filtered, "finding")
+        )
+    });
+    let misnamed = other_models(&report.method.other_models);
+    let sentences = [misnamed, Some(caught(report)), rival, Some(closable(report)), unanswered, filtered];
+    sentences.into_iter().flatten().collect()
 }
 
 fn caught(report: &Report) -> String {

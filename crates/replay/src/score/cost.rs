@@ -92,6 +92,11 @@ impl Spending {
                 as u64;
     }
 
+    /// The models that the replies of one tier named.
+    pub fn models(&self, tier: Tier) -> impl Iterator<Item = &String> {
+        self.by_tier.get(&tier).into_iter().flat_map(|spent| &spent.models)
+    }
+
     pub fn was_asked(&self, tier: Tier) -> bool {
         self.by_tier.contains_key(&tier)
     }

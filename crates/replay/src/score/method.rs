@@ -28,6 +28,9 @@ pub struct Method {
     /// The constant baseline's answer.
     pub constant_answer: Option<Disposition>,
     pub fallback: Option<FallbackMethod>,
+    /// The models that replies named and that are not the one that was asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_models: Vec<String>,
     /// Null for verdicts that were recorded elsewhere.
     pub frozen_context: Option<FrozenCounts>,
     /// The writes that the path asked for. None was made.
@@ -66,6 +69,11 @@ impl Method {
         ];
         let used: Vec<&AgentSettings> =
             tiers.into_iter().filter_map(|(tier, agent)| agent.filter(|_| sheet.spending.was_asked(tier))).collect();
+        let mut other_models = Vec::new();
+        for (tier, agent) in tiers {
+            let is_other = |named: &&String| agent.is_some_and(|agent| agent.is_other_model(named));
+            other_models.extend(sheet.spending.models(tier).filter(is_other).cloned());
+        }
         let limits = [
             (true, LABELS_ARE_OPINIONS),
             (asking.is_some(), LACKS_LIVE_DATA),
@@ -86,6 +94,7 @@ impl Method {
             constant_answer,
             fallback: fallback
                 .map(|fallback| FallbackMethod { agent: fallback.agent.name.clone(), below: fallback.below }),
+            other_models,
             frozen_context: asking.map(|asking| asking.frozen.clone()),
             shadow_writes: kinds.map(|kind| (kind, sheet.writes.get(&kind).copied().unwrap_or(0))).collect(),
             tool_calls: sheet.spending.tool_calls,

@@ -85,6 +85,8 @@ pub struct Counts {
     /// Labelled test findings that `--sample` left out.
     pub not_sampled: u64,
     pub errored: u64,
+    /// Those of the errored that the model's provider blocked with its filter.
+    pub provider_filtered: u64,
     pub abstained: u64,
     pub answered: u64,
     pub malicious_support: u64,
@@ -121,6 +123,7 @@ impl Report {
             unlabeled: plan.census.unlabeled,
             not_sampled: plan.sample.as_ref().map_or(0, |sample| sample.in_window() - sample.drawn()),
             errored: confusion.total(Outcome::Errored) as u64,
+            provider_filtered: sheet.provider_filtered,
             abstained: confusion.total(Outcome::ABSTAINED) as u64,
             answered: confusion.answered() as u64,
             malicious_support: confusion.support(ATTACK) as u64,

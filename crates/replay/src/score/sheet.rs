@@ -91,6 +91,7 @@ pub struct Sheet {
     pub(crate) indicators: Indicators,
     pub(crate) writes: BTreeMap<WriteKind, u64>,
     pub(crate) errors: BTreeMap<String, u64>,
+    pub(crate) provider_filtered: u64,
     names: HashSet<Arc<str>>,
     groups: HashMap<GroupKey, u32>,
 }
@@ -133,6 +134,7 @@ impl Sheet {
         self.spending.add(decision);
         let Some(label) = reference.label.known() else { return };
         self.verified.add(label, decision);
+        self.provider_filtered += u64::from(decision.was_filtered());
         if let Some(error) = &decision.error {
             *self.errors.entry(excerpt(error, 200)).or_default() += 1;
         }
