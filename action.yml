@@ -15,5 +15,44 @@ runs:
       env:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
-        mapfile -d '' words < <(xargs printf '%s\0' <<< "$ARGUMENTS")
+        set -eo pipefail
+        refuse() {
+          echo "::error title=Probative::The arguments $1" >&2
+          exit 2
+        }
+        # The text is split here, since eval would expand it and xargs quotes by rules of its own.
+        words=()
+        word=
+        in_word=
+        quote=
+        for ((at = 0; at < ${#ARGUMENTS}; at++)); do
+          character=${ARGUMENTS:at:1}
+          if [[ $character == \\ && $quote != "'" ]]; then
+            at=$((at + 1))
+            character=${ARGUMENTS:at:1}
+            [[ $character ]] || refuse "end in a backslash. Remove it, or double it."
+            [[ $character != $'\n' ]] || continue
+            # Within double quotes, a backslash escapes only these four.
+            if [[ $quote && $character != [\"\\\$\`] ]]; then
+              word+=\\
+            fi
+            word+=$character
+            in_word=yes
+          elif [[ $character == "$quote" ]]; then
+            quote=
+          elif [[ ! $quote && $character == [\"\'] ]]; then
+            quote=$character
+            in_word=yes
+          elif [[ ! $quote && $character == [$' \t\r\n'] ]]; then
+            [[ ! $in_word ]] || words+=("$word")
+            word=
+            in_word=
+          else
+            word+=$character
+            in_word=yes
+          fi
+        done
+        [[ ! $quote ]] || refuse "have a quote ($quote) that is never closed. Put an apostrophe in double quotes, as in \"it's\"."
+        [[ ! $in_word ]] || words+=("$word")
+        [[ ${#words[@]} != 0 ]] || refuse "are empty. Give what follows probative, such as: replay history.csv"
         probative "${words[@]}" | tee -a "$GITHUB_STEP_SUMMARY"
