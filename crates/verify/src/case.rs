@@ -38,6 +38,19 @@ pub struct Alert {
     /// Of a security alert.
     pub user: Option<String>,
     pub organization: Option<String>,
+    /// The hosts that a finding names after the first.
+    #[serde(skip)]
+    pub(crate) other_hosts: Vec<String>,
+    /// The finding does not say when it was raised, so the window may not hold its events.
+    #[serde(skip)]
+    pub(crate) is_undated: bool,
+}
+
+impl Alert {
+    /// Of a security alert.
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.object).chain(&self.other_hosts).map(String::as_str).filter(|host| !host.is_empty())
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -198,6 +211,7 @@ impl Case {
             finding.entities.iter().find(|(kind, _)| *kind == wanted).map(|(_, name)| name.to_owned())
         };
         let end = finding.created_at.unwrap_or(as_of);
+        let hosts = finding.entities.iter().filter(|(kind, _)| *kind == EntityKind::Host);
         let alert = Alert {
             id: finding.finding_id.clone(),
             text: finding.title.clone().unwrap_or_default(),
@@ -208,6 +222,8 @@ impl Case {
             severity: finding.severity.clone().unwrap_or_default(),
             user: entity(EntityKind::User),
             organization: finding.organization.clone(),
+            other_hosts: hosts.skip(1).map(|(_, name)| name.to_owned()).collect(),
+            is_undated: finding.created_at.is_none(),
         };
         Self {
             alert,

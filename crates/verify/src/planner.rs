@@ -8,6 +8,8 @@ use crate::query::Tool;
 use crate::question::Answer;
 
 const RECHECKED_SERVICES: usize = 2;
+/// The logs of any further host stay unread, so a finding that names more is never made harmless.
+const MOST_HOSTS: usize = 10;
 
 fn about(service: &str, alert: &Alert) -> [Query; 3] {
     [Tool::Health, Tool::Errors, Tool::Changes].map(|tool| Query::new(tool, service, alert))
@@ -31,16 +33,13 @@ pub(crate) fn for_finding(alert: &Alert, has_logs: bool) -> Vec<Query> {
     let user = alert.user.as_deref();
     let rule = Query::new(Tool::RuleHistory, alert.signal.as_deref().unwrap_or_default(), alert)
         .with(alert.organization.as_deref());
-    let others = [
-        (Tool::HostHistory, host),
-        (Tool::UserHistory, user),
-        (Tool::Neighbours, host.or(user)),
-        (Tool::HostLogs, host.filter(|_| has_logs)),
-    ];
-    [rule]
-        .into_iter()
-        .chain(others.into_iter().filter_map(|(tool, object)| Some(Query::new(tool, object?, alert))))
-        .collect()
+    let others = [(Tool::HostHistory, host), (Tool::UserHistory, user), (Tool::Neighbours, host.or(user))];
+    let mut queries = vec![rule];
+    queries.extend(others.into_iter().filter_map(|(tool, object)| Some(Query::new(tool, object?, alert))));
+    if has_logs {
+        queries.extend(alert.hosts().take(MOST_HOSTS).map(|host| Query::new(Tool::HostLogs, host, alert)));
+    }
+    queries
 }
 
 /// The questions whose parameters come from these answers.

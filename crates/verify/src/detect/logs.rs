@@ -74,6 +74,13 @@ pub(crate) struct Findings {
     errors: HashMap<String, [f64; 2]>,
 }
 
+impl Findings {
+    /// Whether the window has a warning or an error that the baseline has not, however few times.
+    pub fn has_unseen_error(&self) -> bool {
+        self.errors.values().any(|[expected, seen]| *expected == 0.0 && *seen > 0.0)
+    }
+}
+
 /// An error that moves from service to service is news only where there is more of it than any had before.
 pub(crate) fn novelty(line: &str, own: &Findings, all: &[&Findings]) -> f64 {
     let key = pattern(line);

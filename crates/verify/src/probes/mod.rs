@@ -127,7 +127,7 @@ impl<'a> Bench<'a> {
             Tool::Gateway => self.gateway(&object, detail, found).await,
             Tool::Volume => self.volume(&object, detail, found).await,
             Tool::Errors => self.errors(&object, self.logs(&object).await, found),
-            Tool::HostLogs => self.errors(&object, self.read_logs(Subject::Host(&object)).await, found),
+            Tool::HostLogs => self.host_logs(&object, found).await,
             Tool::Changes => self.changes(&object, found).await,
             Tool::Dependencies => self.dependencies(&object, found).await,
             Tool::Code => self.code(&object, detail, found).await,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use probative_core::text::{excerpt, number};
-use probative_telemetry::{Missing, Series, timestamp};
+use probative_telemetry::{Missing, Series, Subject, timestamp};
 
 use super::{Bench, HOUR, Logs};
 use crate::Reading;
@@ -182,6 +182,22 @@ impl Bench<'_> {
         reading.picture =
             Some(Picture::series(format!("warnings and errors of {object} in each {step:.0} s"), &points));
         Ok(())
+    }
+
+    /// A host that shows nothing is taken for quiet, so here too little to compare leaves the question open.
+    pub(super) async fn host_logs(&self, host: &str, reading: &mut Reading) -> Result<(), Missing> {
+        let logs = self.read_logs(Subject::Host(host)).await?;
+        let (_, findings) = &*logs;
+        let [before, during] = findings.counts;
+        if during > 0 && findings.signals.is_empty() {
+            if before == 0 || !findings.has_baseline {
+                return Err(format!("log lines of {host} from before the window, to compare with").into());
+            }
+            if findings.has_unseen_error() {
+                return Err(format!("an explanation of an error that {host} had not logged before").into());
+            }
+        }
+        self.errors(host, Ok(logs), reading)
     }
 
     pub(super) async fn changes(&self, service: &str, reading: &mut Reading) -> Result<(), Missing> {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use probative_core::Disposition;
 
 use super::confidence::WITH_A_KEY_GAP;
-use super::{Dossier, Ruling, Support};
+use super::{Dossier, Ruling, Support, short};
 use crate::query::Tool;
-use crate::{Category, Relation};
+use crate::{Category, Query, Relation};
 
 const LEAST_TO_CHANGE: f64 = 0.5;
 
@@ -19,6 +19,29 @@ impl Dossier<'_> {
         self.support_for(label.name()).into_iter().filter(|(_, reading)| asked.contains(&reading.query)).collect()
     }
 
+    /// Why the finding's hosts cannot be called quiet, as a clause. Logs that were not read are not quiet.
+    fn doubt_about_hosts(&self) -> Option<String> {
+        let alert = &self.case.alert;
+        if alert.hosts().next().is_none() {
+            return Some("it names no host whose logs could be read".to_owned());
+        }
+        if alert.is_undated {
+            return Some("it has no time at which to read its host's logs".to_owned());
+        }
+        alert.hosts().find_map(|host| {
+            let query = Query::new(Tool::HostLogs, host, alert);
+            let logs = self.answers.iter().find(|answer| answer.query == query).map(|answer| &answer.reading);
+            let state = match logs {
+                None => "were not read",
+                Some(logs) if !logs.signals.is_empty() => "show something new",
+                Some(logs) if logs.is_unfinished => "could not be read whole",
+                Some(logs) if logs.missing.is_some() => "do not show that it was quiet",
+                Some(_) => return None,
+            };
+            Some(format!("the logs of {} {state}", short(host)))
+        })
+    }
+
     pub(super) fn rule_on_disposition(&self) -> Ruling<'_> {
         let (first, confidence) = (self.case.conclusion.category.disposition(), self.case.conclusion.confidence);
         let backed: Vec<(Disposition, Vec<Support<'_>>)> = Disposition::ALL
@@ -26,22 +49,33 @@ impl Dossier<'_> {
             .map(|label| (label, self.precedents_for(label)))
             .filter(|(_, support)| !support.is_empty())
             .collect();
-        let mut host_logs =
-            self.answers.iter().filter(|answer| answer.query.tool == Tool::HostLogs).map(|answer| &answer.reading);
-        let is_host_quiet =
-            host_logs.all(|logs| logs.signals.is_empty() && logs.missing.is_none() && !logs.is_unfinished);
-        let may_replace = |(label, support): &&(Disposition, Vec<Support<'_>>)| {
+        let standing = backed.iter().find(|(label, _)| Some(*label) == first);
+        let rival = backed.first().filter(|(label, support)| {
             let layers = support.iter().map(|(signal, _)| signal.layer).collect::<BTreeSet<_>>().len();
             let lowers_guard = !label.is_attack() && first.is_none_or(Disposition::is_attack);
             backed.len() == 1
                 && support[0].0.strength > confidence.unwrap_or(0.0).max(LEAST_TO_CHANGE)
-                && (!lowers_guard || (layers >= 2 && is_host_quiet))
-        };
-        let Some((label, support)) =
-            backed.iter().find(|(label, _)| Some(*label) == first).or(backed.iter().find(may_replace))
-        else {
+                && (!lowers_guard || layers >= 2)
+        });
+        let Some((label, support)) = standing.or(rival) else {
             return self.undecided("the history is too thin or too divided to back this verdict or another".to_owned());
         };
+        let mut key_gaps = Vec::new();
+        if backed.len() > 1 {
+            key_gaps.push((WITH_A_KEY_GAP, "Other precedents point another way.".to_owned()));
+        }
+        let becomes_harmless = standing.is_none() && !label.is_attack();
+        if let Some(doubt) = self.doubt_about_hosts().filter(|_| becomes_harmless) {
+            // One harmless label may replace another, but a higher confidence would bring the finding nearer to closing.
+            let was_harmless = first.is_some_and(|first| !first.is_attack());
+            let Some(confidence) = confidence.filter(|_| was_harmless) else {
+                return Ruling {
+                    finding: format!("analysts closed findings like this one as {label}, but {doubt}"),
+                    ..self.undecided("precedent alone makes no finding harmless".to_owned())
+                };
+            };
+            key_gaps.push((confidence, format!("It is no surer than before, since {doubt}.")));
+        }
         let (relation, link) = match first {
             Some(first) if first == *label => (Relation::Upheld, "the verdict stands".to_owned()),
             Some(first) if first.is_attack() != label.is_attack() => {
@@ -63,9 +97,7 @@ impl Dossier<'_> {
             }
             .to_owned(),
             link,
-            key_gaps: Vec::from_iter(
-                (backed.len() > 1).then(|| (WITH_A_KEY_GAP, "Other precedents point another way.".to_owned())),
-            ),
+            key_gaps,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `verify`, on small synthetic systems: `web` calls `api` and `search`, and `api` calls `db`.
 
 mod flow;
+mod harmless;
 mod models;
 mod rules;
 mod sources;
