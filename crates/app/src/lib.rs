@@ -10,6 +10,7 @@ mod context;
 mod doctor;
 mod gateway;
 mod live;
+mod measured;
 mod operator;
 mod replay;
 mod reports;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use probative_agent::{Agent, AgentKind, AgentSettings, Fitted, Mode, Purpose};
-use probative_core::text::{count, plural};
+use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Figure, Result, digest};
 use probative_gateway::{Gateway, Tools};
 use probative_history::{Input, LiveItem, ReadOptions, read_live};
@@ -12,9 +13,10 @@ use probative_replay::{FallbackPlan, Plan, Verifying};
 use probative_report::words::absence;
 use probative_runner::{Caller, CancellationToken, Pace};
 use probative_store::{Run, RunStatus};
-use probative_triage::live::{Arrival, Live, Webhook};
-use probative_triage::{Action, Decision, Fallback, HoldOut, Policy, Triage};
+use probative_triage::live::{Arrival, Live, MeasuredContext, Webhook};
+use probative_triage::{Action, Decision, Entries, Fallback, HoldOut, Policy, Triage};
 use serde::Deserialize;
+use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::gateway::view_for_tools;
@@ -25,7 +27,11 @@ const QUEUE: usize = 4096;
 
 pub enum LiveAgent {
     Named(Box<AgentChoice>),
-    FromReplay(String),
+    FromReplay {
+        run: String,
+        /// The agent that the request names besides. The replay's own is taken all the same.
+        named: Option<String>,
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -53,10 +59,17 @@ struct Staff {
     replay: Option<(Run, Plan)>,
 }
 
+impl Staff {
+    /// The fallback too.
+    fn agents(&self) -> Vec<&AgentSettings> {
+        [&self.agent].into_iter().chain(self.fallback.iter().map(|fallback| &fallback.agent)).collect()
+    }
+}
+
 impl App {
     async fn staff(&self, choice: &LiveAgent) -> Result<Staff> {
         match choice {
-            LiveAgent::FromReplay(run) => {
+            LiveAgent::FromReplay { run, .. } => {
                 let run = self.find_replay(run).await?;
                 let plan = Plan::load(&self.store, &run.id).await?;
                 let asked =
@@ -118,17 +131,29 @@ impl App {
         Ok(None)
     }
 
-    async fn policy(&self, request: &LiveRequest, staff: &Staff) -> Result<Policy> {
+    /// `changes` are the ways in which the path is not the replay's.
+    async fn policy(&self, request: &LiveRequest, staff: &Staff, changes: &[String]) -> Result<Policy> {
         let threshold = match (request.threshold, &request.agent, &staff.replay) {
             (None, ..) => None,
             (Some(Threshold::At(threshold)), ..) => Some(threshold),
-            (Some(Threshold::Safe), LiveAgent::FromReplay(_), Some((run, _))) => {
+            (Some(Threshold::Safe), LiveAgent::FromReplay { named, .. }, Some((run, _))) => {
+                let mut changes = changes.to_vec();
+                if let Some(named) = named.as_ref().filter(|named| **named != staff.agent.name) {
+                    changes.push(format!("the replay's agent is {}, not {}", staff.agent.name, quoted(named)));
+                }
+                if !changes.is_empty() {
+                    return Err(Error::input(format!(
+                        "the safe threshold of the run {} was measured on another path: {}. \
+                         Replay with the same settings, or give the threshold as a number",
+                        run.id,
+                        changes.join("; ")
+                    )));
+                }
                 let report = self.finished(run.clone()).await?.document.data;
                 let safe = Figure::deserialize(&report["auto_close"]["safe_threshold"])?;
                 let threshold = safe.value().ok_or_else(|| {
                     Error::input(format!("the run {} found no safe threshold: {}", run.id, absence(&safe)))
                 })?;
-                self.progress.note(&format!("closing harmless verdicts with confidence {threshold} or more"));
                 Some(threshold)
             }
             (Some(Threshold::Safe), ..) => {
@@ -140,12 +165,30 @@ impl App {
 
     async fn live(&self, request: &mut LiveRequest, spending: Spending) -> Result<Live> {
         let staff = self.staff(&request.agent).await?;
-        let policy = self.policy(request, &staff).await?;
-        let Staff { agent, fallback, replay } = staff;
-        let agents: Vec<&AgentSettings> =
-            [&agent].into_iter().chain(fallback.iter().map(|fallback| &fallback.agent)).collect();
-        spending.check(agents.iter().copied())?;
+        let Staff { agent, fallback, replay } = &staff;
+        let agents = staff.agents();
         let asking = replay.as_ref().and_then(|(_, plan)| plan.asking());
+        let followed = asking.filter(|_| matches!(request.agent, LiveAgent::FromReplay { .. }));
+        let changes = match followed {
+            Some(asking) => self.changes_since(asking, &agents, request).await?,
+            None => Vec::new(),
+        };
+        let policy = self.policy(request, &staff, &changes).await?;
+        let history = match replay {
+            Some((run, plan)) => plan.snapshot(&self.store, &run.id).await?,
+            None => None,
+        };
+        let measured = match (request.threshold, policy.threshold, replay, &history) {
+            (Some(Threshold::Safe), Some(threshold), Some((run, _)), Some(snapshot)) => {
+                let reads_statements = agents.iter().any(|agent| !agent.kind.is_builtin());
+                let measured = MeasuredContext::new(&run.id, snapshot, reads_statements);
+                measured.check(&Entries::held_at(&self.store, Timestamp::now()).await?)?;
+                self.progress.note(&format!("closing harmless verdicts with confidence {threshold} or more"));
+                Some(measured)
+            }
+            _ => None,
+        };
+        spending.check(agents.iter().copied())?;
         if let Some(asking) = asking {
             let view = &mut request.read.view;
             view.hide.extend(asking.view.hide.iter().cloned());
@@ -167,9 +210,7 @@ impl App {
         };
         let pace = spending.pace.over(asking.map_or_else(Pace::default, |asking| asking.pace));
         let caller = Arc::new(Caller::new(pace, spending.budget));
-        let inherited = asking
-            .and_then(|asking| asking.verifying.clone())
-            .filter(|_| matches!(request.agent, LiveAgent::FromReplay(_)));
+        let inherited = followed.and_then(|asking| asking.verifying.clone());
         let verifying = request.verifying.clone().or(inherited);
         let second_look = match verifying.clone() {
             Some(Verifying { below, data }) => {
@@ -193,7 +234,7 @@ impl App {
         };
         let triage = Triage {
             mode: Mode::Live,
-            agent: connect(&agent).await?,
+            agent: connect(agent).await?,
             fallback: match &fallback {
                 Some(fallback) => Some(Fallback { agent: connect(&fallback.agent).await?, below: fallback.below }),
                 None => None,
@@ -203,19 +244,18 @@ impl App {
             policy,
             gateway,
         };
-        let history = match &replay {
-            Some((run, plan)) => plan.snapshot(&self.store, &run.id).await?,
-            None => None,
-        };
+        // A verdict that was reached on another path must not be served from the cache as this one's.
+        let mut path = serde_json::to_string(&(agent, fallback))?;
+        if let Some(verifying) = &verifying {
+            path += &json!([verifying, self.configured_sources()]).to_string();
+        }
+        path += &changes.concat();
         Ok(Live {
             store: self.store.clone(),
             triage,
-            agent_identity: digest(&[
-                &(serde_json::to_string(&(&agent, &fallback))?
-                    + &verifying.map_or(String::new(), |verifying| verifying.below.to_string())),
-                replay.as_ref().map_or("", |(run, _)| &run.id),
-            ]),
+            agent_identity: digest(&[&path, replay.as_ref().map_or("", |(run, _)| &run.id)]),
             history,
+            measured,
             cache_for: request.cache_for,
             webhook: self.config.webhook()?.map(|webhook| Webhook::connect(&webhook, pace.retries)).transpose()?,
             concurrency: if agents.iter().all(|agent| agent.kind.is_builtin()) { QUEUE } else { pace.concurrency },

@@ -20,6 +20,7 @@ use probative_verify::Precedents;
 use serde_json::{Value, json};
 
 use crate::gateway::view_for_tools;
+use crate::measured::digest_programs;
 use crate::reports::check_gates_on;
 use crate::runs::Share;
 use crate::{AgentChoice, App, Evidence, Source, Spending};
@@ -71,7 +72,10 @@ impl App {
             view: Default::default(),
             frozen: Default::default(),
             verifying: request.verifying.clone(),
+            sources: request.verifying.as_ref().map(|_| self.configured_sources()),
+            programs: BTreeMap::new(),
         };
+        asking.programs = digest_programs(asking.every_agent());
         spending.check(asking.every_agent())?;
         for agent in asking.every_agent().filter(|agent| !agent.kind.is_builtin()) {
             Agent::connect(agent.clone(), None, purpose).await?;
@@ -155,6 +159,7 @@ impl App {
 
     pub(crate) async fn work_on_replay(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
         let Some(asking) = plan.asking() else { return Ok(None) };
+        self.check_sources(&share.run.id, asking)?;
         for (index, settings) in (0..).zip(&asking.agents) {
             let job = self.shadow_job(share, (&share.run.id, plan), settings, asking.fallback.as_ref()).await?;
             let mut part = self.part(share, index, asking.repeats);

@@ -84,6 +84,12 @@ pub struct Asking {
     pub frozen: FrozenCounts,
     #[serde(default)]
     pub verifying: Option<Verifying>,
+    /// With `verifying`, the configuration's sources when the run began.
+    #[serde(default)]
+    pub sources: Option<serde_json::Value>,
+    /// A digest of each file that holds a command agent's code, by the word that names it.
+    #[serde(default)]
+    pub programs: std::collections::BTreeMap<String, String>,
 }
 
 /// Doubtful verdicts go through `verify`.

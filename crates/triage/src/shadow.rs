@@ -70,6 +70,10 @@ impl Snapshot {
         }
     }
 
+    pub(crate) fn entries(&self) -> &Entries {
+        &self.entries
+    }
+
     pub fn counts(&self) -> FrozenCounts {
         let Entries { statements, business_rules, recorded_later, unread } = &self.entries;
         FrozenCounts {

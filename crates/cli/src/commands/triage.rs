@@ -35,7 +35,7 @@ pub struct Triage {
     /// Take the agent, as it was fitted, and the analysts' priors from this replay
     #[arg(long, value_name = "RUN", conflicts_with_all = AGENT_FLAGS)]
     from_replay: Option<String>,
-    /// Close harmless verdicts from this confidence; `safe` is the replay's safe threshold. Without it, nothing is closed
+    /// Close harmless verdicts from this confidence; `safe` is the replay's safe threshold, on the path that it measured. Without it, nothing is closed
     #[arg(long, value_name = "CONFIDENCE", value_parser = threshold)]
     threshold: Option<Threshold>,
     /// The share of what would be closed that goes to a person instead [default: 0.05 with `safe`, else 0]
@@ -72,9 +72,10 @@ impl Triage {
         let request = LiveRequest {
             input: self.file.into(),
             read: ReadOptions { view: self.view.into(), ..self.read.options() },
-            agent: self
-                .from_replay
-                .map_or_else(|| LiveAgent::Named(Box::new(self.agent.into())), LiveAgent::FromReplay),
+            agent: match self.from_replay {
+                Some(run) => LiveAgent::FromReplay { run, named: None },
+                None => LiveAgent::Named(Box::new(self.agent.into())),
+            },
             threshold: self.threshold,
             hold_out: HoldOut { share: self.hold_out.unwrap_or(usual_share), seed: self.seed },
             cache_for: self.cache_for,

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod action;
 mod agents;
 mod attack;
 mod bundles;
@@ -14,6 +15,7 @@ mod live;
 mod renderings;
 mod replay;
 mod runner;
+mod safe_threshold;
 mod score;
 mod server;
 mod shadow;

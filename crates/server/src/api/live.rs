@@ -80,7 +80,7 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
     call.visitor
         .laboriously(async move |app| {
             let agent = match body.from_replay {
-                Some(run) => LiveAgent::FromReplay(run),
+                Some(run) => LiveAgent::FromReplay { run, named: body.agent },
                 None => {
                     LiveAgent::Named(own_agent(&app, Some(body.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0])))?.into())
                 }

@@ -1,16 +1,17 @@
 //! The path with the store behind both of its ports.
 
 mod approvals;
+mod measured;
 mod outbox;
 mod ticket;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use probative_agent::Mode;
-use probative_core::{Error, Finding, Result, digest};
+use probative_core::{Error, ErrorKind, Finding, Result, digest};
 use probative_runner::{CancellationToken, Halt, Progress};
 use probative_store::{LiveWrites, Store};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use approvals::{Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval};
+pub use measured::MeasuredContext;
 pub use outbox::{Webhook, WebhookSettings, WriteBack};
 
 use self::ticket::{Desk, Ticket};
@@ -43,6 +45,8 @@ pub struct Live {
     pub agent_identity: String,
     /// The analysts' priors from a replay's training window.
     pub history: Option<Snapshot>,
+    /// With a safe threshold, no finding is decided under another context.
+    pub measured: Option<MeasuredContext>,
     pub cache_for: Duration,
     pub webhook: Option<Webhook>,
     pub concurrency: usize,
@@ -64,7 +68,14 @@ impl Live {
     ) -> Result<Option<Halt>> {
         let desk = Desk::new(self.clone());
         let stop = cancel.child_token();
-        let tickets = arrivals.ready_chunks(BATCH).then(|batch| desk.admit(batch, progress));
+        // A halt keeps only an error's message, and a refusal must still end as the user's to mend.
+        let refusal = OnceLock::new();
+        let keep_refusal = |error: &Error| {
+            if error.kind == ErrorKind::Input {
+                refusal.get_or_init(|| error.clone());
+            }
+        };
+        let tickets = arrivals.ready_chunks(BATCH).then(|batch| desk.admit(batch, progress)).inspect_err(keep_refusal);
         let tasks = (tickets.map_ok(|batch| stream::iter(batch).map(Ok)).try_flatten().take_until(stop.cancelled()))
             .map(|ticket: Result<_>| AbortOnDropHandle::new(tokio::spawn(Self::decide(ticket))));
         let outcomes = match self.in_order {
@@ -95,6 +106,9 @@ impl Live {
         };
         let ((), halt) = tokio::try_join!(deciding, committing)?;
         self.store.drop_expired_cache(Timestamp::now()).await?;
+        if let Some(refusal) = refusal.get() {
+            return Err(refusal.clone());
+        }
         Ok(halt.or(cancel.is_cancelled().then_some(Halt::Cancelled)))
     }
 

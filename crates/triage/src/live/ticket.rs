@@ -142,6 +142,9 @@ impl Desk {
         if std::mem::replace(&mut *lock(&self.reported), entries.unread.clone()) != entries.unread {
             entries.unread.iter().for_each(|message| progress.note(&format!("warning: {message}")));
         }
+        if let Some(measured) = &self.live.measured {
+            measured.check(&entries)?;
+        }
         self.duplicates.sweep();
         self.decided.sweep();
         self.priors.sweep();
