@@ -1,7 +1,7 @@
 //! Sends a conversation to a model, and reads its reply.
 
-use probative_core::Result;
 use probative_core::text::excerpt;
+use probative_core::{Error, Result};
 use probative_net::{CallError, Client, Method, Reply, Url, public_form};
 use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
@@ -54,7 +54,7 @@ impl ChatModel {
 
     /// One attempt, for a caller that also wants what the model said before its provider failed.
     pub async fn exchange(&self, chat: &Chat) -> Result<Said, CallError> {
-        let body = self.format.request(chat, &self.options)?;
+        let body = self.format.request(chat, &self.options).map_err(Error::from)?;
         let mut post = self.client.request(Method::POST, self.url.clone()).header(CONTENT_TYPE, "application/json");
         for (name, value) in self.format.headers() {
             post = post.header(*name, *value);
