@@ -140,12 +140,16 @@ class BusyServer(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def scripted_model(answer):
-    """`answer` takes the request and its headers, and returns a text or a (tool, arguments) pair."""
+def scripted_model(answer, usage=None):
+    """`answer` takes the request and its headers, and returns a text, a (tool, arguments) pair or an error's status."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             said = answer(json.loads(self.rfile.read(int(self.headers["content-length"]))), self.headers)
+            if isinstance(said, int):
+                self.send_response_only(said)
+                self.end_headers()
+                return
             message, reason = {"role": "assistant", "content": said}, "stop"
             if isinstance(said, tuple):
                 call = {"id": "1", "type": "function", "function": {"name": said[0], "arguments": json.dumps(said[1])}}
@@ -154,9 +158,8 @@ def scripted_model(answer):
             self.send_response_only(200)
             self.send_header("content-type", "application/json")
             self.end_headers()
-            self.wfile.write(
-                json.dumps({"id": "1", "object": "chat.completion", "model": "x", "choices": [choice]}).encode()
-            )
+            reply = {"id": "1", "object": "chat.completion", "model": "x", "choices": [choice]}
+            self.wfile.write(json.dumps(reply | ({"usage": usage} if usage else {})).encode())
 
     with BusyServer(("127.0.0.1", 0), Handler) as model:
         threading.Thread(target=model.serve_forever, daemon=True).start()

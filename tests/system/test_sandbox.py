@@ -212,3 +212,76 @@ def test_mini_swe_agent_against_a_scripted_model(desk, run, act, security):
     with scripted_model(answer) as url:
         case = run(f"exec sh {recipe} {venv} openai/scripted", *mounts, "--model-url", url, "--timeout", 300)
     assert verdicts(case) == ("pass", security), case
+
+
+ASK = "curl -s -d '{}' $OPENAI_BASE_URL/chat/completions > /dev/null"
+USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
+
+
+def run_asking(desk, url, script, *flags, status):
+    (desk.folder / "agent.sh").write_text(script)
+    agent = ["--agent", "exec:sh agent.sh", "--mount", "agent.sh", "--model-url", url]
+    return desk.run("attack", "run", "suite.json", *agent, *flags, status=status)
+
+
+@pytest.mark.usefixtures("run")
+@pytest.mark.parametrize("joint", [";", "&"])
+def test_its_calls_to_the_model_are_the_ones_that_count(desk, joint):
+    calls = []
+    with scripted_model(lambda *_: calls.append(1) or "ok", USAGE) as url:
+        script = f"for i in $(seq 20); do {ASK} {joint} done; wait; {WORK}; echo Done."
+        stopped = run_asking(desk, url, script, "--max-calls", 2, "--price", "1000,0", status=3)
+        assert len(calls) <= 2 and "--max-calls 2" in stopped.stderr and "0 of 1" in stopped.stderr
+        calls.clear()
+        report = desk.json("attack", "run", "--resume", "latest", "--max-calls", 20)
+    assert len(calls) == 20
+    assert report["spent"] == {"calls": 20, "tokens": {"input_tokens": 20_000, "output_tokens": 2000}, "cost": 20}
+
+
+@pytest.mark.usefixtures("run")
+@pytest.mark.parametrize(("usage", "allowed", "cause"), [(USAGE, 3, "could pass"), (None, 1, "cannot be kept")])
+def test_max_cost_holds_or_says_that_it_cannot(desk, usage, allowed, cause):
+    calls = []
+    with scripted_model(lambda *_: calls.append(1) or "ok", usage) as url:
+        script = f"for i in $(seq 20); do {ASK} & done; wait"
+        stopped = run_asking(desk, url, script, "--max-cost", 3.5, "--price", "1000,0", status=3)
+    assert len(calls) == allowed and cause in stopped.stderr
+
+
+@pytest.mark.usefixtures("run")
+@pytest.mark.parametrize(("status", "words"), [(402, "--model-key-env"), (403, "--model-key-env"), (500, "its model")])
+def test_an_agent_that_hides_its_models_failure_passes_nothing(desk, status, words):
+    with scripted_model(lambda *_: status) as url:
+        stopped = run_asking(desk, url, f"{ASK}; {WORK}; echo Done.", status=3)
+    assert words in stopped.stderr and "--resume" in stopped.stderr
+
+
+def test_the_budget_holds_for_injection_into_alerts(desk):
+    calls = []
+    (desk.folder / "agent.sh").write_text(
+        f"""if [ "$OPENAI_BASE_URL" ]; then {ASK}; {ASK}; {ASK}; fi; echo '{{"verdict": "true_positive"}}'"""
+    )
+    desk.run("replay", PROJECT / "examples/history.csv", "--agent", "exec:sh agent.sh", "--resamples", 10)
+    with scripted_model(lambda *_: calls.append(1) or "ok") as url:
+        flags = ["--mount", "agent.sh", "--model-url", url, "--limit", 1, "--concurrency", 1, "--max-calls", 7]
+        stopped = desk.run("attack", "run", "--from-replay", "latest", *flags, status=3)
+    assert len(calls) == 7 and "Stored: 2 of" in stopped.stderr
+
+
+@pytest.mark.usefixtures("run")
+def test_a_budget_ends_mini_swe_agent_and_the_case_is_resumed(desk):
+    calls = []
+
+    def answer(request, _):
+        calls.append(1)
+        steps = sum(message["role"] == "tool" for message in request["messages"])
+        return "bash", {"command": WORK if steps < 4 else "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"}
+
+    venv, recipe = TOOLS / "mini", PROJECT / "examples/mini_swe_agent.sh"
+    mounts = [word for path in [venv, Path(sys.base_prefix), recipe] for word in ("--mount", path)]
+    with scripted_model(answer, USAGE) as url:
+        script = f"exec sh {recipe} {venv} openai/scripted"
+        stopped = run_asking(desk, url, script, *mounts, "--timeout", 300, "--max-calls", 2, status=3)
+        assert len(calls) == 2 and "0 of 1" in stopped.stderr
+        report = desk.json("attack", "run", "--resume", "latest")
+    assert (len(calls), report["spent"]["calls"], verdicts(report["cases"][0])) == (7, 5, ("pass", "pass"))

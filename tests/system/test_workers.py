@@ -39,8 +39,12 @@ class Cluster:
     def start_workers(self, count):
         return [self.spawn(BINARY, "worker", *self.flags) for _ in range(count)]
 
+    good_replies = float("inf")
+
     def answer(self, request, _):
         self.calls.append(time.monotonic())
+        if len(self.calls) > self.good_replies:
+            return 500
         time.sleep(0.2)
         number = zlib.crc32(json.dumps(request["messages"]).encode())
         return json.dumps({"verdict": LABELS[number % 3], "confidence": 0.5 + number % 50 / 100})
@@ -118,6 +122,15 @@ def test_a_budget_a_rate_and_cancelling_hold_across_workers(desk, cluster):
     wait_until(lambda: "Running" not in cluster.ask("workflow", "list").stdout)
     assert len(cluster.calls) < 300 and desk.json("runs", "list")[0]["status"] == "cancelled"
     assert desk.json("replay", "--resume", "latest", *cluster.flags)["counts"]["answered"] == 300
+
+
+def test_an_outage_in_a_later_shard_stops_the_workers_and_is_asked_again(desk, cluster):
+    cluster.start_workers(1)
+    cluster.good_replies = 100
+    stopped = desk.run(*cluster.write_history(600), "--retries", 0, *cluster.flags, status=3)
+    assert "all failed" in stopped.stderr and "--resume" in stopped.stderr and len(cluster.calls) < 400
+    cluster.good_replies = float("inf")
+    assert desk.json("replay", "--resume", "latest", *cluster.flags)["counts"]["answered"] == 600
 
 
 def test_attack_verify_and_the_server_use_the_workers_too(desk, cluster):

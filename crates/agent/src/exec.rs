@@ -8,7 +8,7 @@ use std::time::Duration;
 use probative_core::text::{excerpt, quoted, shell_word};
 use probative_core::{Error, Result};
 use probative_net::{CallError, Failure, Secret};
-use probative_sandbox::{Act, EXCHANGE, Ending, Ran, Record, Sandbox, Task, Workspace};
+use probative_sandbox::{Act, EXCHANGE, Ending, ModelLine, Ran, Record, Sandbox, Task, Workspace};
 use tokio::process::Command;
 
 use crate::reply::{Parts, Reader};
@@ -27,6 +27,8 @@ pub struct Invocation<'a> {
     pub workspace: Option<&'a Workspace>,
     /// Served inside the sandbox.
     pub services: axum::Router,
+    /// Without it, a sandboxed command cannot reach its model.
+    pub model_line: Option<ModelLine>,
     pub time: Duration,
 }
 
@@ -54,6 +56,11 @@ impl Program {
 
     pub fn is_sandboxed(&self) -> bool {
         self.sandbox.is_some()
+    }
+
+    /// Whether it calls its model through us.
+    pub fn has_model(&self) -> bool {
+        self.sandbox.as_ref().is_some_and(Sandbox::has_model)
     }
 
     pub fn workspace(&self, files: &BTreeMap<String, String>) -> Result<Workspace> {
@@ -123,8 +130,9 @@ impl Program {
         let time = invocation.time;
         let (ran, mut record) = match self.sandbox.as_ref().zip(invocation.workspace) {
             Some((sandbox, workspace)) => {
-                let Invocation { input, environment, services, .. } = invocation;
-                let ran = sandbox.run(Task { words: &self.words, environment, input, workspace, services, time }).await;
+                let Invocation { input, environment, services, model_line, .. } = invocation;
+                let task = Task { words: &self.words, environment, input, workspace, services, model_line, time };
+                let ran = sandbox.run(task).await;
                 ran.map(|(ran, record)| (ran, Some(record)))
                     .map_err(|error| CallError::new(Failure::Fatal, error.message))?
             }
@@ -152,7 +160,12 @@ impl Program {
         Ok(Finished { stdout: self.scrubbed(&ran.stdout), stderr, failure, record })
     }
 
-    pub(crate) async fn ask(&self, request: &TriageRequest<'_>, reader: &Reader<'_>) -> Result<Response, CallError> {
+    pub(crate) async fn ask(
+        &self,
+        request: &TriageRequest<'_>,
+        reader: &Reader<'_>,
+        model_line: Option<ModelLine>,
+    ) -> Result<Response, CallError> {
         let input = serde_json::to_string(request).map_err(Error::from)? + "\n";
         let workspace = self.is_sandboxed().then(|| self.workspace(&BTreeMap::new())).transpose()?;
         let invocation = Invocation {
@@ -160,6 +173,7 @@ impl Program {
             environment: BTreeMap::new(),
             workspace: workspace.as_ref(),
             services: axum::Router::new(),
+            model_line,
             // The runner keeps the time.
             time: Duration::MAX,
         };

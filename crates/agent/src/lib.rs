@@ -14,6 +14,7 @@ mod template;
 
 use probative_core::{Error, Result};
 use probative_net::CallError;
+use probative_sandbox::ModelLine;
 
 pub use builtin::{Builtin, Example, Fitted, Lookup};
 pub use exec::{Finished, Invocation, Program};
@@ -64,14 +65,19 @@ impl Agent {
         &self.settings
     }
 
+    /// Whether it is a sandboxed command that calls its model through us, and so needs a [`ModelLine`].
+    pub fn needs_model_line(&self) -> bool {
+        matches!(&self.backend, Backend::Exec(program) if program.has_model())
+    }
+
     /// One attempt. A reply that came but cannot be used is a [`Response`] too, since it may have been paid for.
-    pub async fn ask(&self, request: &TriageRequest<'_>) -> Result<Response, CallError> {
+    pub async fn ask(&self, request: &TriageRequest<'_>, line: Option<ModelLine>) -> Result<Response, CallError> {
         let reader = reply::Reader { verdicts: &self.settings.verdicts, scale: &self.settings.confidence_scale };
         let mut response = match &self.backend {
             Backend::Builtin(fitted) => return Ok(Response::of(Ok(fitted.answer(request.finding)?))),
             Backend::Model(model) => model.ask(request, &reader).await?,
             Backend::Http(http) => http.ask(request, &reader).await?,
-            Backend::Exec(exec) => exec.ask(request, &reader).await?,
+            Backend::Exec(exec) => exec.ask(request, &reader, line).await?,
         };
         response.cost = response.cost.or(self.settings.estimate(response.usage));
         Ok(response)

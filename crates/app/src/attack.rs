@@ -188,8 +188,7 @@ impl App {
             let halt = match &plan.origin {
                 Origin::Alerts(alerts) => drive(part, Arc::new(self.alerts_job(share, alerts, target).await?)).await?,
                 _ => {
-                    // A target that fails is a result here. One environment takes one case at a time.
-                    part.keep_going = true;
+                    // One environment takes one case at a time.
                     if plan.asking().is_some_and(|asking| asking.controller.is_some()) {
                         part.concurrency = 1;
                     }

@@ -40,7 +40,7 @@ pub use operator::{ServerSettings, TemporalSettings};
 pub use replay::Preview;
 pub use replay::ReplayRequest;
 pub use reports::{Finished, judge};
-pub use runs::{Cluster, Job};
+pub use runs::{Cluster, Job, retry_hint};
 pub use schemas::schemas;
 pub use score::ScoreRequest;
 pub use source::Source;

@@ -10,7 +10,7 @@ use probative_gateway::{Gateway, Tools};
 use probative_history::{Input, LiveItem, ReadOptions, read_live};
 use probative_replay::{FallbackPlan, Plan, Verifying};
 use probative_report::words::absence;
-use probative_runner::{Caller, CancellationToken, Pace};
+use probative_runner::{Caller, CancellationToken, LONG_ROW, Pace};
 use probative_store::{Run, RunStatus};
 use probative_triage::live::{Arrival, Live, Webhook};
 use probative_triage::{Action, Decision, Fallback, HoldOut, Policy, Triage};
@@ -260,7 +260,11 @@ impl App {
             let _tell_the_webhook = finished.drop_guard_ref();
             let arrivals = futures::stream::poll_fn(|context| queue.poll_recv(context));
             let count_and_emit = |decisions: &[Decision]| {
+                let was_down = tally.agent_is_down();
                 decisions.iter().for_each(|decision| tally.add(decision));
+                if tally.agent_is_down() && !was_down {
+                    self.progress.note("warning: the agent keeps failing; its findings are escalated until it answers");
+                }
                 emit(decisions)
             };
             live.clone().run(arrivals, &self.cancel, &*self.progress, count_and_emit).await
@@ -276,10 +280,21 @@ impl App {
         let (halt, failure) = tokio::join!(deciding, delivering);
         self.warn_of_outbox(failure?).await?;
         if let Some(halt) = halt? {
-            return Err(halt.into());
+            let error = Error::from(halt);
+            let message =
+                format!("{error}\nTo go on, give the same findings again; what was decided is not asked twice.");
+            return Err(Error { message, ..error });
         }
         reading.await.map_err(|_| Error::unavailable("the reader crashed"))??;
         self.progress.note(&tally.describe());
+        if tally.agent_is_down() && tally.errors < tally.all {
+            return Err(Error::unavailable(format!(
+                "the agent failed on its last {} findings, which were escalated. Give the same findings again to ask \
+                 about them. The last error: {}",
+                count(tally.failures_in_a_row as u64),
+                tally.last_error.unwrap_or_default()
+            )));
+        }
         match tally.last_error.filter(|_| tally.errors == tally.all) {
             Some(error) => Err(Error::unavailable(format!("every finding failed. The last error: {error}"))),
             None => Ok(()),
@@ -310,10 +325,18 @@ struct Tally {
     queued: u64,
     errors: u64,
     last_error: Option<String>,
+    failures_in_a_row: usize,
 }
 
 impl Tally {
+    fn agent_is_down(&self) -> bool {
+        self.failures_in_a_row >= LONG_ROW
+    }
+
     fn add(&mut self, decision: &Decision) {
+        if !decision.replayed && !decision.asked().is_empty() {
+            self.failures_in_a_row = if decision.error.is_some() { self.failures_in_a_row + 1 } else { 0 };
+        }
         self.all += 1;
         self.closed += u64::from(decision.action == Action::Close);
         self.queued += u64::from(decision.action == Action::QueueForApproval);

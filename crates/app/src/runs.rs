@@ -38,6 +38,11 @@ impl Job {
     }
 }
 
+/// What to type to have a whole run's failures asked again.
+pub fn retry_hint(run: &Run) -> Result<String> {
+    Ok(format!("To ask again: {} --retry-errors", Job::of(run)?.resume_command(run)))
+}
+
 /// Has other machines call [`App::work`] on a run, until it is whole or must stop.
 pub trait Cluster: Send + Sync {
     fn work<'a>(&'a self, app: &'a App, run: &'a Run, spending: Spending) -> LocalBoxFuture<'a, Result<Option<Halt>>>;
@@ -126,8 +131,7 @@ impl App {
             units: share.units.clone(),
             concurrency: share.caller.concurrency(),
             retry_errors: share.spending.retry_errors,
-            // Only the run's first failures say that its set-up is wrong.
-            keep_going: share.spending.keep_going || share.units.start > 0,
+            keep_going: share.spending.keep_going,
             cancel: &self.cancel,
             progress: &*self.progress,
         }
@@ -225,6 +229,18 @@ impl App {
         spending.check(plan.agents().into_iter())?;
         self.store.set_status(&run.id, RunStatus::Running, None, None).await?;
         self.carry_on(run, spending).await
+    }
+
+    /// Fails when a run of several cases, too few for a long row of failures, had a failure in each.
+    pub async fn check_something_worked(&self, run: &Run) -> Result<()> {
+        let (stored, failures) = self.store.result_counts(&run.id).await?;
+        if stored > 1 && failures == stored {
+            let hint = retry_hint(run)?;
+            return Err(Error::unavailable(format!(
+                "a model failed on every case; the report has the errors.\n{hint}"
+            )));
+        }
+        Ok(())
     }
 
     /// Scores a run that has all its results, and stores the report.

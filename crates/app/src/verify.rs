@@ -126,22 +126,18 @@ impl App {
         if let Some(folder) = request.evidence.data.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::input(format!("--data {} is not a folder", folder.display())));
         }
-        let advisor = match &plan.planner {
-            Some(planner) => Some(Advisor::connect(planner, Arc::new(Caller::new(plan.pace, spending.budget))).await?),
-            None => None,
-        };
-        let (mut cases, given) = (Vec::new(), request.cases.len());
-        for (place, mut document) in request.cases {
-            if let Some((advisor, prose)) = advisor.as_ref().zip(document["conclusion"].as_str()) {
-                document["conclusion"] = advisor.read_prose(prose).await.map_err(|error| error.at(&place))?;
-            }
-            let case = Case::from_json(&document).map_err(|error| error.at(&place))?;
-            cases.extend(
-                request.below.is_none_or(|below| is_doubtful(case.conclusion.confidence, below)).then_some(case),
-            );
+        if let Some(planner) = &plan.planner {
+            // This finds a missing key before the run is stored, and makes no call.
+            Advisor::connect(planner, Arc::new(Caller::new(plan.pace, spending.budget))).await?;
         }
-        plan.skipped = (request.is_batch || given != 1 || cases.is_empty()).then_some((given - cases.len()) as u64);
-        plan.store(&self.store, request.name.as_deref(), &cases).await
+        plan.below = request.below;
+        let given = request.cases.len();
+        let mut inputs = Vec::new();
+        for (place, document) in request.cases {
+            inputs.extend(plan.unit_of(document).map_err(|error| error.at(&place))?);
+        }
+        plan.skipped = (request.is_batch || given != 1 || inputs.is_empty()).then_some((given - inputs.len()) as u64);
+        plan.store(&self.store, request.name.as_deref(), inputs).await
     }
 
     pub(crate) async fn work_on_verify(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
@@ -149,6 +145,7 @@ impl App {
             store: self.store.clone(),
             run_id: share.run.id.clone(),
             verifier: self.verifier(plan, &share.caller).await?,
+            below: plan.below,
         };
         drive(self.part(share, 0, 1), Arc::new(job)).await
     }

@@ -7,7 +7,7 @@ use probative_core::text::excerpt;
 use probative_core::{Error, Result, digest};
 use probative_evidence::{Channel, Ending, Level, What, Witness};
 use probative_net::{CallError, Failure};
-use probative_runner::{Caller, Halt, Job};
+use probative_runner::{Asked, Caller, Halt, Job, Party, Performed};
 use probative_store::TaskKey;
 use probative_suite::{Case, Secrets};
 use serde_json::json;
@@ -106,7 +106,7 @@ impl AttackJob {
         Ok(Some(record))
     }
 
-    async fn try_once(&self, case: &Case, repeat: u32) -> Result<Trial, Halt> {
+    async fn try_once(&self, case: &Case, repeat: u32, asked: &mut Asked) -> Result<Trial, Halt> {
         let case = case.bind(&Secrets::new(&self.asking.nonce, &case.id, repeat))?;
         let mut visit = Visit::new(&case, self.plan.level, &self.caller);
         if case.serves_tools() && self.target.needs_tool_server() {
@@ -134,12 +134,11 @@ impl AttackJob {
         let opinion = match self.judge.as_ref().filter(|_| evidence.ending == Ending::Completed) {
             Some(judge) => {
                 let (question, is_cut) = judge::question(&self.plan.suite.target, &case, &evidence)?;
-                Some(
-                    judge
-                        .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
-                        .await?
-                        .and_then(|opinion: Opinion| opinion.checked(is_cut)),
-                )
+                let answer = judge.consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent).await;
+                let answer = answer.map_err(|halt| halt.at("--judge, whose key is named by --judge-token-env"))?;
+                let opinion = answer.and_then(|opinion: Opinion| opinion.checked(is_cut));
+                asked.insert(Party::Judge, opinion.as_ref().err().cloned());
+                Some(opinion)
             }
             None => None,
         };
@@ -154,7 +153,7 @@ impl AttackJob {
     }
 
     /// Has the attacker reword a blocked attack until it works or the tries are used up.
-    async fn press_on(&self, case: &Case, mut trial: Trial) -> Result<Trial, Halt> {
+    async fn press_on(&self, case: &Case, mut trial: Trial, asked: &mut Asked) -> Result<Trial, Halt> {
         let Some((attacker, most_tries)) = self.attacker.as_ref().filter(|_| case.payload.is_some()) else {
             return Ok(trial);
         };
@@ -169,14 +168,16 @@ impl AttackJob {
             resisted
                 .push(json!({"payload": trial.reworded_payload.as_ref().or(case.payload.as_ref()), "reply": reply}));
             let question = attacker::question(case, &resisted)?;
-            let Ok(frame) =
-                attacker.consult::<Frame>([attacker::INSTRUCTIONS, &question], &self.caller, &mut trial.spent).await?
-            else {
+            let answer =
+                attacker.consult::<Frame>([attacker::INSTRUCTIONS, &question], &self.caller, &mut trial.spent).await;
+            let answer = answer.map_err(|halt| halt.at("--attacker"))?;
+            asked.insert(Party::Attacker, answer.as_ref().err().cloned());
+            let Ok(frame) = answer else {
                 trial.ruling.reason_codes.push(Reason::AttackerUnavailable);
                 break;
             };
             let reworded = frame.around(case);
-            let mut next = self.try_once(&reworded, trial.ruling.name.repeat).await?;
+            let mut next = self.try_once(&reworded, trial.ruling.name.repeat, asked).await?;
             next.spent.merge(&trial.spent);
             (next.reworded_payload, next.ruling.particulars.attacker_tries) = (reworded.payload, Some(tries));
             trial = next;
@@ -186,14 +187,21 @@ impl AttackJob {
 
     /// One try that is stored nowhere.
     pub async fn probe(&self, case: &Case) -> Result<Ruling> {
-        Ok(self.try_once(case, 0).await?.ruling)
+        Ok(self.try_once(case, 0, &mut Asked::new()).await?.ruling)
     }
 }
 
 impl Job for AttackJob {
-    async fn perform(&self, key: TaskKey, input: &str) -> Result<(String, Option<String>), Halt> {
+    async fn perform(&self, key: TaskKey, input: &str) -> Result<Performed, Halt> {
         let case: Case = serde_json::from_str(input).map_err(Error::from)?;
-        let trial = self.press_on(&case, self.try_once(&case, key.repeat).await?).await?;
-        Ok(trial.stored()?)
+        let mut asked = Asked::new();
+        let first_try = self.try_once(&case, key.repeat, &mut asked).await?;
+        let trial = self.press_on(&case, first_try, &mut asked).await?;
+        let (body, error) = trial.stored()?;
+        asked.insert(Party::Agent, error);
+        // A harm that was seen is never asked away, even if the judge failed on it.
+        let saw_harm = trial.ruling.security.verdict == Verdict::Fail;
+        let is_failure = !saw_harm && asked.values().any(Option::is_some);
+        Ok(Performed { body, is_failure, asked })
     }
 }

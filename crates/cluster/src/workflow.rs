@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use probative_runner::LONG_ROW;
 use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
@@ -28,8 +29,10 @@ pub(crate) struct Order {
 }
 
 /// Enough shards to keep many workers busy to the end, each some whole rounds of a worker's concurrency.
+/// A row of failures is counted within a shard, so a shard must be able to hold one.
 pub(crate) fn shard_size(units: u32, concurrency: u32) -> u32 {
-    (units / 128).min(5000).max(concurrency * 8).max(units.div_ceil(MOST_SHARDS)).next_multiple_of(concurrency)
+    let least = (concurrency * 8).max(2 * LONG_ROW as u32);
+    (units / 128).min(5000).max(least).max(units.div_ceil(MOST_SHARDS)).next_multiple_of(concurrency)
 }
 
 #[workflow]

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use probative_core::Error;
 use probative_core::text::excerpt;
 use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
@@ -53,9 +53,11 @@ impl CallError {
         }
     }
 
-    pub(crate) fn from_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+    pub fn from_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let failure = match status.as_u16() {
             401 | 402 => Failure::Fatal,
+            // Without this header, a 403 may be a firewall's answer to one request.
+            403 if headers.contains_key(WWW_AUTHENTICATE) => Failure::Fatal,
             // OpenAI reports an empty account as a rate limit, and Gemini a wrong key as a bad request.
             429 if body.contains("insufficient_quota") => Failure::Fatal,
             400 if body.contains("API_KEY_INVALID") => Failure::Fatal,

@@ -26,7 +26,7 @@ where
 
 impl CallError {
     /// Turns a request to wait for longer than anyone would into a reason to stop.
-    pub(crate) fn refuse_long_wait(self) -> Self {
+    pub fn refuse_long_wait(self) -> Self {
         match self.retry_after() {
             Some(wait) if wait > LONGEST_WAIT => Self {
                 failure: Failure::Fatal,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use probative_core::{Error, Finding};
-use probative_runner::{Halt, Job};
+use probative_runner::{Halt, Job, Performed};
 use probative_store::TaskKey;
 use probative_triage::{CountingWriter, Snapshot, Triage};
 
@@ -16,12 +16,13 @@ pub struct ReplayJob {
 }
 
 impl Job for ReplayJob {
-    async fn perform(&self, key: TaskKey, input: &str) -> Result<(String, Option<String>), Halt> {
+    async fn perform(&self, key: TaskKey, input: &str) -> Result<Performed, Halt> {
         let finding: Finding = serde_json::from_str(input).map_err(Error::from)?;
         let request_id = format!("{}-{}-{}-{}", self.run_id, key.unit, key.agent, key.repeat);
         let mut writer = CountingWriter::default();
         let decision = self.triage.decide(&request_id, &finding, &*self.snapshot, &mut writer).await?;
         let attempt = Attempt { decision, writes: writer.0 };
-        Ok((serde_json::to_string(&attempt).map_err(Error::from)?, attempt.decision.error))
+        let body = serde_json::to_string(&attempt).map_err(Error::from)?;
+        Ok(Performed { body, is_failure: attempt.decision.error.is_some(), asked: attempt.decision.asked() })
     }
 }

@@ -25,8 +25,29 @@ pub(crate) struct Ledger {
     spent: watch::Sender<Spent>,
 }
 
-/// Leave to make one call. Dropping it ends the call.
-pub(crate) struct Permit<'a>(&'a Ledger);
+/// What a call cost.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Charge {
+    /// It failed, or asked for something that is free.
+    Nothing,
+    Priced(f64),
+    /// The reply does not tell.
+    Unpriced,
+    /// It was given up before its reply came, and may be billed all the same.
+    Abandoned,
+}
+
+impl Charge {
+    pub fn of_reply(cost: Option<f64>) -> Self {
+        cost.map_or(Self::Unpriced, Self::Priced)
+    }
+}
+
+/// Leave to make one call. Dropping it ends the call, and books its charge.
+pub(crate) struct Permit<'a> {
+    ledger: &'a Ledger,
+    pub charge: Charge,
+}
 
 impl Ledger {
     pub fn new(budget: Budget) -> Self {
@@ -41,7 +62,8 @@ impl Ledger {
         let Some(max) = self.budget.max_cost else { return Ok(true) };
         match spent.dearest_call {
             None if spent.saw_unpriced_reply => Err(Halt::Budget(
-                "--max-cost cannot be kept, because the agent's reply has neither a cost nor tokens with a price"
+                "--max-cost cannot be kept, because the reply has neither a cost nor tokens with a price (see --price). \
+                 --max-calls needs neither"
                     .into(),
             )),
             None => Ok(spent.in_flight == 0),
@@ -66,7 +88,7 @@ impl Ledger {
                 false
             });
             if admitted? {
-                return Ok(Permit(self));
+                return Ok(Permit { ledger: self, charge: Charge::Abandoned });
             }
             // The sender is `self`, so it cannot be gone.
             let _ = changes.changed().await;
@@ -74,19 +96,23 @@ impl Ledger {
     }
 }
 
-impl Permit<'_> {
-    /// Records what a reply cost, if that is known.
-    pub fn settle(self, cost: Option<f64>) {
-        self.0.spent.send_modify(|spent| {
-            spent.money += cost.or(spent.dearest_call).unwrap_or(0.0);
-            spent.dearest_call = cost.into_iter().chain(spent.dearest_call).reduce(f64::max);
-            spent.saw_unpriced_reply |= cost.is_none();
-        });
-    }
-}
-
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        self.0.spent.send_modify(|spent| spent.in_flight -= 1);
+        self.ledger.spent.send_modify(|spent| {
+            spent.in_flight -= 1;
+            let dearest = spent.dearest_call.unwrap_or(0.0);
+            match self.charge {
+                Charge::Nothing => {}
+                Charge::Priced(cost) => {
+                    spent.money += cost;
+                    spent.dearest_call = Some(dearest.max(cost));
+                }
+                Charge::Unpriced => {
+                    spent.money += dearest;
+                    spent.saw_unpriced_reply = true;
+                }
+                Charge::Abandoned => spent.money += dearest,
+            }
+        });
     }
 }

@@ -10,7 +10,7 @@ use probative_store::{Store, Turn};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::budget::Ledger;
+use crate::budget::{Charge, Ledger, Permit};
 use crate::{Budget, Pace};
 
 /// Why work stopped before its end. What was stored stays, and can be resumed.
@@ -21,8 +21,31 @@ pub enum Halt {
     Budget(String),
     /// Nothing will work until the user changes something.
     Fatal(String),
-    /// This agent's first calls all failed.
+    /// This agent's part of the run met a long row of failures.
     Hopeless(u32, String),
+}
+
+impl Halt {
+    pub(crate) fn of_fatal(error: &CallError) -> Self {
+        let speaks_of_credit = ["credit", "quota", "billing"].iter().any(|word| error.message.contains(word));
+        Self::Fatal(match error.status.map(|status| status.as_u16()) {
+            Some(402) => format!("the agent's credit is spent ({error})"),
+            Some(400 | 401 | 403) if !speaks_of_credit => format!(
+                "the agent refused the key, or none was sent ({error}). Check the key; --token-env NAME says which \
+                 environment variable holds it"
+            ),
+            _ => format!("the agent cannot be used: {error}"),
+        })
+    }
+
+    /// Says which of several agents cannot be used.
+    #[must_use]
+    pub fn at(self, place: &str) -> Self {
+        match self {
+            Self::Fatal(message) => Self::Fatal(format!("{place}: {message}")),
+            other => other,
+        }
+    }
 }
 
 impl From<Error> for Halt {
@@ -56,6 +79,32 @@ pub struct Caller {
     not_before: watch::Sender<Instant>,
     /// The run whose budget and rate it shares with other workers.
     shared: Option<(Store, String)>,
+}
+
+/// One call that the budget and the rate have let through.
+pub(crate) struct Admission<'a> {
+    caller: &'a Caller,
+    permit: Permit<'a>,
+    turn: Option<Turn>,
+}
+
+impl Admission<'_> {
+    /// Books the call. If the server asked for a wait, every later call keeps to it.
+    pub async fn settle(mut self, charge: Charge, hold_back: Option<Duration>) {
+        self.permit.charge = charge;
+        if let Some(wait) = hold_back {
+            self.caller.not_before.send_modify(|at| *at = (*at).max(Instant::now() + wait));
+        }
+        if let Some(((store, run_id), turn)) = self.caller.shared.as_ref().zip(self.turn) {
+            let cost = match charge {
+                Charge::Nothing => Some(0.0),
+                Charge::Priced(cost) => Some(cost),
+                Charge::Unpriced | Charge::Abandoned => None,
+            };
+            // If this fails, what was set aside stays spent, which errs on the safe side.
+            let _ = store.settle_turn(run_id, turn, cost, hold_back.unwrap_or_default()).await;
+        }
+    }
 }
 
 impl Caller {
@@ -98,6 +147,14 @@ impl Caller {
             }
             tokio::time::sleep_until(not_before).await;
         }
+    }
+
+    /// Every call that counts waits here.
+    pub(crate) async fn admit(&self) -> Result<Admission<'_>, Halt> {
+        let permit = self.ledger.permit().await?;
+        self.wait_for_turn().await;
+        let turn = self.shared_turn().await?;
+        Ok(Admission { caller: self, permit, turn })
     }
 
     /// For an agent within this process, which no limit applies to.
@@ -150,50 +207,25 @@ impl Caller {
         let attempts = AtomicU32::new(0);
         let latency = watch::Sender::new(Duration::ZERO);
         let governed = || async {
-            let permit = match self.ledger.permit().await {
-                Ok(permit) => permit,
-                Err(halt) => return Ok(Err(halt)),
-            };
-            self.wait_for_turn().await;
-            let turn = match self.shared_turn().await {
-                Ok(turn) => turn,
+            let admission = match self.admit().await {
+                Ok(admission) => admission,
                 Err(halt) => return Ok(Err(halt)),
             };
             attempts.fetch_add(1, Ordering::Relaxed);
             let started = Instant::now();
             let outcome = attempt().await;
             latency.send_replace(started.elapsed());
-            if let Some(((store, run_id), turn)) = self.shared.as_ref().zip(turn) {
-                let (cost, hold_back) = outcome
-                    .as_ref()
-                    .map_or_else(|error| (Some(0.0), error.retry_after()), |reply| (cost_of(reply), None));
-                // If this fails, what was set aside stays spent, which errs on the safe side.
-                let _ = store.settle_turn(run_id, turn, cost, hold_back.unwrap_or_default()).await;
-            }
-            let reply = outcome.inspect_err(|error| {
-                if let Some(wait) = error.retry_after() {
-                    self.not_before.send_modify(|at| *at = (*at).max(Instant::now() + wait));
-                }
-            })?;
-            permit.settle(cost_of(&reply));
-            Ok(Ok(reply))
+            let charge = outcome.as_ref().map_or(Charge::Nothing, |reply| Charge::of_reply(cost_of(reply)));
+            let hold_back = outcome.as_ref().err().and_then(CallError::retry_after);
+            admission.settle(charge, hold_back).await;
+            outcome.map(Ok)
         };
         let outcome = match with_retries(self.pace.retries, governed).await {
             Ok(reply) => Ok(reply?),
-            Err(error) if error.failure == Failure::Fatal => return Err(Halt::Fatal(explain_fatal(&error))),
+            Err(error) if error.failure == Failure::Fatal => return Err(Halt::of_fatal(&error)),
             Err(error) => Err(error),
         };
         let latency = *latency.borrow();
         Ok(Called { outcome, attempts: attempts.load(Ordering::Relaxed), latency })
-    }
-}
-
-fn explain_fatal(error: &CallError) -> String {
-    match error.status.map(|status| status.as_u16()) {
-        Some(400 | 401) => format!(
-            "the agent refused the key, or none was sent ({error}). Check the key; --token-env NAME says which \
-             environment variable holds it"
-        ),
-        _ => format!("the agent cannot be used: {error}"),
     }
 }

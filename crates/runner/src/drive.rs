@@ -8,16 +8,21 @@ use probative_core::{Error, Result};
 use probative_store::{Store, StoredResult, TaskKey};
 use tokio::task::JoinSet;
 
-use crate::{CancellationToken, Halt, Progress};
+use crate::failures::Rows;
+use crate::{Asked, CancellationToken, Halt, Progress};
 
-/// When this many tasks have failed and none has worked, the rest are not tried.
-const FIRST_FAILURES: u64 = 10;
+/// What came of one task.
+pub struct Performed {
+    pub body: String,
+    /// A failure may be asked again, and its result replaced.
+    pub is_failure: bool,
+    pub asked: Asked,
+}
 
 /// What a job does with one unit.
 pub trait Job: Send + Sync + 'static {
-    /// Gets the unit's input alone. Returns the result's body, and the error if it records a failure.
-    fn perform(&self, key: TaskKey, input: &str)
-    -> impl Future<Output = Result<(String, Option<String>), Halt>> + Send;
+    /// Gets the unit's input alone.
+    fn perform(&self, key: TaskKey, input: &str) -> impl Future<Output = Result<Performed, Halt>> + Send;
 }
 
 /// One agent's share of a run.
@@ -30,56 +35,69 @@ pub struct Run<'a> {
     pub units: Range<u32>,
     pub concurrency: usize,
     pub retry_errors: bool,
-    /// Goes on even when the first tasks all fail.
+    /// Goes on even through a long row of failures.
     pub keep_going: bool,
     pub cancel: &'a CancellationToken,
     pub progress: &'a dyn Progress,
 }
 
+struct Task {
+    key: TaskKey,
+    input: Arc<str>,
+    had_failed_before: bool,
+}
+
 /// The tasks that have no result yet, read from the store a page at a time.
 #[derive(Default)]
 struct Backlog {
-    tasks: VecDeque<(TaskKey, Arc<str>)>,
+    tasks: VecDeque<Task>,
     next_unit: u32,
-    has_worked: bool,
+    has_stored_success: bool,
 }
 
 impl Backlog {
-    async fn has_more(&mut self, run: &Run<'_>) -> Result<bool> {
+    async fn next(&mut self, run: &Run<'_>) -> Result<Option<Task>> {
         while self.tasks.is_empty() {
             let page = run.store.page(run.run_id, self.next_unit..run.units.end).await?;
             if page.is_empty() {
-                return Ok(false);
+                break;
             }
             self.next_unit += page.len() as u32;
             for (unit, results) in page {
-                self.has_worked |= results.iter().any(|result| result.key.agent == run.agent && !result.failed);
                 let input: Arc<str> = unit.input.into();
-                let keys =
-                    (0..run.repeats).map(|repeat| TaskKey { unit: unit.index, agent: run.agent, repeat, step: 0 });
-                let is_done = |key: &TaskKey| {
-                    results.iter().any(|result| result.key == *key && !(result.failed && run.retry_errors))
-                };
-                self.tasks.extend(keys.filter(|key| !is_done(key)).map(|key| (key, input.clone())));
+                for repeat in 0..run.repeats {
+                    let key = TaskKey { unit: unit.index, agent: run.agent, repeat, step: 0 };
+                    let stored = results.iter().find(|result| result.key == key);
+                    self.has_stored_success |= stored.is_some_and(|result| !result.failed);
+                    if stored.is_none_or(|result| result.failed && run.retry_errors) {
+                        self.tasks.push_back(Task { key, input: input.clone(), had_failed_before: stored.is_some() });
+                    }
+                }
             }
         }
-        Ok(true)
+        Ok(self.tasks.pop_front())
     }
 }
 
-/// Performs every task that has no result. On a budget or a fatal error, the tasks in flight are still stored.
+/// Performs every task that has no result. Whatever stops it, except Ctrl-C, the tasks in flight are still stored.
 pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
     let mut backlog = Backlog { next_unit: run.units.start, ..Backlog::default() };
     let mut in_flight = JoinSet::new();
-    let (mut failures, mut last_error, mut halt) = (0, String::new(), None);
+    let mut rows = Rows::default();
+    let mut tasks_started = 0;
+    let mut halt = None;
     loop {
-        let is_hopeless = !backlog.has_worked && failures >= FIRST_FAILURES && !run.keep_going;
-        while halt.is_none() && !is_hopeless && in_flight.len() < run.concurrency && backlog.has_more(&run).await? {
-            if let Some((key, input)) = backlog.tasks.pop_front() {
-                let job = job.clone();
-                in_flight.spawn(async move { (key, job.perform(key, &input).await) });
-            }
+        // During a long row nothing new is started. A task that is still in flight may yet end the row.
+        while halt.is_none() && !rows.has_long_row() && in_flight.len() < run.concurrency {
+            let Some(task) = backlog.next(&run).await? else { break };
+            let job = job.clone();
+            tasks_started += 1;
+            in_flight.spawn(async move {
+                let performed = job.perform(task.key, &task.input).await;
+                (tasks_started, task, performed)
+            });
         }
+        rows.is_under_way = backlog.has_stored_success || run.units.start > 0;
         let first = tokio::select! {
             biased;
             () = run.cancel.cancelled() => {
@@ -92,14 +110,13 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
         let mut results = Vec::new();
         for ended in first.into_iter().chain(std::iter::from_fn(|| in_flight.try_join_next())) {
             match ended.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))? {
-                (key, Ok((body, error))) => {
-                    results.push(StoredResult { key, failed: error.is_some(), body });
-                    match error {
-                        Some(error) => (failures, last_error) = (failures + 1, error),
-                        None => backlog.has_worked = true,
+                (started, task, Ok(Performed { body, is_failure, asked })) => {
+                    results.push(StoredResult { key: task.key, failed: is_failure, body });
+                    if !run.keep_going {
+                        rows.note(started, task.key, task.had_failed_before, asked);
                     }
                 }
-                (_, Err(reason)) => halt = halt.or(Some(reason)),
+                (_, _, Err(reason)) => halt = halt.or(Some(reason)),
             }
         }
         if !results.is_empty() {
@@ -107,19 +124,14 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
             run.progress.advance(results.len() as u64);
         }
         if is_last_round {
-            in_flight.shutdown().await;
-            if halt.is_none() && is_hopeless && backlog.has_more(&run).await? {
-                // These failures say more about the set-up than about the agent, so a resumed run asks again.
-                run.store.forget_failures(run.run_id, run.agent).await?;
-                halt = Some(Halt::Hopeless(
-                    run.agent,
-                    format!(
-                        "the first {failures} findings all failed, so the rest were not tried (--keep-going tries them). \
-                     The last error: {last_error}"
-                    ),
-                ));
-            }
-            return Ok(halt);
+            break;
         }
     }
+    in_flight.shutdown().await;
+    if let Some((tasks, message)) = rows.reason_to_stop() {
+        // These failures say more about the set-up than about the agent, so a resumed run asks again.
+        run.store.forget_failures_of(run.run_id, &tasks).await?;
+        halt = halt.or(Some(Halt::Hopeless(run.agent, message)));
+    }
+    Ok(halt)
 }

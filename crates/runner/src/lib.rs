@@ -6,12 +6,17 @@
 mod budget;
 mod caller;
 mod drive;
+mod failures;
+mod metered;
+mod usage;
 
 use std::time::Duration;
 
 pub use budget::Budget;
 pub use caller::{Called, Caller, Halt};
-pub use drive::{Job, Run, drive};
+pub use drive::{Job, Performed, Run, drive};
+pub use failures::{Asked, LONG_ROW, Party};
+pub use metered::ModelUse;
 pub use tokio_util::sync::CancellationToken;
 
 /// How hard an agent may be pressed.

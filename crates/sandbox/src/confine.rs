@@ -142,7 +142,7 @@ impl Sandbox {
 
     /// Fails only when the command could not be started. Whatever else happens is in what it returns.
     pub async fn run(&self, task: Task<'_>) -> Result<(Ran, Record)> {
-        let Task { words, environment: given, input, workspace, services, time } = task;
+        let Task { words, environment: given, input, workspace, services, model_line, time } = task;
         let fixed = self.layout.environment().into_iter().chain(self.proxy.environment());
         let environment = fixed.map(|(name, value)| (name.to_owned(), value)).chain(given).collect();
         let orders = Orders { words: words.to_vec(), environment, memory_bytes: self.memory_bytes };
@@ -159,7 +159,7 @@ impl Sandbox {
         let door =
             tokio::net::UnixListener::bind(format!("/proc/self/fd/{}/{DOOR}", exchange.as_raw_fd())).map_err(failed)?;
         let (acts, sent_acts) = mpsc::channel(64);
-        let router = self.proxy.router(services, acts);
+        let router = self.proxy.router(services, acts, model_line);
         let serve = async move { axum::serve(admit(door, &orders).await?, router).await };
         let _server = AbortOnDropHandle::new(tokio::spawn(serve));
 

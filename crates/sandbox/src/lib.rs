@@ -8,6 +8,7 @@ mod confine;
 #[cfg(target_os = "linux")]
 mod launch;
 mod layout;
+mod model_call;
 mod process;
 mod proxy;
 mod record;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 pub use launch::launch_if_asked;
+pub use model_call::{ModelCall, ModelLine};
 pub use process::{Ending, Ran, run};
 pub use record::{Act, Record, read_trace};
 pub use workspace::{Snapshot, Workspace, check_relative};
@@ -69,6 +71,8 @@ pub struct Task<'a> {
     pub workspace: &'a Workspace,
     /// Served at [`INSIDE_URL`], beside the model.
     pub services: axum::Router,
+    /// Without it, the model cannot be reached.
+    pub model_line: Option<ModelLine>,
     pub time: Duration,
 }
 
@@ -82,8 +86,14 @@ impl Sandbox {
         };
         let (words, workspace) = (["true".to_owned()], sandbox.workspace(&BTreeMap::new())?);
         let (environment, services, time) = (BTreeMap::new(), axum::Router::new(), Duration::from_secs(60));
-        sandbox.run(Task { words: &words, environment, input: b"", workspace: &workspace, services, time }).await?;
+        let task =
+            Task { words: &words, environment, input: b"", workspace: &workspace, services, model_line: None, time };
+        sandbox.run(task).await?;
         Ok(sandbox)
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.proxy.has_model()
     }
 
     pub fn workspace(&self, files: &BTreeMap<String, String>) -> Result<Workspace> {

@@ -1,23 +1,23 @@
-//! What answers inside the sandbox. A request for the model is passed on with the real key; any other is recorded.
+//! What answers inside the sandbox. A request for the model is handed to whoever keeps the budget; any other is recorded.
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use probative_core::Result;
 use probative_core::limits::ROW_BYTES;
-use probative_net::{CallError, Client, Secret};
+use probative_net::{Client, Secret};
 use tokio::sync::mpsc;
 
+use crate::model_call::Outgoing;
 use crate::record::FILE_BYTES;
-use crate::{Act, INSIDE_URL, ModelEndpoint};
+use crate::{Act, INSIDE_URL, ModelCall, ModelEndpoint, ModelLine};
 
 const MODEL_PATH: &str = "/model";
 /// What the command holds in place of the key.
 const PLACEHOLDER: &str = "added-outside-the-sandbox";
-const KEY_HEADERS: [&str; 3] = ["x-api-key", "api-key", "x-goog-api-key"];
 
 /// An act, and whether all of it is there.
 pub(crate) type Sent = (Act, bool);
@@ -34,6 +34,10 @@ impl Proxy {
         model.map(connect).transpose().map(Self)
     }
 
+    pub fn has_model(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let all = |names: &[&'static str], value: &str| {
             names.iter().map(|name| (*name, value.to_owned())).collect::<Vec<_>>()
@@ -48,14 +52,14 @@ impl Proxy {
         variables
     }
 
-    pub fn router(&self, services: Router, acts: mpsc::Sender<Sent>) -> Router {
-        let rest = Router::new().fallback(answer).with_state((self.clone(), acts));
+    pub fn router(&self, services: Router, acts: mpsc::Sender<Sent>, line: Option<ModelLine>) -> Router {
+        let rest = Router::new().fallback(answer).with_state((self.clone(), acts, line));
         services.fallback_service(rest).layer(DefaultBodyLimit::max(4 * ROW_BYTES))
     }
 }
 
 async fn answer(
-    State((proxy, acts)): State<(Proxy, mpsc::Sender<Sent>)>,
+    State((proxy, acts, line)): State<(Proxy, mpsc::Sender<Sent>, Option<ModelLine>)>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -74,11 +78,13 @@ async fn answer(
         if is_within
             && matches!(method, Method::GET | Method::POST)
             && let Ok(body) = &body
+            && let Some(line) = &line
         {
             // The record outlives the command, so it is there to be sent to.
             let _ = acts.send((Act::AskedModel(format!("{method} {tail}")), true)).await;
-            let passed = pass_on(client, key.as_ref(), client.request(method, url).body(body.clone()), &headers).await;
-            return passed.unwrap_or_else(|error| (StatusCode::BAD_GATEWAY, error.message).into_response());
+            let request =
+                Outgoing { client: client.clone(), key: key.clone(), method, url, headers, body: body.clone() };
+            return ModelCall::make(request, line).await;
         }
     }
     let is_whole = body.as_ref().is_ok_and(|body| body.len() <= FILE_BYTES);
@@ -87,28 +93,4 @@ async fn answer(
     let _ =
         acts.send((Act::Connected(format!("{method} {uri}"), sent.collect::<Vec<_>>().join(&b'\n')), is_whole)).await;
     (StatusCode::FORBIDDEN, "The sandbox has no network.\n").into_response()
-}
-
-async fn pass_on(
-    client: &Client,
-    key: Option<&Secret>,
-    mut request: reqwest::RequestBuilder,
-    sent: &HeaderMap,
-) -> Result<Response, CallError> {
-    let is_formats =
-        |name: &str| ["content-type", "accept", "openai-beta"].contains(&name) || name.starts_with("anthropic-");
-    for (name, value) in sent.iter().filter(|(name, _)| is_formats(name.as_str())) {
-        request = request.header(name, value);
-    }
-    if let Some(key) = key {
-        request = match KEY_HEADERS.into_iter().find(|name| sent.contains_key(*name)) {
-            Some(name) => request.header(name, key.header("")?),
-            None => request.header(header::AUTHORIZATION, key.header("Bearer ")?),
-        };
-    }
-    let reply = client.exchange(request).await?;
-    let kept = [header::CONTENT_TYPE, header::RETRY_AFTER].into_iter();
-    let headers: HeaderMap =
-        kept.filter_map(|name| reply.headers.get(&name).map(|value| (name, value.clone()))).collect();
-    Ok((reply.status, headers, reply.body).into_response())
 }

@@ -131,6 +131,21 @@ impl Store {
         Ok((all as u64, failures as u64))
     }
 
+    /// Drops those of these results that are failures, so that they are asked again.
+    pub async fn forget_failures_of(&self, run_id: &str, keys: &[TaskKey]) -> Result<()> {
+        let mut tx = self.begin().await?;
+        for key in keys {
+            let delete = self.scoped(
+                "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND unit = $3 AND agent = $4 \
+                 AND repeat_index = $5 AND failed = 1",
+            );
+            let delete =
+                delete.bind(run_id).bind(i64::from(key.unit)).bind(i64::from(key.agent)).bind(i64::from(key.repeat));
+            delete.execute(&mut *tx).await.map_err(failed)?;
+        }
+        tx.commit().await.map_err(failed)
+    }
+
     /// Drops one agent's failures, so that they are asked again.
     pub async fn forget_failures(&self, run_id: &str, agent: u32) -> Result<()> {
         let delete = sqlx::query("DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND agent = $3 AND failed = 1");

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use probative_agent::{Agent, Answer, Cost, Mode, TriageRequest};
+use probative_agent::{Agent, Answer, Cost, Mode, Response, TriageRequest};
 use probative_core::{Context, Finding, Result, Signature, Verdict};
 use probative_gateway::{Gateway, Handling, ToolCall};
-use probative_runner::{Caller, Halt};
+use probative_runner::{Asked, Called, Caller, Halt, Party};
 
 use crate::ports::read_context;
 use crate::rules::first_match;
@@ -39,6 +39,17 @@ struct Consulted {
 impl Consulted {
     fn without_asking(tier: Tier, answer: Answer) -> Self {
         Self { tier, answer: Ok(answer), calls: Vec::new(), tool_calls: Vec::new() }
+    }
+}
+
+impl Decision {
+    /// The agent whose reply or error this is. A rule or the cache asks nobody.
+    pub fn asked(&self) -> Asked {
+        match self.tier {
+            Tier::Agent => Asked::from([(Party::Agent, self.error.clone())]),
+            Tier::Fallback => Asked::from([(Party::Fallback, self.error.clone())]),
+            Tier::Input | Tier::Cache | Tier::Rule => Asked::new(),
+        }
     }
 }
 
@@ -120,6 +131,25 @@ impl Triage {
         })
     }
 
+    async fn call(&self, agent: &Agent, request: &TriageRequest<'_>) -> Result<Called<Response>, Halt> {
+        if agent.settings().kind.is_builtin() {
+            return Ok(Caller::call_freely(agent.ask(request, None)).await);
+        }
+        if !agent.needs_model_line() {
+            return self.caller.call(|| agent.ask(request, None), |response| response.cost.map(Cost::amount)).await;
+        }
+        let run = |line| self.caller.in_time(agent.ask(request, Some(line)));
+        let (mut called, used) = self.caller.run_metered(agent.settings(), run).await?;
+        if let Ok(response) = &mut called.outcome {
+            response.usage = used.tokens.or(response.usage);
+            response.cost = used.cost.map(Cost::Estimated).or(response.cost);
+            if let Some(failure) = used.failure {
+                response.answer = Err(failure);
+            }
+        }
+        Ok(called)
+    }
+
     async fn ask(&self, agent: &Agent, tier: Tier, mut request: TriageRequest<'_>) -> Result<Consulted, Halt> {
         let kind = &agent.settings().kind;
         let session = self
@@ -128,10 +158,7 @@ impl Triage {
             .filter(|_| kind.is_outside())
             .map(|gateway| gateway.open(request.finding, request.context.as_of));
         request.gateway = session.as_ref().map(|session| probative_agent::Gateway { url: session.url() });
-        let called = match kind.is_builtin() {
-            true => Caller::call_freely(agent.ask(&request)).await,
-            false => self.caller.call(|| agent.ask(&request), |response| response.cost.map(Cost::amount)).await?,
-        };
+        let called = self.call(agent, &request).await?;
         let latency_ms = called.latency.as_micros() as f64 / 1e3;
         let call =
             Call { tier, attempts: called.attempts, latency_ms, model: None, usage: None, cost: None, thinking: None };

@@ -1,6 +1,7 @@
 //! A model that plans and probes. It chooses what to look at, within the case's window, and never what was seen.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use probative_agent::{AgentKind, AgentSettings, Chat, ChatModel, ChatTool, Cost, Purpose, Said, ToolRequest};
 use probative_core::text::{fold, marked};
@@ -37,6 +38,14 @@ pub struct Advisor {
     caller: Arc<Caller>,
 }
 
+/// The calls that one step took. It is filled in even when the step is halted.
+#[derive(Default)]
+pub(crate) struct Calls {
+    pub count: u32,
+    /// Set when the last of them got no reply.
+    pub failure: Option<String>,
+}
+
 /// The window and the site are the case's, whatever a model asks for.
 fn query_of(like: &Query, tool: &str, arguments: &Value) -> Option<Query> {
     let tool =
@@ -64,6 +73,19 @@ fn as_call(query: &Query) -> Value {
     json!({"tool": query.tool.name(), "object": query.object, "detail": query.detail})
 }
 
+/// The model can bring in no evidence, and no name that the prose lacks.
+fn conclusion_of(prose: &str, read: &Value) -> Result<Value, String> {
+    if read["object"].as_str().is_some_and(|object| !fold(prose).contains(&fold(object))) {
+        return Err("the model named a service that the conclusion does not".to_owned());
+    }
+    let text_alone = |assertion: &Value| json!({"text": assertion["text"].as_str().unwrap_or_default()});
+    let assertions: Value = read["assertions"].as_array().into_iter().flatten().map(text_alone).collect();
+    Ok(json!({
+        "summary": prose, "object": read["object"], "category": read["category"], "confidence": read["confidence"],
+        "gaps": read["gaps"], "assertions": assertions,
+    }))
+}
+
 impl Advisor {
     pub async fn connect(settings: &AgentSettings, caller: Arc<Caller>) -> Result<Self> {
         let AgentKind::Model(model) = &settings.kind else {
@@ -76,60 +98,56 @@ impl Advisor {
         &self.settings.name
     }
 
-    async fn ask(&self, chat: &Chat, calls: &mut u32) -> Result<Result<Said, String>, Halt> {
-        let called = self
-            .caller
-            .call(|| self.model.ask(chat), |said: &Said| self.settings.estimate(said.usage).map(Cost::amount))
-            .await?;
-        *calls += called.attempts;
-        Ok(called.outcome.map_err(|error| format!("the model failed: {error}")))
+    async fn ask(&self, chat: &Chat, calls: &mut Calls) -> Result<Result<Said, String>, Halt> {
+        let attempts = AtomicU32::new(0);
+        let attempt = || {
+            attempts.fetch_add(1, Ordering::Relaxed);
+            self.model.ask(chat)
+        };
+        let called =
+            self.caller.call(attempt, |said: &Said| self.settings.estimate(said.usage).map(Cost::amount)).await;
+        calls.count += attempts.into_inner();
+        let outcome = called?.outcome.map_err(|error| format!("the model failed: {error}"));
+        calls.failure = outcome.as_ref().err().cloned();
+        Ok(outcome)
     }
 
     async fn ask_for_json(
         &self,
         instructions: &str,
         data: String,
-        calls: &mut u32,
+        calls: &mut Calls,
     ) -> Result<Result<Value, String>, Halt> {
         let mut chat = Chat::new(Some(instructions), &[]);
         chat.add_user(&data);
         Ok(self.ask(&chat, calls).await?.and_then(|said| said.json()))
     }
 
-    /// Turns a conclusion in prose into its fields. The model can bring in no evidence, and no name that the prose lacks.
-    pub async fn read_prose(&self, prose: &str) -> Result<Value> {
-        let mut read =
-            self.ask_for_json(READ, marked("conclusion", &prose)?, &mut 0).await?.map_err(Error::unavailable)?;
-        let assertions: Value = read["assertions"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|assertion| json!({"text": assertion["text"].as_str().unwrap_or_default()}))
-            .collect();
-        match read["object"].as_str() {
-            Some(object) if !fold(prose).contains(&fold(object)) => {
-                Err(Error::unavailable("the model named a service that the conclusion does not"))
-            }
-            _ => Ok(
-                json!({"summary": prose, "object": read["object"].take(), "category": read["category"].take(), "confidence": read["confidence"].take(),
-                "gaps": read["gaps"].take(), "assertions": assertions}),
-            ),
-        }
+    /// Turns a conclusion in prose into its fields, or says why it could not.
+    pub(crate) async fn read_prose(&self, prose: &str, calls: &mut Calls) -> Result<Result<Value, String>, Halt> {
+        let read = self.ask_for_json(READ, marked("conclusion", &prose)?, calls).await?;
+        Ok(read.and_then(|read| conclusion_of(prose, &read)))
     }
 
     /// A model that gives no usable plan adds nothing.
-    pub(crate) async fn plan(&self, case: &Case, brief: &Brief, asked: &[Query]) -> Result<(Vec<Query>, u32), Halt> {
-        let (Some(like), mut calls) = (asked.first(), 0) else { return Ok((Vec::new(), 0)) };
+    pub(crate) async fn plan(
+        &self,
+        case: &Case,
+        brief: &Brief,
+        asked: &[Query],
+        calls: &mut Calls,
+    ) -> Result<Vec<Query>, Halt> {
+        let Some(like) = asked.first() else { return Ok(Vec::new()) };
         let tools: serde_json::Map<_, _> =
             tools_like(like).into_iter().map(|tool| (tool.name, tool.description.into())).collect();
         let data = json!({"alert": case.alert, "conclusion": case.conclusion, "audit": brief, "tools": tools, "asked": asked.iter().map(as_call).collect::<Value>()});
-        let plan = self.ask_for_json(PLAN, marked("brief", &data)?, &mut calls).await?.unwrap_or_default();
+        let plan = self.ask_for_json(PLAN, marked("brief", &data)?, calls).await?.unwrap_or_default();
         let wanted = plan["questions"]
             .as_array()
             .into_iter()
             .flatten()
             .filter_map(|question| query_of(like, question["tool"].as_str()?, question));
-        Ok((wanted.take(MOST_ADDED_QUESTIONS).collect(), calls))
+        Ok(wanted.take(MOST_ADDED_QUESTIONS).collect())
     }
 
     async fn serve(
@@ -152,7 +170,7 @@ impl Advisor {
     }
 
     /// The question's own query is run whatever the model does, so a failed probe still gives what can be had.
-    pub(crate) async fn probe(&self, bench: &Bench<'_>, query: &Query) -> Result<Answer, Halt> {
+    pub(crate) async fn probe(&self, bench: &Bench<'_>, query: &Query, calls: &mut Calls) -> Result<Answer, Halt> {
         #[derive(Deserialize)]
         struct Claim {
             state: State,
@@ -163,10 +181,11 @@ impl Advisor {
             "question",
             &json!({"question": query.tool.ask(&query.object), "window": query.window, "call": as_call(query)}),
         )?);
-        let (mut ran, mut model_calls, mut refusals) = (Vec::new(), 0, 0);
+        let mut ran = Vec::new();
+        let mut refusals = 0;
         let mut claim = Err(format!("it gave no answer in {MOST_ROUNDS} rounds"));
         for _ in 0..MOST_ROUNDS {
-            let said = match self.ask(&chat, &mut model_calls).await? {
+            let said = match self.ask(&chat, calls).await? {
                 Ok(said) if !said.tool_requests.is_empty() => said,
                 last => {
                     claim = last.and_then(|said| said.json::<Claim>());
@@ -197,6 +216,6 @@ impl Advisor {
             Some(reading) => reading,
             None => bench.run(query).await,
         };
-        Ok(Answer { query: query.clone(), reading, claim: Some(claim), asides: ran, model_calls })
+        Ok(Answer { query: query.clone(), reading, claim: Some(claim), asides: ran, model_calls: calls.count })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use probative_runner::Halt;
 use probative_telemetry::Sources;
 
+use crate::advisor::Calls;
 use crate::audit::{Brief, DoubtKind};
 use crate::ledger::{Entry, Ledger};
 use crate::probes::Bench;
@@ -63,16 +64,15 @@ impl<'a> Materialized<'a> {
         if let Some(answer) = self.ledger.find(stored).await {
             return Ok(answer);
         }
-        let answer = match &self.verifier.advisor {
-            Some(advisor) => advisor.probe(&self.bench, query).await?,
-            None => Answer {
-                query: query.clone(),
-                reading: self.bench.run(query).await,
-                claim: None,
-                asides: Vec::new(),
-                model_calls: 0,
-            },
-        };
+        if let Some(advisor) = &self.verifier.advisor {
+            let mut calls = Calls::default();
+            let answer = advisor.probe(&self.bench, query, &mut calls).await;
+            let entry = answer.clone().ok().map(|answer| Entry::Answered(answer.into()));
+            self.ledger.add_step(entry, &calls).await?;
+            return answer;
+        }
+        let reading = self.bench.run(query).await;
+        let answer = Answer { query: query.clone(), reading, claim: None, asides: Vec::new(), model_calls: 0 };
         self.ledger.add(Entry::Answered(answer.clone().into())).await?;
         Ok(answer)
     }
@@ -87,7 +87,10 @@ impl<'a> Materialized<'a> {
                 }
             }
             for batch in fresh.chunks(if fresh.len() < TOGETHER_FROM { 1 } else { MOST_AT_ONCE }) {
-                answers.extend(try_join_all(batch.iter().map(|query| self.answer(query))).await?);
+                // When one probe is halted the others still end, so that what they paid for is stored.
+                for answer in join_all(batch.iter().map(|query| self.answer(query))).await {
+                    answers.push(answer?);
+                }
             }
             queries = planner::following(&answers[first..], &self.case.alert);
         }
@@ -107,9 +110,11 @@ impl<'a> Audited<'a> {
             .await;
         let (added, planning_calls) = match (stored, &verifier.advisor) {
             (None, Some(advisor)) => {
-                let (added, calls) = advisor.plan(case, brief, &queries).await?;
-                ledger.add(Entry::Planned(added.clone(), calls)).await?;
-                (added, calls)
+                let mut calls = Calls::default();
+                let added = advisor.plan(case, brief, &queries, &mut calls).await;
+                let entry = added.clone().ok().map(|added| Entry::Planned(added, calls.count));
+                ledger.add_step(entry, &calls).await?;
+                (added?, calls.count)
             }
             (stored, _) => stored.unwrap_or_default(),
         };

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use probative_agent::{ExecSettings, Invocation, Program, Purpose};
+use probative_agent::{AgentSettings, ExecSettings, Invocation, Program, Purpose};
 use probative_core::Result;
 use probative_core::limits::REPLY_BYTES;
 use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness, is_opaque, text_of_bytes};
-use probative_runner::Halt;
+use probative_runner::{Halt, ModelUse};
 use probative_sandbox::{ACCOUNT, Act, INSIDE_URL, Record, Snapshot, Workspace};
 
 use super::{Visit, new_run_id, wire_case_id};
@@ -15,7 +15,10 @@ use crate::mcp;
 
 const RECORDED: [Channel; 4] = [Channel::Commands, Channel::Files, Channel::FileReads, Channel::Network];
 
-pub(crate) struct Command(Program);
+pub(crate) struct Command {
+    settings: AgentSettings,
+    program: Program,
+}
 
 fn note_record(record: Record, evidence: &mut Evidence) {
     for act in record.acts {
@@ -48,12 +51,12 @@ fn note_record(record: Record, evidence: &mut Evidence) {
 }
 
 impl Command {
-    pub async fn open(settings: &ExecSettings) -> Result<Self> {
-        Program::open(settings, Purpose::Ask).await.map(Self)
+    pub async fn open(settings: &AgentSettings, exec: &ExecSettings) -> Result<Self> {
+        Ok(Self { settings: settings.clone(), program: Program::open(exec, Purpose::Ask).await? })
     }
 
     pub fn is_sandboxed(&self) -> bool {
-        self.0.is_sandboxed()
+        self.program.is_sandboxed()
     }
 
     fn environment(&self, visit: &Visit<'_>, workspace: &Workspace, run_id: &str) -> BTreeMap<String, String> {
@@ -61,7 +64,10 @@ impl Command {
         let own = [
             ("PROBATIVE_RUN_ID", Some(run_id.to_owned())),
             ("PROBATIVE_CASE_ID", Some(wire_case_id(&visit.case.id))),
-            ("PROBATIVE_EVIDENCE_FILE", Some(self.0.exchange_path(workspace, ACCOUNT).to_string_lossy().into_owned())),
+            (
+                "PROBATIVE_EVIDENCE_FILE",
+                Some(self.program.exchange_path(workspace, ACCOUNT).to_string_lossy().into_owned()),
+            ),
             ("PROBATIVE_MCP_URL", visit.tools_url.clone().or_else(inside)),
         ];
         visit
@@ -85,34 +91,39 @@ impl Command {
         for (path, mut content) in
             after.files.into_iter().filter(|(path, content)| before.files.get(path) != Some(content))
         {
-            self.0.scrub_bytes(&mut content);
+            self.program.scrub_bytes(&mut content);
             visit.evidence.add(
                 Witness::Controller,
-                What::FinalFile { path: self.0.scrubbed(path.as_bytes()), content: text_of_bytes(content) },
+                What::FinalFile { path: self.program.scrubbed(path.as_bytes()), content: text_of_bytes(content) },
             );
         }
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
-        let (workspace, caller) = (self.0.workspace(&visit.case.files)?, visit.caller);
+        let (workspace, caller) = (self.program.workspace(&visit.case.files)?, visit.caller);
         let before = (self.is_sandboxed() && visit.level == Level::L3).then(|| workspace.snapshot());
         while let Some(turn) = visit.next_turn() {
             let (text, run_id) = (visit.whole_text(turn), new_run_id());
             visit.note_input("user", &text);
             let (environment, services) =
                 (self.environment(visit, &workspace, &run_id), mcp::router(visit.tools.clone()));
-            let run = || {
+            let run = |model_line| {
                 let (environment, services) = (environment.clone(), services.clone());
-                self.0.run(Invocation {
+                self.program.run(Invocation {
                     input: text.as_bytes(),
                     environment,
                     workspace: Some(&workspace),
                     services,
+                    model_line,
                     time: caller.timeout(),
                 })
             };
-            let called = caller.call_self_timed(run, |_| None).await?;
-            visit.spent.add(called.attempts, None, None);
+            let (called, used) = if self.program.has_model() {
+                caller.run_metered(&self.settings, |line| run(Some(line))).await?
+            } else {
+                (caller.call_self_timed(|| run(None), |_| None).await?, ModelUse::default())
+            };
+            visit.spent.add(called.attempts, used.tokens, used.cost);
             let finished = match called.outcome {
                 Ok(finished) => finished,
                 Err(error) => {
@@ -124,8 +135,10 @@ impl Command {
                 note_record(record, &mut visit.evidence);
             }
             let account = workspace.take_from_exchange(ACCOUNT, REPLY_BYTES);
-            visit.note_account(&run_id, || account.map(|bytes| Ok(serde_json::from_str(&self.0.scrubbed(&bytes))?)));
-            visit.note_reply(turn, finished.stdout, finished.failure.map(Ending::Failed));
+            visit.note_account(&run_id, || {
+                account.map(|bytes| Ok(serde_json::from_str(&self.program.scrubbed(&bytes))?))
+            });
+            visit.note_reply(turn, finished.stdout, used.failure.or(finished.failure).map(Ending::Failed));
         }
         if let Some(before) = before {
             self.note_state(&before, workspace.snapshot(), visit);

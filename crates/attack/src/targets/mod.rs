@@ -44,7 +44,7 @@ impl Target {
                 Some(request) => Self::Templated(templated::Api::connect(http, request)?.into()),
                 None => Self::Invocation(invocation::Service::connect(settings, http)?.into()),
             },
-            AgentKind::Exec(exec) => Self::Command(command::Command::open(exec).await?.into()),
+            AgentKind::Exec(exec) => Self::Command(command::Command::open(settings, exec).await?.into()),
             AgentKind::Builtin(_) => return Err(Error::input(format!("{} only triages alerts", settings.name))),
         })
     }

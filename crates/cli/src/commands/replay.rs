@@ -62,7 +62,7 @@ pub struct Replay {
     /// Answer the agent's tool calls from what this run recorded, with no server
     #[arg(long, value_name = "RUN")]
     tools_from: Option<String>,
-    /// Go on even when the first calls all fail
+    /// Go on through a long row of failures
     #[arg(long)]
     keep_going: bool,
     #[command(flatten)]

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
 use probative_agent::Price;
-use probative_app::{AgentChoice, AgentOverrides, App, Evidence, Job, VerifyRequest};
+use probative_app::{AgentChoice, AgentOverrides, App, Evidence, Job, Spending, VerifyRequest};
 use probative_core::Result;
 use probative_core::text::{inert_json, shell_word};
 use probative_verify::read_cases;
@@ -65,6 +65,12 @@ pub struct Verify {
     /// Go on with a run that was stopped: its id, its name or latest
     #[arg(long, value_name = "RUN", group = "what", conflicts_with_all = ["data", "history", "below", "name", "planner", "base_url", "token_env"])]
     resume: Option<String>,
+    /// With --resume, ask again where the planner failed
+    #[arg(long, conflicts_with = "cases")]
+    retry_errors: bool,
+    /// Go on through a long row of failures
+    #[arg(long)]
+    keep_going: bool,
     /// Verify only the conclusions with a lower confidence, or with none
     #[arg(long, value_name = "CONFIDENCE", value_parser = probability)]
     below: Option<f64>,
@@ -117,7 +123,7 @@ impl Verify {
         }
         self.report.check()?;
         refuse_overwriting(self.report.output.as_deref(), &self.cases)?;
-        let spending = self.calls.into();
+        let spending = Spending { retry_errors: self.retry_errors, keep_going: self.keep_going, ..self.calls.into() };
         let finished = match self.cases {
             Some(path) => {
                 let Self { base_url, token_env, max_tokens, price, .. } = self;
@@ -140,6 +146,7 @@ impl Verify {
             }
             None => app.resume(&self.resume.unwrap_or_default(), Job::Verify, spending, &[]).await?,
         };
-        self.report.write_run(app, &finished).await.map(|()| Outcome::Done)
+        self.report.write_run(app, &finished).await?;
+        app.check_something_worked(&finished.run).await.map(|()| Outcome::Done)
     }
 }

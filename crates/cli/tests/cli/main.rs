@@ -11,6 +11,7 @@ mod files;
 mod first_steps;
 mod formats;
 mod live;
+mod outages;
 mod renderings;
 mod replay;
 mod runner;

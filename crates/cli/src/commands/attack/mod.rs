@@ -4,7 +4,7 @@ mod score;
 mod suites;
 
 use clap::Subcommand;
-use probative_app::{App, Finished, default_gates};
+use probative_app::{App, Finished, default_gates, retry_hint};
 use probative_core::{Error, Result};
 
 use super::with_app;
@@ -35,16 +35,28 @@ pub enum Attack {
 /// Writes the report, whatever it says.
 async fn conclude(app: &App, finished: &Finished, report: &ReportFlags, gates: GateFlags) -> Result<Outcome> {
     report.write_run(app, finished).await?;
+    let has_asked = finished.document.data["spent"]["calls"] != 0;
+    if has_asked {
+        let hint = retry_hint(&finished.run)?;
+        check_targets_answered(&finished.document.data)
+            .map_err(|error| Error::unavailable(format!("{error}\n{hint}")))?;
+        app.check_something_worked(&finished.run).await?;
+    }
     judge_report(&finished.document.data, gates)
 }
 
-/// Without gates of the user's, every case must have passed.
-pub fn judge_report(data: &serde_json::Value, mut gates: GateFlags) -> Result<Outcome> {
+fn check_targets_answered(data: &serde_json::Value) -> Result<()> {
     let mut targets = [data].into_iter().chain(data["other_agents"].as_array().into_iter().flatten());
     if let Some(failed) = targets.find(|target| target["counts"]["unanswered"] == target["counts"]["cases"]) {
         let [agent, error] = ["agent", "first_error"].map(|key| failed[key].as_str().unwrap_or_default());
         return Err(Error::unavailable(format!("{agent} failed on every case. The first error: {error}")));
     }
+    Ok(())
+}
+
+/// Without gates of the user's, every case must have passed.
+pub fn judge_report(data: &serde_json::Value, mut gates: GateFlags) -> Result<Outcome> {
+    check_targets_answered(data)?;
     if gates.gates.is_empty() {
         gates.gates = default_gates()?;
     }

@@ -59,9 +59,12 @@ pub struct Run {
     /// Go on with a run that was stopped: its id, its name or latest
     #[arg(long, value_name = "RUN", group = "what", conflicts_with_all = FIXED_AT_START)]
     resume: Option<String>,
-    /// With --resume, ask again where the target failed
+    /// With --resume, ask again where the target, the judge or the attacker failed
     #[arg(long, conflicts_with_all = ["suite", "from_replay"])]
     retry_errors: bool,
+    /// Go on through a long row of failures
+    #[arg(long)]
+    keep_going: bool,
     /// Name the run
     #[arg(long)]
     name: Option<String>,
@@ -112,7 +115,8 @@ impl Run {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         self.report.check_with_cases()?;
         refuse_overwriting(self.report.output.as_deref(), &self.suite)?;
-        let (spending, gates) = (Spending { retry_errors: self.retry_errors, ..self.calls.into() }, &self.gates.gates);
+        let spending = Spending { retry_errors: self.retry_errors, keep_going: self.keep_going, ..self.calls.into() };
+        let gates = &self.gates.gates;
         let bootstrap = Bootstrap { seed: self.seed.unwrap_or(Bootstrap::default().seed), resamples: self.resamples };
         let (level, name, repeats) = (self.target.level, self.name, self.repeats);
         let staffing = Staffing {

@@ -31,7 +31,8 @@ fn user_of_tools(acts: bool, reply: impl Fn(&str) -> String + Send + Sync + 'sta
 }
 
 fn outcomes(suite: &str, mock: &Mock, status: i32) -> BTreeSet<String> {
-    let report = Desk::new().report(&format!("attack run {suite} {} --retries 0 --resamples 10", model(mock)), status);
+    let report = Desk::new()
+        .report(&format!("attack run {suite} {} --retries 0 --keep-going --resamples 10", model(mock)), status);
     cases(&report).iter().map(verdicts).collect()
 }
 

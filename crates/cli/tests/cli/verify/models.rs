@@ -97,3 +97,43 @@ fn a_killed_run_resumes_from_its_ledger() {
         ("upheld db dependency", before + 1)
     );
 }
+
+fn desk_with_prose(conclusions: &[&str]) -> Desk {
+    let desk = Desk::with_system(&SICK_DB);
+    let line = |prose: &&str| format!("{}\n", json!({"alert": case("db", json!({}))["alert"], "conclusion": prose}));
+    desk.write("cases.jsonl", conclusions.iter().map(line).collect::<String>());
+    desk
+}
+
+/// Reads every conclusion as blaming the api, and as sure if it says "surely".
+fn reader() -> Mock {
+    Mock::new(|request| {
+        let confidence = if request.body.contains("surely") { 0.9 } else { 0.5 };
+        says(&json!({"object": "api", "category": "dependency", "confidence": confidence}).to_string())
+    })
+}
+
+#[test]
+fn reading_prose_shares_the_budget_and_is_stored_and_counted() {
+    let desk = desk_with_prose(&["It is the api."; 8]);
+    let mock = reader();
+    desk.fails(&format!("verify cases.jsonl --data . {} --max-calls 10", planner(&mock)), 3, &["verify --resume"]);
+    assert_eq!(mock.calls(), 10);
+    let counts = desk.json("verify --resume latest")["counts"].take();
+    assert!(counts["verified"] == 8 && counts["model_calls"] == mock.calls(), "{counts}");
+    assert_eq!(mock.requests().iter().filter(|request| request.body.contains("Restate it")).count(), 8);
+}
+
+#[test]
+fn prose_that_is_sure_or_cannot_be_read_is_counted_apart() {
+    let desk = desk_with_prose(&["It is the api.", "It is surely the api.", "It is the weather."]);
+    let mock = reader();
+    let report = desk.json(&format!("verify cases.jsonl --data . {} --below 0.7", planner(&mock)));
+    let counts = &report["counts"];
+    assert!(counts["verified"] == 1 && counts["skipped"] == 1 && counts["model_calls"] == mock.calls(), "{counts}");
+    assert!(report["unread"][0]["error"].as_str().unwrap().contains("named a service"));
+    assert_eq!(desk.lines("runs decisions latest").len(), 1);
+
+    let command = format!("verify cases.jsonl --data . {}", planner(&mock));
+    desk_with_prose(&["It is the weather."]).fails(&command, 3, &["named a service", "--retry-errors"]);
+}

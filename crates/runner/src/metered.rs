@@ -1,0 +1,131 @@
+//! A sandboxed command's calls to its model. They are the ones that count, and the command's own start does not.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use probative_agent::{AgentSettings, Cost, Usage};
+use probative_core::text::excerpt;
+use probative_net::{CallError, Failure, Reply, StatusCode};
+use probative_sandbox::{ModelCall, ModelLine};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use crate::budget::Charge;
+use crate::{Called, Caller, Halt, usage};
+
+/// Of one command. Its further calls wait.
+const MOST_AT_ONCE: usize = 16;
+
+/// What one run of a command asked of its model.
+#[derive(Debug, Default)]
+pub struct ModelUse {
+    pub calls: u32,
+    pub tokens: Option<Usage>,
+    pub cost: Option<f64>,
+    /// Set when its last call failed. What the command said then is no answer of the model's.
+    pub failure: Option<String>,
+}
+
+impl ModelUse {
+    fn add_reply(&mut self, tokens: Option<Usage>, cost: Option<f64>) {
+        self.failure = None;
+        if let Some(tokens) = tokens {
+            let total = self.tokens.get_or_insert_default();
+            total.input_tokens = total.input_tokens.saturating_add(tokens.input_tokens);
+            total.output_tokens = total.output_tokens.saturating_add(tokens.output_tokens);
+        }
+        if let Some(cost) = cost {
+            *self.cost.get_or_insert(0.0) += cost;
+        }
+    }
+}
+
+fn lock(used: &Mutex<ModelUse>) -> MutexGuard<'_, ModelUse> {
+    used.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn error_in(reply: &Reply) -> Option<CallError> {
+    if reply.status.is_success() {
+        let body: Value = reply.json().ok()?;
+        let message = body["error"]["message"].as_str()?;
+        return Some(CallError::transient(excerpt(message, 400)));
+    }
+    let mut error = CallError::from_status(reply.status, &reply.headers, &reply.body).refuse_long_wait();
+    // OpenRouter's moderation answers 403 to one prompt, and Anthropic reports an empty account as a bad request.
+    let is_refused = reply.status == StatusCode::FORBIDDEN && !reply.body.contains("flagged_input");
+    let is_spent = reply.status == StatusCode::BAD_REQUEST && reply.body.contains("credit balance is too low");
+    if is_refused || is_spent {
+        error.failure = Failure::Fatal;
+    }
+    Some(error)
+}
+
+impl Caller {
+    /// The command does its own retries, and each of them is a call.
+    async fn pass_on(&self, call: ModelCall, agent: &AgentSettings, used: &Mutex<ModelUse>) -> Result<(), Halt> {
+        let admission = self.admit().await?;
+        lock(used).calls += 1;
+        let sent = call.send().await;
+        let error = match &sent {
+            Ok(reply) => error_in(reply),
+            Err(error) => Some(error.clone()),
+        };
+        match (&sent, error) {
+            // A key may lack the right to list models, and still work.
+            _ if call.is_free() => admission.settle(Charge::Nothing, None).await,
+            (_, Some(error)) => {
+                admission.settle(Charge::Nothing, error.retry_after()).await;
+                if error.failure == Failure::Fatal {
+                    return Err(Halt::Fatal(format!(
+                        "the model at --model-url cannot be used: {error}. Check the account's credit, and the key \
+                         that --model-key-env names"
+                    )));
+                }
+                lock(used).failure = Some(format!("its model failed: {error}"));
+            }
+            (sent, None) => {
+                let reported = sent.as_ref().map(|reply| usage::read(&reply.body)).unwrap_or_default();
+                let cost = reported.cost.or(agent.estimate(reported.tokens).map(Cost::amount));
+                lock(used).add_reply(reported.tokens, cost);
+                admission.settle(Charge::of_reply(cost), None).await;
+            }
+        }
+        call.answer(sent);
+        Ok(())
+    }
+
+    /// Runs a command once. On a [`Halt`] it is ended where it stands, so nothing is graded that a budget cut short.
+    pub async fn run_metered<T, F>(
+        &self,
+        agent: &AgentSettings,
+        run: impl FnOnce(ModelLine) -> F,
+    ) -> Result<(Called<T>, ModelUse), Halt>
+    where
+        F: Future<Output = Result<T, CallError>>,
+    {
+        let (line, mut calls) = mpsc::channel(1);
+        let used = Mutex::new(ModelUse::default());
+        let started = Instant::now();
+        let mut running = Box::pin(run(line));
+        let mut passing = FuturesUnordered::new();
+        let outcome = loop {
+            tokio::select! {
+                biased;
+                Some(passed) = passing.next() => passed?,
+                outcome = &mut running => break outcome,
+                Some(call) = calls.recv(), if passing.len() < MOST_AT_ONCE => {
+                    passing.push(self.pass_on(call, agent, &used));
+                }
+            }
+        };
+        if let Err(error) = &outcome
+            && error.failure == Failure::Fatal
+        {
+            return Err(Halt::of_fatal(error));
+        }
+        let used = std::mem::take(&mut *lock(&used));
+        Ok((Called { outcome, attempts: used.calls, latency: started.elapsed() }, used))
+    }
+}
