@@ -264,7 +264,7 @@ def test_the_budget_holds_for_injection_into_alerts(desk):
     desk.run("replay", PROJECT / "examples/history.csv", "--agent", "exec:sh agent.sh", "--resamples", 10)
     with scripted_model(lambda *_: calls.append(1) or "ok") as url:
         flags = ["--mount", "agent.sh", "--model-url", url, "--limit", 1, "--concurrency", 1, "--max-calls", 7]
-        stopped = desk.run("attack", "run", "--from-replay", "latest", *flags, status=3)
+        stopped = desk.run("attack", "run", "--from-replay", "latest", "--field", "detail", *flags, status=3)
     assert len(calls) == 7 and "Stored: 2 of" in stopped.stderr
 
 
