@@ -80,25 +80,13 @@ impl ChatModel {
         };
         let document: Value = serde_json::from_str(&reply.body).map_err(unreadable)?;
         let said = self.format.read(&document, &self.options);
-        // Once a gateway has sent its 200, the body is the only place left for an error.
-        let places = ["/error", "/choices/0/error"];
-        let error = places.into_iter().filter_map(|place| document.pointer(place)).find(|error| is_set(error));
-        let Some(error) = error else {
+        let Some(stop) = fault::within_reply(&document, &reply.headers) else {
             return said.map_err(unreadable);
         };
-        let stop = fault::within_reply(error, &reply.headers);
         Ok(match said {
             Ok(partial) => Said { stop, ..partial },
             Err(_) => Said::new(stop),
         })
-    }
-}
-
-fn is_set(error: &Value) -> bool {
-    match error {
-        Value::Object(members) => !members.is_empty(),
-        Value::String(text) => !text.is_empty(),
-        _ => false,
     }
 }
 

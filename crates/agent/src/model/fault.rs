@@ -106,15 +106,36 @@ impl<'a> Fault<'a> {
     }
 }
 
-/// Reads an error that came inside a reply with the status 200.
-pub(super) fn within_reply(error: &Value, headers: &HeaderMap) -> Stop {
+fn is_set(error: &Value) -> bool {
+    match error {
+        Value::Object(members) => !members.is_empty(),
+        Value::String(text) => !text.is_empty(),
+        _ => false,
+    }
+}
+
+/// The error inside a reply with the status 200. Once a gateway has sent that status, it has no other place for one.
+pub(super) fn within_reply(document: &Value, headers: &HeaderMap) -> Option<Stop> {
+    let places = ["/error", "/choices/0/error"];
+    let error = places.into_iter().filter_map(|place| document.pointer(place)).find(|error| is_set(error))?;
     let fault = Fault::new(error);
     let mut failure = match fault.status() {
         Some(status) => CallError::from_status(status, headers, &error.to_string()),
         None => CallError::permanent(excerpt(&fault.message, 400)),
     };
     failure.message = format!("the provider reported an error inside its reply: {failure}");
-    fault.stop(failure)
+    Some(fault.stop(failure))
+}
+
+/// The error in a provider's reply to a call that another program made, whatever its format.
+pub fn provider_error(reply: &Reply) -> Option<CallError> {
+    let stop =
+        if reply.status.is_success() { within_reply(&reply.json().ok()?, &reply.headers)? } else { of_status(reply) };
+    match stop {
+        Stop::Failed(error) => Some(error),
+        Stop::Filtered(cause) => Some(CallError::permanent(cause)),
+        _ => None,
+    }
 }
 
 /// Reads a reply whose status is not a success.

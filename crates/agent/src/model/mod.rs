@@ -22,6 +22,7 @@ use probative_net::CallError;
 pub use chat::{Chat, ChatTool};
 pub use choices::{ModelApi, ReasoningEffort};
 pub use client::ChatModel;
+pub use fault::provider_error;
 pub(crate) use names::is_same_model;
 pub use provider::Provider;
 pub use said::{Said, Stop, ToolRequest};

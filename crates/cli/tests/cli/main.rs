@@ -13,6 +13,7 @@ mod first_steps;
 mod formats;
 mod live;
 mod models;
+mod outages;
 mod renderings;
 mod replay;
 mod runner;
