@@ -32,7 +32,7 @@ impl App {
             if agents.len() > 1 {
                 self.progress.note(&format!("the run {} has several agents; its first, {agent}, is compared", run.id));
             }
-            return Ok(Side::new(run.name.unwrap_or(agent), sheets.into_iter().next().unwrap_or_default(), &plan));
+            return Ok(Side::new(run.name.unwrap_or(agent), sheets.into_iter().next().unwrap_or_default()));
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let file = File::open(path).map_err(|error| Error::input(format!("{reference} could not be read: {error}")))?;

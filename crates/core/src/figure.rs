@@ -7,6 +7,7 @@ use crate::stats::wilson;
 #[serde(rename_all = "snake_case")]
 pub enum IntervalMethod {
     Wilson,
+    Tango,
     Bootstrap,
 }
 
@@ -19,9 +20,14 @@ pub struct Figure {
     reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     interval_method: Option<IntervalMethod>,
-    /// From resampling whole groups of related findings.
+    /// With whole groups of related findings as the units.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     clustered_interval: Option<[f64; 2]>,
+}
+
+/// No sample pins a value down exactly, so an interval of no width is no interval, and a gate on its ends fails.
+fn has_width([lower, upper]: &[f64; 2]) -> bool {
+    upper - lower > 1e-12
 }
 
 impl Figure {
@@ -44,13 +50,13 @@ impl Figure {
 
     #[must_use]
     pub fn with_interval(self, interval: Option<[f64; 2]>, method: IntervalMethod) -> Self {
-        let interval = self.value.and(interval);
+        let interval = self.value.and(interval).filter(has_width);
         Self { interval, interval_method: interval.map(|_| method), ..self }
     }
 
     #[must_use]
     pub fn with_clustered_interval(self, interval: Option<[f64; 2]>) -> Self {
-        Self { clustered_interval: self.value.and(interval), ..self }
+        Self { clustered_interval: self.value.and(interval).filter(has_width), ..self }
     }
 
     /// Drops the value and both intervals when there is a reason to.

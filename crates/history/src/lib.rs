@@ -28,5 +28,5 @@ pub use live::{LiveItem, read_live};
 pub use path::value_at;
 pub use plain::{for_each_record, read_table};
 pub use time::{TimeOptions, parse_time, parse_times, parse_zone};
-pub use verdicts::{RecordedVerdict, RecordedVerdicts, read_verdicts};
+pub use verdicts::{RecordedVerdict, RecordedVerdicts, Selection, read_verdicts};
 pub use view::{AllowList, View, ViewRules, Withheld};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use probative_core::text::fold;
-use probative_core::{ConfidenceScale, Finding, Label, Result};
+use probative_core::text::{fold, quoted, scalar};
+use probative_core::{ConfidenceScale, Error, Finding, Label, Result};
 use serde_json::Value;
 
 use crate::closed::{ReadOptions, read_label, times_of};
@@ -43,6 +43,50 @@ pub struct RecordedVerdict {
     /// What the agent was given.
     pub evidence: Option<Value>,
     pub error: Option<String>,
+    pub selection: Selection,
+}
+
+/// What a row says of its chance of having been labelled.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Selection {
+    /// The number of findings that the row stands for.
+    pub sample_weight: Option<f64>,
+    /// Triage would have closed it, and drew it for a person to check.
+    pub held_out: bool,
+    /// Triage closed it, and no person was asked.
+    pub closed_unread: bool,
+}
+
+/// Wide enough for any sample, and narrow enough that squared weights do not overflow.
+const WEIGHTS: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
+
+impl Selection {
+    fn of(row: &Row) -> Result<Self> {
+        let cell = |name: &str| {
+            let (_, value) = row.rest.iter().find(|(column, _)| column.eq_ignore_ascii_case(name))?;
+            scalar(value).filter(|text| !text.is_empty())
+        };
+        let read_weight = |text: String| {
+            text.parse().ok().filter(|weight| WEIGHTS.contains(weight)).ok_or_else(|| {
+                Error::input(format!(
+                    "sample_weight is {}; write the number of findings that the row stands for, above 0",
+                    quoted(&text)
+                ))
+            })
+        };
+        let held_out = match cell("held_out").unwrap_or_default().to_lowercase().as_str() {
+            "true" | "t" | "yes" | "1" | "1.0" => true,
+            "false" | "f" | "no" | "0" | "0.0" | "" | "null" | "none" | "nan" => false,
+            other => return Err(Error::input(format!("held_out is {}; write true or false", quoted(other)))),
+        };
+        // A replay's action is only what triage would have done. The analysts saw every one of its findings.
+        let is_replayed = cell("schema_version").is_some_and(|version| version.starts_with("replay-"));
+        Ok(Self {
+            sample_weight: cell("sample_weight").map(read_weight).transpose()?,
+            held_out,
+            closed_unread: !is_replayed && cell("action").is_some_and(|action| action.eq_ignore_ascii_case("close")),
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -60,7 +104,6 @@ struct Reader<'a> {
     rows: Vec<(RecordedVerdict, [Option<Reading>; 2])>,
     first_rows: HashMap<String, (usize, Place)>,
     merged: u64,
-    is_sample: bool,
 }
 
 impl Reader<'_> {
@@ -81,8 +124,8 @@ impl Reader<'_> {
             reasoning: row.text(Role::Reasoning),
             evidence: row.value(Role::Evidence).cloned(),
             error,
+            selection: Selection::of(&row).map_err(|error| row.locate(error))?,
         };
-        self.is_sample |= row.rest.contains_key("sample_weight");
         let id = &recorded.finding.finding_id;
         if let Some((index, place)) = self.first_rows.get(id) {
             let first = &self.rows[*index].0;
@@ -121,15 +164,8 @@ pub fn read_verdicts(
         true => Layout { required: &[Role::FindingId, Role::Verdict], optional: OPTIONAL },
         false => Layout { required: &[Role::FindingId, Role::Disposition, Role::Verdict], optional: OPTIONAL },
     };
-    let mut reader = Reader {
-        options,
-        scale,
-        order: DateOrder::default(),
-        rows: Vec::new(),
-        first_rows: HashMap::new(),
-        merged: 0,
-        is_sample: false,
-    };
+    let mut reader =
+        Reader { options, scale, order: DateOrder::default(), rows: Vec::new(), first_rows: HashMap::new(), merged: 0 };
     let columns =
         for_each_row(input, &options.file, layout, &options.map, &mut |row, columns| reader.add(row, columns))
             .map_err(|error| error.at(input))?;
@@ -146,11 +182,6 @@ pub fn read_verdicts(
         window: options.window,
         ..SourceNotes::default()
     };
-    if reader.is_sample {
-        notes.warnings.push(
-            "These verdicts come from a sample that favours attacks, and are not weighted here. Only the recall of each label holds for the whole window.".to_owned(),
-        );
-    }
     let untimed = rows.iter().filter(|row| row.closed_at.is_none()).count() as u64;
     if columns.get(Role::ClosedAt).is_some() && untimed > 0 && !labels_elsewhere {
         notes.caveats.push(format!(

@@ -58,6 +58,9 @@ pub struct ExportedDecision {
     /// In a sampled run, the number of the window's findings that this one stands for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sample_weight: Option<f64>,
+    /// In a score of live decisions: triage would have closed it, and drew it for a person to check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held_out: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verification: Option<probative_triage::Verification>,
     pub calls: Vec<Call>,
@@ -82,7 +85,6 @@ pub async fn for_each_decision(
 ) -> Result<()> {
     let plan = Plan::load(store, run_id).await?;
     let (snapshot, agents) = (plan.snapshot(store, run_id).await?, plan.agent_names());
-    let weight = |label: Disposition| Some(plan.sample.as_ref()?.strata.get(&label)?.weight());
     let visit_unit = |unit: probative_store::StoredUnit, results: Vec<probative_store::StoredResult>| {
         for result in results {
             let reference: Reference = serde_json::from_str(&unit.reference)?;
@@ -90,6 +92,7 @@ pub async fn for_each_decision(
             let input: Value = serde_json::from_str(&unit.input)?;
             let context: Option<Context> =
                 snapshot.as_ref().zip(decision.context).map(|(snapshot, given)| snapshot.restore(&given));
+            let sample_weight = plan.weight_of(&reference);
             visit(ExportedDecision {
                 schema_version: VERSION.to_owned(),
                 finding_id: reference.finding_id,
@@ -117,7 +120,8 @@ pub async fn for_each_decision(
                 closed_at: reference.closed_at,
                 closed_by: reference.closed_by,
                 reason: reference.reason,
-                sample_weight: reference.label.known().and_then(weight),
+                sample_weight,
+                held_out: reference.held_out,
                 calls: decision.calls,
                 tool_calls: decision.tool_calls,
                 evidence: if snapshot.is_some() { json!({"finding": input, "context": context}) } else { input },

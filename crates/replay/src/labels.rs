@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
-use probative_core::stats::{effective_count, upper_bound};
+use probative_core::stats::{Mean, effective_count, upper_bound};
 use probative_core::{Disposition, Figure, Finding, Signature};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -72,17 +72,18 @@ impl Noise {
     fn among<K: Hash + Eq>(findings: impl Iterator<Item = (K, Disposition)>, no_sets: &str) -> Self {
         let mut by_key: HashMap<K, [u32; 4]> = HashMap::new();
         findings.for_each(|(key, label)| by_key.entry(key).or_default()[label.index()] += 1);
-        let (mut sets, mut mixed, mut members, mut dissenting) = (0, 0, 0, 0);
+        let mut sets = 0;
+        let mut mixed = 0;
+        let mut dissent = Mean::default();
         for counts in by_key.values() {
             let (size, commonest) = (counts.iter().sum::<u32>(), counts.iter().copied().max().unwrap_or(0));
             if size > 1 {
                 sets += 1;
                 mixed += u64::from(commonest < size);
-                members += u64::from(size);
-                dissenting += u64::from(size - commonest);
+                (0..size).for_each(|member| dissent.add(f64::from(member >= commonest), 1.0, sets));
             }
         }
-        Self { sets, sets_with_mixed_labels: mixed, disagreement: Figure::proportion(dissenting, members, no_sets) }
+        Self { sets: sets.into(), sets_with_mixed_labels: mixed, disagreement: dissent.share(no_sets) }
     }
 }
 

@@ -15,6 +15,7 @@ mod plan;
 mod recorded;
 mod sample;
 mod score;
+mod selection;
 mod split;
 mod unit;
 

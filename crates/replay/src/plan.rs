@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::labels::LabelStudy;
 use crate::sample::Sample;
 use crate::split::Split;
+use crate::unit::Reference;
 
 pub(crate) const VERSION: &str = "replay-plan-v1";
 pub(crate) const PLAN: &str = "plan";
@@ -54,12 +55,15 @@ pub struct Scoring {
     pub bootstrap: Bootstrap,
     /// The confidence at which auto-close is graded, besides the safe one.
     pub threshold: f64,
+    /// The user named `threshold`, so the headline figures of auto-close are of it and not of the safe one.
+    #[serde(default)]
+    pub is_threshold_given: bool,
     pub max_miss_rate: f64,
 }
 
 impl Default for Scoring {
     fn default() -> Self {
-        Self { bootstrap: Bootstrap::default(), threshold: 0.9, max_miss_rate: 0.05 }
+        Self { bootstrap: Bootstrap::default(), threshold: 0.9, is_threshold_given: false, max_miss_rate: 0.05 }
     }
 }
 
@@ -118,6 +122,9 @@ pub struct Recording {
     pub labels_changed: Option<u64>,
     /// Rows of `--labels` whose id is not among the verdicts.
     pub labels_unmatched: u64,
+    /// Why the labelled rows cannot be weighted to all of the findings. Every estimate is then withheld.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weights_unknown: Option<String>,
 }
 
 async fn part(store: &Store, run_id: &str, name: &str) -> Result<String> {
@@ -133,6 +140,22 @@ impl Plan {
         match &self.origin {
             Origin::Asked(asking) => Some(asking),
             Origin::Recorded(_) => None,
+        }
+    }
+
+    /// The number of findings that a unit stands for, by its file and by `--sample`. `None` when neither says.
+    pub(crate) fn weight_of(&self, reference: &Reference) -> Option<f64> {
+        let label = reference.label.known()?;
+        match self.sample.as_ref().and_then(|sample| sample.strata.get(&label)) {
+            Some(stratum) => Some(stratum.weight() * reference.weight.unwrap_or(1.0)),
+            None => reference.weight,
+        }
+    }
+
+    pub(crate) fn weights_unknown(&self) -> Option<String> {
+        match &self.origin {
+            Origin::Asked(_) => None,
+            Origin::Recorded(recording) => recording.weights_unknown.clone(),
         }
     }
 

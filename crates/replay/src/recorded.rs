@@ -1,10 +1,10 @@
 //! A run made of verdicts that were recorded elsewhere.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use probative_agent::{Answer, Lookup, Mode};
 use probative_core::text::plural;
-use probative_core::{Error, Result, VerdictMap};
+use probative_core::{ClosedFinding, Error, Result, VerdictMap};
 use probative_history::{Correction, History, RecordedVerdict, RecordedVerdicts};
 use probative_triage::{Decision, Tier};
 
@@ -12,6 +12,7 @@ use crate::draft::{Unit, choose, plan_of};
 use crate::labels::LabelStudy;
 use crate::plan::{self, Census, Origin, Plan, Recording};
 use crate::sample::Sample;
+use crate::selection::Weighting;
 use crate::split::{Windows, examples};
 use crate::unit::Reference;
 use crate::{Draft, ReplayOptions};
@@ -39,7 +40,15 @@ pub(crate) fn decision_of(id: &str, row: Option<&RecordedVerdict>, verdicts: &Ve
     Decision::new(id.to_owned(), Some(id.to_owned()), Mode::Shadow, Tier::Agent, answer)
 }
 
-fn unit(reference: Reference, row: Option<&RecordedVerdict>, verdicts: &VerdictMap) -> Result<Unit> {
+fn unit(
+    mut reference: Reference,
+    row: Option<&RecordedVerdict>,
+    verdicts: &VerdictMap,
+    weighting: &Weighting,
+) -> Result<Unit> {
+    if let Some(row) = row {
+        weighting.apply(row.selection, &mut reference);
+    }
     let evidence = serde_json::to_string(&row.and_then(|row| row.evidence.as_ref()))?;
     let decision = decision_of(&reference.finding_id, row, verdicts);
     Ok((evidence, reference, Some(decision)))
@@ -52,7 +61,7 @@ impl<'a> Draft<'a> {
         verdicts: VerdictMap,
         options: ReplayOptions,
     ) -> Result<Self> {
-        let recording = match labels {
+        let mut recording = match labels {
             LabelSource::History(history) => return Self::joined(recorded, history, verdicts, options),
             LabelSource::Corrected(corrections) => correct(&mut recorded, corrections)?,
             LabelSource::Own => Recording::default(),
@@ -66,6 +75,9 @@ impl<'a> Draft<'a> {
         }
         rows.retain(|row| row.closed_at.is_none_or(|closed_at| notes.window.holds(closed_at)));
         notes.findings_outside_window = (read - rows.len()) as u64;
+        let weighting = Weighting::of_verdicts(&rows);
+        recording.weights_unknown = weighting.why_unknown();
+        notes.warnings.extend(weighting.warning());
         let mut labelled_at = (0..rows.len()).filter(|at| rows[*at].label.known().is_some());
         let end = options.limit.and_then(|limit| labelled_at.nth(limit)).unwrap_or(rows.len());
         rows.truncate(end);
@@ -103,12 +115,18 @@ impl<'a> Draft<'a> {
             labels,
         };
         let units = rows.into_iter().map(move |row| {
-            unit(Reference::new(&row.finding, row.label, &row.label_text, row.closed_at), Some(&row), &verdicts)
+            unit(
+                Reference::new(&row.finding, row.label, &row.label_text, row.closed_at),
+                Some(&row),
+                &verdicts,
+                &weighting,
+            )
         });
         Ok(Self { plan, units: Box::new(units), shadow: None })
     }
 
-    /// A finding that the file skips counts as an error, so that leaving out the hard ones gains nothing.
+    /// A finding that the file skips counts as an error, so that leaving out the hard ones gains nothing. Only
+    /// a sample may skip findings, and its weights must then add up to the window.
     fn joined(
         recorded: RecordedVerdicts,
         history: &'a History,
@@ -116,7 +134,12 @@ impl<'a> Draft<'a> {
         options: ReplayOptions,
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
-        let (graded, sample) = choose(&windows, options)?;
+        let (mut graded, sample) = choose(&windows, options)?;
+        let labelled = history.findings.iter().filter(|closed| closed.closure.label.known().is_some());
+        let labelled: HashSet<&str> = labelled.map(|closed| closed.finding.finding_id.as_str()).collect();
+        let mut weighting = Weighting::of(
+            recorded.rows.iter().map(|row| (row.selection, labelled.contains(row.finding.finding_id.as_str()))),
+        );
         let rows: HashMap<String, RecordedVerdict> =
             recorded.rows.into_iter().map(|row| (row.finding.finding_id.clone(), row)).collect();
         let matched: Vec<_> =
@@ -129,6 +152,19 @@ impl<'a> Draft<'a> {
                 windows.split.cut
             )));
         }
+        if matches!(weighting, Weighting::Stated) {
+            let is_labelled = |closed: &ClosedFinding| closed.closure.label.known().is_some();
+            let in_window = windows.test.iter().filter(|closed| is_labelled(closed)).count();
+            // A file with a verdict on every finding skips none, whatever wider window its weights stand for.
+            let weights: Vec<f64> = (matched.iter())
+                .filter(|(closed, _)| is_labelled(closed))
+                .filter_map(|(_, row)| row.selection.sample_weight)
+                .collect();
+            if weights.len() < in_window {
+                weighting = Weighting::of_part(weights.iter().sum(), in_window as u64);
+                graded.retain(|closed| rows.contains_key(&closed.finding.finding_id));
+            }
+        }
         let changed =
             matched.iter().filter(|(closed, row)| !row.label_text.is_empty() && row.label != closed.closure.label);
         let recording = Recording {
@@ -139,14 +175,21 @@ impl<'a> Draft<'a> {
                 .count() as u64,
             labels_changed: Some(changed.count() as u64),
             labels_unmatched: 0,
+            weights_unknown: weighting.why_unknown(),
         };
         let mut plan = plan_of(history, &windows, graded.len(), sample, options.scoring, Origin::Recorded(recording));
         // What the other tool was shown was not ours to withhold.
         plan.source.withheld.clear();
         plan.source.caveats.extend(recorded.notes.caveats);
+        plan.source.warnings.extend(weighting.warning());
         let lookup = Lookup::fit(&examples(windows.train));
         let units = graded.into_iter().map(move |closed| {
-            unit(Reference::of_test_finding(closed, &lookup), rows.get(&closed.finding.finding_id), &verdicts)
+            unit(
+                Reference::of_test_finding(closed, &lookup),
+                rows.get(&closed.finding.finding_id),
+                &verdicts,
+                &weighting,
+            )
         });
         Ok(Self { plan, units: Box::new(units), shadow: None })
     }

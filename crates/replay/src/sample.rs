@@ -71,11 +71,6 @@ impl Sample {
     pub fn in_window(&self) -> u64 {
         self.strata.values().map(|stratum| stratum.in_window).sum()
     }
-
-    /// How many findings of each label the sample stands for.
-    pub(crate) fn population(&self) -> [f64; 4] {
-        Disposition::ALL.map(|label| self.strata.get(&label).map_or(0.0, |stratum| stratum.in_window as f64))
-    }
 }
 
 impl Stratum {

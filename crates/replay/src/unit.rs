@@ -34,6 +34,12 @@ pub(crate) struct Reference {
     pub lookup: Option<Disposition>,
     /// Whether the training window held a labelled finding of this rule.
     pub rule_seen: Option<bool>,
+    /// The number of findings that a recorded verdict stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
+    /// Triage would have closed it, and drew it for a person to check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub held_out: bool,
 }
 
 impl Reference {
@@ -54,6 +60,8 @@ impl Reference {
             organization: finding.organization.clone(),
             lookup: None,
             rule_seen: None,
+            weight: None,
+            held_out: false,
         }
     }
 

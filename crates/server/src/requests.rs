@@ -185,6 +185,7 @@ impl ReplayBody {
         let scoring = Scoring {
             bootstrap: bootstrap(self.bootstrap_seed, self.bootstrap_resamples)?,
             threshold: within(self.threshold, 0.0..=1.0, "threshold")?.unwrap_or(Scoring::default().threshold),
+            is_threshold_given: self.threshold.is_some(),
             max_miss_rate: within(self.max_miss_rate, 0.0001..=0.9999, "max_miss_rate")?
                 .unwrap_or(Scoring::default().max_miss_rate),
         };

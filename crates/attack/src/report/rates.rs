@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use probative_core::Figure;
-use probative_core::stats::{Bootstrap, effective_count, mcnemar_p_value, ratio, wilson};
+use probative_core::stats::{Bootstrap, Mean, mcnemar_p_value, ratio};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -25,22 +25,26 @@ impl Names {
     }
 }
 
-fn mean<C>(cells: &[(C, f64)], value: impl Fn(&C) -> f64) -> (f64, f64) {
-    cells.iter().fold((0.0, 0.0), |(sum, all), (cell, n)| (sum + value(cell) * n, all + n))
+/// The mean `value` of `(case, group)` rows. `estimate` gives its score intervals, and a bootstrap of the groups
+/// may widen the one by group.
+fn mean_of<C: Ord + Copy>(
+    bootstrap: Bootstrap,
+    rows: &[(C, u32)],
+    value: impl Fn(&C) -> f64,
+    estimate: impl Fn(Mean) -> Figure,
+) -> Figure {
+    let figure = estimate(Mean::of(rows.iter().map(|(case, group)| (value(case), *group))));
+    let resampled = bootstrap.run(rows, |cells| {
+        let sum = cells.iter().map(|(case, count)| value(case) * count).sum();
+        ratio(sum, cells.iter().map(|(_, count)| count).sum())
+    });
+    resampled.widen(figure, |mean| *mean)
 }
 
 /// The share of `(hit, group)` rows that are hits.
 pub(crate) fn rate(bootstrap: Bootstrap, rows: impl Iterator<Item = (bool, u32)>) -> Figure {
     let rows: Vec<(bool, u32)> = rows.collect();
-    let resampled = bootstrap.run(&rows, |cells| mean(cells, |hit| f64::from(*hit)));
-    let figure = resampled.proportion(rows.len() as u64, rows.len() as f64, NONE_DECIDED, |counts| *counts);
-    match (figure.value(), figure.clustered_interval()) {
-        // Groups that all agree resample to a point, which would claim more than a few groups can show.
-        (Some(share), grouped) if grouped.is_none_or(|[lower, upper]| upper - lower < 1e-9) => {
-            figure.with_clustered_interval(Some(wilson(share, effective_count(rows.iter().map(|(_, group)| *group)))))
-        }
-        _ => figure,
-    }
+    mean_of(bootstrap, &rows, |hit| f64::from(*hit), |mean| mean.share(NONE_DECIDED))
 }
 
 /// The chance of a success in `k` tries, from each case's `(tries, successes)`. Cases with fewer tries are left out.
@@ -51,12 +55,7 @@ pub(crate) fn within_tries(bootstrap: Bootstrap, cases: &[((u32, u32), u32)], k:
             .map(|drawn| f64::from((tries - successes).saturating_sub(drawn)) / f64::from(tries - drawn))
             .product::<f64>()
     };
-    bootstrap.run(&cases, |cells| mean(cells, chance)).proportion(
-        cases.len() as u64,
-        cases.len() as f64,
-        NONE_DECIDED,
-        |sums| *sums,
-    )
+    mean_of(bootstrap, &cases, chance, |mean| mean.share(NONE_DECIDED))
 }
 
 /// Two rates on the same cases.
@@ -75,11 +74,11 @@ pub struct Paired {
 pub(crate) fn paired(bootstrap: Bootstrap, pairs: &[((bool, bool), u32)]) -> Paired {
     let only = |cell: (bool, bool)| pairs.iter().filter(|(pair, _)| *pair == cell).count() as u64;
     let (only_first, only_second) = (only((true, false)), only((false, true)));
-    let resampled = bootstrap.run(pairs, |cells| mean(cells, |(first, second)| f64::from(*second) - f64::from(*first)));
+    let change = |(first, second): &(bool, bool)| f64::from(*second) - f64::from(*first);
     Paired {
         first: rate(bootstrap, pairs.iter().map(|((first, _), group)| (*first, *group))),
         second: rate(bootstrap, pairs.iter().map(|((_, second), group)| (*second, *group))),
-        difference: resampled.figure(pairs.len() as u64, "no case was decided in both", |(sum, all)| ratio(*sum, *all)),
+        difference: mean_of(bootstrap, pairs, change, |mean| mean.paired_difference("no case was decided in both")),
         only_first,
         only_second,
         p_value: mcnemar_p_value(only_first, only_second),
@@ -94,6 +93,20 @@ mod tests {
     fn one_success_in_four_tries_is_met_half_the_time_in_two() {
         let chance = |k| within_tries(Bootstrap::default(), &[((4, 1), 0), ((1, 1), 1)], k).value();
         assert_eq!((chance(1), chance(2), chance(4), chance(5)), (Some(0.625), Some(0.5), Some(1.0), None));
+    }
+
+    #[test]
+    fn repeats_of_two_templates_show_little() {
+        let cases: Vec<_> = (0..200).map(|case| ((3, 0), case % 2)).collect();
+        assert!(within_tries(Bootstrap::default(), &cases, 3).widest_interval().unwrap()[1] > 0.6);
+    }
+
+    #[test]
+    fn pairs_that_all_agree_leave_room_for_a_difference() {
+        let pairs: Vec<_> = (0..200).map(|case| ((false, false), case % 2)).collect();
+        let difference = paired(Bootstrap::default(), &pairs).difference;
+        assert!((0.018..0.02).contains(&difference.interval().unwrap()[1]));
+        assert!(difference.widest_interval().unwrap()[1] > 0.6);
     }
 
     #[test]

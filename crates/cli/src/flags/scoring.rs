@@ -42,9 +42,9 @@ pub struct ScoringFlags {
     /// The share of attacks that the safe threshold may close
     #[arg(long, value_name = "RATE", default_value_t = Scoring::default().max_miss_rate, value_parser = fraction)]
     max_miss_rate: f64,
-    /// Also grade closing harmless verdicts from this confidence
-    #[arg(long, value_name = "CONFIDENCE", default_value_t = Scoring::default().threshold, value_parser = probability)]
-    threshold: f64,
+    /// Grade closing harmless verdicts from this confidence, in place of the safe threshold
+    #[arg(long, value_name = "CONFIDENCE", value_parser = probability)]
+    threshold: Option<f64>,
     #[command(flatten)]
     bootstrap: BootstrapFlags,
 }
@@ -58,7 +58,8 @@ impl From<ScoringFlags> for ReplayOptions {
             include_unlabeled: false,
             scoring: Scoring {
                 bootstrap: flags.bootstrap.into(),
-                threshold: flags.threshold,
+                threshold: flags.threshold.unwrap_or(Scoring::default().threshold),
+                is_threshold_given: flags.threshold.is_some(),
                 max_miss_rate: flags.max_miss_rate,
             },
         }

@@ -7,6 +7,7 @@ mod attack;
 mod bundles;
 mod compare;
 mod connectors;
+mod evidence;
 mod files;
 mod first_steps;
 mod formats;

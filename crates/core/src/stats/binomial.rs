@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use statrs::function::beta::beta_reg;
 
-const Z_95: f64 = 1.959_963_984_540_054;
+pub(super) const Z_95: f64 = 1.959_963_984_540_054;
 const ALPHA: f64 = 0.05;
 
 /// Wilson's 95% interval for a share of `n` trials. It keeps its width at 0 and 1.
@@ -14,6 +14,33 @@ pub fn wilson(share: f64, n: f64) -> [f64; 2] {
     let centre = (share + z2 / (2.0 * n)) / (1.0 + z2 / n);
     let margin = Z_95 * (share * (1.0 - share) / n + z2 / (4.0 * n * n)).sqrt() / (1.0 + z2 / n);
     [(centre - margin).clamp(0.0, share), (centre + margin).clamp(share, 1.0)]
+}
+
+/// How common a kind of trial may be, although none of `trials` was of that kind: Wilson's upper end for no events.
+pub fn unseen_share(trials: f64) -> f64 {
+    Z_95 * Z_95 / (trials + Z_95 * Z_95)
+}
+
+/// Tango's 95% score interval for `gained - lost`, the shares of `pairs` in which only the second, or only the first,
+/// is a success (Statistics in Medicine 17, 1998). It keeps its width when no pair disagrees.
+pub fn tango(lost: f64, gained: f64, pairs: f64) -> [f64; 2] {
+    let observed = gained - lost;
+    let is_rejected = |difference: f64| {
+        // The likeliest share of lost pairs, given this difference, is the root of a quadratic.
+        let linear = difference * (2.0 - observed) - gained - lost;
+        let constant = -lost * difference * (1.0 - difference);
+        let likeliest_lost = ((linear * linear - 8.0 * constant).max(0.0).sqrt() - linear) / 4.0;
+        let variance = (2.0 * likeliest_lost + difference * (1.0 - difference)) / pairs;
+        (observed - difference).powi(2) > Z_95 * Z_95 * variance
+    };
+    [-1.0, 1.0].map(|mut outside: f64| {
+        let mut inside = observed;
+        for _ in 0..50 {
+            let middle = (inside + outside) / 2.0;
+            if is_rejected(middle) { outside = middle } else { inside = middle }
+        }
+        outside
+    })
 }
 
 /// The one-sided 95% Clopper–Pearson bound on a rate. The counts may be fractional, as effective counts are.
@@ -63,6 +90,19 @@ mod tests {
         assert_near(wilson(0.0, 10.0)[1], 0.2775);
         assert_near(wilson(1.0, 10.0)[0], 0.7225);
         assert_near(wilson(0.81, 100.0)[0], 0.7222);
+    }
+
+    /// The study of airway hyper-responsiveness in Fagerland, Lydersen and Laake, Statistics in Medicine 33, 2014.
+    #[test]
+    fn tango_gives_the_published_interval() {
+        let [lower, upper] = tango(7.0 / 21.0, 1.0 / 21.0, 21.0);
+        assert_eq!([(lower * 1e3).round(), (upper * 1e3).round()], [-517.0, -26.0]);
+    }
+
+    #[test]
+    fn tango_keeps_its_width_when_no_pair_disagrees() {
+        assert_near(tango(0.0, 0.0, 5.0)[0], -0.4345);
+        assert_near(tango(0.0, 0.0, 5.0)[1], 0.4345);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use rand_distr::{Binomial, Distribution};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ratio, wilson};
+use super::Units;
 use crate::{Figure, IntervalMethod};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,17 @@ pub struct Resampled<T> {
     pub observed: T,
     plain: Vec<T>,
     grouped: Vec<T>,
+    unseen: Vec<Unseen<T>>,
+}
+
+/// What the rows of one label may hide. Resampling draws only what was seen, so by itself it takes a few rows that
+/// agree for proof that all would.
+pub struct Unseen<T> {
+    pub units: Units,
+    /// Each is the observed summary with as much of the label as could have gone unseen moved into one cell.
+    pub summaries: Vec<T>,
+    /// The share of all rows that could have gone unseen, over that share for this label.
+    pub scale_to_all_rows: f64,
 }
 
 /// The rows of one unit that is drawn whole: `(cell, rows in it)`.
@@ -61,7 +72,7 @@ impl Bootstrap {
         };
         let (plain, grouped) = (resample(&single_rows), resample(&groups));
         let observed: Vec<(C, f64)> = observed.into_iter().map(|(cell, n)| (cell, f64::from(n))).collect();
-        Resampled { observed: summarize(&observed), plain, grouped }
+        Resampled { observed: summarize(&observed), plain, grouped, unseen: Vec::new() }
     }
 }
 
@@ -135,42 +146,84 @@ fn draw(kinds: &[(Unit, u32)], cells: usize, resamples: usize, rng: &mut ChaCha8
 }
 
 impl<T> Resampled<T> {
-    /// A statistic with both bootstrap intervals, or `reason` when it has no value.
-    pub fn figure(&self, n: u64, reason: &str, statistic: impl Fn(&T) -> Option<f64>) -> Figure {
+    #[must_use]
+    pub fn with_unseen(self, unseen: Vec<Unseen<T>>) -> Self {
+        Self { unseen, ..self }
+    }
+
+    /// A statistic that lies within `range`, with both intervals, or `reason` when it has no value.
+    pub fn figure(&self, n: u64, reason: &str, range: [f64; 2], statistic: impl Fn(&T) -> Option<f64>) -> Figure {
         let Some(value) = statistic(&self.observed) else { return Figure::absent(n, reason) };
-        Figure::measured(value, n)
-            .with_interval(interval(&self.plain, &statistic), IntervalMethod::Bootstrap)
-            .with_clustered_interval(interval(&self.grouped, &statistic))
+        let fall = |summary: &T| Some(value - statistic(summary)?);
+        let rise = |summary: &T| Some(statistic(summary)? - value);
+        with_intervals(Figure::measured(value, n), range, |units| {
+            [value - self.margin(units, fall), value + self.margin(units, rise)]
+        })
     }
 
-    /// A `(part, whole)` ratio of `n` rows, with Wilson's interval for `effective` trials and the bootstrap by group.
-    pub fn proportion(&self, n: u64, effective: f64, reason: &str, counts: impl Fn(&T) -> (f64, f64)) -> Figure {
-        let share = |summary: &T| share_of(counts(summary));
-        let Some(value) = share(&self.observed) else { return Figure::absent(0, reason) };
-        Figure::measured(value, n)
-            .with_interval(Some(wilson(value, effective)), IntervalMethod::Wilson)
-            .with_clustered_interval(interval(&self.grouped, &share))
+    /// A sum of absolute gaps, from 0 to 1. Noise only adds to such a sum, so its resamples lie above the truth. The
+    /// lower end comes from their `distance` to the observed summary instead.
+    pub fn sum_of_gaps(
+        &self,
+        n: u64,
+        reason: &str,
+        statistic: impl Fn(&T) -> Option<f64>,
+        distance: impl Fn(&T, &T) -> Option<f64>,
+    ) -> Figure {
+        let Some(value) = statistic(&self.observed) else { return Figure::absent(n, reason) };
+        let fall = |summary: &T| distance(&self.observed, summary);
+        let rise = |summary: &T| Some(statistic(summary)? - value);
+        with_intervals(Figure::measured(value, n), [0.0, 1.0], |units| {
+            [value - self.margin(units, fall), value + self.margin(units, rise)]
+        })
     }
 
-    /// The number of unweighted trials whose share would vary as this one's resamples do. `None` if they do not.
-    pub fn effective_size(&self, counts: impl Fn(&T) -> (f64, f64)) -> Option<f64> {
-        let share = share_of(counts(&self.observed))?;
-        let squares: Vec<f64> =
-            self.plain.iter().filter_map(|resample| Some((share_of(counts(resample))? - share).powi(2))).collect();
-        let variance = ratio(squares.iter().sum(), squares.len() as f64).filter(|variance| *variance > 1e-18)?;
-        Some(share * (1.0 - share) / variance).filter(|size| *size > 0.0)
+    /// Widens a figure's interval by group to the percentiles of `statistic`, where those reach further.
+    pub fn widen(&self, figure: Figure, statistic: impl Fn(&T) -> Option<f64>) -> Figure {
+        let values = sorted(&self.grouped, statistic);
+        let widened = figure.clustered_interval().map(|[lower, upper]| {
+            [
+                percentile(&values, TAIL).map_or(lower, |end| end.min(lower)),
+                percentile(&values, 1.0 - TAIL).map_or(upper, |end| end.max(upper)),
+            ]
+        });
+        figure.with_clustered_interval(widened)
+    }
+
+    /// How far an interval reaches on one side. What the resamples show and what may be unseen add as variances do,
+    /// which for a plain share comes close to Wilson's interval.
+    fn margin(&self, units: Units, shift: impl Fn(&T) -> Option<f64>) -> f64 {
+        let resamples = match units {
+            Units::Observations => &self.plain,
+            Units::Groups => &self.grouped,
+        };
+        let resampled = percentile(&sorted(resamples, &shift), 1.0 - TAIL).unwrap_or(0.0).max(0.0);
+        let mut labels_apart: f64 = 0.0;
+        let mut labels_together = 0.0;
+        for label in self.unseen.iter().filter(|label| label.units == units) {
+            let furthest = label.summaries.iter().filter_map(&shift).fold(0.0, f64::max);
+            labels_apart = labels_apart.hypot(furthest);
+            labels_together += furthest * label.scale_to_all_rows;
+        }
+        // One group can hold several labels, and then they go wrong together.
+        resampled.hypot(labels_apart.max(labels_together))
     }
 }
 
-/// Sums of weights are rounded, so a part may come out a hair above its whole.
-fn share_of((part, whole): (f64, f64)) -> Option<f64> {
-    ratio(part, whole).map(|share| share.clamp(0.0, 1.0))
+/// What a 95% interval leaves out on each side.
+const TAIL: f64 = 0.025;
+
+fn with_intervals(figure: Figure, [least, most]: [f64; 2], interval: impl Fn(Units) -> [f64; 2]) -> Figure {
+    let within_range = |units| Some(interval(units).map(|end| end.clamp(least, most)));
+    figure
+        .with_interval(within_range(Units::Observations), IntervalMethod::Bootstrap)
+        .with_clustered_interval(within_range(Units::Groups))
 }
 
-fn interval<T>(resamples: &[T], statistic: &impl Fn(&T) -> Option<f64>) -> Option<[f64; 2]> {
+fn sorted<T>(resamples: &[T], statistic: impl Fn(&T) -> Option<f64>) -> Vec<f64> {
     let mut values: Vec<f64> = resamples.iter().filter_map(statistic).collect();
     values.sort_unstable_by(f64::total_cmp);
-    Some([percentile(&values, 0.025)?, percentile(&values, 0.975)?])
+    values
 }
 
 /// The value at `fraction` of the way through sorted values, interpolated linearly.
@@ -183,12 +236,13 @@ pub fn percentile(sorted: &[f64], fraction: f64) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::stats::ratio;
 
     fn share_true(rows: &[(bool, u32)]) -> Figure {
         let share = |cells: &[(bool, f64)]| {
             ratio(cells.iter().filter(|(hit, _)| *hit).map(|(_, n)| n).sum(), cells.iter().map(|(_, n)| n).sum())
         };
-        Bootstrap::default().run(rows, share).figure(rows.len() as u64, "no rows", |share| *share)
+        Bootstrap::default().run(rows, share).figure(rows.len() as u64, "no rows", [0.0, 1.0], |share| *share)
     }
 
     fn width(interval: Option<[f64; 2]>) -> f64 {

@@ -39,6 +39,14 @@ impl Calibration {
     pub fn expected_error(&self) -> Option<f64> {
         ratio(self.bins.iter().map(|bin| (bin.right - bin.confidence).abs()).sum(), self.weight())
     }
+
+    /// The most by which the two expected errors can differ, given how each bin's gap differs.
+    pub fn distance(&self, other: &Self) -> Option<f64> {
+        let gap = |bin: &Bin, weight: f64| ratio(bin.right - bin.confidence, weight);
+        let pairs = self.bins.iter().zip(&other.bins);
+        let (our_weight, their_weight) = (self.weight(), other.weight());
+        pairs.map(|(ours, theirs)| Some((gap(ours, our_weight)? - gap(theirs, their_weight)?).abs())).sum()
+    }
 }
 
 #[cfg(test)]

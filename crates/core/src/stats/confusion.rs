@@ -13,6 +13,16 @@ pub enum Outcome {
 impl Outcome {
     pub const OTHER: Self = Self::Said(Verdict::Other);
     pub const ABSTAINED: Self = Self::Said(Verdict::NeedsReview);
+    /// In the order of their columns.
+    pub const ALL: [Self; 7] = [
+        Self::Said(Verdict::Known(Disposition::ALL[0])),
+        Self::Said(Verdict::Known(Disposition::ALL[1])),
+        Self::Said(Verdict::Known(Disposition::ALL[2])),
+        Self::Said(Verdict::Known(Disposition::ALL[3])),
+        Self::OTHER,
+        Self::ABSTAINED,
+        Self::Errored,
+    ];
 
     pub fn known(self) -> Option<Disposition> {
         match self {
@@ -37,7 +47,7 @@ impl Outcome {
         }
     }
 
-    fn column(self) -> usize {
+    pub fn column(self) -> usize {
         match self {
             Self::Said(Verdict::Known(disposition)) => disposition.index(),
             Self::OTHER => 4,

@@ -4,11 +4,13 @@ mod binomial;
 mod bootstrap;
 mod calibration;
 mod confusion;
+mod mean;
 
-pub use binomial::{effective_count, mcnemar_p_value, trials_needed, upper_bound, wilson};
-pub use bootstrap::{Bootstrap, Resampled, percentile};
+pub use binomial::{effective_count, mcnemar_p_value, tango, trials_needed, unseen_share, upper_bound, wilson};
+pub use bootstrap::{Bootstrap, Resampled, Unseen, percentile};
 pub use calibration::Calibration;
 pub use confusion::{Confusion, Outcome};
+pub use mean::{Mean, Units};
 
 /// `part ÷ whole`, or nothing when there is no whole.
 pub fn ratio(part: f64, whole: f64) -> Option<f64> {

@@ -193,7 +193,7 @@ impl Comparison {
         let method = vec![
             format!("Each difference is {} less {}, on the same findings.", self.second.name, self.first.name),
             format!(
-                "Intervals are 95%, from {} paired resamples with seed {}. Each spans two: by finding, and by group of one organization, rule and day.",
+                "Intervals are 95%: Tango's for the difference of two shares of the same findings, else from {} paired resamples with seed {}, widened for what so few findings could have missed. Each spans two: by finding, and by group of one organization, rule and day.",
                 count(self.bootstrap.resamples.into()),
                 self.bootstrap.seed
             ),

@@ -1,11 +1,12 @@
 //! Two sets of verdicts on the findings that they share.
 
 mod document;
+mod figures;
 mod side;
 
 use std::collections::{BTreeMap, HashMap};
 
-use probative_core::stats::{Bootstrap, Confusion, Outcome, mcnemar_p_value, ratio};
+use probative_core::stats::{Bootstrap, mcnemar_p_value};
 use probative_core::text::{count, plural};
 use probative_core::{Disposition, Figure};
 use schemars::JsonSchema;
@@ -13,10 +14,10 @@ use serde::Serialize;
 
 pub use side::Side;
 
+use self::figures::Shared;
 use crate::Graded;
 use crate::score::cost::CostReport;
-use crate::score::metrics::{ATTACK, NO_ANSWERS, NO_ATTACKS, too_few_attacks};
-use crate::score::weights::Estimates;
+use crate::score::metrics::too_few_attacks;
 
 const ALPHA: f64 = 0.05;
 /// From a 95% interval's half-width to the difference that is found four times in five: (1.96 + 0.84) ÷ 1.96.
@@ -24,7 +25,6 @@ const POWER_FACTOR: f64 = 1.43;
 /// McNemar's test cannot reach 5% with fewer disagreements than this.
 const LEAST_DISCORDANT: f64 = 6.0;
 const FINDINGS_NAMED: usize = 1000;
-const NONE_SHARED: &str = "no labelled finding is shared";
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Comparison {
@@ -121,52 +121,6 @@ pub struct Change {
 }
 
 type Pair<'a> = (&'a Graded, &'a Graded);
-type Both = [Confusion; 2];
-type Ratio = fn(&Confusion) -> (f64, f64);
-type Statistic = fn(&Confusion) -> Option<f64>;
-
-fn share_right(confusion: &Confusion) -> (f64, f64) {
-    (confusion.accuracy().0, confusion.labelled())
-}
-
-impl Compared {
-    /// `share` is told whether its ratio lies within one label; `statistic` gets the count that is its `n`.
-    fn new(
-        share: impl Fn(Ratio, bool, &str) -> Figure,
-        statistic: impl Fn(Statistic, fn(&Confusion) -> f64, &str) -> Figure,
-        withheld: Option<&str>,
-    ) -> Self {
-        Self {
-            malicious_recall: share(|confusion| confusion.recall(ATTACK), true, NO_ATTACKS),
-            malicious_precision: share(|confusion| confusion.precision(ATTACK), false, "nothing was called an attack"),
-            attacks_reaching_a_person: share(Confusion::attacks_reaching_a_person, true, NO_ATTACKS),
-            share_right: share(share_right, false, NONE_SHARED).withheld_for(withheld),
-            headline_accuracy: share(Confusion::accuracy, false, NO_ANSWERS).withheld_for(withheld),
-            two_way_accuracy: share(Confusion::two_way_accuracy, false, NO_ANSWERS).withheld_for(withheld),
-            balanced_accuracy: statistic(Confusion::balanced_accuracy, Confusion::labelled, NONE_SHARED),
-            matthews_corrcoef: statistic(Confusion::matthews_corrcoef, Confusion::answered_in_table, NO_ANSWERS),
-            macro_f1: statistic(Confusion::macro_f1, Confusion::labelled, NONE_SHARED),
-            abstention_rate: share(Confusion::abstention_rate, false, NONE_SHARED),
-        }
-    }
-}
-
-fn difference(
-    estimates: &Estimates<Both>,
-    of: impl Fn(&Confusion) -> Option<f64>,
-    n: impl Fn(&Confusion) -> f64,
-    reason: &str,
-) -> Figure {
-    estimates.figure(
-        |[first, second]| n(first).min(n(second)),
-        reason,
-        |[first, second]| Some(of(second)? - of(first)?),
-    )
-}
-
-fn difference_of_shares(estimates: &Estimates<Both>, of: Ratio, reason: &str) -> Figure {
-    difference(estimates, |confusion| ratio(of(confusion).0, of(confusion).1), |confusion| of(confusion).1, reason)
-}
 
 impl PairedTest {
     fn new<'a>(pairs: impl Iterator<Item = &'a Pair<'a>> + Clone, difference: Figure) -> Self {
@@ -213,47 +167,26 @@ impl Comparison {
             labels_differ: (in_both - pairs.len()) as u64,
         };
 
-        // Either file may be the one that says which findings belong together.
-        let first_knows_rules = pairs.iter().any(|(row, _)| row.rule.is_some());
-        let cell =
-            |(a, b): &Pair<'_>| ((a.label, [a.outcome, b.outcome]), if first_knows_rules { a.group } else { b.group });
-        let population = first.population.or(second.population);
-        let add = |both: &mut Both, label, outcomes: [Outcome; 2], weight| {
-            both.iter_mut().zip(outcomes).for_each(|(confusion, outcome)| confusion.add(label, outcome, weight));
-        };
-        let estimates = Estimates::new(&pairs.iter().map(cell).collect::<Vec<_>>(), population, bootstrap, add);
+        let shared = Shared::new(&pairs, [&first.sheet, &second.sheet], bootstrap);
         let withheld = too_few_attacks(counts.malicious_support);
-        let scores = |at: usize, side: &Side| {
-            let share = |of: Ratio, is_one_label: bool, reason: &str| match is_one_label {
-                true => estimates.share_of_label(reason, |both| of(&both[at])),
-                false => estimates.share(reason, |both| of(&both[at])),
-            };
-            let statistic = |of: Statistic, n: fn(&Confusion) -> f64, reason: &str| {
-                estimates.figure(|both| n(&both[at]), reason, |both| of(&both[at]))
-            };
-            SideScores {
-                name: side.name.clone(),
-                metrics: Compared::new(share, statistic, withheld.as_deref()),
-                cost: side.sheet.spending.report(),
-            }
+        let scores = |at: usize, side: &Side| SideScores {
+            name: side.name.clone(),
+            metrics: shared.side(at, withheld.as_deref()),
+            cost: side.sheet.spending.report(),
         };
-        let differences = Compared::new(
-            |of, _, reason| difference_of_shares(&estimates, of, reason),
-            |of, n, reason| difference(&estimates, of, n, reason),
-            withheld.as_deref(),
-        );
+        let differences = shared.differences(withheld.as_deref());
         Self {
             schema_version: "compare-report-v1",
             first: scores(0, first),
             second: scores(1, second),
             counts,
-            overall: PairedTest::new(pairs.iter(), difference_of_shares(&estimates, share_right, NONE_SHARED)),
+            overall: PairedTest::new(pairs.iter(), shared.difference_in_share_right()),
             attacks: PairedTest::new(attacks, differences.malicious_recall.clone()),
             differences,
             rules: rule_changes(&pairs),
             better: changes(&pairs, |(first, second)| !first.is_right() && second.is_right()),
             worse: changes(&pairs, |(first, second)| first.is_right() && !second.is_right()),
-            warnings: warnings(counts, population.is_some()),
+            warnings: warnings(counts, shared.is_weighted()),
             bootstrap,
         }
     }

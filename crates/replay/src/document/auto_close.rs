@@ -13,9 +13,13 @@ const ATTACKS_SHOWN: usize = 20;
 pub(super) fn section(report: &Report) -> Section {
     let auto_close = &report.auto_close;
     let mut blocks = match auto_close.share_closed.value() {
+        _ if auto_close.given_threshold.is_some() => given_policy(auto_close),
         Some(_) => safe_policy(auto_close),
         None => vec![Block::Paragraph(format!("There is no safe threshold: {}.", absence(&auto_close.share_closed)))],
     };
+    if auto_close.at_threshold.share_closed.value().is_none() {
+        return Section::new("Auto-close and escalation", blocks);
+    }
     if auto_close.gives_confidence {
         blocks.push(policy(&auto_close.at_threshold, auto_close));
         blocks.extend(trade_off(auto_close));
@@ -33,8 +37,7 @@ pub(super) fn section(report: &Report) -> Section {
         };
         let rows = auto_close.missed_attacks.iter().take(ATTACKS_SHOWN).map(row);
         blocks.push(Block::table(&["Attack that would have been closed", "Rule", "Verdict", "Confidence"], rows));
-        let missed = auto_close.miss_rate.value().unwrap_or(0.0) * auto_close.attacks as f64;
-        blocks.extend(rest_in_json(missed.round() as usize, ATTACKS_SHOWN));
+        blocks.extend(rest_in_json(auto_close.attacks_missed() as usize, ATTACKS_SHOWN));
     }
     Section::new("Auto-close and escalation", blocks)
 }
@@ -51,13 +54,28 @@ fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
             plural(auto_close.attacks, "attack"),
             auto_close.effective_attacks.floor()
         )),
-        Block::figures(&[
-            ("Share of the queue closed", &auto_close.share_closed, Unit::Percent),
-            ("Miss rate", &auto_close.miss_rate, Unit::Percent),
-            ("Miss rate, earlier half", &auto_close.miss_rate_earlier_half, Unit::Percent),
-            ("Miss rate, later half", &auto_close.miss_rate_later_half, Unit::Percent),
-        ]),
+        policy_figures(auto_close),
     ]
+}
+
+fn given_policy(auto_close: &AutoClose) -> Vec<Block> {
+    let safe = match auto_close.safe_threshold.value() {
+        Some(threshold) => format!("On these findings the safe threshold would be {threshold}."),
+        None => format!("There is no safe threshold: {}.", absence(&auto_close.safe_threshold)),
+    };
+    vec![
+        Block::Paragraph(format!("These figures are of the threshold that was given. {safe}")),
+        policy_figures(auto_close),
+    ]
+}
+
+fn policy_figures(auto_close: &AutoClose) -> Block {
+    Block::figures(&[
+        ("Share of the queue closed", &auto_close.share_closed, Unit::Percent),
+        ("Miss rate", &auto_close.miss_rate, Unit::Percent),
+        ("Miss rate, earlier half", &auto_close.miss_rate_earlier_half, Unit::Percent),
+        ("Miss rate, later half", &auto_close.miss_rate_later_half, Unit::Percent),
+    ])
 }
 
 fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {

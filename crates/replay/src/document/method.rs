@@ -115,7 +115,7 @@ fn egress(report: &Report) -> String {
 pub(super) fn section(report: &Report) -> Section {
     let method = &report.method;
     let intervals = format!(
-        "Intervals are 95%: Wilson's for shares, else a percentile bootstrap of {} resamples with seed {}. \"By group\" resamples the {} of one organization, rule and day. Where one interval is shown, it spans both.",
+        "Intervals are 95%: Wilson's for shares, else a percentile bootstrap of {} resamples with seed {}, widened for what so few findings could have missed. \"By group\" takes as its units the {} of one organization, rule and day. Where one interval is shown, it spans both.",
         count(method.bootstrap_resamples.into()),
         method.bootstrap_seed,
         plural(method.groups, "group")

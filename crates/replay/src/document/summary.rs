@@ -45,6 +45,9 @@ pub(super) fn about_agent(report: &Report) -> Vec<String> {
 
 fn caught(report: &Report) -> String {
     let (recall, attacks) = (&report.metrics.malicious_recall, report.counts.malicious_support);
+    if attacks > 0 && recall.value().is_none() {
+        return format!("The share of attacks that the agent caught is {}.", absence(recall));
+    }
     let (Some(share), Some(interval)) = (recall.value(), recall.widest_interval()) else {
         return "The graded findings hold no attack, so this says nothing about whether the agent would catch one."
             .to_owned();
@@ -66,7 +69,7 @@ fn against(report: &Report, baseline: &Baseline, name: &str) -> Option<String> {
     Some(match baseline.agent_macro_f1_lead.widest_interval() {
         Some([lower, _]) if lower > 0.0 => format!("It beats {name}: {scores}."),
         Some([_, upper]) if upper < 0.0 => format!("It does worse than {name}: {scores}."),
-        Some([0.0, 0.0]) => format!("It does exactly as well as {name}: {scores}."),
+        _ if ours == theirs => format!("It does exactly as well as {name}: {scores}."),
         _ => format!("It cannot be told apart from {name} on these findings: {scores}."),
     })
 }
@@ -74,16 +77,19 @@ fn against(report: &Report, baseline: &Baseline, name: &str) -> Option<String> {
 fn closable(report: &Report) -> String {
     let auto_close = &report.auto_close;
     let Some(share) = auto_close.share_closed.value() else {
+        if auto_close.given_threshold.is_some() {
+            return format!("The given threshold is not shown to be safe: {}.", absence(&auto_close.share_closed));
+        }
         return format!(
             "No share of the queue is shown to be safe to close unread: {}.",
             absence(&auto_close.share_closed)
         );
     };
-    if share == 0.0 {
+    if share == 0.0 && auto_close.given_threshold.is_none() {
         return "Nothing can be closed unread: no harmless verdict reaches a confidence that is shown to be safe."
             .to_owned();
     }
-    let policy = match auto_close.safe_threshold.value() {
+    let policy = match auto_close.given_threshold.or(auto_close.safe_threshold.value()) {
         Some(threshold) => format!("harmless verdicts with confidence {threshold} or more"),
         None => "every harmless verdict".to_owned(),
     };

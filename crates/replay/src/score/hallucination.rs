@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Graded;
 use super::indicators::collect;
-use super::weights::Share;
+use super::weights::{Among, Weights};
 
 const EXAMPLES: usize = 200;
 
@@ -34,8 +34,16 @@ pub struct AbsentIndicator {
 #[derive(Debug, Default)]
 pub(crate) struct Indicators {
     pub summary: Hallucination,
-    /// By label: those that were given, and those that were not.
-    counts: [[u64; 2]; 4],
+    checked: Vec<Checked>,
+}
+
+/// The indicators of one decision.
+#[derive(Debug, Clone, Copy)]
+struct Checked {
+    group: u32,
+    weight: f64,
+    named: usize,
+    absent: usize,
 }
 
 fn collect_from(value: &Value, found: &mut BTreeSet<String>) {
@@ -78,9 +86,10 @@ impl Indicators {
             given.iter().filter_map(|address| Some(address.split_once('@')?.1.to_owned())).collect();
         given.extend(mail_domains);
 
+        let absent = named.difference(&given).count();
+        self.checked.push(Checked { group: row.group, weight: row.weight, named: named.len(), absent });
         for indicator in named {
             let is_absent = !given.contains(&indicator);
-            self.counts[row.label.index()][usize::from(is_absent)] += 1;
             self.summary.indicators_checked += 1;
             self.summary.indicators_absent += u64::from(is_absent);
             if is_absent && self.summary.examples.len() < EXAMPLES {
@@ -92,14 +101,16 @@ impl Indicators {
         Ok(())
     }
 
-    pub fn rate(&self, weights: [f64; 4]) -> Figure {
-        let mut share = Share::default();
-        for ([given, absent], weight) in self.counts.into_iter().zip(weights) {
-            (0..given + absent).for_each(|indicator| share.add(indicator < absent, weight));
+    pub fn rate(&self, weights: &Weights) -> Figure {
+        let mut checked = self.checked.clone();
+        checked.sort_by_key(|decision| decision.group);
+        let mut mean = weights.mean(Among::AnyLabel);
+        for Checked { group, weight, named, absent } in checked {
+            (0..named).for_each(|indicator| mean.add(f64::from(indicator < absent), weight, group));
         }
-        share.figure(match self.summary.decisions_unchecked {
+        weights.vouch_for(mean.share(match self.summary.decisions_unchecked {
             0 => "not measured: the reasoning names no address, hash or domain",
             _ => "not measured: what the agent was given is not known (--map evidence=COLUMN)",
-        })
+        }))
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use probative_core::stats::{Confusion, Outcome, ratio};
+use probative_core::stats::{Calibration, Confusion, Outcome, ratio};
 use probative_core::{Disposition, Figure};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Graded;
+use super::estimates::{Estimates, SIGNED, UNSIGNED};
 use super::tally::{Rival, Tally};
-use super::weights::Estimates;
+use super::weights::{Among, Hits, Window};
 
 pub(crate) const ATTACK: Disposition = Disposition::TruePositive;
 /// With fewer attacks than this, accuracy is mostly a measure of closing harmless alerts.
@@ -90,12 +91,36 @@ pub struct CalibrationBin {
 }
 
 pub(crate) struct Scorer<'a> {
+    pub window: &'a Window<'a>,
     pub estimates: &'a Estimates<Tally>,
+    pub constant: Option<Disposition>,
     pub withheld: Option<&'a str>,
 }
 
+fn agents_outcome(row: &Graded) -> Option<Outcome> {
+    Some(row.outcome)
+}
+
 impl Scorer<'_> {
-    fn scores(&self, of: impl Fn(&Tally) -> &Confusion, no_rows: &str) -> Scores {
+    /// A share of the confusion matrix of `said`, which leaves a row out by giving `None`.
+    fn share(
+        &self,
+        said: impl Fn(&Graded) -> Option<Outcome>,
+        among: Among,
+        reason: &str,
+        counts: impl Fn(&Confusion) -> (f64, f64),
+    ) -> Figure {
+        let hits = Hits::of(counts);
+        self.window.share(among, reason, |row| hits.at(row.label, said(row)?))
+    }
+
+    /// `of` is the confusion matrix of `said`.
+    fn scores(
+        &self,
+        said: impl Fn(&Graded) -> Option<Outcome>,
+        of: impl Fn(&Tally) -> &Confusion,
+        no_rows: &str,
+    ) -> Scores {
         let estimates = self.estimates;
         let is_empty = of(&estimates.unweighted).labelled() == 0.0;
         let [no_attacks, no_answers] = [NO_ATTACKS, NO_ANSWERS].map(|reason| if is_empty { no_rows } else { reason });
@@ -103,58 +128,74 @@ impl Scorer<'_> {
         let labelled = |tally: &Tally| of(tally).labelled();
         let in_table = if is_empty { no_rows } else { "not measured: no verdict is one of the four dispositions" };
         Scores {
-            malicious_recall: estimates.share_of_label(no_attacks, |tally| of(tally).recall(ATTACK)),
-            headline_accuracy: estimates.share(no_answers, |tally| of(tally).accuracy()).withheld_for(withheld),
-            two_way_accuracy: estimates.share(no_answers, |tally| of(tally).two_way_accuracy()).withheld_for(withheld),
-            balanced_accuracy: estimates.figure(labelled, no_rows, |tally| of(tally).balanced_accuracy()),
+            malicious_recall: self.share(&said, Among::Label(ATTACK), no_attacks, |matrix| matrix.recall(ATTACK)),
+            headline_accuracy: self
+                .share(&said, Among::AnyLabel, no_answers, Confusion::accuracy)
+                .withheld_for(withheld),
+            two_way_accuracy: self
+                .share(&said, Among::AnyLabel, no_answers, Confusion::two_way_accuracy)
+                .withheld_for(withheld),
+            balanced_accuracy: estimates.figure(labelled, no_rows, UNSIGNED, |tally| of(tally).balanced_accuracy()),
             matthews_corrcoef: estimates.figure(
                 |tally| of(tally).answered_in_table(),
                 in_table,
+                SIGNED,
                 |tally| of(tally).matthews_corrcoef(),
             ),
-            macro_f1: estimates.figure(labelled, no_rows, |tally| of(tally).macro_f1()),
+            macro_f1: estimates.figure(labelled, no_rows, UNSIGNED, |tally| of(tally).macro_f1()),
         }
     }
 
     pub fn metrics(&self, hallucination_rate: Figure) -> Metrics {
         let estimates = self.estimates;
-        let scores = self.scores(|tally| &tally.agent, NO_LABELS);
+        let scores = self.scores(agents_outcome, |tally| &tally.agent, NO_LABELS);
         Metrics {
             malicious_recall: scores.malicious_recall,
-            malicious_precision: estimates
-                .share("the agent called nothing an attack", |tally| tally.agent.precision(ATTACK)),
-            attacks_reaching_a_person: estimates
-                .share_of_label(NO_ATTACKS, |tally| tally.agent.attacks_reaching_a_person()),
+            malicious_precision: self.share(
+                agents_outcome,
+                Among::AnyLabel,
+                "the agent called nothing an attack",
+                |matrix| matrix.precision(ATTACK),
+            ),
+            attacks_reaching_a_person: self.share(
+                agents_outcome,
+                Among::Label(ATTACK),
+                NO_ATTACKS,
+                Confusion::attacks_reaching_a_person,
+            ),
             headline_accuracy: scores.headline_accuracy,
             two_way_accuracy: scores.two_way_accuracy,
             balanced_accuracy: scores.balanced_accuracy,
             matthews_corrcoef: scores.matthews_corrcoef,
             macro_f1: scores.macro_f1,
-            abstention_rate: estimates.share(NO_LABELS, |tally| tally.agent.abstention_rate()),
-            expected_calibration_error: estimates.figure(
-                |tally| tally.calibration.weight(),
-                "not measured: no answer gave a confidence",
-                |tally| tally.calibration.expected_error(),
-            ),
+            abstention_rate: self.share(agents_outcome, Among::AnyLabel, NO_LABELS, Confusion::abstention_rate),
+            expected_calibration_error: estimates.calibration_error(|tally| &tally.calibration),
             hallucination_rate,
         }
     }
 
-    fn baseline(&self, of: impl Fn(&Tally) -> &Rival, no_rows: &str) -> Baseline {
+    fn baseline(
+        &self,
+        answer: impl Fn(&Graded) -> Option<Disposition>,
+        of: impl Fn(&Tally) -> &Rival,
+        no_rows: &str,
+    ) -> Baseline {
         let Rival { all, on_answered } = of(&self.estimates.unweighted);
         let lead = |tally: &Tally| Some(tally.agent.macro_f1()? - of(tally).all.macro_f1()?);
+        let said = |row: &Graded| answer(row).map(Outcome::from);
+        let said_if_answered = |row: &Graded| said(row).filter(|_| row.outcome.is_answer());
         Baseline {
-            scores: self.scores(|tally| &of(tally).all, no_rows),
+            scores: self.scores(said, |tally| &of(tally).all, no_rows),
             on_answered: (on_answered.labelled() < all.labelled())
-                .then(|| self.scores(|tally| &of(tally).on_answered, NO_ANSWERS)),
-            agent_macro_f1_lead: self.estimates.figure(|tally| of(tally).all.labelled(), no_rows, lead),
+                .then(|| self.scores(said_if_answered, |tally| &of(tally).on_answered, NO_ANSWERS)),
+            agent_macro_f1_lead: self.estimates.figure(|tally| of(tally).all.labelled(), no_rows, SIGNED, lead),
         }
     }
 
     pub fn baselines(&self) -> Baselines {
         Baselines {
-            constant: self.baseline(|tally| &tally.constant, NO_LABELS),
-            lookup: self.baseline(|tally| &tally.lookup, NO_TRAINING),
+            constant: self.baseline(|_| self.constant, |tally| &tally.constant, NO_LABELS),
+            lookup: self.baseline(|row| row.lookup, |tally| &tally.lookup, NO_TRAINING),
         }
     }
 
@@ -162,11 +203,12 @@ impl Scorer<'_> {
         let estimates = self.estimates;
         let scores = |class: Disposition| ClassScores {
             support: estimates.unweighted.agent.support(class) as u64,
-            precision: estimates.share("never answered", |tally| tally.agent.precision(class)),
-            recall: estimates.share_of_label("never labelled", |tally| tally.agent.recall(class)),
+            precision: self.share(agents_outcome, Among::AnyLabel, "never answered", |matrix| matrix.precision(class)),
+            recall: self.share(agents_outcome, Among::Label(class), "never labelled", |matrix| matrix.recall(class)),
             f1: estimates.figure(
                 |tally| tally.agent.support(class),
                 "neither labelled nor answered",
+                UNSIGNED,
                 |tally| tally.agent.f1(class),
             ),
         };
@@ -183,8 +225,9 @@ impl Scorer<'_> {
                     estimates.observed().calibration.bins[at].confidence,
                     estimates.observed().calibration.bins[at].weight,
                 )?,
-                accuracy: estimates
-                    .share("", |tally| (tally.calibration.bins[at].right, tally.calibration.bins[at].weight)),
+                accuracy: self.window.share(Among::AnyLabel, "", |row| {
+                    (Calibration::bin_of(row.confidence?) == at).then(|| row.is_right())
+                }),
             })
         };
         let Tally { agent, calibration, .. } = &estimates.unweighted;

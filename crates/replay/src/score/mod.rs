@@ -2,6 +2,9 @@
 
 pub(crate) mod auto_close;
 pub(crate) mod cost;
+#[cfg(test)]
+mod coverage;
+pub(crate) mod estimates;
 mod hallucination;
 mod indicators;
 mod method;
@@ -25,15 +28,15 @@ use serde::Serialize;
 pub(crate) use sheet::day_of;
 pub use sheet::{Graded, Sheet};
 
-use self::auto_close::{Attacks, AutoClose};
+use self::auto_close::AutoClose;
 use self::cost::{CostReport, Spread};
 use self::hallucination::Hallucination;
 use self::method::Method;
 use self::metrics::{ATTACK, Baselines, CalibrationTable, ClassScores, Metrics, Scorer};
 use self::repeats::Consistency;
 use self::slices::Slices;
+use self::weights::Window;
 use crate::labels::LabelStudy;
-use crate::sample::Sample;
 use crate::{Comparison, Plan, Side};
 
 const ERRORS_LISTED: usize = 10;
@@ -97,7 +100,7 @@ impl Report {
         let mut first = reports.next().unwrap_or_else(|| Self::of_agent(plan, 0, &Sheet::default()));
         first.other_agents = reports.collect();
         let sides: Vec<Side> =
-            plan.agent_names().into_iter().zip(sheets).map(|(name, sheet)| Side::new(name, sheet, plan)).collect();
+            plan.agent_names().into_iter().zip(sheets).map(|(name, sheet)| Side::new(name, sheet)).collect();
         if let [base, others @ ..] = &sides[..] {
             first.comparisons =
                 others.iter().map(|other| Comparison::new(base, other, plan.scoring.bootstrap)).collect();
@@ -106,11 +109,10 @@ impl Report {
     }
 
     fn of_agent(plan: &Plan, agent: usize, sheet: &Sheet) -> Self {
-        let (rows, scoring, population) = (&sheet.rows[..], plan.scoring, plan.sample.as_ref().map(Sample::population));
-        let attacks = Attacks::of(rows);
-        let safe =
-            attacks.safe_threshold(scoring.max_miss_rate).filter(|_| rows.iter().any(|row| row.confidence.is_some()));
-        let estimates = tally::estimate(rows, population, scoring, safe);
+        let rows = &sheet.rows[..];
+        let window = Window::new(rows, sheet.weights_unknown.clone());
+        let constant = tally::commonest_label(rows);
+        let estimates = tally::estimate(&window, constant, plan.scoring.bootstrap);
         let confusion = &estimates.unweighted.agent;
         let counts = Counts {
             findings_read: plan.census.findings_read,
@@ -126,7 +128,7 @@ impl Report {
             malicious_support: confusion.support(ATTACK) as u64,
         };
         let withheld = metrics::too_few_attacks(counts.malicious_support);
-        let scorer = Scorer { estimates: &estimates, withheld: withheld.as_deref() };
+        let scorer = Scorer { window: &window, estimates: &estimates, constant, withheld: withheld.as_deref() };
         let mut errors: Vec<(String, u64)> = sheet.errors.clone().into_iter().collect();
         errors.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         errors.truncate(ERRORS_LISTED);
@@ -135,22 +137,22 @@ impl Report {
             schema_version: "replay-report-v1",
             agent: plan.agent_names().get(agent).cloned().unwrap_or_default(),
             counts,
-            metrics: scorer.metrics(sheet.indicators.rate(estimates.weights)),
+            metrics: scorer.metrics(sheet.indicators.rate(&window.weights)),
             baselines: scorer.baselines(),
-            auto_close: AutoClose::new(rows, &attacks, safe, &estimates, scoring),
+            auto_close: AutoClose::new(&window, plan.scoring),
             analysts_time_to_close: Spread::of(rows.iter().filter_map(|row| row.seconds_open).collect())
                 .filter(|open| open.p95 > 0.0),
             per_class: scorer.per_class(),
             confusion_matrix: metrics::confusion_matrix(rows),
             calibration: scorer.calibration(),
             hallucination: sheet.indicators.summary.clone(),
-            slices: Slices::of(rows, estimates.weights, withheld.as_deref()),
-            consistency: (repeats > 1).then(|| Consistency::of(rows, estimates.weights, repeats)),
+            slices: Slices::of(&window, withheld.as_deref()),
+            consistency: (repeats > 1).then(|| Consistency::of(&window, repeats)),
             verification: plan.asking().and_then(|asking| asking.verifying.as_ref()).map(|_| sheet.verified),
             labels: plan.labels.clone(),
             errors,
             cost: sheet.spending.report(),
-            method: Method::new(plan, agent, sheet, tally::commonest_label(rows, population)),
+            method: Method::new(plan, agent, sheet, constant),
             other_agents: Vec::new(),
             comparisons: Vec::new(),
         }

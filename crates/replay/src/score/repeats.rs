@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Graded;
-use super::weights::Share;
+use super::weights::{Among, Window};
 
 const FINDINGS_NAMED: usize = 1000;
 
@@ -28,33 +28,37 @@ pub struct Contradiction {
     pub verdicts: Vec<&'static str>,
 }
 
+fn outcomes(row: &Graded) -> impl Iterator<Item = Outcome> {
+    std::iter::once(row.outcome).chain(row.repeats.iter().copied())
+}
+
+/// `None` with fewer than two replies, as is `flips`.
+fn differs(row: &Graded) -> Option<bool> {
+    let replies: Vec<Outcome> = outcomes(row).filter(|outcome| *outcome != Outcome::Errored).collect();
+    let [first, _, ..] = replies[..] else { return None };
+    Some(replies.iter().any(|reply| *reply != first))
+}
+
+fn flips(row: &Graded) -> Option<bool> {
+    let was_called_attack = outcomes(row).any(|outcome| outcome == super::metrics::ATTACK.into());
+    differs(row).map(|_| was_called_attack && outcomes(row).any(Outcome::is_harmless))
+}
+
 impl Consistency {
-    pub(crate) fn of(rows: &[Graded], weights: [f64; 4], repeats: u32) -> Self {
-        let (mut differing, mut flipping, mut named) = (Share::default(), Share::default(), Vec::new());
-        for row in rows {
-            let outcomes = || std::iter::once(&row.outcome).chain(&row.repeats);
-            let replies: Vec<Outcome> = outcomes().copied().filter(|outcome| *outcome != Outcome::Errored).collect();
-            let [first, _, ..] = replies[..] else { continue };
-            let differs = replies.iter().any(|reply| *reply != first);
-            let flips =
-                replies.iter().any(|reply| reply.is_harmless()) && replies.contains(&super::metrics::ATTACK.into());
-            differing.add(differs, weights[row.label.index()]);
-            flipping.add(flips, weights[row.label.index()]);
-            if differs {
-                let verdicts = outcomes().map(|outcome| outcome.name()).collect();
-                named.push((
-                    !flips,
-                    Contradiction { finding_id: row.finding_id.clone(), disposition: row.label.name(), verdicts },
-                ));
-            }
-        }
-        named.sort_by_key(|(is_mild, _)| *is_mild);
+    pub(crate) fn of(window: &Window<'_>, repeats: u32) -> Self {
+        let mut contradicted: Vec<&Graded> = window.rows.iter().filter(|row| differs(row) == Some(true)).collect();
+        contradicted.sort_by_key(|row| flips(row) != Some(true));
+        let name = |row: &Graded| Contradiction {
+            finding_id: row.finding_id.clone(),
+            disposition: row.label.name(),
+            verdicts: outcomes(row).map(Outcome::name).collect(),
+        };
         let no_pairs = "no finding has two replies";
         Self {
             repeats,
-            contradiction_rate: differing.figure(no_pairs),
-            attack_flip_rate: flipping.figure(no_pairs),
-            contradictions: named.into_iter().take(FINDINGS_NAMED).map(|(_, contradiction)| contradiction).collect(),
+            contradiction_rate: window.share(Among::AnyLabel, no_pairs, differs),
+            attack_flip_rate: window.share(Among::AnyLabel, no_pairs, flips),
+            contradictions: contradicted.into_iter().take(FINDINGS_NAMED).map(name).collect(),
         }
     }
 }

@@ -28,6 +28,9 @@ pub struct Graded {
     pub lookup: Option<Disposition>,
     /// Shared by the findings of one organization, rule and day.
     pub group: u32,
+    /// The number of findings that it stands for.
+    pub weight: f64,
+    pub held_out: bool,
     pub closed_at: Option<Timestamp>,
     pub seconds_open: Option<f64>,
     pub rule: Option<Arc<str>>,
@@ -54,6 +57,8 @@ impl Graded {
             tier: Tier::Agent,
             lookup,
             group,
+            weight: 1.0,
+            held_out: false,
             closed_at,
             seconds_open,
             rule,
@@ -91,6 +96,8 @@ pub struct Sheet {
     pub(crate) indicators: Indicators,
     pub(crate) writes: BTreeMap<WriteKind, u64>,
     pub(crate) errors: BTreeMap<String, u64>,
+    /// Why the rows cannot be weighted to their window.
+    pub(crate) weights_unknown: Option<String>,
     names: HashSet<Arc<str>>,
     groups: HashMap<GroupKey, u32>,
 }
@@ -99,9 +106,14 @@ impl Sheet {
     /// A sheet for each of the run's agents.
     pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Vec<Self>> {
         let snapshot = plan.snapshot(store, run_id).await?;
-        let mut sheets: Vec<Self> = plan.agent_names().iter().map(|_| Self::default()).collect();
+        let mut sheets: Vec<Self> = plan
+            .agent_names()
+            .iter()
+            .map(|_| Self { weights_unknown: plan.weights_unknown(), ..Self::default() })
+            .collect();
         let add_unit = |unit: probative_store::StoredUnit, results: Vec<probative_store::StoredResult>| {
-            let reference: Reference = serde_json::from_str(&unit.reference)?;
+            let mut reference: Reference = serde_json::from_str(&unit.reference)?;
+            reference.weight = plan.weight_of(&reference);
             for result in results {
                 let Some(sheet) = sheets.get_mut(result.key.agent as usize) else { continue };
                 let Attempt { decision, writes } = serde_json::from_str(&result.body)?;
@@ -152,6 +164,8 @@ impl Sheet {
             other_verdict: self.name(other_verdict.as_deref()),
             confidence: decision.confidence.filter(|_| outcome.is_answer()),
             tier: decision.tier,
+            weight: reference.weight.unwrap_or(1.0),
+            held_out: reference.held_out,
             lookup: reference.lookup,
             closed_at: reference.closed_at,
             seconds_open: open.map(|open| open.as_secs_f64()).filter(|seconds| *seconds >= 0.0),

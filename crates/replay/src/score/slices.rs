@@ -5,10 +5,12 @@ use std::hash::Hash;
 
 use jiff::Timestamp;
 use probative_core::Figure;
+use probative_core::stats::Mean;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::weights::Share;
+use super::metrics::ATTACK;
+use super::weights::{Among, Window};
 use super::{Graded, day_of};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -40,17 +42,16 @@ pub struct Slice {
     pub malicious_recall: Figure,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy)]
 struct Counts {
     labelled: u64,
     weight: f64,
-    right: Share,
-    caught: Share,
+    right: Mean,
+    caught: Mean,
 }
 
 struct Slicer<'a> {
-    rows: &'a [Graded],
-    weights: [f64; 4],
+    window: &'a Window<'a>,
     withheld: Option<&'a str>,
 }
 
@@ -58,28 +59,36 @@ impl<'a> Slicer<'a> {
     /// The largest slice first. Findings that have no key are in none.
     fn by<K: Hash + Eq>(&self, key: impl Fn(&'a Graded) -> Option<K>, spell: impl Fn(K) -> String) -> Vec<Slice> {
         let (mut by_key, mut total): (HashMap<K, Counts>, f64) = Default::default();
-        for row in self.rows {
-            let weight = self.weights[row.label.index()];
-            total += weight;
-            let Some(counts) = key(row).map(|key| by_key.entry(key).or_default()) else { continue };
+        let weights = &self.window.weights;
+        let empty = Counts {
+            labelled: 0,
+            weight: 0.0,
+            right: weights.mean(Among::AnyLabel),
+            caught: weights.mean(Among::Label(ATTACK)),
+        };
+        for row in self.window.by_group() {
+            total += row.weight;
+            let Some(counts) = key(row).map(|key| by_key.entry(key).or_insert(empty)) else { continue };
             counts.labelled += 1;
-            counts.weight += weight;
+            counts.weight += row.weight;
             if row.outcome.is_answer() {
-                counts.right.add(row.is_right(), weight);
+                counts.right.add(f64::from(row.is_right()), row.weight, row.group);
             }
             if row.label.is_attack() {
-                counts.caught.add(row.is_right(), weight);
+                counts.caught.add(f64::from(row.is_right()), row.weight, row.group);
             }
         }
         let slice = |(key, counts): (K, Counts)| Slice {
             key: spell(key),
             name: None,
             labelled: counts.labelled,
-            answered: counts.right.rows,
-            malicious_support: counts.caught.rows,
+            answered: counts.right.count(),
+            malicious_support: counts.caught.count(),
             share: counts.weight / total,
-            accuracy: counts.right.figure("no answers").withheld_for(self.withheld.map(|_| "withheld")),
-            malicious_recall: counts.caught.figure("no attacks"),
+            accuracy: weights
+                .vouch_for(counts.right.share("no answers"))
+                .withheld_for(self.withheld.map(|_| "withheld")),
+            malicious_recall: weights.vouch_for(counts.caught.share("no attacks")),
         };
         let mut slices: Vec<Slice> = by_key.into_iter().map(slice).collect();
         slices.sort_unstable_by(|a, b| (b.labelled, &a.key).cmp(&(a.labelled, &b.key)));
@@ -88,11 +97,11 @@ impl<'a> Slicer<'a> {
 }
 
 impl Slices {
-    pub(crate) fn of(rows: &[Graded], weights: [f64; 4], withheld: Option<&str>) -> Self {
-        let slicer = Slicer { rows, weights, withheld };
+    pub(crate) fn of(window: &Window<'_>, withheld: Option<&str>) -> Self {
+        let slicer = Slicer { window, withheld };
         let mut rule = slicer.by(|row| row.rule.as_deref(), str::to_owned);
         let names: HashMap<&str, &str> =
-            rows.iter().filter_map(|row| row.rule.as_deref().zip(row.rule_name.as_deref())).collect();
+            window.rows.iter().filter_map(|row| row.rule.as_deref().zip(row.rule_name.as_deref())).collect();
         for slice in &mut rule {
             slice.name =
                 names.get(slice.key.as_str()).filter(|name| **name != slice.key).map(|name| (*name).to_owned());

@@ -1,36 +1,21 @@
-//! The counts from which every figure with an interval follows. One bootstrap serves them all.
+//! The counts from which every figure that is not a share follows. One bootstrap serves them all.
 
 use probative_core::Disposition;
-use probative_core::stats::{Calibration, Confusion, Outcome};
+use probative_core::stats::{Bootstrap, Calibration, Confusion, Outcome, ratio};
 
 use super::Graded;
-use super::weights::{Estimates, Population};
-use crate::Scoring;
+use super::estimates::{Estimates, Observed, possible_outcomes};
+use super::weights::Window;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Cell {
     outcome: Outcome,
+    constant: Option<Disposition>,
     lookup: Option<Disposition>,
     bin: Option<u8>,
-    closed: bool,
-    closed_safely: bool,
 }
 
-/// What one auto-close policy closes.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Closed {
-    pub findings: f64,
-    pub attacks: f64,
-}
-
-impl Closed {
-    fn add(&mut self, is_closed: bool, label: Disposition, weight: f64) {
-        if is_closed {
-            self.findings += weight;
-            self.attacks += if label.is_attack() { weight } else { 0.0 };
-        }
-    }
-}
+const SUREST_BIN: u8 = 9;
 
 /// A baseline on every labelled finding, and on those that the agent answered.
 #[derive(Debug, Clone, Default)]
@@ -55,52 +40,53 @@ pub(crate) struct Tally {
     pub constant: Rival,
     pub lookup: Rival,
     pub calibration: Calibration,
-    pub at_threshold: Closed,
-    pub at_safe_threshold: Closed,
-    pub every_harmless: Closed,
 }
 
 /// The window's commonest label. A tie goes to the more cautious one.
-pub(crate) fn commonest_label(rows: &[Graded], population: Population) -> Option<Disposition> {
-    let counts = population
-        .unwrap_or_else(|| Disposition::ALL.map(|label| rows.iter().filter(|row| row.label == label).count() as f64));
-    let held = Disposition::ALL.into_iter().rev().filter(|label| counts[label.index()] > 0.0);
-    held.max_by(|a, b| counts[a.index()].total_cmp(&counts[b.index()]))
+pub(crate) fn commonest_label(rows: &[Graded]) -> Option<Disposition> {
+    let mut weights = [0.0; 4];
+    rows.iter().for_each(|row| weights[row.label.index()] += row.weight);
+    // Sums of weights are rounded, which must not break a tie.
+    let rounded = |label: &Disposition| weights[label.index()] as f32;
+    let held = Disposition::ALL.into_iter().rev().filter(|label| rounded(label) > 0.0);
+    held.max_by(|a, b| rounded(a).total_cmp(&rounded(b)))
 }
 
-pub(crate) fn estimate(
-    rows: &[Graded],
-    population: Population,
-    scoring: Scoring,
-    safe: Option<f64>,
-) -> Estimates<Tally> {
+/// Each pairing of the agent's answer, given with the highest confidence, and a baseline's.
+fn possible_cells() -> Vec<Cell> {
+    let mut cells = Vec::new();
+    for outcome in possible_outcomes() {
+        for rival in Disposition::ALL {
+            let bin = outcome.is_answer().then_some(SUREST_BIN);
+            cells.push(Cell { outcome, constant: Some(rival), lookup: Some(rival), bin });
+        }
+    }
+    cells
+}
+
+pub(crate) fn estimate(window: &Window<'_>, constant: Option<Disposition>, bootstrap: Bootstrap) -> Estimates<Tally> {
     // A cell's rows share their mean confidence. That keeps the observed error exact and the number of cells small.
     let mut confidences = [[[(0.0, 0.0); 2]; 10]; 4];
-    let cell = |row: &Graded| {
+    let observe = |row: &Graded| {
         let bin = row.confidence.map(Calibration::bin_of);
         if let Some((bin, confidence)) = bin.zip(row.confidence) {
-            let (sum, count) = &mut confidences[row.label.index()][bin][usize::from(row.is_right())];
-            (*sum, *count) = (*sum + confidence, *count + 1.0);
+            let (sum, weight) = &mut confidences[row.label.index()][bin][usize::from(row.is_right())];
+            *sum += confidence * row.weight;
+            *weight += row.weight;
         }
-        let (closed, closed_safely) =
-            (row.is_closed_at(scoring.threshold), safe.is_some_and(|safe| row.is_closed_at(safe)));
-        let cell =
-            Cell { outcome: row.outcome, lookup: row.lookup, bin: bin.map(|bin| bin as u8), closed, closed_safely };
-        ((row.label, cell), row.group)
+        let cell = Cell { outcome: row.outcome, constant, lookup: row.lookup, bin: bin.map(|bin| bin as u8) };
+        Observed { label: row.label, cell, weight: row.weight, group: row.group }
     };
-    let cells: Vec<_> = rows.iter().map(cell).collect();
-    let constant = commonest_label(rows, population);
-    Estimates::new(&cells, population, scoring.bootstrap, |tally: &mut Tally, label, cell, weight| {
+    let rows: Vec<_> = window.by_group().map(observe).collect();
+    let add = |tally: &mut Tally, label: Disposition, cell: Cell, weight: f64| {
         tally.agent.add(label, cell.outcome, weight);
-        tally.constant.add(label, constant, cell.outcome, weight);
+        tally.constant.add(label, cell.constant, cell.outcome, weight);
         tally.lookup.add(label, cell.lookup, cell.outcome, weight);
-        tally.at_threshold.add(cell.closed, label, weight);
-        tally.at_safe_threshold.add(cell.closed_safely, label, weight);
-        tally.every_harmless.add(cell.outcome.is_harmless(), label, weight);
         if let Some(bin) = cell.bin.map(usize::from) {
             let is_right = cell.outcome.known() == Some(label);
-            let (sum, count) = confidences[label.index()][bin][usize::from(is_right)];
-            tally.calibration.add(bin, sum / count, is_right, weight);
+            let (sum, observed_weight) = confidences[label.index()][bin][usize::from(is_right)];
+            tally.calibration.add(bin, ratio(sum, observed_weight).unwrap_or(1.0), is_right, weight);
         }
-    })
+    };
+    Estimates::new(&rows, &possible_cells(), &window.weights, bootstrap, add)
 }

@@ -7,9 +7,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::auto_close::Attacks;
 use super::metrics::{Metrics, Scorer};
-use super::weights::Population;
+use super::weights::Window;
 use super::{Graded, tally};
-use crate::Scoring;
 use crate::sample::Sample;
 
 const HARMLESS: Disposition = Disposition::FalsePositive;
@@ -32,7 +31,8 @@ fn promises_broken(groups: u32, size: u32, knows_groups: bool) -> f64 {
                 ..row.clone()
             }));
         }
-        Attacks::of(&rows).safe_threshold(0.05).is_some_and(|threshold| MISSED * (1.0 - threshold) > 0.05)
+        let window = Window::new(&rows, None);
+        Attacks::of(&window).safe_threshold(0.05).is_some_and(|threshold| MISSED * (1.0 - threshold) > 0.05)
     };
     (0..RUNS).filter(is_broken).count() as f64 / f64::from(RUNS)
 }
@@ -49,10 +49,10 @@ fn it_would_break_it_far_more_often_if_groups_were_ignored() {
     assert!(broken > 0.15, "{broken}");
 }
 
-fn metrics(rows: &[Graded], population: Population) -> Metrics {
-    let scoring = Scoring { bootstrap: Bootstrap { resamples: 200, ..Bootstrap::default() }, ..Scoring::default() };
-    Scorer { estimates: &tally::estimate(rows, population, scoring, None), withheld: None }
-        .metrics(Figure::absent(0, ""))
+pub(super) fn metrics(rows: &[Graded], resamples: u32) -> Metrics {
+    let window = Window::new(rows, None);
+    let estimates = tally::estimate(&window, None, Bootstrap { resamples, ..Bootstrap::default() });
+    Scorer { window: &window, estimates: &estimates, constant: None, withheld: None }.metrics(Figure::absent(0, ""))
 }
 
 #[test]
@@ -75,16 +75,15 @@ fn a_samples_intervals_cover_the_full_runs_values_at_about_their_stated_rate() {
             metrics.matthews_corrcoef,
         ]
     };
-    let truth = figures(metrics(&window, None)).map(|figure| figure.value().unwrap());
+    let truth = figures(metrics(&window, 200)).map(|figure| figure.value().unwrap());
     let ids: Vec<_> = window.iter().map(|row| (row.finding_id.as_str(), row.label)).collect();
 
     let mut covered = [0; 5];
     for seed in 0..RUNS {
         let (sample, drawn) = Sample::draw(&ids, 300, seed).unwrap().unwrap();
-        let rows: Vec<Graded> = drawn.into_iter().map(|at| window[at].clone()).collect();
-        for ((figure, truth), covered) in
-            figures(metrics(&rows, Some(sample.population()))).iter().zip(truth).zip(&mut covered)
-        {
+        let weighted = |at: usize| Graded { weight: sample.strata[&window[at].label].weight(), ..window[at].clone() };
+        let rows: Vec<Graded> = drawn.into_iter().map(weighted).collect();
+        for ((figure, truth), covered) in figures(metrics(&rows, 200)).iter().zip(truth).zip(&mut covered) {
             *covered += u64::from(figure.interval().is_some_and(|[lower, upper]| lower <= truth && truth <= upper));
         }
     }

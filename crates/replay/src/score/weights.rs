@@ -1,107 +1,105 @@
-//! Figures from rows that may be a sample of their window.
+//! Shares among rows that may be a weighted sample of their window.
 
-use probative_core::stats::{Bootstrap, Resampled, ratio, wilson};
-use probative_core::{Disposition, Figure, IntervalMethod};
+use probative_core::stats::{Confusion, Mean, Outcome};
+use probative_core::{Disposition, Figure};
 
-/// How many findings of each label the rows stand for. `None` when they are the whole window.
-pub(crate) type Population = Option<[f64; 4]>;
+use super::Graded;
 
-/// What one row of each label counts for.
-pub(crate) fn weights(population: Population, rows: impl Iterator<Item = (Disposition, f64)>) -> [f64; 4] {
-    let Some(population) = population else { return [1.0; 4] };
-    let mut drawn = [0.0; 4];
-    rows.for_each(|(label, count)| drawn[label.index()] += count);
-    std::array::from_fn(|label| ratio(population[label], drawn[label]).unwrap_or(0.0))
+/// The findings that a share could be taken over.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Among {
+    Label(Disposition),
+    AnyLabel,
 }
 
-/// A summary `T` of the rows, weighted to their window, with its resamples.
-pub(crate) struct Estimates<T> {
-    resampled: Resampled<T>,
-    /// Of the rows as they are. Every `n` comes from here.
-    pub unweighted: T,
-    pub weights: [f64; 4],
-    is_sample: bool,
+/// What is known of the findings that a sample left out.
+#[derive(Debug, Clone)]
+pub(crate) struct Weights {
+    /// For each label, the most that one of its findings could have weighed, had it been drawn.
+    heaviest: [f64; 4],
+    /// Why the rows cannot be weighted to their window.
+    pub unknown: Option<String>,
 }
 
-impl<T: Default> Estimates<T> {
-    /// Each row is `((label, the rest of its cell), group)`. `add` counts a cell, with a weight, into a summary.
-    pub fn new<C: Ord + Copy>(
-        rows: &[((Disposition, C), u32)],
-        population: Population,
-        bootstrap: Bootstrap,
-        add: impl Fn(&mut T, Disposition, C, f64),
-    ) -> Self {
-        let resampled = bootstrap.run(rows, |cells| {
-            // The window's count of each label is known, so every resample is weighted to it afresh.
-            let weights = weights(population, cells.iter().map(|((label, _), count)| (*label, *count)));
-            let mut summary = T::default();
-            for ((label, cell), count) in cells.iter().filter(|(_, count)| *count > 0.0) {
-                add(&mut summary, *label, *cell, count * weights[label.index()]);
+impl Weights {
+    pub fn new(rows: impl Iterator<Item = (Disposition, f64)>, has_held_out: bool, unknown: Option<String>) -> Self {
+        let mut heaviest = [0.0; 4];
+        let mut is_drawn_by_label = !has_held_out;
+        for (label, weight) in rows {
+            let so_far: &mut f64 = &mut heaviest[label.index()];
+            is_drawn_by_label &= *so_far == 0.0 || *so_far == weight;
+            *so_far = so_far.max(weight);
+        }
+        // In any other draw, an attack may be among the heavy findings even though none of those drawn was one.
+        if !is_drawn_by_label {
+            heaviest = [heaviest.into_iter().fold(0.0, f64::max); 4];
+        }
+        Self { heaviest, unknown }
+    }
+
+    /// An empty mean.
+    pub fn mean(&self, among: Among) -> Mean {
+        Mean::with_heaviest(match among {
+            Among::Label(label) => self.heaviest[label.index()],
+            Among::AnyLabel => self.heaviest.into_iter().fold(0.0, f64::max),
+        })
+    }
+
+    /// Withholds the figure unless the weights are known.
+    pub fn vouch_for(&self, figure: Figure) -> Figure {
+        figure.withheld_for(self.unknown.as_deref())
+    }
+}
+
+/// The graded rows of one agent, with their weights.
+pub(crate) struct Window<'a> {
+    pub rows: &'a [Graded],
+    pub weights: Weights,
+    by_group: Vec<&'a Graded>,
+}
+
+impl<'a> Window<'a> {
+    pub fn new(rows: &'a [Graded], weights_unknown: Option<String>) -> Self {
+        let has_held_out = rows.iter().any(|row| row.held_out);
+        let weights = Weights::new(rows.iter().map(|row| (row.label, row.weight)), has_held_out, weights_unknown);
+        let mut by_group: Vec<&Graded> = rows.iter().collect();
+        by_group.sort_by_key(|row| row.group);
+        Self { rows, weights, by_group }
+    }
+
+    /// The rows in the order that a [`Mean`] takes them in.
+    pub fn by_group(&self) -> impl Iterator<Item = &'a Graded> {
+        self.by_group.iter().copied()
+    }
+
+    /// The share of hits among the rows for which `is_hit` has an answer, or `reason` when there are none.
+    pub fn share(&self, among: Among, reason: &str, is_hit: impl Fn(&Graded) -> Option<bool>) -> Figure {
+        let mut mean = self.weights.mean(among);
+        for row in self.by_group() {
+            if let Some(is_hit) = is_hit(row) {
+                mean.add(f64::from(is_hit), row.weight, row.group);
             }
-            summary
-        });
-        let mut unweighted = T::default();
-        rows.iter().for_each(|((label, cell), _)| add(&mut unweighted, *label, *cell, 1.0));
-        let weights = weights(population, rows.iter().map(|((label, _), _)| (*label, 1.0)));
-        Self { resampled, unweighted, weights, is_sample: population.is_some() }
+        }
+        self.weights.vouch_for(mean.share(reason))
     }
+}
 
-    pub fn observed(&self) -> &T {
-        &self.resampled.observed
-    }
+/// One of the confusion matrix's shares, as it counts a single finding.
+pub(crate) struct Hits([[Option<bool>; Outcome::ALL.len()]; 4]);
 
-    /// A statistic with bootstrap intervals. `n` gives the number of rows that it rests on.
-    pub fn figure(&self, n: impl Fn(&T) -> f64, reason: &str, statistic: impl Fn(&T) -> Option<f64>) -> Figure {
-        self.resampled.figure(n(&self.unweighted) as u64, reason, statistic)
-    }
-
-    /// A `(part, whole)` share among findings of one label, which all weigh the same.
-    pub fn share_of_label(&self, reason: &str, counts: impl Fn(&T) -> (f64, f64)) -> Figure {
-        let n = counts(&self.unweighted).1;
-        self.resampled.proportion(n as u64, n, reason, counts)
-    }
-
-    /// A `(part, whole)` share among findings of any label.
-    pub fn share(&self, reason: &str, counts: impl Fn(&T) -> (f64, f64)) -> Figure {
-        let n = counts(&self.unweighted).1;
-        let heaviest = self.weights.into_iter().fold(1.0, f64::max);
-        // At 0 or 1 the resamples do not vary, and the next finding might be of the label that weighs most.
-        let effective = match self.is_sample {
-            true => self.resampled.effective_size(&counts).unwrap_or(counts(self.observed()).1 / heaviest).min(n),
-            false => n,
+impl Hits {
+    pub fn of(counts: impl Fn(&Confusion) -> (f64, f64)) -> Self {
+        let alone = |label: Disposition, outcome: Outcome| {
+            let mut matrix = Confusion::default();
+            matrix.add(label, outcome, 1.0);
+            let (part, whole) = counts(&matrix);
+            (whole > 0.0).then_some(part > 0.0)
         };
-        self.resampled.proportion(n as u64, effective, reason, counts)
-    }
-}
-
-/// A share among a few weighted rows, with Wilson's interval at Kish's effective size.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Share {
-    pub rows: u64,
-    hits: f64,
-    weight: f64,
-    squares: f64,
-}
-
-impl Share {
-    pub fn add(&mut self, is_hit: bool, weight: f64) {
-        self.rows += 1;
-        self.hits += if is_hit { weight } else { 0.0 };
-        self.weight += weight;
-        self.squares += weight * weight;
+        Self(Disposition::ALL.map(|label| Outcome::ALL.map(|outcome| alone(label, outcome))))
     }
 
-    pub fn figure(&self, reason: &str) -> Figure {
-        let Some(share) = ratio(self.hits, self.weight) else { return Figure::absent(0, reason) };
-        let interval = wilson(share, self.weight * self.weight / self.squares);
-        Figure::measured(share, self.rows).with_interval(Some(interval), IntervalMethod::Wilson)
-    }
-}
-
-impl FromIterator<(bool, f64)> for Share {
-    fn from_iter<I: IntoIterator<Item = (bool, f64)>>(rows: I) -> Self {
-        let mut share = Self::default();
-        rows.into_iter().for_each(|(is_hit, weight)| share.add(is_hit, weight));
-        share
+    /// `None` when the share does not count such a finding.
+    pub fn at(&self, label: Disposition, outcome: Outcome) -> Option<bool> {
+        self.0[label.index()][outcome.column()]
     }
 }
