@@ -147,7 +147,9 @@ impl Report {
                 ],
                 Direction::ALL.map(row),
             ),
-            Block::Paragraph("Each interval spans Wilson's and one that resamples whole templates.".to_owned()),
+            Block::Paragraph(
+                "Each interval spans Wilson's and one that takes whole templates as its units.".to_owned(),
+            ),
         ]
     }
 

@@ -206,7 +206,7 @@ impl<T> Resampled<T> {
             labels_together += furthest * label.scale_to_all_rows;
         }
         // One group can hold several labels, and then they go wrong together.
-        resampled.hypot(labels_apart.max(labels_together))
+        resampled.hypot(labels_apart).max(labels_together)
     }
 }
 

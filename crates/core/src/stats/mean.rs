@@ -21,6 +21,7 @@ struct Unit {
 /// The sums over units from which the variance of a weighted mean follows.
 #[derive(Debug, Clone, Copy, Default)]
 struct Moments {
+    units: u64,
     weights_squared: f64,
     sums_squared: f64,
     products: f64,
@@ -29,6 +30,7 @@ struct Moments {
 impl Moments {
     fn with(self, unit: Unit) -> Self {
         Self {
+            units: self.units + u64::from(unit.weight > 0.0),
             weights_squared: self.weights_squared + unit.weight * unit.weight,
             sums_squared: self.sums_squared + unit.sum * unit.sum,
             products: self.products + unit.weight * unit.sum,
@@ -100,10 +102,19 @@ impl Mean {
         self.total.weight
     }
 
+    /// The number of units, but no more than the number of the heaviest observations that would weigh as much.
+    pub fn unit_count(&self, units: Units) -> f64 {
+        (self.moments(units).units as f64).min(self.count_of_heaviest())
+    }
+
     /// How many independent observations these are worth if all of a unit fare alike: (Σ weight)² ÷ Σ(weight²), and
     /// no more than the number of the heaviest that would weigh as much.
     pub fn effective_count(&self, units: Units) -> f64 {
-        self.kish_count(units).min(ratio(self.total.weight, self.heaviest).unwrap_or(0.0))
+        self.kish_count(units).min(self.count_of_heaviest())
+    }
+
+    fn count_of_heaviest(&self) -> f64 {
+        ratio(self.total.weight, self.heaviest).unwrap_or(0.0)
     }
 
     /// The mean of values from 0 to 1, with Wilson's interval, or `reason` when there are none.

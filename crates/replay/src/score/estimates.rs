@@ -99,7 +99,7 @@ fn unseen<T: Default, C: Ord + Copy>(
     let mut unseen = Vec::new();
     for (moved_label, its_rows) in Disposition::ALL.into_iter().zip(by_label).filter(|(_, rows)| rows.count() > 0) {
         for units in [Units::Observations, Units::Groups] {
-            let share = unseen_share(its_rows.effective_count(units));
+            let share = unseen_share(its_rows.unit_count(units));
             let moved_to = |target: &C| {
                 let mut summary = T::default();
                 for ((label, cell), weight) in &observed {
@@ -109,7 +109,7 @@ fn unseen<T: Default, C: Ord + Copy>(
                 add(&mut summary, moved_label, *target, its_rows.weight() * share);
                 summary
             };
-            let scale_to_all_rows = (unseen_share(all_rows.effective_count(units)) / share).min(1.0);
+            let scale_to_all_rows = unseen_share(all_rows.effective_count(units)) / share;
             unseen.push(Unseen { units, summaries: possible.iter().map(moved_to).collect(), scale_to_all_rows });
         }
     }
