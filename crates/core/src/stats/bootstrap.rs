@@ -197,6 +197,10 @@ impl<T> Resampled<T> {
             Units::Observations => &self.plain,
             Units::Groups => &self.grouped,
         };
+        // One group is never resampled, and shows nothing of how groups differ.
+        if units == Units::Groups && resamples.is_empty() {
+            return f64::INFINITY;
+        }
         let resampled = percentile(&sorted(resamples, &shift), 1.0 - TAIL).unwrap_or(0.0).max(0.0);
         let mut labels_apart: f64 = 0.0;
         let mut labels_together = 0.0;
@@ -274,8 +278,8 @@ mod tests {
     }
 
     #[test]
-    fn one_group_gives_no_grouped_interval() {
-        assert_eq!(share_true(&[(true, 0), (false, 0)]).clustered_interval(), None);
+    fn one_group_rules_nothing_out() {
+        assert_eq!(share_true(&[(true, 0), (false, 0)]).clustered_interval(), Some([0.0, 1.0]));
         assert_eq!(share_true(&[]).reason(), Some("no rows"));
     }
 }

@@ -142,6 +142,10 @@ impl Mean {
         let Some(mean) = ratio(self.total.sum, self.total.weight) else { return Figure::absent(0, reason) };
         let mean = mean.clamp(least, most);
         let interval = |units: Units| {
+            // One group shows nothing of how groups differ.
+            if units == Units::Groups && self.moments(units).units == 1 {
+                return [least, most];
+            }
             let size = self.design_size(mean, units).min(self.design_size(mean, Units::Observations));
             let [lower, upper] = score_interval(mean, size);
             // Units that agree show no variance, yet a few of them cannot rule out others that go wholly the other way.
