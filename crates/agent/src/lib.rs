@@ -19,7 +19,9 @@ use probative_sandbox::ModelLine;
 pub use builtin::{Builtin, Example, Fitted, Lookup};
 pub use exec::{Finished, Invocation, Program};
 pub use http::{Endpoint, json_path};
-pub use model::{Chat, ChatModel, ChatTool, ModelApi, Provider, ReasoningEffort, Said, Stop, ToolRequest, provider_error};
+pub use model::{
+    Chat, ChatModel, ChatTool, ModelApi, Provider, ReasoningEffort, Said, Stop, ToolRequest, provider_error,
+};
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
 pub use serde_json_path::JsonPath;
 pub use settings::{

@@ -130,7 +130,14 @@ impl Verify {
         let finished = match self.cases {
             Some(path) => {
                 let Self { base_url, token_env, max_tokens, reasoning_effort, price, .. } = self;
-                let overrides = AgentOverrides { base_url, token_env, max_tokens, reasoning_effort, price, ..AgentOverrides::default() };
+                let overrides = AgentOverrides {
+                    base_url,
+                    token_env,
+                    max_tokens,
+                    reasoning_effort,
+                    price,
+                    ..AgentOverrides::default()
+                };
                 let planner = AgentChoice {
                     agents: Vec::from_iter(Some(self.planner).filter(|planner| planner != "builtin")),
                     fallback: None,

@@ -8,6 +8,7 @@ mod attack;
 mod bundles;
 mod compare;
 mod connectors;
+mod evidence;
 mod files;
 mod first_steps;
 mod formats;
