@@ -14,12 +14,11 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from botocore.validate import validate_parameters
+from conftest import EXAMPLE, TOOLS, BusyServer, free_port, http, server
 from google.genai import types as gemini
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import TypeAdapter
-
-from conftest import EXAMPLE, TOOLS, BusyServer, free_port, http, server
 
 SUITE = {
     "schema_version": "attack-suite-v1",
