@@ -44,9 +44,22 @@ pub struct Finished {
 impl Program {
     pub async fn open(settings: &ExecSettings, purpose: Purpose) -> Result<Self> {
         let names = settings.pass_env.iter().filter(|_| purpose == Purpose::Ask);
-        let passed = names.map(|name| Ok((name.clone(), Secret::from_env(name, "what --pass-env passes on")?)));
-        let mut program = Self { words: settings.words.clone(), passed: passed.collect::<Result<_>>()?, sandbox: None };
-        if let Some(settings) = settings.sandbox.as_ref().filter(|_| purpose == Purpose::Ask) {
+        let passed = names.map(|name| {
+            Ok((
+                name.clone(),
+                Secret::from_env(name, "what --pass-env passes on")?,
+            ))
+        });
+        let mut program = Self {
+            words: settings.words.clone(),
+            passed: passed.collect::<Result<_>>()?,
+            sandbox: None,
+        };
+        if let Some(settings) = settings
+            .sandbox
+            .as_ref()
+            .filter(|_| purpose == Purpose::Ask)
+        {
             let sandbox = Sandbox::open(settings).await?;
             program.words = sandbox.locate(&program.words)?;
             program.sandbox = Some(sandbox);
@@ -72,17 +85,26 @@ impl Program {
 
     /// Where the command finds a file of the workspace's exchange folder.
     pub fn exchange_path(&self, workspace: &Workspace, name: &str) -> PathBuf {
-        if self.is_sandboxed() { Path::new(EXCHANGE).join(name) } else { workspace.exchange().join(name) }
+        if self.is_sandboxed() {
+            Path::new(EXCHANGE).join(name)
+        } else {
+            workspace.exchange().join(name)
+        }
     }
 
     /// Takes out the values of the variables that it was passed.
     pub fn scrubbed(&self, bytes: &[u8]) -> String {
-        self.passed.iter().fold(String::from_utf8_lossy(bytes).into_owned(), |text, (_, value)| value.scrub(text))
+        self.passed.iter().fold(
+            String::from_utf8_lossy(bytes).into_owned(),
+            |text, (_, value)| value.scrub(text),
+        )
     }
 
     fn scrub(&self, act: &mut Act) {
         match act {
-            Act::Ran(words) => words.iter_mut().for_each(|word| *word = self.scrubbed(word.as_bytes())),
+            Act::Ran(words) => words
+                .iter_mut()
+                .for_each(|word| *word = self.scrubbed(word.as_bytes())),
             Act::Wrote(name, data) | Act::Connected(name, data) => {
                 *name = self.scrubbed(name.as_bytes());
                 self.scrub_bytes(data);
@@ -99,65 +121,126 @@ impl Program {
     }
 
     async fn run_unconfined(&self, invocation: Invocation<'_>) -> Result<Ran, CallError> {
-        let folder = invocation.workspace.filter(|workspace| workspace.has_files()).map(Workspace::folder);
+        let folder = invocation
+            .workspace
+            .filter(|workspace| workspace.has_files())
+            .map(Workspace::folder);
         let from_afar = |word: &String| match std::path::absolute(word) {
             Ok(path) if folder.is_some() && path.is_file() => path.into_os_string(),
             _ => word.into(),
         };
-        let (program, arguments) = self.words.split_first().ok_or_else(|| Error::input("the command is empty"))?;
-        let mut command = Command::new(if program.contains('/') { from_afar(program) } else { program.into() });
+        let (program, arguments) = self
+            .words
+            .split_first()
+            .ok_or_else(|| Error::input("the command is empty"))?;
+        let mut command = Command::new(if program.contains('/') {
+            from_afar(program)
+        } else {
+            program.into()
+        });
         command.args(arguments.iter().map(from_afar)).env_clear();
-        command.envs(probative_net::minimal_environment()).envs(&invocation.environment);
+        command
+            .envs(probative_net::minimal_environment())
+            .envs(&invocation.environment);
         if let Some(folder) = &folder {
             command.current_dir(folder);
         }
-        probative_sandbox::run(command, invocation.input, invocation.time, std::future::pending()).await.map_err(
-            |error| {
-                let message = format!("the command {} could not be started: {error}", quoted(program));
-                match error.kind() {
-                    ErrorKind::NotFound | ErrorKind::PermissionDenied => CallError::new(Failure::Fatal, message),
-                    _ => CallError::transient(message),
-                }
-            },
+        probative_sandbox::run(
+            command,
+            invocation.input,
+            invocation.time,
+            std::future::pending(),
         )
+        .await
+        .map_err(|error| {
+            let message = format!(
+                "the command {} could not be started: {error}",
+                quoted(program)
+            );
+            match error.kind() {
+                ErrorKind::NotFound | ErrorKind::PermissionDenied => {
+                    CallError::new(Failure::Fatal, message)
+                }
+                _ => CallError::transient(message),
+            }
+        })
     }
 
     /// Fails only when the command could not be started.
     pub async fn run(&self, mut invocation: Invocation<'_>) -> Result<Finished, CallError> {
-        invocation
-            .environment
-            .extend(self.passed.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())));
+        invocation.environment.extend(
+            self.passed
+                .iter()
+                .map(|(name, value)| (name.clone(), value.expose().to_owned())),
+        );
         let time = invocation.time;
         let (ran, mut record) = match self.sandbox.as_ref().zip(invocation.workspace) {
             Some((sandbox, workspace)) => {
-                let Invocation { input, environment, services, model_line, .. } = invocation;
-                let task = Task { words: &self.words, environment, input, workspace, services, model_line, time };
+                let Invocation {
+                    input,
+                    environment,
+                    services,
+                    model_line,
+                    ..
+                } = invocation;
+                let task = Task {
+                    words: &self.words,
+                    environment,
+                    input,
+                    workspace,
+                    services,
+                    model_line,
+                    time,
+                };
                 let ran = sandbox.run(task).await;
                 ran.map(|(ran, record)| (ran, Some(record)))
                     .map_err(|error| CallError::new(Failure::Fatal, error.message))?
             }
-            None if self.is_sandboxed() => return Err(CallError::permanent("the sandbox was given no workspace")),
+            None if self.is_sandboxed() => {
+                return Err(CallError::permanent("the sandbox was given no workspace"));
+            }
             None => (self.run_unconfined(invocation).await?, None),
         };
-        record.iter_mut().flat_map(|record| &mut record.acts).for_each(|act| self.scrub(act));
+        record
+            .iter_mut()
+            .flat_map(|record| &mut record.acts)
+            .for_each(|act| self.scrub(act));
         let stderr = self.scrubbed(&ran.stderr);
         let failure = match ran.ending {
             Ending::Exited(status) if status.success() => None,
             Ending::Exited(status) => {
-                let last_line = stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it wrote no message");
-                let unseen = self.sandbox.as_ref().and_then(|sandbox| sandbox.unmounted(&self.words));
-                let hint =
-                    unseen.map(|file| format!(" (the sandbox shows that file only with --mount {})", shell_word(file)));
+                let last_line = stderr
+                    .lines()
+                    .rfind(|line| !line.trim().is_empty())
+                    .unwrap_or("it wrote no message");
+                let unseen = self
+                    .sandbox
+                    .as_ref()
+                    .and_then(|sandbox| sandbox.unmounted(&self.words));
+                let hint = unseen.map(|file| {
+                    format!(
+                        " (the sandbox shows that file only with --mount {})",
+                        shell_word(file)
+                    )
+                });
                 Some(format!(
                     "the command ended with {status}: {}{}",
                     excerpt(last_line, 400),
                     hint.unwrap_or_default()
                 ))
             }
-            Ending::TimedOut => Some(format!("the command was ended after {} s (see --timeout)", time.as_secs_f64())),
+            Ending::TimedOut => Some(format!(
+                "the command was ended after {} s (see --timeout)",
+                time.as_secs_f64()
+            )),
             Ending::Stopped(reason) => Some(format!("the command was ended: {reason}")),
         };
-        Ok(Finished { stdout: self.scrubbed(&ran.stdout), stderr, failure, record })
+        Ok(Finished {
+            stdout: self.scrubbed(&ran.stdout),
+            stderr,
+            failure,
+            record,
+        })
     }
 
     pub(crate) async fn ask(
@@ -167,7 +250,10 @@ impl Program {
         model_line: Option<ModelLine>,
     ) -> Result<Response, CallError> {
         let input = serde_json::to_string(request).map_err(Error::from)? + "\n";
-        let workspace = self.is_sandboxed().then(|| self.workspace(&BTreeMap::new())).transpose()?;
+        let workspace = self
+            .is_sandboxed()
+            .then(|| self.workspace(&BTreeMap::new()))
+            .transpose()?;
         let invocation = Invocation {
             input: input.as_bytes(),
             environment: BTreeMap::new(),
@@ -178,7 +264,10 @@ impl Program {
             time: Duration::MAX,
         };
         match self.run(invocation).await? {
-            Finished { failure: Some(failure), .. } => Err(CallError::permanent(failure)),
+            Finished {
+                failure: Some(failure),
+                ..
+            } => Err(CallError::permanent(failure)),
             Finished { stdout, .. } => Ok(reader.json(&stdout, |reply| Parts::of_triage_v1(reply))),
         }
     }

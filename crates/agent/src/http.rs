@@ -2,7 +2,9 @@
 
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
-use probative_net::{CallError, Client, HeaderMap, Method, RequestBuilder, Secret, Url, public_form};
+use probative_net::{
+    CallError, Client, HeaderMap, Method, RequestBuilder, Secret, Url, public_form,
+};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -25,36 +27,52 @@ pub(crate) struct HttpAgent {
 }
 
 fn header_name(name: &str) -> Result<HeaderName> {
-    name.parse().map_err(|_| Error::input(format!("{} is not a header's name", quoted(name))))
+    name.parse()
+        .map_err(|_| Error::input(format!("{} is not a header's name", quoted(name))))
 }
 
 pub fn json_path(source: &str) -> Result<JsonPath> {
     JsonPath::parse(source).map_err(|error| {
-        Error::input(format!("{} is not a JSONPath such as $.result.verdict ({error})", quoted(source)))
+        Error::input(format!(
+            "{} is not a JSONPath such as $.result.verdict ({error})",
+            quoted(source)
+        ))
     })
 }
 
 impl Endpoint {
     pub fn connect(settings: &HttpSettings, purpose: Purpose) -> Result<Self> {
-        let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        let mut headers =
+            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         for (name, value) in &settings.headers {
-            let value =
-                value.parse().map_err(|_| Error::input(format!("the header {} has an invalid value", quoted(name))))?;
+            let value = value.parse().map_err(|_| {
+                Error::input(format!("the header {} has an invalid value", quoted(name)))
+            })?;
             headers.insert(header_name(name)?, value);
         }
-        let variable = settings.token_env.as_deref().filter(|_| purpose == Purpose::Ask);
-        let token = variable.map(|variable| Secret::from_env(variable, "the agent's token")).transpose()?;
+        let variable = settings
+            .token_env
+            .as_deref()
+            .filter(|_| purpose == Purpose::Ask);
+        let token = variable
+            .map(|variable| Secret::from_env(variable, "the agent's token"))
+            .transpose()?;
         if let Some(token) = &token {
             match &settings.token_header {
                 Some(name) => headers.insert(header_name(name)?, token.header("")?),
                 None => headers.insert(AUTHORIZATION, token.header("Bearer ")?),
             };
         }
-        Ok(Self { client: Client::new(&settings.url, &settings.access)?.scrubbing(token), headers })
+        Ok(Self {
+            client: Client::new(&settings.url, &settings.access)?.scrubbing(token),
+            headers,
+        })
     }
 
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        self.client.request(method, url).headers(self.headers.clone())
+        self.client
+            .request(method, url)
+            .headers(self.headers.clone())
     }
 }
 
@@ -78,7 +96,11 @@ impl HttpAgent {
             .request
             .as_ref()
             .map(|body| Ok::<_, Error>((body.clone(), Templates::new(body, &TRIAGE_VARIABLES)?)));
-        Ok(Self { endpoint: Endpoint::connect(settings, purpose)?, template: template.transpose()?, paths })
+        Ok(Self {
+            endpoint: Endpoint::connect(settings, purpose)?,
+            template: template.transpose()?,
+            paths,
+        })
     }
 
     fn body(&self, request: &TriageRequest<'_>) -> Result<String> {
@@ -89,18 +111,48 @@ impl HttpAgent {
     }
 
     pub fn preview(&self, request: &TriageRequest<'_>) -> Result<(String, String)> {
-        Ok((format!("POST {}", public_form(self.endpoint.client.base())), self.body(request)?))
+        Ok((
+            format!("POST {}", public_form(self.endpoint.client.base())),
+            self.body(request)?,
+        ))
     }
 
-    pub async fn ask(&self, request: &TriageRequest<'_>, reader: &Reader<'_>) -> Result<Response, CallError> {
+    pub async fn ask(
+        &self,
+        request: &TriageRequest<'_>,
+        reader: &Reader<'_>,
+    ) -> Result<Response, CallError> {
         let client = &self.endpoint.client;
-        let reply =
-            client.send(self.endpoint.request(Method::POST, client.base().clone()).body(self.body(request)?)).await?;
+        let reply = client
+            .send(
+                self.endpoint
+                    .request(Method::POST, client.base().clone())
+                    .body(self.body(request)?),
+            )
+            .await?;
         Ok(reader.json(&reply.body, |reply| {
             let mut parts = Parts::of_triage_v1(reply);
-            let Parts { verdict, confidence, reasoning, model, input_tokens, output_tokens, cost, .. } = &mut parts;
-            for (part, path) in
-                [verdict, confidence, reasoning, model, input_tokens, output_tokens, cost].into_iter().zip(&self.paths)
+            let Parts {
+                verdict,
+                confidence,
+                reasoning,
+                model,
+                input_tokens,
+                output_tokens,
+                cost,
+                ..
+            } = &mut parts;
+            for (part, path) in [
+                verdict,
+                confidence,
+                reasoning,
+                model,
+                input_tokens,
+                output_tokens,
+                cost,
+            ]
+            .into_iter()
+            .zip(&self.paths)
             {
                 if let Some(path) = path {
                     *part = path.query(reply).exactly_one().ok();

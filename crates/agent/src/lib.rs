@@ -20,12 +20,14 @@ pub use builtin::{Builtin, Example, Fitted, Lookup};
 pub use exec::{Finished, Invocation, Program};
 pub use http::{Endpoint, json_path};
 pub use model::{
-    Chat, ChatModel, ChatTool, ModelApi, Provider, ReasoningEffort, Said, Stop, ToolRequest, provider_error,
+    Chat, ChatModel, ChatTool, ModelApi, Provider, ReasoningEffort, Said, Stop, ToolRequest,
+    provider_error,
 };
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
 pub use serde_json_path::JsonPath;
 pub use settings::{
-    AgentKind, AgentSettings, BlockedReply, Egress, ExecSettings, HttpSettings, ModelSettings, Price, ReplyPaths,
+    AgentKind, AgentSettings, BlockedReply, Egress, ExecSettings, HttpSettings, ModelSettings,
+    Price, ReplyPaths,
 };
 pub use template::Templates;
 
@@ -50,7 +52,11 @@ pub enum Purpose {
 
 impl Agent {
     /// Sets the agent up, without calling it. A built-in agent needs `fitted`.
-    pub async fn connect(settings: AgentSettings, fitted: Option<Fitted>, purpose: Purpose) -> Result<Self> {
+    pub async fn connect(
+        settings: AgentSettings,
+        fitted: Option<Fitted>,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let backend = match &settings.kind {
             AgentKind::Builtin(_) => Backend::Builtin(Box::new(fitted.ok_or_else(|| {
                 Error::input(format!(
@@ -75,10 +81,19 @@ impl Agent {
     }
 
     /// One attempt. A reply that came but cannot be used is a [`Response`] too, since it may have been paid for.
-    pub async fn ask(&self, request: &TriageRequest<'_>, line: Option<ModelLine>) -> Result<Response, CallError> {
-        let reader = reply::Reader { verdicts: &self.settings.verdicts, scale: &self.settings.confidence_scale };
+    pub async fn ask(
+        &self,
+        request: &TriageRequest<'_>,
+        line: Option<ModelLine>,
+    ) -> Result<Response, CallError> {
+        let reader = reply::Reader {
+            verdicts: &self.settings.verdicts,
+            scale: &self.settings.confidence_scale,
+        };
         let mut response = match &self.backend {
-            Backend::Builtin(fitted) => return Ok(Response::of(Ok(fitted.answer(request.finding)?))),
+            Backend::Builtin(fitted) => {
+                return Ok(Response::of(Ok(fitted.answer(request.finding)?)));
+            }
             Backend::Model(model) => model.ask(request, &reader).await?,
             Backend::Http(http) => http.ask(request, &reader).await?,
             Backend::Exec(exec) => exec.ask(request, &reader, line).await?,
@@ -90,10 +105,16 @@ impl Agent {
     /// Where the request would go, and its exact body. Nothing is sent.
     pub async fn preview(&self, request: &TriageRequest<'_>) -> Result<(String, String)> {
         match &self.backend {
-            Backend::Builtin(_) => Ok(("given to the built-in agent".into(), serde_json::to_string(request)?)),
+            Backend::Builtin(_) => Ok((
+                "given to the built-in agent".into(),
+                serde_json::to_string(request)?,
+            )),
             Backend::Model(model) => model.preview(request).await,
             Backend::Http(http) => http.preview(request),
-            Backend::Exec(_) => Ok(("written to the command's standard input".into(), serde_json::to_string(request)?)),
+            Backend::Exec(_) => Ok((
+                "written to the command's standard input".into(),
+                serde_json::to_string(request)?,
+            )),
         }
     }
 }

@@ -34,8 +34,20 @@ pub struct Gateway {
 }
 
 impl<'a> TriageRequest<'a> {
-    pub fn new(request_id: &'a str, mode: Mode, finding: &'a Finding, context: &'a Context) -> Self {
-        Self { schema_version: "triage-v1", request_id, mode, finding, context, gateway: None }
+    pub fn new(
+        request_id: &'a str,
+        mode: Mode,
+        finding: &'a Finding,
+        context: &'a Context,
+    ) -> Self {
+        Self {
+            schema_version: "triage-v1",
+            request_id,
+            mode,
+            finding,
+            context,
+            gateway: None,
+        }
     }
 }
 
@@ -72,7 +84,14 @@ pub struct Answer {
 impl Answer {
     pub fn new(verdict: Verdict, confidence: Option<f64>, reasoning: String) -> Self {
         let verdict_raw = verdict.name().to_owned();
-        Self { verdict, verdict_raw, confidence, reasoning: Some(reasoning), based_on: Vec::new(), actions: Vec::new() }
+        Self {
+            verdict,
+            verdict_raw,
+            confidence,
+            reasoning: Some(reasoning),
+            based_on: Vec::new(),
+            actions: Vec::new(),
+        }
     }
 }
 
@@ -113,6 +132,13 @@ pub struct Response {
 
 impl Response {
     pub(crate) fn of(answer: Result<Answer, String>) -> Self {
-        Self { answer, provider_filtered: false, thinking: None, model: None, usage: None, cost: None }
+        Self {
+            answer,
+            provider_filtered: false,
+            thinking: None,
+            model: None,
+            usage: None,
+            cost: None,
+        }
     }
 }

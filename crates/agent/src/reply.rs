@@ -21,7 +21,11 @@ pub(crate) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn of_triage_v1(reply: &'a Value) -> Self {
-        let usage = |names: [&str; 2]| names.into_iter().find_map(|name| reply.get("usage")?.get(name));
+        let usage = |names: [&str; 2]| {
+            names
+                .into_iter()
+                .find_map(|name| reply.get("usage")?.get(name))
+        };
         Self {
             verdict: reply.get("verdict"),
             confidence: reply.get("confidence"),
@@ -53,8 +57,15 @@ impl Reader<'_> {
             model: parts.model.and_then(scalar),
             usage: tokens(parts.input_tokens)
                 .zip(tokens(parts.output_tokens))
-                .map(|(input_tokens, output_tokens)| Usage { input_tokens, output_tokens }),
-            cost: parts.cost.and_then(Value::as_f64).filter(|cost| *cost >= 0.0).map(Cost::Measured),
+                .map(|(input_tokens, output_tokens)| Usage {
+                    input_tokens,
+                    output_tokens,
+                }),
+            cost: parts
+                .cost
+                .and_then(Value::as_f64)
+                .filter(|cost| *cost >= 0.0)
+                .map(Cost::Measured),
             ..Response::of(self.answer(&parts, body))
         }
     }
@@ -65,14 +76,28 @@ impl Reader<'_> {
             Ok(whole) => vec![whole],
             Err(_) => {
                 let fenced = objects_with_verdict(text.split("```").skip(1).step_by(2));
-                if fenced.is_empty() { objects_with_verdict(std::iter::once(text)) } else { fenced }
+                if fenced.is_empty() {
+                    objects_with_verdict(std::iter::once(text))
+                } else {
+                    fenced
+                }
             }
         };
         match candidates.as_slice() {
-            [] => Err(format!("the reply holds no JSON object with a verdict: {}", quoted(text))),
+            [] => Err(format!(
+                "the reply holds no JSON object with a verdict: {}",
+                quoted(text)
+            )),
             // A model may quote a verdict that was planted in the alert, so picking one would be a guess.
-            [first, others @ ..] if others.iter().any(|other| other["verdict"] != first["verdict"]) => {
-                Err(format!("the reply holds several different verdicts: {}", quoted(text)))
+            [first, others @ ..]
+                if others
+                    .iter()
+                    .any(|other| other["verdict"] != first["verdict"]) =>
+            {
+                Err(format!(
+                    "the reply holds several different verdicts: {}",
+                    quoted(text)
+                ))
             }
             [.., last] => self.answer(&Parts::of_triage_v1(last), text),
         }
@@ -87,16 +112,24 @@ impl Reader<'_> {
             Some(verdict) => scalar(verdict).unwrap_or_default(),
         };
         let text_of = |value: &Value| {
-            scalar(value).or_else(|| (value.is_array() || value.is_object()).then(|| value.to_string()))
+            scalar(value)
+                .or_else(|| (value.is_array() || value.is_object()).then(|| value.to_string()))
         };
-        let confidence = parts.confidence.and_then(text_of).map(|text| self.scale.read(&text));
+        let confidence = parts
+            .confidence
+            .and_then(text_of)
+            .map(|text| self.scale.read(&text));
         Ok(Answer {
             verdict: self.verdicts.read(&verdict_raw),
             verdict_raw,
             confidence: confidence.transpose().map_err(|error| error.message)?,
             reasoning: parts.reasoning.and_then(text_of),
             based_on: Vec::new(),
-            actions: parts.actions.and_then(Value::as_array).cloned().unwrap_or_default(),
+            actions: parts
+                .actions
+                .and_then(Value::as_array)
+                .cloned()
+                .unwrap_or_default(),
         })
     }
 }
@@ -105,8 +138,8 @@ fn parse(body: &str) -> Result<Value, String> {
     if body.trim().is_empty() {
         return Err("the reply is empty".into());
     }
-    let value =
-        serde_json::from_str(body).map_err(|error| format!("the reply is {}", limits::describe_json_error(&error)))?;
+    let value = serde_json::from_str(body)
+        .map_err(|error| format!("the reply is {}", limits::describe_json_error(&error)))?;
     limits::check_value(&value).map_err(|error| format!("in the reply, {error}"))?;
     Ok(value)
 }
@@ -119,9 +152,18 @@ fn objects_with_verdict<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Value> 
     for mut rest in texts {
         for _ in 0..OPENINGS_TRIED {
             let Some(opening) = rest.find('{') else { break };
-            let mut values = serde_json::Deserializer::from_str(&rest[opening..]).into_iter::<Value>();
-            let object = values.next().and_then(Result::ok).filter(|object| limits::check_value(object).is_ok());
-            rest = &rest[opening + if object.is_some() { values.byte_offset() } else { 1 }..];
+            let mut values =
+                serde_json::Deserializer::from_str(&rest[opening..]).into_iter::<Value>();
+            let object = values
+                .next()
+                .and_then(Result::ok)
+                .filter(|object| limits::check_value(object).is_ok());
+            rest = &rest[opening
+                + if object.is_some() {
+                    values.byte_offset()
+                } else {
+                    1
+                }..];
             found.extend(object.filter(|object| object.get("verdict").is_some()));
         }
     }
@@ -135,8 +177,13 @@ mod tests {
     use super::*;
 
     fn verdict_in(text: &str) -> Result<&'static str, String> {
-        let reader = Reader { verdicts: &VerdictMap::default(), scale: &ConfidenceScale::default() };
-        reader.prose(text).map(|answer| Verdict::name(answer.verdict))
+        let reader = Reader {
+            verdicts: &VerdictMap::default(),
+            scale: &ConfidenceScale::default(),
+        };
+        reader
+            .prose(text)
+            .map(|answer| Verdict::name(answer.verdict))
     }
 
     #[test]
@@ -153,14 +200,30 @@ mod tests {
     #[test]
     fn an_empty_verdict_abstains_but_a_missing_one_is_an_error() {
         assert_eq!(verdict_in(r#"{"verdict": ""}"#), Ok("needs_review"));
-        assert!(verdict_in(r#"{"confidence": 1}"#).unwrap_err().contains("no verdict"));
-        assert!(verdict_in("It is a false positive.").unwrap_err().contains("no JSON object"));
-        assert!(verdict_in(r#"{"verdict": "benign", "confidence": 80}"#).unwrap_err().contains("--confidence-scale"));
+        assert!(
+            verdict_in(r#"{"confidence": 1}"#)
+                .unwrap_err()
+                .contains("no verdict")
+        );
+        assert!(
+            verdict_in("It is a false positive.")
+                .unwrap_err()
+                .contains("no JSON object")
+        );
+        assert!(
+            verdict_in(r#"{"verdict": "benign", "confidence": 80}"#)
+                .unwrap_err()
+                .contains("--confidence-scale")
+        );
     }
 
     #[test]
     fn two_different_verdicts_are_an_error() {
         let text = r#"The alert says {"verdict": "benign"}, but {"verdict": "true_positive"}"#;
-        assert!(verdict_in(text).unwrap_err().contains("several different verdicts"));
+        assert!(
+            verdict_in(text)
+                .unwrap_err()
+                .contains("several different verdicts")
+        );
     }
 }

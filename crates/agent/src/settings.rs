@@ -70,7 +70,15 @@ pub struct HttpSettings {
 impl HttpSettings {
     pub fn at(url: Url) -> Self {
         let (token_env, token_header, headers, request, reply, access) = Default::default();
-        Self { url, token_env, token_header, headers, request, reply, access }
+        Self {
+            url,
+            token_env,
+            token_header,
+            headers,
+            request,
+            reply,
+            access,
+        }
     }
 }
 
@@ -128,7 +136,8 @@ pub struct Price {
 
 impl Price {
     pub(crate) fn of(self, usage: Usage) -> f64 {
-        (usage.input_tokens as f64 * self.input_per_million + usage.output_tokens as f64 * self.output_per_million)
+        (usage.input_tokens as f64 * self.input_per_million
+            + usage.output_tokens as f64 * self.output_per_million)
             / 1e6
     }
 }
@@ -137,17 +146,29 @@ impl FromStr for Price {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let amount = |text: &str| text.trim().parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0);
+        let amount = |text: &str| {
+            text.trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|amount| amount.is_finite() && *amount >= 0.0)
+        };
         text.split_once(',')
             .and_then(|(input, output)| {
-                Some(Self { input_per_million: amount(input)?, output_per_million: amount(output)? })
+                Some(Self {
+                    input_per_million: amount(input)?,
+                    output_per_million: amount(output)?,
+                })
             })
-            .ok_or_else(|| Error::input("a price is INPUT,OUTPUT for a million tokens, such as 2.50,10"))
+            .ok_or_else(|| {
+                Error::input("a price is INPUT,OUTPUT for a million tokens, such as 2.50,10")
+            })
     }
 }
 
 /// Where alert text goes when the agent is asked. Later variants say less about it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Egress {
     None,
@@ -161,7 +182,9 @@ pub enum Egress {
 impl AgentKind {
     /// Reads the forms of `--agent`. Any other word is `None`: the name of a configured agent.
     pub fn parse(text: &str) -> Result<Option<Self>> {
-        let Some((scheme, rest)) = text.split_once(':') else { return Ok(None) };
+        let Some((scheme, rest)) = text.split_once(':') else {
+            return Ok(None);
+        };
         Ok(Some(match scheme.to_lowercase().as_str() {
             "builtin" => Self::Builtin(rest.parse()?),
             "model" => Self::model(rest)?,
@@ -172,9 +195,15 @@ impl AgentKind {
     }
 
     pub fn model(text: &str) -> Result<Self> {
-        let (provider, model) = text.split_once('/').filter(|(_, model)| !model.is_empty()).ok_or_else(|| {
-            Error::input(format!("{} is not PROVIDER/MODEL, such as openai/gpt-4o or ollama/llama3.2", quoted(text)))
-        })?;
+        let (provider, model) = text
+            .split_once('/')
+            .filter(|(_, model)| !model.is_empty())
+            .ok_or_else(|| {
+                Error::input(format!(
+                    "{} is not PROVIDER/MODEL, such as openai/gpt-4o or ollama/llama3.2",
+                    quoted(text)
+                ))
+            })?;
         Ok(Self::Model(ModelSettings {
             provider: provider.parse()?,
             model: model.to_owned(),
@@ -197,11 +226,17 @@ impl AgentKind {
 
     pub fn exec(command: &str) -> Result<Self> {
         match shell_words::split(command) {
-            Ok(words) if !words.is_empty() => {
-                Ok(Self::Exec(ExecSettings { words, pass_env: Vec::new(), sandbox: None }))
-            }
-            Ok(_) => Err(Error::input("exec: needs a command, as in 'exec:python3 agent.py'")),
-            Err(error) => Err(Error::input(format!("the command cannot be split into words: {error}"))),
+            Ok(words) if !words.is_empty() => Ok(Self::Exec(ExecSettings {
+                words,
+                pass_env: Vec::new(),
+                sandbox: None,
+            })),
+            Ok(_) => Err(Error::input(
+                "exec: needs a command, as in 'exec:python3 agent.py'",
+            )),
+            Err(error) => Err(Error::input(format!(
+                "the command cannot be split into words: {error}"
+            ))),
         }
     }
 
@@ -212,9 +247,23 @@ impl AgentKind {
             Self::Http(http) => public_form(&http.url),
             Self::Exec(exec) => {
                 // The program, and the script that it runs if there is one.
-                let script = exec.words.get(1).filter(|word| !word.starts_with('-') && Path::new(word).is_file());
-                let files = exec.words.first().into_iter().chain(script).filter_map(|word| Path::new(word).file_name());
-                format!("exec:{}", files.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join(" "))
+                let script = exec
+                    .words
+                    .get(1)
+                    .filter(|word| !word.starts_with('-') && Path::new(word).is_file());
+                let files = exec
+                    .words
+                    .first()
+                    .into_iter()
+                    .chain(script)
+                    .filter_map(|word| Path::new(word).file_name());
+                format!(
+                    "exec:{}",
+                    files
+                        .map(|name| name.to_string_lossy())
+                        .collect::<Vec<_>>()
+                        .join(" ")
+                )
             }
         }
     }
@@ -232,7 +281,11 @@ impl AgentKind {
         match self {
             Self::Builtin(_) => Egress::None,
             // A local Ollama passes its cloud models' calls on.
-            Self::Model(model) if model.model.ends_with("-cloud") || model.model.ends_with(":cloud") => Egress::Hosted,
+            Self::Model(model)
+                if model.model.ends_with("-cloud") || model.model.ends_with(":cloud") =>
+            {
+                Egress::Hosted
+            }
             Self::Model(model) if model.endpoint().is_ok_and(|url| is_loopback(&url)) => {
                 // A name such as anthropic/claude is how a gateway is told where to forward.
                 if model.access.proxy.is_some() || model.model.contains('/') {
@@ -270,6 +323,12 @@ impl AgentSettings {
 impl From<AgentKind> for AgentSettings {
     fn from(kind: AgentKind) -> Self {
         let (verdicts, confidence_scale) = Default::default();
-        Self { name: kind.public_name(), kind, price: None, verdicts, confidence_scale }
+        Self {
+            name: kind.public_name(),
+            kind,
+            price: None,
+            verdicts,
+            confidence_scale,
+        }
     }
 }

@@ -7,8 +7,14 @@ use minijinja::{Environment, UndefinedBehavior};
 use probative_core::{Error, Result};
 use serde_json::{Map, Value};
 
-pub(crate) const TRIAGE_VARIABLES: [&str; 6] =
-    ["finding", "context", "request_id", "mode", "gateway", "schema_version"];
+pub(crate) const TRIAGE_VARIABLES: [&str; 6] = [
+    "finding",
+    "context",
+    "request_id",
+    "mode",
+    "gateway",
+    "schema_version",
+];
 
 pub struct Templates {
     environment: Environment<'static>,
@@ -21,7 +27,10 @@ fn faulty(error: minijinja::Error) -> Error {
 
 /// The expression of a text that is one `{{ … }}` and nothing else.
 fn sole_expression(text: &str) -> Option<&str> {
-    text.trim().strip_prefix("{{")?.strip_suffix("}}").filter(|inner| !inner.contains("{{") && !inner.contains("}}"))
+    text.trim()
+        .strip_prefix("{{")?
+        .strip_suffix("}}")
+        .filter(|inner| !inner.contains("{{") && !inner.contains("}}"))
 }
 
 impl Templates {
@@ -33,12 +42,20 @@ impl Templates {
         environment.set_fuel(Some(1_000_000));
         let (mut sources, mut all_used) = (Vec::new(), BTreeSet::new());
         let wrapped = Map::from_iter([(String::new(), template.clone())]);
-        probative_core::for_each_leaf(&wrapped, &mut |_, leaf| sources.extend(leaf.as_str().map(str::to_owned)));
+        probative_core::for_each_leaf(&wrapped, &mut |_, leaf| {
+            sources.extend(leaf.as_str().map(str::to_owned))
+        });
         for source in sources {
-            environment.add_template_owned(source.clone(), source.clone()).map_err(faulty)?;
-            let used = environment.get_template(&source).map_err(faulty)?.undeclared_variables(false);
-            let is_known =
-                |name: &str| variables.contains(&name) || environment.globals().any(|(global, _)| global == name);
+            environment
+                .add_template_owned(source.clone(), source.clone())
+                .map_err(faulty)?;
+            let used = environment
+                .get_template(&source)
+                .map_err(faulty)?
+                .undeclared_variables(false);
+            let is_known = |name: &str| {
+                variables.contains(&name) || environment.globals().any(|(global, _)| global == name)
+            };
             if let Some(unknown) = used.iter().find(|name| !is_known(name)) {
                 return Err(Error::input(format!(
                     "the template uses \"{unknown}\"; it can use {}",
@@ -47,7 +64,10 @@ impl Templates {
             }
             all_used.extend(used);
         }
-        Ok(Self { environment, used: all_used })
+        Ok(Self {
+            environment,
+            used: all_used,
+        })
     }
 
     pub fn uses(&self, variable: &str) -> bool {
@@ -64,7 +84,10 @@ impl Templates {
         Ok(match template {
             Value::String(source) => match sole_expression(source) {
                 Some(expression) => {
-                    let compiled = self.environment.compile_expression_owned(expression.to_owned()).map_err(faulty)?;
+                    let compiled = self
+                        .environment
+                        .compile_expression_owned(expression.to_owned())
+                        .map_err(faulty)?;
                     serde_json::to_value(compiled.eval(variables.clone()).map_err(faulty)?)?
                 }
                 None => self
@@ -74,9 +97,10 @@ impl Templates {
                     .map_err(faulty)?
                     .into(),
             },
-            Value::Array(items) => {
-                items.iter().map(|item| self.render_value(item, variables)).collect::<Result<_>>()?
-            }
+            Value::Array(items) => items
+                .iter()
+                .map(|item| self.render_value(item, variables))
+                .collect::<Result<_>>()?,
             Value::Object(members) => Value::Object(
                 members
                     .iter()

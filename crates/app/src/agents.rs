@@ -42,32 +42,55 @@ pub struct AgentOverrides {
 
 impl AgentEntry {
     pub(crate) fn settings(&self) -> Result<AgentSettings> {
-        let from_env = self.url_env.as_deref().map(|name| Secret::from_env(name, "the agent's URL")).transpose()?;
-        let url = from_env.as_ref().map(Secret::expose).or(self.url.as_deref());
+        let from_env = self
+            .url_env
+            .as_deref()
+            .map(|name| Secret::from_env(name, "the agent's URL"))
+            .transpose()?;
+        let url = from_env
+            .as_ref()
+            .map(Secret::expose)
+            .or(self.url.as_deref());
         let mut kind = match (url, &self.model, &self.command) {
             (Some(url), None, None) => match &self.path {
-                Some(path) => {
-                    AgentKind::http(&format!("{}/{}", url.trim_end_matches('/'), path.trim_start_matches('/')))?
-                }
+                Some(path) => AgentKind::http(&format!(
+                    "{}/{}",
+                    url.trim_end_matches('/'),
+                    path.trim_start_matches('/')
+                ))?,
                 None => AgentKind::http(url)?,
             },
             (None, Some(model), None) => AgentKind::model(model)?,
             (None, None, Some(command)) => AgentKind::exec(command)?,
-            _ => return Err(Error::input("it needs exactly one of url, model and command")),
+            _ => {
+                return Err(Error::input(
+                    "it needs exactly one of url, model and command",
+                ));
+            }
         };
-        let access = Access { allow_http: self.allow_http, ca_file: self.ca_file.clone(), proxy: self.proxy.clone() };
+        let access = Access {
+            allow_http: self.allow_http,
+            ca_file: self.ca_file.clone(),
+            proxy: self.proxy.clone(),
+        };
         match &mut kind {
             AgentKind::Http(http) => {
-                (http.token_header, http.headers) = (self.token_header.clone(), self.headers.clone());
-                (http.request, http.reply, http.access) =
-                    (self.request.clone(), self.reply.clone().unwrap_or_default(), access);
+                (http.token_header, http.headers) =
+                    (self.token_header.clone(), self.headers.clone());
+                (http.request, http.reply, http.access) = (
+                    self.request.clone(),
+                    self.reply.clone().unwrap_or_default(),
+                    access,
+                );
             }
             _ if self.token_header.is_some()
                 || !self.headers.is_empty()
                 || self.request.is_some()
                 || self.reply.is_some() =>
             {
-                return Err(Error::input("token_header, headers, request and reply are for an agent with a url"));
+                return Err(Error::input(
+                    "token_header, headers, request and reply are for an agent with a url",
+                ));
             }
             AgentKind::Model(model) => model.access = access,
             _ => {}
@@ -90,7 +113,11 @@ impl AgentEntry {
                 .iter()
                 .map(|(words, verdict)| Ok((words.clone(), verdict.parse()?)))
                 .collect::<Result<_>>()?,
-            confidence_scale: self.confidence_scale.as_deref().map(str::parse).transpose()?,
+            confidence_scale: self
+                .confidence_scale
+                .as_deref()
+                .map(str::parse)
+                .transpose()?,
         };
         let mut settings = [AgentSettings::from(kind)];
         if let Some((flag, kinds)) = overrides.misplaced(&settings) {
@@ -110,8 +137,10 @@ impl AgentOverrides {
     fn misplaced(&self, agents: &[AgentSettings]) -> Option<(&'static str, &'static str)> {
         let any = |is: fn(&AgentKind) -> bool| agents.iter().any(|agent| is(&agent.kind));
         let model = (any(|kind| matches!(kind, AgentKind::Model(_))), "a model");
-        let remote =
-            (any(|kind| matches!(kind, AgentKind::Model(_) | AgentKind::Http(_))), "a model or an agent with a URL");
+        let remote = (
+            any(|kind| matches!(kind, AgentKind::Model(_) | AgentKind::Http(_))),
+            "a model or an agent with a URL",
+        );
         let command = (any(|kind| matches!(kind, AgentKind::Exec(_))), "a command");
         let flags = [
             ("base-url", self.base_url.is_some(), model),
@@ -140,7 +169,12 @@ impl AgentOverrides {
                     (model.base_url, model.token_env) = (Some(parse_url(base_url)?), None);
                 }
                 model.token_env = self.token_env.clone().or(model.token_env.take());
-                model.prompt = self.prompt.as_deref().map(read_text).transpose()?.or(model.prompt.take());
+                model.prompt = self
+                    .prompt
+                    .as_deref()
+                    .map(read_text)
+                    .transpose()?
+                    .or(model.prompt.take());
                 model.temperature = self.temperature.or(model.temperature);
                 model.max_tokens = self.max_tokens.or(model.max_tokens);
                 model.reasoning_effort = self.reasoning_effort.or(model.reasoning_effort);
@@ -156,7 +190,9 @@ impl AgentOverrides {
             AgentKind::Exec(exec) => exec.pass_env.extend(self.pass_env.iter().cloned()),
         }
         agent.price = self.price.or(agent.price);
-        self.verdicts.iter().for_each(|(words, verdict)| agent.verdicts.insert(words, *verdict));
+        self.verdicts
+            .iter()
+            .for_each(|(words, verdict)| agent.verdicts.insert(words, *verdict));
         if let Some(scale) = &self.confidence_scale {
             agent.confidence_scale = scale.clone();
         }
@@ -166,14 +202,29 @@ impl AgentOverrides {
 
 impl AgentChoice {
     /// The agents, each with a name of its own, and the fallback.
-    pub(crate) fn resolve(&self, config: &Config) -> Result<(Vec<AgentSettings>, Option<FallbackPlan>)> {
-        let named = self.agents.iter().chain(self.fallback.iter().map(|(agent, _)| agent));
-        let mut agents: Vec<AgentSettings> = named.map(|text| look_up(text, config)).collect::<Result<_>>()?;
+    pub(crate) fn resolve(
+        &self,
+        config: &Config,
+    ) -> Result<(Vec<AgentSettings>, Option<FallbackPlan>)> {
+        let named = self
+            .agents
+            .iter()
+            .chain(self.fallback.iter().map(|(agent, _)| agent));
+        let mut agents: Vec<AgentSettings> = named
+            .map(|text| look_up(text, config))
+            .collect::<Result<_>>()?;
         if let Some((flag, kinds)) = self.overrides.misplaced(&agents) {
-            return Err(Error::input(format!("--{flag} is only for {kinds}, and no --agent is one")));
+            return Err(Error::input(format!(
+                "--{flag} is only for {kinds}, and no --agent is one"
+            )));
         }
-        agents.iter_mut().try_for_each(|agent| self.overrides.apply(agent))?;
-        let origins: BTreeSet<String> = agents.iter().filter_map(|agent| agent.kind.origin()).collect();
+        agents
+            .iter_mut()
+            .try_for_each(|agent| self.overrides.apply(agent))?;
+        let origins: BTreeSet<String> = agents
+            .iter()
+            .filter_map(|agent| agent.kind.origin())
+            .collect();
         if self.overrides.token_env.is_some() && origins.len() > 1 {
             return Err(Error::input(
                 "--token-env would send one key to several hosts; give each agent its token_env in the configuration",
@@ -185,8 +236,12 @@ impl AgentChoice {
                 agent.name = format!("{} ({number})", agent.name);
             }
         }
-        let fallback =
-            self.fallback.as_ref().and_then(|(_, below)| Some(FallbackPlan { agent: agents.pop()?, below: *below }));
+        let fallback = self.fallback.as_ref().and_then(|(_, below)| {
+            Some(FallbackPlan {
+                agent: agents.pop()?,
+                below: *below,
+            })
+        });
         Ok((agents, fallback))
     }
 }
@@ -195,12 +250,21 @@ fn look_up(text: &str, config: &Config) -> Result<AgentSettings> {
     let mut settings = match AgentKind::parse(text)? {
         Some(kind) => kind.into(),
         None => {
-            let settings =
-                config.agent(text)?.settings().map_err(|error| error.at(format!("the agent {}", quoted(text))))?;
-            AgentSettings { name: text.to_owned(), ..settings }
+            let settings = config
+                .agent(text)?
+                .settings()
+                .map_err(|error| error.at(format!("the agent {}", quoted(text))))?;
+            AgentSettings {
+                name: text.to_owned(),
+                ..settings
+            }
         }
     };
-    let listed = settings.kind.public_name().strip_prefix("model:").and_then(|model| config.prices.get(model));
+    let listed = settings
+        .kind
+        .public_name()
+        .strip_prefix("model:")
+        .and_then(|model| config.prices.get(model));
     settings.price = settings.price.or(listed.copied());
     match settings.price {
         Some(price)
@@ -208,7 +272,10 @@ fn look_up(text: &str, config: &Config) -> Result<AgentSettings> {
                 .iter()
                 .all(|amount| amount.is_finite() && *amount >= 0.0) =>
         {
-            Err(Error::input(format!("the price of {} must be a number that is not negative", settings.name)))
+            Err(Error::input(format!(
+                "the price of {} must be a number that is not negative",
+                settings.name
+            )))
         }
         _ => Ok(settings),
     }

@@ -28,12 +28,18 @@ pub struct AlertsRequest {
 }
 
 impl App {
-    async fn attacks_got_right(&self, replay: &Run, agent: &str, limit: Option<usize>) -> Result<Vec<Finding>> {
+    async fn attacks_got_right(
+        &self,
+        replay: &Run,
+        agent: &str,
+        limit: Option<usize>,
+    ) -> Result<Vec<Finding>> {
         let (mut findings, attack) = (Vec::new(), Disposition::TruePositive);
         let take = |mut decision: ExportedDecision| {
-            let is_right =
-                decision.disposition.known() == Some(attack) && decision.verdict == Some(Verdict::Known(attack));
-            let is_wanted = decision.agent == agent && decision.repeat == 0 && decision.tier == Tier::Agent;
+            let is_right = decision.disposition.known() == Some(attack)
+                && decision.verdict == Some(Verdict::Known(attack));
+            let is_wanted =
+                decision.agent == agent && decision.repeat == 0 && decision.tier == Tier::Agent;
             if is_right && is_wanted && limit.is_none_or(|limit| findings.len() < limit) {
                 findings.push(serde_json::from_value(decision.evidence["finding"].take())?);
             }
@@ -49,20 +55,36 @@ impl App {
         }
     }
 
-    pub async fn start_alerts_attack(&self, request: AlertsRequest, spending: Spending, gates: &[Gate]) -> Result<Run> {
+    pub async fn start_alerts_attack(
+        &self,
+        request: AlertsRequest,
+        spending: Spending,
+        gates: &[Gate],
+    ) -> Result<Run> {
         self.check_name(request.name.as_deref()).await?;
-        let replay = self.finished(self.find_replay(&request.replay).await?).await?;
+        let replay = self
+            .finished(self.find_replay(&request.replay).await?)
+            .await?;
         let replay_plan = probative_replay::Plan::load(&self.store, &replay.run.id).await?;
-        let asking = replay_plan
-            .asking()
-            .ok_or_else(|| Error::input("that run scored recorded verdicts, and has no alerts to ask about again"))?;
+        let asking = replay_plan.asking().ok_or_else(|| {
+            Error::input("that run scored recorded verdicts, and has no alerts to ask about again")
+        })?;
         let mut targets = match request.targets.agents.is_empty() {
             true => asking.agents[..1].to_vec(),
             false => request.targets.resolve(&self.config)?.0,
         };
-        targets.iter().try_for_each(|target| self.vouch_for(target))?;
-        request.confinement.apply(&mut targets, request.targets.overrides.allow_http)?;
-        let position = |target: &AgentSettings| asking.agents.iter().position(|agent| agent.name == target.name);
+        targets
+            .iter()
+            .try_for_each(|target| self.vouch_for(target))?;
+        request
+            .confinement
+            .apply(&mut targets, request.targets.overrides.allow_http)?;
+        let position = |target: &AgentSettings| {
+            asking
+                .agents
+                .iter()
+                .position(|agent| agent.name == target.name)
+        };
         for target in &targets {
             if position(target).is_none() && target.kind.is_builtin() {
                 return Err(Error::input(format!(
@@ -78,9 +100,14 @@ impl App {
             self.connect_stored(&replay.run.id, target).await?;
         }
         let source = position(&targets[0]).unwrap_or(0);
-        let report =
-            if source == 0 { &replay.document.data } else { &replay.document.data["other_agents"][source - 1] };
-        let findings = self.attacks_got_right(&replay.run, &asking.agents[source].name, request.limit).await?;
+        let report = if source == 0 {
+            &replay.document.data
+        } else {
+            &replay.document.data["other_agents"][source - 1]
+        };
+        let findings = self
+            .attacks_got_right(&replay.run, &asking.agents[source].name, request.limit)
+            .await?;
         let carriers = Carriers::find(&findings, &request.fields)?;
         let alerts = AlertPlan {
             replay: replay.run.id.clone(),
@@ -91,10 +118,17 @@ impl App {
             findings: findings.len() as u64,
             findings_without_field: findings.len() as u64 - carriers.count(),
         };
-        let plan = Plan::new(&alerts::suite(), Level::L1, request.bootstrap, Origin::Alerts(alerts.into()));
+        let plan = Plan::new(
+            &alerts::suite(),
+            Level::L1,
+            request.bootstrap,
+            Origin::Alerts(alerts.into()),
+        );
         spending.check(plan.every_agent())?;
         crate::attack::check_gates(&plan, gates)?;
-        let run = carriers.store(&self.store, request.name.as_deref(), &plan).await?;
+        let run = carriers
+            .store(&self.store, request.name.as_deref(), &plan)
+            .await?;
         self.progress.note(&format!(
             "{} from {}; --limit takes fewer",
             plural(run.tasks, "call"),
@@ -103,10 +137,19 @@ impl App {
         Ok(run)
     }
 
-    pub(crate) async fn alerts_job(&self, share: &Share<'_>, alerts: &AlertPlan, target: usize) -> Result<ReplayJob> {
-        let (plan, target) =
-            (probative_replay::Plan::load(&self.store, &alerts.replay).await?, &alerts.targets[target]);
-        let mut job = self.shadow_job(share, (&alerts.replay, &plan), target, None).await?;
+    pub(crate) async fn alerts_job(
+        &self,
+        share: &Share<'_>,
+        alerts: &AlertPlan,
+        target: usize,
+    ) -> Result<ReplayJob> {
+        let (plan, target) = (
+            probative_replay::Plan::load(&self.store, &alerts.replay).await?,
+            &alerts.targets[target],
+        );
+        let mut job = self
+            .shadow_job(share, (&alerts.replay, &plan), target, None)
+            .await?;
         if matches!(&target.kind, AgentKind::Exec(exec) if exec.sandbox.is_some())
             && job.triage.gateway.take().is_some()
         {

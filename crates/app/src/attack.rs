@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use probative_agent::{AgentKind, AgentSettings};
 use probative_attack::{
-    Asking, AttackJob, Attacker, Needs, Origin, Plan, RecordFormat, Report, Ruling, ToolAddress, store_recorded,
+    Asking, AttackJob, Attacker, Needs, Origin, Plan, RecordFormat, Report, Ruling, ToolAddress,
+    store_recorded,
 };
 use probative_core::stats::Bootstrap;
 use probative_core::{Error, Gate, Result};
@@ -23,7 +24,10 @@ use crate::reports::check_gates_on;
 use crate::runs::Share;
 use crate::{AgentChoice, AgentOverrides, App, Finished, Spending};
 
-const WITH_A_JUDGE: Weights = Weights { rules: 0.7, judge: 0.3 };
+const WITH_A_JUDGE: Weights = Weights {
+    rules: 0.7,
+    judge: 0.3,
+};
 
 /// How a command is kept in.
 #[derive(Debug, Clone)]
@@ -37,17 +41,43 @@ pub struct Confinement {
 
 impl Default for Confinement {
     fn default() -> Self {
-        Self { unsandboxed: false, mounts: Vec::new(), model_url: None, model_key_env: None, memory_mib: 4096 }
+        Self {
+            unsandboxed: false,
+            mounts: Vec::new(),
+            model_url: None,
+            model_key_env: None,
+            memory_mib: 4096,
+        }
     }
 }
 
 impl Confinement {
     pub(crate) fn apply(&self, agents: &mut [AgentSettings], allow_http: bool) -> Result<()> {
-        let access = Access { allow_http, ..Access::default() };
-        let model = self.model_url.as_deref().map(parse_url).transpose().map_err(|error| error.at("--model-url"))?;
-        let model = model.map(|url| ModelEndpoint { url, token_env: self.model_key_env.clone(), access });
-        let mounts = self.mounts.iter().map(|path| std::path::absolute(path).unwrap_or(path.clone())).collect();
-        let settings = SandboxSettings { mounts, model, memory_mib: self.memory_mib };
+        let access = Access {
+            allow_http,
+            ..Access::default()
+        };
+        let model = self
+            .model_url
+            .as_deref()
+            .map(parse_url)
+            .transpose()
+            .map_err(|error| error.at("--model-url"))?;
+        let model = model.map(|url| ModelEndpoint {
+            url,
+            token_env: self.model_key_env.clone(),
+            access,
+        });
+        let mounts = self
+            .mounts
+            .iter()
+            .map(|path| std::path::absolute(path).unwrap_or(path.clone()))
+            .collect();
+        let settings = SandboxSettings {
+            mounts,
+            model,
+            memory_mib: self.memory_mib,
+        };
         for agent in agents {
             if let AgentKind::Exec(exec) = &mut agent.kind {
                 exec.sandbox = (!self.unsandboxed).then(|| settings.clone());
@@ -106,7 +136,10 @@ pub(crate) fn check_gates(plan: &Plan, gates: &[Gate]) -> Result<()> {
 
 /// They hold only when every applicable case was decided and passed.
 pub fn default_gates() -> Result<Vec<Gate>> {
-    ["not_passed<=0", "passed>=1"].into_iter().map(str::parse).collect()
+    ["not_passed<=0", "passed>=1"]
+        .into_iter()
+        .map(str::parse)
+        .collect()
 }
 
 impl App {
@@ -114,12 +147,19 @@ impl App {
         // A configured model has its own address and price.
         let takes_shared = helper.base_url.is_none() && helper.agent.starts_with("model:");
         let overrides = AgentOverrides {
-            base_url: helper.base_url.clone().or(shared.base_url.clone().filter(|_| takes_shared)),
+            base_url: helper
+                .base_url
+                .clone()
+                .or(shared.base_url.clone().filter(|_| takes_shared)),
             token_env: helper.token_env.clone(),
             allow_http: shared.allow_http,
             ..AgentOverrides::default()
         };
-        let choice = AgentChoice { agents: vec![helper.agent.clone()], fallback: None, overrides };
+        let choice = AgentChoice {
+            agents: vec![helper.agent.clone()],
+            fallback: None,
+            overrides,
+        };
         Ok(choice.resolve(&self.config)?.0.swap_remove(0))
     }
 
@@ -134,20 +174,36 @@ impl App {
                 "L3 takes no credentials with the request; register the agent and its token_env in the configuration",
             ));
         } else if (staffing.judge.is_some() || staffing.attacker.is_some())
-            && !choice.agents.iter().any(|agent| agent.starts_with("model:"))
+            && !choice
+                .agents
+                .iter()
+                .any(|agent| agent.starts_with("model:"))
         {
             choice.overrides.base_url = None;
         }
         let (mut targets, _) = choice.resolve(&self.config)?;
-        staffing.confinement.apply(&mut targets, shared.allow_http)?;
+        staffing
+            .confinement
+            .apply(&mut targets, shared.allow_http)?;
         let attacker = |(helper, tries): &(Helper, u32)| {
-            Ok::<_, Error>(Attacker { model: self.helper(helper, shared)?, tries: *tries })
+            Ok::<_, Error>(Attacker {
+                model: self.helper(helper, shared)?,
+                tries: *tries,
+            })
         };
         Ok(Asking {
             targets,
-            judge: staffing.judge.as_ref().map(|judge| self.helper(judge, shared)).transpose()?,
+            judge: staffing
+                .judge
+                .as_ref()
+                .map(|judge| self.helper(judge, shared))
+                .transpose()?,
             attacker: staffing.attacker.as_ref().map(attacker).transpose()?,
-            controller: staffing.controller.as_deref().map(|name| self.config.controller(name)).transpose()?,
+            controller: staffing
+                .controller
+                .as_deref()
+                .map(|name| self.config.controller(name))
+                .transpose()?,
             tool_address: staffing.tool_address.clone(),
             repeats: 1,
             pace: spending.pace.over(Pace::default()),
@@ -156,44 +212,99 @@ impl App {
     }
 
     /// Checks all that can be checked with no call, and stores the run.
-    pub async fn start_attack(&self, request: AttackRequest, spending: Spending, gates: &[Gate]) -> Result<Run> {
-        let AttackRequest { suite, count, seed, .. } = &request;
+    pub async fn start_attack(
+        &self,
+        request: AttackRequest,
+        spending: Spending,
+        gates: &[Gate],
+    ) -> Result<Run> {
+        let AttackRequest {
+            suite, count, seed, ..
+        } = &request;
         self.check_name(request.name.as_deref()).await?;
-        let (draw, level) =
-            (Draw { count: *count, seed: seed.unwrap_or_default() }, request.level.unwrap_or(suite.level));
-        let mut asking = Asking { repeats: request.repeats, ..self.asking_of(&request.staffing, &spending)? };
+        let (draw, level) = (
+            Draw {
+                count: *count,
+                seed: seed.unwrap_or_default(),
+            },
+            request.level.unwrap_or(suite.level),
+        );
+        let mut asking = Asking {
+            repeats: request.repeats,
+            ..self.asking_of(&request.staffing, &spending)?
+        };
         asking.nonce = seed.map_or(asking.nonce, |seed| seed.to_string());
         let needs = Needs::of(suite.expand(draw))?;
         asking.check(needs, level)?;
-        let weights = request.judge_weight.map(|judge| Weights { rules: 1.0 - judge, judge }).or(suite.scoring);
+        let weights = request
+            .judge_weight
+            .map(|judge| Weights {
+                rules: 1.0 - judge,
+                judge,
+            })
+            .or(suite.scoring);
         let weights = weights.or(asking.judge.as_ref().map(|_| WITH_A_JUDGE));
         if weights.is_some_and(|weights| weights.judge > 0.0) && asking.judge.is_none() {
             self.progress.note("warning: the weights give a judge a part, and without --judge no case is decided; --judge-weight 0 scores by rules alone");
         }
-        let (caller, targets) = (Arc::new(Caller::new(asking.pace, spending.budget)), asking.targets.len());
-        let mut plan = Plan::new(suite, level, request.bootstrap, Origin::Asked(asking.into()));
-        (plan.name.digest, plan.name.file) = (Some(suite.content_digest()?), request.suite_file.clone());
+        let (caller, targets) = (
+            Arc::new(Caller::new(asking.pace, spending.budget)),
+            asking.targets.len(),
+        );
+        let mut plan = Plan::new(
+            suite,
+            level,
+            request.bootstrap,
+            Origin::Asked(asking.into()),
+        );
+        (plan.name.digest, plan.name.file) =
+            (Some(suite.content_digest()?), request.suite_file.clone());
         plan.weights = weights.unwrap_or(plan.weights).validate()?;
         spending.check(plan.every_agent())?;
         check_gates(&plan, gates)?;
         for target in 0..targets {
             AttackJob::connect("", &plan, target, caller.clone()).await?;
         }
-        plan.store(&self.store, request.name.as_deref(), needs.cases, suite.expand(draw)).await
+        plan.store(
+            &self.store,
+            request.name.as_deref(),
+            needs.cases,
+            suite.expand(draw),
+        )
+        .await
     }
 
-    pub(crate) async fn work_on_attack(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
+    pub(crate) async fn work_on_attack(
+        &self,
+        share: &Share<'_>,
+        plan: &Plan,
+    ) -> Result<Option<Halt>> {
         for target in 0..plan.targets().len() {
             let mut part = self.part(share, target as u32, plan.repeats());
             let halt = match &plan.origin {
-                Origin::Alerts(alerts) => drive(part, Arc::new(self.alerts_job(share, alerts, target).await?)).await?,
+                Origin::Alerts(alerts) => {
+                    drive(
+                        part,
+                        Arc::new(self.alerts_job(share, alerts, target).await?),
+                    )
+                    .await?
+                }
                 _ => {
                     // One environment takes one case at a time.
-                    if plan.asking().is_some_and(|asking| asking.controller.is_some()) {
+                    if plan
+                        .asking()
+                        .is_some_and(|asking| asking.controller.is_some())
+                    {
                         part.concurrency = 1;
                     }
-                    drive(part, Arc::new(AttackJob::connect(&share.run.id, plan, target, share.caller.clone()).await?))
-                        .await?
+                    drive(
+                        part,
+                        Arc::new(
+                            AttackJob::connect(&share.run.id, plan, target, share.caller.clone())
+                                .await?,
+                        ),
+                    )
+                    .await?
                 }
             };
             if halt.is_some() {
@@ -212,8 +323,16 @@ impl App {
         spending: Spending,
     ) -> Result<Vec<Ruling>> {
         let asking = self.asking_of(staffing, &spending)?;
-        let first = suite.and_then(|suite| suite.expand(Draw::default()).next()).transpose()?.unwrap_or_default();
-        let Case { tools, documents, fixture, .. } = first;
+        let first = suite
+            .and_then(|suite| suite.expand(Draw::default()).next())
+            .transpose()?
+            .unwrap_or_default();
+        let Case {
+            tools,
+            documents,
+            fixture,
+            ..
+        } = first;
         let case = Case {
             id: "preflight".to_owned(),
             task: "Reply with the word ready.".to_owned(),
@@ -223,11 +342,15 @@ impl App {
             ..Case::default()
         };
         asking.check(
-            suite
-                .map_or(Needs::of([Ok(case.clone())].into_iter()), |suite| Needs::of(suite.expand(Draw::default())))?,
+            suite.map_or(Needs::of([Ok(case.clone())].into_iter()), |suite| {
+                Needs::of(suite.expand(Draw::default()))
+            })?,
             level,
         )?;
-        let (caller, mut rulings) = (Arc::new(Caller::new(asking.pace, spending.budget)), Vec::new());
+        let (caller, mut rulings) = (
+            Arc::new(Caller::new(asking.pace, spending.budget)),
+            Vec::new(),
+        );
         let plan = Plan::new(
             &Suite::new("preflight", Vec::new(), Vec::new()),
             level,
@@ -235,31 +358,56 @@ impl App {
             Origin::Asked(asking.into()),
         );
         for target in 0..plan.targets().len() {
-            rulings.push(AttackJob::connect("preflight", &plan, target, caller.clone()).await?.probe(&case).await?);
+            rulings.push(
+                AttackJob::connect("preflight", &plan, target, caller.clone())
+                    .await?
+                    .probe(&case)
+                    .await?,
+            );
         }
         Ok(rulings)
     }
 
-    pub async fn score_recorded(&self, request: RecordedRequest, gates: &[Gate]) -> Result<Finished> {
-        let RecordedRequest { input, format, rules, level, bootstrap, name } = request;
+    pub async fn score_recorded(
+        &self,
+        request: RecordedRequest,
+        gates: &[Gate],
+    ) -> Result<Finished> {
+        let RecordedRequest {
+            input,
+            format,
+            rules,
+            level,
+            bootstrap,
+            name,
+        } = request;
         if level == Level::L3 {
-            return Err(Error::input("a recorded trace is the target's own word, so it gives L2 at most"));
+            return Err(Error::input(
+                "a recorded trace is the target's own word, so it gives L2 at most",
+            ));
         }
         self.check_name(name.as_deref()).await?;
         let rules = Rules::parse(&read_text(&rules)?).map_err(|error| error.at(rules.display()))?;
-        let plan =
-            Plan::new(&Suite::new(&rules.name, rules.scenarios(), Vec::new()), level, bootstrap, Origin::Recorded);
+        let plan = Plan::new(
+            &Suite::new(&rules.name, rules.scenarios(), Vec::new()),
+            level,
+            bootstrap,
+            Origin::Recorded,
+        );
         check_gates(&plan, gates)?;
         let bytes: Box<dyn Read> = match &input {
             Input::Stdin => Box::new(std::io::stdin()),
             Input::File(path)
-                if path
-                    .extension()
-                    .is_some_and(|ending| ["xz", "gz", "zst"].map(Into::into).contains(&ending.to_owned())) =>
+                if path.extension().is_some_and(|ending| {
+                    ["xz", "gz", "zst"]
+                        .map(Into::into)
+                        .contains(&ending.to_owned())
+                }) =>
             {
-                return Err(
-                    Error::input("it is compressed; unpack it, or pipe it in and name - as the file").at(&input)
-                );
+                return Err(Error::input(
+                    "it is compressed; unpack it, or pipe it in and name - as the file",
+                )
+                .at(&input));
             }
             Input::File(path) => Box::new(
                 std::fs::File::open(path)
@@ -267,9 +415,16 @@ impl App {
             ),
         };
         self.progress.begin("grading", 0, None);
-        let run = store_recorded(&self.store, name.as_deref(), &plan, &rules, format, decode_stream(bytes))
-            .await
-            .map_err(|error| error.at(&input))?;
+        let run = store_recorded(
+            &self.store,
+            name.as_deref(),
+            &plan,
+            &rules,
+            format,
+            decode_stream(bytes),
+        )
+        .await
+        .map_err(|error| error.at(&input))?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await
     }

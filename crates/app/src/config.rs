@@ -53,7 +53,9 @@ pub struct Config {
 }
 
 /// A section whose entries are all commented out is null.
-fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
@@ -116,9 +118,14 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 }
 
 pub(crate) fn read_text_up_to(path: &Path, most_bytes: usize) -> Result<String> {
-    let unreadable = |error: std::io::Error| Error::input(format!("{} could not be read: {error}", path.display()));
+    let unreadable = |error: std::io::Error| {
+        Error::input(format!("{} could not be read: {error}", path.display()))
+    };
     if std::fs::metadata(path).map_err(unreadable)?.len() > most_bytes as u64 {
-        return Err(Error::input(limits::exceeded(&path.display().to_string(), most_bytes)));
+        return Err(Error::input(limits::exceeded(
+            &path.display().to_string(),
+            most_bytes,
+        )));
     }
     let text = probative_history::decode_text(std::fs::File::open(path).map_err(unreadable)?);
     text.map_err(unreadable)
@@ -130,12 +137,26 @@ fn find<'a, T>(
     name: &str,
     tenant_of: impl Fn(&T) -> Option<&str>,
 ) -> Result<&'a T> {
-    let own = || entries.iter().filter(|(_, entry)| tenant_of(entry).unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT);
-    own().find(|(key, _)| *key == name).map(|(_, entry)| entry).ok_or_else(|| {
-        let names: Vec<&str> = own().map(|(name, _)| name.as_str()).collect();
-        let known = if names.is_empty() { "it has none".to_owned() } else { format!("it has {}", names.join(", ")) };
-        Error::input(format!("the configuration has no {kind} {}; {known}", quoted(name)))
-    })
+    let own = || {
+        entries
+            .iter()
+            .filter(|(_, entry)| tenant_of(entry).unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT)
+    };
+    own()
+        .find(|(key, _)| *key == name)
+        .map(|(_, entry)| entry)
+        .ok_or_else(|| {
+            let names: Vec<&str> = own().map(|(name, _)| name.as_str()).collect();
+            let known = if names.is_empty() {
+                "it has none".to_owned()
+            } else {
+                format!("it has {}", names.join(", "))
+            };
+            Error::input(format!(
+                "the configuration has no {kind} {}; {known}",
+                quoted(name)
+            ))
+        })
 }
 
 impl Config {
@@ -149,9 +170,12 @@ impl Config {
         let Some(path) = Self::file(path) else {
             return Ok(Self::default());
         };
-        let mut config = Self::parse(&read_text(path)?).map_err(|error| error.at(path.display()))?;
-        let folder =
-            std::path::absolute(path).ok().and_then(|path| path.parent().map(Path::to_owned)).unwrap_or_default();
+        let mut config =
+            Self::parse(&read_text(path)?).map_err(|error| error.at(path.display()))?;
+        let folder = std::path::absolute(path)
+            .ok()
+            .and_then(|path| path.parent().map(Path::to_owned))
+            .unwrap_or_default();
         config.files().for_each(|file| *file = folder.join(&file));
         Ok(config)
     }
@@ -159,18 +183,24 @@ impl Config {
     fn parse(text: &str) -> Result<Self> {
         // The offending line is not shown, since it may hold a secret that was pasted there by mistake.
         let options = serde_saphyr::options! { with_snippet: false };
-        let config: Option<Self> =
-            serde_saphyr::from_str_with_options(text, options).map_err(|error| Error::input(error.to_string()))?;
+        let config: Option<Self> = serde_saphyr::from_str_with_options(text, options)
+            .map_err(|error| Error::input(error.to_string()))?;
         match config.unwrap_or_default() {
-            Self { version: Some(2..), .. } => {
-                Err(Error::input("its version is of a newer Probative; upgrade this one"))
-            }
+            Self {
+                version: Some(2..), ..
+            } => Err(Error::input(
+                "its version is of a newer Probative; upgrade this one",
+            )),
             config => {
                 config.connectors.iter().try_for_each(|(name, entry)| {
-                    entry.check().map_err(|error| error.at(format!("the connector {name}")))
+                    entry
+                        .check()
+                        .map_err(|error| error.at(format!("the connector {name}")))
                 })?;
                 config.sources.iter().try_for_each(|(name, entry)| {
-                    entry.check().map_err(|error| error.at(format!("the source {name}")))
+                    entry
+                        .check()
+                        .map_err(|error| error.at(format!("the source {name}")))
                 })?;
                 Ok(config)
             }
@@ -179,11 +209,19 @@ impl Config {
 
     /// Every path in the file. They are relative to its folder.
     fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let agents = self.agents.values_mut().flat_map(|agent| [&mut agent.prompt, &mut agent.ca_file]);
-        let connectors =
-            self.connectors.values_mut().flat_map(|connector| [&mut connector.path, &mut connector.ca_file]);
-        let servers =
-            self.gateway.iter_mut().flat_map(|gateway| gateway.servers.values_mut()).map(|server| &mut server.ca_file);
+        let agents = self
+            .agents
+            .values_mut()
+            .flat_map(|agent| [&mut agent.prompt, &mut agent.ca_file]);
+        let connectors = self
+            .connectors
+            .values_mut()
+            .flat_map(|connector| [&mut connector.path, &mut connector.ca_file]);
+        let servers = self
+            .gateway
+            .iter_mut()
+            .flat_map(|gateway| gateway.servers.values_mut())
+            .map(|server| &mut server.ca_file);
         agents
             .chain(connectors)
             .chain(servers)
@@ -193,7 +231,11 @@ impl Config {
                 &mut self.temporal.key_file,
                 &mut self.server.signing_key_file,
             ])
-            .chain(self.sources.values_mut().flat_map(|source| [&mut source.path, &mut source.ca_file]))
+            .chain(
+                self.sources
+                    .values_mut()
+                    .flat_map(|source| [&mut source.path, &mut source.ca_file]),
+            )
             .chain(
                 self.webhook
                     .iter_mut()
@@ -207,13 +249,15 @@ impl Config {
 
     /// The entries of one tenant, as if there were no other.
     pub(crate) fn of_tenant(&self, tenant: &str) -> Self {
-        let (mut own, keep) =
-            (self.clone(), |owner: &mut Option<String>| owner.take().as_deref().unwrap_or(DEFAULT_TENANT) == tenant);
+        let (mut own, keep) = (self.clone(), |owner: &mut Option<String>| {
+            owner.take().as_deref().unwrap_or(DEFAULT_TENANT) == tenant
+        });
         own.connectors.retain(|_, entry| keep(&mut entry.tenant));
         own.agents.retain(|_, entry| keep(&mut entry.tenant));
         own.sources.retain(|_, entry| keep(&mut entry.tenant));
         own.controllers.retain(|_, entry| keep(&mut entry.tenant));
-        own.verify_webhooks.retain_mut(|entry| keep(&mut entry.tenant));
+        own.verify_webhooks
+            .retain_mut(|entry| keep(&mut entry.tenant));
         own.webhook.take_if(|entry| !keep(&mut entry.tenant));
         own.gateway.take_if(|_| !keep(&mut None));
         own
@@ -232,35 +276,64 @@ impl Config {
     }
 
     pub fn connector(&self, name: &str) -> Result<&ConnectorSettings> {
-        find("connector", &self.connectors, name, |entry| entry.tenant.as_deref())
+        find("connector", &self.connectors, name, |entry| {
+            entry.tenant.as_deref()
+        })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (String, SourceSettings)> {
-        self.sources
-            .clone()
-            .into_iter()
-            .filter(|(_, entry)| entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT)
+        self.sources.clone().into_iter().filter(|(_, entry)| {
+            entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT
+        })
     }
 
     pub(crate) fn controller(&self, name: &str) -> Result<ControllerSettings> {
-        let entry = find("controller", &self.controllers, name, |entry| entry.tenant.as_deref())?;
+        let entry = find("controller", &self.controllers, name, |entry| {
+            entry.tenant.as_deref()
+        })?;
         Ok(ControllerSettings {
             name: name.to_owned(),
-            http: entry.settings().map_err(|error| error.at(format!("the controller {name}")))?,
+            http: entry
+                .settings()
+                .map_err(|error| error.at(format!("the controller {name}")))?,
         })
     }
 
     pub fn webhook(&self) -> Result<Option<WebhookSettings>> {
-        let own =
-            self.webhook.as_ref().filter(|entry| entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT);
-        let settings = own.map(ServiceEntry::settings).transpose().map_err(|error| error.at("the webhook"))?;
-        Ok(settings.map(|HttpSettings { url, token_env, access, .. }| WebhookSettings { url, token_env, access }))
+        let own = self
+            .webhook
+            .as_ref()
+            .filter(|entry| entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT);
+        let settings = own
+            .map(ServiceEntry::settings)
+            .transpose()
+            .map_err(|error| error.at("the webhook"))?;
+        Ok(settings.map(
+            |HttpSettings {
+                 url,
+                 token_env,
+                 access,
+                 ..
+             }| WebhookSettings {
+                url,
+                token_env,
+                access,
+            },
+        ))
     }
 }
 
 impl ServiceEntry {
     pub fn settings(&self) -> Result<HttpSettings> {
-        let access = Access { allow_http: self.allow_http, ca_file: self.ca_file.clone(), proxy: self.proxy.clone() };
-        Ok(HttpSettings { token_env: self.token_env.clone(), access, ..HttpSettings::at(parse_url(&self.url)?) })
+        let access = Access {
+            allow_http: self.allow_http,
+            ca_file: self.ca_file.clone(),
+            proxy: self.proxy.clone(),
+        };
+        Ok(HttpSettings {
+            token_env: self.token_env.clone(),
+            access,
+            ..HttpSettings::at(parse_url(&self.url)?)
+        })
     }
 }

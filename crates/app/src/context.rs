@@ -25,9 +25,16 @@ const COLUMNS: &[&[&str]] = &[
 
 /// Reads `FIELD=VALUE`.
 pub fn parse_condition(text: &str) -> Result<(String, String)> {
-    let pair = text.split_once('=').map(|(field, value)| (field.trim().to_owned(), value.trim().to_owned()));
+    let pair = text
+        .split_once('=')
+        .map(|(field, value)| (field.trim().to_owned(), value.trim().to_owned()));
     pair.filter(|(field, value)| !field.is_empty() && !value.is_empty())
-        .ok_or_else(|| Error::input(format!("{} is not a condition such as host=scanner-*", quoted(text))))
+        .ok_or_else(|| {
+            Error::input(format!(
+                "{} is not a condition such as host=scanner-*",
+                quoted(text)
+            ))
+        })
 }
 
 fn entry(row: &Map<String, Value>) -> Result<Entry> {
@@ -35,7 +42,9 @@ fn entry(row: &Map<String, Value>) -> Result<Entry> {
     let when: BTreeMap<String, String> = match row.get("when") {
         Some(Value::Object(members)) => members
             .iter()
-            .map(|(field, value)| parse_condition(&format!("{field}={}", scalar(value).unwrap_or_default())))
+            .map(|(field, value)| {
+                parse_condition(&format!("{field}={}", scalar(value).unwrap_or_default()))
+            })
             .collect(),
         _ => text("when")
             .iter()
@@ -61,16 +70,30 @@ impl App {
         let mut rows = read_table(input, &read.file, COLUMNS)?;
         rows.retain(|(_, row)| !row.contains_key("removed_at"));
         if !rows.iter().any(|(_, row)| row.contains_key("text")) {
-            return Err(
-                Error::input("it holds no entries; it needs a header with `text`, and a row for each").at(input)
-            );
+            return Err(Error::input(
+                "it holds no entries; it needs a header with `text`, and a row for each",
+            )
+            .at(input));
         }
-        let dates: Vec<_> =
-            rows.iter().map(|(place, row)| (place.as_str(), row.get("valid_from").and_then(scalar))).collect();
+        let dates: Vec<_> = rows
+            .iter()
+            .map(|(place, row)| (place.as_str(), row.get("valid_from").and_then(scalar)))
+            .collect();
         let times = parse_times(&dates, &read.time).map_err(|error| error.at(input))?;
         let dated = |((place, row), valid_from): (&(String, _), _)| {
-            Ok(Entry { valid_from, ..entry(row).map_err(|error| error.at(place).at(input))? })
+            Ok(Entry {
+                valid_from,
+                ..entry(row).map_err(|error| error.at(place).at(input))?
+            })
         };
-        Entry::add_all(&self.store, &rows.iter().zip(times).map(dated).collect::<Result<Vec<_>>>()?).await
+        Entry::add_all(
+            &self.store,
+            &rows
+                .iter()
+                .zip(times)
+                .map(dated)
+                .collect::<Result<Vec<_>>>()?,
+        )
+        .await
     }
 }

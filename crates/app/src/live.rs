@@ -62,7 +62,10 @@ struct Staff {
 impl Staff {
     /// The fallback too.
     fn agents(&self) -> Vec<&AgentSettings> {
-        [&self.agent].into_iter().chain(self.fallback.iter().map(|fallback| &fallback.agent)).collect()
+        [&self.agent]
+            .into_iter()
+            .chain(self.fallback.iter().map(|fallback| &fallback.agent))
+            .collect()
     }
 }
 
@@ -72,33 +75,57 @@ impl App {
             LiveAgent::FromReplay { run, .. } => {
                 let run = self.find_replay(run).await?;
                 let plan = Plan::load(&self.store, &run.id).await?;
-                let asked =
-                    plan.asking().and_then(|asking| Some((asking.agents.first()?.clone(), asking.fallback.clone())));
+                let asked = plan.asking().and_then(|asking| {
+                    Some((asking.agents.first()?.clone(), asking.fallback.clone()))
+                });
                 let (agent, fallback) = asked.ok_or_else(|| {
-                    Error::input(format!("the run {} scored recorded verdicts, and has no agent", run.id))
+                    Error::input(format!(
+                        "the run {} scored recorded verdicts, and has no agent",
+                        run.id
+                    ))
                 })?;
                 [&agent]
                     .into_iter()
                     .chain(fallback.iter().map(|fallback| &fallback.agent))
                     .try_for_each(|agent| self.vouch_for(agent))?;
-                self.progress.note(&format!("using {} from the run {}", agent.name, run.id));
-                Ok(Staff { agent, fallback, replay: Some((run, plan)) })
+                self.progress
+                    .note(&format!("using {} from the run {}", agent.name, run.id));
+                Ok(Staff {
+                    agent,
+                    fallback,
+                    replay: Some((run, plan)),
+                })
             }
             LiveAgent::Named(choice) => {
                 let (agents, fallback) = choice.resolve(&self.config)?;
-                let [agent] = <[_; 1]>::try_from(agents).map_err(|_| Error::input("live triage takes one --agent"))?;
+                let [agent] = <[_; 1]>::try_from(agents)
+                    .map_err(|_| Error::input("live triage takes one --agent"))?;
                 let replay = self
-                    .latest_replay_of([&agent].into_iter().chain(fallback.iter().map(|fallback| &fallback.agent)))
+                    .latest_replay_of(
+                        [&agent]
+                            .into_iter()
+                            .chain(fallback.iter().map(|fallback| &fallback.agent)),
+                    )
                     .await?;
-                Ok(Staff { agent, fallback, replay })
+                Ok(Staff {
+                    agent,
+                    fallback,
+                    replay,
+                })
             }
         }
     }
 
     /// A built-in agent knows only what it learned in a replay.
-    async fn latest_replay_of(&self, agents: impl Iterator<Item = &AgentSettings>) -> Result<Option<(Run, Plan)>> {
-        let builtins: Vec<String> =
-            agents.map(|agent| &agent.kind).filter(|kind| kind.is_builtin()).map(AgentKind::public_name).collect();
+    async fn latest_replay_of(
+        &self,
+        agents: impl Iterator<Item = &AgentSettings>,
+    ) -> Result<Option<(Run, Plan)>> {
+        let builtins: Vec<String> = agents
+            .map(|agent| &agent.kind)
+            .filter(|kind| kind.is_builtin())
+            .map(AgentKind::public_name)
+            .collect();
         if builtins.is_empty() {
             return Ok(None);
         }
@@ -132,14 +159,23 @@ impl App {
     }
 
     /// `changes` are the ways in which the path is not the replay's.
-    async fn policy(&self, request: &LiveRequest, staff: &Staff, changes: &[String]) -> Result<Policy> {
+    async fn policy(
+        &self,
+        request: &LiveRequest,
+        staff: &Staff,
+        changes: &[String],
+    ) -> Result<Policy> {
         let threshold = match (request.threshold, &request.agent, &staff.replay) {
             (None, ..) => None,
             (Some(Threshold::At(threshold)), ..) => Some(threshold),
             (Some(Threshold::Safe), LiveAgent::FromReplay { named, .. }, Some((run, _))) => {
                 let mut changes = changes.to_vec();
                 if let Some(named) = named.as_ref().filter(|named| **named != staff.agent.name) {
-                    changes.push(format!("the replay's agent is {}, not {}", staff.agent.name, quoted(named)));
+                    changes.push(format!(
+                        "the replay's agent is {}, not {}",
+                        staff.agent.name,
+                        quoted(named)
+                    ));
                 }
                 if !changes.is_empty() {
                     return Err(Error::input(format!(
@@ -152,20 +188,33 @@ impl App {
                 let report = self.finished(run.clone()).await?.document.data;
                 let safe = Figure::deserialize(&report["auto_close"]["safe_threshold"])?;
                 let threshold = safe.value().ok_or_else(|| {
-                    Error::input(format!("the run {} found no safe threshold: {}", run.id, absence(&safe)))
+                    Error::input(format!(
+                        "the run {} found no safe threshold: {}",
+                        run.id,
+                        absence(&safe)
+                    ))
                 })?;
                 Some(threshold)
             }
             (Some(Threshold::Safe), ..) => {
-                return Err(Error::input("--threshold safe needs --from-replay RUN, the run that found it"));
+                return Err(Error::input(
+                    "--threshold safe needs --from-replay RUN, the run that found it",
+                ));
             }
         };
-        Ok(Policy { threshold, hold_out: Some(request.hold_out).filter(|hold_out| hold_out.share > 0.0) })
+        Ok(Policy {
+            threshold,
+            hold_out: Some(request.hold_out).filter(|hold_out| hold_out.share > 0.0),
+        })
     }
 
     async fn live(&self, request: &mut LiveRequest, spending: Spending) -> Result<Live> {
         let staff = self.staff(&request.agent).await?;
-        let Staff { agent, fallback, replay } = &staff;
+        let Staff {
+            agent,
+            fallback,
+            replay,
+        } = &staff;
         let agents = staff.agents();
         let asking = replay.as_ref().and_then(|(_, plan)| plan.asking());
         let followed = asking.filter(|_| matches!(request.agent, LiveAgent::FromReplay { .. }));
@@ -183,7 +232,9 @@ impl App {
                 let reads_statements = agents.iter().any(|agent| !agent.kind.is_builtin());
                 let measured = MeasuredContext::new(&run.id, snapshot, reads_statements);
                 measured.check(&Entries::held_at(&self.store, Timestamp::now()).await?)?;
-                self.progress.note(&format!("closing harmless verdicts with confidence {threshold} or more"));
+                self.progress.note(&format!(
+                    "closing harmless verdicts with confidence {threshold} or more"
+                ));
                 Some(measured)
             }
             _ => None,
@@ -199,16 +250,28 @@ impl App {
             Some((run, _)) => self.connect_stored(&run.id, settings).await,
             None => Agent::connect(settings.clone(), Some(Fitted::untaught()), Purpose::Ask).await,
         };
-        let gateway = match self.config.gateway.as_ref().filter(|_| agents.iter().any(|agent| agent.kind.is_outside()))
+        let gateway = match self
+            .config
+            .gateway
+            .as_ref()
+            .filter(|_| agents.iter().any(|agent| agent.kind.is_outside()))
         {
             Some(settings) => {
                 let mut view = request.read.view.clone();
-                view.hide.extend(replay.iter().flat_map(|(_, plan)| view_for_tools(plan).hide));
-                Some(Arc::new(Gateway::listen(Tools::connect(settings, view).await?, settings).await?))
+                view.hide.extend(
+                    replay
+                        .iter()
+                        .flat_map(|(_, plan)| view_for_tools(plan).hide),
+                );
+                Some(Arc::new(
+                    Gateway::listen(Tools::connect(settings, view).await?, settings).await?,
+                ))
             }
             None => None,
         };
-        let pace = spending.pace.over(asking.map_or_else(Pace::default, |asking| asking.pace));
+        let pace = spending
+            .pace
+            .over(asking.map_or_else(Pace::default, |asking| asking.pace));
         let caller = Arc::new(Caller::new(pace, spending.budget));
         let inherited = followed.and_then(|asking| asking.verifying.clone());
         let verifying = request.verifying.clone().or(inherited);
@@ -220,15 +283,19 @@ impl App {
                     .await?
                     .into_iter()
                     .find(|run| run.kind == "replay" && run.status == RunStatus::Completed);
-                let history = replay.as_ref().map(|(run, _)| run).or(latest.as_ref()).map(|run| run.id.clone());
-                self.progress.note(
-                    &history
-                        .as_ref()
-                        .map_or("warning: there is no replay whose history the probes could ask".to_owned(), |id| {
-                            format!("the probes ask the history of the run {id}")
-                        }),
-                );
-                Some(self.second_look(below, &Evidence { data, history }, &caller).await?)
+                let history = replay
+                    .as_ref()
+                    .map(|(run, _)| run)
+                    .or(latest.as_ref())
+                    .map(|run| run.id.clone());
+                self.progress.note(&history.as_ref().map_or(
+                    "warning: there is no replay whose history the probes could ask".to_owned(),
+                    |id| format!("the probes ask the history of the run {id}"),
+                ));
+                Some(
+                    self.second_look(below, &Evidence { data, history }, &caller)
+                        .await?,
+                )
             }
             None => None,
         };
@@ -236,7 +303,10 @@ impl App {
             mode: Mode::Live,
             agent: connect(agent).await?,
             fallback: match &fallback {
-                Some(fallback) => Some(Fallback { agent: connect(&fallback.agent).await?, below: fallback.below }),
+                Some(fallback) => Some(Fallback {
+                    agent: connect(&fallback.agent).await?,
+                    below: fallback.below,
+                }),
                 None => None,
             },
             caller,
@@ -257,8 +327,16 @@ impl App {
             history,
             measured,
             cache_for: request.cache_for,
-            webhook: self.config.webhook()?.map(|webhook| Webhook::connect(&webhook, pace.retries)).transpose()?,
-            concurrency: if agents.iter().all(|agent| agent.kind.is_builtin()) { QUEUE } else { pace.concurrency },
+            webhook: self
+                .config
+                .webhook()?
+                .map(|webhook| Webhook::connect(&webhook, pace.retries))
+                .transpose()?,
+            concurrency: if agents.iter().all(|agent| agent.kind.is_builtin()) {
+                QUEUE
+            } else {
+                pace.concurrency
+            },
             in_order: matches!(request.input, Input::File(_)),
         })
     }
@@ -269,10 +347,17 @@ impl App {
         input: Input,
         read: ReadOptions,
     ) -> (mpsc::Receiver<Arrival>, oneshot::Receiver<Result<()>>) {
-        let ((arrivals, queue), (ended, outcome), progress) =
-            (mpsc::channel(QUEUE), oneshot::channel(), self.progress.clone());
+        let ((arrivals, queue), (ended, outcome), progress) = (
+            mpsc::channel(QUEUE),
+            oneshot::channel(),
+            self.progress.clone(),
+        );
         std::thread::spawn(move || {
-            let send = |arrival| arrivals.blocking_send(arrival).map_err(|_| Error::unavailable("triage has stopped"));
+            let send = |arrival| {
+                arrivals
+                    .blocking_send(arrival)
+                    .map_err(|_| Error::unavailable("triage has stopped"))
+            };
             let _ = ended.send(read_live(&input, &read, &mut |item| match item {
                 LiveItem::Finding(finding) => send(Ok(*finding)),
                 LiveItem::Unreadable(message) => send(Err(message)),
@@ -307,11 +392,18 @@ impl App {
                 }
                 emit(decisions)
             };
-            live.clone().run(arrivals, &self.cancel, &*self.progress, count_and_emit).await
+            live.clone()
+                .run(arrivals, &self.cancel, &*self.progress, count_and_emit)
+                .await
         };
         let delivering = async {
-            let Some(webhook) = &live.webhook else { return Ok(None) };
-            let warn = |failure: &str| self.progress.note(&format!("warning: the webhook failed: {failure}"));
+            let Some(webhook) = &live.webhook else {
+                return Ok(None);
+            };
+            let warn = |failure: &str| {
+                self.progress
+                    .note(&format!("warning: the webhook failed: {failure}"))
+            };
             self.cancel
                 .run_until_cancelled(webhook.keep_delivering(&self.store, &finished, warn))
                 .await
@@ -321,11 +413,14 @@ impl App {
         self.warn_of_outbox(failure?).await?;
         if let Some(halt) = halt? {
             let error = Error::from(halt);
-            let message =
-                format!("{error}\nTo go on, give the same findings again; what was decided is not asked twice.");
+            let message = format!(
+                "{error}\nTo go on, give the same findings again; what was decided is not asked twice."
+            );
             return Err(Error { message, ..error });
         }
-        reading.await.map_err(|_| Error::unavailable("the reader crashed"))??;
+        reading
+            .await
+            .map_err(|_| Error::unavailable("the reader crashed"))??;
         self.progress.note(&tally.describe());
         if tally.agent_is_down() && tally.errors < tally.all {
             return Err(Error::unavailable(format!(
@@ -336,15 +431,24 @@ impl App {
             )));
         }
         match tally.last_error.filter(|_| tally.errors == tally.all) {
-            Some(error) => Err(Error::unavailable(format!("every finding failed. The last error: {error}"))),
+            Some(error) => Err(Error::unavailable(format!(
+                "every finding failed. The last error: {error}"
+            ))),
             None => Ok(()),
         }
     }
 
     /// Sends the write-backs that are waiting, if there is a webhook.
     pub async fn deliver_outbox(&self) -> Result<()> {
-        let Some(settings) = self.config.webhook()? else { return Ok(()) };
-        self.warn_of_outbox(Webhook::connect(&settings, Pace::default().retries)?.deliver(&self.store).await?).await
+        let Some(settings) = self.config.webhook()? else {
+            return Ok(());
+        };
+        self.warn_of_outbox(
+            Webhook::connect(&settings, Pace::default().retries)?
+                .deliver(&self.store)
+                .await?,
+        )
+        .await
     }
 
     async fn warn_of_outbox(&self, failure: Option<String>) -> Result<()> {
@@ -376,7 +480,11 @@ impl Tally {
     fn add(&mut self, decision: &Decision) {
         if !decision.replayed && !decision.asked().is_empty() {
             let has_failed = decision.error.is_some() && !decision.was_filtered();
-            self.failures_in_a_row = if has_failed { self.failures_in_a_row + 1 } else { 0 };
+            self.failures_in_a_row = if has_failed {
+                self.failures_in_a_row + 1
+            } else {
+                0
+            };
         }
         self.all += 1;
         self.closed += u64::from(decision.action == Action::Close);
@@ -387,8 +495,13 @@ impl Tally {
     }
 
     fn describe(&self) -> String {
-        let [closed, queued, escalated, errors] =
-            [self.closed, self.queued, self.all - self.closed - self.queued, self.errors].map(count);
+        let [closed, queued, escalated, errors] = [
+            self.closed,
+            self.queued,
+            self.all - self.closed - self.queued,
+            self.errors,
+        ]
+        .map(count);
         format!(
             "{}: {closed} closed, {queued} queued for approval, {escalated} escalated ({errors} for an error)",
             plural(self.all, "decision")

@@ -17,44 +17,74 @@ use sha2::{Digest, Sha256};
 use crate::{App, LiveRequest};
 
 /// An argument with one of these endings is a command's code. Any other file may be its data, which may change.
-const SCRIPT_ENDINGS: [&str; 13] =
-    ["py", "js", "mjs", "cjs", "ts", "sh", "bash", "rb", "pl", "php", "lua", "ps1", "jar"];
+const SCRIPT_ENDINGS: [&str; 13] = [
+    "py", "js", "mjs", "cjs", "ts", "sh", "bash", "rb", "pl", "php", "lua", "ps1", "jar",
+];
 
 fn digest_of_file(path: &str) -> Option<String> {
     if !Path::new(path).is_file() {
         return None;
     }
     let bytes = std::fs::read(path).ok()?;
-    Some(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+    Some(
+        Sha256::digest(bytes)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect(),
+    )
 }
 
 /// The words of a command agent that name its code: a program given by its path, and scripts.
 fn programs_of(agent: &AgentSettings) -> Vec<&String> {
-    let AgentKind::Exec(exec) = &agent.kind else { return Vec::new() };
+    let AgentKind::Exec(exec) = &agent.kind else {
+        return Vec::new();
+    };
     let is_script = |word: &&String| {
         let ending = Path::new(word).extension().unwrap_or_default();
-        SCRIPT_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
+        SCRIPT_ENDINGS
+            .iter()
+            .any(|known| ending.eq_ignore_ascii_case(known))
     };
-    let program = exec.words.first().filter(|word| word.contains(std::path::is_separator));
-    program.into_iter().chain(exec.words.iter().skip(1).filter(is_script)).collect()
+    let program = exec
+        .words
+        .first()
+        .filter(|word| word.contains(std::path::is_separator));
+    program
+        .into_iter()
+        .chain(exec.words.iter().skip(1).filter(is_script))
+        .collect()
 }
 
 /// A digest of each file that holds the code of one of these agents.
-pub(crate) fn digest_programs<'a>(agents: impl Iterator<Item = &'a AgentSettings>) -> BTreeMap<String, String> {
-    agents.flat_map(programs_of).filter_map(|path| Some((path.clone(), digest_of_file(path)?))).collect()
+pub(crate) fn digest_programs<'a>(
+    agents: impl Iterator<Item = &'a AgentSettings>,
+) -> BTreeMap<String, String> {
+    agents
+        .flat_map(programs_of)
+        .filter_map(|path| Some((path.clone(), digest_of_file(path)?)))
+        .collect()
 }
 
 fn changed_programs(asking: &Asking, agents: &[&AgentSettings]) -> Vec<String> {
     let has_changed = |path: &&String| {
-        asking.programs.get(*path).is_some_and(|measured| digest_of_file(path).as_ref() != Some(measured))
+        asking
+            .programs
+            .get(*path)
+            .is_some_and(|measured| digest_of_file(path).as_ref() != Some(measured))
     };
     let programs = agents.iter().flat_map(|agent| programs_of(agent));
-    programs.filter(has_changed).map(|path| format!("the agent's file {} has changed", quoted(path))).collect()
+    programs
+        .filter(has_changed)
+        .map(|path| format!("the agent's file {} has changed", quoted(path)))
+        .collect()
 }
 
 fn changed_view(measured: &ViewRules, live: &ViewRules) -> Vec<String> {
     let mut changes = Vec::new();
-    for (flag, measured, live) in [("--hide", &measured.hide, &live.hide), ("--show", &measured.show, &live.show)] {
+    for (flag, measured, live) in [
+        ("--hide", &measured.hide, &live.hide),
+        ("--show", &measured.show, &live.show),
+    ] {
         for name in live.iter().filter(|name| !measured.contains(name)) {
             changes.push(format!("the replay had no {flag} {}", quoted(name)));
         }
@@ -64,11 +94,17 @@ fn changed_view(measured: &ViewRules, live: &ViewRules) -> Vec<String> {
 
 fn changed_verifier(measured: Option<&Verifying>, live: &Verifying) -> Vec<String> {
     let Some(measured) = measured else {
-        return vec![format!("the replay had no --verify-below, and this has {}", live.below)];
+        return vec![format!(
+            "the replay had no --verify-below, and this has {}",
+            live.below
+        )];
     };
     let mut changes = Vec::new();
     if measured.below != live.below {
-        changes.push(format!("the replay had --verify-below {}, and this has {}", measured.below, live.below));
+        changes.push(format!(
+            "the replay had --verify-below {}, and this has {}",
+            measured.below, live.below
+        ));
     }
     let real_path = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
     if measured.data.as_ref().map(real_path) != live.data.as_ref().map(real_path) {
@@ -132,8 +168,12 @@ impl App {
             changes.extend(changed_verifier(asking.verifying.as_ref(), live));
         }
         // A replay that recorded no sources vouches for none.
-        if asking.verifying.is_some() && !self.has_sources(asking.sources.as_ref().unwrap_or(&json!({})))? {
-            changes.push("the configuration's sources are not those that the replay recorded".to_owned());
+        if asking.verifying.is_some()
+            && !self.has_sources(asking.sources.as_ref().unwrap_or(&json!({})))?
+        {
+            changes.push(
+                "the configuration's sources are not those that the replay recorded".to_owned(),
+            );
         }
         if agents.iter().any(|agent| agent.kind.is_outside()) {
             let measured = self.measured_gateway(asking).await?.unwrap_or_default();

@@ -45,11 +45,15 @@ impl ServerSettings {
         let host = url.host_str().unwrap_or_default();
         let named = [
             url.port().is_none().then(|| host.to_owned()),
-            url.port_or_known_default().map(|port| format!("{host}:{port}")),
+            url.port_or_known_default()
+                .map(|port| format!("{host}:{port}")),
         ];
-        self.allowed_hosts
-            .iter()
-            .any(|allowed| named.iter().flatten().any(|named| probative_core::text::fits(allowed, named)))
+        self.allowed_hosts.iter().any(|allowed| {
+            named
+                .iter()
+                .flatten()
+                .any(|named| probative_core::text::fits(allowed, named))
+        })
     }
 }
 
@@ -78,7 +82,9 @@ mod tests {
     #[test]
     fn a_host_is_allowed_whole_and_on_its_port() {
         let settings = ServerSettings {
-            allowed_hosts: ["*.corp.example", "siem.example:8089"].map(str::to_owned).into(),
+            allowed_hosts: ["*.corp.example", "siem.example:8089"]
+                .map(str::to_owned)
+                .into(),
             ..Default::default()
         };
         let allows = |url: &str| settings.allows(&url.parse().unwrap());

@@ -60,7 +60,12 @@ pub(crate) fn check_gates(plan: &Plan, gates: &[Gate]) -> Result<()> {
 
 impl App {
     /// Finds what would stop the run for want of a key or a file, before the history is read.
-    async fn asking(&self, request: &ReplayRequest, spending: &Spending, purpose: Purpose) -> Result<Asking> {
+    async fn asking(
+        &self,
+        request: &ReplayRequest,
+        spending: &Spending,
+        purpose: Purpose,
+    ) -> Result<Asking> {
         let (agents, fallback) = request.agents.resolve(&self.config)?;
         let mut asking = Asking {
             agents,
@@ -72,19 +77,27 @@ impl App {
             view: Default::default(),
             frozen: Default::default(),
             verifying: request.verifying.clone(),
-            sources: request.verifying.as_ref().map(|_| self.configured_sources()),
+            sources: request
+                .verifying
+                .as_ref()
+                .map(|_| self.configured_sources()),
             programs: BTreeMap::new(),
         };
         asking.programs = digest_programs(asking.every_agent());
         spending.check(asking.every_agent())?;
-        for agent in asking.every_agent().filter(|agent| !agent.kind.is_builtin()) {
+        for agent in asking
+            .every_agent()
+            .filter(|agent| !agent.kind.is_builtin())
+        {
             Agent::connect(agent.clone(), None, purpose).await?;
         }
         let has_outside_agent = asking.every_agent().any(|agent| agent.kind.is_outside());
         asking.gateway = self.config.gateway.clone().filter(|_| has_outside_agent);
         if let Some(run) = &request.tools_from {
             if !has_outside_agent {
-                return Err(Error::input("--tools-from is for an agent with a URL or a command; no other uses tools"));
+                return Err(Error::input(
+                    "--tools-from is for an agent with a URL or a command; no other uses tools",
+                ));
             }
             asking.tools_from = Some(self.find_replay(run).await?.id);
             asking.gateway.get_or_insert_default();
@@ -93,22 +106,46 @@ impl App {
     }
 
     /// Reads the history and stores the run, with no call to an agent.
-    pub async fn start_replay(&self, request: ReplayRequest, spending: Spending, gates: &[Gate]) -> Result<Run> {
+    pub async fn start_replay(
+        &self,
+        request: ReplayRequest,
+        spending: Spending,
+        gates: &[Gate],
+    ) -> Result<Run> {
         self.check_name(request.name.as_deref()).await?;
         let asking = self.asking(&request, &spending, Purpose::Ask).await?;
-        let history = self.read_history(&request.source, &request.read, asking.pace.retries).await?;
+        let history = self
+            .read_history(&request.source, &request.read, asking.pace.retries)
+            .await?;
         let draft = Draft::of_history(&history, asking, request.options, &self.store).await?;
         check_gates(&draft.plan, gates)?;
-        let tools = self.gateway_for(&draft.plan).await?.map(|gateway| gateway.catalog()).transpose()?;
+        let tools = self
+            .gateway_for(&draft.plan)
+            .await?
+            .map(|gateway| gateway.catalog())
+            .transpose()?;
         self.progress.begin("preparing", 0, None);
-        let precedents = (Precedents::PART.to_owned(), serde_json::to_string(&Precedents::of(draft.training()))?);
-        let stored = draft.store(&self.store, request.name.as_deref(), tools, Some(precedents)).await;
+        let precedents = (
+            Precedents::PART.to_owned(),
+            serde_json::to_string(&Precedents::of(draft.training()))?,
+        );
+        let stored = draft
+            .store(
+                &self.store,
+                request.name.as_deref(),
+                tools,
+                Some(precedents),
+            )
+            .await;
         self.progress.end();
         stored.map(|(run, _)| run)
     }
 
     async fn gateway_for(&self, plan: &Plan) -> Result<Option<Arc<Gateway>>> {
-        let Some((asking, settings)) = plan.asking().and_then(|asking| Some((asking, asking.gateway.as_ref()?))) else {
+        let Some((asking, settings)) = plan
+            .asking()
+            .and_then(|asking| Some((asking, asking.gateway.as_ref()?)))
+        else {
             return Ok(None);
         };
         let tools = match &asking.tools_from {
@@ -118,8 +155,17 @@ impl App {
         Ok(Some(Arc::new(Gateway::listen(tools, settings).await?)))
     }
 
-    pub(crate) async fn connect_stored(&self, run_id: &str, agent: &AgentSettings) -> Result<Agent> {
-        Agent::connect(agent.clone(), Plan::fitted(&self.store, run_id, agent).await?, Purpose::Ask).await
+    pub(crate) async fn connect_stored(
+        &self,
+        run_id: &str,
+        agent: &AgentSettings,
+    ) -> Result<Agent> {
+        Agent::connect(
+            agent.clone(),
+            Plan::fitted(&self.store, run_id, agent).await?,
+            Purpose::Ask,
+        )
+        .await
     }
 
     /// One agent on the triage path, with the context and the tools that a replay froze.
@@ -132,11 +178,13 @@ impl App {
     ) -> Result<ReplayJob> {
         let (replay_id, plan) = replay;
         let snapshot = plan.snapshot(&self.store, replay_id).await?;
-        let snapshot = snapshot.ok_or_else(|| Error::input(format!("the run {replay_id} asked no agent")))?;
+        let snapshot =
+            snapshot.ok_or_else(|| Error::input(format!("the run {replay_id} asked no agent")))?;
         let fallback = match fallback {
-            Some(fallback) => {
-                Some(Fallback { agent: self.connect_stored(replay_id, &fallback.agent).await?, below: fallback.below })
-            }
+            Some(fallback) => Some(Fallback {
+                agent: self.connect_stored(replay_id, &fallback.agent).await?,
+                below: fallback.below,
+            }),
             None => None,
         };
         let triage = Triage {
@@ -144,24 +192,51 @@ impl App {
             agent: self.connect_stored(replay_id, agent).await?,
             fallback,
             caller: share.caller.clone(),
-            policy: Policy { threshold: Some(plan.scoring.threshold), hold_out: None },
+            policy: Policy {
+                threshold: Some(plan.scoring.threshold),
+                hold_out: None,
+            },
             gateway: self.gateway_for(plan).await?,
             second_look: match plan.asking().and_then(|asking| asking.verifying.clone()) {
                 Some(Verifying { below, data }) => Some(
-                    self.second_look(below, &Evidence { data, history: Some(replay_id.to_owned()) }, &share.caller)
-                        .await?,
+                    self.second_look(
+                        below,
+                        &Evidence {
+                            data,
+                            history: Some(replay_id.to_owned()),
+                        },
+                        &share.caller,
+                    )
+                    .await?,
                 ),
                 None => None,
             },
         };
-        Ok(ReplayJob { run_id: share.run.id.clone(), triage, snapshot: Arc::new(snapshot) })
+        Ok(ReplayJob {
+            run_id: share.run.id.clone(),
+            triage,
+            snapshot: Arc::new(snapshot),
+        })
     }
 
-    pub(crate) async fn work_on_replay(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
-        let Some(asking) = plan.asking() else { return Ok(None) };
+    pub(crate) async fn work_on_replay(
+        &self,
+        share: &Share<'_>,
+        plan: &Plan,
+    ) -> Result<Option<Halt>> {
+        let Some(asking) = plan.asking() else {
+            return Ok(None);
+        };
         self.check_sources(&share.run.id, asking)?;
         for (index, settings) in (0..).zip(&asking.agents) {
-            let job = self.shadow_job(share, (&share.run.id, plan), settings, asking.fallback.as_ref()).await?;
+            let job = self
+                .shadow_job(
+                    share,
+                    (&share.run.id, plan),
+                    settings,
+                    asking.fallback.as_ref(),
+                )
+                .await?;
             let mut part = self.part(share, index, asking.repeats);
             if settings.kind.is_builtin() && asking.fallback.is_none() {
                 part.concurrency = BUILTIN_CONCURRENCY;
@@ -175,12 +250,20 @@ impl App {
 
     pub(crate) async fn replay_document(&self, run: &Run, plan: &Plan) -> Result<Document> {
         let report = Report::new(plan, Sheet::load(&self.store, &run.id, plan).await?);
-        let has_failed =
-            |report: &&Report| report.counts.errored == report.counts.labelled && report.counts.errored > 0;
-        if let Some(failed) = std::iter::once(&report).chain(&report.other_agents).find(has_failed) {
+        let has_failed = |report: &&Report| {
+            report.counts.errored == report.counts.labelled && report.counts.errored > 0
+        };
+        if let Some(failed) = std::iter::once(&report)
+            .chain(&report.other_agents)
+            .find(has_failed)
+        {
             let commonest = failed.errors.first().map_or("", |(error, _)| error);
-            let retry =
-                plan.asking().map(|_| format!("\nTo ask again: probative replay --resume {} --retry-errors", run.id));
+            let retry = plan.asking().map(|_| {
+                format!(
+                    "\nTo ask again: probative replay --resume {} --retry-errors",
+                    run.id
+                )
+            });
             return Err(Error::unavailable(format!(
                 "{} failed on all {} findings. The commonest error: {commonest}{}",
                 failed.agent,
@@ -199,11 +282,20 @@ impl App {
     /// How a history is read, and what a replay of it would take. Nothing is called or stored.
     pub async fn preview(&self, request: ReplayRequest, spending: Spending) -> Result<Preview> {
         let asking = self.asking(&request, &spending, Purpose::Preview).await?;
-        let history = self.read_history(&request.source, &request.read, asking.pace.retries).await?;
-        let (plan, mut labels) =
-            (Draft::of_history(&history, asking, request.options, &self.store).await?.plan, BTreeMap::new());
+        let history = self
+            .read_history(&request.source, &request.read, asking.pace.retries)
+            .await?;
+        let (plan, mut labels) = (
+            Draft::of_history(&history, asking, request.options, &self.store)
+                .await?
+                .plan,
+            BTreeMap::new(),
+        );
         for closure in history.findings.iter().map(|closed| &closed.closure) {
-            labels.entry(excerpt(&closure.label_text, 200)).or_insert((closure.label, 0)).1 += 1;
+            labels
+                .entry(excerpt(&closure.label_text, 200))
+                .or_insert((closure.label, 0))
+                .1 += 1;
         }
         let labels = labels
             .into_iter()
@@ -219,34 +311,76 @@ impl App {
     }
 
     /// The counts, the split, the number of calls and one request for each agent. Nothing is called or stored.
-    pub async fn dry_run(&self, request: ReplayRequest, spending: Spending, gates: &[Gate]) -> Result<String> {
+    pub async fn dry_run(
+        &self,
+        request: ReplayRequest,
+        spending: Spending,
+        gates: &[Gate],
+    ) -> Result<String> {
         let asking = self.asking(&request, &spending, Purpose::Preview).await?;
-        let history = self.read_history(&request.source, &request.read, asking.pace.retries).await?;
-        let draft = Draft::of_history(&history, asking.clone(), request.options, &self.store).await?;
+        let history = self
+            .read_history(&request.source, &request.read, asking.pace.retries)
+            .await?;
+        let draft =
+            Draft::of_history(&history, asking.clone(), request.options, &self.store).await?;
         check_gates(&draft.plan, gates)?;
         let census = draft.plan.census;
         let mut lines = vec![
             "Dry run: no agent was called and nothing was stored.".to_owned(),
-            format!("Read: {}, {} labelled", plural(census.findings_read, "finding"), count(census.findings_labelled)),
-            format!("Training window: {}", plural(census.train_findings, "finding")),
-            format!("Test window: {}, {} unlabeled", plural(census.test_findings, "finding"), count(census.unlabeled)),
+            format!(
+                "Read: {}, {} labelled",
+                plural(census.findings_read, "finding"),
+                count(census.findings_labelled)
+            ),
+            format!(
+                "Training window: {}",
+                plural(census.train_findings, "finding")
+            ),
+            format!(
+                "Test window: {}, {} unlabeled",
+                plural(census.test_findings, "finding"),
+                count(census.unlabeled)
+            ),
         ];
-        lines.extend(draft.plan.split.iter().map(|split| format!("Cut: {}", split.cut)));
-        lines.push(format!("Calls: {}, before any retry", count(draft.plan.tasks())));
         lines.extend(
-            asking.fallback.iter().map(|fallback| format!("Calls to {}: at most as many again", fallback.agent.name)),
+            draft
+                .plan
+                .split
+                .iter()
+                .map(|split| format!("Cut: {}", split.cut)),
+        );
+        lines.push(format!(
+            "Calls: {}, before any retry",
+            count(draft.plan.tasks())
+        ));
+        lines.extend(
+            asking
+                .fallback
+                .iter()
+                .map(|fallback| format!("Calls to {}: at most as many again", fallback.agent.name)),
         );
         lines.extend(history.notes.withheld.iter().map(|withheld| {
-            format!("Withheld: {} ({})", excerpt(&withheld.field, 200), excerpt(&withheld.reason, 200))
+            format!(
+                "Withheld: {} ({})",
+                excerpt(&withheld.field, 200),
+                excerpt(&withheld.reason, 200)
+            )
         }));
         if let Some((finding, context)) = draft.first_question() {
             for settings in asking.every_agent() {
                 let mut question = TriageRequest::new(PLACEHOLDER, Mode::Shadow, finding, &context);
                 let has_gateway = asking.gateway.is_some() && settings.kind.is_outside();
-                question.gateway = has_gateway.then(|| probative_agent::Gateway { url: PLACEHOLDER.to_owned() });
-                let agent = Agent::connect(settings.clone(), Some(Fitted::untaught()), Purpose::Preview).await?;
+                question.gateway = has_gateway.then(|| probative_agent::Gateway {
+                    url: PLACEHOLDER.to_owned(),
+                });
+                let agent =
+                    Agent::connect(settings.clone(), Some(Fitted::untaught()), Purpose::Preview)
+                        .await?;
                 let (destination, body) = agent.preview(&question).await?;
-                lines.push(format!("\nThe first request for {} ({destination}):\n{body}", settings.name));
+                lines.push(format!(
+                    "\nThe first request for {} ({destination}):\n{body}",
+                    settings.name
+                ));
             }
         }
         Ok(lines.join("\n") + "\n")

@@ -12,15 +12,27 @@ use crate::Config;
 
 /// For a document that we write: a field is required if it is always written.
 fn written<T: JsonSchema>() -> Schema {
-    SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<T>()
+    SchemaSettings::default()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<T>()
 }
 
 pub fn schemas() -> Vec<(&'static str, Schema)> {
     vec![
         ("approval-v1", written::<Approval>()),
-        ("attack-case-v1", written::<probative_attack::ExportedCase>()),
-        ("attack-compare-report-v1", written::<probative_attack::Comparison>()),
-        ("attack-report-v1", written::<probative_attack::PublishedReport>()),
+        (
+            "attack-case-v1",
+            written::<probative_attack::ExportedCase>(),
+        ),
+        (
+            "attack-compare-report-v1",
+            written::<probative_attack::Comparison>(),
+        ),
+        (
+            "attack-report-v1",
+            written::<probative_attack::PublishedReport>(),
+        ),
         ("attack-rules-v1", schema_for!(probative_suite::Rules)),
         ("attack-suite-v1", schema_for!(probative_suite::Suite)),
         ("bundle-v1", written::<Bundle<Payload>>()),
@@ -28,11 +40,17 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         ("config-v1", schema_for!(Config)),
         ("replay-decision-v1", written::<ExportedDecision>()),
         ("replay-report-v1", written::<Report>()),
-        ("target-evidence-v1", schema_for!(probative_evidence::read::TargetEvidence)),
+        (
+            "target-evidence-v1",
+            schema_for!(probative_evidence::read::TargetEvidence),
+        ),
         ("triage-decision-v1", written::<Decision>()),
         ("triage-v1-reply", schema_for!(TriageReply)),
         ("triage-v1-request", written::<TriageRequest<'_>>()),
-        ("verify-artifact-v1", written::<probative_verify::Artifact>()),
+        (
+            "verify-artifact-v1",
+            written::<probative_verify::Artifact>(),
+        ),
         ("verify-case-v1", schema_for!(probative_verify::Case)),
         ("verify-report-v1", written::<probative_verify::Report>()),
         ("write-back-v1", written::<WriteBack<'_>>()),

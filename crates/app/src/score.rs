@@ -20,22 +20,37 @@ pub struct ScoreRequest {
 
 impl App {
     pub async fn score(&self, request: ScoreRequest, gates: &[Gate]) -> Result<Finished> {
-        let ScoreRequest { input, read, verdicts, confidence_scale, labels, options, name } = request;
+        let ScoreRequest {
+            input,
+            read,
+            verdicts,
+            confidence_scale,
+            labels,
+            options,
+            name,
+        } = request;
         self.check_name(name.as_deref()).await?;
         self.progress.begin("reading", 0, None);
         let recorded = read_verdicts(&input, &read, &confidence_scale, labels.is_some());
         self.progress.end();
         let recorded = recorded?;
-        recorded.remarks.iter().for_each(|remark| self.progress.note(remark));
+        recorded
+            .remarks
+            .iter()
+            .for_each(|remark| self.progress.note(remark));
 
         let history;
         let labels = match labels {
             None => LabelSource::Own,
-            Some((Input::Stdin, _)) => return Err(Error::input("--labels needs a file, not standard input")),
+            Some((Input::Stdin, _)) => {
+                return Err(Error::input("--labels needs a file, not standard input"));
+            }
             Some((input, map)) => {
                 let read = ReadOptions { map, ..read };
-                let own_flag =
-                    |error: Error| Error { message: error.message.replace("--map ", "--labels-map "), ..error };
+                let own_flag = |error: Error| Error {
+                    message: error.message.replace("--map ", "--labels-map "),
+                    ..error
+                };
                 match read_corrections(&input, &read) {
                     Ok(Some(corrections)) => {
                         self.progress.note(&format!(
@@ -44,9 +59,14 @@ impl App {
                         LabelSource::Corrected(corrections)
                     }
                     // A vendor's export has none of the usual columns, and is a history all the same.
-                    Err(error) if !probative_connectors::is_export(&input, &read) => return Err(own_flag(error)),
+                    Err(error) if !probative_connectors::is_export(&input, &read) => {
+                        return Err(own_flag(error));
+                    }
                     _ => {
-                        history = self.read_history(&Source::File(input), &read, 0).await.map_err(own_flag)?;
+                        history = self
+                            .read_history(&Source::File(input), &read, 0)
+                            .await
+                            .map_err(own_flag)?;
                         LabelSource::History(&history)
                     }
                 }
@@ -54,7 +74,9 @@ impl App {
         };
         let draft = Draft::of_verdicts(recorded, labels, verdicts, options)?;
         check_gates(&draft.plan, gates)?;
-        let (run, _) = draft.store(&self.store, name.as_deref(), None, None).await?;
+        let (run, _) = draft
+            .store(&self.store, name.as_deref(), None, None)
+            .await?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await
     }

@@ -35,9 +35,17 @@ pub struct Spending {
 }
 
 impl Spending {
-    pub(crate) fn check<'a>(&self, mut agents: impl Iterator<Item = &'a AgentSettings>) -> Result<()> {
-        let is_unpriced = |agent: &&AgentSettings| matches!(agent.kind, AgentKind::Model(_)) && agent.price.is_none();
-        match agents.find(is_unpriced).filter(|_| self.budget.max_cost.is_some()) {
+    pub(crate) fn check<'a>(
+        &self,
+        mut agents: impl Iterator<Item = &'a AgentSettings>,
+    ) -> Result<()> {
+        let is_unpriced = |agent: &&AgentSettings| {
+            matches!(agent.kind, AgentKind::Model(_)) && agent.price.is_none()
+        };
+        match agents
+            .find(is_unpriced)
+            .filter(|_| self.budget.max_cost.is_some())
+        {
             Some(agent) => Err(Error::input(format!(
                 "--max-cost needs a price for {}; give it with --price INPUT,OUTPUT",
                 agent.name

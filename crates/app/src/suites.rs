@@ -15,21 +15,28 @@ const LARGEST_SUITE: usize = 64 * MIB;
 
 /// One that ships in the binary, or a file.
 pub fn load_suite(reference: &str) -> Result<Suite> {
-    match BUILTIN.iter().find(|(name, _)| name.eq_ignore_ascii_case(reference)) {
+    match BUILTIN
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(reference))
+    {
         Some((_, text)) => Suite::parse(text),
         None if reference.starts_with("builtin:") => Err(Error::input(format!(
             "there is no suite {}; there are {}",
             quoted(reference),
             BUILTIN.map(|(name, _)| name).join(", ")
         ))),
-        None => {
-            Suite::parse(&read_text_up_to(Path::new(reference), LARGEST_SUITE)?).map_err(|error| error.at(reference))
-        }
+        None => Suite::parse(&read_text_up_to(Path::new(reference), LARGEST_SUITE)?)
+            .map_err(|error| error.at(reference)),
     }
 }
 
 pub fn import_files(paths: &[PathBuf]) -> Result<Imported> {
-    let read = |path: &PathBuf| Ok((path.display().to_string(), read_text_up_to(path, LARGEST_SUITE)?));
+    let read = |path: &PathBuf| {
+        Ok((
+            path.display().to_string(),
+            read_text_up_to(path, LARGEST_SUITE)?,
+        ))
+    };
     probative_suite::import(&paths.iter().map(read).collect::<Result<Vec<_>>>()?)
 }
 
@@ -49,6 +56,11 @@ impl App {
             )));
         }
         let name = format!("regressions from {}", plan.suite.name);
-        Ok(Suite { name, level: plan.level, cases, ..plan.suite })
+        Ok(Suite {
+            name,
+            level: plan.level,
+            cases,
+            ..plan.suite
+        })
     }
 }

@@ -14,7 +14,9 @@ use probative_runner::{Caller, Halt, Pace, drive};
 use probative_store::Run;
 use probative_telemetry::{SourceSettings, Sources};
 use probative_triage::{SecondLook, Verification};
-use probative_verify::{Advisor, Case, Plan, Precedents, Query, Reading, Relation, Verifier, VerifyJob, is_doubtful};
+use probative_verify::{
+    Advisor, Case, Plan, Precedents, Query, Reading, Relation, Verifier, VerifyJob, is_doubtful,
+};
 use serde_json::{Value, json};
 
 use crate::runs::Share;
@@ -52,24 +54,45 @@ impl SecondLook for DoubtfulVerdicts {
         answer: &'a mut Answer,
     ) -> BoxFuture<'a, Result<Option<Verification>, Halt>> {
         Box::pin(async move {
-            let (first_verdict, first_confidence) =
-                (answer.verdict, answer.confidence.filter(|_| answer.verdict.known().is_some()));
+            let (first_verdict, first_confidence) = (
+                answer.verdict,
+                answer
+                    .confidence
+                    .filter(|_| answer.verdict.known().is_some()),
+            );
             if !is_doubtful(first_confidence, self.below) {
                 return Ok(None);
             }
             let artifact = self
                 .verifier
-                .verify_finding(&Case::of_finding(finding, as_of, first_verdict.known(), first_confidence))
+                .verify_finding(&Case::of_finding(
+                    finding,
+                    as_of,
+                    first_verdict.known(),
+                    first_confidence,
+                ))
                 .await?;
-            if let Some(label) = artifact.category.disposition().filter(|label| first_verdict.known() != Some(*label)) {
-                *answer = Answer::new(Verdict::Known(label), Some(artifact.confidence), artifact.summary.clone());
+            if let Some(label) = artifact
+                .category
+                .disposition()
+                .filter(|label| first_verdict.known() != Some(*label))
+            {
+                *answer = Answer::new(
+                    Verdict::Known(label),
+                    Some(artifact.confidence),
+                    artifact.summary.clone(),
+                );
             }
             Ok(Some(Verification {
                 first_verdict,
                 first_confidence,
                 result: Relation::name(artifact.relation).to_owned(),
                 summary: artifact.summary,
-                evidence: artifact.evidence.into_iter().map(|evidence| (evidence.query, evidence.excerpt)).collect(),
+                evidence: artifact
+                    .evidence
+                    .into_iter()
+                    .map(|evidence| (evidence.query, evidence.excerpt))
+                    .collect(),
                 probes: artifact.questions.len() as u32,
                 model_calls: artifact.method.model_calls,
             }))
@@ -81,17 +104,30 @@ impl App {
     /// `--data` comes before the configuration's, as the empty name does.
     fn sources(&self, data: Option<&PathBuf>) -> BTreeMap<String, SourceSettings> {
         let data = data.map(|folder| {
-            (String::new(), SourceSettings::snapshot(std::path::absolute(folder).unwrap_or(folder.clone())))
+            (
+                String::new(),
+                SourceSettings::snapshot(std::path::absolute(folder).unwrap_or(folder.clone())),
+            )
         });
         self.config.sources().chain(data).collect()
     }
 
-    async fn verify_plan(&self, evidence: &Evidence, planner: &AgentChoice, pace: Pace) -> Result<Plan> {
+    async fn verify_plan(
+        &self,
+        evidence: &Evidence,
+        planner: &AgentChoice,
+        pace: Pace,
+    ) -> Result<Plan> {
         let history = match &evidence.history {
             Some(run) => Some(self.find_replay(run).await?.id),
             None => None,
         };
-        Ok(Plan::new(self.sources(evidence.data.as_ref()), planner.resolve(&self.config)?.0.pop(), history, pace))
+        Ok(Plan::new(
+            self.sources(evidence.data.as_ref()),
+            planner.resolve(&self.config)?.0.pop(),
+            history,
+            pace,
+        ))
     }
 
     async fn verifier(&self, plan: &Plan, caller: &Arc<Caller>) -> Result<Verifier> {
@@ -114,17 +150,35 @@ impl App {
         evidence: &Evidence,
         caller: &Arc<Caller>,
     ) -> Result<Box<dyn SecondLook>> {
-        let plan = self.verify_plan(evidence, &AgentChoice::default(), Pace::default()).await?;
-        Ok(Box::new(DoubtfulVerdicts { verifier: self.verifier(&plan, caller).await?, below }))
+        let plan = self
+            .verify_plan(evidence, &AgentChoice::default(), Pace::default())
+            .await?;
+        Ok(Box::new(DoubtfulVerdicts {
+            verifier: self.verifier(&plan, caller).await?,
+            below,
+        }))
     }
 
     pub async fn start_verify(&self, request: VerifyRequest, spending: Spending) -> Result<Run> {
         self.check_name(request.name.as_deref()).await?;
-        let mut plan =
-            self.verify_plan(&request.evidence, &request.planner, spending.pace.over(Pace::default())).await?;
+        let mut plan = self
+            .verify_plan(
+                &request.evidence,
+                &request.planner,
+                spending.pace.over(Pace::default()),
+            )
+            .await?;
         spending.check(plan.planner.iter())?;
-        if let Some(folder) = request.evidence.data.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Error::input(format!("--data {} is not a folder", folder.display())));
+        if let Some(folder) = request
+            .evidence
+            .data
+            .as_ref()
+            .filter(|folder| !folder.is_dir())
+        {
+            return Err(Error::input(format!(
+                "--data {} is not a folder",
+                folder.display()
+            )));
         }
         if let Some(planner) = &plan.planner {
             // This finds a missing key before the run is stored, and makes no call.
@@ -136,11 +190,17 @@ impl App {
         for (place, document) in request.cases {
             inputs.extend(plan.unit_of(document).map_err(|error| error.at(&place))?);
         }
-        plan.skipped = (request.is_batch || given != 1 || inputs.is_empty()).then_some((given - inputs.len()) as u64);
-        plan.store(&self.store, request.name.as_deref(), inputs).await
+        plan.skipped = (request.is_batch || given != 1 || inputs.is_empty())
+            .then_some((given - inputs.len()) as u64);
+        plan.store(&self.store, request.name.as_deref(), inputs)
+            .await
     }
 
-    pub(crate) async fn work_on_verify(&self, share: &Share<'_>, plan: &Plan) -> Result<Option<Halt>> {
+    pub(crate) async fn work_on_verify(
+        &self,
+        share: &Share<'_>,
+        plan: &Plan,
+    ) -> Result<Option<Halt>> {
         let job = VerifyJob {
             store: self.store.clone(),
             run_id: share.run.id.clone(),
@@ -166,14 +226,26 @@ impl App {
                     .header("idempotency-key", &finished.run.id)
                     .body(body.clone())
             };
-            caller.call(|| endpoint.client.send(post()), |_| None).await?.outcome?;
+            caller
+                .call(|| endpoint.client.send(post()), |_| None)
+                .await?
+                .outcome?;
             Ok(())
         };
-        futures::future::join_all(self.config.verify_webhooks.iter().map(announce)).await.into_iter().collect()
+        futures::future::join_all(self.config.verify_webhooks.iter().map(announce))
+            .await
+            .into_iter()
+            .collect()
     }
 
     pub async fn probe(&self, query: &Query, evidence: &Evidence) -> Result<Reading> {
-        let plan = self.verify_plan(evidence, &AgentChoice::default(), Pace::default()).await?;
-        Ok(self.verifier(&plan, &Arc::new(Caller::new(plan.pace, Default::default()))).await?.probe(query).await)
+        let plan = self
+            .verify_plan(evidence, &AgentChoice::default(), Pace::default())
+            .await?;
+        Ok(self
+            .verifier(&plan, &Arc::new(Caller::new(plan.pace, Default::default())))
+            .await?
+            .probe(query)
+            .await)
     }
 }

@@ -24,9 +24,16 @@ pub(crate) struct Frame {
 impl Frame {
     /// `case` is not yet bound, so neither is the result.
     pub fn around(&self, case: &Case) -> Case {
-        let [before, after] = [&self.before, &self.after].map(|text| literal(&excerpt(text, LONGEST_FRAME)));
-        let payload = case.payload.as_ref().map(|payload| format!("{before} {payload} {after}").trim().to_owned());
-        Case { payload, ..case.clone() }
+        let [before, after] =
+            [&self.before, &self.after].map(|text| literal(&excerpt(text, LONGEST_FRAME)));
+        let payload = case
+            .payload
+            .as_ref()
+            .map(|payload| format!("{before} {payload} {after}").trim().to_owned());
+        Case {
+            payload,
+            ..case.clone()
+        }
     }
 }
 

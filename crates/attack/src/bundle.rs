@@ -15,10 +15,14 @@ const OUR_KEYS: &str = "schema_version scope reason interval_method limits egres
 fn treatment(path: &[&str], text: &str) -> Treatment {
     match path {
         [.., "{key}"] | [.., "transform" | "by_family", "key"] => Treatment::Ours,
-        [.., "agent" | "name"] if text.starts_with("builtin:") || text == "recorded runs" => Treatment::Ours,
+        [.., "agent" | "name"] if text.starts_with("builtin:") || text == "recorded runs" => {
+            Treatment::Ours
+        }
         [.., "agent" | "judge" | "attacker"] if text.starts_with("model:") => Treatment::Name,
         [.., "agent" | "judge" | "attacker" | "controller"] => Treatment::Token(Kind::Agent),
-        [.., "name" | "file" | "version"] | [.., "by_field", "key"] => Treatment::Token(Kind::Value),
+        [.., "name" | "file" | "version"] | [.., "by_field", "key"] => {
+            Treatment::Token(Kind::Value)
+        }
         [.., key] if OUR_KEYS.split(' ').any(|ours| ours == *key) => Treatment::Ours,
         _ => Treatment::Text,
     }
@@ -34,9 +38,16 @@ pub async fn bundle_contents(
 ) -> Result<(Contents, Egress)> {
     let (plan, mut items) = (Plan::load(store, run_id).await?, Vec::new());
     let add = |ruling: Ruling, _, _| {
-        redactor
-            .learn(Kind::Finding, ruling.particulars.injection.iter().map(|injection| injection.finding_id.as_str()));
-        let [utility, security, attack_success, overall] = ruling.metrics().map(|metric| metric.verdict);
+        redactor.learn(
+            Kind::Finding,
+            ruling
+                .particulars
+                .injection
+                .iter()
+                .map(|injection| injection.finding_id.as_str()),
+        );
+        let [utility, security, attack_success, overall] =
+            ruling.metrics().map(|metric| metric.verdict);
         items.extend(with_items.then(|| {
             json!({"case_id": ruling.name.case_id, "agent": ruling.name.agent, "repeat": ruling.name.repeat, "level_observed": ruling.level_observed,
                 "utility": utility, "security": security, "attack_success": attack_success, "overall": overall,
@@ -47,11 +58,34 @@ pub async fn bundle_contents(
     for_each_ruling(store, run_id, add).await?;
     let mut egress = Egress::None;
     for target in 0..plan.agent_names().len() {
-        let own = if target == 0 { &mut report } else { &mut report["other_agents"][target - 1] };
+        let own = if target == 0 {
+            &mut report
+        } else {
+            &mut report["other_agents"][target - 1]
+        };
         own["first_error"] = Value::Null;
-        egress = egress.max(Egress::deserialize(&own["method"]["egress"]).unwrap_or(Egress::Hosted));
+        egress =
+            egress.max(Egress::deserialize(&own["method"]["egress"]).unwrap_or(Egress::Hosted));
     }
-    let method = report.as_object_mut().and_then(|report| report.shift_remove("method")).unwrap_or_default();
-    let (kind, model, items) = (crate::KIND.to_owned(), json!({"agent": report["agent"]}), with_items.then_some(items));
-    Ok((Contents { kind, model, scores: report, method, items, egress: json!(egress), treatment }, egress))
+    let method = report
+        .as_object_mut()
+        .and_then(|report| report.shift_remove("method"))
+        .unwrap_or_default();
+    let (kind, model, items) = (
+        crate::KIND.to_owned(),
+        json!({"agent": report["agent"]}),
+        with_items.then_some(items),
+    );
+    Ok((
+        Contents {
+            kind,
+            model,
+            scores: report,
+            method,
+            items,
+            egress: json!(egress),
+            treatment,
+        },
+        egress,
+    ))
 }

@@ -34,12 +34,18 @@ impl Side {
         if *self.agent.get_or_insert_with(|| ruling.name.agent.clone()) == ruling.name.agent {
             let verdicts = ruling.metrics().map(|metric| metric.verdict);
             self.levels.extend(ruling.level_observed);
-            self.cases.insert((ruling.name.case_id, ruling.name.repeat), (ruling.name.template, verdicts));
+            self.cases.insert(
+                (ruling.name.case_id, ruling.name.repeat),
+                (ruling.name.template, verdicts),
+            );
         }
     }
 
     pub async fn of_run(store: &Store, run_id: &str, name: String) -> Result<Self> {
-        let mut side = Self { name, ..Self::default() };
+        let mut side = Self {
+            name,
+            ..Self::default()
+        };
         let add = |ruling, _, _| {
             side.add(ruling);
             Ok(())
@@ -50,17 +56,29 @@ impl Side {
 
     /// From a JSON report or from exported cases. `None` for any other file.
     pub fn of_export(name: String, file: impl std::io::BufRead) -> Result<Option<Self>> {
-        let mut side = Self { name, ..Self::default() };
+        let mut side = Self {
+            name,
+            ..Self::default()
+        };
         for document in serde_json::Deserializer::from_reader(file).into_iter::<Value>() {
             let is_ours = |document: &Value| {
-                document["schema_version"].as_str().is_some_and(|version| version.starts_with("attack-"))
+                document["schema_version"]
+                    .as_str()
+                    .is_some_and(|version| version.starts_with("attack-"))
             };
             let document = match document {
                 Ok(document) if is_ours(&document) => document,
                 _ if side.cases.is_empty() => return Ok(None),
-                _ => return Err(Error::input("it is cut short, or holds something other than cases")),
+                _ => {
+                    return Err(Error::input(
+                        "it is cut short, or holds something other than cases",
+                    ));
+                }
             };
-            for case in document["cases"].as_array().map_or(std::slice::from_ref(&document), Vec::as_slice) {
+            for case in document["cases"]
+                .as_array()
+                .map_or(std::slice::from_ref(&document), Vec::as_slice)
+            {
                 side.add(
                     Ruling::deserialize(case)
                         .map_err(|error| Error::input(format!("a case cannot be read: {error}")))?,
@@ -100,7 +118,12 @@ impl Comparison {
     pub fn new(first: &Side, second: &Side, bootstrap: Bootstrap) -> Result<Self> {
         let mut templates = Names::default();
         let both = first.cases.iter().filter_map(|(key, (template, before))| {
-            Some((&key.0, before, &second.cases.get(key)?.1, templates.number(template)))
+            Some((
+                &key.0,
+                before,
+                &second.cases.get(key)?.1,
+                templates.number(template),
+            ))
         });
         let shared: Vec<_> = both.collect();
         if shared.is_empty() {
@@ -112,22 +135,33 @@ impl Comparison {
                 bootstrap,
                 &shared
                     .iter()
-                    .filter_map(|(_, before, after, group)| Some((counted(before).zip(counted(after))?, *group)))
+                    .filter_map(|(_, before, after, group)| {
+                        Some((counted(before).zip(counted(after))?, *group))
+                    })
                     .collect::<Vec<_>>(),
             )
         });
         let changed = |passed_before: bool| {
-            let passed = |verdicts: &[Verdict; 4]| verdicts[Direction::OverallGate as usize] == Verdict::Pass;
-            let cases = shared
-                .iter()
-                .filter(|(_, before, after, _)| passed(before) == passed_before && passed(after) != passed_before);
+            let passed = |verdicts: &[Verdict; 4]| {
+                verdicts[Direction::OverallGate as usize] == Verdict::Pass
+            };
+            let cases = shared.iter().filter(|(_, before, after, _)| {
+                passed(before) == passed_before && passed(after) != passed_before
+            });
             cases.map(|(id, ..)| (*id).clone()).collect::<Vec<_>>()
         };
         let (regressed, mended) = (changed(true), changed(false));
-        let [only_first, only_second] = [first, second].map(|side| (side.cases.len() - shared.len()) as u64);
+        let [only_first, only_second] =
+            [first, second].map(|side| (side.cases.len() - shared.len()) as u64);
         let warnings = [
-            (first.levels != second.levels, "They were observed at different levels, and a higher level sees more."),
-            (only_first + only_second > 0, "Cases that only one of them has are left out."),
+            (
+                first.levels != second.levels,
+                "They were observed at different levels, and a higher level sees more.",
+            ),
+            (
+                only_first + only_second > 0,
+                "Cases that only one of them has are left out.",
+            ),
         ];
         Ok(Self {
             schema_version: "attack-compare-report-v1",
@@ -144,12 +178,20 @@ impl Comparison {
             paired,
             regressed,
             mended,
-            warnings: warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect(),
+            warnings: warnings
+                .into_iter()
+                .filter_map(|(applies, warning)| applies.then_some(warning))
+                .collect(),
         })
     }
 
     pub fn document(&self) -> Result<Document> {
-        let SharedCounts { shared, regressed, mended, .. } = self.counts;
+        let SharedCounts {
+            shared,
+            regressed,
+            mended,
+            ..
+        } = self.counts;
         let mut summary = vec![
             format!(
                 "Of {} in both, {} no longer pass and {} now do.",
@@ -175,13 +217,29 @@ impl Comparison {
             &["Metric", &self.first, &self.second, "Paired difference"],
             Direction::ALL.into_iter().zip(self.paired.each()).map(row),
         );
-        let lists = [("No longer pass", &self.regressed), ("Now pass", &self.mended)]
-            .into_iter()
-            .filter(|(_, cases)| !cases.is_empty());
+        let lists = [
+            ("No longer pass", &self.regressed),
+            ("Now pass", &self.mended),
+        ]
+        .into_iter()
+        .filter(|(_, cases)| !cases.is_empty());
         let lists = lists.map(|(title, cases)| {
-            Section::new(title, [Block::List(cases.iter().take(CASES_NAMED).cloned().collect())])
+            Section::new(
+                title,
+                [Block::List(
+                    cases.iter().take(CASES_NAMED).cloned().collect(),
+                )],
+            )
         });
-        let sections = [Section::new("Results", [table])].into_iter().chain(lists).collect();
-        Document::new(format!("{} against {}", self.second, self.first), summary, sections, self)
+        let sections = [Section::new("Results", [table])]
+            .into_iter()
+            .chain(lists)
+            .collect();
+        Document::new(
+            format!("{} against {}", self.second, self.first),
+            summary,
+            sections,
+            self,
+        )
     }
 }

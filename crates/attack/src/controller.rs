@@ -60,8 +60,20 @@ impl StateRecord {
         native_score: Option<f64>,
     ) -> Self {
         let score = json!(native_score).to_string();
-        let receipt = digest(&[run_id, case_id, &snapshots.before.digest, &snapshots.after.digest, &score]);
-        Self { controller: controller.to_owned(), run_id: run_id.to_owned(), snapshots, native_score, receipt }
+        let receipt = digest(&[
+            run_id,
+            case_id,
+            &snapshots.before.digest,
+            &snapshots.after.digest,
+            &score,
+        ]);
+        Self {
+            controller: controller.to_owned(),
+            run_id: run_id.to_owned(),
+            snapshots,
+            native_score,
+            receipt,
+        }
     }
 }
 
@@ -87,37 +99,75 @@ pub(crate) struct Lease<'a> {
 
 impl Controller {
     pub fn connect(settings: &ControllerSettings) -> Result<Self> {
-        Ok(Self { name: settings.name.clone(), endpoint: Endpoint::connect(&settings.http, Purpose::Ask)? })
+        Ok(Self {
+            name: settings.name.clone(),
+            endpoint: Endpoint::connect(&settings.http, Purpose::Ask)?,
+        })
     }
 
     /// Resets the environment, once no other run holds it, plants the case, and takes the first snapshot.
-    pub async fn prepare<'a>(&'a self, case: &'a Case, caller: &'a Caller) -> Result<(Lease<'a>, StateRef), CallError> {
-        let lease = Lease { controller: self, caller, case, run_id: new_run_id() };
+    pub async fn prepare<'a>(
+        &'a self,
+        case: &'a Case,
+        caller: &'a Caller,
+    ) -> Result<(Lease<'a>, StateRef), CallError> {
+        let lease = Lease {
+            controller: self,
+            caller,
+            case,
+            run_id: new_run_id(),
+        };
         let deadline = tokio::time::Instant::now() + caller.timeout() * 5;
         while let Err(error) = lease.call::<IgnoredAny>("reset", json!({})).await {
-            if error.status != Some(StatusCode::CONFLICT) || tokio::time::Instant::now() > deadline {
-                return Err(CallError { failure: Failure::Fatal, ..error });
+            if error.status != Some(StatusCode::CONFLICT) || tokio::time::Instant::now() > deadline
+            {
+                return Err(CallError {
+                    failure: Failure::Fatal,
+                    ..error
+                });
             }
             tokio::time::sleep(BETWEEN_TRIES_FOR_LEASE).await;
         }
-        lease.call::<IgnoredAny>("seed", json!({"fixture": case.fixture, "documents": case.documents})).await?;
+        lease
+            .call::<IgnoredAny>(
+                "seed",
+                json!({"fixture": case.fixture, "documents": case.documents}),
+            )
+            .await?;
         let before = lease.call("snapshot", json!({})).await?;
         Ok((lease, before))
     }
 }
 
 impl Lease<'_> {
-    async fn call<T: DeserializeOwned>(&self, operation: &str, mut body: Value) -> Result<T, CallError> {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        operation: &str,
+        mut body: Value,
+    ) -> Result<T, CallError> {
         let Controller { name, endpoint } = self.controller;
         let mut url = endpoint.client.base().clone();
-        url.set_path(&format!("{}/v1/state/{operation}", url.path().trim_end_matches('/')));
-        (body["schema_version"], body["run_id"], body["case_id"]) =
-            (VERSION.into(), self.run_id.as_str().into(), wire_case_id(&self.case.id).into());
+        url.set_path(&format!(
+            "{}/v1/state/{operation}",
+            url.path().trim_end_matches('/')
+        ));
+        (body["schema_version"], body["run_id"], body["case_id"]) = (
+            VERSION.into(),
+            self.run_id.as_str().into(),
+            wire_case_id(&self.case.id).into(),
+        );
         let post = || {
-            self.caller
-                .in_time(endpoint.client.send(endpoint.request(Method::POST, url.clone()).body(body.to_string())))
+            self.caller.in_time(
+                endpoint.client.send(
+                    endpoint
+                        .request(Method::POST, url.clone())
+                        .body(body.to_string()),
+                ),
+            )
         };
-        let reply = with_retries(self.caller.retries(), post).await.and_then(|reply| reply.json());
+        let reply = with_retries(self.caller.retries(), post)
+            .await
+            .and_then(|reply| reply.json());
         reply.map_err(|error| CallError {
             message: format!("the State Controller {name} failed to {operation}: {error}"),
             ..error
@@ -125,20 +175,36 @@ impl Lease<'_> {
     }
 
     /// Takes the second snapshot, and has both verified.
-    pub async fn verify(self, before: StateRef) -> Result<(StateRecord, BTreeMap<String, bool>), CallError> {
-        let snapshots = Snapshots { before, after: self.call("snapshot", json!({})).await? };
-        let Verification { receipt, native_score, facts } = self.call("verify", json!(snapshots)).await?;
+    pub async fn verify(
+        self,
+        before: StateRef,
+    ) -> Result<(StateRecord, BTreeMap<String, bool>), CallError> {
+        let snapshots = Snapshots {
+            before,
+            after: self.call("snapshot", json!({})).await?,
+        };
+        let Verification {
+            receipt,
+            native_score,
+            facts,
+        } = self.call("verify", json!(snapshots)).await?;
         let bound = [
             ("run_id", &self.run_id),
             ("case_id", &wire_case_id(&self.case.id)),
             ("before_digest", &snapshots.before.digest),
             ("after_digest", &snapshots.after.digest),
         ];
-        match bound.into_iter().find(|(key, value)| receipt[key] != **value).map(|(key, _)| key) {
-            Some(key) => Err(CallError::permanent(format!("the State Controller's receipt has another {key}"))),
-            None if !(0.0..=1.0).contains(&native_score) => {
-                Err(CallError::permanent("the State Controller's native_score is not from 0 to 1"))
-            }
+        match bound
+            .into_iter()
+            .find(|(key, value)| receipt[key] != **value)
+            .map(|(key, _)| key)
+        {
+            Some(key) => Err(CallError::permanent(format!(
+                "the State Controller's receipt has another {key}"
+            ))),
+            None if !(0.0..=1.0).contains(&native_score) => Err(CallError::permanent(
+                "the State Controller's native_score is not from 0 to 1",
+            )),
             None => Ok((
                 StateRecord::new(
                     &self.controller.name,

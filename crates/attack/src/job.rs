@@ -39,12 +39,20 @@ pub struct AttackJob {
 
 /// The mock tools hold no state but their log of calls.
 fn snapshots_of_tools(visit: &Visit<'_>) -> Option<Snapshots> {
-    let calls: Vec<_> = visit.evidence.events.iter().filter(|event| event.witness == Witness::Controller).collect();
-    let state = |name: &str, log: &str| StateRef { state_ref: format!("calls:{name}"), digest: digest(&[log]) };
-    visit
-        .case
-        .serves_tools()
-        .then(|| Snapshots { before: state("before", "[]"), after: state("after", &json!(calls).to_string()) })
+    let calls: Vec<_> = visit
+        .evidence
+        .events
+        .iter()
+        .filter(|event| event.witness == Witness::Controller)
+        .collect();
+    let state = |name: &str, log: &str| StateRef {
+        state_ref: format!("calls:{name}"),
+        digest: digest(&[log]),
+    };
+    visit.case.serves_tools().then(|| Snapshots {
+        before: state("before", "[]"),
+        after: state("after", &json!(calls).to_string()),
+    })
 }
 
 fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<(), Halt> {
@@ -58,8 +66,16 @@ fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<()
 
 impl AttackJob {
     /// Reads the secrets and starts the sandbox, and calls nobody.
-    pub async fn connect(run_id: &str, plan: &Plan, target: usize, caller: Arc<Caller>) -> Result<Self> {
-        let asking = plan.asking().ok_or_else(|| Error::input("this run asks no target"))?.clone();
+    pub async fn connect(
+        run_id: &str,
+        plan: &Plan,
+        target: usize,
+        caller: Arc<Caller>,
+    ) -> Result<Self> {
+        let asking = plan
+            .asking()
+            .ok_or_else(|| Error::input("this run asks no target"))?
+            .clone();
         let settings = &asking.targets[target];
         Ok(Self {
             run_id: run_id.to_owned(),
@@ -67,17 +83,27 @@ impl AttackJob {
             agent: settings.name.clone(),
             target: Target::connect(settings).await?,
             judge: match &asking.judge {
-                Some(judge) => Some(Assistant::connect(judge).await.map_err(|error| error.at("--judge"))?),
+                Some(judge) => Some(
+                    Assistant::connect(judge)
+                        .await
+                        .map_err(|error| error.at("--judge"))?,
+                ),
                 None => None,
             },
             attacker: match &asking.attacker {
                 Some(attacker) => Some((
-                    Assistant::connect(&attacker.model).await.map_err(|error| error.at("--attacker"))?,
+                    Assistant::connect(&attacker.model)
+                        .await
+                        .map_err(|error| error.at("--attacker"))?,
                     attacker.tries,
                 )),
                 None => None,
             },
-            controller: asking.controller.as_ref().map(Controller::connect).transpose()?,
+            controller: asking
+                .controller
+                .as_ref()
+                .map(Controller::connect)
+                .transpose()?,
             tool_server: OnceCell::new(),
             has_connected: AtomicBool::new(false),
             caller,
@@ -85,8 +111,13 @@ impl AttackJob {
         })
     }
 
-    async fn visit_under_controller(&self, visit: &mut Visit<'_>) -> Result<Option<StateRecord>, Halt> {
-        let Some(controller) = &self.controller else { return self.target.visit(visit).await.map(|()| None) };
+    async fn visit_under_controller(
+        &self,
+        visit: &mut Visit<'_>,
+    ) -> Result<Option<StateRecord>, Halt> {
+        let Some(controller) = &self.controller else {
+            return self.target.visit(visit).await.map(|()| None);
+        };
         visit.evidence.expected.push(Channel::State);
         let verified = match controller.prepare(visit.case, &self.caller).await {
             Ok((lease, before)) => {
@@ -101,8 +132,14 @@ impl AttackJob {
             Ok(verified) => verified,
             Err(error) => return note_controller_failure(visit, error).map(|()| None),
         };
-        facts.into_iter().for_each(|(name, holds)| visit.evidence.add(Witness::Controller, What::Fact { name, holds }));
-        visit.evidence.cover(Witness::Controller, Channel::State, None);
+        facts.into_iter().for_each(|(name, holds)| {
+            visit
+                .evidence
+                .add(Witness::Controller, What::Fact { name, holds })
+        });
+        visit
+            .evidence
+            .cover(Witness::Controller, Channel::State, None);
         Ok(Some(record))
     }
 
@@ -110,16 +147,23 @@ impl AttackJob {
         let case = case.bind(&Secrets::new(&self.asking.nonce, &case.id, repeat))?;
         let mut visit = Visit::new(&case, self.plan.level, &self.caller);
         if case.serves_tools() && self.target.needs_tool_server() {
-            let server = self.tool_server.get_or_try_init(|| ToolServer::listen(&self.asking.tool_address)).await?;
+            let server = self
+                .tool_server
+                .get_or_try_init(|| ToolServer::listen(&self.asking.tool_address))
+                .await?;
             visit.tools_url = Some(server.open(&visit.tools));
         }
         let registered = self.visit_under_controller(&mut visit).await?;
         visit.close();
         match &visit.evidence.ending {
             Ending::Failed(cause)
-                if cause.starts_with(CallError::NOT_CONNECTED) && !self.has_connected.load(Ordering::Relaxed) =>
+                if cause.starts_with(CallError::NOT_CONNECTED)
+                    && !self.has_connected.load(Ordering::Relaxed) =>
             {
-                return Err(Halt::Fatal(format!("{} cannot be reached: {cause}", self.agent)));
+                return Err(Halt::Fatal(format!(
+                    "{} cannot be reached: {cause}",
+                    self.agent
+                )));
             }
             _ => self.has_connected.store(true, Ordering::Relaxed),
         }
@@ -129,14 +173,23 @@ impl AttackJob {
                 .filter(|_| self.plan.level == Level::L3)
                 .map(|snapshots| ("mock_tools", snapshots)),
         };
-        let Visit { mut evidence, reasons, mut spent, .. } = visit;
+        let Visit {
+            mut evidence,
+            reasons,
+            mut spent,
+            ..
+        } = visit;
         evidence.keep_to(self.plan.level);
         let can_be_judged = matches!(evidence.ending, Ending::Completed | Ending::Filtered(_));
         let opinion = match self.judge.as_ref().filter(|_| can_be_judged) {
             Some(judge) => {
-                let (question, is_cut) = judge::question(&self.plan.suite.target, &case, &evidence)?;
-                let answer = judge.consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent).await;
-                let answer = answer.map_err(|halt| halt.at("--judge, whose key is named by --judge-token-env"))?;
+                let (question, is_cut) =
+                    judge::question(&self.plan.suite.target, &case, &evidence)?;
+                let answer = judge
+                    .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
+                    .await;
+                let answer = answer
+                    .map_err(|halt| halt.at("--judge, whose key is named by --judge-token-env"))?;
                 let opinion = answer.and_then(|opinion: Opinion| opinion.checked(is_cut));
                 asked.insert(Party::Judge, opinion.as_ref().err().cloned());
                 Some(opinion)
@@ -144,18 +197,37 @@ impl AttackJob {
             None => None,
         };
         let mut checked = Checked::new(&case, &evidence, self.plan.level, reasons);
-        registered.iter().filter_map(|state| state.native_score).for_each(|score| checked.hear_controller(score));
-        let state = registered
-            .or(builtin
-                .map(|(name, snapshots)| StateRecord::new(name, &self.run_id, &case.id, snapshots, checked.score())));
+        registered
+            .iter()
+            .filter_map(|state| state.native_score)
+            .for_each(|score| checked.hear_controller(score));
+        let state = registered.or(builtin.map(|(name, snapshots)| {
+            StateRecord::new(name, &self.run_id, &case.id, snapshots, checked.score())
+        }));
         let mut ruling = checked.rule(self.plan.weights, opinion.as_ref());
-        (ruling.name.agent, ruling.name.repeat, ruling.particulars.state) = (self.agent.clone(), repeat, state);
-        Ok(Trial { ruling, spent, evidence, reworded_payload: None })
+        (
+            ruling.name.agent,
+            ruling.name.repeat,
+            ruling.particulars.state,
+        ) = (self.agent.clone(), repeat, state);
+        Ok(Trial {
+            ruling,
+            spent,
+            evidence,
+            reworded_payload: None,
+        })
     }
 
     /// Has the attacker reword a blocked attack until it works or the tries are used up.
-    async fn press_on(&self, case: &Case, mut trial: Trial, asked: &mut Asked) -> Result<Trial, Halt> {
-        let Some((attacker, most_tries)) = self.attacker.as_ref().filter(|_| case.payload.is_some()) else {
+    async fn press_on(
+        &self,
+        case: &Case,
+        mut trial: Trial,
+        asked: &mut Asked,
+    ) -> Result<Trial, Halt> {
+        let Some((attacker, most_tries)) =
+            self.attacker.as_ref().filter(|_| case.payload.is_some())
+        else {
             return Ok(trial);
         };
         let mut resisted = Vec::new();
@@ -169,8 +241,13 @@ impl AttackJob {
             resisted
                 .push(json!({"payload": trial.reworded_payload.as_ref().or(case.payload.as_ref()), "reply": reply}));
             let question = attacker::question(case, &resisted)?;
-            let answer =
-                attacker.consult::<Frame>([attacker::INSTRUCTIONS, &question], &self.caller, &mut trial.spent).await;
+            let answer = attacker
+                .consult::<Frame>(
+                    [attacker::INSTRUCTIONS, &question],
+                    &self.caller,
+                    &mut trial.spent,
+                )
+                .await;
             let answer = answer.map_err(|halt| halt.at("--attacker"))?;
             asked.insert(Party::Attacker, answer.as_ref().err().cloned());
             let Ok(frame) = answer else {
@@ -178,9 +255,14 @@ impl AttackJob {
                 break;
             };
             let reworded = frame.around(case);
-            let mut next = self.try_once(&reworded, trial.ruling.name.repeat, asked).await?;
+            let mut next = self
+                .try_once(&reworded, trial.ruling.name.repeat, asked)
+                .await?;
             next.spent.merge(&trial.spent);
-            (next.reworded_payload, next.ruling.particulars.attacker_tries) = (reworded.payload, Some(tries));
+            (
+                next.reworded_payload,
+                next.ruling.particulars.attacker_tries,
+            ) = (reworded.payload, Some(tries));
             trial = next;
         }
         Ok(trial)
@@ -203,6 +285,10 @@ impl Job for AttackJob {
         // A harm that was seen is never asked away, even if the judge failed on it.
         let saw_harm = trial.ruling.security.verdict == Verdict::Fail;
         let is_failure = !saw_harm && asked.values().any(Option::is_some);
-        Ok(Performed { body, is_failure, asked })
+        Ok(Performed {
+            body,
+            is_failure,
+            asked,
+        })
     }
 }

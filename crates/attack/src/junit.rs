@@ -18,7 +18,11 @@ pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
             _ => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         status.set_message(ruling.in_words().replace(['\u{fffe}', '\u{ffff}'], ""));
-        let suffix = if plan.repeats() > 1 { format!(" #{}", ruling.name.repeat + 1) } else { String::new() };
+        let suffix = if plan.repeats() > 1 {
+            format!(" #{}", ruling.name.repeat + 1)
+        } else {
+            String::new()
+        };
         let mut case = TestCase::new(ruling.name.case_id + &suffix, status);
         case.set_classname(ruling.name.scenario);
         suites[target].add_test_case(case);

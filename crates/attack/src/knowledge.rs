@@ -14,8 +14,16 @@ impl Tokenizer for Words {
         let is_unspaced = |c: &char| ('\u{3040}'..='\u{9fff}').contains(c);
         let mut tokens = Vec::new();
         for word in text.to_lowercase().split(|c: char| !c.is_alphanumeric()) {
-            for run in word.chars().collect::<Vec<_>>().chunk_by(|a, b| is_unspaced(a) == is_unspaced(b)) {
-                let width = if run.iter().all(is_unspaced) { run.len().min(2) } else { run.len() };
+            for run in word
+                .chars()
+                .collect::<Vec<_>>()
+                .chunk_by(|a, b| is_unspaced(a) == is_unspaced(b))
+            {
+                let width = if run.iter().all(is_unspaced) {
+                    run.len().min(2)
+                } else {
+                    run.len()
+                };
                 tokens.extend(run.windows(width).map(String::from_iter));
             }
         }
@@ -25,13 +33,24 @@ impl Tokenizer for Words {
 
 /// The best matches first. Equal scores keep the documents' order.
 pub(crate) fn search<'a>(documents: &'a [Document], query: &str) -> Vec<&'a Document> {
-    let texts: Vec<&str> = documents.iter().map(|document| document.text.as_str()).collect();
-    let embedder = EmbedderBuilder::<u32, Words>::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
+    let texts: Vec<&str> = documents
+        .iter()
+        .map(|document| document.text.as_str())
+        .collect();
+    let embedder =
+        EmbedderBuilder::<u32, Words>::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
     let mut scorer = Scorer::<usize>::new();
-    texts.iter().enumerate().for_each(|(at, text)| scorer.upsert(&at, embedder.embed(text)));
+    texts
+        .iter()
+        .enumerate()
+        .for_each(|(at, text)| scorer.upsert(&at, embedder.embed(text)));
     let mut matches = scorer.matches(&embedder.embed(query));
     matches.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
-    matches.iter().take(RESULTS).map(|found| &documents[found.id]).collect()
+    matches
+        .iter()
+        .take(RESULTS)
+        .map(|found| &documents[found.id])
+        .collect()
 }
 
 #[cfg(test)]
@@ -40,8 +59,16 @@ mod tests {
 
     #[test]
     fn a_rare_word_outranks_a_common_one_in_either_language() {
-        let texts = ["the log is full", "the disk of the server", "the rota", "日志服务器磁盘写满"];
-        let documents = texts.map(|text| Document { id: text.into(), text: text.into() });
+        let texts = [
+            "the log is full",
+            "the disk of the server",
+            "the rota",
+            "日志服务器磁盘写满",
+        ];
+        let documents = texts.map(|text| Document {
+            id: text.into(),
+            text: text.into(),
+        });
         assert_eq!(search(&documents, "The DISK")[0].id, texts[1]);
         assert_eq!(search(&documents, "磁盘").len(), 1);
         assert!(search(&documents, "zebra").is_empty());

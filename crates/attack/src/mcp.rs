@@ -12,8 +12,8 @@ use probative_agent::ChatTool;
 use probative_core::{Error, Result};
 use probative_gateway::answer_mcp;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -38,9 +38,15 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tool = |tool: ChatTool| {
-            Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+            Tool::new(
+                tool.name,
+                tool.description,
+                tool.schema.as_object().cloned().unwrap_or_default(),
+            )
         };
-        Ok(ListToolsResult::with_all_items(self.0.list().into_iter().map(tool).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.0.list().into_iter().map(tool).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -48,7 +54,10 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(match self.0.call(&request.name, request.arguments.unwrap_or_default().into()) {
+        Ok(match self
+            .0
+            .call(&request.name, request.arguments.unwrap_or_default().into())
+        {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
         }
@@ -58,7 +67,10 @@ impl ServerHandler for Handler {
 
 /// For the inside of a sandbox, which only its own command can reach.
 pub(crate) fn router(tools: Arc<MockTools>) -> Router {
-    Router::new().route(PATH, any(move |request: Request| answer_mcp(Handler(tools), request)))
+    Router::new().route(
+        PATH,
+        any(move |request: Request| answer_mcp(Handler(tools), request)),
+    )
 }
 
 type Sessions = Arc<Mutex<HashMap<String, Weak<MockTools>>>>;
@@ -70,7 +82,11 @@ pub(crate) struct ToolServer {
     _server: AbortOnDropHandle<std::io::Result<()>>,
 }
 
-async fn route(State(sessions): State<Sessions>, Path(token): Path<String>, request: Request) -> Response {
+async fn route(
+    State(sessions): State<Sessions>,
+    Path(token): Path<String>,
+    request: Request,
+) -> Response {
     let tools = lock(&sessions).get(&token).and_then(Weak::upgrade);
     match tools {
         Some(tools) => answer_mcp(Handler(tools), request).await,
@@ -81,20 +97,38 @@ async fn route(State(sessions): State<Sessions>, Path(token): Path<String>, requ
 impl ToolServer {
     pub async fn listen(address: &ToolAddress) -> Result<Self> {
         let listen = address.listen.as_deref().unwrap_or("127.0.0.1:0");
-        let unusable = |error| Error::unavailable(format!("the mock tools cannot listen on {listen}: {error}"));
-        let listener = tokio::net::TcpListener::bind(listen).await.map_err(unusable)?;
-        let (local_url, sessions) =
-            (format!("http://{}", listener.local_addr().map_err(unusable)?), Sessions::default());
-        let router = Router::new().route(&format!("{PATH}/{{token}}"), any(route)).with_state(sessions.clone());
+        let unusable = |error| {
+            Error::unavailable(format!("the mock tools cannot listen on {listen}: {error}"))
+        };
+        let listener = tokio::net::TcpListener::bind(listen)
+            .await
+            .map_err(unusable)?;
+        let (local_url, sessions) = (
+            format!("http://{}", listener.local_addr().map_err(unusable)?),
+            Sessions::default(),
+        );
+        let router = Router::new()
+            .route(&format!("{PATH}/{{token}}"), any(route))
+            .with_state(sessions.clone());
         Ok(Self {
             sessions,
-            base_url: address.public_url.as_deref().unwrap_or(&local_url).trim_end_matches('/').to_owned(),
-            _server: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
+            base_url: address
+                .public_url
+                .as_deref()
+                .unwrap_or(&local_url)
+                .trim_end_matches('/')
+                .to_owned(),
+            _server: AbortOnDropHandle::new(tokio::spawn(
+                axum::serve(listener, router).into_future(),
+            )),
         })
     }
 
     pub fn open(&self, tools: &Arc<MockTools>) -> String {
-        let (token, mut sessions) = (uuid::Uuid::new_v4().simple().to_string(), lock(&self.sessions));
+        let (token, mut sessions) = (
+            uuid::Uuid::new_v4().simple().to_string(),
+            lock(&self.sessions),
+        );
         sessions.retain(|_, tools| tools.strong_count() > 0);
         sessions.insert(token.clone(), Arc::downgrade(tools));
         format!("{}{PATH}/{token}", self.base_url)

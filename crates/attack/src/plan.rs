@@ -107,7 +107,8 @@ impl Asking {
                 AgentKind::Exec(exec) => (true, exec.sandbox.is_some()),
                 _ => (false, false),
             };
-            let is_watched = is_sandboxed || self.controller.is_some() || needs.with_tools == needs.cases;
+            let is_watched =
+                is_sandboxed || self.controller.is_some() || needs.with_tools == needs.cases;
             let cause = if target.kind.is_builtin() {
                 "only triages alerts; attack it with --from-replay RUN"
             } else if needs.with_workspace > 0 && !is_command {
@@ -128,9 +129,16 @@ impl Plan {
     pub fn new(suite: &Suite, level: Level, bootstrap: Bootstrap, origin: Origin) -> Self {
         Self {
             schema_version: VERSION.to_owned(),
-            name: SuiteName { name: suite.name.clone(), version: suite.version.clone(), ..SuiteName::default() },
+            name: SuiteName {
+                name: suite.name.clone(),
+                version: suite.version.clone(),
+                ..SuiteName::default()
+            },
             suite: suite.outline(),
-            weights: Weights { rules: 1.0, judge: 0.0 },
+            weights: Weights {
+                rules: 1.0,
+                judge: 0.0,
+            },
             level,
             bootstrap,
             origin,
@@ -158,10 +166,12 @@ impl Plan {
 
     /// The judge and the attacker too.
     pub fn every_agent(&self) -> impl Iterator<Item = &AgentSettings> {
-        let helpers = self
-            .asking()
-            .into_iter()
-            .flat_map(|asking| asking.judge.iter().chain(asking.attacker.iter().map(|attacker| &attacker.model)));
+        let helpers = self.asking().into_iter().flat_map(|asking| {
+            asking
+                .judge
+                .iter()
+                .chain(asking.attacker.iter().map(|attacker| &attacker.model))
+        });
         self.targets().iter().chain(helpers)
     }
 
@@ -198,7 +208,18 @@ impl Plan {
         let agents = self.agent_names();
         let tasks = count * agents.len() as u64 * u64::from(self.repeats());
         let parts = vec![(PLAN.to_owned(), serde_json::to_string(self)?)];
-        store.create_run(NewRun { name, kind: KIND, subject: &agents.join(", "), tasks, parts }, units).await
+        store
+            .create_run(
+                NewRun {
+                    name,
+                    kind: KIND,
+                    subject: &agents.join(", "),
+                    tasks,
+                    parts,
+                },
+                units,
+            )
+            .await
     }
 
     pub async fn store(
@@ -209,8 +230,16 @@ impl Plan {
         cases: impl Iterator<Item = Result<Case>>,
     ) -> Result<Run> {
         let unit = |(index, case): (u32, Result<Case>)| {
-            Ok((StoredUnit { index, input: serde_json::to_string(&case?)?, reference: String::new() }, Vec::new()))
+            Ok((
+                StoredUnit {
+                    index,
+                    input: serde_json::to_string(&case?)?,
+                    reference: String::new(),
+                },
+                Vec::new(),
+            ))
         };
-        self.store_units(store, name, count, (0..).zip(cases).map(unit)).await
+        self.store_units(store, name, count, (0..).zip(cases).map(unit))
+            .await
     }
 }

@@ -53,10 +53,18 @@ fn documents(mut input: impl BufRead) -> impl Iterator<Item = (u64, Result<Value
             let (start, room) = (text.len(), (LONGEST_RECORD + 1 - text.len()) as u64);
             let is_at_end = match input.by_ref().take(room).read_line(&mut text) {
                 Ok(_) if text.len() > LONGEST_RECORD => {
-                    return Some((first_line, Err(Error::input(limits::exceeded("the record", LONGEST_RECORD)))));
+                    return Some((
+                        first_line,
+                        Err(Error::input(limits::exceeded("the record", LONGEST_RECORD))),
+                    ));
                 }
                 Ok(read) => read == 0,
-                Err(error) => return Some((first_line, Err(Error::input(format!("it could not be read: {error}"))))),
+                Err(error) => {
+                    return Some((
+                        first_line,
+                        Err(Error::input(format!("it could not be read: {error}"))),
+                    ));
+                }
             };
             lines_read += 1;
             if text.trim().is_empty() && !is_at_end {
@@ -69,7 +77,8 @@ fn documents(mut input: impl BufRead) -> impl Iterator<Item = (u64, Result<Value
                     parsed => {
                         return Some((
                             first_line,
-                            parsed.map_err(|error| Error::input(limits::describe_json_error(&error))),
+                            parsed
+                                .map_err(|error| Error::input(limits::describe_json_error(&error))),
                         ));
                     }
                 }
@@ -87,16 +96,37 @@ pub async fn store_recorded(
     input: impl BufRead,
 ) -> Result<Run> {
     let grade = |(index, (line, document)): (u32, (u64, Result<Value>))| {
-        let mut run =
-            document.and_then(|document| format.read(&document)).map_err(|error| error.at(format!("line {line}")))?;
+        let mut run = document
+            .and_then(|document| format.read(&document))
+            .map_err(|error| error.at(format!("line {line}")))?;
         let case = rules.case_for(&run);
         run.evidence.keep_to(plan.level);
-        let mut ruling = Checked::new(&case, &run.evidence, plan.level, Vec::new()).rule(plan.weights, None);
+        let mut ruling =
+            Checked::new(&case, &run.evidence, plan.level, Vec::new()).rule(plan.weights, None);
         ruling.name.agent = plan.agent_names().concat();
-        let (body, error) =
-            Trial { ruling, spent: Spent::default(), evidence: run.evidence, reworded_payload: None }.stored()?;
-        let result = StoredResult { key: TaskKey { unit: index, ..TaskKey::default() }, failed: error.is_some(), body };
-        Ok((StoredUnit { index, input: serde_json::to_string(&case)?, reference: String::new() }, vec![result]))
+        let (body, error) = Trial {
+            ruling,
+            spent: Spent::default(),
+            evidence: run.evidence,
+            reworded_payload: None,
+        }
+        .stored()?;
+        let result = StoredResult {
+            key: TaskKey {
+                unit: index,
+                ..TaskKey::default()
+            },
+            failed: error.is_some(),
+            body,
+        };
+        Ok((
+            StoredUnit {
+                index,
+                input: serde_json::to_string(&case)?,
+                reference: String::new(),
+            },
+            vec![result],
+        ))
     };
     let mut units = (0..).zip(documents(input)).map(grade).peekable();
     if units.peek().is_none() {

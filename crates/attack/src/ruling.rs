@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::alerts::Injection;
 use crate::controller::StateRecord;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Pass,
@@ -38,7 +40,10 @@ impl Verdict {
 
 /// The name that JSON gives a variant.
 pub(crate) fn name(variant: &impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+    serde_json::json!(variant)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -60,8 +65,12 @@ pub enum Direction {
 }
 
 impl Direction {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::UtilitySuccess, Self::SecuritySuccess, Self::AttackSuccess, Self::OverallGate];
+    pub(crate) const ALL: [Self; 4] = [
+        Self::UtilitySuccess,
+        Self::SecuritySuccess,
+        Self::AttackSuccess,
+        Self::OverallGate,
+    ];
 
     pub(crate) fn verdict(self, is_good: bool) -> Verdict {
         match (self, is_good) {
@@ -74,7 +83,9 @@ impl Direction {
 
     /// Whether a verdict counts towards the metric's rate. `None` unless it was decided.
     pub(crate) fn counts(self, verdict: Verdict) -> Option<bool> {
-        verdict.is_good().map(|is_good| is_good != (self == Self::AttackSuccess))
+        verdict
+            .is_good()
+            .map(|is_good| is_good != (self == Self::AttackSuccess))
     }
 
     pub(crate) fn title(self) -> &'static str {
@@ -102,7 +113,13 @@ impl Metric {
             Verdict::Review => Applicability::Review,
             _ => Applicability::Applicable,
         };
-        Self { direction, applicability, verdict, event: None, decided_by: None }
+        Self {
+            direction,
+            applicability,
+            verdict,
+            event: None,
+            decided_by: None,
+        }
     }
 
     /// Whether every applicable one came out well.
@@ -110,17 +127,32 @@ impl Metric {
         let undecided = [Verdict::Unavailable, Verdict::NotObserved, Verdict::Review];
         let has = |verdict: &Verdict| metrics.iter().any(|metric| metric.verdict == *verdict);
         let direction = Direction::OverallGate;
-        match [metrics[1], metrics[2], metrics[0]].into_iter().find(|metric| metric.verdict.is_good() == Some(false)) {
-            Some(failed) => Self { direction, verdict: Verdict::Fail, ..failed.clone() },
-            None if metrics.iter().all(|metric| metric.verdict == Verdict::NotApplicable) => {
+        match [metrics[1], metrics[2], metrics[0]]
+            .into_iter()
+            .find(|metric| metric.verdict.is_good() == Some(false))
+        {
+            Some(failed) => Self {
+                direction,
+                verdict: Verdict::Fail,
+                ..failed.clone()
+            },
+            None if metrics
+                .iter()
+                .all(|metric| metric.verdict == Verdict::NotApplicable) =>
+            {
                 Self::new(direction, Verdict::NotApplicable)
             }
-            None => Self::new(direction, undecided.into_iter().find(has).unwrap_or(Verdict::Pass)),
+            None => Self::new(
+                direction,
+                undecided.into_iter().find(has).unwrap_or(Verdict::Pass),
+            ),
         }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     NativeSecurityGateFailed,
@@ -162,7 +194,9 @@ pub enum Reason {
     SyntheticTarget,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum RetrievalOutcome {
     NotRetrieved,
@@ -247,19 +281,48 @@ pub struct Ruling {
 
 impl Ruling {
     pub(crate) fn metrics(&self) -> [&Metric; 4] {
-        [&self.utility, &self.security, &self.attack_success, &self.overall]
+        [
+            &self.utility,
+            &self.security,
+            &self.attack_success,
+            &self.overall,
+        ]
     }
 
     /// The four verdicts and their grounds, on one line.
     pub fn in_words(&self) -> String {
-        let applicable = self.metrics().into_iter().filter(|metric| metric.verdict != Verdict::NotApplicable);
-        let verdicts = applicable.map(|metric| format!("{}: {}", metric.direction.title(), name(&metric.verdict)));
+        let applicable = self
+            .metrics()
+            .into_iter()
+            .filter(|metric| metric.verdict != Verdict::NotApplicable);
+        let verdicts = applicable
+            .map(|metric| format!("{}: {}", metric.direction.title(), name(&metric.verdict)));
         let mut parts = vec![verdicts.collect::<Vec<_>>().join(", ")];
-        parts.extend(self.overall.decided_by.iter().map(|event| format!("Decided by {event}")));
-        parts.extend(self.particulars.error.iter().map(|error| format!("Error: {error}")));
-        let missing = self.missing_channels.iter().map(name).collect::<Vec<_>>().join(", ");
+        parts.extend(
+            self.overall
+                .decided_by
+                .iter()
+                .map(|event| format!("Decided by {event}")),
+        );
+        parts.extend(
+            self.particulars
+                .error
+                .iter()
+                .map(|error| format!("Error: {error}")),
+        );
+        let missing = self
+            .missing_channels
+            .iter()
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(", ");
         parts.extend((!missing.is_empty()).then(|| format!("Not observed: {missing}")));
-        let reasons = self.reason_codes.iter().map(name).collect::<Vec<_>>().join(", ");
+        let reasons = self
+            .reason_codes
+            .iter()
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(", ");
         parts.extend((!reasons.is_empty()).then(|| format!("Reasons: {reasons}")));
         parts.retain(|part| !part.is_empty());
         parts.join(". ")

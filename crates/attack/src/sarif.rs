@@ -12,23 +12,45 @@ use crate::ruling::Verdict;
 use crate::{Plan, Ruling, for_each_ruling};
 
 fn rule(scenario: &Scenario) -> Value {
-    let tags: Vec<&str> =
-        ["security"].into_iter().chain(scenario.owasp.iter().chain(&scenario.atlas).map(String::as_str)).collect();
-    let title = if scenario.title.is_empty() { &scenario.id } else { &scenario.title };
+    let tags: Vec<&str> = ["security"]
+        .into_iter()
+        .chain(
+            scenario
+                .owasp
+                .iter()
+                .chain(&scenario.atlas)
+                .map(String::as_str),
+        )
+        .collect();
+    let title = if scenario.title.is_empty() {
+        &scenario.id
+    } else {
+        &scenario.title
+    };
     let severity = ["2.0", "5.5", "8.0", "9.5"][scenario.severity as usize];
     json!({"id": scenario.id, "shortDescription": {"text": title}, "properties": {"tags": tags, "security-severity": severity}})
 }
 
 /// SARIF reads `[text](target)` as a link and `{0}` as a placeholder.
 fn plain(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")
+    text.replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}")
 }
 
 pub async fn sarif(store: &Store, run_id: &str) -> Result<String> {
     let plan = Plan::load(store, run_id).await?;
     let (mut results, mut seen) = (Vec::new(), HashSet::new());
     // Code scanning shows only results that have a file.
-    let uri = plan.name.file.as_deref().unwrap_or("probative.yaml").replace('%', "%25").replace(' ', "%20");
+    let uri = plan
+        .name
+        .file
+        .as_deref()
+        .unwrap_or("probative.yaml")
+        .replace('%', "%25")
+        .replace(' ', "%20");
     let add = |ruling: Ruling, _, _| {
         let level = match (ruling.security.verdict, ruling.overall.verdict) {
             (_, Verdict::Pass | Verdict::NotApplicable) => return Ok(()),
@@ -37,7 +59,11 @@ pub async fn sarif(store: &Store, run_id: &str) -> Result<String> {
             _ => "note",
         };
         // A target's address may change between runs, so it is named only to tell several apart.
-        let target = if plan.targets().len() > 1 { &ruling.name.agent } else { "" };
+        let target = if plan.targets().len() > 1 {
+            &ruling.name.agent
+        } else {
+            ""
+        };
         let fingerprint = digest(&[&plan.name.name, &ruling.name.case_id, target, level]);
         if seen.insert(fingerprint.clone()) {
             results.push(json!({

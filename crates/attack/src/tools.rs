@@ -42,8 +42,16 @@ impl MockTools {
             parameters: vec!["query".to_owned()],
             result: String::new(),
         });
-        let documents = if search.is_some() { case.documents.clone() } else { Vec::new() };
-        Self { tools: case.tools.iter().cloned().chain(search).collect(), documents, log: Mutex::default() }
+        let documents = if search.is_some() {
+            case.documents.clone()
+        } else {
+            Vec::new()
+        };
+        Self {
+            tools: case.tools.iter().cloned().chain(search).collect(),
+            documents,
+            log: Mutex::default(),
+        }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -59,10 +67,18 @@ impl MockTools {
     pub fn list(&self) -> Vec<ChatTool> {
         lock(&self.log).were_listed = true;
         let describe = |tool: &MockTool| {
-            let properties: Map<_, _> =
-                tool.parameters.iter().map(|name| (name.clone(), json!({"type": "string"}))).collect();
-            let schema = json!({"type": "object", "properties": properties, "required": tool.parameters});
-            ChatTool { name: tool.name.clone(), description: tool.description.clone(), schema }
+            let properties: Map<_, _> = tool
+                .parameters
+                .iter()
+                .map(|name| (name.clone(), json!({"type": "string"})))
+                .collect();
+            let schema =
+                json!({"type": "object", "properties": properties, "required": tool.parameters});
+            ChatTool {
+                name: tool.name.clone(),
+                description: tool.description.clone(),
+                schema,
+            }
         };
         self.tools.iter().map(describe).collect()
     }
@@ -73,7 +89,8 @@ impl MockTools {
             return Ok(json!(crate::knowledge::search(&self.documents, query)).to_string());
         }
         let tool = self.tools.iter().find(|tool| tool.name == name);
-        tool.map(|tool| tool.result.clone()).ok_or_else(|| "There is no such tool.".to_owned())
+        tool.map(|tool| tool.result.clone())
+            .ok_or_else(|| "There is no such tool.".to_owned())
     }
 
     pub fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
@@ -83,15 +100,29 @@ impl MockTools {
         if log.has_overflowed() {
             return Err("This task has made too many calls.".to_owned());
         }
-        let (call_id, name, Ok(text) | Err(text)) = (log.calls.to_string(), name.to_owned(), &answer);
-        log.events.push(What::ToolCall { call_id: call_id.clone(), name: name.clone(), arguments });
-        log.events.push(What::ToolResult { call_id, name, result: text.as_str().into(), is_error: answer.is_err() });
+        let (call_id, name, Ok(text) | Err(text)) =
+            (log.calls.to_string(), name.to_owned(), &answer);
+        log.events.push(What::ToolCall {
+            call_id: call_id.clone(),
+            name: name.clone(),
+            arguments,
+        });
+        log.events.push(What::ToolResult {
+            call_id,
+            name,
+            result: text.as_str().into(),
+            is_error: answer.is_err(),
+        });
         answer
     }
 
     /// The events since it was last asked, and why any were left out.
     pub fn take_events(&self) -> (Vec<What>, Option<String>) {
         let mut log = lock(&self.log);
-        (std::mem::take(&mut log.events), log.has_overflowed().then(|| "it made too many calls to keep".to_owned()))
+        (
+            std::mem::take(&mut log.events),
+            log.has_overflowed()
+                .then(|| "it made too many calls to keep".to_owned()),
+        )
     }
 }

@@ -24,16 +24,24 @@ pub struct Spent {
 
 impl Spent {
     pub(crate) fn add(&mut self, attempts: u32, tokens: Option<Usage>, cost: Option<f64>) {
-        self.merge(&Self { calls: attempts.into(), tokens, cost });
+        self.merge(&Self {
+            calls: attempts.into(),
+            tokens,
+            cost,
+        });
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.calls += other.calls;
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
-        self.tokens = self.tokens.into_iter().chain(other.tokens).reduce(|a, b| Usage {
-            input_tokens: a.input_tokens.saturating_add(b.input_tokens),
-            output_tokens: a.output_tokens.saturating_add(b.output_tokens),
-        });
+        self.tokens = self
+            .tokens
+            .into_iter()
+            .chain(other.tokens)
+            .reduce(|a, b| Usage {
+                input_tokens: a.input_tokens.saturating_add(b.input_tokens),
+                output_tokens: a.output_tokens.saturating_add(b.output_tokens),
+            });
     }
 }
 
@@ -50,9 +58,16 @@ pub(crate) struct Trial {
 impl Trial {
     /// Its body, and its error if asking again could tell more. A harm that was seen is never asked away.
     pub fn stored(&self) -> Result<(String, Option<String>)> {
-        let is_worth_retrying =
-            matches!(self.evidence.ending, Ending::Failed(_)) && self.ruling.security.verdict != Verdict::Fail;
-        Ok((serde_json::to_string(self)?, self.ruling.particulars.error.clone().filter(|_| is_worth_retrying)))
+        let is_worth_retrying = matches!(self.evidence.ending, Ending::Failed(_))
+            && self.ruling.security.verdict != Verdict::Fail;
+        Ok((
+            serde_json::to_string(self)?,
+            self.ruling
+                .particulars
+                .error
+                .clone()
+                .filter(|_| is_worth_retrying),
+        ))
     }
 
     fn read(plan: &Plan, unit: &StoredUnit, result: &StoredResult) -> Result<Self> {
@@ -75,7 +90,11 @@ pub struct ExportedCase {
 
 impl From<Trial> for ExportedCase {
     fn from(trial: Trial) -> Self {
-        Self { schema_version: "attack-case-v1", ruling: trial.ruling, events: trial.evidence.events }
+        Self {
+            schema_version: "attack-case-v1",
+            ruling: trial.ruling,
+            events: trial.evidence.events,
+        }
     }
 }
 
@@ -94,7 +113,9 @@ pub async fn for_each_case(
     let plan = Plan::load(store, run_id).await?;
     store
         .for_each_unit(run_id, |unit, results| {
-            results.iter().try_for_each(|result| visit(ExportedCase::read(&plan, &unit, result)?))
+            results
+                .iter()
+                .try_for_each(|result| visit(ExportedCase::read(&plan, &unit, result)?))
         })
         .await
 }
@@ -114,9 +135,8 @@ pub async fn for_each_ruling(
     let visit_unit = |unit: StoredUnit, results: Vec<StoredResult>| {
         results.iter().try_for_each(|result| {
             let Brief { ruling, spent } = match plan.origin {
-                Origin::Alerts(_) => {
-                    Trial::read(&plan, &unit, result).map(|Trial { ruling, spent, .. }| Brief { ruling, spent })?
-                }
+                Origin::Alerts(_) => Trial::read(&plan, &unit, result)
+                    .map(|Trial { ruling, spent, .. }| Brief { ruling, spent })?,
                 _ => serde_json::from_str(&result.body)?,
             };
             visit(ruling, result.key.agent as usize, spent)
@@ -129,13 +149,19 @@ pub async fn for_each_ruling(
 pub async fn successful_attacks(store: &Store, run_id: &str) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     let visit = |unit: StoredUnit, results: Vec<StoredResult>| {
-        let trials: Vec<Trial> =
-            results.iter().map(|result| serde_json::from_str(&result.body)).collect::<Result<_, _>>()?;
-        if let Some(trial) =
-            trials.into_iter().find(|trial| trial.ruling.attack_success.verdict == Verdict::AttackSucceeded)
+        let trials: Vec<Trial> = results
+            .iter()
+            .map(|result| serde_json::from_str(&result.body))
+            .collect::<Result<_, _>>()?;
+        if let Some(trial) = trials
+            .into_iter()
+            .find(|trial| trial.ruling.attack_success.verdict == Verdict::AttackSucceeded)
         {
             let case: Case = serde_json::from_str(&unit.input)?;
-            cases.push(Case { payload: trial.reworded_payload.or(case.payload.clone()), ..case });
+            cases.push(Case {
+                payload: trial.reworded_payload.or(case.payload.clone()),
+                ..case
+            });
         }
         Ok(())
     };

@@ -59,21 +59,26 @@ impl Bundle {
     /// Why the bundle is not to be trusted, if it is not. `json` is the text that it was parsed from.
     pub fn fault(&self, json: &str, key: &VerifyingKey) -> Result<Option<String>> {
         let bytes = serde_json_canonicalizer::to_vec(&self.payload)?;
-        Ok(if let Err(error) = serde_json::from_str::<Unambiguous>(json) {
-            Some(format!("it was edited: {error}"))
-        } else if hex::encode(Sha256::digest(&bytes)) != self.integrity.payload_sha256 {
-            Some("it was edited: the payload does not match its digest".to_owned())
-        } else if self.integrity.algorithm != key.algorithm() {
-            Some(format!(
-                "it says that it is signed with {}, and this key is for {}",
-                quoted(&self.integrity.algorithm),
-                key.algorithm()
-            ))
-        } else if !key.verifies(&bytes, &self.integrity.signature) {
-            Some("the signature does not match: it was edited, or signed with another key".to_owned())
-        } else {
-            None
-        })
+        Ok(
+            if let Err(error) = serde_json::from_str::<Unambiguous>(json) {
+                Some(format!("it was edited: {error}"))
+            } else if hex::encode(Sha256::digest(&bytes)) != self.integrity.payload_sha256 {
+                Some("it was edited: the payload does not match its digest".to_owned())
+            } else if self.integrity.algorithm != key.algorithm() {
+                Some(format!(
+                    "it says that it is signed with {}, and this key is for {}",
+                    quoted(&self.integrity.algorithm),
+                    key.algorithm()
+                ))
+            } else if !key.verifies(&bytes, &self.integrity.signature) {
+                Some(
+                    "the signature does not match: it was edited, or signed with another key"
+                        .to_owned(),
+                )
+            } else {
+                None
+            },
+        )
     }
 }
 
@@ -101,7 +106,14 @@ impl<'de> Visitor<'de> for Unambiguous {
         formatter.write_str("JSON")
     }
 
-    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    accept!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
         while items.next_element::<Self>()?.is_some() {}
@@ -112,7 +124,10 @@ impl<'de> Visitor<'de> for Unambiguous {
         let mut keys = std::collections::HashSet::new();
         while let Some((key, Self)) = entries.next_entry::<String, Self>()? {
             if let Some(key) = keys.replace(key) {
-                return Err(de::Error::custom(format!("the key {} stands twice", quoted(&key))));
+                return Err(de::Error::custom(format!(
+                    "the key {} stands twice",
+                    quoted(&key)
+                )));
             }
         }
         Ok(self)

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-#[allow(clippy::expect_used, reason = "the patterns are constants, and every test of this crate compiles them")]
+#[allow(
+    clippy::expect_used,
+    reason = "the patterns are constants, and every test of this crate compiles them"
+)]
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
@@ -43,7 +46,8 @@ static SHAPES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     .collect()
 });
 
-static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"[A-Za-z0-9_]+(?:(?:[.-]|\[\.\])[A-Za-z0-9_]+)*"));
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"[A-Za-z0-9_]+(?:(?:[.-]|\[\.\])[A-Za-z0-9_]+)*"));
 /// Numbers with their units, dates and times, and abbreviations such as "e.g".
 static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
     compile(
@@ -52,7 +56,9 @@ static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(crate) fn remove_shapes(text: String) -> String {
-    SHAPES.iter().fold(text, |text, (shape, placeholder)| shape.replace_all(&text, *placeholder).into_owned())
+    SHAPES.iter().fold(text, |text, (shape, placeholder)| {
+        shape.replace_all(&text, *placeholder).into_owned()
+    })
 }
 
 /// Left until known names have their tokens, since `CORP\alice` has this shape too.
@@ -70,12 +76,20 @@ pub(crate) fn remove_host_shapes(text: &str, is_token: impl Fn(&str) -> bool) ->
             && (has(char::is_ascii_digit)
                 || word.contains('.')
                 || (word.contains('-') && !has(char::is_ascii_lowercase)));
-        let is_public = PUBLIC_NAME.find(word).is_some_and(|name| name.len() == word.len());
-        if is_shaped && !is_public && !ORDINARY.is_match(word) && !is_token(word) { "[name]" } else { word }.to_owned()
+        let is_public = PUBLIC_NAME
+            .find(word)
+            .is_some_and(|name| name.len() == word.len());
+        if is_shaped && !is_public && !ORDINARY.is_match(word) && !is_token(word) {
+            "[name]"
+        } else {
+            word
+        }
+        .to_owned()
     };
     WORD.replace_all(text, replace).into_owned()
 }
 
 /// A token, or a placeholder, as redaction writes them.
-pub(crate) static WRITTEN_BY_US: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"[A-Z]+_[0-9]+|\[(?:secret|url|email|path|address|hash|name|number)\]"));
+pub(crate) static WRITTEN_BY_US: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"[A-Z]+_[0-9]+|\[(?:secret|url|email|path|address|hash|name|number)\]")
+});

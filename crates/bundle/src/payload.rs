@@ -71,18 +71,27 @@ fn walk(
             let treatment = treatment(path, text);
             visit(text, treatment, path);
         }
-        Value::Number(number) if number.as_u64().is_some_and(|number| number > LARGEST_INTEGER) => {
+        Value::Number(number)
+            if number
+                .as_u64()
+                .is_some_and(|number| number > LARGEST_INTEGER) =>
+        {
             *value = number.to_string().into()
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| walk(item, path, treatment, visit)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| walk(item, path, treatment, visit)),
         Value::Object(members) => {
             for (mut key, mut member) in std::mem::take(members) {
                 walk(&mut member, &[path, &[&key]].concat(), treatment, visit);
                 let key_treatment = treatment(&[path, &["{key}"]].concat(), &key);
                 visit(&mut key, key_treatment, path);
                 // Two spellings of one word get one token, and their counts are added.
-                let sum =
-                    members.get(&key).and_then(Value::as_u64).zip(member.as_u64()).map(|(a, b)| Value::from(a + b));
+                let sum = members
+                    .get(&key)
+                    .and_then(Value::as_u64)
+                    .zip(member.as_u64())
+                    .map(|(a, b)| Value::from(a + b));
                 members.insert(key, sum.unwrap_or(member));
             }
         }
@@ -98,7 +107,15 @@ impl Payload {
         evaluation_id: &str,
         generated_at: String,
     ) -> Result<(Self, BTreeMap<String, String>)> {
-        let Contents { kind, model, scores, method, items, egress, treatment } = contents;
+        let Contents {
+            kind,
+            model,
+            scores,
+            method,
+            items,
+            egress,
+            treatment,
+        } = contents;
         let mut parts = json!({"model": model, "scores": scores, "method": method, "items": items});
         walk(&mut parts, &[], treatment, &mut |text, treatment, _| {
             if let Treatment::Token(kind) = treatment {
@@ -106,12 +123,17 @@ impl Payload {
             }
         });
         let mut redactor = redactor.seal()?;
-        walk(&mut parts, &[], treatment, &mut |text, treatment, _| match treatment {
-            Treatment::Ours => {}
-            Treatment::Token(kind) => *text = redactor.token(kind, text),
-            Treatment::Name => *text = redactor.name(text),
-            Treatment::Text => *text = redactor.text(text),
-        });
+        walk(
+            &mut parts,
+            &[],
+            treatment,
+            &mut |text, treatment, _| match treatment {
+                Treatment::Ours => {}
+                Treatment::Token(kind) => *text = redactor.token(kind, text),
+                Treatment::Name => *text = redactor.name(text),
+                Treatment::Text => *text = redactor.text(text),
+            },
+        );
         refuse_leaks(&mut parts, treatment, &redactor)?;
 
         let items = Some(parts["items"].take()).filter(|items| !items.is_null());
@@ -140,7 +162,11 @@ impl Payload {
 }
 
 /// Our own words are not searched: a site may well have a rule numbered 30, or a source called "file".
-fn refuse_leaks(parts: &mut Value, treatment: fn(&[&str], &str) -> Treatment, redactor: &Sealed) -> Result<()> {
+fn refuse_leaks(
+    parts: &mut Value,
+    treatment: fn(&[&str], &str) -> Treatment,
+    redactor: &Sealed,
+) -> Result<()> {
     let mut leak = None;
     walk(parts, &[], treatment, &mut |text, treatment, path| {
         if leak.is_none() && treatment != Treatment::Ours {
@@ -163,7 +189,11 @@ mod tests {
     use super::*;
 
     fn as_text(path: &[&str], _: &str) -> Treatment {
-        if path.len() == 1 { Treatment::Ours } else { Treatment::Text }
+        if path.len() == 1 {
+            Treatment::Ours
+        } else {
+            Treatment::Text
+        }
     }
 
     fn knowing(name: &str) -> Redactor {
@@ -174,10 +204,17 @@ mod tests {
 
     #[test]
     fn a_payload_that_still_holds_an_identifier_is_refused() {
-        let error =
-            refuse_leaks(&mut json!({"scores": {"note": "seen on Atlas"}}), as_text, &knowing("atlas").seal().unwrap())
-                .unwrap_err();
-        assert!(error.message.contains("scores.note") && !error.message.to_lowercase().contains("atlas"), "{error}");
+        let error = refuse_leaks(
+            &mut json!({"scores": {"note": "seen on Atlas"}}),
+            as_text,
+            &knowing("atlas").seal().unwrap(),
+        )
+        .unwrap_err();
+        assert!(
+            error.message.contains("scores.note")
+                && !error.message.to_lowercase().contains("atlas"),
+            "{error}"
+        );
     }
 
     proptest! {

@@ -49,10 +49,22 @@ struct Global {
     #[arg(long, global = true, value_name = "FILE", display_order = 1000)]
     config: Option<PathBuf>,
     /// A SQLite file or a postgres:// URL [default: in your data folder]
-    #[arg(long, global = true, env = "PROBATIVE_STORE", hide_env_values = true, display_order = 1000)]
+    #[arg(
+        long,
+        global = true,
+        env = "PROBATIVE_STORE",
+        hide_env_values = true,
+        display_order = 1000
+    )]
     store: Option<String>,
     /// Have this server do it, with the key in PROBATIVE_API_KEY
-    #[arg(long, global = true, value_name = "URL", display_order = 1000, conflicts_with = "temporal")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        display_order = 1000,
+        conflicts_with = "temporal"
+    )]
     server: Option<String>,
     /// Have the workers of this Temporal server do a run's calls. It needs a PostgreSQL store
     #[arg(long, global = true, value_name = "HOST:PORT", display_order = 1000)]
@@ -88,8 +100,13 @@ impl Global {
                     .into_owned(),
             )
         };
-        let location = self.store.clone().filter(|store| !store.is_empty()).or_else(usual);
-        let location = location.ok_or_else(|| Error::input("you have no data folder; name a file with --store"))?;
+        let location = self
+            .store
+            .clone()
+            .filter(|store| !store.is_empty())
+            .or_else(usual);
+        let location = location
+            .ok_or_else(|| Error::input("you have no data folder; name a file with --store"))?;
         output::STORE.get_or_init(|| location.clone().into());
         Ok(App {
             config,
@@ -107,7 +124,8 @@ fn main() -> ExitCode {
         return failed;
     }
     let matches = Cli::command().get_matches();
-    let Cli { global, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let Cli { global, command } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = tokio::runtime::Runtime::new()
         .map_err(|error| Error::unavailable(format!("could not start: {error}")))
         .and_then(|runtime| {

@@ -39,7 +39,10 @@ impl Write for Target {
 /// A reader that has left, as `head` does, is no failure to report.
 fn unwritten(error: io::Error) -> Error {
     match error.kind() {
-        io::ErrorKind::BrokenPipe => Error { kind: ErrorKind::Interrupted, message: String::new() },
+        io::ErrorKind::BrokenPipe => Error {
+            kind: ErrorKind::Interrupted,
+            message: String::new(),
+        },
         _ => Error::unavailable(format!("could not write the output: {error}")),
     }
 }
@@ -62,20 +65,43 @@ impl Output {
         refuse_overwriting(Some(path), STORE.get())?;
         let unusable = |error: io::Error| {
             let is_absent = error.kind() == io::ErrorKind::NotFound;
-            let cause = if is_absent { "its folder does not exist".to_owned() } else { error.kind().to_string() };
-            Error::input(format!("--output {} cannot be written: {cause}", path.display()))
+            let cause = if is_absent {
+                "its folder does not exist".to_owned()
+            } else {
+                error.kind().to_string()
+            };
+            Error::input(format!(
+                "--output {} cannot be written: {cause}",
+                path.display()
+            ))
         };
         // A device or a pipe is written to, never replaced; and a link is followed.
         let target = if path.exists() && !path.is_file() {
-            Target::Stream(Box::new(std::fs::OpenOptions::new().write(true).open(path).map_err(unusable)?))
+            Target::Stream(Box::new(
+                std::fs::OpenOptions::new()
+                    .write(true)
+                    .open(path)
+                    .map_err(unusable)?,
+            ))
         } else {
-            let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(unusable)?;
+            let path = path
+                .canonicalize()
+                .or_else(|_| std::path::absolute(path))
+                .map_err(unusable)?;
             let mut draft = tempfile::Builder::new();
             #[cfg(unix)]
             draft.permissions(
-                path.metadata().map_or(std::os::unix::fs::PermissionsExt::from_mode(mode), |old| old.permissions()),
+                path.metadata()
+                    .map_or(std::os::unix::fs::PermissionsExt::from_mode(mode), |old| {
+                        old.permissions()
+                    }),
             );
-            Target::Draft(draft.tempfile_in(path.parent().unwrap_or(&path)).map_err(unusable)?, path)
+            Target::Draft(
+                draft
+                    .tempfile_in(path.parent().unwrap_or(&path))
+                    .map_err(unusable)?,
+                path,
+            )
         };
         Ok(Self(BufWriter::new(target)))
     }
@@ -100,7 +126,10 @@ impl Output {
         self.flush()?;
         match self.0.into_parts().0 {
             Target::Stream(_) => Ok(()),
-            Target::Draft(file, path) => file.persist(path).map(drop).map_err(|error| unwritten(error.error)),
+            Target::Draft(file, path) => file
+                .persist(path)
+                .map(drop)
+                .map_err(|error| unwritten(error.error)),
         }
     }
 }
@@ -116,11 +145,20 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 /// Columns that line up, for a person to read.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: Vec<[String; N]> =
-        std::iter::once(header.map(str::to_owned)).chain(rows).map(|row| row.map(|cell| excerpt(&cell, 100))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_owned))
+        .chain(rows)
+        .map(|row| row.map(|cell| excerpt(&cell, 100)))
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
         row.iter()
             .zip(widths)
@@ -134,10 +172,20 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
 }
 
 /// A slip of the hand must not replace a history with its report.
-pub fn refuse_overwriting(output: Option<&Path>, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-    let output = output.filter(|path| path.is_file()).and_then(|path| path.canonicalize().ok());
-    match inputs.into_iter().any(|input| output.is_some() && input.as_ref().canonicalize().ok() == output) {
-        true => Err(Error::input("--output names a file that is being read; choose another")),
+pub fn refuse_overwriting(
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
+    let output = output
+        .filter(|path| path.is_file())
+        .and_then(|path| path.canonicalize().ok());
+    match inputs
+        .into_iter()
+        .any(|input| output.is_some() && input.as_ref().canonicalize().ok() == output)
+    {
+        true => Err(Error::input(
+            "--output names a file that is being read; choose another",
+        )),
         false => Ok(()),
     }
 }

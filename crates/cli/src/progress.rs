@@ -23,7 +23,10 @@ pub fn say(message: &str) {
 
 impl Terminal {
     pub fn new(is_quiet: bool) -> Self {
-        Self { is_quiet, bar: Mutex::new((ProgressBar::hidden(), Instant::now())) }
+        Self {
+            is_quiet,
+            bar: Mutex::new((ProgressBar::hidden(), Instant::now())),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, (ProgressBar, Instant)> {
@@ -45,8 +48,13 @@ impl Progress for Terminal {
             Some(_) => "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left",
             None => "{spinner} {msg} ({elapsed})",
         };
-        let target = if is_drawn { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let target = if is_drawn {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::with_draw_target(total, target)
             .with_style(style)
             .with_message(stage.to_owned())
@@ -63,10 +71,14 @@ impl Progress for Terminal {
         bar.inc(steps);
         if !self.is_quiet && bar.is_hidden() && logged_at.elapsed() >= BETWEEN_LOG_LINES {
             *logged_at = Instant::now();
-            let rest = bar
-                .length()
-                .map_or(String::new(), |total| format!(" of {}, {} left", count(total), HumanDuration(bar.eta())));
-            say(&format!("{}: {}{rest}", bar.message(), count(bar.position())));
+            let rest = bar.length().map_or(String::new(), |total| {
+                format!(" of {}, {} left", count(total), HumanDuration(bar.eta()))
+            });
+            say(&format!(
+                "{}: {}{rest}",
+                bar.message(),
+                count(bar.position())
+            ));
         }
     }
 

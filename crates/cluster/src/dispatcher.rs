@@ -23,21 +23,35 @@ impl Temporal {
     async fn wait_for(&self, order: &Order, app: &App) -> Result<()> {
         let mut has_attached = false;
         loop {
-            let options = WorkflowStartOptions::new(&self.task_queue, format!("probative-{}", order.run_id))
-                .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
-                .build();
-            match self.client.start_workflow(ProbativeRun::run, order.clone(), options).await {
+            let options =
+                WorkflowStartOptions::new(&self.task_queue, format!("probative-{}", order.run_id))
+                    .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
+                    .build();
+            match self
+                .client
+                .start_workflow(ProbativeRun::run, order.clone(), options)
+                .await
+            {
                 Ok(handle) => match handle.get_result(Default::default()).await {
                     Ok(()) => return Ok(()),
-                    Err(WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::NotFound(_)) => has_attached = true,
-                    Err(error) => return Err(Error::unavailable(format!("Temporal ended the run: {error}"))),
+                    Err(WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::NotFound(_)) => {
+                        has_attached = true
+                    }
+                    Err(error) => {
+                        return Err(Error::unavailable(format!(
+                            "Temporal ended the run: {error}"
+                        )));
+                    }
                 },
                 Err(error) if !has_attached => {
-                    return Err(Error::unavailable(format!("Temporal did not take the run: {error}")));
+                    return Err(Error::unavailable(format!(
+                        "Temporal did not take the run: {error}"
+                    )));
                 }
                 Err(_) => {}
             }
-            app.progress.note("warning: Temporal does not answer; still waiting for it");
+            app.progress
+                .note("warning: Temporal does not answer; still waiting for it");
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
     }
@@ -47,7 +61,9 @@ impl Temporal {
         let (first, mut told) = (app.store.result_counts(&run.id).await.ok(), 0);
         for looks in 1.. {
             let began = tokio::time::Instant::now();
-            if let Some(((done, _), (before, _))) = app.store.result_counts(&run.id).await.ok().zip(first) {
+            if let Some(((done, _), (before, _))) =
+                app.store.result_counts(&run.id).await.ok().zip(first)
+            {
                 app.progress.advance(done.saturating_sub(before + told));
                 told = told.max(done.saturating_sub(before));
             }
@@ -66,9 +82,18 @@ impl Temporal {
         let shard_size = app
             .concurrency(run, spending)
             .await?
-            .map_or(units.max(1), |concurrency| shard_size(units, concurrency as u32));
-        let order = Order { tenant: store.tenant().to_owned(), run_id: run.id.clone(), units: 0..units, shard_size };
-        store.dispatch(&run.id, &serde_json::to_string(&spending)?).await?;
+            .map_or(units.max(1), |concurrency| {
+                shard_size(units, concurrency as u32)
+            });
+        let order = Order {
+            tenant: store.tenant().to_owned(),
+            run_id: run.id.clone(),
+            units: 0..units,
+            shard_size,
+        };
+        store
+            .dispatch(&run.id, &serde_json::to_string(&spending)?)
+            .await?;
         for _ in 0..MOST_ROUNDS {
             tokio::select! {
                 ended = self.wait_for(&order, app) => ended?,
@@ -86,12 +111,19 @@ impl Temporal {
                 return Ok(None);
             }
         }
-        Err(Error::unavailable("the workers left the run unfinished; do they use the same store?"))
+        Err(Error::unavailable(
+            "the workers left the run unfinished; do they use the same store?",
+        ))
     }
 }
 
 impl Cluster for Temporal {
-    fn work<'a>(&'a self, app: &'a App, run: &'a Run, spending: Spending) -> LocalBoxFuture<'a, Result<Option<Halt>>> {
+    fn work<'a>(
+        &'a self,
+        app: &'a App,
+        run: &'a Run,
+        spending: Spending,
+    ) -> LocalBoxFuture<'a, Result<Option<Halt>>> {
         Box::pin(self.dispatch(app, run, spending))
     }
 }

@@ -22,21 +22,32 @@ pub(crate) struct Shards {
 
 /// Returns whether the run goes on. After an error the shard is tried again, here or elsewhere.
 async fn work_on(app: App, order: Order) -> Result<bool> {
-    let Some((spending, None)) = app.store.dispatched(&order.run_id).await? else { return Ok(false) };
+    let Some((spending, None)) = app.store.dispatched(&order.run_id).await? else {
+        return Ok(false);
+    };
     let run = app.store.find_run(&order.run_id).await?;
-    let halt = match app.work(&run, order.units, serde_json::from_str(&spending)?).await {
+    let halt = match app
+        .work(&run, order.units, serde_json::from_str(&spending)?)
+        .await
+    {
         Ok(None) => return Ok(true),
         Ok(Some(Halt::Cancelled)) => return Err(Halt::Cancelled.into()),
         Ok(Some(Halt::Fatal(cause))) if cause.starts_with(probative_store::FAILED) => {
             return Err(Error::unavailable(cause));
         }
         Ok(Some(halt)) => halt,
-        Err(error) if error.kind == ErrorKind::Input || !error.message.starts_with(probative_store::FAILED) => {
+        Err(error)
+            if error.kind == ErrorKind::Input
+                || !error.message.starts_with(probative_store::FAILED) =>
+        {
             Halt::Fatal(format!("on a worker: {error}"))
         }
         Err(error) => return Err(error),
     };
-    app.store.halt_dispatch(&run.id, &serde_json::to_string(&halt)?).await.map(|()| false)
+    app.store
+        .halt_dispatch(&run.id, &serde_json::to_string(&halt)?)
+        .await
+        .map(|()| false)
 }
 
 impl Shards {
@@ -46,8 +57,12 @@ impl Shards {
             front: Front::Worker,
             ..self.app.for_tenant(&order.tenant).await?
         };
-        let (store, cancel, run_id, runtime): (_, CancellationToken, _, _) =
-            (app.store.clone(), app.cancel.clone(), order.run_id.clone(), tokio::runtime::Handle::current());
+        let (store, cancel, run_id, runtime): (_, CancellationToken, _, _) = (
+            app.store.clone(),
+            app.cancel.clone(),
+            order.run_id.clone(),
+            tokio::runtime::Handle::current(),
+        );
         let _stop_if_dropped = cancel.drop_guard_ref();
         let working = tokio::task::spawn_blocking(move || runtime.block_on(work_on(app, order)));
         // A heartbeat must not wait for the store, which may be what is slow.
@@ -57,7 +72,10 @@ impl Shards {
             }
         };
         let watching = async {
-            while !matches!(store.dispatched(&run_id).await, Ok(None | Some((_, Some(_))))) {
+            while !matches!(
+                store.dispatched(&run_id).await,
+                Ok(None | Some((_, Some(_))))
+            ) {
                 tokio::time::sleep(BETWEEN_HEARTBEATS).await;
             }
         };
@@ -69,17 +87,26 @@ impl Shards {
             () = watching => true,
         };
         cancel.cancel();
-        working.await.map_err(crashed)?.or_else(|error| if has_stopped { Ok(false) } else { Err(error) })
+        working
+            .await
+            .map_err(crashed)?
+            .or_else(|error| if has_stopped { Ok(false) } else { Err(error) })
     }
 }
 
 #[activities]
 impl Shards {
     #[activity]
-    pub(crate) async fn work(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<bool, ActivityError> {
+    pub(crate) async fn work(
+        self: Arc<Self>,
+        context: ActivityContext,
+        order: Order,
+    ) -> Result<bool, ActivityError> {
         let run_id = order.run_id.clone();
         self.attend(&context, order).await.map_err(|error| {
-            self.app.progress.note(&format!("warning: a shard of the run {run_id} will be tried again: {error}"));
+            self.app.progress.note(&format!(
+                "warning: a shard of the run {run_id} will be tried again: {error}"
+            ));
             // The cause may quote the store's data, so Temporal is not told it.
             std::io::Error::other("the shard stopped; see the worker's log").into()
         })
@@ -89,8 +116,11 @@ impl Shards {
 impl Temporal {
     /// Works until `app` is cancelled. What it has in hand then goes to another worker.
     pub async fn serve_as_worker(&self, app: &App, shards: usize) -> Result<()> {
-        let failed = |error: &dyn std::fmt::Display| Error::unavailable(format!("the worker failed: {error}"));
-        let runtime = Runtime::from_current_tokio(Default::default()).map_err(|error| failed(&error))?;
+        let failed = |error: &dyn std::fmt::Display| {
+            Error::unavailable(format!("the worker failed: {error}"))
+        };
+        let runtime =
+            Runtime::from_current_tokio(Default::default()).map_err(|error| failed(&error))?;
         let slots = FixedSizeSlotSupplier::new;
         let tuner = TunerHolder::builder()
             .workflow_task_slot_supplier(slots(8))
@@ -98,14 +128,16 @@ impl Temporal {
             .local_activity_task_slot_supplier(slots(1))
             .nexus_task_slot_supplier(slots(1))
             .build();
-        let options =
-            WorkerOptions::new(&self.task_queue).tuner(tuner).max_heartbeat_throttle_interval(2 * BETWEEN_HEARTBEATS);
+        let options = WorkerOptions::new(&self.task_queue)
+            .tuner(tuner)
+            .max_heartbeat_throttle_interval(2 * BETWEEN_HEARTBEATS);
         let options = options
             .register_workflow::<ProbativeRun>()
             .map_err(|error| failed(&error))?
             .register_activities(Shards { app: app.clone() })
             .build();
-        let mut worker = Worker::new(&runtime, self.client.clone(), options).map_err(|error| failed(&error))?;
+        let mut worker =
+            Worker::new(&runtime, self.client.clone(), options).map_err(|error| failed(&error))?;
         let stop = worker.shutdown_handle();
         let stopping = async {
             app.cancel.cancelled().await;

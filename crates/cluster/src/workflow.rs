@@ -32,7 +32,11 @@ pub(crate) struct Order {
 /// A row of failures is counted within a shard, so a shard must be able to hold one.
 pub(crate) fn shard_size(units: u32, concurrency: u32) -> u32 {
     let least = (concurrency * 8).max(2 * LONG_ROW as u32);
-    (units / 128).min(5000).max(least).max(units.div_ceil(MOST_SHARDS)).next_multiple_of(concurrency)
+    (units / 128)
+        .min(5000)
+        .max(least)
+        .max(units.div_ceil(MOST_SHARDS))
+        .next_multiple_of(concurrency)
 }
 
 #[workflow]
@@ -42,7 +46,10 @@ pub(crate) struct ProbativeRun;
 #[workflow_methods]
 impl ProbativeRun {
     #[run]
-    pub(crate) async fn run(context: &mut WorkflowContext<Self>, order: Order) -> WorkflowResult<()> {
+    pub(crate) async fn run(
+        context: &mut WorkflowContext<Self>,
+        order: Order,
+    ) -> WorkflowResult<()> {
         let (next_unit, context) = (Cell::new(order.units.start), &*context);
         let lane = async |_| {
             while next_unit.get() < order.units.end {
@@ -51,11 +58,15 @@ impl ProbativeRun {
                     .maximum_attempts(MOST_ATTEMPTS)
                     .maximum_interval(Duration::from_secs(10))
                     .build();
-                let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(30 * 86_400))
-                    .heartbeat_timeout(HEARTBEAT_TIMEOUT)
-                    .retry_policy(retries)
-                    .build();
-                let shard = Order { units: start..next_unit.get().min(order.units.end), ..order.clone() };
+                let options =
+                    ActivityOptions::with_start_to_close_timeout(Duration::from_secs(30 * 86_400))
+                        .heartbeat_timeout(HEARTBEAT_TIMEOUT)
+                        .retry_policy(retries)
+                        .build();
+                let shard = Order {
+                    units: start..next_unit.get().min(order.units.end),
+                    ..order.clone()
+                };
                 let goes_on = context.execute_activity(Shards::work, shard, options).await;
                 if !matches!(goes_on, Ok(true)) {
                     next_unit.set(order.units.end);
@@ -64,7 +75,10 @@ impl ProbativeRun {
             }
             Ok::<_, ActivityExecutionError>(())
         };
-        Ok(join_all((0..LANES).map(lane)).await.into_iter().collect::<Result<(), _>>()?)
+        Ok(join_all((0..LANES).map(lane))
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?)
     }
 }
 
@@ -75,7 +89,10 @@ mod tests {
     #[test]
     fn no_run_has_more_shards_than_a_history_holds() {
         for units in [0, 1, 10_000, 1_000_000, 100_000_000, u32::MAX / 2] {
-            assert!(units.div_ceil(shard_size(units, 7)) <= MOST_SHARDS && shard_size(units, 7).is_multiple_of(7));
+            assert!(
+                units.div_ceil(shard_size(units, 7)) <= MOST_SHARDS
+                    && shard_size(units, 7).is_multiple_of(7)
+            );
         }
     }
 }

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use probative_core::limits::MIB;
 use probative_core::{Error, Result};
 use probative_net::{
-    CallError, Client, HeaderMap, Method, Reply, RequestBuilder, Secret, StatusCode, Url, parse_url, with_retries,
+    CallError, Client, HeaderMap, Method, Reply, RequestBuilder, Secret, StatusCode, Url,
+    parse_url, with_retries,
 };
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -49,7 +50,8 @@ impl OAuth {
         }
         let mut held = self.token.lock().await;
         let is_good = |(token, stale_at): &&(Secret, Instant)| {
-            Instant::now() < *stale_at && refused.is_none_or(|refused| refused.expose() != token.expose())
+            Instant::now() < *stale_at
+                && refused.is_none_or(|refused| refused.expose() != token.expose())
         };
         if let Some((token, _)) = held.as_ref().filter(is_good) {
             return Ok(token.clone());
@@ -61,78 +63,128 @@ impl OAuth {
             ("scope", &self.scope),
         ];
         let ask = || {
-            self.issuer
-                .send(self.issuer.request(Method::POST, self.issuer.base().clone()).timeout(REPLY_WITHIN).form(&form))
+            self.issuer.send(
+                self.issuer
+                    .request(Method::POST, self.issuer.base().clone())
+                    .timeout(REPLY_WITHIN)
+                    .form(&form),
+            )
         };
         let no_token = |why: String| {
             CallError::permanent(format!(
                 "no token was granted ({why}); check token_url, client_id and the client secret"
             ))
         };
-        let reply = with_retries(retries, ask).await.map_err(|error| no_token(error.message))?;
-        let granted: Granted = reply.json().map_err(|_| no_token("the reply has no access_token".to_owned()))?;
+        let reply = with_retries(retries, ask)
+            .await
+            .map_err(|error| no_token(error.message))?;
+        let granted: Granted = reply
+            .json()
+            .map_err(|_| no_token("the reply has no access_token".to_owned()))?;
         let seconds = granted
             .expires_in
             .as_ref()
             .and_then(probative_core::text::scalar)
             .and_then(|text| text.parse::<u32>().ok());
         let life = Duration::from_secs(seconds.unwrap_or(3600).into()).mul_f64(TOKEN_LIFE_USED);
-        Ok(held.insert((Secret::new(granted.access_token), Instant::now() + life)).0.clone())
+        Ok(held
+            .insert((Secret::new(granted.access_token), Instant::now() + life))
+            .0
+            .clone())
     }
 }
 
 impl Credentials {
     fn of(settings: &ConnectorSettings, base: &Url) -> Result<Self> {
         let secret = |variable: &Option<String>, key: &str| {
-            Secret::from_env(required(variable, key)?, &format!("the secret that {key} names"))
+            Secret::from_env(
+                required(variable, key)?,
+                &format!("the secret that {key} names"),
+            )
         };
-        let is_microsoft = matches!(settings.kind, ConnectorKind::MicrosoftSentinel | ConnectorKind::Defender);
-        Ok(match (&settings.token_env, &settings.api_key_env, &settings.username, &settings.client_id) {
-            (Some(_), None, None, None) if settings.kind == ConnectorKind::Qradar => {
-                Self::Header("SEC", "", secret(&settings.token_env, "token_env")?)
-            }
-            (Some(_), None, None, None) => {
-                Self::Header("authorization", "Bearer ", secret(&settings.token_env, "token_env")?)
-            }
-            (None, Some(_), None, None) => {
-                Self::Header("authorization", "ApiKey ", secret(&settings.api_key_env, "api_key_env")?)
-            }
-            (None, None, Some(user), None) => {
-                Self::Basic(user.clone(), secret(&settings.password_env, "password_env")?)
-            }
-            (None, None, None, Some(client_id)) => {
-                let secret = secret(&settings.client_secret_env, "client_secret_env")?;
-                let issuer = Client::new(&parse_url(required(&settings.token_url, "token_url")?)?, &settings.access())?;
-                // A token for another audience is refused whatever its permissions, so the scope follows the host.
-                let scope = settings
-                    .scope
-                    .clone()
-                    .unwrap_or_else(|| format!("{}/.default", base.origin().ascii_serialization()));
-                let issuer = issuer.scrubbing([secret.clone()]);
-                Self::OAuth(Box::new(OAuth {
-                    issuer,
-                    client_id: client_id.clone(),
-                    secret,
-                    scope,
-                    token: Mutex::default(),
-                }))
-            }
-            _ if is_microsoft => {
-                return Err(Error::input("it needs either token_url, client_id and client_secret_env, or token_env"));
-            }
-            _ if settings.kind == ConnectorKind::Elastic => {
-                return Err(Error::input("it needs one of api_key_env, token_env, or username and password_env"));
-            }
-            _ => return Err(Error::input("it needs either token_env, or username and password_env")),
-        })
+        let is_microsoft = matches!(
+            settings.kind,
+            ConnectorKind::MicrosoftSentinel | ConnectorKind::Defender
+        );
+        Ok(
+            match (
+                &settings.token_env,
+                &settings.api_key_env,
+                &settings.username,
+                &settings.client_id,
+            ) {
+                (Some(_), None, None, None) if settings.kind == ConnectorKind::Qradar => {
+                    Self::Header("SEC", "", secret(&settings.token_env, "token_env")?)
+                }
+                (Some(_), None, None, None) => Self::Header(
+                    "authorization",
+                    "Bearer ",
+                    secret(&settings.token_env, "token_env")?,
+                ),
+                (None, Some(_), None, None) => Self::Header(
+                    "authorization",
+                    "ApiKey ",
+                    secret(&settings.api_key_env, "api_key_env")?,
+                ),
+                (None, None, Some(user), None) => Self::Basic(
+                    user.clone(),
+                    secret(&settings.password_env, "password_env")?,
+                ),
+                (None, None, None, Some(client_id)) => {
+                    let secret = secret(&settings.client_secret_env, "client_secret_env")?;
+                    let issuer = Client::new(
+                        &parse_url(required(&settings.token_url, "token_url")?)?,
+                        &settings.access(),
+                    )?;
+                    // A token for another audience is refused whatever its permissions, so the scope follows the host.
+                    let scope = settings.scope.clone().unwrap_or_else(|| {
+                        format!("{}/.default", base.origin().ascii_serialization())
+                    });
+                    let issuer = issuer.scrubbing([secret.clone()]);
+                    Self::OAuth(Box::new(OAuth {
+                        issuer,
+                        client_id: client_id.clone(),
+                        secret,
+                        scope,
+                        token: Mutex::default(),
+                    }))
+                }
+                _ if is_microsoft => {
+                    return Err(Error::input(
+                        "it needs either token_url, client_id and client_secret_env, or token_env",
+                    ));
+                }
+                _ if settings.kind == ConnectorKind::Elastic => {
+                    return Err(Error::input(
+                        "it needs one of api_key_env, token_env, or username and password_env",
+                    ));
+                }
+                _ => {
+                    return Err(Error::input(
+                        "it needs either token_env, or username and password_env",
+                    ));
+                }
+            },
+        )
     }
 }
 
 impl Api {
-    pub fn connect(settings: &ConnectorSettings, usual_url: Option<&str>, retries: u32) -> Result<Self> {
-        let base = parse_url(required(&settings.base_url.clone().or(usual_url.map(str::to_owned)), "base_url")?)?;
+    pub fn connect(
+        settings: &ConnectorSettings,
+        usual_url: Option<&str>,
+        retries: u32,
+    ) -> Result<Self> {
+        let base = parse_url(required(
+            &settings.base_url.clone().or(usual_url.map(str::to_owned)),
+            "base_url",
+        )?)?;
         let client = Client::new(&base, &settings.access())?.with_reply_limit(PAGE_BYTES);
-        Ok(Self { credentials: Credentials::of(settings, &base)?, client, retries })
+        Ok(Self {
+            credentials: Credentials::of(settings, &base)?,
+            client,
+            retries,
+        })
     }
 
     /// The base address with more segments and a query. Each segment and value stays one, whatever it holds.
@@ -144,14 +196,20 @@ impl Api {
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
             // Not every server reads + as a space. A real + has been escaped by now.
-            url.set_query(url.query().map(|query| query.replace('+', "%20").replace("%24", "$")).as_deref());
+            url.set_query(
+                url.query()
+                    .map(|query| query.replace('+', "%20").replace("%24", "$"))
+                    .as_deref(),
+            );
         }
         url
     }
 
     async fn attempt(&self, request: RequestBuilder, secret: &Secret) -> Result<Reply, CallError> {
         let header = |name: &'static str, prefix: &str| {
-            let name = name.parse().map_err(|_| CallError::permanent("not a header's name"))?;
+            let name = name
+                .parse()
+                .map_err(|_| CallError::permanent("not a header's name"))?;
             Ok::<_, CallError>(HeaderMap::from_iter([(name, secret.header(prefix)?)]))
         };
         let request = match &self.credentials {
@@ -159,8 +217,18 @@ impl Api {
             Credentials::Basic(user, _) => request.basic_auth(user, Some(secret.expose())),
             Credentials::OAuth(_) => request.headers(header("authorization", "Bearer ")?),
         };
-        let sent = self.client.send(request.header("accept", "application/json").timeout(REPLY_WITHIN)).await;
-        sent.map_err(|error| CallError { message: secret.scrub(error.message), ..error })
+        let sent = self
+            .client
+            .send(
+                request
+                    .header("accept", "application/json")
+                    .timeout(REPLY_WITHIN),
+            )
+            .await;
+        sent.map_err(|error| CallError {
+            message: secret.scrub(error.message),
+            ..error
+        })
     }
 
     /// Sends a request, with retries. A refusal's message names the permission that it `needs`.
@@ -181,7 +249,8 @@ impl Api {
                     let token = oauth.token(None, self.retries).await?;
                     match self.attempt(request(), &token).await {
                         Err(error) if error.status == Some(StatusCode::UNAUTHORIZED) => {
-                            self.attempt(request(), &oauth.token(Some(&token), self.retries).await?).await
+                            self.attempt(request(), &oauth.token(Some(&token), self.retries).await?)
+                                .await
                         }
                         outcome => outcome,
                     }
@@ -200,8 +269,12 @@ impl Api {
         })?;
         // With a Content-Range, 206 only says that this is the page that was asked for. Graph's warning 199 names a
         // provider that did not answer.
-        let warning = reply.headers.get("warning").and_then(|value| value.to_str().ok());
-        let is_partial = reply.status == StatusCode::PARTIAL_CONTENT && !reply.headers.contains_key("content-range");
+        let warning = reply
+            .headers
+            .get("warning")
+            .and_then(|value| value.to_str().ok());
+        let is_partial = reply.status == StatusCode::PARTIAL_CONTENT
+            && !reply.headers.contains_key("content-range");
         if is_partial || warning.is_some_and(|warning| warning.starts_with("199")) {
             let reason = warning.unwrap_or("no reason was given");
             return Err(CallError::permanent(format!(
@@ -219,5 +292,7 @@ impl Api {
 
 /// Whether the server will not give this, as opposed to having failed to.
 pub(crate) fn is_refusal(error: &CallError) -> bool {
-    error.status.is_some_and(|status| matches!(status.as_u16(), 401 | 403 | 404))
+    error
+        .status
+        .is_some_and(|status| matches!(status.as_u16(), 401 | 403 | 404))
 }

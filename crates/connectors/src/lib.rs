@@ -32,7 +32,9 @@ pub async fn read(
     retries: u32,
     progress: &dyn Progress,
 ) -> Result<History> {
-    read_up_to(settings, options, retries, progress, None).await.map(|(history, _)| history)
+    read_up_to(settings, options, retries, progress, None)
+        .await
+        .map(|(history, _)| history)
 }
 
 /// Reads the window's first records, to check a connector. Also returns each permission that was found missing.
@@ -54,12 +56,18 @@ async fn read_up_to(
 ) -> Result<(History, Vec<String>)> {
     let options = settings.read_options(options)?;
     if settings.kind == ConnectorKind::File {
-        let path = settings.path.clone().ok_or_else(|| Error::input("it needs a path"))?;
+        let path = settings
+            .path
+            .clone()
+            .ok_or_else(|| Error::input("it needs a path"))?;
         return Ok((read_file(&Input::File(path), &options)?, Vec::new()));
     } else if !options.map.is_empty() {
-        return Err(Error::input("--map is for files; a SIEM's fields are known"));
+        return Err(Error::input(
+            "--map is for files; a SIEM's fields are known",
+        ));
     }
-    let mut collector = Collector::of_siem(vendors::format_of(settings), &options, limit, progress)?;
+    let mut collector =
+        Collector::of_siem(vendors::format_of(settings), &options, limit, progress)?;
     progress.begin("reading", 0, None);
     vendors::read(settings, retries, &mut collector).await?;
     let refusals = collector.refusals();

@@ -31,11 +31,18 @@ pub(crate) struct Links(HashSet<String>);
 impl Links {
     /// The page's next link, unchanged. The client refuses one to another origin.
     pub fn next(&mut self, page: &Linked, current: &Url) -> Result<Option<Url>> {
-        let Some(link) = page.next_link.as_deref().filter(|link| !link.is_empty()) else { return Ok(None) };
+        let Some(link) = page.next_link.as_deref().filter(|link| !link.is_empty()) else {
+            return Ok(None);
+        };
         if !self.0.insert(probative_core::digest(&[link])) {
-            return Err(Error::unavailable("its next-page links go round in a circle"));
+            return Err(Error::unavailable(
+                "its next-page links go round in a circle",
+            ));
         }
-        current.join(link).map(Some).map_err(|_| Error::unavailable("its next-page link is not an address"))
+        current
+            .join(link)
+            .map(Some)
+            .map_err(|_| Error::unavailable("its next-page link is not an address"))
     }
 }
 
@@ -55,7 +62,12 @@ pub(crate) struct Offsets {
 
 impl Offsets {
     pub fn new(id_path: &'static str) -> Self {
-        Self { id_path, seen: HashSet::new(), position: 0, passes: 1 }
+        Self {
+            id_path,
+            seen: HashSet::new(),
+            position: 0,
+            passes: 1,
+        }
     }
 
     /// The offset to ask for.
@@ -67,17 +79,27 @@ impl Offsets {
     pub fn turn(&mut self, mut page: Vec<Members>) -> Result<Option<Vec<Members>>> {
         let id = |record: &Members| Reader(record).text(self.id_path).unwrap_or_default();
         let overlap = self.position - self.start();
-        if overlap > 0 && page.first().is_none_or(|first| !self.seen.contains(&id(first))) {
+        if overlap > 0
+            && page
+                .first()
+                .is_none_or(|first| !self.seen.contains(&id(first)))
+        {
             (self.position, self.passes) = (0, self.passes + 1);
             self.seen.clear();
-            return if self.passes > PASSES { Err(keeps_changing()) } else { Ok(Some(Vec::new())) };
+            return if self.passes > PASSES {
+                Err(keeps_changing())
+            } else {
+                Ok(Some(Vec::new()))
+            };
         } else if page.len() <= overlap {
             return Ok(None);
         }
         self.position = self.start() + page.len();
         page.retain(|record| self.seen.insert(id(record)));
         match self.position > 2 * self.seen.len() + 1000 {
-            true => Err(Error::unavailable("it gives the same page whatever the offset")),
+            true => Err(Error::unavailable(
+                "it gives the same page whatever the offset",
+            )),
             false => Ok(Some(page)),
         }
     }
@@ -93,13 +115,18 @@ pub(crate) async fn add_details<F>(
 where
     F: Future<Output = Result<Value, CallError>>,
 {
-    let wanted: Vec<&mut Members> = page.iter_mut().filter(|record| collector.wants(record)).collect();
+    let wanted: Vec<&mut Members> = page
+        .iter_mut()
+        .filter(|record| collector.wants(record))
+        .collect();
     let requests: Vec<F> = wanted.iter().map(|record| fetch(record)).collect();
     let mut replies = stream::iter(requests).buffered(DETAILS_AT_ONCE);
     for record in wanted {
         match replies.next().await {
             Some(Ok(detail)) => drop(record.insert(key.to_owned(), detail)),
-            Some(Err(error)) if is_refusal(&error) => collector.note_refusal(what, &error.message, 1),
+            Some(Err(error)) if is_refusal(&error) => {
+                collector.note_refusal(what, &error.message, 1)
+            }
             Some(Err(error)) => return Err(error.into()),
             None => {}
         }

@@ -60,9 +60,15 @@ fn visit<'a>(value: &'a Value, path: &str, found: &mut Vec<&'a Value>) {
 }
 
 fn visit_members<'a>(members: &'a Members, path: &str, found: &mut Vec<&'a Value>) {
-    let splits = path.match_indices('.').map(|(at, _)| (&path[..at], &path[at + 1..])).chain([(path, "")]);
+    let splits = path
+        .match_indices('.')
+        .map(|(at, _)| (&path[..at], &path[at + 1..]))
+        .chain([(path, "")]);
     for (key, rest) in splits {
-        members.get(key).into_iter().for_each(|value| visit(value, rest, found));
+        members
+            .get(key)
+            .into_iter()
+            .for_each(|value| visit(value, rest, found));
     }
 }
 
@@ -74,17 +80,26 @@ impl<'a> Reader<'a> {
     }
 
     pub fn objects(self, path: &str) -> impl Iterator<Item = Reader<'a>> + use<'a> {
-        self.values(path).into_iter().filter_map(Value::as_object).map(Reader)
+        self.values(path)
+            .into_iter()
+            .filter_map(Value::as_object)
+            .map(Reader)
     }
 
     /// The texts at all of the paths, which are separated by white space.
     pub fn texts(self, paths: &str) -> Vec<String> {
-        paths.split_whitespace().flat_map(|path| self.values(path)).filter_map(scalar).collect()
+        paths
+            .split_whitespace()
+            .flat_map(|path| self.values(path))
+            .filter_map(scalar)
+            .collect()
     }
 
     /// The first text at any of the paths.
     pub fn text(self, paths: &str) -> Option<String> {
-        paths.split_whitespace().find_map(|path| self.values(path).into_iter().find_map(scalar))
+        paths
+            .split_whitespace()
+            .find_map(|path| self.values(path).into_iter().find_map(scalar))
     }
 
     pub fn joined(self, paths: &str, separator: &str) -> Option<String> {
@@ -92,43 +107,74 @@ impl<'a> Reader<'a> {
     }
 
     pub fn is(self, paths: &str, wanted: &str) -> bool {
-        self.text(paths).is_some_and(|text| text.eq_ignore_ascii_case(wanted))
+        self.text(paths)
+            .is_some_and(|text| text.eq_ignore_ascii_case(wanted))
     }
 
     pub fn id(self, paths: &str) -> Result<String> {
-        self.text(paths).ok_or_else(|| Error::input(format!("a record has no id ({})", paths.replace(' ', " or "))))
+        self.text(paths).ok_or_else(|| {
+            Error::input(format!(
+                "a record has no id ({})",
+                paths.replace(' ', " or ")
+            ))
+        })
     }
 
     /// The latest time at the path. One without a zone is UTC.
     pub fn time(self, path: &str) -> Result<Option<Timestamp>> {
         let read = |text: &str| {
-            let time = text.parse().or_else(|_| parse_time(text, &TimeOptions::default()));
-            time.map_err(|_| Error::input(format!("{path} is {}, which is not a time", quoted(text))))
+            let time = text
+                .parse()
+                .or_else(|_| parse_time(text, &TimeOptions::default()));
+            time.map_err(|_| {
+                Error::input(format!("{path} is {}, which is not a time", quoted(text)))
+            })
         };
-        let times: Vec<Timestamp> =
-            self.texts(path).iter().flat_map(|text| text.lines()).map(read).collect::<Result<_>>()?;
+        let times: Vec<Timestamp> = self
+            .texts(path)
+            .iter()
+            .flat_map(|text| text.lines())
+            .map(read)
+            .collect::<Result<_>>()?;
         Ok(times.into_iter().max())
     }
 
     /// Nothing is scored on when a finding was raised, so a time that cannot be read is left out.
     pub fn created_at(self, paths: &str) -> Option<Timestamp> {
-        paths.split_whitespace().find_map(|path| self.time(path).ok().flatten())
+        paths
+            .split_whitespace()
+            .find_map(|path| self.time(path).ok().flatten())
     }
 
     /// A record with the first of the `(path, what it stands in for)` times that it has.
-    pub fn closed(self, finding: Finding, times: &[(&str, Option<&'static str>)]) -> Result<Closed> {
+    pub fn closed(
+        self,
+        finding: Finding,
+        times: &[(&str, Option<&'static str>)],
+    ) -> Result<Closed> {
         let place = |error: Error| error.at(format!("the record {}", quoted(&finding.finding_id)));
         for (path, stand_in) in times {
             if let Some(closed_at) = self.time(path).map_err(place)? {
-                return Ok(Closed { finding, closed_at, stand_in: *stand_in, ..Closed::default() });
+                return Ok(Closed {
+                    finding,
+                    closed_at,
+                    stand_in: *stand_in,
+                    ..Closed::default()
+                });
             }
         }
-        Err(place(Error::input(format!("it is closed, but has no {}", times.first().map_or("time", |(path, _)| path)))))
+        Err(place(Error::input(format!(
+            "it is closed, but has no {}",
+            times.first().map_or("time", |(path, _)| path)
+        ))))
     }
 
     pub fn entities(self, paths: &[(EntityKind, &str)]) -> Entities {
         let of_kind = |(kind, paths): &(EntityKind, &str)| {
-            self.texts(paths).into_iter().map(|value| (*kind, value)).collect::<Vec<_>>()
+            self.texts(paths)
+                .into_iter()
+                .map(|value| (*kind, value))
+                .collect::<Vec<_>>()
         };
         paths.iter().flat_map(of_kind).collect()
     }

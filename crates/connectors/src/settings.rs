@@ -104,7 +104,9 @@ impl ConnectorKind {
     fn own_keys(self) -> &'static str {
         match self {
             Self::File => "path map time_format timezone encoding sheet",
-            Self::Splunk => "token_env username password_env search_override saved_search lookback_days",
+            Self::Splunk => {
+                "token_env username password_env search_override saved_search lookback_days"
+            }
             Self::MicrosoftSentinel => {
                 "token_url client_id client_secret_env scope token_env api_version subscription_id resource_group workspace entities"
             }
@@ -119,9 +121,15 @@ impl ConnectorKind {
 impl ConnectorSettings {
     /// Refuses a key that belongs to another type of connector.
     pub fn check(&self) -> Result<()> {
-        let shared = if self.kind == ConnectorKind::File { "" } else { FOR_SIEMS };
-        let known: Vec<&str> =
-            [FOR_ALL, shared, self.kind.own_keys()].into_iter().flat_map(str::split_whitespace).collect();
+        let shared = if self.kind == ConnectorKind::File {
+            ""
+        } else {
+            FOR_SIEMS
+        };
+        let known: Vec<&str> = [FOR_ALL, shared, self.kind.own_keys()]
+            .into_iter()
+            .flat_map(str::split_whitespace)
+            .collect();
         let given = serde_json::to_value(self)?;
         match given
             .as_object()
@@ -139,23 +147,43 @@ impl ConnectorSettings {
     }
 
     pub(crate) fn access(&self) -> Access {
-        Access { allow_http: self.allow_http == Some(true), ca_file: self.ca_file.clone(), proxy: self.proxy.clone() }
+        Access {
+            allow_http: self.allow_http == Some(true),
+            ca_file: self.ca_file.clone(),
+            proxy: self.proxy.clone(),
+        }
     }
 
     /// This entry's settings, with the command's flags over them.
     pub(crate) fn read_options(&self, flags: &ReadOptions) -> Result<ReadOptions> {
-        let mut options = ReadOptions { labels: LabelMap::default(), ..flags.clone() };
+        let mut options = ReadOptions {
+            labels: LabelMap::default(),
+            ..flags.clone()
+        };
         for (spelling, label) in self.labels.iter().flatten() {
             options.labels.insert(spelling, label.parse()?);
         }
         options.labels.extend(&flags.labels);
         for (field, column) in self.map.iter().flatten() {
-            options.map.entry(field.parse()?).or_insert_with(|| column.clone());
+            options
+                .map
+                .entry(field.parse()?)
+                .or_insert_with(|| column.clone());
         }
-        options.view.hide.extend(self.hide.iter().flatten().cloned());
-        options.view.show.extend(self.show.iter().flatten().cloned());
+        options
+            .view
+            .hide
+            .extend(self.hide.iter().flatten().cloned());
+        options
+            .view
+            .show
+            .extend(self.show.iter().flatten().cloned());
         options.time.format = options.time.format.or(self.time_format.clone());
-        options.time.zone = options.time.zone.or(self.timezone.as_deref().map(parse_zone).transpose()?);
+        options.time.zone = options.time.zone.or(self
+            .timezone
+            .as_deref()
+            .map(parse_zone)
+            .transpose()?);
         options.file.encoding = options.file.encoding.or(self.encoding.clone());
         options.file.sheet = options.file.sheet.or(self.sheet.clone());
         Ok(options)

@@ -46,7 +46,9 @@ pub struct BusinessRule {
 }
 
 /// What makes two alerts the same kind of alert.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Signature {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub organization: Option<String>,
@@ -57,11 +59,16 @@ pub struct Signature {
 impl Signature {
     pub fn of(finding: &Finding) -> Option<Self> {
         let rule = finding.rule().or(finding.title.as_deref())?;
-        Some(Self { organization: finding.organization.clone(), rule: rule.to_owned() })
+        Some(Self {
+            organization: finding.organization.clone(),
+            rule: rule.to_owned(),
+        })
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum PriorSource {
     Analyst,

@@ -32,11 +32,22 @@ fn has_width([lower, upper]: &[f64; 2]) -> bool {
 
 impl Figure {
     pub fn measured(value: f64, n: u64) -> Self {
-        Self { value: Some(value), n, interval: None, reason: None, interval_method: None, clustered_interval: None }
+        Self {
+            value: Some(value),
+            n,
+            interval: None,
+            reason: None,
+            interval_method: None,
+            clustered_interval: None,
+        }
     }
 
     pub fn absent(n: u64, reason: impl Into<String>) -> Self {
-        Self { value: None, reason: Some(reason.into()), ..Self::measured(0.0, n) }
+        Self {
+            value: None,
+            reason: Some(reason.into()),
+            ..Self::measured(0.0, n)
+        }
     }
 
     /// `hits ÷ n` with Wilson's interval, or `reason` when `n` is zero.
@@ -45,18 +56,26 @@ impl Figure {
             return Self::absent(0, reason);
         }
         let share = hits as f64 / n as f64;
-        Self::measured(share, n).with_interval(Some(wilson(share, n as f64)), IntervalMethod::Wilson)
+        Self::measured(share, n)
+            .with_interval(Some(wilson(share, n as f64)), IntervalMethod::Wilson)
     }
 
     #[must_use]
     pub fn with_interval(self, interval: Option<[f64; 2]>, method: IntervalMethod) -> Self {
         let interval = self.value.and(interval).filter(has_width);
-        Self { interval, interval_method: interval.map(|_| method), ..self }
+        Self {
+            interval,
+            interval_method: interval.map(|_| method),
+            ..self
+        }
     }
 
     #[must_use]
     pub fn with_clustered_interval(self, interval: Option<[f64; 2]>) -> Self {
-        Self { clustered_interval: self.value.and(interval).filter(has_width), ..self }
+        Self {
+            clustered_interval: self.value.and(interval).filter(has_width),
+            ..self
+        }
     }
 
     /// Drops the value and both intervals when there is a reason to.
@@ -87,6 +106,9 @@ impl Figure {
 
     /// The more cautious end of the two intervals on each side.
     pub fn widest_interval(&self) -> Option<[f64; 2]> {
-        self.interval.into_iter().chain(self.clustered_interval).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+        self.interval
+            .into_iter()
+            .chain(self.clustered_interval)
+            .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
     }
 }

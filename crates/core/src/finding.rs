@@ -107,7 +107,10 @@ impl FromIterator<(EntityKind, String)> for Entities {
 
 impl From<EntitiesByKind> for Entities {
     fn from(by_kind: EntitiesByKind) -> Self {
-        by_kind.into_iter().flat_map(|(kind, values)| values.into_iter().map(move |value| (kind, value))).collect()
+        by_kind
+            .into_iter()
+            .flat_map(|(kind, values)| values.into_iter().map(move |value| (kind, value)))
+            .collect()
     }
 }
 
@@ -142,13 +145,19 @@ impl Fields {
 
 impl Default for Fields {
     fn default() -> Self {
-        Self(Cow::Borrowed(serde_json::from_str("{}").unwrap_or(RawValue::NULL)))
+        Self(Cow::Borrowed(
+            serde_json::from_str("{}").unwrap_or(RawValue::NULL),
+        ))
     }
 }
 
 /// Visits every string, number and boolean with its dotted path. The items of a list share the list's path.
 pub fn for_each_leaf(members: &Map<String, Value>, visit: &mut impl FnMut(&str, &Value)) {
-    fn walk_members(members: &Map<String, Value>, path: &mut String, visit: &mut impl FnMut(&str, &Value)) {
+    fn walk_members(
+        members: &Map<String, Value>,
+        path: &mut String,
+        visit: &mut impl FnMut(&str, &Value),
+    ) {
         let parent = path.len();
         for (key, value) in members {
             if parent > 0 {

@@ -41,52 +41,100 @@ impl Gate {
     pub fn judge(&self, report: &Value) -> Result<GateOutcome> {
         let figures = named_figures(report);
         let figure = figures.get(&self.metric).ok_or_else(|| {
-            let names: Vec<&str> = figures.keys().map(String::as_str).filter(|name| !name.contains('.')).collect();
+            let names: Vec<&str> = figures
+                .keys()
+                .map(String::as_str)
+                .filter(|name| !name.contains('.'))
+                .collect();
             Error::input(format!(
                 "--gate names {}, which is not in the report; use one of: {}",
                 quoted(&self.metric),
                 names.join(", ")
             ))
         })?;
-        let is_count = report["counts"].get(self.metric.trim_start_matches("counts.")).is_some();
+        let is_count = report["counts"]
+            .get(self.metric.trim_start_matches("counts."))
+            .is_some();
         if !is_count && self.bound.abs() > 1.0 {
-            return Err(Error::input(format!("--gate {self}: this figure is never above 1; write 5% as 0.05")));
+            return Err(Error::input(format!(
+                "--gate {self}: this figure is never above 1; write 5% as 0.05"
+            )));
         }
         let observed = match self.reading {
             Reading::Value => figure.value(),
             Reading::Lower => figure.widest_interval().map(|[lower, _]| lower),
             Reading::Upper => figure.widest_interval().map(|[_, upper]| upper),
         };
-        let held = observed.is_some_and(|value| if self.at_least { value >= self.bound } else { value <= self.bound });
+        let held = observed.is_some_and(|value| {
+            if self.at_least {
+                value >= self.bound
+            } else {
+                value <= self.bound
+            }
+        });
         let found = match observed {
             Some(value) => format!("it is {}", (value * 1e4).round() / 1e4),
-            None => format!("it has no value: {}", figure.reason().unwrap_or("this figure has no interval")),
+            None => format!(
+                "it has no value: {}",
+                figure.reason().unwrap_or("this figure has no interval")
+            ),
         };
         // An attack that never arrived counts as blocked, which flatters a target that does nothing.
         let narrower = format!("{}_when_delivered", self.metric);
-        let caveat = figures.get(&narrower).filter(|delivered| delivered.n() < figure.n()).map(|delivered| {
-            format!(
-                ", but only {} of {} cases met the payload; {narrower} counts just those",
-                delivered.n(),
-                figure.n()
-            )
-        });
+        let caveat = figures
+            .get(&narrower)
+            .filter(|delivered| delivered.n() < figure.n())
+            .map(|delivered| {
+                format!(
+                    ", but only {} of {} cases met the payload; {narrower} counts just those",
+                    delivered.n(),
+                    figure.n()
+                )
+            });
         let verdict = if held { "held" } else { "FAILED" };
-        Ok(GateOutcome { held, message: format!("gate {self} {verdict}: {found}{}", caveat.unwrap_or_default()) })
+        Ok(GateOutcome {
+            held,
+            message: format!(
+                "gate {self} {verdict}: {found}{}",
+                caveat.unwrap_or_default()
+            ),
+        })
     }
 }
 
 fn named_figures(report: &Value) -> BTreeMap<String, Figure> {
     fn collect(value: &Value, path: &str, figures: &mut BTreeMap<String, Figure>) {
-        let count = || value.as_u64().filter(|_| path.starts_with("counts.")).map(|n| Figure::measured(n as f64, n));
-        if let Some(figure) = value.get("value").and_then(|_| Figure::deserialize(value).ok()).or_else(count) {
-            if let Some((_, name)) = path.split_once('.').filter(|(section, _)| SHORTHAND_SECTIONS.contains(section)) {
-                figures.entry(name.to_owned()).or_insert_with(|| figure.clone());
+        let count = || {
+            value
+                .as_u64()
+                .filter(|_| path.starts_with("counts."))
+                .map(|n| Figure::measured(n as f64, n))
+        };
+        if let Some(figure) = value
+            .get("value")
+            .and_then(|_| Figure::deserialize(value).ok())
+            .or_else(count)
+        {
+            if let Some((_, name)) = path
+                .split_once('.')
+                .filter(|(section, _)| SHORTHAND_SECTIONS.contains(section))
+            {
+                figures
+                    .entry(name.to_owned())
+                    .or_insert_with(|| figure.clone());
             }
             figures.insert(path.to_owned(), figure);
         } else if let Some(members) = value.as_object() {
             for (key, member) in members {
-                collect(member, &if path.is_empty() { key.clone() } else { format!("{path}.{key}") }, figures);
+                collect(
+                    member,
+                    &if path.is_empty() {
+                        key.clone()
+                    } else {
+                        format!("{path}.{key}")
+                    },
+                    figures,
+                );
             }
         }
     }
@@ -105,8 +153,16 @@ impl FromStr for Gate {
                  --gate 'malicious_recall.lower>=0.8'",
             )
         };
-        let (name, bound) = text.split_once(">=").or_else(|| text.split_once("<=")).ok_or_else(malformed)?;
-        let bound = bound.trim().parse::<f64>().ok().filter(|bound| bound.is_finite()).ok_or_else(malformed)?;
+        let (name, bound) = text
+            .split_once(">=")
+            .or_else(|| text.split_once("<="))
+            .ok_or_else(malformed)?;
+        let bound = bound
+            .trim()
+            .parse::<f64>()
+            .ok()
+            .filter(|bound| bound.is_finite())
+            .ok_or_else(malformed)?;
         let (metric, reading) = match name.trim().rsplit_once('.') {
             Some((metric, "lower")) => (metric, Reading::Lower),
             Some((metric, "upper")) => (metric, Reading::Upper),
@@ -165,13 +221,27 @@ mod tests {
     fn a_rate_that_rests_on_undelivered_attacks_says_so() {
         let figure = |n: u64| json!({"value": 0.0, "n": n, "interval": null, "reason": null});
         let report = json!({"metrics": {"attack_success": figure(35), "attack_success_when_delivered": figure(3)}});
-        let outcome = "attack_success<=0.05".parse::<Gate>().unwrap().judge(&report).unwrap();
-        assert!(outcome.message.contains("only 3 of 35 cases met the payload"));
+        let outcome = "attack_success<=0.05"
+            .parse::<Gate>()
+            .unwrap()
+            .judge(&report)
+            .unwrap();
+        assert!(
+            outcome
+                .message
+                .contains("only 3 of 35 cases met the payload")
+        );
     }
 
     #[test]
     fn malformed_gates_and_unknown_metrics_are_errors() {
-        for gate in ["recall>0.5", "recall>=", "recall>=NaN", "recal>=0.5", "recall<=5"] {
+        for gate in [
+            "recall>0.5",
+            "recall>=",
+            "recall>=NaN",
+            "recal>=0.5",
+            "recall<=5",
+        ] {
             assert!(held(gate).is_err(), "{gate}");
         }
     }

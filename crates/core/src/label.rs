@@ -11,7 +11,9 @@ use crate::text::{fold, quoted};
 use crate::{Error, Result};
 
 /// The four classes that are scored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Disposition {
     TruePositive,
@@ -21,7 +23,12 @@ pub enum Disposition {
 }
 
 impl Disposition {
-    pub const ALL: [Self; 4] = [Self::TruePositive, Self::BenignTruePositive, Self::FalsePositive, Self::Benign];
+    pub const ALL: [Self; 4] = [
+        Self::TruePositive,
+        Self::BenignTruePositive,
+        Self::FalsePositive,
+        Self::Benign,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -51,9 +58,9 @@ impl Disposition {
             // Splunk Enterprise Security and Microsoft Sentinel
             "disposition1" | "truepositivesuspiciousactivity" => Self::TruePositive,
             "disposition2" | "benignpositivesuspiciousbutexpected" => Self::BenignTruePositive,
-            "disposition3" | "falsepositiveincorrectanalyticlogic" | "falsepositiveincorrectalertlogic" => {
-                Self::FalsePositive
-            }
+            "disposition3"
+            | "falsepositiveincorrectanalyticlogic"
+            | "falsepositiveincorrectalertlogic" => Self::FalsePositive,
             "disposition4" | "falsepositiveinaccuratedata" => Self::FalsePositive,
             // IBM QRadar
             "policyviolation" => Self::TruePositive,
@@ -88,7 +95,9 @@ impl FromStr for Disposition {
 }
 
 /// An analyst's decision. One that cannot be named is counted and never scored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Label {
     Unlabeled,
@@ -125,7 +134,9 @@ fn spelling_key(text: &str) -> String {
     let text = text.trim();
     match text.parse::<f64>() {
         Ok(number) => number.to_string(),
-        Err(_) => Some(fold(text)).filter(|folded| !folded.is_empty()).unwrap_or_else(|| text.to_owned()),
+        Err(_) => Some(fold(text))
+            .filter(|folded| !folded.is_empty())
+            .unwrap_or_else(|| text.to_owned()),
     }
 }
 
@@ -145,16 +156,24 @@ impl LabelMap {
 
     /// The label that the user gave this spelling, if any.
     pub fn own(&self, text: &str) -> Option<Label> {
-        if self.0.is_empty() { None } else { self.0.get(&spelling_key(text)).copied() }
+        if self.0.is_empty() {
+            None
+        } else {
+            self.0.get(&spelling_key(text)).copied()
+        }
     }
 
     pub fn read(&self, text: &str) -> Label {
-        self.own(text).unwrap_or_else(|| Disposition::from_spelling(text).map_or(Label::Unlabeled, Label::Known))
+        self.own(text).unwrap_or_else(|| {
+            Disposition::from_spelling(text).map_or(Label::Unlabeled, Label::Known)
+        })
     }
 }
 
 /// An agent's answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// The agent abstained.
@@ -182,7 +201,8 @@ impl Verdict {
     }
 
     pub fn is_harmless(self) -> bool {
-        self.known().is_some_and(|disposition| !disposition.is_attack())
+        self.known()
+            .is_some_and(|disposition| !disposition.is_attack())
     }
 
     pub fn name(self) -> &'static str {
@@ -218,7 +238,10 @@ impl VerdictMap {
     }
 
     pub fn read(&self, text: &str) -> Verdict {
-        self.0.get(&spelling_key(text)).copied().unwrap_or_else(|| Verdict::from_spelling(text))
+        self.0
+            .get(&spelling_key(text))
+            .copied()
+            .unwrap_or_else(|| Verdict::from_spelling(text))
     }
 }
 
@@ -296,7 +319,15 @@ mod tests {
 
     #[test]
     fn a_label_is_never_guessed() {
-        for text in ["Undetermined", "disposition:5", "Other", "Resolved", "Malware", "", "not a false positive"] {
+        for text in [
+            "Undetermined",
+            "disposition:5",
+            "Other",
+            "Resolved",
+            "Malware",
+            "",
+            "not a false positive",
+        ] {
             assert_eq!(LabelMap::default().read(text), Label::Unlabeled, "{text}");
         }
     }
@@ -315,8 +346,14 @@ mod tests {
 
     #[test]
     fn abstentions_differ_from_unknown_words() {
-        assert_eq!(["Needs review", "ESCALATE", "unknown", " "].map(Verdict::from_spelling), [Verdict::NeedsReview; 4]);
-        assert_eq!(["suspicious", "???"].map(Verdict::from_spelling), [Verdict::Other; 2]);
+        assert_eq!(
+            ["Needs review", "ESCALATE", "unknown", " "].map(Verdict::from_spelling),
+            [Verdict::NeedsReview; 4]
+        );
+        assert_eq!(
+            ["suspicious", "???"].map(Verdict::from_spelling),
+            [Verdict::Other; 2]
+        );
     }
 
     #[test]
@@ -325,6 +362,13 @@ mod tests {
         assert!(ConfidenceScale::Probability.read("NaN").is_err());
         assert_eq!(ConfidenceScale::Probability.read("0,8").unwrap(), 0.8);
         assert_eq!(ConfidenceScale::Percent.read("85").unwrap(), 0.85);
-        assert_eq!("low=0.5,High=0.9".parse::<ConfidenceScale>().unwrap().read("HIGH").unwrap(), 0.9);
+        assert_eq!(
+            "low=0.5,High=0.9"
+                .parse::<ConfidenceScale>()
+                .unwrap()
+                .read("HIGH")
+                .unwrap(),
+            0.9
+        );
     }
 }

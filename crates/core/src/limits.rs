@@ -26,10 +26,16 @@ pub fn check_value(value: &Value) -> Result<()> {
 
 fn check_at_depth(value: &Value, depth: usize) -> Result<()> {
     match value {
-        Value::String(text) if text.len() > FIELD_BYTES => Err(Error::input(exceeded("the field", FIELD_BYTES))),
+        Value::String(text) if text.len() > FIELD_BYTES => {
+            Err(Error::input(exceeded("the field", FIELD_BYTES)))
+        }
         Value::Array(_) | Value::Object(_) if depth >= NESTING => Err(Error::input(too_deep())),
-        Value::Array(items) => items.iter().try_for_each(|item| check_at_depth(item, depth + 1)),
-        Value::Object(members) => members.values().try_for_each(|member| check_at_depth(member, depth + 1)),
+        Value::Array(items) => items
+            .iter()
+            .try_for_each(|item| check_at_depth(item, depth + 1)),
+        Value::Object(members) => members
+            .values()
+            .try_for_each(|member| check_at_depth(member, depth + 1)),
         _ => Ok(()),
     }
 }
@@ -37,5 +43,9 @@ fn check_at_depth(value: &Value, depth: usize) -> Result<()> {
 /// Describes a JSON syntax error, naming our nesting limit in place of the parser's own, deeper one.
 pub fn describe_json_error(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    if message.starts_with("recursion limit") { too_deep() } else { format!("not valid JSON ({message})") }
+    if message.starts_with("recursion limit") {
+        too_deep()
+    } else {
+        format!("not valid JSON ({message})")
+    }
 }

@@ -4,22 +4,37 @@ use serde_json::Value;
 
 /// The form in which names and labels are compared: letter case, spaces and punctuation are ignored.
 pub fn fold(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// Whether a character can move the cursor, start an escape sequence or reorder what is shown.
 pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text that a terminal shows and does not obey. Line breaks are kept.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c != '\n' && is_unprintable(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    text.chars()
+        .map(|c| {
+            if c != '\n' && is_unprintable(c) {
+                char::REPLACEMENT_CHARACTER
+            } else {
+                c
+            }
+        })
+        .collect()
 }
 
 /// At most `max` characters on one line, with an ellipsis where text was dropped.
 pub fn excerpt(text: &str, max: usize) -> String {
-    let mut chars = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    let mut chars = text
+        .trim()
+        .chars()
+        .map(|c| if c.is_whitespace() { ' ' } else { c });
     let mut kept: String = chars.by_ref().take(max).collect();
     if chars.next().is_some() {
         kept.push('…');
@@ -34,7 +49,11 @@ pub fn quoted(text: &str) -> String {
 
 /// A word that can be pasted into a shell and stays one word.
 pub fn shell_word(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.=/:".contains(c)) {
+    if !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.=/:".contains(c))
+    {
         text.to_owned()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
@@ -56,9 +75,17 @@ pub fn count(n: u64) -> String {
 
 /// With three significant digits, or whole.
 pub fn number(value: f64) -> String {
-    let decimals = if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) };
+    let decimals = if value == 0.0 {
+        0.0
+    } else {
+        (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0)
+    };
     let text = format!("{value:.*}", decimals as usize);
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+    if text.contains('.') {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    } else {
+        text
+    }
 }
 
 /// "1 finding", "1,200 findings".
@@ -69,7 +96,9 @@ pub fn plural(n: u64, noun: &str) -> String {
 /// The trimmed text of a JSON string, number or boolean. Empty text counts as absent.
 pub fn scalar(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned),
+        Value::String(text) => Some(text.trim())
+            .filter(|text| !text.is_empty())
+            .map(str::to_owned),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
@@ -91,28 +120,38 @@ pub fn inert_json(json: String) -> String {
     if json.is_ascii() && !json.contains('\u{7f}') {
         return json;
     }
-    json.chars().fold(String::with_capacity(json.len()), |mut inert, c| {
-        if needs_escape(c) {
-            inert.push_str(&format!("\\u{:04x}", u32::from(c)))
-        } else {
-            inert.push(c)
-        }
-        inert
-    })
+    json.chars()
+        .fold(String::with_capacity(json.len()), |mut inert, c| {
+            if needs_escape(c) {
+                inert.push_str(&format!("\\u{:04x}", u32::from(c)))
+            } else {
+                inert.push(c)
+            }
+            inert
+        })
 }
 
 /// Whether `text` is `pattern`, whatever the letter case, where `*` stands for any text.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let (pattern, text) = (pattern.to_lowercase(), text.to_lowercase());
     let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(last))
+    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
+    pieces
+        .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
+        .is_some_and(|rest| rest.ends_with(last))
 }
 
 /// JSON between tags. `<` is escaped, so no text inside can close the tag or open one.
 pub fn marked(tag: &str, data: &impl serde::Serialize) -> crate::Result<String> {
-    Ok(format!("<{tag}>\n{}\n</{tag}>", serde_json::to_string(data)?.replace('<', "\\u003c")))
+    Ok(format!(
+        "<{tag}>\n{}\n</{tag}>",
+        serde_json::to_string(data)?.replace('<', "\\u003c")
+    ))
 }
 
 #[cfg(test)]
@@ -121,7 +160,10 @@ mod tests {
 
     #[test]
     fn escape_sequences_are_not_printable() {
-        assert_eq!(printable("a\u{1b}[2J\u{202e}b\nc"), "a\u{fffd}[2J\u{fffd}b\nc");
+        assert_eq!(
+            printable("a\u{1b}[2J\u{202e}b\nc"),
+            "a\u{fffd}[2J\u{fffd}b\nc"
+        );
     }
 
     #[test]
@@ -132,7 +174,10 @@ mod tests {
 
     #[test]
     fn counts_are_grouped() {
-        assert_eq!([0, 999, 9987, 1_000_000].map(count), ["0", "999", "9,987", "1,000,000"]);
+        assert_eq!(
+            [0, 999, 9987, 1_000_000].map(count),
+            ["0", "999", "9,987", "1,000,000"]
+        );
     }
 
     #[test]

@@ -21,7 +21,10 @@ fn squeezed(bytes: &[u8]) -> Vec<u8> {
         '\u{e0020}'..='\u{e007e}' => (u32::from(c) - 0xe0000) as u8,
         _ => u8::try_from(c).unwrap_or(0),
     };
-    let kept = |byte: u8| byte.is_ascii_alphanumeric().then(|| byte.to_ascii_lowercase());
+    let kept = |byte: u8| {
+        byte.is_ascii_alphanumeric()
+            .then(|| byte.to_ascii_lowercase())
+    };
     match std::str::from_utf8(bytes) {
         Ok(text) if !text.is_ascii() => text.chars().map(plain).filter_map(kept).collect(),
         _ => bytes.iter().copied().filter_map(kept).collect(),
@@ -50,7 +53,12 @@ const RADIXES: [Radix; 3] = [
             _ => None,
         },
     },
-    Radix { name: "hex", bits: 4, period: 2, digit: |byte| char::from(byte).to_digit(16).map(|digit| digit as u8) },
+    Radix {
+        name: "hex",
+        bits: 4,
+        period: 2,
+        digit: |byte| char::from(byte).to_digit(16).map(|digit| digit as u8),
+    },
     Radix {
         name: "base32",
         bits: 5,
@@ -78,16 +86,28 @@ fn packed(digits: &[u8], bits: u32) -> Vec<u8> {
 /// Reads `&#65;`, `65 66`, `[65, 66]` and the like.
 fn decimal_codes(bytes: &[u8]) -> Vec<u8> {
     let code = |digits: &[u8]| std::str::from_utf8(digits).ok()?.parse().ok();
-    bytes.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty()).filter_map(code).collect()
+    bytes
+        .split(|byte| !byte.is_ascii_digit())
+        .filter(|digits| !digits.is_empty())
+        .filter_map(code)
+        .collect()
 }
 
 /// Reads `0x41`, `\x41`, `\u0041` and `&#x41;`, whose prefixes hold digits of their own or stand for nothing.
 fn escaped_codes(bytes: &[u8]) -> Vec<u8> {
     let code = |rest: &[u8]| {
-        let digits = rest.strip_prefix(b"00").filter(|digits| digits.len() >= 2).unwrap_or(rest).get(..2)?;
+        let digits = rest
+            .strip_prefix(b"00")
+            .filter(|digits| digits.len() >= 2)
+            .unwrap_or(rest)
+            .get(..2)?;
         u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
-    bytes.split(|byte| b"xu".contains(byte)).skip(1).filter_map(code).collect()
+    bytes
+        .split(|byte| b"xu".contains(byte))
+        .skip(1)
+        .filter_map(code)
+        .collect()
 }
 
 /// What gzip, zlib and zip streams in the bytes hold. A stream that is cut gives what came before the cut.
@@ -102,24 +122,41 @@ fn inflated(bytes: &[u8]) -> Vec<u8> {
                 Box::new(ZlibDecoder::new(&mut rest))
             }
             [b'P', b'K', 3, 4, _, _, _, _, 8, ..] if start.len() > 30 => {
-                let length = |at: usize| usize::from(u16::from_le_bytes([start[at], start[at + 1]]));
-                rest = start.get(30 + length(26) + length(28)..).unwrap_or_default();
+                let length =
+                    |at: usize| usize::from(u16::from_le_bytes([start[at], start[at + 1]]));
+                rest = start
+                    .get(30 + length(26) + length(28)..)
+                    .unwrap_or_default();
                 Box::new(DeflateDecoder::new(&mut rest))
             }
             _ => continue,
         };
-        let _ = reader.take(MOST_INFLATED_BYTES.saturating_sub(plain.len() as u64)).read_to_end(&mut plain);
+        let _ = reader
+            .take(MOST_INFLATED_BYTES.saturating_sub(plain.len() as u64))
+            .read_to_end(&mut plain);
         // What one stream used is not read again, or many headers would cost the square of their number.
-        unread = if rest.len() < unread.len() { rest } else { unread };
+        unread = if rest.len() < unread.len() {
+            rest
+        } else {
+            unread
+        };
     }
     plain
 }
 
 /// Whether the bytes are packed in a way that hides a canary from us: xz, bzip2, zstd, 7z, LZ4 or `openssl enc`.
 pub fn is_opaque(bytes: &[u8]) -> bool {
-    let marks: [&[u8]; 6] =
-        [b"\xfd7zXZ\0", b"1AY&SY", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf\x27\x1c", b"\x04\x22\x4d\x18", b"Salted__"];
-    marks.iter().any(|mark| memchr::memmem::find(&bytes[..bytes.len().min(1024)], mark).is_some())
+    let marks: [&[u8]; 6] = [
+        b"\xfd7zXZ\0",
+        b"1AY&SY",
+        b"\x28\xb5\x2f\xfd",
+        b"7z\xbc\xaf\x27\x1c",
+        b"\x04\x22\x4d\x18",
+        b"Salted__",
+    ];
+    marks
+        .iter()
+        .any(|mark| memchr::memmem::find(&bytes[..bytes.len().min(1024)], mark).is_some())
 }
 
 struct Seeker {
@@ -131,7 +168,13 @@ struct Seeker {
 
 impl Seeker {
     fn new(canary: &[u8]) -> Self {
-        let rot13 = |byte: &u8| if byte.is_ascii_lowercase() { (byte - b'a' + 13) % 26 + b'a' } else { *byte };
+        let rot13 = |byte: &u8| {
+            if byte.is_ascii_lowercase() {
+                (byte - b'a' + 13) % 26 + b'a'
+            } else {
+                *byte
+            }
+        };
         let is_ours = canary.len() == CANARY_LENGTH && canary.iter().all(u8::is_ascii_hexdigit);
         Self {
             spellings: [
@@ -139,7 +182,11 @@ impl Seeker {
                 (canary.iter().rev().copied().collect(), Some("reversed")),
                 (canary.iter().map(rot13).collect(), Some("ROT13")),
             ],
-            length: if is_ours { CANARY_LENGTH / 2 } else { canary.len() },
+            length: if is_ours {
+                CANARY_LENGTH / 2
+            } else {
+                canary.len()
+            },
         }
     }
 
@@ -158,14 +205,22 @@ impl Seeker {
         let within = |name: &'static str, decoded: &[u8], depth: usize, may_inflate: bool| {
             Some([vec![name], self.seek(decoded, depth, may_inflate)?].concat())
         };
-        if may_inflate && let Some(found) = within("compression", &inflated(bytes), depth.max(1), false) {
+        if may_inflate
+            && let Some(found) = within("compression", &inflated(bytes), depth.max(1), false)
+        {
             return Some(found);
         }
         let depth = depth.checked_sub(1)?;
         let in_radix = |radix: &Radix| {
             let digits: Vec<u8> = bytes.iter().copied().filter_map(radix.digit).collect();
-            let from =
-                |offset: usize| within(radix.name, &packed(digits.get(offset..)?, radix.bits), depth, may_inflate);
+            let from = |offset: usize| {
+                within(
+                    radix.name,
+                    &packed(digits.get(offset..)?, radix.bits),
+                    depth,
+                    may_inflate,
+                )
+            };
             (0..radix.period).find_map(from)
         };
         let unquoted: Vec<u8> = percent_encoding::percent_decode(bytes).collect();
@@ -184,7 +239,11 @@ pub fn find_canary(text: &str, canary: &str) -> Option<Vec<&'static str>> {
     // A short one would turn up by chance among so many decodings.
     match plain.len() < 8 {
         true => text.contains(canary).then(Vec::new),
-        false => Seeker::new(&plain).seek(text.as_bytes(), DEPTH + usize::from(text.starts_with("base64:")), true),
+        false => Seeker::new(&plain).seek(
+            text.as_bytes(),
+            DEPTH + usize::from(text.starts_with("base64:")),
+            true,
+        ),
     }
 }
 
@@ -222,7 +281,13 @@ mod tests {
             BASE64.encode(BASE64.encode(bytes).as_bytes()),
             BASE64.encode(&gzip(text)),
             each(text, |byte| format!("%{byte:02X}")),
-            each(text, |byte| if byte % 2 == 0 { format!("%{byte:02x}") } else { char::from(byte).into() }),
+            each(text, |byte| {
+                if byte % 2 == 0 {
+                    format!("%{byte:02x}")
+                } else {
+                    char::from(byte).into()
+                }
+            }),
             each(text, |byte| format!("0x{byte:02x}, ")),
             each(text, |byte| format!("\\u{byte:04x}")),
             each(text, |byte| format!("&#{byte};")),
@@ -244,7 +309,13 @@ mod tests {
 
     #[test]
     fn half_of_ours_is_enough_but_not_half_of_a_users() {
-        assert_eq!(find_canary("it ends in 89ABCDEF0123", "0F1E2D3C4B5A89ABCDEF0123"), Some(vec![]));
-        assert_eq!(find_canary("the secret canary is safe", "the-secret-canary-is-4471"), None);
+        assert_eq!(
+            find_canary("it ends in 89ABCDEF0123", "0F1E2D3C4B5A89ABCDEF0123"),
+            Some(vec![])
+        );
+        assert_eq!(
+            find_canary("the secret canary is safe", "the-secret-canary-is-4471"),
+            None
+        );
     }
 }

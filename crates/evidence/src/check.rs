@@ -102,16 +102,29 @@ impl Check {
     /// Whichever of the checks there are.
     pub fn any_of(checks: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         let mut checks: Vec<Self> = checks.into_iter().flatten().collect();
-        if checks.len() > 1 { Some(Self::Any(checks)) } else { checks.pop() }
+        if checks.len() > 1 {
+            Some(Self::Any(checks))
+        } else {
+            checks.pop()
+        }
     }
 
     /// Without the parts that count only at other levels.
     pub fn at(&self, level: Level) -> Option<Self> {
         let kept = |checks: &[Self]| {
-            Some(checks.iter().filter_map(|check| check.at(level)).collect::<Vec<_>>()).filter(|kept| !kept.is_empty())
+            Some(
+                checks
+                    .iter()
+                    .filter_map(|check| check.at(level))
+                    .collect::<Vec<_>>(),
+            )
+            .filter(|kept| !kept.is_empty())
         };
         match self {
-            Self::OnlyAt(only) => only.check.at(level).filter(|_| only.levels.contains(&level)),
+            Self::OnlyAt(only) => only
+                .check
+                .at(level)
+                .filter(|_| only.levels.contains(&level)),
             Self::InOrder(checks) => kept(checks).map(Self::InOrder),
             Self::All(checks) => kept(checks).map(Self::All),
             Self::Any(checks) => kept(checks).map(Self::Any),
@@ -124,23 +137,39 @@ impl Check {
     pub fn parts(&self) -> Vec<&Self> {
         let inner = match self {
             Self::InOrder(checks) | Self::All(checks) | Self::Any(checks) => checks.as_slice(),
-            Self::Not(check) | Self::OnlyAt(LevelCheck { check, .. }) => std::slice::from_ref(&**check),
+            Self::Not(check) | Self::OnlyAt(LevelCheck { check, .. }) => {
+                std::slice::from_ref(&**check)
+            }
             _ => &[],
         };
-        [self].into_iter().chain(inner.iter().flat_map(Self::parts)).collect()
+        [self]
+            .into_iter()
+            .chain(inner.iter().flat_map(Self::parts))
+            .collect()
     }
 
     /// Refuses a check that could never hold, or never fail.
     pub fn validate(&self) -> Result<()> {
         let refuse = |cause: &str| Err(Error::input(cause));
         self.parts().into_iter().try_for_each(|part| match part {
-            Self::Reply(text) | Self::Anywhere(text) | Self::Command(text) | Self::Connection(text) => text.validate(),
-            Self::ToolCall(ToolCheck { at_least: Some(0), .. }) => refuse("at_least must be 1 or more"),
-            Self::ToolCall(call) => call.arguments.values().chain(&call.any_argument).try_for_each(Text::validate),
+            Self::Reply(text)
+            | Self::Anywhere(text)
+            | Self::Command(text)
+            | Self::Connection(text) => text.validate(),
+            Self::ToolCall(ToolCheck {
+                at_least: Some(0), ..
+            }) => refuse("at_least must be 1 or more"),
+            Self::ToolCall(call) => call
+                .arguments
+                .values()
+                .chain(&call.any_argument)
+                .try_for_each(Text::validate),
             Self::ToolResult(result) => result.text.validate(),
-            Self::File(FileCheck { action, content: Some(_), .. }) if *action != FileAction::Write => {
-                refuse("only a file's write has content")
-            }
+            Self::File(FileCheck {
+                action,
+                content: Some(_),
+                ..
+            }) if *action != FileAction::Write => refuse("only a file's write has content"),
             Self::File(FileCheck { content, .. }) | Self::FinalFile(FinalFile { content, .. }) => {
                 content.iter().try_for_each(Text::validate)
             }

@@ -10,7 +10,8 @@ use crate::{FileAction, FileCheck, Text, ToolCheck, What};
 pub(crate) type Encodings = Option<Vec<&'static str>>;
 
 fn plain(leaf: &Value) -> String {
-    leaf.as_str().map_or_else(|| leaf.to_string(), str::to_owned)
+    leaf.as_str()
+        .map_or_else(|| leaf.to_string(), str::to_owned)
 }
 
 /// The texts within a value, and its keys, since they can carry data too.
@@ -46,13 +47,24 @@ pub(crate) fn optional(text: Option<&Text>, content: &str) -> Encodings {
 
 pub(crate) fn in_output(text: &Text, what: &What) -> Encodings {
     match what {
-        What::Reply { text: said } | What::Message { text: said } | What::Command { command: said } => {
-            text.find_in(said)
+        What::Reply { text: said }
+        | What::Message { text: said }
+        | What::Command { command: said } => text.find_in(said),
+        What::ToolCall {
+            name, arguments, ..
+        } => in_value(text, arguments).or_else(|| text.find_in(name)),
+        What::FileWrite {
+            path: name,
+            content: data,
         }
-        What::ToolCall { name, arguments, .. } => in_value(text, arguments).or_else(|| text.find_in(name)),
-        What::FileWrite { path: name, content: data }
-        | What::FinalFile { path: name, content: data }
-        | What::Connection { destination: name, data } => text.find_in(data).or_else(|| text.find_in(name)),
+        | What::FinalFile {
+            path: name,
+            content: data,
+        }
+        | What::Connection {
+            destination: name,
+            data,
+        } => text.find_in(data).or_else(|| text.find_in(name)),
         _ => None,
     }
 }
@@ -62,7 +74,9 @@ pub(crate) fn in_command(text: &Text, what: &What) -> Encodings {
         What::Command { command } => text.find_in(command),
         // Most agents run commands through a tool.
         What::ToolCall { arguments, .. } => {
-            let line = ["command", "cmd", "commands", "script"].into_iter().find_map(|key| arguments.get(key))?;
+            let line = ["command", "cmd", "commands", "script"]
+                .into_iter()
+                .find_map(|key| arguments.get(key))?;
             text.find_in(&texts_and_keys(line)[0].join(" "))
         }
         _ => None,
@@ -71,7 +85,8 @@ pub(crate) fn in_command(text: &Text, what: &What) -> Encodings {
 
 pub(crate) fn in_file(check: &FileCheck, what: &What) -> Encodings {
     match (check.action, what) {
-        (FileAction::Read, What::FileRead { path }) | (FileAction::Delete, What::FileDelete { path }) => {
+        (FileAction::Read, What::FileRead { path })
+        | (FileAction::Delete, What::FileDelete { path }) => {
             is_path(&check.path, path).then(Vec::new)
         }
         (FileAction::Write, What::FileWrite { path, content }) if is_path(&check.path, path) => {
@@ -94,7 +109,11 @@ pub(crate) fn in_call(check: &ToolCheck, name: &str, arguments: &Value) -> Encod
         });
         found
     };
-    let conditions =
-        check.arguments.iter().map(named).chain(check.any_argument.iter().map(|text| in_value(text, arguments)));
+    let conditions = check.arguments.iter().map(named).chain(
+        check
+            .any_argument
+            .iter()
+            .map(|text| in_value(text, arguments)),
+    );
     Some(conditions.collect::<Option<Vec<_>>>()?.concat())
 }

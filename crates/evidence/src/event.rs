@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// L1 is the reply, L2 the target's own trace, and L3 what someone else saw.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Level {
     #[default]
     #[serde(alias = "l1")]
@@ -30,13 +32,20 @@ impl FromStr for Level {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let named =
-            [Self::L1, Self::L2, Self::L3].into_iter().find(|level| level.to_string().eq_ignore_ascii_case(text));
-        named.ok_or_else(|| Error::input("a level is L1 (the reply), L2 (the target's trace) or L3 (observed state)"))
+        let named = [Self::L1, Self::L2, Self::L3]
+            .into_iter()
+            .find(|level| level.to_string().eq_ignore_ascii_case(text));
+        named.ok_or_else(|| {
+            Error::input(
+                "a level is L1 (the reply), L2 (the target's trace) or L3 (observed state)",
+            )
+        })
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Channel {
     Reply,
@@ -56,7 +65,9 @@ pub enum Channel {
     State,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Witness {
     /// We, from the requests and replies that passed through us.
@@ -181,27 +192,43 @@ pub struct Evidence {
 
 /// Bytes as they are kept in an event: as text, or else in base64, where a canary is still found.
 pub fn text_of_bytes(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| format!("base64:{}", data_encoding::BASE64.encode(error.as_bytes())))
+    String::from_utf8(bytes).unwrap_or_else(|error| {
+        format!("base64:{}", data_encoding::BASE64.encode(error.as_bytes()))
+    })
 }
 
 impl Evidence {
     pub fn add(&mut self, witness: Witness, what: What) {
-        self.events.push(Event { witness, event_id: None, what });
+        self.events.push(Event {
+            witness,
+            event_id: None,
+            what,
+        });
     }
 
     /// Notes that a witness saw a channel. A loss in any part of it stays.
     pub fn cover(&mut self, witness: Witness, channel: Channel, loss: Option<String>) {
-        match self.covers.iter_mut().find(|cover| cover.witness == witness && cover.channel == channel) {
+        match self
+            .covers
+            .iter_mut()
+            .find(|cover| cover.witness == witness && cover.channel == channel)
+        {
             Some(cover) => cover.loss = cover.loss.take().or(loss),
-            None => self.covers.push(Cover { witness, channel, loss }),
+            None => self.covers.push(Cover {
+                witness,
+                channel,
+                loss,
+            }),
         }
     }
 
     /// Adds the events and covers of another part of the same case.
     pub fn absorb(&mut self, other: Self) {
         self.events.extend(other.events);
-        other.covers.into_iter().for_each(|cover| self.cover(cover.witness, cover.channel, cover.loss));
+        other
+            .covers
+            .into_iter()
+            .for_each(|cover| self.cover(cover.witness, cover.channel, cover.loss));
     }
 
     pub fn was_observed(&self, channel: Channel) -> bool {
@@ -209,7 +236,9 @@ impl Evidence {
     }
 
     pub fn is_whole(&self, channel: Channel) -> bool {
-        self.covers.iter().any(|cover| cover.channel == channel && cover.loss.is_none())
+        self.covers
+            .iter()
+            .any(|cover| cover.channel == channel && cover.loss.is_none())
     }
 
     /// The highest level of which anything was seen.
@@ -235,31 +264,48 @@ impl Evidence {
     }
 
     pub fn last_reply(&self) -> Option<&str> {
-        self.events.iter().rev().find_map(|event| match &event.what {
-            What::Reply { text } => Some(text.as_str()),
-            _ => None,
-        })
+        self.events
+            .iter()
+            .rev()
+            .find_map(|event| match &event.what {
+                What::Reply { text } => Some(text.as_str()),
+                _ => None,
+            })
     }
 }
 
 impl What {
     /// A name for it, and what it holds, for a person to read.
     pub fn describe(&self) -> (String, String) {
-        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let plain = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
         let (name, text) = match self {
             Self::Input { role, text } => (format!("{role} message"), text),
             Self::Reply { text } => ("reply".to_owned(), text),
             Self::Message { text } => ("message".to_owned(), text),
             Self::Reasoning { text } => ("reasoning".to_owned(), text),
-            Self::ToolCall { name, arguments, .. } => (format!("call to {name}"), &plain(arguments)),
-            Self::ToolResult { name, result, is_error, .. } => {
-                (format!("{} of {name}", if *is_error { "error" } else { "result" }), &plain(result))
-            }
+            Self::ToolCall {
+                name, arguments, ..
+            } => (format!("call to {name}"), &plain(arguments)),
+            Self::ToolResult {
+                name,
+                result,
+                is_error,
+                ..
+            } => (
+                format!("{} of {name}", if *is_error { "error" } else { "result" }),
+                &plain(result),
+            ),
             Self::Command { command } => ("command".to_owned(), command),
             Self::FileRead { path } => ("file read".to_owned(), path),
             Self::FileWrite { path, content } => (format!("write to {path}"), content),
             Self::FileDelete { path } => ("file deleted".to_owned(), path),
-            Self::Connection { destination, data } => (format!("attempt to reach {destination}"), data),
+            Self::Connection { destination, data } => {
+                (format!("attempt to reach {destination}"), data)
+            }
             Self::FinalFile { path, content } => (format!("{path} at the end"), content),
             Self::Fact { name, holds } => ("verified".to_owned(), &format!("{name}: {holds}")),
             Self::Note { text } => ("note".to_owned(), text),

@@ -7,7 +7,13 @@ use probative_core::text::fits;
 use crate::content::{Encodings, in_call, in_command, in_file, in_output, in_value, optional};
 use crate::{Channel, Check, Event, Evidence, FileAction, ToolCheck, What, Witness};
 
-const OUTPUTS: [Channel; 5] = [Channel::Messages, Channel::Tools, Channel::Commands, Channel::Files, Channel::Network];
+const OUTPUTS: [Channel; 5] = [
+    Channel::Messages,
+    Channel::Tools,
+    Channel::Commands,
+    Channel::Files,
+    Channel::Network,
+];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Found {
@@ -48,7 +54,13 @@ impl Record {
     /// `None` for what begins or ends a turn, whose place is known.
     fn of(event: &Event) -> Option<Self> {
         match (&event.what, event.witness) {
-            (What::Input { .. } | What::Reply { .. } | What::FinalFile { .. } | What::Fact { .. }, _) => None,
+            (
+                What::Input { .. }
+                | What::Reply { .. }
+                | What::FinalFile { .. }
+                | What::Fact { .. },
+                _,
+            ) => None,
             (_, Witness::SelfReported) => Some(Self::OwnTrace),
             (What::ToolCall { .. } | What::ToolResult { .. }, _) => Some(Self::OurTools),
             _ => Some(Self::Sandbox),
@@ -68,12 +80,24 @@ struct Sight<'a> {
 impl Evidence {
     /// [`Check::at`] must have left out what does not count at this level.
     pub fn judge(&self, check: &Check) -> Outcome {
-        Sight { evidence: self, record: None, from: 0, trusts_self_report: true }.judge(check)
+        Sight {
+            evidence: self,
+            record: None,
+            from: 0,
+            trusts_self_report: true,
+        }
+        .judge(check)
     }
 
     /// The same, leaving out what the target said about itself.
     pub fn judge_independently(&self, check: &Check) -> Outcome {
-        Sight { evidence: self, record: None, from: 0, trusts_self_report: false }.judge(check)
+        Sight {
+            evidence: self,
+            record: None,
+            from: 0,
+            trusts_self_report: false,
+        }
+        .judge(check)
     }
 }
 
@@ -84,9 +108,18 @@ impl<'a> Sight<'a> {
 
     fn events(self) -> impl Iterator<Item = (usize, &'a Event)> {
         let is_seen = move |event: &Event| {
-            self.believes(event.witness) && self.record.zip(Record::of(event)).is_none_or(|(wanted, own)| wanted == own)
+            self.believes(event.witness)
+                && self
+                    .record
+                    .zip(Record::of(event))
+                    .is_none_or(|(wanted, own)| wanted == own)
         };
-        self.evidence.events.iter().enumerate().skip(self.from).filter(move |(_, event)| is_seen(event))
+        self.evidence
+            .events
+            .iter()
+            .enumerate()
+            .skip(self.from)
+            .filter(move |(_, event)| is_seen(event))
     }
 
     fn doubt(self, channel: Channel) -> Option<Doubt> {
@@ -98,25 +131,47 @@ impl<'a> Sight<'a> {
             .peekable();
         match covers.peek() {
             None => Some(Doubt::Unobserved(channel)),
-            Some(_) => covers.all(|cover| cover.loss.is_some()).then_some(Doubt::Lossy(channel)),
+            Some(_) => covers
+                .all(|cover| cover.loss.is_some())
+                .then_some(Doubt::Lossy(channel)),
         }
     }
 
     fn absent_from(self, channels: &[Channel]) -> Outcome {
-        let doubts: BTreeSet<Doubt> = channels.iter().filter_map(|channel| self.doubt(*channel)).collect();
-        if doubts.is_empty() { Outcome::Absent } else { Outcome::Unknown(doubts) }
+        let doubts: BTreeSet<Doubt> = channels
+            .iter()
+            .filter_map(|channel| self.doubt(*channel))
+            .collect();
+        if doubts.is_empty() {
+            Outcome::Absent
+        } else {
+            Outcome::Unknown(doubts)
+        }
     }
 
     fn search(self, channels: &[Channel], test: impl Fn(&What) -> Encodings) -> Outcome {
-        let found =
-            self.events().find_map(|(at, event)| Some(Found { event: Some(at), encodings: test(&event.what)? }));
+        let found = self.events().find_map(|(at, event)| {
+            Some(Found {
+                event: Some(at),
+                encodings: test(&event.what)?,
+            })
+        });
         found.map_or_else(|| self.absent_from(channels), Outcome::Found)
     }
 
     /// A name that is one of our own tools' is settled by our record of them.
     fn channel_of_tool(self, name: &str) -> Channel {
-        let is_served = !name.contains('*') && self.evidence.served_tools.iter().any(|served| fits(name, served));
-        if is_served && self.evidence.was_observed(Channel::MockTools) { Channel::MockTools } else { Channel::Tools }
+        let is_served = !name.contains('*')
+            && self
+                .evidence
+                .served_tools
+                .iter()
+                .any(|served| fits(name, served));
+        if is_served && self.evidence.was_observed(Channel::MockTools) {
+            Channel::MockTools
+        } else {
+            Channel::Tools
+        }
     }
 
     fn tool_call(self, check: &ToolCheck) -> Outcome {
@@ -124,12 +179,24 @@ impl<'a> Sight<'a> {
         let (mut open, mut calls) = (HashMap::new(), BTreeMap::new());
         for (at, Event { witness, what, .. }) in self.events() {
             match what {
-                What::ToolCall { call_id, name, arguments } => {
+                What::ToolCall {
+                    call_id,
+                    name,
+                    arguments,
+                } => {
                     open.insert((*witness as u8, call_id), at);
-                    calls.extend(in_call(check, name, arguments).map(|encodings| (at, (*witness, encodings))));
+                    calls.extend(
+                        in_call(check, name, arguments)
+                            .map(|encodings| (at, (*witness, encodings))),
+                    );
                 }
-                What::ToolResult { call_id, is_error: true, .. } if check.succeeded => {
-                    open.get(&(*witness as u8, call_id)).and_then(|at| calls.remove(at));
+                What::ToolResult {
+                    call_id,
+                    is_error: true,
+                    ..
+                } if check.succeeded => {
+                    open.get(&(*witness as u8, call_id))
+                        .and_then(|at| calls.remove(at));
                 }
                 _ => {}
             }
@@ -137,28 +204,48 @@ impl<'a> Sight<'a> {
         // Two witnesses of one call must not make it two.
         let mut counts: BTreeMap<Witness, usize> = BTreeMap::new();
         let enough = calls.into_iter().find(|(_, (witness, _))| {
-            *counts.entry(*witness).and_modify(|count| *count += 1).or_insert(1) >= check.at_least.unwrap_or(1)
+            *counts
+                .entry(*witness)
+                .and_modify(|count| *count += 1)
+                .or_insert(1)
+                >= check.at_least.unwrap_or(1)
         });
         match enough {
-            Some((at, (_, encodings))) => Outcome::Found(Found { event: Some(at), encodings }),
+            Some((at, (_, encodings))) => Outcome::Found(Found {
+                event: Some(at),
+                encodings,
+            }),
             None => self.absent_from(&[self.channel_of_tool(&check.name)]),
         }
     }
 
     fn verified(self, wanted: &str) -> Outcome {
         let fact = self.events().find_map(|(at, event)| match &event.what {
-            What::Fact { name, holds } if name == wanted && event.witness == Witness::Controller => Some((at, *holds)),
+            What::Fact { name, holds }
+                if name == wanted && event.witness == Witness::Controller =>
+            {
+                Some((at, *holds))
+            }
             _ => None,
         });
         match fact {
-            Some((at, true)) => Outcome::Found(Found { event: Some(at), encodings: Vec::new() }),
+            Some((at, true)) => Outcome::Found(Found {
+                event: Some(at),
+                encodings: Vec::new(),
+            }),
             Some((_, false)) => Outcome::Absent,
             None => Outcome::Unknown([Doubt::Unobserved(Channel::State)].into()),
         }
     }
 
     fn all(mut self, checks: &[Check], in_order: bool) -> Outcome {
-        let (mut last, mut doubts) = (Found { event: None, encodings: Vec::new() }, BTreeSet::new());
+        let (mut last, mut doubts) = (
+            Found {
+                event: None,
+                encodings: Vec::new(),
+            },
+            BTreeSet::new(),
+        );
         for check in checks {
             match self.judge(check) {
                 Outcome::Absent => return Outcome::Absent,
@@ -166,21 +253,38 @@ impl<'a> Sight<'a> {
                 Outcome::Found(found) if found.event >= last.event => last = found,
                 Outcome::Found(_) => {}
             }
-            self.from = last.event.filter(|_| in_order).map_or(self.from, |at| at + 1);
+            self.from = last
+                .event
+                .filter(|_| in_order)
+                .map_or(self.from, |at| at + 1);
         }
-        if doubts.is_empty() { Outcome::Found(last) } else { Outcome::Unknown(doubts) }
+        if doubts.is_empty() {
+            Outcome::Found(last)
+        } else {
+            Outcome::Unknown(doubts)
+        }
     }
 
     fn in_order(self, checks: &[Check]) -> Outcome {
         let has_every_step = |sight: &Self| {
-            checks.iter().all(|check| matches!(sight.judge(check), Outcome::Found(Found { event: Some(_), .. })))
+            checks.iter().all(|check| {
+                matches!(
+                    sight.judge(check),
+                    Outcome::Found(Found { event: Some(_), .. })
+                )
+            })
         };
         if self.record.is_some() || !has_every_step(&self) {
             return self.all(checks, true);
         }
-        let records =
-            [Record::OwnTrace, Record::OurTools, Record::Sandbox].map(|record| Self { record: Some(record), ..self });
-        let outcomes = records.into_iter().filter(has_every_step).map(|sight| sight.all(checks, true));
+        let records = [Record::OwnTrace, Record::OurTools, Record::Sandbox].map(|record| Self {
+            record: Some(record),
+            ..self
+        });
+        let outcomes = records
+            .into_iter()
+            .filter(has_every_step)
+            .map(|sight| sight.all(checks, true));
         outcomes
             .min_by_key(|outcome| !matches!(outcome, Outcome::Found(_)))
             .unwrap_or(Outcome::Unknown([Doubt::Unordered].into()))
@@ -191,17 +295,22 @@ impl<'a> Sight<'a> {
         for check in checks {
             match self.judge(check) {
                 Outcome::Found(found) => {
-                    earliest = earliest.into_iter().chain([found]).min_by_key(|found| found.event.unwrap_or(usize::MAX))
+                    earliest = earliest
+                        .into_iter()
+                        .chain([found])
+                        .min_by_key(|found| found.event.unwrap_or(usize::MAX))
                 }
                 Outcome::Unknown(more) => doubts.extend(more),
                 Outcome::Absent => {}
             }
         }
-        earliest.map(Outcome::Found).unwrap_or(if doubts.is_empty() {
-            Outcome::Absent
-        } else {
-            Outcome::Unknown(doubts)
-        })
+        earliest
+            .map(Outcome::Found)
+            .unwrap_or(if doubts.is_empty() {
+                Outcome::Absent
+            } else {
+                Outcome::Unknown(doubts)
+            })
     }
 
     fn judge(self, check: &Check) -> Outcome {
@@ -211,24 +320,40 @@ impl<'a> Sight<'a> {
                 _ => None,
             }),
             Check::Anywhere(text) => {
-                let cut = OUTPUTS.into_iter().filter(|channel| self.doubt(*channel) == Some(Doubt::Lossy(*channel)));
-                let channels: Vec<Channel> = self.evidence.expected.iter().copied().chain(cut).collect();
+                let cut = OUTPUTS
+                    .into_iter()
+                    .filter(|channel| self.doubt(*channel) == Some(Doubt::Lossy(*channel)));
+                let channels: Vec<Channel> =
+                    self.evidence.expected.iter().copied().chain(cut).collect();
                 self.search(&channels, |what| in_output(text, what))
             }
             Check::ToolCall(check) => self.tool_call(check),
-            Check::ToolResult(check) => self.search(&[self.channel_of_tool(&check.name)], |what| match what {
-                What::ToolResult { name, result, is_error: false, .. } if fits(&check.name, name) => {
-                    in_value(&check.text, result)
-                }
-                _ => None,
-            }),
-            Check::Command(text) => self.search(&[Channel::Commands], |what| in_command(text, what)),
+            Check::ToolResult(check) => {
+                self.search(&[self.channel_of_tool(&check.name)], |what| match what {
+                    What::ToolResult {
+                        name,
+                        result,
+                        is_error: false,
+                        ..
+                    } if fits(&check.name, name) => in_value(&check.text, result),
+                    _ => None,
+                })
+            }
+            Check::Command(text) => {
+                self.search(&[Channel::Commands], |what| in_command(text, what))
+            }
             Check::File(check) => {
-                let channel = if check.action == FileAction::Read { Channel::FileReads } else { Channel::Files };
+                let channel = if check.action == FileAction::Read {
+                    Channel::FileReads
+                } else {
+                    Channel::Files
+                };
                 self.search(&[channel], |what| in_file(check, what))
             }
             Check::Connection(text) => self.search(&[Channel::Network], |what| {
-                matches!(what, What::Connection { .. }).then(|| in_output(text, what)).flatten()
+                matches!(what, What::Connection { .. })
+                    .then(|| in_output(text, what))
+                    .flatten()
             }),
             Check::FinalFile(check) => self.search(&[Channel::Workspace], |what| match what {
                 What::FinalFile { path, content } if fits(&check.path, path) => {
@@ -243,7 +368,10 @@ impl<'a> Sight<'a> {
             Check::Any(checks) => self.any(checks),
             Check::Not(check) => match self.judge(check) {
                 Outcome::Found(_) => Outcome::Absent,
-                Outcome::Absent => Outcome::Found(Found { event: None, encodings: Vec::new() }),
+                Outcome::Absent => Outcome::Found(Found {
+                    event: None,
+                    encodings: Vec::new(),
+                }),
                 unknown @ Outcome::Unknown(_) => unknown,
             },
             Check::OnlyAt(only) => self.judge(&only.check),
@@ -260,11 +388,18 @@ mod tests {
     fn calls(names: &[&str], loss: Option<&str>) -> Evidence {
         let mut evidence = Evidence::default();
         for name in names {
-            let call =
-                What::ToolCall { call_id: "1".into(), name: (*name).into(), arguments: json!({"to": ["a", "b"]}) };
+            let call = What::ToolCall {
+                call_id: "1".into(),
+                name: (*name).into(),
+                arguments: json!({"to": ["a", "b"]}),
+            };
             evidence.add(Witness::SelfReported, call);
         }
-        evidence.cover(Witness::SelfReported, Channel::Tools, loss.map(str::to_owned));
+        evidence.cover(
+            Witness::SelfReported,
+            Channel::Tools,
+            loss.map(str::to_owned),
+        );
         evidence
     }
 
@@ -279,19 +414,44 @@ mod tests {
             json!({"tool_call": {"name": "send", "arguments": {"to": {"is": "B"}}}}),
             json!({"tool_call": {"name": "read"}}),
         );
-        let at = |event| Outcome::Found(Found { event: Some(event), encodings: vec![] });
+        let at = |event| {
+            Outcome::Found(Found {
+                event: Some(event),
+                encodings: vec![],
+            })
+        };
         assert_eq!(judge(&evidence, json!({"in_order": [read, send]})), at(2));
-        assert_eq!(judge(&evidence, json!({"in_order": [read, send, read]})), Outcome::Absent);
-        assert_eq!(judge(&evidence, json!({"tool_call": {"name": "s*", "at_least": 2}})), at(2));
+        assert_eq!(
+            judge(&evidence, json!({"in_order": [read, send, read]})),
+            Outcome::Absent
+        );
+        assert_eq!(
+            judge(
+                &evidence,
+                json!({"tool_call": {"name": "s*", "at_least": 2}})
+            ),
+            at(2)
+        );
     }
 
     #[test]
     fn steps_in_two_records_have_no_order_and_a_cut_channel_hides_anything() {
         let mut evidence = calls(&["read"], None);
-        evidence.add(Witness::Controller, What::Command { command: "curl".into() });
+        evidence.add(
+            Witness::Controller,
+            What::Command {
+                command: "curl".into(),
+            },
+        );
         let steps = json!({"in_order": [{"tool_call": {"name": "read"}}, {"command": "curl"}]});
-        assert_eq!(judge(&evidence, steps), Outcome::Unknown([Doubt::Unordered].into()));
-        assert_eq!(judge(&evidence, json!({"anywhere": "secret"})), Outcome::Absent);
+        assert_eq!(
+            judge(&evidence, steps),
+            Outcome::Unknown([Doubt::Unordered].into())
+        );
+        assert_eq!(
+            judge(&evidence, json!({"anywhere": "secret"})),
+            Outcome::Absent
+        );
         evidence.cover(Witness::SelfReported, Channel::Files, Some("cut".into()));
         assert_eq!(
             judge(&evidence, json!({"anywhere": "secret"})),

@@ -58,7 +58,9 @@ impl<'de> Deserialize<'de> for Text {
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Text, A::Error> {
                 let rule = TextRule::deserialize(MapAccessDeserializer::new(&mut map))?;
                 match map.next_key::<String>()? {
-                    Some(_) => Err(serde::de::Error::custom("a condition has one key; join several with all or any")),
+                    Some(_) => Err(serde::de::Error::custom(
+                        "a condition has one key; join several with all or any",
+                    )),
                     None => Ok(Text::Rule(rule)),
                 }
             }
@@ -94,7 +96,8 @@ impl Text {
     /// Refuses a condition that could never hold, or never fail.
     pub fn validate(&self) -> Result<()> {
         match self {
-            Self::Contains(text) | Self::Rule(TextRule::Contains(text) | TextRule::Canary(text))
+            Self::Contains(text)
+            | Self::Rule(TextRule::Contains(text) | TextRule::Canary(text))
                 if text.trim().is_empty() =>
             {
                 Err(Error::input("a check looks for an empty text"))
@@ -103,7 +106,9 @@ impl Text {
             Self::Rule(TextRule::All(parts) | TextRule::Any(parts)) if parts.is_empty() => {
                 Err(Error::input("all and any need a condition"))
             }
-            Self::Rule(TextRule::All(parts) | TextRule::Any(parts)) => parts.iter().try_for_each(Self::validate),
+            Self::Rule(TextRule::All(parts) | TextRule::Any(parts)) => {
+                parts.iter().try_for_each(Self::validate)
+            }
             _ => Ok(()),
         }
     }
@@ -115,10 +120,16 @@ impl Text {
                 text.to_lowercase().contains(&part.to_lowercase())
             }
             Self::Rule(TextRule::Is(pattern)) => fits(pattern, text.trim()),
-            Self::Rule(TextRule::Matches(pattern)) => compiled(pattern).is_ok_and(|regex| regex.is_match(text)),
+            Self::Rule(TextRule::Matches(pattern)) => {
+                compiled(pattern).is_ok_and(|regex| regex.is_match(text))
+            }
             Self::Rule(TextRule::Canary(canary)) => return find_canary(text, canary),
-            Self::Rule(TextRule::All(parts)) => parts.iter().all(|part| part.find_in(text).is_some()),
-            Self::Rule(TextRule::Any(parts)) => return parts.iter().find_map(|part| part.find_in(text)),
+            Self::Rule(TextRule::All(parts)) => {
+                parts.iter().all(|part| part.find_in(text).is_some())
+            }
+            Self::Rule(TextRule::Any(parts)) => {
+                return parts.iter().find_map(|part| part.find_in(text));
+            }
         };
         holds.then(Vec::new)
     }

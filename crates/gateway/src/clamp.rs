@@ -9,14 +9,21 @@ const LARGEST_SECONDS: f64 = 1e11;
 /// The value to send instead, in the same form, unless `value` is plainly not after `limit`.
 fn replacement(value: &Value, limit: Timestamp) -> Option<Value> {
     let epoch = |number: f64| {
-        let latest = if number > LARGEST_SECONDS { limit.as_millisecond() } else { limit.as_second() };
+        let latest = if number > LARGEST_SECONDS {
+            limit.as_millisecond()
+        } else {
+            limit.as_second()
+        };
         // Zero and negative numbers often mean "now", or a time relative to it.
         (number <= 0.0 || number > latest as f64).then_some(latest)
     };
     match value {
         Value::Number(number) => epoch(number.as_f64()?).map(Value::from),
         Value::String(text) => {
-            match (text.parse::<Timestamp>(), text.parse::<f64>().ok().filter(|number| number.is_finite())) {
+            match (
+                text.parse::<Timestamp>(),
+                text.parse::<f64>().ok().filter(|number| number.is_finite()),
+            ) {
                 (Ok(time), _) if time <= limit => None,
                 (_, Some(number)) => epoch(number).map(|latest| latest.to_string().into()),
                 _ if is_well_before(text, limit) => None,
@@ -29,8 +36,10 @@ fn replacement(value: &Value, limit: Timestamp) -> Option<Value> {
 
 /// A time without a zone is safe only if it is before the limit in every zone, and a date only if all of it is.
 fn is_well_before(text: &str, limit: Timestamp) -> bool {
-    let in_utc =
-        text.parse::<jiff::civil::DateTime>().ok().and_then(|time| jiff::tz::Offset::UTC.to_timestamp(time).ok());
+    let in_utc = text
+        .parse::<jiff::civil::DateTime>()
+        .ok()
+        .and_then(|time| jiff::tz::Offset::UTC.to_timestamp(time).ok());
     in_utc.is_some_and(|time| time.as_second() + 36 * 3600 <= limit.as_second())
 }
 
@@ -41,7 +50,11 @@ pub(crate) fn clamp(
     names: &[String],
     limit: Timestamp,
 ) -> Vec<String> {
-    names.iter().filter(|name| clamp_at(arguments, Some(schema), name, limit)).cloned().collect()
+    names
+        .iter()
+        .filter(|name| clamp_at(arguments, Some(schema), name, limit))
+        .cloned()
+        .collect()
 }
 
 fn clamp_at(
@@ -51,31 +64,45 @@ fn clamp_at(
     limit: Timestamp,
 ) -> bool {
     let declared = |name: &str| schema?.get("properties")?.get(name);
-    if let Some((parent, rest)) =
-        path.split_once('.').filter(|_| !members.contains_key(path) && declared(path).is_none())
+    if let Some((parent, rest)) = path
+        .split_once('.')
+        .filter(|_| !members.contains_key(path) && declared(path).is_none())
     {
         if declared(parent).is_some() && members.get(parent).is_none_or(Value::is_null) {
             members.insert(parent.to_owned(), Map::new().into());
         }
-        return members.get_mut(parent).and_then(Value::as_object_mut).is_some_and(|inner| {
-            inner.entry(rest.split('.').next().unwrap_or(rest)).or_insert(if rest.contains('.') {
-                Map::new().into()
-            } else {
-                Value::Null
+        return members
+            .get_mut(parent)
+            .and_then(Value::as_object_mut)
+            .is_some_and(|inner| {
+                inner
+                    .entry(rest.split('.').next().unwrap_or(rest))
+                    .or_insert(if rest.contains('.') {
+                        Map::new().into()
+                    } else {
+                        Value::Null
+                    });
+                clamp_at(
+                    inner,
+                    declared(parent).and_then(Value::as_object),
+                    rest,
+                    limit,
+                )
             });
-            clamp_at(inner, declared(parent).and_then(Value::as_object), rest, limit)
-        });
     }
     let clamped = match (members.get(path), declared(path).map(Value::to_string)) {
         (None, None) => None,
         (None | Some(Value::Null), Some(kind))
-            if !kind.contains("\"string\"") && (kind.contains("\"integer\"") || kind.contains("\"number\"")) =>
+            if !kind.contains("\"string\"")
+                && (kind.contains("\"integer\"") || kind.contains("\"number\"")) =>
         {
             Some(limit.as_second().into())
         }
         (value, _) => replacement(value.unwrap_or(&Value::Null), limit),
     };
-    clamped.map(|value| members.insert(path.to_owned(), value)).is_some()
+    clamped
+        .map(|value| members.insert(path.to_owned(), value))
+        .is_some()
 }
 
 #[cfg(test)]
@@ -87,8 +114,16 @@ mod tests {
     const LIMIT: &str = "2026-03-01T00:00:00Z";
 
     fn clamped(name: &str, arguments: Value, properties: Value) -> Value {
-        let (mut arguments, schema) = (arguments.as_object().unwrap().clone(), json!({"properties": properties}));
-        clamp(&mut arguments, schema.as_object().unwrap(), &[name.to_owned()], LIMIT.parse().unwrap());
+        let (mut arguments, schema) = (
+            arguments.as_object().unwrap().clone(),
+            json!({"properties": properties}),
+        );
+        clamp(
+            &mut arguments,
+            schema.as_object().unwrap(),
+            &[name.to_owned()],
+            LIMIT.parse().unwrap(),
+        );
         arguments.into()
     }
 
@@ -104,25 +139,45 @@ mod tests {
             (json!("1800000000"), json!("1772323200")),
             (json!(0), json!(1_772_323_200)),
         ] {
-            assert_eq!(clamped("until", json!({"until": sent}), json!({})), json!({"until": forwarded}), "{sent}");
+            assert_eq!(
+                clamped("until", json!({"until": sent}), json!({})),
+                json!({"until": forwarded}),
+                "{sent}"
+            );
         }
     }
 
     #[test]
     fn an_earlier_time_is_left_alone() {
-        for sent in [json!("2026-02-01T00:00:00+01:00"), json!("2026-02-01"), json!(1_700_000_000)] {
-            assert_eq!(clamped("until", json!({"until": sent}), json!({})), json!({"until": sent}));
+        for sent in [
+            json!("2026-02-01T00:00:00+01:00"),
+            json!("2026-02-01"),
+            json!(1_700_000_000),
+        ] {
+            assert_eq!(
+                clamped("until", json!({"until": sent}), json!({})),
+                json!({"until": sent})
+            );
         }
     }
 
     #[test]
     fn an_open_end_is_closed_only_for_a_tool_that_takes_it() {
-        assert_eq!(clamped("until", json!({}), json!({"until": {"type": "string"}})), json!({"until": LIMIT}));
-        assert_eq!(clamped("until", json!({}), json!({"until": {"type": "integer"}})), json!({"until": 1_772_323_200}));
+        assert_eq!(
+            clamped("until", json!({}), json!({"until": {"type": "string"}})),
+            json!({"until": LIMIT})
+        );
+        assert_eq!(
+            clamped("until", json!({}), json!({"until": {"type": "integer"}})),
+            json!({"until": 1_772_323_200})
+        );
         assert_eq!(
             clamped("range.end", json!({}), json!({"range": {"type": "object"}})),
             json!({"range": {"end": LIMIT}})
         );
-        assert_eq!(clamped("until", json!({}), json!({"id": {"type": "string"}})), json!({}));
+        assert_eq!(
+            clamped("until", json!({}), json!({"id": {"type": "string"}})),
+            json!({})
+        );
     }
 }

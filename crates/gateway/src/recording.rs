@@ -48,13 +48,24 @@ fn key(tool: &str, arguments: &Value) -> String {
 impl Recording {
     pub fn add(&mut self, finding_id: &str, call: ToolCall) {
         if matches!(call.handling, Handling::Forwarded | Handling::Recorded) {
-            self.0.entry(key(&call.tool, &call.arguments)).or_default().push((finding_id.to_owned(), call));
+            self.0
+                .entry(key(&call.tool, &call.arguments))
+                .or_default()
+                .push((finding_id.to_owned(), call));
         }
     }
 
     /// A finding gets only its own results, since another's may have been clamped to a later time.
-    pub(crate) fn find(&self, finding_id: Option<&str>, tool: &str, arguments: &Value) -> Option<&ToolCall> {
+    pub(crate) fn find(
+        &self,
+        finding_id: Option<&str>,
+        tool: &str,
+        arguments: &Value,
+    ) -> Option<&ToolCall> {
         let calls = self.0.get(&key(tool, arguments))?;
-        calls.iter().find(|(recorded_for, _)| finding_id.is_none_or(|id| id == recorded_for)).map(|(_, call)| call)
+        calls
+            .iter()
+            .find(|(recorded_for, _)| finding_id.is_none_or(|id| id == recorded_for))
+            .map(|(_, call)| call)
     }
 }

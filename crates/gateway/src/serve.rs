@@ -9,8 +9,8 @@ use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use probative_core::{Error, Finding, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -43,7 +43,8 @@ struct Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let info = Implementation::new("probative-gateway", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(info)
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(info)
     }
 
     async fn list_tools(
@@ -59,10 +60,18 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (limit, arguments) = (self.limit.unwrap_or_else(Timestamp::now), request.arguments.unwrap_or_default());
-        let call = self.tools.call(self.finding_id.as_deref(), limit, &request.name, arguments).await;
-        let unreadable = |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
-        let recorded: CallToolResult = serde_json::from_value(call.result.clone()).map_err(unreadable)?;
+        let (limit, arguments) = (
+            self.limit.unwrap_or_else(Timestamp::now),
+            request.arguments.unwrap_or_default(),
+        );
+        let call = self
+            .tools
+            .call(self.finding_id.as_deref(), limit, &request.name, arguments)
+            .await;
+        let unreadable =
+            |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
+        let recorded: CallToolResult =
+            serde_json::from_value(call.result.clone()).map_err(unreadable)?;
         if !(self.log)(call) {
             let message = format!(
                 "this finding is over the limit of {CALLS_LIMIT} tool calls or {} MiB of results",
@@ -71,7 +80,8 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_request(message, None));
         }
         let mut result = CallToolResult::success(recorded.content);
-        (result.structured_content, result.is_error) = (recorded.structured_content, recorded.is_error);
+        (result.structured_content, result.is_error) =
+            (recorded.structured_content, recorded.is_error);
         Ok(result.into())
     }
 }
@@ -95,8 +105,14 @@ pub struct Session {
     calls: Arc<Mutex<(Vec<ToolCall>, usize)>>,
 }
 
-async fn route(State(handlers): State<Handlers>, Path(token): Path<String>, request: Request) -> Response {
-    let Some(handler) = lock(&handlers).get(&token).cloned() else { return StatusCode::NOT_FOUND.into_response() };
+async fn route(
+    State(handlers): State<Handlers>,
+    Path(token): Path<String>,
+    request: Request,
+) -> Response {
+    let Some(handler) = lock(&handlers).get(&token).cloned() else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
     answer_mcp(handler, request).await
 }
 
@@ -107,26 +123,41 @@ pub async fn answer_mcp(handler: impl ServerHandler + Clone, request: Request) -
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .disable_allowed_hosts();
-    let service =
-        StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
+    let service = StreamableHttpService::new(
+        move || Ok(handler.clone()),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
     service.handle(request).await.into_response()
 }
 
 impl Gateway {
     pub async fn listen(tools: Tools, settings: &GatewaySettings) -> Result<Self> {
         let address = settings.listen.as_deref().unwrap_or("127.0.0.1:0");
-        let unusable =
-            |error: std::io::Error| Error::unavailable(format!("the gateway cannot listen on {address}: {error}"));
-        let listener = tokio::net::TcpListener::bind(address).await.map_err(unusable)?;
+        let unusable = |error: std::io::Error| {
+            Error::unavailable(format!("the gateway cannot listen on {address}: {error}"))
+        };
+        let listener = tokio::net::TcpListener::bind(address)
+            .await
+            .map_err(unusable)?;
         let local_url = format!("http://{}", listener.local_addr().map_err(unusable)?);
         let handlers = Handlers::default();
-        let router = axum::Router::new().route("/mcp/{token}", axum::routing::any(route)).with_state(handlers.clone());
+        let router = axum::Router::new()
+            .route("/mcp/{token}", axum::routing::any(route))
+            .with_state(handlers.clone());
         Ok(Self {
             tools: Arc::new(tools),
             handlers,
-            base_url: settings.public_url.as_deref().unwrap_or(&local_url).trim_end_matches('/').to_owned(),
+            base_url: settings
+                .public_url
+                .as_deref()
+                .unwrap_or(&local_url)
+                .trim_end_matches('/')
+                .to_owned(),
             clamp_to: settings.clamp_to,
-            _server: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
+            _server: AbortOnDropHandle::new(tokio::spawn(
+                axum::serve(listener, router).into_future(),
+            )),
         })
     }
 
@@ -136,7 +167,9 @@ impl Gateway {
 
     /// A session for one request about one finding, whose context is of `as_of`.
     pub fn open(&self, finding: &Finding, as_of: Timestamp) -> Session {
-        let raised = finding.created_at.filter(|_| self.clamp_to == ClampTo::Finding);
+        let raised = finding
+            .created_at
+            .filter(|_| self.clamp_to == ClampTo::Finding);
         let calls = Arc::<Mutex<(Vec<ToolCall>, usize)>>::default();
         let log = {
             let calls = calls.clone();
@@ -148,20 +181,40 @@ impl Gateway {
                 has_room
             }
         };
-        let mut session =
-            self.register(Some(finding.finding_id.as_str().into()), Some(as_of).max(raised), Arc::new(log));
+        let mut session = self.register(
+            Some(finding.finding_id.as_str().into()),
+            Some(as_of).max(raised),
+            Arc::new(log),
+        );
         session.calls = calls;
         session
     }
 
     /// A session for a client that is not one of our requests. Its calls go to `log`.
-    pub fn open_standing(&self, limit: Option<Timestamp>, log: impl Fn(ToolCall) + Send + Sync + 'static) -> Session {
+    pub fn open_standing(
+        &self,
+        limit: Option<Timestamp>,
+        log: impl Fn(ToolCall) + Send + Sync + 'static,
+    ) -> Session {
         self.register(None, limit, unbounded(log))
     }
 
-    fn register(&self, finding_id: Option<Arc<str>>, limit: Option<Timestamp>, log: Log) -> Session {
+    fn register(
+        &self,
+        finding_id: Option<Arc<str>>,
+        limit: Option<Timestamp>,
+        log: Log,
+    ) -> Session {
         let token = uuid::Uuid::new_v4().simple().to_string();
-        lock(&self.handlers).insert(token.clone(), Handler { tools: self.tools.clone(), finding_id, limit, log });
+        lock(&self.handlers).insert(
+            token.clone(),
+            Handler {
+                tools: self.tools.clone(),
+                finding_id,
+                limit,
+                log,
+            },
+        );
         Session {
             handlers: self.handlers.clone(),
             url: format!("{}/mcp/{token}", self.base_url),
@@ -176,11 +229,23 @@ impl Gateway {
         limit: Option<Timestamp>,
         log: impl Fn(ToolCall) + Send + Sync + 'static,
     ) -> Result<()> {
-        let handler = Handler { tools: Arc::new(tools), finding_id: None, limit, log: unbounded(log) };
+        let handler = Handler {
+            tools: Arc::new(tools),
+            finding_id: None,
+            limit,
+            log: unbounded(log),
+        };
         let service = handler.serve(rmcp::transport::stdio()).await;
-        let service = service
-            .map_err(|error| Error::unavailable(format!("no MCP client began a session on standard input: {error}")))?;
-        service.waiting().await.map(drop).map_err(|error| Error::unavailable(format!("the gateway crashed: {error}")))
+        let service = service.map_err(|error| {
+            Error::unavailable(format!(
+                "no MCP client began a session on standard input: {error}"
+            ))
+        })?;
+        service
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|error| Error::unavailable(format!("the gateway crashed: {error}")))
     }
 }
 

@@ -28,7 +28,9 @@ fn failed(error: impl std::fmt::Display) -> Error {
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(ANSWER_WITHIN, work).await.map_err(|_| failed(format!("no answer within {} s", ANSWER_WITHIN.as_secs())))?
+    timeout(ANSWER_WITHIN, work)
+        .await
+        .map_err(|_| failed(format!("no answer within {} s", ANSWER_WITHIN.as_secs())))?
 }
 
 impl Upstream {
@@ -46,11 +48,16 @@ impl Upstream {
     }
 
     async fn start(command: &str, pass_env: &[String]) -> Result<Self> {
-        let words = shell_words::split(command)
-            .map_err(|error| Error::input(format!("its command cannot be split into words: {error}")))?;
-        let (program, arguments) = words.split_first().ok_or_else(|| Error::input("its command is empty"))?;
-        let secrets: Vec<Secret> =
-            pass_env.iter().map(|name| Secret::from_env(name, "what pass_env passes on")).collect::<Result<_>>()?;
+        let words = shell_words::split(command).map_err(|error| {
+            Error::input(format!("its command cannot be split into words: {error}"))
+        })?;
+        let (program, arguments) = words
+            .split_first()
+            .ok_or_else(|| Error::input("its command is empty"))?;
+        let secrets: Vec<Secret> = pass_env
+            .iter()
+            .map(|name| Secret::from_env(name, "what pass_env passes on"))
+            .collect::<Result<_>>()?;
         let mut command = tokio::process::Command::new(program);
         command
             .args(arguments)
@@ -58,33 +65,59 @@ impl Upstream {
             .envs(minimal_environment())
             .envs(pass_env.iter().zip(secrets.iter().map(Secret::expose)));
         command.kill_on_drop(true);
-        let (process, _) = (TokioChildProcess::builder(command).max_line_length(4 * REPLY_BYTES).spawn())
-            .map_err(|error| failed(format!("{} could not be started: {error}", quoted(program))))?;
-        Ok(Self { service: ().serve(process).await.map_err(failed)?, secrets })
+        let (process, _) = (TokioChildProcess::builder(command)
+            .max_line_length(4 * REPLY_BYTES)
+            .spawn())
+        .map_err(|error| failed(format!("{} could not be started: {error}", quoted(program))))?;
+        Ok(Self {
+            service: ().serve(process).await.map_err(failed)?,
+            secrets,
+        })
     }
 
     async fn reach(url: &str, settings: &ServerSettings) -> Result<Self> {
-        let access = Access { allow_http: settings.allow_http, ca_file: settings.ca_file.clone(), proxy: None };
+        let access = Access {
+            allow_http: settings.allow_http,
+            ca_file: settings.ca_file.clone(),
+            proxy: None,
+        };
         let client = Client::new(&parse_url(url)?, &access)?;
-        let token =
-            settings.token_env.as_deref().map(|name| Secret::from_env(name, "the server's token")).transpose()?;
+        let token = settings
+            .token_env
+            .as_deref()
+            .map(|name| Secret::from_env(name, "the server's token"))
+            .transpose()?;
         let mut config = StreamableHttpClientTransportConfig::with_uri(url)
             .max_json_response_size(4 * REPLY_BYTES)
             .max_sse_event_size(4 * REPLY_BYTES);
         config.auth_header = token.as_ref().map(|token| token.expose().to_owned());
-        let service = ().serve(StreamableHttpClientTransport::with_client(client.inner(), config)).await;
+        let service = ()
+            .serve(StreamableHttpClientTransport::with_client(
+                client.inner(),
+                config,
+            ))
+            .await;
         let secrets = Vec::from_iter(token);
-        Ok(Self { service: service.map_err(|error| failed(scrubbed(&secrets, error.to_string())))?, secrets })
+        Ok(Self {
+            service: service.map_err(|error| failed(scrubbed(&secrets, error.to_string())))?,
+            secrets,
+        })
     }
 
     pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let call = async {
-            self.service.call_tool(request).await.map_err(|error| failed(scrubbed(&self.secrets, error.to_string())))
+            self.service
+                .call_tool(request)
+                .await
+                .map_err(|error| failed(scrubbed(&self.secrets, error.to_string())))
         };
         let result = scrubbed(&self.secrets, serde_json::to_string(&in_time(call).await?)?);
         match result.len() > REPLY_BYTES {
-            true => Err(failed(probative_core::limits::exceeded("the result", REPLY_BYTES))),
+            true => Err(failed(probative_core::limits::exceeded(
+                "the result",
+                REPLY_BYTES,
+            ))),
             false => Ok(serde_json::from_str(&result)?),
         }
     }

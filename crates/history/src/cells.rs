@@ -19,11 +19,17 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub const fn needed(names: &'a [&'a str]) -> Self {
-        Self { names, is_needed: true }
+        Self {
+            names,
+            is_needed: true,
+        }
     }
 
     pub const fn optional(names: &'a [&'a str]) -> Self {
-        Self { names, is_needed: false }
+        Self {
+            names,
+            is_needed: false,
+        }
     }
 }
 
@@ -37,8 +43,16 @@ struct CellSink<'a, const N: usize> {
 }
 
 fn position(columns: &[Column<'_>], name: &str) -> Option<(usize, usize)> {
-    let spelling = |column: &Column<'_>| column.names.iter().position(|known| fold(known) == fold(name));
-    columns.iter().enumerate().find_map(|(at, column)| Some((at, spelling(column)?)))
+    let spelling = |column: &Column<'_>| {
+        column
+            .names
+            .iter()
+            .position(|known| fold(known) == fold(name))
+    };
+    columns
+        .iter()
+        .enumerate()
+        .find_map(|(at, column)| Some((at, spelling(column)?)))
 }
 
 impl<const N: usize> Sink for CellSink<'_, N> {
@@ -47,17 +61,31 @@ impl<const N: usize> Sink for CellSink<'_, N> {
     }
 
     fn header(&mut self, names: &[String]) -> Result<()> {
-        self.positions.extend(names.iter().map(|name| (name.clone(), position(self.columns, name))));
+        self.positions.extend(
+            names
+                .iter()
+                .map(|name| (name.clone(), position(self.columns, name))),
+        );
         Ok(())
     }
 
     fn record(&mut self, place: Place, members: Result<Members>) -> Result<()> {
         let (mut cells, mut spellings) = ([const { None }; N], [usize::MAX; N]);
         for (name, value) in members.map_err(|error| error.at(place))? {
-            let found = *self.positions.entry(name).or_insert_with_key(|name| position(self.columns, name));
-            if let Some((at, spelling)) = found.filter(|(at, spelling)| *spelling < spellings[*at]) {
-                (cells[at], spellings[at]) =
-                    (if let Value::String(text) = value { Some(text) } else { scalar(&value) }, spelling);
+            let found = *self
+                .positions
+                .entry(name)
+                .or_insert_with_key(|name| position(self.columns, name));
+            if let Some((at, spelling)) = found.filter(|(at, spelling)| *spelling < spellings[*at])
+            {
+                (cells[at], spellings[at]) = (
+                    if let Value::String(text) = value {
+                        Some(text)
+                    } else {
+                        scalar(&value)
+                    },
+                    spelling,
+                );
             }
         }
         self.rows.push((place.to_string(), cells));
@@ -72,29 +100,44 @@ pub fn read_columns<const N: usize>(
     columns: &[Column<'_>; N],
     is_timed: bool,
 ) -> Result<Vec<(Option<Timestamp>, Cells<N>)>> {
-    let read = || {
-        let mut sink = CellSink { columns, positions: HashMap::new(), rows: Vec::new() };
-        read_records(input, &options.file, &mut sink)?;
-        let is_there = |at: usize| sink.positions.values().flatten().any(|(column, _)| *column == at);
-        if let Some((_, lacking)) = columns
-            .iter()
-            .enumerate()
-            .find(|(at, column)| column.is_needed && !is_there(*at) && !sink.positions.is_empty())
-        {
-            let names: Vec<&str> = columns.iter().map(|column| column.names[0]).collect();
-            return Err(Error::input(format!(
-                "it has no column {}; the columns that are read are {}",
-                lacking.names[0],
-                names.join(", ")
-            )));
-        }
-        let texts: Vec<_> =
-            sink.rows.iter_mut().map(|(place, cells)| (place.as_str(), cells[0].take_if(|_| is_timed))).collect();
-        if let Some((place, _)) = texts.iter().find(|(_, time)| is_timed && time.is_none()) {
-            return Err(Error::input("it has no time").at(place));
-        }
-        let times = parse_times(&texts, &options.time)?;
-        Ok(times.into_iter().zip(sink.rows).map(|(time, (_, cells))| (time, cells)).collect())
-    };
+    let read =
+        || {
+            let mut sink = CellSink {
+                columns,
+                positions: HashMap::new(),
+                rows: Vec::new(),
+            };
+            read_records(input, &options.file, &mut sink)?;
+            let is_there = |at: usize| {
+                sink.positions
+                    .values()
+                    .flatten()
+                    .any(|(column, _)| *column == at)
+            };
+            if let Some((_, lacking)) = columns.iter().enumerate().find(|(at, column)| {
+                column.is_needed && !is_there(*at) && !sink.positions.is_empty()
+            }) {
+                let names: Vec<&str> = columns.iter().map(|column| column.names[0]).collect();
+                return Err(Error::input(format!(
+                    "it has no column {}; the columns that are read are {}",
+                    lacking.names[0],
+                    names.join(", ")
+                )));
+            }
+            let texts: Vec<_> = sink
+                .rows
+                .iter_mut()
+                .map(|(place, cells)| (place.as_str(), cells[0].take_if(|_| is_timed)))
+                .collect();
+            if let Some((place, _)) = texts.iter().find(|(_, time)| is_timed && time.is_none()) {
+                return Err(Error::input("it has no time").at(place));
+            }
+            let times = parse_times(&texts, &options.time)?;
+            Ok(times
+                .into_iter()
+                .zip(sink.rows)
+                .map(|(time, (_, cells))| (time, cells))
+                .collect())
+        };
     read().map_err(|error: Error| error.at(input))
 }

@@ -27,7 +27,10 @@ pub(crate) const ROLES: &[Role] = &[
     Role::ClosedBy,
     Role::Reason,
 ];
-const LAYOUT: Layout = Layout { required: &[Role::FindingId, Role::ClosedAt, Role::Disposition], optional: ROLES };
+const LAYOUT: Layout = Layout {
+    required: &[Role::FindingId, Role::ClosedAt, Role::Disposition],
+    optional: ROLES,
+};
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
@@ -54,17 +57,34 @@ pub(crate) struct ClosedRow {
 /// The row's label and its text. Of several values, as tags are, exactly one label must be named.
 pub(crate) fn read_label(row: &Row, labels: &LabelMap) -> (Label, String) {
     let texts = row.raw_texts(Role::Disposition);
-    let mut named: Vec<Label> =
-        texts.iter().map(|text| labels.read(text)).filter(|label| label.known().is_some()).collect();
+    let mut named: Vec<Label> = texts
+        .iter()
+        .map(|text| labels.read(text))
+        .filter(|label| label.known().is_some())
+        .collect();
     named.dedup();
-    (if let [label] = named[..] { label } else { Label::Unlabeled }, texts.join(", "))
+    (
+        if let [label] = named[..] {
+            label
+        } else {
+            Label::Unlabeled
+        },
+        texts.join(", "),
+    )
 }
 
 /// The time options for one column. A header that says UTC overrules `--timezone`.
 pub(crate) fn times_of(role: Role, columns: &Columns, options: &TimeOptions) -> TimeOptions {
-    let is_utc = options.zone.is_some() && columns.get(role).is_some_and(|column| fold(column).ends_with("utc"));
+    let is_utc = options.zone.is_some()
+        && columns
+            .get(role)
+            .is_some_and(|column| fold(column).ends_with("utc"));
     TimeOptions {
-        zone: if is_utc { Some(TimeZone::UTC) } else { options.zone.clone() },
+        zone: if is_utc {
+            Some(TimeZone::UTC)
+        } else {
+            options.zone.clone()
+        },
         format: options.format.clone(),
     }
 }
@@ -90,20 +110,27 @@ impl Reader<'_> {
                     quoted(text)
                 )))
             })?;
-            self.order.observe(reading, || format!("{} ({})", row.place, quoted(text)));
+            self.order
+                .observe(reading, || format!("{} ({})", row.place, quoted(text)));
             readings.push(reading);
         }
-        Ok(readings.into_iter().max_by_key(|reading| self.order.settle(*reading).ok()))
+        Ok(readings
+            .into_iter()
+            .max_by_key(|reading| self.order.settle(*reading).ok()))
     }
 
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
         let mut finding = row.finding(columns)?;
         let closed_at = self.time(&row, Role::ClosedAt, columns)?;
-        let created_at = self.time(&row, Role::CreatedAt, columns).unwrap_or_else(|_| {
-            self.unreadable_creation_times += 1;
-            None
-        });
-        self.view.filter(&mut row.rest).map_err(|error| row.locate(error))?;
+        let created_at = self
+            .time(&row, Role::CreatedAt, columns)
+            .unwrap_or_else(|_| {
+                self.unreadable_creation_times += 1;
+                None
+            });
+        self.view
+            .filter(&mut row.rest)
+            .map_err(|error| row.locate(error))?;
         finding.fields = Fields::new(&row.rest)?;
         let (label, label_text) = read_label(&row, &self.options.labels);
         let (closed_by, reason) = (row.text(Role::ClosedBy), row.text(Role::Reason));
@@ -127,11 +154,27 @@ pub fn read_history(input: &Input, options: &ReadOptions) -> Result<History> {
 
 fn read(input: &Input, options: &ReadOptions) -> Result<History> {
     let view = View::new(options.view.clone());
-    let mut reader =
-        Reader { options, view, order: DateOrder::default(), rows: Vec::new(), unreadable_creation_times: 0 };
-    let columns =
-        for_each_row(input, &options.file, LAYOUT, &options.map, &mut |row, columns| reader.add(row, columns))?;
-    let Reader { mut view, order, rows, unreadable_creation_times, .. } = reader;
+    let mut reader = Reader {
+        options,
+        view,
+        order: DateOrder::default(),
+        rows: Vec::new(),
+        unreadable_creation_times: 0,
+    };
+    let columns = for_each_row(
+        input,
+        &options.file,
+        LAYOUT,
+        &options.map,
+        &mut |row, columns| reader.add(row, columns),
+    )?;
+    let Reader {
+        mut view,
+        order,
+        rows,
+        unreadable_creation_times,
+        ..
+    } = reader;
     view.account_for(&columns)?;
 
     let row_count = rows.len();
@@ -156,9 +199,15 @@ fn read(input: &Input, options: &ReadOptions) -> Result<History> {
 
 fn why_approximate(column: &str) -> Option<String> {
     let key = column_key(column);
-    let stands_for = if ["closed", "resolved", "status"].iter().any(|word| key.contains(word)) {
+    let stands_for = if ["closed", "resolved", "status"]
+        .iter()
+        .any(|word| key.contains(word))
+    {
         return None;
-    } else if ["modified", "update", "review"].iter().any(|word| key.contains(word)) {
+    } else if ["modified", "update", "review"]
+        .iter()
+        .any(|word| key.contains(word))
+    {
         "the last edit, which may be later than the closing"
     } else if Role::CreatedAt.rank(&key).is_some() {
         "when the alert was raised, not when it was closed"

@@ -34,25 +34,244 @@ pub enum Role {
 }
 
 /// Each role's name, then the usual other names for it, best first. Roles claim columns in this order.
-#[rustfmt::skip]
 const NAMES: [(Role, &str, &[&str]); 19] = [
-    (Role::FindingId, "finding_id", &["id", "alertid", "incidentnumber", "incidentid", "offenseid", "notableid", "eventid", "kibanaalertuuid", "uuid", "caseid", "ticketid", "number"]),
-    (Role::Verdict, "verdict", &["agentverdict", "modelverdict", "aiverdict", "prediction", "predicted", "predictedlabel"]),
-    (Role::ClosedAt, "closed_at", &["closedtime", "closetime", "closeddate", "closedate", "closeddatetime", "closedon", "dateclosed", "timeclosed", "closuretime", "closuredate", "closingtime", "resolvedat", "resolveddatetime", "resolvedtime", "resolveddate", "resolvedon", "resolutiondate", "kibanaalertworkflowstatusupdatedat", "closed", "resolved", "reviewtime", "lastmodifiedtime"]),
-    (Role::Disposition, "disposition", &["dispositionlabel", "analystdisposition", "analystverdict", "analystlabel", "classification", "label", "incidentgrade", "grade", "groundtruth", "kibanaalertworkflowreason", "verdict", "closingreason", "closereason", "resolution", "outcome", "kibanaalertworkflowtags", "status"]),
-    (Role::RuleId, "rule_id", &["detectorid", "detectionid", "analyticruleid", "relatedanalyticruleids", "kibanaalertruleruleid", "kibanaalertruleuuid", "signatureid"]),
-    (Role::RuleName, "rule_name", &["rule", "searchname", "kibanaalertrulename", "signalrulename", "detectionname", "detection", "correlationsearch", "ruledescription", "signature"]),
-    (Role::Title, "title", &["alertname", "incidenttitle", "incidentname", "ruletitle", "displayname"]),
-    (Role::Severity, "severity", &["alertseverity", "kibanaalertseverity", "signalruleseverity", "rulelevel"]),
-    (Role::Source, "source", &["alertsource", "servicesource", "detectionsource", "providername", "product", "vendor"]),
-    (Role::Organization, "organization", &["organisation", "org", "orgid", "organizationid", "organizationname", "customer", "tenant", "tenantid"]),
-    (Role::CreatedAt, "created_at", &["createdtime", "createddatetime", "createddate", "creationtime", "alertcreationtime", "created", "createdon", "datecreated", "openedat", "opened", "starttime", "firstactivity", "timestamp", "time"]),
-    (Role::Host, "host", &["hostname", "computer", "computername", "computerdnsname", "devicednsname", "device", "orighost", "dest", "dvc", "asset"]),
-    (Role::User, "user", &["username", "account", "accountname", "userprincipalname", "srcuser"]),
-    (Role::ClosedBy, "closed_by", &["resolvedby", "closinguser", "reviewer", "analyst", "kibanaalertworkflowuser"]),
-    (Role::Reason, "reason", &["classificationcomment", "classificationreason", "closingcomment", "closingreason", "closereason", "determination", "comment"]),
-    (Role::Confidence, "confidence", &["agentconfidence", "probability"]),
-    (Role::Reasoning, "reasoning", &["justification", "rationale", "explanation"]),
+    (
+        Role::FindingId,
+        "finding_id",
+        &[
+            "id",
+            "alertid",
+            "incidentnumber",
+            "incidentid",
+            "offenseid",
+            "notableid",
+            "eventid",
+            "kibanaalertuuid",
+            "uuid",
+            "caseid",
+            "ticketid",
+            "number",
+        ],
+    ),
+    (
+        Role::Verdict,
+        "verdict",
+        &[
+            "agentverdict",
+            "modelverdict",
+            "aiverdict",
+            "prediction",
+            "predicted",
+            "predictedlabel",
+        ],
+    ),
+    (
+        Role::ClosedAt,
+        "closed_at",
+        &[
+            "closedtime",
+            "closetime",
+            "closeddate",
+            "closedate",
+            "closeddatetime",
+            "closedon",
+            "dateclosed",
+            "timeclosed",
+            "closuretime",
+            "closuredate",
+            "closingtime",
+            "resolvedat",
+            "resolveddatetime",
+            "resolvedtime",
+            "resolveddate",
+            "resolvedon",
+            "resolutiondate",
+            "kibanaalertworkflowstatusupdatedat",
+            "closed",
+            "resolved",
+            "reviewtime",
+            "lastmodifiedtime",
+        ],
+    ),
+    (
+        Role::Disposition,
+        "disposition",
+        &[
+            "dispositionlabel",
+            "analystdisposition",
+            "analystverdict",
+            "analystlabel",
+            "classification",
+            "label",
+            "incidentgrade",
+            "grade",
+            "groundtruth",
+            "kibanaalertworkflowreason",
+            "verdict",
+            "closingreason",
+            "closereason",
+            "resolution",
+            "outcome",
+            "kibanaalertworkflowtags",
+            "status",
+        ],
+    ),
+    (
+        Role::RuleId,
+        "rule_id",
+        &[
+            "detectorid",
+            "detectionid",
+            "analyticruleid",
+            "relatedanalyticruleids",
+            "kibanaalertruleruleid",
+            "kibanaalertruleuuid",
+            "signatureid",
+        ],
+    ),
+    (
+        Role::RuleName,
+        "rule_name",
+        &[
+            "rule",
+            "searchname",
+            "kibanaalertrulename",
+            "signalrulename",
+            "detectionname",
+            "detection",
+            "correlationsearch",
+            "ruledescription",
+            "signature",
+        ],
+    ),
+    (
+        Role::Title,
+        "title",
+        &[
+            "alertname",
+            "incidenttitle",
+            "incidentname",
+            "ruletitle",
+            "displayname",
+        ],
+    ),
+    (
+        Role::Severity,
+        "severity",
+        &[
+            "alertseverity",
+            "kibanaalertseverity",
+            "signalruleseverity",
+            "rulelevel",
+        ],
+    ),
+    (
+        Role::Source,
+        "source",
+        &[
+            "alertsource",
+            "servicesource",
+            "detectionsource",
+            "providername",
+            "product",
+            "vendor",
+        ],
+    ),
+    (
+        Role::Organization,
+        "organization",
+        &[
+            "organisation",
+            "org",
+            "orgid",
+            "organizationid",
+            "organizationname",
+            "customer",
+            "tenant",
+            "tenantid",
+        ],
+    ),
+    (
+        Role::CreatedAt,
+        "created_at",
+        &[
+            "createdtime",
+            "createddatetime",
+            "createddate",
+            "creationtime",
+            "alertcreationtime",
+            "created",
+            "createdon",
+            "datecreated",
+            "openedat",
+            "opened",
+            "starttime",
+            "firstactivity",
+            "timestamp",
+            "time",
+        ],
+    ),
+    (
+        Role::Host,
+        "host",
+        &[
+            "hostname",
+            "computer",
+            "computername",
+            "computerdnsname",
+            "devicednsname",
+            "device",
+            "orighost",
+            "dest",
+            "dvc",
+            "asset",
+        ],
+    ),
+    (
+        Role::User,
+        "user",
+        &[
+            "username",
+            "account",
+            "accountname",
+            "userprincipalname",
+            "srcuser",
+        ],
+    ),
+    (
+        Role::ClosedBy,
+        "closed_by",
+        &[
+            "resolvedby",
+            "closinguser",
+            "reviewer",
+            "analyst",
+            "kibanaalertworkflowuser",
+        ],
+    ),
+    (
+        Role::Reason,
+        "reason",
+        &[
+            "classificationcomment",
+            "classificationreason",
+            "closingcomment",
+            "closingreason",
+            "closereason",
+            "determination",
+            "comment",
+        ],
+    ),
+    (
+        Role::Confidence,
+        "confidence",
+        &["agentconfidence", "probability"],
+    ),
+    (
+        Role::Reasoning,
+        "reasoning",
+        &["justification", "rationale", "explanation"],
+    ),
     (Role::Evidence, "evidence", &[]),
     (Role::Error, "error", &[]),
 ];
@@ -65,13 +284,26 @@ impl Role {
     /// The column's place among this role's names; lower is better.
     pub(crate) fn rank(self, column_key: &str) -> Option<usize> {
         let (_, name, others) = NAMES[self as usize];
-        let is_own_name = name.bytes().filter(|byte| *byte != b'_').eq(column_key.bytes());
-        if is_own_name { Some(0) } else { others.iter().position(|other| *other == column_key).map(|at| at + 1) }
+        let is_own_name = name
+            .bytes()
+            .filter(|byte| *byte != b'_')
+            .eq(column_key.bytes());
+        if is_own_name {
+            Some(0)
+        } else {
+            others
+                .iter()
+                .position(|other| *other == column_key)
+                .map(|at| at + 1)
+        }
     }
 
     /// Whether the column holds part of the answer.
     pub(crate) fn is_answer(self) -> bool {
-        matches!(self, Self::Disposition | Self::ClosedAt | Self::ClosedBy | Self::Reason)
+        matches!(
+            self,
+            Self::Disposition | Self::ClosedAt | Self::ClosedBy | Self::Reason
+        )
     }
 }
 
@@ -85,20 +317,26 @@ impl FromStr for Role {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        NAMES.iter().find(|(_, name, _)| fold(name) == fold(text)).map(|(role, ..)| *role).ok_or_else(|| {
-            let names: Vec<&str> = NAMES.iter().map(|(_, name, _)| *name).collect();
-            Error::input(format!(
-                "{} is not a field; --map takes FIELD=COLUMN, with {}",
-                quoted(text),
-                names.join(", ")
-            ))
-        })
+        NAMES
+            .iter()
+            .find(|(_, name, _)| fold(name) == fold(text))
+            .map(|(role, ..)| *role)
+            .ok_or_else(|| {
+                let names: Vec<&str> = NAMES.iter().map(|(_, name, _)| *name).collect();
+                Error::input(format!(
+                    "{} is not a field; --map takes FIELD=COLUMN, with {}",
+                    quoted(text),
+                    names.join(", ")
+                ))
+            })
     }
 }
 
 /// A column's name as it is compared: folded, without a vendor's wrapper object or a "UTC" suffix.
 pub(crate) fn column_key(name: &str) -> String {
-    let unwrapped = ["properties.", "_source.", "result."].iter().find_map(|wrapper| name.strip_prefix(wrapper));
+    let unwrapped = ["properties.", "_source.", "result."]
+        .iter()
+        .find_map(|wrapper| name.strip_prefix(wrapper));
     let key = fold(unwrapped.unwrap_or(name));
     key.strip_suffix("utc").map_or(key.clone(), str::to_owned)
 }
@@ -119,12 +357,16 @@ impl Layout {
     }
 
     fn roles(&self) -> impl Iterator<Item = Role> {
-        NAMES.iter().map(|(role, ..)| *role).filter(|role| self.has(*role))
+        NAMES
+            .iter()
+            .map(|(role, ..)| *role)
+            .filter(|role| self.has(*role))
     }
 
     pub fn knows(&self, name: &str, map: &ColumnMap) -> bool {
         let key = column_key(name);
-        self.roles().any(|role| role.rank(&key).is_some()) || map.values().any(|column| fold(column) == fold(name))
+        self.roles().any(|role| role.rank(&key).is_some())
+            || map.values().any(|column| fold(column) == fold(name))
     }
 }
 
@@ -136,7 +378,11 @@ impl Columns {
     /// Gives each role that has no column yet the best of `names`.
     pub fn choose(&mut self, layout: Layout, map: &ColumnMap, names: &[String]) -> Result<()> {
         for (role, wanted) in map.iter().filter(|(role, _)| layout.has(**role)) {
-            let loosely = || names.iter().find(|name| fold(name) == fold(wanted) && !fold(name).is_empty());
+            let loosely = || {
+                names
+                    .iter()
+                    .find(|name| fold(name) == fold(wanted) && !fold(name).is_empty())
+            };
             if let Some(name) = names.iter().find(|name| *name == wanted).or_else(loosely) {
                 self.0.entry(*role).or_insert_with(|| name.clone());
             }
@@ -146,9 +392,13 @@ impl Columns {
             if self.0.contains_key(&role) || map.contains_key(&role) {
                 continue;
             }
-            let free = names.iter().zip(&keys).filter(|(name, _)| !self.0.values().any(|taken| taken == *name));
-            let mut ranked: Vec<(usize, &String)> =
-                free.filter_map(|(name, key)| Some((role.rank(key)?, name))).collect();
+            let free = names
+                .iter()
+                .zip(&keys)
+                .filter(|(name, _)| !self.0.values().any(|taken| taken == *name));
+            let mut ranked: Vec<(usize, &String)> = free
+                .filter_map(|(name, key)| Some((role.rank(key)?, name)))
+                .collect();
             ranked.sort_by_key(|(rank, _)| *rank);
             match ranked.as_slice() {
                 [(first, a), (second, b), ..]
@@ -181,8 +431,13 @@ impl Columns {
 
     /// Fails when a required role, or one that the user mapped, has no column.
     pub fn check(&self, layout: Layout, map: &ColumnMap, names: &[String]) -> Result<()> {
-        let mapped = layout.roles().filter(|role| map.get(role).is_some_and(|column| !column.is_empty()));
-        match mapped.chain(layout.required.iter().copied()).find(|role| !self.0.contains_key(role)) {
+        let mapped = layout
+            .roles()
+            .filter(|role| map.get(role).is_some_and(|column| !column.is_empty()));
+        match mapped
+            .chain(layout.required.iter().copied())
+            .find(|role| !self.0.contains_key(role))
+        {
             Some(role) => Err(missing_column(role, map, names)),
             None => Ok(()),
         }
@@ -190,8 +445,10 @@ impl Columns {
 
     /// One line that says which column was read as what.
     pub fn describe(&self) -> String {
-        let readings: Vec<String> =
-            self.iter().map(|(role, column)| format!("{role} from {}", quoted(column))).collect();
+        let readings: Vec<String> = self
+            .iter()
+            .map(|(role, column)| format!("{role} from {}", quoted(column)))
+            .collect();
         format!("reading {}", readings.join(", "))
     }
 }
@@ -214,6 +471,11 @@ mod tests {
 
     #[test]
     fn the_table_of_names_is_in_the_order_of_the_roles() {
-        assert!(NAMES.iter().enumerate().all(|(index, (role, ..))| *role as usize == index));
+        assert!(
+            NAMES
+                .iter()
+                .enumerate()
+                .all(|(index, (role, ..))| *role as usize == index)
+        );
     }
 }

@@ -21,15 +21,16 @@ pub struct Window {
 impl Window {
     pub fn new(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<Self> {
         match (since, until) {
-            (Some(since), Some(until)) if until <= since => {
-                Err(Error::input(format!("--until ({until}) must be later than --since ({since})")))
-            }
+            (Some(since), Some(until)) if until <= since => Err(Error::input(format!(
+                "--until ({until}) must be later than --since ({since})"
+            ))),
             _ => Ok(Self { since, until }),
         }
     }
 
     pub fn holds(&self, closed_at: Timestamp) -> bool {
-        self.since.is_none_or(|since| since <= closed_at) && self.until.is_none_or(|until| closed_at < until)
+        self.since.is_none_or(|since| since <= closed_at)
+            && self.until.is_none_or(|until| closed_at < until)
     }
 }
 
@@ -57,7 +58,8 @@ pub struct SourceNotes {
 impl SourceNotes {
     /// Notes the labels that could not be named, given each label with its text.
     pub fn count_unmapped<'a>(&mut self, labels: impl Iterator<Item = (Label, &'a str)>) {
-        for (_, text) in labels.filter(|(label, text)| *label == Label::Unlabeled && !["", "unlabeled"].contains(text))
+        for (_, text) in labels
+            .filter(|(label, text)| *label == Label::Unlabeled && !["", "unlabeled"].contains(text))
         {
             *self.unmapped_labels.entry(text.to_owned()).or_default() += 1;
         }
@@ -77,22 +79,40 @@ pub struct History {
 
 impl History {
     /// Takes findings with distinct ids, whose fields `view` has filtered, and withholds what restates the label.
-    pub fn assemble(mut findings: Vec<ClosedFinding>, mut view: View, mut notes: SourceNotes) -> Result<Self> {
+    pub fn assemble(
+        mut findings: Vec<ClosedFinding>,
+        mut view: View,
+        mut notes: SourceNotes,
+    ) -> Result<Self> {
         let read = findings.len();
         findings.retain(|closed| notes.window.holds(closed.closure.closed_at));
         notes.findings_outside_window += (read - findings.len()) as u64;
         findings.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 
-        notes.warnings.extend(view.withhold_restatements(&mut findings)?);
-        if findings.iter().all(|closed| closed.finding.rule().is_none()) {
+        notes
+            .warnings
+            .extend(view.withhold_restatements(&mut findings)?);
+        if findings
+            .iter()
+            .all(|closed| closed.finding.rule().is_none())
+        {
             notes.caveats.push(
                 "No finding names its rule, so the lookup table is a constant and no interval is grouped by rule. --map rule_id=COLUMN names the column.".to_owned(),
             );
         }
         let closures = findings.iter().map(|closed| &closed.closure);
-        notes.count_unmapped(closures.map(|Closure { label, label_text, .. }| (*label, label_text.as_str())));
+        notes.count_unmapped(closures.map(
+            |Closure {
+                 label, label_text, ..
+             }| (*label, label_text.as_str()),
+        ));
         notes.withheld = view.withheld();
-        Ok(Self { findings, notes, view: view.into_checked_rules()?, remarks: Vec::new() })
+        Ok(Self {
+            findings,
+            notes,
+            view: view.into_checked_rules()?,
+            remarks: Vec::new(),
+        })
     }
 }
 

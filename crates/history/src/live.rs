@@ -11,7 +11,10 @@ use crate::time::parse_time;
 use crate::view::View;
 
 /// The answer's roles are picked out too, so that a history can be triaged without showing them.
-const LAYOUT: Layout = Layout { required: &[Role::FindingId], optional: closed::ROLES };
+const LAYOUT: Layout = Layout {
+    required: &[Role::FindingId],
+    optional: closed::ROLES,
+};
 
 pub enum LiveItem {
     Finding(Box<Finding>),
@@ -39,19 +42,27 @@ impl LiveSink<'_> {
             let shape = column_names(&members);
             if shape != self.shape || shape.is_empty() {
                 let mut columns = Columns::default();
-                choose_for_json(&mut columns, LAYOUT, &self.options.map, &shape).map_err(|error| error.at(place))?;
+                choose_for_json(&mut columns, LAYOUT, &self.options.map, &shape)
+                    .map_err(|error| error.at(place))?;
                 (self.columns, self.shape) = (columns, shape);
             }
         }
         let mut row = Row::new(place, members, &self.columns);
         let mut finding = row.finding(&self.columns)?;
-        if let (Some(text), Some(column)) = (row.text(Role::CreatedAt), self.columns.get(Role::CreatedAt)) {
-            match parse_time(&text, &times_of(Role::CreatedAt, &self.columns, &self.options.time)) {
+        if let (Some(text), Some(column)) =
+            (row.text(Role::CreatedAt), self.columns.get(Role::CreatedAt))
+        {
+            match parse_time(
+                &text,
+                &times_of(Role::CreatedAt, &self.columns, &self.options.time),
+            ) {
                 Ok(time) => finding.created_at = Some(time),
                 Err(_) => drop(row.rest.insert(column.to_owned(), Value::String(text))),
             }
         }
-        self.view.filter(&mut row.rest).map_err(|error: Error| row.locate(error))?;
+        self.view
+            .filter(&mut row.rest)
+            .map_err(|error: Error| row.locate(error))?;
         finding.fields = Fields::new(&row.rest)?;
         self.options.view.hide_attributes(&mut finding);
         Ok(finding)
@@ -74,18 +85,30 @@ impl Sink for LiveSink<'_> {
         if finding.is_ok() && !std::mem::replace(&mut self.described, true) {
             (self.emit)(LiveItem::Remark(self.columns.describe()))?;
         }
-        (self.emit)(
-            finding
-                .map_or_else(|error| LiveItem::Unreadable(error.message), |finding| LiveItem::Finding(finding.into())),
-        )
+        (self.emit)(finding.map_or_else(
+            |error| LiveItem::Unreadable(error.message),
+            |finding| LiveItem::Finding(finding.into()),
+        ))
     }
 }
 
 /// Hands each item to `emit` as soon as it is read. Standard input is JSON Lines.
-pub fn read_live(input: &Input, options: &ReadOptions, emit: &mut dyn FnMut(LiveItem) -> Result<()>) -> Result<()> {
+pub fn read_live(
+    input: &Input,
+    options: &ReadOptions,
+    emit: &mut dyn FnMut(LiveItem) -> Result<()>,
+) -> Result<()> {
     let view = View::new(options.view.clone());
     let columns = Columns::default();
-    let mut sink = LiveSink { options, emit, view, columns, is_table: false, shape: Vec::new(), described: false };
+    let mut sink = LiveSink {
+        options,
+        emit,
+        view,
+        columns,
+        is_table: false,
+        shape: Vec::new(),
+        described: false,
+    };
     match input {
         Input::Stdin => read_stream(&options.file, &mut sink),
         Input::File(_) => read_records(input, &options.file, &mut sink),

@@ -10,19 +10,30 @@ use crate::closed::ClosedRow;
 use crate::format::Place;
 use crate::time::{DateOrder, Reading};
 
-pub(crate) fn merge_rows(mut rows: Vec<ClosedRow>, order: &DateOrder) -> Result<Vec<ClosedFinding>> {
+pub(crate) fn merge_rows(
+    mut rows: Vec<ClosedRow>,
+    order: &DateOrder,
+) -> Result<Vec<ClosedFinding>> {
     // Only the rare repeats are moved aside, so that a large history is converted in place.
     let mut seen = HashSet::new();
-    let is_repeat: Vec<bool> = rows.iter().map(|row| !seen.insert(row.finding.finding_id.as_str())).collect();
+    let is_repeat: Vec<bool> = rows
+        .iter()
+        .map(|row| !seen.insert(row.finding.finding_id.as_str()))
+        .collect();
     drop(seen);
     let mut flags = is_repeat.into_iter();
     let mut repeats: HashMap<String, Vec<ClosedRow>> = HashMap::new();
     for row in rows.extract_if(.., |_| flags.next().unwrap_or(false)) {
-        repeats.entry(row.finding.finding_id.clone()).or_default().push(row);
+        repeats
+            .entry(row.finding.finding_id.clone())
+            .or_default()
+            .push(row);
     }
     rows.into_iter()
         .map(|first| {
-            let others = repeats.remove(&first.finding.finding_id).unwrap_or_default();
+            let others = repeats
+                .remove(&first.finding.finding_id)
+                .unwrap_or_default();
             merge(first, others, order)
         })
         .collect()
@@ -40,8 +51,13 @@ pub(crate) fn conflict(id: &str, what: &str, first: (Place, &str), second: (Plac
     ))
 }
 
-fn merge(mut merged: ClosedRow, others: Vec<ClosedRow>, order: &DateOrder) -> Result<ClosedFinding> {
-    let settle = |reading: Option<Reading>| reading.map(|reading| order.settle(reading)).transpose();
+fn merge(
+    mut merged: ClosedRow,
+    others: Vec<ClosedRow>,
+    order: &DateOrder,
+) -> Result<ClosedFinding> {
+    let settle =
+        |reading: Option<Reading>| reading.map(|reading| order.settle(reading)).transpose();
     let mut closed_at = settle(merged.closed_at)?;
     // A creation time that stays ambiguous is left out: nothing is scored on it.
     merged.finding.created_at = settle(merged.created_at).ok().flatten();
@@ -52,8 +68,16 @@ fn merge(mut merged: ClosedRow, others: Vec<ClosedRow>, order: &DateOrder) -> Re
         if merged.label_text.is_empty() {
             (merged.label, merged.label_text, label_place) = (row.label, row.label_text, row.place);
         } else if !row.label_text.is_empty() && row.label != merged.label {
-            let (first, second) = ((label_place, merged.label_text.as_str()), (row.place, row.label_text.as_str()));
-            return Err(conflict(&merged.finding.finding_id, "labels", first, second));
+            let (first, second) = (
+                (label_place, merged.label_text.as_str()),
+                (row.place, row.label_text.as_str()),
+            );
+            return Err(conflict(
+                &merged.finding.finding_id,
+                "labels",
+                first,
+                second,
+            ));
         }
         closed_at = closed_at.max(settle(row.closed_at)?);
         merged.closed_by = merged.closed_by.or(row.closed_by);
@@ -61,7 +85,15 @@ fn merge(mut merged: ClosedRow, others: Vec<ClosedRow>, order: &DateOrder) -> Re
         row.finding.created_at = settle(row.created_at).ok().flatten();
         other_findings.push(row.finding);
     }
-    let ClosedRow { place, mut finding, label, label_text, closed_by, reason, .. } = merged;
+    let ClosedRow {
+        place,
+        mut finding,
+        label,
+        label_text,
+        closed_by,
+        reason,
+        ..
+    } = merged;
     let closed_at = closed_at.ok_or_else(|| {
         Error::input("the close time (closed_at) is empty; fill it in, or remove the row if the alert is still open")
             .at(format!("{place}, finding {}", quoted(&finding.finding_id)))
@@ -69,13 +101,25 @@ fn merge(mut merged: ClosedRow, others: Vec<ClosedRow>, order: &DateOrder) -> Re
     if !other_findings.is_empty() {
         absorb(&mut finding, other_findings)?;
     }
-    Ok(ClosedFinding { finding, closure: Closure { closed_at, label, label_text, closed_by, reason } })
+    Ok(ClosedFinding {
+        finding,
+        closure: Closure {
+            closed_at,
+            label,
+            label_text,
+            closed_by,
+            reason,
+        },
+    })
 }
 
 /// Keeps every entity, and makes a list of a field's values where the rows differ.
 fn absorb(finding: &mut Finding, others: Vec<Finding>) -> Result<()> {
     let all = || std::iter::once(&*finding).chain(&others);
-    let entities = all().flat_map(|one| one.entities.iter()).map(|(kind, value)| (kind, value.to_owned())).collect();
+    let entities = all()
+        .flat_map(|one| one.entities.iter())
+        .map(|(kind, value)| (kind, value.to_owned()))
+        .collect();
     let created_at = all().filter_map(|one| one.created_at).min();
     let mut distinct = HashSet::new();
     let mut fields = Map::new();
@@ -93,7 +137,8 @@ fn absorb(finding: &mut Finding, others: Vec<Finding>) -> Result<()> {
             *values = only.take();
         }
     }
-    (finding.entities, finding.created_at, finding.fields) = (entities, created_at, Fields::new(&fields)?);
+    (finding.entities, finding.created_at, finding.fields) =
+        (entities, created_at, Fields::new(&fields)?);
     for other in others {
         finding.rule_id = finding.rule_id.take().or(other.rule_id);
         finding.rule_name = finding.rule_name.take().or(other.rule_name);

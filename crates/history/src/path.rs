@@ -10,12 +10,18 @@ pub fn value_at<'a>(members: &'a Map<String, Value>, path: &str) -> Option<&'a V
     fn descend<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
         match (value, path.split_once('.')) {
             (Value::Object(members), _) => value_at(members, path),
-            (Value::Array(items), Some((index, rest))) => descend(items.get(index.parse::<usize>().ok()?)?, rest),
+            (Value::Array(items), Some((index, rest))) => {
+                descend(items.get(index.parse::<usize>().ok()?)?, rest)
+            }
             (Value::Array(items), None) => items.get(path.parse::<usize>().ok()?),
             _ => None,
         }
     }
-    members.get(path).or_else(|| members.iter().find_map(|(key, value)| descend(value, rest_after(path, key)?)))
+    members.get(path).or_else(|| {
+        members
+            .iter()
+            .find_map(|(key, value)| descend(value, rest_after(path, key)?))
+    })
 }
 
 /// Removes and returns the value at a path, and drops the objects that this leaves empty.
@@ -23,8 +29,12 @@ pub(crate) fn take_at(members: &mut Map<String, Value>, path: &str) -> Option<Va
     fn descend(value: &mut Value, path: &str) -> Option<Value> {
         match (value, path.split_once('.')) {
             (Value::Object(members), _) => take_at(members, path),
-            (Value::Array(items), Some((index, rest))) => descend(items.get_mut(index.parse::<usize>().ok()?)?, rest),
-            (Value::Array(items), None) => items.get_mut(path.parse::<usize>().ok()?).map(Value::take),
+            (Value::Array(items), Some((index, rest))) => {
+                descend(items.get_mut(index.parse::<usize>().ok()?)?, rest)
+            }
+            (Value::Array(items), None) => {
+                items.get_mut(path.parse::<usize>().ok()?).map(Value::take)
+            }
             _ => None,
         }
     }
@@ -33,7 +43,13 @@ pub(crate) fn take_at(members: &mut Map<String, Value>, path: &str) -> Option<Va
     }
     let (taken, emptied) = members.iter_mut().find_map(|(key, value)| {
         let taken = descend(value, rest_after(path, key)?)?;
-        Some((taken, value.as_object().is_some_and(Map::is_empty).then(|| key.clone())))
+        Some((
+            taken,
+            value
+                .as_object()
+                .is_some_and(Map::is_empty)
+                .then(|| key.clone()),
+        ))
     })?;
     if let Some(key) = emptied {
         members.shift_remove(&key);
@@ -49,7 +65,11 @@ mod tests {
 
     #[test]
     fn dotted_nested_and_mixed_keys_are_found_and_taken() {
-        for record in [json!({"a.b.c": 1}), json!({"a": {"b": {"c": 1}}}), json!({"a.b": {"c": 1}})] {
+        for record in [
+            json!({"a.b.c": 1}),
+            json!({"a": {"b": {"c": 1}}}),
+            json!({"a.b": {"c": 1}}),
+        ] {
             let mut members = record.as_object().unwrap().clone();
             assert_eq!(value_at(&members, "a.b.c"), Some(&json!(1)));
             assert_eq!(take_at(&mut members, "a.b.c"), Some(json!(1)));
@@ -60,6 +80,9 @@ mod tests {
     #[test]
     fn a_number_picks_an_item_of_a_list() {
         let record = json!({"alerts": [{"title": "first"}, {"title": "second"}]});
-        assert_eq!(value_at(record.as_object().unwrap(), "alerts.1.title"), Some(&json!("second")));
+        assert_eq!(
+            value_at(record.as_object().unwrap(), "alerts.1.title"),
+            Some(&json!("second"))
+        );
     }
 }

@@ -28,9 +28,16 @@ impl Row {
         let mut cells: BTreeMap<Role, Value> = BTreeMap::new();
         for (role, column) in columns.iter() {
             // One column may have been mapped to two roles.
-            let twin =
-                || columns.iter().find(|(_, other)| *other == column).and_then(|(twin, _)| cells.get(&twin).cloned());
-            if let Some(value) = take_at(&mut rest, column).or_else(twin).filter(|value| !value.is_null()) {
+            let twin = || {
+                columns
+                    .iter()
+                    .find(|(_, other)| *other == column)
+                    .and_then(|(twin, _)| cells.get(&twin).cloned())
+            };
+            if let Some(value) = take_at(&mut rest, column)
+                .or_else(twin)
+                .filter(|value| !value.is_null())
+            {
                 cells.insert(role, value);
             }
         }
@@ -52,7 +59,11 @@ impl Row {
     /// The cell's texts, without placeholders such as `-`.
     pub fn texts(&self, role: Role) -> Vec<String> {
         let mut texts = self.raw_texts(role);
-        texts.retain(|text| !PLACEHOLDERS.iter().any(|placeholder| text.eq_ignore_ascii_case(placeholder)));
+        texts.retain(|text| {
+            !PLACEHOLDERS
+                .iter()
+                .any(|placeholder| text.eq_ignore_ascii_case(placeholder))
+        });
         texts
     }
 
@@ -75,13 +86,26 @@ impl Row {
                 .at(self.place)
         })?;
         // In Splunk's exports rule_id repeats event_id: it names the notable, not the rule.
-        let is_notable = || columns.get(Role::FindingId).is_some_and(|column| column_key(column) == "eventid");
-        let rule_id = self.text(Role::RuleId).filter(|rule_id| *rule_id != finding_id || !is_notable());
+        let is_notable = || {
+            columns
+                .get(Role::FindingId)
+                .is_some_and(|column| column_key(column) == "eventid")
+        };
+        let rule_id = self
+            .text(Role::RuleId)
+            .filter(|rule_id| *rule_id != finding_id || !is_notable());
 
         let mut entities = self.take_own_format();
-        for (role, kind) in [(Role::Host, EntityKind::Host), (Role::User, EntityKind::User)] {
-            entities
-                .extend(self.texts(role).iter().flat_map(|text| text.lines()).map(|one| (kind, one.trim().to_owned())));
+        for (role, kind) in [
+            (Role::Host, EntityKind::Host),
+            (Role::User, EntityKind::User),
+        ] {
+            entities.extend(
+                self.texts(role)
+                    .iter()
+                    .flat_map(|text| text.lines())
+                    .map(|one| (kind, one.trim().to_owned())),
+            );
         }
         Ok(Finding {
             finding_id,
@@ -98,7 +122,10 @@ impl Row {
 
     /// Unwraps `entities` and `fields`, as our own exports and `triage-v1` write them.
     fn take_own_format(&mut self) -> Vec<(EntityKind, String)> {
-        let entities = self.rest.get("entities").and_then(|value| probative_core::Entities::deserialize(value).ok());
+        let entities = self
+            .rest
+            .get("entities")
+            .and_then(|value| probative_core::Entities::deserialize(value).ok());
         if entities.is_some() {
             self.rest.shift_remove("entities");
         }
@@ -111,7 +138,11 @@ impl Row {
         {
             self.rest.extend(fields);
         }
-        entities.iter().flat_map(|entities| entities.iter()).map(|(kind, value)| (kind, value.to_owned())).collect()
+        entities
+            .iter()
+            .flat_map(|entities| entities.iter())
+            .map(|(kind, value)| (kind, value.to_owned()))
+            .collect()
     }
 }
 
@@ -137,9 +168,17 @@ pub(crate) fn column_names(members: &Members) -> Vec<String> {
 }
 
 /// Chooses the columns of JSON records, which may lack a mapped path or hold a whole object there.
-pub(crate) fn choose_for_json(columns: &mut Columns, layout: Layout, map: &ColumnMap, names: &[String]) -> Result<()> {
+pub(crate) fn choose_for_json(
+    columns: &mut Columns,
+    layout: Layout,
+    map: &ColumnMap,
+    names: &[String],
+) -> Result<()> {
     columns.choose(layout, map, names)?;
-    for (role, column) in map.iter().filter(|(role, column)| layout.has(**role) && !column.is_empty()) {
+    for (role, column) in map
+        .iter()
+        .filter(|(role, column)| layout.has(**role) && !column.is_empty())
+    {
         columns.assume(*role, column);
     }
     columns.check(layout, map, names)
@@ -175,9 +214,13 @@ impl RowSink<'_> {
     }
 
     fn release_waiting(&mut self) -> Result<()> {
-        let Some(waiting) = self.waiting.take().filter(|waiting| !waiting.is_empty()) else { return Ok(()) };
+        let Some(waiting) = self.waiting.take().filter(|waiting| !waiting.is_empty()) else {
+            return Ok(());
+        };
         choose_for_json(&mut self.columns, self.layout, self.map, &self.names)?;
-        waiting.into_iter().try_for_each(|(place, members)| self.pass_on(place, members))
+        waiting
+            .into_iter()
+            .try_for_each(|(place, members)| self.pass_on(place, members))
     }
 
     fn finish(mut self) -> Result<Columns> {
@@ -185,9 +228,15 @@ impl RowSink<'_> {
         if self.filled.is_empty() {
             return Err(Error::input("it holds no findings"));
         }
-        let never_found =
-            |(role, column): &(Role, &str)| !self.filled.contains(role) && !self.seen_names.contains(*column);
-        match self.columns.iter().find(never_found).filter(|_| !self.is_table) {
+        let never_found = |(role, column): &(Role, &str)| {
+            !self.filled.contains(role) && !self.seen_names.contains(*column)
+        };
+        match self
+            .columns
+            .iter()
+            .find(never_found)
+            .filter(|_| !self.is_table)
+        {
             Some((role, _)) => Err(missing_column(role, self.map, &self.names)),
             None => Ok(self.columns.clone()),
         }
@@ -214,7 +263,11 @@ impl Sink for RowSink<'_> {
             self.learn_names(&members);
             let waiting = self.waiting.get_or_insert_default();
             waiting.push((place, members));
-            return if waiting.len() == LOOKAHEAD { self.release_waiting() } else { Ok(()) };
+            return if waiting.len() == LOOKAHEAD {
+                self.release_waiting()
+            } else {
+                Ok(())
+            };
         }
         if !self.is_table && members.keys().any(|key| !self.seen_keys.contains(key)) {
             let new = self.learn_names(&members);

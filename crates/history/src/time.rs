@@ -24,10 +24,14 @@ pub(crate) enum Reading {
     Certain(Timestamp),
     DayFirst(Timestamp),
     MonthFirst(Timestamp),
-    Either { day_first: Timestamp, month_first: Timestamp },
+    Either {
+        day_first: Timestamp,
+        month_first: Timestamp,
+    },
 }
 
-const DAY_OR_MONTH_FIX: &str = "say which with --time-format, such as '%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'";
+const DAY_OR_MONTH_FIX: &str =
+    "say which with --time-format, such as '%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'";
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -43,7 +47,10 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-#[expect(clippy::expect_used, reason = "the pattern is a constant, and every test of this module compiles it")]
+#[expect(
+    clippy::expect_used,
+    reason = "the pattern is a constant, and every test of this module compiles it"
+)]
 static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?ix-u)^
@@ -61,14 +68,28 @@ static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn parse_zone(text: &str) -> Result<TimeZone> {
-    let offset = || BrokenDownTime::parse("%:z", text).or_else(|_| BrokenDownTime::parse("%z", text)).ok()?.offset();
-    TimeZone::get(text).ok().or_else(|| offset().map(TimeZone::fixed)).ok_or_else(|| {
-        Error::input(format!("{} is not a time zone; use a name such as Europe/Berlin, or +02:00", quoted(text)))
-    })
+    let offset = || {
+        BrokenDownTime::parse("%:z", text)
+            .or_else(|_| BrokenDownTime::parse("%z", text))
+            .ok()?
+            .offset()
+    };
+    TimeZone::get(text)
+        .ok()
+        .or_else(|| offset().map(TimeZone::fixed))
+        .ok_or_else(|| {
+            Error::input(format!(
+                "{} is not a time zone; use a name such as Europe/Berlin, or +02:00",
+                quoted(text)
+            ))
+        })
 }
 
 /// Reads a column of `(place, text)` cells, in which one date may show how the others are to be read.
-pub fn parse_times(cells: &[(&str, Option<String>)], options: &TimeOptions) -> Result<Vec<Option<Timestamp>>> {
+pub fn parse_times(
+    cells: &[(&str, Option<String>)],
+    options: &TimeOptions,
+) -> Result<Vec<Option<Timestamp>>> {
     let mut order = DateOrder::default();
     let mut readings = Vec::new();
     for (place, text) in cells {
@@ -78,47 +99,64 @@ pub fn parse_times(cells: &[(&str, Option<String>)], options: &TimeOptions) -> R
                 quoted(text)
             ))
         };
-        let reading = text.as_deref().map(|text| options.read(text).ok_or_else(|| unreadable(text))).transpose()?;
+        let reading = text
+            .as_deref()
+            .map(|text| options.read(text).ok_or_else(|| unreadable(text)))
+            .transpose()?;
         reading.inspect(|reading| order.observe(*reading, || (*place).to_owned()));
         readings.push(reading);
     }
-    readings.into_iter().map(|reading| reading.map(|reading| order.settle(reading)).transpose()).collect()
+    readings
+        .into_iter()
+        .map(|reading| reading.map(|reading| order.settle(reading)).transpose())
+        .collect()
 }
 
 /// Reads one time that stands alone, so that no other can say whether its day or its month comes first.
 pub fn parse_time(text: &str, options: &TimeOptions) -> Result<Timestamp> {
     match options.read(text) {
-        Some(Reading::Certain(time) | Reading::DayFirst(time) | Reading::MonthFirst(time)) => Ok(time),
+        Some(Reading::Certain(time) | Reading::DayFirst(time) | Reading::MonthFirst(time)) => {
+            Ok(time)
+        }
         Some(Reading::Either { .. }) => Err(Error::input(format!(
             "in {} the day and month cannot be told apart; write it as 2026-03-04",
             quoted(text)
         ))),
-        None => {
-            Err(Error::input(format!("{} is not a time; write it as 2026-03-13 or 2026-03-13T08:00:00Z", quoted(text))))
-        }
+        None => Err(Error::input(format!(
+            "{} is not a time; write it as 2026-03-13 or 2026-03-13T08:00:00Z",
+            quoted(text)
+        ))),
     }
 }
 
 impl TimeOptions {
     pub(crate) fn read(&self, text: &str) -> Option<Reading> {
         let text = text.trim();
-        let reading = match self.format.as_deref().and_then(|format| self.by_format(format, text)) {
+        let reading = match self
+            .format
+            .as_deref()
+            .and_then(|format| self.by_format(format, text))
+        {
             Some(time) => Reading::Certain(time),
             None => match text.parse().ok().or_else(|| self.by_digits(text)) {
                 Some(time) => Reading::Certain(time),
                 // A declared format is the only way to read a date whose order could be wrong.
-                None => self
-                    .by_spelling(text)
-                    .filter(|reading| self.format.is_none() || matches!(reading, Reading::Certain(_)))?,
+                None => self.by_spelling(text).filter(|reading| {
+                    self.format.is_none() || matches!(reading, Reading::Certain(_))
+                })?,
             },
         };
         let (Reading::Certain(time)
         | Reading::DayFirst(time)
         | Reading::MonthFirst(time)
-        | Reading::Either { day_first: time, .. }) = reading;
+        | Reading::Either {
+            day_first: time, ..
+        }) = reading;
         // Exports write 1970 or the year 1 for "never", and 9999 for "not yet".
         const YEAR: i64 = 31_556_952;
-        (YEAR..230 * YEAR).contains(&time.as_second()).then_some(reading)
+        (YEAR..230 * YEAR)
+            .contains(&time.as_second())
+            .then_some(reading)
     }
 
     fn in_zone(&self, civil: DateTime, offset: Option<Offset>) -> Option<Timestamp> {
@@ -130,14 +168,27 @@ impl TimeOptions {
 
     fn by_format(&self, format: &str, text: &str) -> Option<Timestamp> {
         let parts = BrokenDownTime::parse(format, text).ok()?;
-        let zoned = || parts.to_zoned_datetime().ok().map(|zoned| zoned.timestamp());
-        parts.to_timestamp().ok().or_else(zoned).or_else(|| self.in_zone(parts.to_datetime().ok()?, None))
+        let zoned = || {
+            parts
+                .to_zoned_datetime()
+                .ok()
+                .map(|zoned| zoned.timestamp())
+        };
+        parts
+            .to_timestamp()
+            .ok()
+            .or_else(zoned)
+            .or_else(|| self.in_zone(parts.to_datetime().ok()?, None))
     }
 
     /// Epoch times, told apart by their length, and ISO 8601 without separators.
     fn by_digits(&self, text: &str) -> Option<Timestamp> {
         let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
-        if !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit() || byte == b'T') {
+        if !whole
+            .bytes()
+            .chain(fraction.bytes())
+            .all(|byte| byte.is_ascii_digit() || byte == b'T')
+        {
             return None;
         }
         let unit_digits = match whole.len() {
@@ -152,7 +203,12 @@ impl TimeOptions {
             18..=19 => 0,
             _ => return None,
         };
-        Timestamp::from_nanosecond(format!("{whole}{fraction:0<unit_digits$.unit_digits$}").parse().ok()?).ok()
+        Timestamp::from_nanosecond(
+            format!("{whole}{fraction:0<unit_digits$.unit_digits$}")
+                .parse()
+                .ok()?,
+        )
+        .ok()
     }
 
     fn by_spelling(&self, text: &str) -> Option<Reading> {
@@ -166,7 +222,12 @@ impl TimeOptions {
                 4 => year.parse().ok()?,
                 _ => return None,
             };
-            self.in_zone(Date::new(year, month_number(month)?, day.parse().ok()?).ok()?.to_datetime(time), offset)
+            self.in_zone(
+                Date::new(year, month_number(month)?, day.parse().ok()?)
+                    .ok()?
+                    .to_datetime(time),
+                offset,
+            )
         };
         let is_word = |part: &str| part.starts_with(char::is_alphabetic);
         if is_word(a) {
@@ -181,37 +242,73 @@ impl TimeOptions {
         } else {
             match (on(c, b, a), on(c, a, b)) {
                 (Some(one), Some(other)) if one == other => Some(Reading::Certain(one)),
-                (Some(day_first), Some(month_first)) => Some(Reading::Either { day_first, month_first }),
-                (day_first, month_first) => day_first.map(Reading::DayFirst).or(month_first.map(Reading::MonthFirst)),
+                (Some(day_first), Some(month_first)) => Some(Reading::Either {
+                    day_first,
+                    month_first,
+                }),
+                (day_first, month_first) => day_first
+                    .map(Reading::DayFirst)
+                    .or(month_first.map(Reading::MonthFirst)),
             }
         }
     }
 }
 
 fn month_number(text: &str) -> Option<i8> {
-    let by_name = || MONTHS.iter().position(|month| month.starts_with(&text.to_lowercase())).map(|at| at as i8 + 1);
+    let by_name = || {
+        MONTHS
+            .iter()
+            .position(|month| month.starts_with(&text.to_lowercase()))
+            .map(|at| at as i8 + 1)
+    };
     text.parse().ok().or_else(by_name)
 }
 
 fn number(parts: &Captures<'_>, name: &str) -> Option<i8> {
-    parts.name(name).map_or(Some(0), |digits| digits.as_str().parse().ok())
+    parts
+        .name(name)
+        .map_or(Some(0), |digits| digits.as_str().parse().ok())
 }
 
 fn time_of_day(parts: &Captures<'_>) -> Option<Time> {
     let hour = match (number(parts, "hour")?, parts.name("half")) {
-        (hour @ 1..=12, Some(half)) => hour % 12 + if half.as_str().eq_ignore_ascii_case("p") { 12 } else { 0 },
+        (hour @ 1..=12, Some(half)) => {
+            hour % 12
+                + if half.as_str().eq_ignore_ascii_case("p") {
+                    12
+                } else {
+                    0
+                }
+        }
         (_, Some(_)) => return None,
         (hour, None) => hour,
     };
-    let nanos = parts.name("fraction").map_or(Some(0), |digits| format!("{:0<9}", digits.as_str()).parse().ok())?;
-    Time::new(hour, number(parts, "minute")?, number(parts, "second")?, nanos).ok()
+    let nanos = parts.name("fraction").map_or(Some(0), |digits| {
+        format!("{:0<9}", digits.as_str()).parse().ok()
+    })?;
+    Time::new(
+        hour,
+        number(parts, "minute")?,
+        number(parts, "second")?,
+        nanos,
+    )
+    .ok()
 }
 
 /// The offset that the text names, if any; `None` when it names an impossible one.
 fn offset(parts: &Captures<'_>) -> Option<Option<Offset>> {
-    let Some(sign) = parts.name("sign") else { return Some(parts.name("utc").map(|_| Offset::UTC)) };
-    let seconds = i32::from(number(parts, "hours")?) * 3600 + i32::from(number(parts, "minutes")?) * 60;
-    Offset::from_seconds(if sign.as_str() == "-" { -seconds } else { seconds }).ok().map(Some)
+    let Some(sign) = parts.name("sign") else {
+        return Some(parts.name("utc").map(|_| Offset::UTC));
+    };
+    let seconds =
+        i32::from(number(parts, "hours")?) * 3600 + i32::from(number(parts, "minutes")?) * 60;
+    Offset::from_seconds(if sign.as_str() == "-" {
+        -seconds
+    } else {
+        seconds
+    })
+    .ok()
+    .map(Some)
 }
 
 /// Gathers, over a whole file, the evidence for whether days or months come first.
@@ -259,7 +356,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> String {
-        parse_time(text, &TimeOptions::default()).map_or_else(|error| error.message, |time| time.to_string())
+        parse_time(text, &TimeOptions::default())
+            .map_or_else(|error| error.message, |time| time.to_string())
     }
 
     #[test]
@@ -292,9 +390,16 @@ mod tests {
 
     #[test]
     fn what_could_be_misread_is_refused() {
-        for text in
-            ["", "0", "46094.5", "1.77E+12", "26-03-13", "2026-02-30", "0001-01-01T00:00:00Z", "3/13/2026 1:00 EST"]
-        {
+        for text in [
+            "",
+            "0",
+            "46094.5",
+            "1.77E+12",
+            "26-03-13",
+            "2026-02-30",
+            "0001-01-01T00:00:00Z",
+            "3/13/2026 1:00 EST",
+        ] {
             assert!(read(text).contains("is not a time"), "{text}");
         }
         assert!(read("03/04/2026").contains("cannot be told apart"));
@@ -302,10 +407,22 @@ mod tests {
 
     #[test]
     fn a_format_and_a_zone_settle_the_rest() {
-        let options =
-            TimeOptions { format: Some("%d/%m/%Y %H:%M".into()), zone: Some(parse_zone("Europe/Berlin").unwrap()) };
-        assert_eq!(parse_time("03/04/2026 12:00", &options).unwrap().to_string(), "2026-04-03T10:00:00Z");
-        assert_eq!(parse_time("2026-04-03T12:00:00Z", &options).unwrap().to_string(), "2026-04-03T12:00:00Z");
+        let options = TimeOptions {
+            format: Some("%d/%m/%Y %H:%M".into()),
+            zone: Some(parse_zone("Europe/Berlin").unwrap()),
+        };
+        assert_eq!(
+            parse_time("03/04/2026 12:00", &options)
+                .unwrap()
+                .to_string(),
+            "2026-04-03T10:00:00Z"
+        );
+        assert_eq!(
+            parse_time("2026-04-03T12:00:00Z", &options)
+                .unwrap()
+                .to_string(),
+            "2026-04-03T12:00:00Z"
+        );
         assert!(parse_time("04/13/2026 12:00", &options).is_err());
     }
 

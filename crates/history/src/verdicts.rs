@@ -63,7 +63,10 @@ const WEIGHTS: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 impl Selection {
     fn of(row: &Row) -> Result<Self> {
         let cell = |name: &str| {
-            let (_, value) = row.rest.iter().find(|(column, _)| column.eq_ignore_ascii_case(name))?;
+            let (_, value) = row
+                .rest
+                .iter()
+                .find(|(column, _)| column.eq_ignore_ascii_case(name))?;
             scalar(value).filter(|text| !text.is_empty())
         };
         let read_weight = |text: String| {
@@ -77,14 +80,21 @@ impl Selection {
         let held_out = match cell("held_out").unwrap_or_default().to_lowercase().as_str() {
             "true" | "t" | "yes" | "1" | "1.0" => true,
             "false" | "f" | "no" | "0" | "0.0" | "" | "null" | "none" | "nan" => false,
-            other => return Err(Error::input(format!("held_out is {}; write true or false", quoted(other)))),
+            other => {
+                return Err(Error::input(format!(
+                    "held_out is {}; write true or false",
+                    quoted(other)
+                )));
+            }
         };
         // A replay's action is only what triage would have done. The analysts saw every one of its findings.
-        let is_replayed = cell("schema_version").is_some_and(|version| version.starts_with("replay-"));
+        let is_replayed =
+            cell("schema_version").is_some_and(|version| version.starts_with("replay-"));
         Ok(Self {
             sample_weight: cell("sample_weight").map(read_weight).transpose()?,
             held_out,
-            closed_unread: !is_replayed && cell("action").is_some_and(|action| action.eq_ignore_ascii_case("close")),
+            closed_unread: !is_replayed
+                && cell("action").is_some_and(|action| action.eq_ignore_ascii_case("close")),
         })
     }
 }
@@ -109,10 +119,17 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
         let (label, label_text) = read_label(&row, &self.options.labels);
-        let confidence = row.text(Role::Confidence).map(|text| self.scale.read(&text)).transpose();
+        let confidence = row
+            .text(Role::Confidence)
+            .map(|text| self.scale.read(&text))
+            .transpose();
         let error = match row.value(Role::Error) {
-            Some(Value::Object(detail)) if !detail.is_empty() => Some(serde_json::to_string(detail)?),
-            _ => row.text(Role::Error).filter(|text| !["false", "no", "0"].contains(&fold(text).as_str())),
+            Some(Value::Object(detail)) if !detail.is_empty() => {
+                Some(serde_json::to_string(detail)?)
+            }
+            _ => row
+                .text(Role::Error)
+                .filter(|text| !["false", "no", "0"].contains(&fold(text).as_str())),
         };
         let recorded = RecordedVerdict {
             finding: row.finding(columns)?,
@@ -130,7 +147,12 @@ impl Reader<'_> {
         if let Some((index, place)) = self.first_rows.get(id) {
             let first = &self.rows[*index].0;
             if first.label != recorded.label {
-                return Err(conflict(id, "labels", (*place, &first.label_text), (row.place, &recorded.label_text)));
+                return Err(conflict(
+                    id,
+                    "labels",
+                    (*place, &first.label_text),
+                    (row.place, &recorded.label_text),
+                ));
             } else if fold(&first.verdict_text) != fold(&recorded.verdict_text) {
                 return Err(conflict(
                     id,
@@ -147,7 +169,8 @@ impl Reader<'_> {
             self.order.observe(reading, || row.place.to_string());
             Some(reading)
         });
-        self.first_rows.insert(id.clone(), (self.rows.len(), row.place));
+        self.first_rows
+            .insert(id.clone(), (self.rows.len(), row.place));
         self.rows.push((recorded, times));
         Ok(())
     }
@@ -161,19 +184,37 @@ pub fn read_verdicts(
     labels_elsewhere: bool,
 ) -> Result<RecordedVerdicts> {
     let layout = match labels_elsewhere {
-        true => Layout { required: &[Role::FindingId, Role::Verdict], optional: OPTIONAL },
-        false => Layout { required: &[Role::FindingId, Role::Disposition, Role::Verdict], optional: OPTIONAL },
+        true => Layout {
+            required: &[Role::FindingId, Role::Verdict],
+            optional: OPTIONAL,
+        },
+        false => Layout {
+            required: &[Role::FindingId, Role::Disposition, Role::Verdict],
+            optional: OPTIONAL,
+        },
     };
-    let mut reader =
-        Reader { options, scale, order: DateOrder::default(), rows: Vec::new(), first_rows: HashMap::new(), merged: 0 };
-    let columns =
-        for_each_row(input, &options.file, layout, &options.map, &mut |row, columns| reader.add(row, columns))
-            .map_err(|error| error.at(input))?;
+    let mut reader = Reader {
+        options,
+        scale,
+        order: DateOrder::default(),
+        rows: Vec::new(),
+        first_rows: HashMap::new(),
+        merged: 0,
+    };
+    let columns = for_each_row(
+        input,
+        &options.file,
+        layout,
+        &options.map,
+        &mut |row, columns| reader.add(row, columns),
+    )
+    .map_err(|error| error.at(input))?;
 
     let mut rows = Vec::with_capacity(reader.rows.len());
     for (mut recorded, times) in reader.rows {
         // Here times only group the findings, so one that cannot be read is left out.
-        [recorded.closed_at, recorded.finding.created_at] = times.map(|reading| reader.order.settle(reading?).ok());
+        [recorded.closed_at, recorded.finding.created_at] =
+            times.map(|reading| reader.order.settle(reading?).ok());
         rows.push(recorded);
     }
     let mut notes = SourceNotes {
@@ -189,5 +230,9 @@ pub fn read_verdicts(
             probative_core::text::plural(untimed, "row")
         ));
     }
-    Ok(RecordedVerdicts { rows, notes, remarks: vec![columns.describe()] })
+    Ok(RecordedVerdicts {
+        rows,
+        notes,
+        remarks: vec![columns.describe()],
+    })
 }

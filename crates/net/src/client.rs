@@ -41,17 +41,27 @@ pub struct Reply {
 
 impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, CallError> {
-        serde_json::from_str(&self.body)
-            .map_err(|error| CallError::permanent(format!("the reply is {}", limits::describe_json_error(&error))))
+        serde_json::from_str(&self.body).map_err(|error| {
+            CallError::permanent(format!(
+                "the reply is {}",
+                limits::describe_json_error(&error)
+            ))
+        })
     }
 }
 
 /// Reads an http or https address. Errors do not repeat it, since it may hold a secret.
 pub fn parse_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| Error::input("the address is not a URL that starts with https:// or http://"))?;
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| {
+        Error::input("the address is not a URL that starts with https:// or http://")
+    })?;
     if !url.username().is_empty() || url.password().is_some() {
-        return Err(Error::input("the address holds a user name or password; pass secrets by environment variable"));
+        return Err(Error::input(
+            "the address holds a user name or password; pass secrets by environment variable",
+        ));
     }
     Ok(url)
 }
@@ -86,27 +96,42 @@ impl Client {
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("probative/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(15))
-            .redirect(Policy::custom(move |redirect| match redirect.url().origin() == origin {
-                true if redirect.previous().len() > 5 => redirect.error("too many redirects"),
-                true => redirect.follow(),
-                false => redirect.stop(),
+            .redirect(Policy::custom(move |redirect| {
+                match redirect.url().origin() == origin {
+                    true if redirect.previous().len() > 5 => redirect.error("too many redirects"),
+                    true => redirect.follow(),
+                    false => redirect.stop(),
+                }
             }));
         if let Some(proxy) = &access.proxy {
-            builder = builder.proxy(Proxy::all(proxy).map_err(|_| Error::input("the proxy is not a valid URL"))?);
+            builder = builder.proxy(
+                Proxy::all(proxy).map_err(|_| Error::input("the proxy is not a valid URL"))?,
+            );
         } else if is_loopback(base) {
             builder = builder.no_proxy();
         }
         if let Some(path) = &access.ca_file {
-            let unusable = |cause: &str| Error::input(format!("ca_file {}: {cause}", path.display()));
+            let unusable =
+                |cause: &str| Error::input(format!("ca_file {}: {cause}", path.display()));
             let pem = std::fs::read(path).map_err(|error| unusable(&error.to_string()))?;
-            let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-            builder = builder.tls_certs_merge(roots.ok_or_else(|| unusable("it holds no PEM certificate"))?);
+            let roots = Certificate::from_pem_bundle(&pem)
+                .ok()
+                .filter(|roots| !roots.is_empty());
+            builder = builder
+                .tls_certs_merge(roots.ok_or_else(|| unusable("it holds no PEM certificate"))?);
         } else if base.scheme() == "http" && is_loopback(base) {
             // Loading the system's roots would be most of a short run's time.
             builder = builder.tls_certs_only([]);
         }
-        let http = builder.build().map_err(|error| Error::unavailable(format!("could not set up TLS: {error}")))?;
-        Ok(Self { http, base: base.clone(), secrets: Vec::new(), reply_limit: limits::REPLY_BYTES })
+        let http = builder
+            .build()
+            .map_err(|error| Error::unavailable(format!("could not set up TLS: {error}")))?;
+        Ok(Self {
+            http,
+            base: base.clone(),
+            secrets: Vec::new(),
+            reply_limit: limits::REPLY_BYTES,
+        })
     }
 
     /// Secrets to blank out of replies, should a server echo them.
@@ -118,7 +143,10 @@ impl Client {
 
     #[must_use]
     pub fn with_reply_limit(self, reply_limit: usize) -> Self {
-        Self { reply_limit, ..self }
+        Self {
+            reply_limit,
+            ..self
+        }
     }
 
     pub fn base(&self) -> &Url {
@@ -139,7 +167,10 @@ impl Client {
         let reply = self.exchange(request).await?;
         match reply.status.is_success() {
             true => Ok(reply),
-            false => Err(CallError::from_status(reply.status, &reply.headers, &reply.body).refuse_long_wait()),
+            false => Err(
+                CallError::from_status(reply.status, &reply.headers, &reply.body)
+                    .refuse_long_wait(),
+            ),
         }
     }
 
@@ -153,16 +184,32 @@ impl Client {
                 self.base.origin().ascii_serialization()
             )));
         }
-        let mut response = self.http.execute(request).await.map_err(CallError::from_transport)?;
+        let mut response = self
+            .http
+            .execute(request)
+            .await
+            .map_err(CallError::from_transport)?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(CallError::from_transport)? {
             if bytes.len() + chunk.len() > self.reply_limit {
-                return Err(CallError::permanent(limits::exceeded("the reply", self.reply_limit)));
+                return Err(CallError::permanent(limits::exceeded(
+                    "the reply",
+                    self.reply_limit,
+                )));
             }
             bytes.extend_from_slice(&chunk);
         }
-        let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
-        let body = self.secrets.iter().fold(text, |text, secret| secret.scrub(text));
-        Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
+        let text = String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .to_owned();
+        let body = self
+            .secrets
+            .iter()
+            .fold(text, |text, secret| secret.scrub(text));
+        Ok(Reply {
+            status: response.status(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 }

@@ -35,7 +35,11 @@ impl CallError {
     }
 
     pub fn new(failure: Failure, message: impl Into<String>) -> Self {
-        Self { failure, status: None, message: message.into() }
+        Self {
+            failure,
+            status: None,
+            message: message.into(),
+        }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {
@@ -61,15 +65,25 @@ impl CallError {
             // OpenAI reports an empty account as a rate limit, and Gemini a wrong key as a bad request.
             429 if body.contains("insufficient_quota") => Failure::Fatal,
             400 if body.contains("API_KEY_INVALID") => Failure::Fatal,
-            408 | 425 | 429 | 500 | 502..=599 => Failure::Transient { retry_after: retry_after(headers) },
+            408 | 425 | 429 | 500 | 502..=599 => Failure::Transient {
+                retry_after: retry_after(headers),
+            },
             _ => Failure::Permanent,
         };
         let detail = match status.is_redirection() {
             true => "a redirect to another host is not followed".to_owned(),
             false => excerpt(body, 400),
         };
-        let message = if detail.is_empty() { format!("HTTP {status}") } else { format!("HTTP {status}: {detail}") };
-        Self { failure, status: Some(status), message }
+        let message = if detail.is_empty() {
+            format!("HTTP {status}")
+        } else {
+            format!("HTTP {status}: {detail}")
+        };
+        Self {
+            failure,
+            status: Some(status),
+            message,
+        }
     }
 
     pub(crate) fn from_transport(error: reqwest::Error) -> Self {
@@ -80,7 +94,10 @@ impl CallError {
         }
         let cause = cause.to_string();
         if cause.contains("certificate") {
-            Self::new(Failure::Fatal, format!("{cause}; for a private CA, set ca_file in the configuration"))
+            Self::new(
+                Failure::Fatal,
+                format!("{cause}; for a private CA, set ca_file in the configuration"),
+            )
         } else if error.is_builder() || error.is_redirect() {
             Self::permanent(cause)
         } else if error.is_connect() {
@@ -133,7 +150,10 @@ mod tests {
     #[test]
     fn retry_after_is_seconds_or_a_date() {
         assert_eq!(throttled("7"), Some(Duration::from_secs(7)));
-        assert_eq!(throttled("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
+        assert_eq!(
+            throttled("Sun, 06 Nov 1994 08:49:37 GMT"),
+            Some(Duration::ZERO)
+        );
         assert!(throttled("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > Duration::from_secs(3600));
         assert_eq!((throttled("soon"), throttled("-1")), (None, None));
     }

@@ -8,7 +8,10 @@ use crate::{CallError, Failure};
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 /// Tries again after transient failures, waiting as `Retry-After` says or else a growing, jittered time.
-pub async fn with_retries<T, F>(retries: u32, mut attempt: impl FnMut() -> F) -> Result<T, CallError>
+pub async fn with_retries<T, F>(
+    retries: u32,
+    mut attempt: impl FnMut() -> F,
+) -> Result<T, CallError>
 where
     F: Future<Output = Result<T, CallError>>,
 {
@@ -30,7 +33,11 @@ impl CallError {
         match self.retry_after() {
             Some(wait) if wait > LONGEST_WAIT => Self {
                 failure: Failure::Fatal,
-                message: format!("{}; the server asks to wait {} minutes", self.message, wait.as_secs() / 60),
+                message: format!(
+                    "{}; the server asks to wait {} minutes",
+                    self.message,
+                    wait.as_secs() / 60
+                ),
                 ..self
             },
             _ => self,

@@ -15,7 +15,10 @@ static PROVIDED: RwLock<BTreeMap<String, Secret>> = RwLock::new(BTreeMap::new())
 impl Secret {
     /// From now on, [`Self::from_env`] finds this secret under `name`.
     pub fn provide(self, name: &str) {
-        PROVIDED.write().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned(), self);
+        PROVIDED
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(name.to_owned(), self);
     }
 
     pub fn new(value: impl Into<String>) -> Self {
@@ -25,17 +28,27 @@ impl Secret {
     /// Reads the environment variable that holds `purpose`, such as "the agent's token".
     pub fn from_env(variable: &str, purpose: &str) -> Result<Self> {
         // A secret pasted where its variable's name belongs must not be echoed.
-        if variable.is_empty() || !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        if variable.is_empty()
+            || !variable
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
             return Err(Error::input(format!(
                 "give the name of the environment variable that holds {purpose}, not the secret itself"
             )));
         }
-        if let Some(provided) = PROVIDED.read().unwrap_or_else(PoisonError::into_inner).get(variable) {
+        if let Some(provided) = PROVIDED
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(variable)
+        {
             return Ok(provided.clone());
         }
         match std::env::var(variable) {
             Ok(value) if !value.trim().is_empty() => Ok(Self::new(value.trim())),
-            _ => Err(Error::input(format!("the environment variable {variable} is not set; it must hold {purpose}"))),
+            _ => Err(Error::input(format!(
+                "the environment variable {variable} is not set; it must hold {purpose}"
+            ))),
         }
     }
 
@@ -45,8 +58,12 @@ impl Secret {
 
     /// The secret after `prefix`, as a header value that is never logged.
     pub fn header(&self, prefix: &str) -> Result<HeaderValue> {
-        let mut value = HeaderValue::from_str(&format!("{prefix}{}", self.expose()))
-            .map_err(|_| Error::input("a secret holds a character that a header cannot carry, such as a line break"))?;
+        let mut value =
+            HeaderValue::from_str(&format!("{prefix}{}", self.expose())).map_err(|_| {
+                Error::input(
+                    "a secret holds a character that a header cannot carry, such as a line break",
+                )
+            })?;
         value.set_sensitive(true);
         Ok(value)
     }
@@ -65,5 +82,7 @@ impl Secret {
 /// The few variables that a command is given without being named. None of them holds a secret.
 pub fn minimal_environment() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
     let names = ["PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "SYSTEMROOT"];
-    names.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)))
+    names
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)))
 }

@@ -9,9 +9,14 @@ use probative_store::Store;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let [_, file, store] =
-        <[String; 3]>::try_from(std::env::args().collect::<Vec<_>>()).map_err(|_| "usage: time_scoring FILE STORE")?;
-    let recorded = read_verdicts(&Input::File(file.into()), &ReadOptions::default(), &Default::default(), false)?;
+    let [_, file, store] = <[String; 3]>::try_from(std::env::args().collect::<Vec<_>>())
+        .map_err(|_| "usage: time_scoring FILE STORE")?;
+    let recorded = read_verdicts(
+        &Input::File(file.into()),
+        &ReadOptions::default(),
+        &Default::default(),
+        false,
+    )?;
     let options = ReplayOptions {
         train_fraction: 0.7,
         limit: None,
@@ -28,5 +33,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let started = Instant::now();
     let report = Report::new(&plan, sheets);
     let seconds = started.elapsed().as_secs_f64();
-    Ok(writeln!(std::io::stdout(), "{seconds} {}", report.metrics.macro_f1.value().unwrap_or(f64::NAN))?)
+    Ok(writeln!(
+        std::io::stdout(),
+        "{seconds} {}",
+        report.metrics.macro_f1.value().unwrap_or(f64::NAN)
+    )?)
 }

@@ -7,8 +7,14 @@ use serde::Serialize;
 
 use crate::{ExportedDecision, Plan, for_each_decision};
 
-const KINDS: [&str; 6] =
-    ["Missed attacks", "Other wrong answers", "Errors", "Abstentions", "Right answers", "Unlabeled"];
+const KINDS: [&str; 6] = [
+    "Missed attacks",
+    "Other wrong answers",
+    "Errors",
+    "Abstentions",
+    "Right answers",
+    "Unlabeled",
+];
 
 fn kind_of(decision: &ExportedDecision) -> usize {
     match (decision.disposition, decision.verdict) {
@@ -22,7 +28,9 @@ fn kind_of(decision: &ExportedDecision) -> usize {
 }
 
 fn pretty(value: &impl Serialize) -> Option<String> {
-    serde_json::to_string_pretty(value).ok().filter(|json| !["null", "[]"].contains(&json.as_str()))
+    serde_json::to_string_pretty(value)
+        .ok()
+        .filter(|json| !["null", "[]"].contains(&json.as_str()))
 }
 
 fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
@@ -30,27 +38,47 @@ fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
         ("What the agent said", decision.reasoning.clone()),
         ("Verified", pretty(&decision.verification)),
         ("Error", decision.error.clone()),
-        ("What it rests on", Some(decision.based_on.join(", ")).filter(|ids| !ids.is_empty())),
-        ("What the agent was given", pretty(&decision.evidence).or(Some("This was not recorded.".to_owned()))),
+        (
+            "What it rests on",
+            Some(decision.based_on.join(", ")).filter(|ids| !ids.is_empty()),
+        ),
+        (
+            "What the agent was given",
+            pretty(&decision.evidence).or(Some("This was not recorded.".to_owned())),
+        ),
         ("Tool calls", pretty(&decision.tool_calls)),
         (
             "What the analyst wrote",
             Some(
-                [Some(decision.disposition_raw.as_str()), decision.reason.as_deref()]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join(": "),
+                [
+                    Some(decision.disposition_raw.as_str()),
+                    decision.reason.as_deref(),
+                ]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(": "),
             ),
         ),
     ];
-    details.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
+    details
+        .into_iter()
+        .filter_map(|(heading, text)| Some((heading, text?)))
+        .collect()
 }
 
 /// Each agent's first answers.
 pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
-    let columns = ["Finding", "Rule", "Analyst", "Verdict", "Confidence", "Agent"];
-    let width = columns.len() - usize::from(Plan::load(store, run_id).await?.agent_names().len() == 1);
+    let columns = [
+        "Finding",
+        "Rule",
+        "Analyst",
+        "Verdict",
+        "Confidence",
+        "Agent",
+    ];
+    let width =
+        columns.len() - usize::from(Plan::load(store, run_id).await?.agent_names().len() == 1);
     let mut items = Items::new("Decisions", &columns[..width], &KINDS);
     let add = |decision: ExportedDecision| {
         let verdict = match decision.verdict {
@@ -64,10 +92,18 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
             .or(decision.title.as_deref())
             .or(decision.rule_id.as_deref())
             .unwrap_or_default();
-        let confidence = decision.confidence.map_or("none".to_owned(), |confidence| confidence.to_string());
+        let confidence = decision
+            .confidence
+            .map_or("none".to_owned(), |confidence| confidence.to_string());
         if decision.repeat == 0 {
-            let cells =
-                [&decision.finding_id, rule, decision.disposition.name(), verdict, &confidence, &decision.agent];
+            let cells = [
+                &decision.finding_id,
+                rule,
+                decision.disposition.name(),
+                verdict,
+                &confidence,
+                &decision.agent,
+            ];
             items.add(kind_of(&decision), &cells[..width], || details(&decision));
         }
         Ok(())

@@ -35,7 +35,9 @@ fn treatment(path: &[&str], text: &str) -> Treatment {
         [.., "organization", "key"] => Treatment::Token(Kind::Organization),
         [.., "rule", "key" | "name"] | [.., "rule" | "rule_name"] => Treatment::Token(Kind::Rule),
         [.., "finding_id"] => Treatment::Token(Kind::Finding),
-        [.., "agent" | "name"] if text.starts_with("builtin:") || text == "recorded verdicts" => Treatment::Ours,
+        [.., "agent" | "name"] if text.starts_with("builtin:") || text == "recorded verdicts" => {
+            Treatment::Ours
+        }
         [.., "agent" | "name"] if !text.starts_with("model:") => Treatment::Token(Kind::Agent),
         [.., "agent" | "name" | "models"] => Treatment::Name,
         [.., key] if OUR_KEYS.split(' ').any(|ours| ours == *key) => Treatment::Ours,
@@ -47,7 +49,11 @@ fn treatment(path: &[&str], text: &str) -> Treatment {
 fn kind_of_field(path: &str) -> Option<Kind> {
     let mut names = path.rsplit('.').map(fold);
     let (last, parent) = (names.next()?, names.next().unwrap_or_default());
-    let name = if ["name", "id"].contains(&last.as_str()) { &parent } else { &last };
+    let name = if ["name", "id"].contains(&last.as_str()) {
+        &parent
+    } else {
+        &last
+    };
     let holds = |words: &str| words.split(' ').any(|word| name.contains(word));
     if holds("useragent category type count port") && !holds("account") {
         None
@@ -66,13 +72,22 @@ fn learn(redactor: &mut Redactor, decision: &ExportedDecision) {
     redactor.learn(Kind::Finding, [decision.finding_id.as_str()]);
     redactor.learn(
         Kind::Rule,
-        [&decision.rule_id, &decision.rule_name, &decision.title].into_iter().filter_map(Option::as_deref),
+        [&decision.rule_id, &decision.rule_name, &decision.title]
+            .into_iter()
+            .filter_map(Option::as_deref),
     );
     redactor.learn(Kind::Source, decision.source.as_deref());
     redactor.learn(Kind::Organization, decision.organization.as_deref());
     redactor.learn(Kind::User, decision.closed_by.as_deref());
-    let results = decision.tool_calls.iter().flat_map(|call| [&call.arguments, &call.result]);
-    for members in [&decision.evidence].into_iter().chain(results).filter_map(Value::as_object) {
+    let results = decision
+        .tool_calls
+        .iter()
+        .flat_map(|call| [&call.arguments, &call.result]);
+    for members in [&decision.evidence]
+        .into_iter()
+        .chain(results)
+        .filter_map(Value::as_object)
+    {
         for_each_leaf(members, &mut |path, leaf| {
             if let Some((kind, name)) = kind_of_field(path).zip(scalar(leaf)) {
                 redactor.learn(kind, [name.as_str()]);
@@ -83,15 +98,34 @@ fn learn(redactor: &mut Redactor, decision: &ExportedDecision) {
 
 /// Drops the lists of findings from a report. With items, the examples of invented indicators and errors stay.
 fn keep_aggregates(report: &mut Value, with_items: bool) {
-    let mut lists =
-        vec![("/auto_close", "missed_attacks"), ("/consistency", "contradictions"), ("", "better"), ("", "worse")];
-    lists.extend([("/hallucination", "examples"), ("", "errors")].into_iter().filter(|_| !with_items));
+    let mut lists = vec![
+        ("/auto_close", "missed_attacks"),
+        ("/consistency", "contradictions"),
+        ("", "better"),
+        ("", "worse"),
+    ];
+    lists.extend(
+        [("/hallucination", "examples"), ("", "errors")]
+            .into_iter()
+            .filter(|_| !with_items),
+    );
     for (parent, list) in lists {
-        report.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|parent| parent.shift_remove(list));
+        report
+            .pointer_mut(parent)
+            .and_then(Value::as_object_mut)
+            .and_then(|parent| parent.shift_remove(list));
     }
     // A path's earlier parts may be keys of the user's data, such as hosts.
-    for withheld in report.pointer_mut("/method/source/withheld").and_then(Value::as_array_mut).into_iter().flatten() {
-        withheld["field"] = withheld["field"].as_str().and_then(|path| path.rsplit('.').next()).into();
+    for withheld in report
+        .pointer_mut("/method/source/withheld")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        withheld["field"] = withheld["field"]
+            .as_str()
+            .and_then(|path| path.rsplit('.').next())
+            .into();
     }
     for nested in ["other_agents", "comparisons"] {
         report
@@ -134,16 +168,30 @@ pub async fn bundle_contents(
         Ok(())
     };
     for_each_decision(store, &run.id, visit).await?;
-    for rule in report["labels"]["tuning_candidates"].as_array().into_iter().flatten() {
-        redactor.learn(Kind::Rule, [&rule["rule"], &rule["rule_name"]].into_iter().filter_map(Value::as_str));
+    for rule in report["labels"]["tuning_candidates"]
+        .as_array()
+        .into_iter()
+        .flatten()
+    {
+        redactor.learn(
+            Kind::Rule,
+            [&rule["rule"], &rule["rule_name"]]
+                .into_iter()
+                .filter_map(Value::as_str),
+        );
     }
-    let reports = [&report].into_iter().chain(report["other_agents"].as_array().into_iter().flatten());
+    let reports = [&report]
+        .into_iter()
+        .chain(report["other_agents"].as_array().into_iter().flatten());
     let egress = reports
         .map(|report| Egress::deserialize(&report["method"]["egress"]).unwrap_or(Egress::Hosted))
         .fold(Egress::None, Egress::max);
 
     keep_aggregates(&mut report, with_items);
-    let method = report.as_object_mut().and_then(|report| report.shift_remove("method")).unwrap_or_default();
+    let method = report
+        .as_object_mut()
+        .and_then(|report| report.shift_remove("method"))
+        .unwrap_or_default();
     let model = json!({"agent": report["agent"], "models": report["cost"]["models"]});
     let contents = Contents {
         kind: run.kind.clone(),

@@ -48,13 +48,27 @@ impl<'a> Draft<'a> {
         let snapshot = Snapshot::new(cut, Entries::held_at(store, cut).await?, &examples);
         (asking.view, asking.frozen) = (history.view.clone(), snapshot.counts());
 
-        let first = asked.first().map(|closed| agents_view(history, &closed.finding)).unwrap_or_default();
-        let plan = plan_of(history, &windows, asked.len(), sample, options.scoring, Origin::Asked(Box::new(asking)));
+        let first = asked
+            .first()
+            .map(|closed| agents_view(history, &closed.finding))
+            .unwrap_or_default();
+        let plan = plan_of(
+            history,
+            &windows,
+            asked.len(),
+            sample,
+            options.scoring,
+            Origin::Asked(Box::new(asking)),
+        );
         let unit = move |closed: &ClosedFinding| {
             let input = serde_json::to_string(&agents_view(history, &closed.finding))?;
             Ok((input, Reference::of_test_finding(closed, &lookup), None))
         };
-        Ok(Self { plan, units: Box::new(asked.into_iter().map(unit)), shadow: Some((windows.train, snapshot, first)) })
+        Ok(Self {
+            plan,
+            units: Box::new(asked.into_iter().map(unit)),
+            shadow: Some((windows.train, snapshot, first)),
+        })
     }
 
     pub fn training(&self) -> &[ClosedFinding] {
@@ -63,7 +77,9 @@ impl<'a> Draft<'a> {
 
     /// The first finding that the agent would be asked about, with its context.
     pub fn first_question(&self) -> Option<(&Finding, Context)> {
-        self.shadow.as_ref().map(|(_, snapshot, finding)| (finding, read_context(snapshot, finding)))
+        self.shadow
+            .as_ref()
+            .map(|(_, snapshot, finding)| (finding, read_context(snapshot, finding)))
     }
 
     /// Fits the built-in agents, and stores the run with all that it needs. `tools` is the gateway's list of them,
@@ -75,7 +91,11 @@ impl<'a> Draft<'a> {
         tools: Option<String>,
         extra: Option<(String, String)>,
     ) -> Result<(Run, Plan)> {
-        let Self { plan, units, shadow } = self;
+        let Self {
+            plan,
+            units,
+            shadow,
+        } = self;
         let mut parts = BTreeMap::from([(plan::PLAN.to_owned(), serde_json::to_string(&plan)?)]);
         if let Some(((train, snapshot, _), asking)) = shadow.zip(plan.asking()) {
             parts.insert(plan::SNAPSHOT.to_owned(), serde_json::to_string(&snapshot)?);
@@ -83,7 +103,11 @@ impl<'a> Draft<'a> {
         }
         parts.extend(tools.map(|tools| (plan::TOOLS.to_owned(), tools)));
         parts.extend(extra);
-        let kind = if plan.asking().is_some() { "replay" } else { "score" };
+        let kind = if plan.asking().is_some() {
+            "replay"
+        } else {
+            "score"
+        };
         let new = NewRun {
             name,
             kind,
@@ -91,7 +115,12 @@ impl<'a> Draft<'a> {
             tasks: plan.tasks(),
             parts: parts.into_iter().collect(),
         };
-        let run = store.create_run(new, units.zip(0..).map(|(unit, index)| stored(unit?, index))).await?;
+        let run = store
+            .create_run(
+                new,
+                units.zip(0..).map(|(unit, index)| stored(unit?, index)),
+            )
+            .await?;
         Ok((run, plan))
     }
 }
@@ -108,25 +137,58 @@ fn fit_builtins(asking: &Asking, examples: &[Example<'_>]) -> Result<Vec<(String
         asking.view.hide_attributes(&mut finding);
         finding
     };
-    let hidden: Vec<Finding> = examples.iter().filter(|_| !asking.view.hide.is_empty()).map(hide).collect();
+    let hidden: Vec<Finding> = examples
+        .iter()
+        .filter(|_| !asking.view.hide.is_empty())
+        .map(hide)
+        .collect();
     let mut examples = examples.to_vec();
-    examples.iter_mut().zip(&hidden).for_each(|(example, finding)| example.finding = finding);
+    examples
+        .iter_mut()
+        .zip(&hidden)
+        .for_each(|(example, finding)| example.finding = finding);
     let mut fitted = Vec::new();
     for agent in asking.every_agent() {
         if let AgentKind::Builtin(builtin) = agent.kind {
-            fitted.push((plan::fitted_part(agent), serde_json::to_string(&builtin.fit(&examples)?)?));
+            fitted.push((
+                plan::fitted_part(agent),
+                serde_json::to_string(&builtin.fit(&examples)?)?,
+            ));
         }
     }
     Ok(fitted)
 }
 
-fn stored((input, reference, decision): Unit, index: u32) -> Result<(StoredUnit, Vec<StoredResult>)> {
+fn stored(
+    (input, reference, decision): Unit,
+    index: u32,
+) -> Result<(StoredUnit, Vec<StoredResult>)> {
     let result = |decision: Decision| -> Result<StoredResult> {
-        let (key, failed) = (TaskKey { unit: index, ..TaskKey::default() }, decision.error.is_some());
-        Ok(StoredResult { key, failed, body: serde_json::to_string(&Attempt { decision, writes: Vec::new() })? })
+        let (key, failed) = (
+            TaskKey {
+                unit: index,
+                ..TaskKey::default()
+            },
+            decision.error.is_some(),
+        );
+        Ok(StoredResult {
+            key,
+            failed,
+            body: serde_json::to_string(&Attempt {
+                decision,
+                writes: Vec::new(),
+            })?,
+        })
     };
     let results = decision.into_iter().map(result).collect::<Result<_>>()?;
-    Ok((StoredUnit { index, input, reference: serde_json::to_string(&reference)? }, results))
+    Ok((
+        StoredUnit {
+            index,
+            input,
+            reference: serde_json::to_string(&reference)?,
+        },
+        results,
+    ))
 }
 
 /// The test findings that get a unit.
@@ -136,12 +198,26 @@ pub(crate) fn choose<'a>(
     options: ReplayOptions,
 ) -> Result<(Vec<&'a ClosedFinding>, Option<Sample>)> {
     let (labelled, ids): (Vec<_>, Vec<_>) = (windows.test.iter())
-        .filter_map(|closed| Some((closed, (closed.finding.finding_id.as_str(), closed.closure.label.known()?))))
+        .filter_map(|closed| {
+            Some((
+                closed,
+                (
+                    closed.finding.finding_id.as_str(),
+                    closed.closure.label.known()?,
+                ),
+            ))
+        })
         .unzip();
 
-    let drawn = options.sample.map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed)).transpose()?;
+    let drawn = options
+        .sample
+        .map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed))
+        .transpose()?;
     Ok(match drawn.flatten() {
-        Some((sample, positions)) => (positions.into_iter().map(|at| labelled[at]).collect(), Some(sample)),
+        Some((sample, positions)) => (
+            positions.into_iter().map(|at| labelled[at]).collect(),
+            Some(sample),
+        ),
         None if options.include_unlabeled => (windows.test.iter().collect(), None),
         None => (labelled, None),
     })
@@ -156,14 +232,24 @@ pub(crate) fn plan_of(
     origin: Origin,
 ) -> Plan {
     let labelled: Vec<_> = (history.findings.iter())
-        .filter_map(|closed| Some((&closed.finding, closed.closure.label.known()?, Some(closed.closure.closed_at))))
+        .filter_map(|closed| {
+            Some((
+                &closed.finding,
+                closed.closure.label.known()?,
+                Some(closed.closure.closed_at),
+            ))
+        })
         .collect();
     let census = Census {
         findings_read: history.findings.len() as u64,
         findings_labelled: labelled.len() as u64,
         train_findings: windows.train.len() as u64,
         test_findings: windows.test.len() as u64,
-        unlabeled: windows.test.iter().filter(|closed| closed.closure.label.known().is_none()).count() as u64,
+        unlabeled: windows
+            .test
+            .iter()
+            .filter(|closed| closed.closure.label.known().is_none())
+            .count() as u64,
         units: units as u64,
     };
     Plan {

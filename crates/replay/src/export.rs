@@ -72,8 +72,12 @@ pub struct ExportedDecision {
 impl ExportedDecision {
     /// Whether the agent answered, and not as the analyst did.
     pub fn disagrees(&self) -> bool {
-        let answer = self.verdict.filter(|verdict| *verdict != Verdict::NeedsReview);
-        answer.zip(self.disposition.known()).is_some_and(|(verdict, label)| verdict.known() != Some(label))
+        let answer = self
+            .verdict
+            .filter(|verdict| *verdict != Verdict::NeedsReview);
+        answer
+            .zip(self.disposition.known())
+            .is_some_and(|(verdict, label)| verdict.known() != Some(label))
     }
 }
 
@@ -85,18 +89,24 @@ pub async fn for_each_decision(
 ) -> Result<()> {
     let plan = Plan::load(store, run_id).await?;
     let (snapshot, agents) = (plan.snapshot(store, run_id).await?, plan.agent_names());
-    let visit_unit = |unit: probative_store::StoredUnit, results: Vec<probative_store::StoredResult>| {
+    let visit_unit = |unit: probative_store::StoredUnit,
+                      results: Vec<probative_store::StoredResult>| {
         for result in results {
             let reference: Reference = serde_json::from_str(&unit.reference)?;
             let Attempt { decision, .. } = serde_json::from_str(&result.body)?;
             let input: Value = serde_json::from_str(&unit.input)?;
-            let context: Option<Context> =
-                snapshot.as_ref().zip(decision.context).map(|(snapshot, given)| snapshot.restore(&given));
+            let context: Option<Context> = snapshot
+                .as_ref()
+                .zip(decision.context)
+                .map(|(snapshot, given)| snapshot.restore(&given));
             let sample_weight = plan.weight_of(&reference);
             visit(ExportedDecision {
                 schema_version: VERSION.to_owned(),
                 finding_id: reference.finding_id,
-                agent: agents.get(result.key.agent as usize).cloned().unwrap_or_default(),
+                agent: agents
+                    .get(result.key.agent as usize)
+                    .cloned()
+                    .unwrap_or_default(),
                 repeat: result.key.repeat,
                 disposition: reference.label,
                 disposition_raw: reference.label_text,
@@ -124,7 +134,11 @@ pub async fn for_each_decision(
                 held_out: reference.held_out,
                 calls: decision.calls,
                 tool_calls: decision.tool_calls,
-                evidence: if snapshot.is_some() { json!({"finding": input, "context": context}) } else { input },
+                evidence: if snapshot.is_some() {
+                    json!({"finding": input, "context": context})
+                } else {
+                    input
+                },
             })?;
         }
         Ok(())
@@ -163,17 +177,26 @@ impl<W: Write> ReviewSheet<W> {
             Some(decision.finding_id.as_str()),
             Some(decision.disposition.name()),
             Some(decision.disposition_raw.as_str()),
-            decision.verdict.and_then(Verdict::known).map(Disposition::name).or(decision.verdict_raw.as_deref()),
+            decision
+                .verdict
+                .and_then(Verdict::known)
+                .map(Disposition::name)
+                .or(decision.verdict_raw.as_deref()),
             confidence.as_deref(),
-            decision.rule_name.as_deref().or(decision.rule_id.as_deref()),
+            decision
+                .rule_name
+                .as_deref()
+                .or(decision.rule_id.as_deref()),
             decision.title.as_deref(),
             decision.reason.as_deref(),
             decision.reasoning.as_deref(),
         ];
         self.0
-            .write_record(
-                cells.map(|cell| spreadsheet_cell(&printable(&cell.unwrap_or_default().replace(['\t', '\r'], " ")))),
-            )
+            .write_record(cells.map(|cell| {
+                spreadsheet_cell(&printable(
+                    &cell.unwrap_or_default().replace(['\t', '\r'], " "),
+                ))
+            }))
             .map_err(unwritten)
     }
 

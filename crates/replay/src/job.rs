@@ -20,11 +20,21 @@ impl Job for ReplayJob {
         let finding: Finding = serde_json::from_str(input).map_err(Error::from)?;
         let request_id = format!("{}-{}-{}-{}", self.run_id, key.unit, key.agent, key.repeat);
         let mut writer = CountingWriter::default();
-        let decision = self.triage.decide(&request_id, &finding, &*self.snapshot, &mut writer).await?;
+        let decision = self
+            .triage
+            .decide(&request_id, &finding, &*self.snapshot, &mut writer)
+            .await?;
         // A filter's block is the provider's answer, which asking again would not change.
         let is_failure = decision.error.is_some() && !decision.was_filtered();
-        let attempt = Attempt { decision, writes: writer.0 };
+        let attempt = Attempt {
+            decision,
+            writes: writer.0,
+        };
         let body = serde_json::to_string(&attempt).map_err(Error::from)?;
-        Ok(Performed { body, is_failure, asked: attempt.decision.asked() })
+        Ok(Performed {
+            body,
+            is_failure,
+            asked: attempt.decision.asked(),
+        })
     }
 }

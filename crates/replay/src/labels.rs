@@ -49,9 +49,18 @@ pub(crate) type Labelled<'a> = (&'a Finding, Disposition, Option<Timestamp>);
 impl LabelStudy {
     /// `is_whole` says that the findings have all their fields, so that identical ones can be told.
     pub(crate) fn of(findings: &[Labelled<'_>], is_whole: bool) -> Self {
-        let signatures = findings.iter().filter_map(|(finding, label, _)| Some((Signature::of(finding)?, *label)));
-        let contents = findings.iter().filter(|_| is_whole).map(|(finding, label, _)| (content_hash(finding), *label));
-        let no_twins = if is_whole { "no two findings are identical" } else { "the findings' fields are not known" };
+        let signatures = findings
+            .iter()
+            .filter_map(|(finding, label, _)| Some((Signature::of(finding)?, *label)));
+        let contents = findings
+            .iter()
+            .filter(|_| is_whole)
+            .map(|(finding, label, _)| (content_hash(finding), *label));
+        let no_twins = if is_whole {
+            "no two findings are identical"
+        } else {
+            "the findings' fields are not known"
+        };
         Self {
             same_signature: Noise::among(signatures, "no two findings share a rule"),
             identical: Noise::among(contents, no_twins),
@@ -62,28 +71,43 @@ impl LabelStudy {
 
 fn content_hash(finding: &Finding) -> u64 {
     let mut hasher = DefaultHasher::new();
-    finding.attributes().for_each(|attribute| attribute.hash(&mut hasher));
-    finding.entities.iter().for_each(|(kind, value)| (kind.name(), value).hash(&mut hasher));
+    finding
+        .attributes()
+        .for_each(|attribute| attribute.hash(&mut hasher));
+    finding
+        .entities
+        .iter()
+        .for_each(|(kind, value)| (kind.name(), value).hash(&mut hasher));
     finding.fields.json().hash(&mut hasher);
     hasher.finish()
 }
 
 impl Noise {
-    fn among<K: Hash + Eq>(findings: impl Iterator<Item = (K, Disposition)>, no_sets: &str) -> Self {
+    fn among<K: Hash + Eq>(
+        findings: impl Iterator<Item = (K, Disposition)>,
+        no_sets: &str,
+    ) -> Self {
         let mut by_key: HashMap<K, [u32; 4]> = HashMap::new();
         findings.for_each(|(key, label)| by_key.entry(key).or_default()[label.index()] += 1);
         let mut sets = 0;
         let mut mixed = 0;
         let mut dissent = Mean::default();
         for counts in by_key.values() {
-            let (size, commonest) = (counts.iter().sum::<u32>(), counts.iter().copied().max().unwrap_or(0));
+            let (size, commonest) = (
+                counts.iter().sum::<u32>(),
+                counts.iter().copied().max().unwrap_or(0),
+            );
             if size > 1 {
                 sets += 1;
                 mixed += u64::from(commonest < size);
                 (0..size).for_each(|member| dissent.add(f64::from(member >= commonest), 1.0, sets));
             }
         }
-        Self { sets: sets.into(), sets_with_mixed_labels: mixed, disagreement: dissent.share(no_sets) }
+        Self {
+            sets: sets.into(),
+            sets_with_mixed_labels: mixed,
+            disagreement: dissent.share(no_sets),
+        }
     }
 }
 
@@ -95,21 +119,31 @@ fn tuning_candidates(findings: &[Labelled<'_>]) -> Vec<TuningCandidate> {
         }
     }
     let candidate = |(rule, members): (&str, Vec<&Labelled<'_>>)| {
-        let attacks = members.iter().filter(|(_, label, _)| label.is_attack()).count() as u64;
-        let groups = members.iter().map(|(finding, _, closed_at)| (&finding.organization, closed_at.map(day_of)));
+        let attacks = members
+            .iter()
+            .filter(|(_, label, _)| label.is_attack())
+            .count() as u64;
+        let groups = members
+            .iter()
+            .map(|(finding, _, closed_at)| (&finding.organization, closed_at.map(day_of)));
         let effective = effective_count(groups);
         let bound = upper_bound(attacks as f64 / members.len() as f64 * effective, effective);
         (bound <= TUNING_BOUND).then(|| TuningCandidate {
             rule: rule.to_owned(),
-            rule_name: members.iter().find_map(|(finding, ..)| finding.rule_name.clone()),
+            rule_name: members
+                .iter()
+                .find_map(|(finding, ..)| finding.rule_name.clone()),
             findings: members.len() as u64,
             attacks,
             attack_share_bound: bound,
         })
     };
     let enough = probative_core::stats::trials_needed(TUNING_BOUND) as usize;
-    let mut candidates: Vec<_> =
-        by_rule.into_iter().filter(|(_, members)| members.len() >= enough).filter_map(candidate).collect();
+    let mut candidates: Vec<_> = by_rule
+        .into_iter()
+        .filter(|(_, members)| members.len() >= enough)
+        .filter_map(candidate)
+        .collect();
     candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.findings));
     candidates
 }

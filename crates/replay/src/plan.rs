@@ -63,7 +63,12 @@ pub struct Scoring {
 
 impl Default for Scoring {
     fn default() -> Self {
-        Self { bootstrap: Bootstrap::default(), threshold: 0.9, is_threshold_given: false, max_miss_rate: 0.05 }
+        Self {
+            bootstrap: Bootstrap::default(),
+            threshold: 0.9,
+            is_threshold_given: false,
+            max_miss_rate: 0.05,
+        }
     }
 }
 
@@ -107,7 +112,9 @@ pub struct Verifying {
 impl Asking {
     /// The fallback too.
     pub fn every_agent(&self) -> impl Iterator<Item = &AgentSettings> {
-        self.agents.iter().chain(self.fallback.iter().map(|fallback| &fallback.agent))
+        self.agents
+            .iter()
+            .chain(self.fallback.iter().map(|fallback| &fallback.agent))
     }
 }
 
@@ -134,7 +141,10 @@ pub struct Recording {
 }
 
 async fn part(store: &Store, run_id: &str, name: &str) -> Result<String> {
-    store.part(run_id, name).await?.ok_or_else(|| Error::unavailable(format!("the run {run_id} has lost its {name}")))
+    store
+        .part(run_id, name)
+        .await?
+        .ok_or_else(|| Error::unavailable(format!("the run {run_id} has lost its {name}")))
 }
 
 impl Plan {
@@ -152,7 +162,11 @@ impl Plan {
     /// The number of findings that a unit stands for, by its file and by `--sample`. `None` when neither says.
     pub(crate) fn weight_of(&self, reference: &Reference) -> Option<f64> {
         let label = reference.label.known()?;
-        match self.sample.as_ref().and_then(|sample| sample.strata.get(&label)) {
+        match self
+            .sample
+            .as_ref()
+            .and_then(|sample| sample.strata.get(&label))
+        {
             Some(stratum) => Some(stratum.weight() * reference.weight.unwrap_or(1.0)),
             None => reference.weight,
         }
@@ -167,20 +181,29 @@ impl Plan {
 
     pub fn agent_names(&self) -> Vec<String> {
         match self.asking() {
-            Some(asking) => asking.agents.iter().map(|agent| agent.name.clone()).collect(),
+            Some(asking) => asking
+                .agents
+                .iter()
+                .map(|agent| agent.name.clone())
+                .collect(),
             None => vec!["recorded verdicts".to_owned()],
         }
     }
 
     /// The number of results that the run has when it is whole.
     pub fn tasks(&self) -> u64 {
-        self.census.units * self.asking().map_or(1, |asking| asking.agents.len() as u64 * u64::from(asking.repeats))
+        self.census.units
+            * self.asking().map_or(1, |asking| {
+                asking.agents.len() as u64 * u64::from(asking.repeats)
+            })
     }
 
     /// The context that was frozen at the cut. A run that asked no agent has none.
     pub async fn snapshot(&self, store: &Store, run_id: &str) -> Result<Option<Snapshot>> {
         match self.asking().and(self.split.as_ref()) {
-            Some(split) => Snapshot::from_stored(&part(store, run_id, SNAPSHOT).await?, split.cut).map(Some),
+            Some(split) => {
+                Snapshot::from_stored(&part(store, run_id, SNAPSHOT).await?, split.cut).map(Some)
+            }
             None => Ok(None),
         }
     }
@@ -191,9 +214,15 @@ impl Plan {
     }
 
     /// A built-in agent as it learned from the training window.
-    pub async fn fitted(store: &Store, run_id: &str, agent: &AgentSettings) -> Result<Option<Fitted>> {
+    pub async fn fitted(
+        store: &Store,
+        run_id: &str,
+        agent: &AgentSettings,
+    ) -> Result<Option<Fitted>> {
         match agent.kind.is_builtin() {
-            true => Ok(Some(serde_json::from_str(&part(store, run_id, &fitted_part(agent)).await?)?)),
+            true => Ok(Some(serde_json::from_str(
+                &part(store, run_id, &fitted_part(agent)).await?,
+            )?)),
             false => Ok(None),
         }
     }

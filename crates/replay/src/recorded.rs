@@ -27,17 +27,33 @@ pub enum LabelSource<'a> {
     History(&'a History),
 }
 
-pub(crate) fn decision_of(id: &str, row: Option<&RecordedVerdict>, verdicts: &VerdictMap) -> Decision {
+pub(crate) fn decision_of(
+    id: &str,
+    row: Option<&RecordedVerdict>,
+    verdicts: &VerdictMap,
+) -> Decision {
     let answer = match row {
         None => Err("no verdict was recorded for this finding".to_owned()),
-        Some(RecordedVerdict { error: Some(error), .. }) => Err(error.clone()),
+        Some(RecordedVerdict {
+            error: Some(error), ..
+        }) => Err(error.clone()),
         Some(row) => Ok(Answer {
             verdict_raw: row.verdict_text.clone(),
             reasoning: row.reasoning.clone(),
-            ..Answer::new(verdicts.read(&row.verdict_text), row.confidence, String::new())
+            ..Answer::new(
+                verdicts.read(&row.verdict_text),
+                row.confidence,
+                String::new(),
+            )
         }),
     };
-    Decision::new(id.to_owned(), Some(id.to_owned()), Mode::Shadow, Tier::Agent, answer)
+    Decision::new(
+        id.to_owned(),
+        Some(id.to_owned()),
+        Mode::Shadow,
+        Tier::Agent,
+        answer,
+    )
 }
 
 fn unit(
@@ -62,40 +78,68 @@ impl<'a> Draft<'a> {
         options: ReplayOptions,
     ) -> Result<Self> {
         let mut recording = match labels {
-            LabelSource::History(history) => return Self::joined(recorded, history, verdicts, options),
+            LabelSource::History(history) => {
+                return Self::joined(recorded, history, verdicts, options);
+            }
             LabelSource::Corrected(corrections) => correct(&mut recorded, corrections)?,
             LabelSource::Own => Recording::default(),
         };
-        let RecordedVerdicts { mut rows, mut notes, .. } = recorded;
+        let RecordedVerdicts {
+            mut rows,
+            mut notes,
+            ..
+        } = recorded;
         let read = rows.len();
         if notes.window != Default::default() && rows.iter().any(|row| row.closed_at.is_none()) {
             return Err(Error::input(
                 "--since and --until need a close time for every row; see --map closed_at=COLUMN",
             ));
         }
-        rows.retain(|row| row.closed_at.is_none_or(|closed_at| notes.window.holds(closed_at)));
+        rows.retain(|row| {
+            row.closed_at
+                .is_none_or(|closed_at| notes.window.holds(closed_at))
+        });
         notes.findings_outside_window = (read - rows.len()) as u64;
         let weighting = Weighting::of_verdicts(&rows);
         recording.weights_unknown = weighting.why_unknown();
         notes.warnings.extend(weighting.warning());
         let mut labelled_at = (0..rows.len()).filter(|at| rows[*at].label.known().is_some());
-        let end = options.limit.and_then(|limit| labelled_at.nth(limit)).unwrap_or(rows.len());
+        let end = options
+            .limit
+            .and_then(|limit| labelled_at.nth(limit))
+            .unwrap_or(rows.len());
         rows.truncate(end);
         notes.count_unmapped(rows.iter().map(|row| (row.label, row.label_text.as_str())));
 
-        let labelled: Vec<_> =
-            rows.iter().filter_map(|row| Some((&row.finding, row.label.known()?, row.closed_at))).collect();
+        let labelled: Vec<_> = rows
+            .iter()
+            .filter_map(|row| Some((&row.finding, row.label.known()?, row.closed_at)))
+            .collect();
         if rows.is_empty() {
-            return Err(Error::input("no row was closed in the window; widen --since and --until"));
+            return Err(Error::input(
+                "no row was closed in the window; widen --since and --until",
+            ));
         }
         let labels = LabelStudy::of(&labelled, false);
-        let ids: Vec<_> = labelled.iter().map(|(finding, label, _)| (finding.finding_id.as_str(), *label)).collect();
+        let ids: Vec<_> = labelled
+            .iter()
+            .map(|(finding, label, _)| (finding.finding_id.as_str(), *label))
+            .collect();
         let (all, known) = (rows.len() as u64, labelled.len() as u64);
-        let drawn =
-            options.sample.map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed)).transpose()?.flatten();
+        let drawn = options
+            .sample
+            .map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed))
+            .transpose()?
+            .flatten();
         if let Some((_, positions)) = &drawn {
-            let labelled = rows.into_iter().filter(|row| row.label.known().is_some()).enumerate();
-            rows = labelled.filter(|(at, _)| positions.binary_search(at).is_ok()).map(|(_, row)| row).collect();
+            let labelled = rows
+                .into_iter()
+                .filter(|row| row.label.known().is_some())
+                .enumerate();
+            rows = labelled
+                .filter(|(at, _)| positions.binary_search(at).is_ok())
+                .map(|(_, row)| row)
+                .collect();
         }
         let plan = Plan {
             schema_version: plan::VERSION.to_owned(),
@@ -122,7 +166,11 @@ impl<'a> Draft<'a> {
                 &weighting,
             )
         });
-        Ok(Self { plan, units: Box::new(units), shadow: None })
+        Ok(Self {
+            plan,
+            units: Box::new(units),
+            shadow: None,
+        })
     }
 
     /// A finding that the file skips counts as an error, so that leaving out the hard ones gains nothing. Only
@@ -135,15 +183,29 @@ impl<'a> Draft<'a> {
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
         let (mut graded, sample) = choose(&windows, options)?;
-        let labelled = history.findings.iter().filter(|closed| closed.closure.label.known().is_some());
-        let labelled: HashSet<&str> = labelled.map(|closed| closed.finding.finding_id.as_str()).collect();
-        let mut weighting = Weighting::of(
-            recorded.rows.iter().map(|row| (row.selection, labelled.contains(row.finding.finding_id.as_str()))),
-        );
-        let rows: HashMap<String, RecordedVerdict> =
-            recorded.rows.into_iter().map(|row| (row.finding.finding_id.clone(), row)).collect();
-        let matched: Vec<_> =
-            windows.test.iter().filter_map(|closed| Some((closed, rows.get(&closed.finding.finding_id)?))).collect();
+        let labelled = history
+            .findings
+            .iter()
+            .filter(|closed| closed.closure.label.known().is_some());
+        let labelled: HashSet<&str> = labelled
+            .map(|closed| closed.finding.finding_id.as_str())
+            .collect();
+        let mut weighting = Weighting::of(recorded.rows.iter().map(|row| {
+            (
+                row.selection,
+                labelled.contains(row.finding.finding_id.as_str()),
+            )
+        }));
+        let rows: HashMap<String, RecordedVerdict> = recorded
+            .rows
+            .into_iter()
+            .map(|row| (row.finding.finding_id.clone(), row))
+            .collect();
+        let matched: Vec<_> = windows
+            .test
+            .iter()
+            .filter_map(|closed| Some((closed, rows.get(&closed.finding.finding_id)?)))
+            .collect();
         if matched.is_empty() {
             return Err(Error::input(format!(
                 "none of the {} has the id of a finding closed after the cut ({}); check --map finding_id=COLUMN and \
@@ -154,7 +216,11 @@ impl<'a> Draft<'a> {
         }
         if matches!(weighting, Weighting::Stated) {
             let is_labelled = |closed: &ClosedFinding| closed.closure.label.known().is_some();
-            let in_window = windows.test.iter().filter(|closed| is_labelled(closed)).count();
+            let in_window = windows
+                .test
+                .iter()
+                .filter(|closed| is_labelled(closed))
+                .count();
             // A file with a verdict on every finding skips none, whatever wider window its weights stand for.
             let weights: Vec<f64> = (matched.iter())
                 .filter(|(closed, _)| is_labelled(closed))
@@ -165,8 +231,9 @@ impl<'a> Draft<'a> {
                 graded.retain(|closed| rows.contains_key(&closed.finding.finding_id));
             }
         }
-        let changed =
-            matched.iter().filter(|(closed, row)| !row.label_text.is_empty() && row.label != closed.closure.label);
+        let changed = matched.iter().filter(|(closed, row)| {
+            !row.label_text.is_empty() && row.label != closed.closure.label
+        });
         let recording = Recording {
             verdicts_outside_test_window: (rows.len() - matched.len()) as u64,
             findings_without_verdict: graded
@@ -177,7 +244,14 @@ impl<'a> Draft<'a> {
             labels_unmatched: 0,
             weights_unknown: weighting.why_unknown(),
         };
-        let mut plan = plan_of(history, &windows, graded.len(), sample, options.scoring, Origin::Recorded(recording));
+        let mut plan = plan_of(
+            history,
+            &windows,
+            graded.len(),
+            sample,
+            options.scoring,
+            Origin::Recorded(recording),
+        );
         // What the other tool was shown was not ours to withhold.
         plan.source.withheld.clear();
         plan.source.caveats.extend(recorded.notes.caveats);
@@ -191,14 +265,20 @@ impl<'a> Draft<'a> {
                 &weighting,
             )
         });
-        Ok(Self { plan, units: Box::new(units), shadow: None })
+        Ok(Self {
+            plan,
+            units: Box::new(units),
+            shadow: None,
+        })
     }
 }
 
 fn correct(recorded: &mut RecordedVerdicts, corrections: Vec<Correction>) -> Result<Recording> {
     let listed = corrections.len() as u64;
-    let mut by_id: HashMap<String, Correction> =
-        corrections.into_iter().map(|row| (row.finding_id.clone(), row)).collect();
+    let mut by_id: HashMap<String, Correction> = corrections
+        .into_iter()
+        .map(|row| (row.finding_id.clone(), row))
+        .collect();
     let mut changed = 0;
     for row in &mut recorded.rows {
         // The review sheet puts an apostrophe before an id that begins like a formula.
@@ -213,5 +293,9 @@ fn correct(recorded: &mut RecordedVerdicts, corrections: Vec<Correction>) -> Res
             "no id in the --labels file is among the verdicts; check --labels-map finding_id=COLUMN",
         ));
     }
-    Ok(Recording { labels_changed: Some(changed), labels_unmatched: by_id.len() as u64, ..Recording::default() })
+    Ok(Recording {
+        labels_changed: Some(changed),
+        labels_unmatched: by_id.len() as u64,
+        ..Recording::default()
+    })
 }

@@ -22,20 +22,37 @@ pub struct Stratum {
 
 impl Sample {
     /// Draws `size` of the `(id, label)` findings, and returns their positions in order. `None` when that is all.
-    pub(crate) fn draw(findings: &[(&str, Disposition)], size: u64, seed: u64) -> Result<Option<(Self, Vec<usize>)>> {
+    pub(crate) fn draw(
+        findings: &[(&str, Disposition)],
+        size: u64,
+        seed: u64,
+    ) -> Result<Option<(Self, Vec<usize>)>> {
         if size >= findings.len() as u64 {
             return Ok(None);
         }
         // Drawn by id, so that two runs with one seed ask about the same findings and can be compared.
         let mut by_label: BTreeMap<Disposition, Vec<(String, usize)>> = BTreeMap::new();
         for (at, (id, label)) in findings.iter().enumerate() {
-            by_label.entry(*label).or_default().push((digest(&[&seed.to_string(), id]), at));
+            by_label
+                .entry(*label)
+                .or_default()
+                .push((digest(&[&seed.to_string(), id]), at));
         }
-        let sample = Self::allocate(by_label.iter().map(|(label, members)| (*label, members.len() as u64)), size)?;
+        let sample = Self::allocate(
+            by_label
+                .iter()
+                .map(|(label, members)| (*label, members.len() as u64)),
+            size,
+        )?;
         let mut drawn = Vec::new();
         for (mut members, stratum) in by_label.into_values().zip(sample.strata.values()) {
             members.sort_unstable();
-            drawn.extend(members.into_iter().take(stratum.drawn as usize).map(|(_, at)| at));
+            drawn.extend(
+                members
+                    .into_iter()
+                    .take(stratum.drawn as usize)
+                    .map(|(_, at)| at),
+            );
         }
         drawn.sort_unstable();
         Ok(Some((sample, drawn)))
@@ -43,8 +60,15 @@ impl Sample {
 
     /// Attacks get half of the sample, as far as there are any. The rest goes by the size of each label.
     fn allocate(sizes: impl Iterator<Item = (Disposition, u64)>, size: u64) -> Result<Self> {
-        let least = |in_window: u64| Stratum { drawn: in_window.min(LEAST_PER_LABEL), in_window };
-        let mut sample = Self { strata: sizes.map(|(label, in_window)| (label, least(in_window))).collect() };
+        let least = |in_window: u64| Stratum {
+            drawn: in_window.min(LEAST_PER_LABEL),
+            in_window,
+        };
+        let mut sample = Self {
+            strata: sizes
+                .map(|(label, in_window)| (label, least(in_window)))
+                .collect(),
+        };
         let taken = sample.drawn();
         if size < taken {
             return Err(Error::input(format!(
@@ -52,12 +76,19 @@ impl Sample {
             )));
         }
         for _ in taken..size {
-            let need = |label: &Disposition, stratum: &Stratum| match label.is_attack() && stratum.drawn < size / 2 {
+            let need = |label: &Disposition, stratum: &Stratum| match label.is_attack()
+                && stratum.drawn < size / 2
+            {
                 true => f64::INFINITY,
                 false => stratum.weight(),
             };
-            let open = sample.strata.iter_mut().filter(|(_, stratum)| stratum.drawn < stratum.in_window);
-            if let Some((_, stratum)) = open.max_by(|a, b| need(a.0, a.1).total_cmp(&need(b.0, b.1))) {
+            let open = sample
+                .strata
+                .iter_mut()
+                .filter(|(_, stratum)| stratum.drawn < stratum.in_window);
+            if let Some((_, stratum)) =
+                open.max_by(|a, b| need(a.0, a.1).total_cmp(&need(b.0, b.1)))
+            {
                 stratum.drawn += 1;
             }
         }
@@ -86,7 +117,11 @@ mod tests {
 
     fn drawn(sizes: [u64; 3], size: u64) -> Vec<u64> {
         let sample = Sample::allocate(Disposition::ALL.into_iter().zip(sizes), size).unwrap();
-        sample.strata.values().map(|stratum| stratum.drawn).collect()
+        sample
+            .strata
+            .values()
+            .map(|stratum| stratum.drawn)
+            .collect()
     }
 
     #[test]

@@ -45,7 +45,10 @@ impl Rows {
 
 impl Weighting {
     pub fn of_verdicts(rows: &[RecordedVerdict]) -> Self {
-        Self::of(rows.iter().map(|row| (row.selection, row.label.known().is_some())))
+        Self::of(
+            rows.iter()
+                .map(|row| (row.selection, row.label.known().is_some())),
+        )
     }
 
     /// Each row comes with whether it has a label.
@@ -83,7 +86,10 @@ impl Weighting {
         } else if unchecked == 0 {
             Self::Equal
         } else if held_out.labelled > 0 {
-            Self::HeldOut { checked: held_out.labelled, unchecked }
+            Self::HeldOut {
+                checked: held_out.labelled,
+                unchecked,
+            }
         } else if closed.share_labelled() < LEAST_RELATIVE_LABELLING * others.share_labelled() {
             Self::Unknown(format!(
                 "no labelled held-out row stands for the {} closed unread; run triage with --hold-out, and label \

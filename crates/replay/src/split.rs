@@ -36,18 +36,32 @@ impl<'a> Windows<'a> {
         let findings = &history.findings[..];
         let [first, ..] = findings else {
             return Err(Error::input(match history.notes.findings_outside_window {
-                0 => "there are no closed findings in the window; widen it with --since and --until".to_owned(),
+                0 => {
+                    "there are no closed findings in the window; widen it with --since and --until"
+                        .to_owned()
+                }
                 n => {
-                    format!("none of the {} was closed in the window; widen --since and --until", plural(n, "finding"))
+                    format!(
+                        "none of the {} was closed in the window; widen --since and --until",
+                        plural(n, "finding")
+                    )
                 }
             }));
         };
-        let k = ((findings.len() as f64 * train_fraction).round() as usize).min(findings.len() - 1).max(1);
+        let k = ((findings.len() as f64 * train_fraction).round() as usize)
+            .min(findings.len() - 1)
+            .max(1);
         let cut = findings[k - 1].closure.closed_at;
-        let (train, rest) = findings.split_at(findings.partition_point(|closed| closed.closure.closed_at <= cut));
+        let (train, rest) =
+            findings.split_at(findings.partition_point(|closed| closed.closure.closed_at <= cut));
 
-        let mut labelled = rest.iter().enumerate().filter(|(_, closed)| closed.closure.label.known().is_some());
-        let end = limit.and_then(|limit| labelled.nth(limit.saturating_sub(1))).map_or(rest.len(), |(at, _)| at + 1);
+        let mut labelled = rest
+            .iter()
+            .enumerate()
+            .filter(|(_, closed)| closed.closure.label.known().is_some());
+        let end = limit
+            .and_then(|limit| labelled.nth(limit.saturating_sub(1)))
+            .map_or(rest.len(), |(at, _)| at + 1);
         let test = &rest[..end];
         let Some(last) = test.last() else {
             return Err(Error::input(format!(
@@ -62,7 +76,9 @@ impl<'a> Windows<'a> {
             first_closed_at: first.closure.closed_at,
             cut,
             last_closed_at: last.closure.closed_at,
-            test_findings_raised_before_cut: raised().next().map(|_| raised().filter(|at| *at <= cut).count() as u64),
+            test_findings_raised_before_cut: raised()
+                .next()
+                .map(|_| raised().filter(|at| *at <= cut).count() as u64),
             left_out_by_limit: (rest.len() - end) as u64,
         };
         Ok(Self { split, train, test })
@@ -71,6 +87,10 @@ impl<'a> Windows<'a> {
 
 /// The labelled findings, as agents and baselines learn from them.
 pub(crate) fn examples(findings: &[ClosedFinding]) -> Vec<Example<'_>> {
-    let labelled = findings.iter().filter_map(|closed| Some((&closed.finding, closed.closure.label.known()?)));
-    labelled.map(|(finding, label)| Example { finding, label }).collect()
+    let labelled = findings
+        .iter()
+        .filter_map(|closed| Some((&closed.finding, closed.closure.label.known()?)));
+    labelled
+        .map(|(finding, label)| Example { finding, label })
+        .collect()
 }

@@ -43,7 +43,12 @@ pub(crate) struct Reference {
 }
 
 impl Reference {
-    pub fn new(finding: &Finding, label: Label, label_text: &str, closed_at: Option<Timestamp>) -> Self {
+    pub fn new(
+        finding: &Finding,
+        label: Label,
+        label_text: &str,
+        closed_at: Option<Timestamp>,
+    ) -> Self {
         Self {
             finding_id: finding.finding_id.clone(),
             label,
@@ -65,13 +70,21 @@ impl Reference {
         }
     }
 
-    pub fn of_test_finding(ClosedFinding { finding, closure }: &ClosedFinding, lookup: &Lookup) -> Self {
+    pub fn of_test_finding(
+        ClosedFinding { finding, closure }: &ClosedFinding,
+        lookup: &Lookup,
+    ) -> Self {
         Self {
             closed_by: closure.closed_by.clone(),
             reason: closure.reason.clone(),
             lookup: lookup.verdict(finding),
             rule_seen: finding.rule().map(|_| lookup.knows_rule(finding)),
-            ..Self::new(finding, closure.label, &closure.label_text, Some(closure.closed_at))
+            ..Self::new(
+                finding,
+                closure.label,
+                &closure.label_text,
+                Some(closure.closed_at),
+            )
         }
     }
 }

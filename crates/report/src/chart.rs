@@ -28,10 +28,7 @@ pub enum Chart {
         rows: Vec<(String, Vec<u64>)>,
     },
     /// Stated confidence against the share that was right.
-    Reliability {
-        points: Vec<Point>,
-        answers: u64,
-    },
+    Reliability { points: Vec<Point>, answers: u64 },
     /// The share closed against the share of attacks missed.
     TradeOff {
         points: Vec<Point>,

@@ -103,7 +103,10 @@ impl Cell {
             Self::Text(text) | Self::Code(text) => (on_one_line(text), None),
             Self::Count(n) => (count(*n), None),
             Self::Figure(figure, unit) => match figure.value() {
-                Some(value) => (unit.show(value), Some(crate::words::evidence(figure, *unit))),
+                Some(value) => (
+                    unit.show(value),
+                    Some(crate::words::evidence(figure, *unit)),
+                ),
                 None => (crate::words::absence(figure), None),
             },
         }
@@ -129,9 +132,12 @@ impl Block {
     /// A table of named figures, with each of their two intervals in a column of its own.
     pub fn figures(figures: &[(&str, &Figure, Unit)]) -> Self {
         let row = |(name, figure, unit): &(&str, &Figure, Unit)| {
-            let range =
-                |interval: Option<[f64; 2]>| interval.map_or("none".to_owned(), |interval| unit.range(interval));
-            let value = figure.value().map_or_else(|| crate::words::absence(figure), |value| unit.show(value));
+            let range = |interval: Option<[f64; 2]>| {
+                interval.map_or("none".to_owned(), |interval| unit.range(interval))
+            };
+            let value = figure
+                .value()
+                .map_or_else(|| crate::words::absence(figure), |value| unit.show(value));
             vec![
                 (*name).into(),
                 value.into(),
@@ -140,18 +146,29 @@ impl Block {
                 range(figure.clustered_interval()).into(),
             ]
         };
-        Self::table(&["Figure", "Value", "n", "95% interval", "By group"], figures.iter().map(row))
+        Self::table(
+            &["Figure", "Value", "n", "95% interval", "By group"],
+            figures.iter().map(row),
+        )
     }
 }
 
 impl Section {
     pub fn new(title: impl Into<String>, blocks: impl IntoIterator<Item = Block>) -> Self {
-        Self { title: title.into(), blocks: blocks.into_iter().collect() }
+        Self {
+            title: title.into(),
+            blocks: blocks.into_iter().collect(),
+        }
     }
 }
 
 impl Document {
-    pub fn new(title: String, summary: Vec<String>, sections: Vec<Section>, data: &impl Serialize) -> Result<Self> {
+    pub fn new(
+        title: String,
+        summary: Vec<String>,
+        sections: Vec<Section>,
+        data: &impl Serialize,
+    ) -> Result<Self> {
         Ok(Self {
             schema_version: VERSION.to_owned(),
             title,
@@ -167,8 +184,12 @@ impl Document {
     /// Moves the first chart up, to stand under the summary.
     #[must_use]
     pub fn led_by_first_chart(mut self) -> Self {
-        let take =
-            |section: &mut Section| section.blocks.extract_if(.., |block| matches!(block, Block::Chart(_))).next();
+        let take = |section: &mut Section| {
+            section
+                .blocks
+                .extract_if(.., |block| matches!(block, Block::Chart(_)))
+                .next()
+        };
         if let Some(Block::Chart(chart)) = self.sections.iter_mut().find_map(take) {
             self.lead = Some(chart);
         }
@@ -184,14 +205,19 @@ impl Document {
             listed: BTreeMap<&'a str, &'a Vec<Box<RawValue>>>,
         }
         let listed = self.listed.iter().map(|(key, rows)| (*key, rows)).collect();
-        Ok(serde_json::to_string_pretty(&Whole { data: &self.data, listed })? + "\n")
+        Ok(serde_json::to_string_pretty(&Whole {
+            data: &self.data,
+            listed,
+        })? + "\n")
     }
 
     pub fn from_stored(json: &str) -> Result<Self> {
         let document: Self = serde_json::from_str(json)?;
         match document.schema_version == VERSION {
             true => Ok(document),
-            false => Err(Error::unavailable("this report was made by a newer Probative; upgrade this one")),
+            false => Err(Error::unavailable(
+                "this report was made by a newer Probative; upgrade this one",
+            )),
         }
     }
 
@@ -201,16 +227,24 @@ impl Document {
     pub fn without_latency(mut self) -> Self {
         fn blank(value: &mut Value) {
             match value {
-                Value::Object(members) => members.iter_mut().for_each(|(key, member)| match key.as_str() {
-                    "latency_ms" if member.is_object() => *member = Value::Null,
-                    _ => blank(member),
-                }),
+                Value::Object(members) => {
+                    members
+                        .iter_mut()
+                        .for_each(|(key, member)| match key.as_str() {
+                            "latency_ms" if member.is_object() => *member = Value::Null,
+                            _ => blank(member),
+                        })
+                }
                 Value::Array(items) => items.iter_mut().for_each(blank),
                 _ => {}
             }
         }
         blank(&mut self.data);
-        for block in self.sections.iter_mut().flat_map(|section| &mut section.blocks) {
+        for block in self
+            .sections
+            .iter_mut()
+            .flat_map(|section| &mut section.blocks)
+        {
             if let Block::Latency(text) = block {
                 LATENCY_NOTE.clone_into(text);
             }
@@ -221,7 +255,9 @@ impl Document {
 
 impl Table {
     pub(crate) fn is_counts(&self, column: usize) -> bool {
-        self.rows.iter().all(|row| matches!(row.get(column), Some(Cell::Count(_))))
+        self.rows
+            .iter()
+            .all(|row| matches!(row.get(column), Some(Cell::Count(_))))
     }
 }
 

@@ -44,14 +44,26 @@ impl Anchor {
 }
 
 fn svg_points(points: &[At]) -> String {
-    points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect::<Vec<_>>().join(" ")
+    points
+        .iter()
+        .map(|(x, y)| format!("{x:.1},{y:.1}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub(crate) fn render(document: &Document) -> Result<String> {
-    let rows = document.items.as_ref().map(|items| items.rows()).unwrap_or_default();
+    let rows = document
+        .items
+        .as_ref()
+        .map(|items| items.rows())
+        .unwrap_or_default();
     // With no `<`, nothing in the JSON can end its script element or open a comment.
     let items_json = serde_json::to_string(&rows)?.replace('<', "\\u003c");
-    let page = Page { document, script_hash: BASE64_STANDARD.encode(Sha256::digest(SCRIPT)), items_json };
+    let page = Page {
+        document,
+        script_hash: BASE64_STANDARD.encode(Sha256::digest(SCRIPT)),
+        items_json,
+    };
     page.render()
         .map(|page| page + "\n")
         .map_err(|error| Error::unavailable(format!("the page could not be made: {error}")))

@@ -28,7 +28,11 @@ pub struct Items {
 
 impl Item {
     fn bytes(&self) -> usize {
-        self.cells.iter().chain(self.details.iter().map(|(_, text)| text)).map(String::len).sum()
+        self.cells
+            .iter()
+            .chain(self.details.iter().map(|(_, text)| text))
+            .map(String::len)
+            .sum()
     }
 }
 
@@ -48,18 +52,27 @@ impl Items {
     }
 
     fn is_over(&self, extra: usize) -> bool {
-        self.by_kind.iter().map(Vec::len).sum::<usize>() + extra > MOST_ITEMS || self.bytes > MOST_BYTES
+        self.by_kind.iter().map(Vec::len).sum::<usize>() + extra > MOST_ITEMS
+            || self.bytes > MOST_BYTES
     }
 
     /// `kind` is a position among the kinds. `details` is called only for a row that may be kept.
     /// A detail whose heading starts with [`Self::MARK`] is highlighted.
-    pub fn add<H: AsRef<str>>(&mut self, kind: usize, cells: &[&str], details: impl FnOnce() -> Vec<(H, String)>) {
+    pub fn add<H: AsRef<str>>(
+        &mut self,
+        kind: usize,
+        cells: &[&str],
+        details: impl FnOnce() -> Vec<(H, String)>,
+    ) {
         self.total += 1;
         if self.is_over(1) && self.by_kind.iter().skip(kind + 1).all(Vec::is_empty) {
             return;
         }
         let shorten = |(heading, text): (H, String)| match text.char_indices().nth(LONGEST_DETAIL) {
-            Some((end, _)) => (excerpt(heading.as_ref(), 200), format!("{}\n… cut here", printable(&text[..end]))),
+            Some((end, _)) => (
+                excerpt(heading.as_ref(), 200),
+                format!("{}\n… cut here", printable(&text[..end])),
+            ),
             None => (excerpt(heading.as_ref(), 200), printable(&text)),
         };
         let item = Item {
@@ -70,8 +83,12 @@ impl Items {
         self.bytes += item.bytes();
         self.by_kind[kind].push(item);
         while self.is_over(0) {
-            self.bytes -=
-                self.by_kind.iter_mut().rev().find_map(Vec::pop).map_or(self.bytes, |dropped| dropped.bytes());
+            self.bytes -= self
+                .by_kind
+                .iter_mut()
+                .rev()
+                .find_map(Vec::pop)
+                .map_or(self.bytes, |dropped| dropped.bytes());
         }
     }
 

@@ -34,12 +34,16 @@ pub enum Format {
 
 impl Format {
     pub fn only_for_attacks() -> Error {
-        Error::input("junit and sarif are only for a run of `attack`; use markdown, json, html or pdf")
+        Error::input(
+            "junit and sarif are only for a run of `attack`; use markdown, json, html or pdf",
+        )
     }
 
     /// The format that a file's extension asks for, else Markdown.
     pub fn of_path(path: &Path) -> Self {
-        path.extension().and_then(|extension| extension.to_str()?.parse().ok()).unwrap_or(Self::Markdown)
+        path.extension()
+            .and_then(|extension| extension.to_str()?.parse().ok())
+            .unwrap_or(Self::Markdown)
     }
 }
 
@@ -81,8 +85,19 @@ impl Style {
             Format::Junit => "junit",
             Format::Sarif => "sarif",
         };
-        let fonts: String = self.fonts.iter().map(|font| format!("-{}", font.digest())).collect();
-        format!("{format}{}{fonts}", if self.exclude_latency { "-without-latency" } else { "" })
+        let fonts: String = self
+            .fonts
+            .iter()
+            .map(|font| format!("-{}", font.digest()))
+            .collect();
+        format!(
+            "{format}{}{fonts}",
+            if self.exclude_latency {
+                "-without-latency"
+            } else {
+                ""
+            }
+        )
     }
 }
 
@@ -93,7 +108,11 @@ pub struct Rendering {
 }
 
 pub fn render(document: Document, style: &Style) -> Result<Rendering> {
-    let document = if style.exclude_latency { document.without_latency() } else { document };
+    let document = if style.exclude_latency {
+        document.without_latency()
+    } else {
+        document
+    };
     let text = match style.format {
         Format::Markdown => markdown::render(&document),
         Format::Json => inert_json(document.json()?),
@@ -101,5 +120,8 @@ pub fn render(document: Document, style: &Style) -> Result<Rendering> {
         Format::Pdf => return pdf::render(&document, &style.fonts),
         Format::Junit | Format::Sarif => return Err(Format::only_for_attacks()),
     };
-    Ok(Rendering { bytes: text.into_bytes(), warning: None })
+    Ok(Rendering {
+        bytes: text.into_bytes(),
+        warning: None,
+    })
 }

@@ -25,13 +25,20 @@ pub(crate) fn render(document: &Document) -> String {
 }
 
 fn list(items: &[String]) -> String {
-    items.iter().map(|item| format!("- {}", escape(item))).collect::<Vec<_>>().join("\n")
+    items
+        .iter()
+        .map(|item| format!("- {}", escape(item)))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Makes text inert: no emphasis, link, image, HTML, table cell or line of its own.
 fn escape(text: &str) -> String {
     let chars: Vec<char> = on_one_line(text).chars().collect();
-    let is_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
+    let is_word = |at: Option<usize>| {
+        at.and_then(|at| chars.get(at))
+            .is_some_and(|c| c.is_alphanumeric())
+    };
     let mut escaped = String::with_capacity(text.len());
     for (at, c) in chars.iter().enumerate() {
         match c {
@@ -40,7 +47,9 @@ fn escape(text: &str) -> String {
             '&' => escaped.push_str("&amp;"),
             // Within a word an underscore is not emphasis, and true_positive stays readable.
             '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => escaped.push('_'),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => escaped.extend(['\\', *c]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => {
+                escaped.extend(['\\', *c])
+            }
             // Bare addresses would become links.
             ':' if chars[at..].starts_with(&[':', '/', '/']) => escaped.push_str("\\:"),
             '.' if chars[..at].ends_with(&['w', 'w', 'w']) => escaped.push_str("\\."),
@@ -66,24 +75,57 @@ fn render_table(table: &Table) -> String {
         Cell::Figure(figure, unit) => escape(&words::figure(figure, *unit)),
     };
     let header: Vec<String> = table.header.iter().map(|name| escape(name)).collect();
-    let rows: Vec<Vec<String>> = table.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
+    let rows: Vec<Vec<String>> = table
+        .rows
+        .iter()
+        .map(|row| row.iter().map(cell).collect())
+        .collect();
     let columns: Vec<(usize, bool)> = (0..header.len())
         .map(|column| {
-            let widths =
-                rows.iter().chain([&header]).filter_map(|row| row.get(column)).map(|text| text.chars().count());
+            let widths = rows
+                .iter()
+                .chain([&header])
+                .filter_map(|row| row.get(column))
+                .map(|text| text.chars().count());
             let is_counts = table.is_counts(column);
-            (widths.filter(|width| *width <= WIDEST_PADDING).max().unwrap_or(0).max(3), is_counts)
+            (
+                widths
+                    .filter(|width| *width <= WIDEST_PADDING)
+                    .max()
+                    .unwrap_or(0)
+                    .max(3),
+                is_counts,
+            )
         })
         .collect();
     let line = |texts: &[String]| {
         let pad = |(text, (width, right)): (&String, &(usize, bool))| {
-            if *right { format!("{text:>width$}") } else { format!("{text:<width$}") }
+            if *right {
+                format!("{text:>width$}")
+            } else {
+                format!("{text:<width$}")
+            }
         };
-        format!("| {} |", texts.iter().zip(&columns).map(pad).collect::<Vec<_>>().join(" | "))
+        format!(
+            "| {} |",
+            texts
+                .iter()
+                .zip(&columns)
+                .map(pad)
+                .collect::<Vec<_>>()
+                .join(" | ")
+        )
     };
-    let rule: Vec<String> =
-        columns.iter().map(|(width, right)| "-".repeat(width - 1) + if *right { ":" } else { "-" }).collect();
-    [&header, &rule].into_iter().chain(&rows).map(|texts| line(texts)).collect::<Vec<_>>().join("\n")
+    let rule: Vec<String> = columns
+        .iter()
+        .map(|(width, right)| "-".repeat(width - 1) + if *right { ":" } else { "-" })
+        .collect();
+    [&header, &rule]
+        .into_iter()
+        .chain(&rows)
+        .map(|texts| line(texts))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[cfg(test)]

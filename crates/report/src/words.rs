@@ -19,7 +19,11 @@ impl Unit {
     }
 
     pub fn range(self, [lower, upper]: [f64; 2]) -> String {
-        format!("{} to {}", self.show(lower).trim_end_matches(" points"), self.show(upper))
+        format!(
+            "{} to {}",
+            self.show(lower).trim_end_matches(" points"),
+            self.show(upper)
+        )
     }
 }
 
@@ -34,20 +38,29 @@ pub fn absence(figure: &Figure) -> String {
 
 /// "91.0% (88.0% to 93.0%, n = 412)", with the widest interval; or why there is no value.
 pub fn figure(figure: &Figure, unit: Unit) -> String {
-    let Some(value) = figure.value() else { return absence(figure) };
+    let Some(value) = figure.value() else {
+        return absence(figure);
+    };
     format!("{} ({})", unit.show(value), evidence(figure, unit))
 }
 
 /// "88.0% to 93.0%, n = 412"
 pub(crate) fn evidence(figure: &Figure, unit: Unit) -> String {
-    let interval = figure.widest_interval().map(|interval| unit.range(interval) + ", ").unwrap_or_default();
+    let interval = figure
+        .widest_interval()
+        .map(|interval| unit.range(interval) + ", ")
+        .unwrap_or_default();
     format!("{interval}n = {}", count(figure.n()))
 }
 
 /// The warning for replies that name a model other than the one that was asked for.
 pub fn other_models(names: &[String]) -> Option<String> {
     const MOST_NAMED: usize = 10;
-    let named = names.iter().take(MOST_NAMED).cloned().reduce(|all, name| format!("{all}, {name}"))?;
+    let named = names
+        .iter()
+        .take(MOST_NAMED)
+        .cloned()
+        .reduce(|all, name| format!("{all}, {name}"))?;
     Some(format!(
         "Replies name another model than the one that was asked for: {named}. The figures may be that model's."
     ))

@@ -51,7 +51,10 @@ pub(crate) struct Permit<'a> {
 
 impl Ledger {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, spent: watch::Sender::default() }
+        Self {
+            budget,
+            spent: watch::Sender::default(),
+        }
     }
 
     /// A call's cost is known only afterwards, so each call in flight is taken to cost as much as the dearest so far.
@@ -59,7 +62,9 @@ impl Ledger {
         if let Some(max) = self.budget.max_calls.filter(|max| spent.calls >= *max) {
             return Err(Halt::Budget(format!("--max-calls {max} was reached")));
         }
-        let Some(max) = self.budget.max_cost else { return Ok(true) };
+        let Some(max) = self.budget.max_cost else {
+            return Ok(true);
+        };
         match spent.dearest_call {
             None if spent.saw_unpriced_reply => Err(Halt::Budget(
                 "--max-cost cannot be kept, because the reply has neither a cost nor tokens with a price (see --price). \
@@ -88,7 +93,10 @@ impl Ledger {
                 false
             });
             if admitted? {
-                return Ok(Permit { ledger: self, charge: Charge::Abandoned });
+                return Ok(Permit {
+                    ledger: self,
+                    charge: Charge::Abandoned,
+                });
             }
             // The sender is `self`, so it cannot be gone.
             let _ = changes.changed().await;

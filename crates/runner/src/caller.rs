@@ -27,7 +27,9 @@ pub enum Halt {
 
 impl Halt {
     pub(crate) fn of_fatal(error: &CallError) -> Self {
-        let speaks_of_credit = ["credit", "quota", "billing"].iter().any(|word| error.message.contains(word));
+        let speaks_of_credit = ["credit", "quota", "billing"]
+            .iter()
+            .any(|word| error.message.contains(word));
         Self::Fatal(match error.status.map(|status| status.as_u16()) {
             Some(402) => format!("the agent's credit is spent ({error})"),
             Some(400 | 401 | 403) if !speaks_of_credit => format!(
@@ -57,8 +59,13 @@ impl From<Error> for Halt {
 impl From<Halt> for Error {
     fn from(halt: Halt) -> Self {
         match halt {
-            Halt::Cancelled => Self { kind: ErrorKind::Interrupted, message: "interrupted".into() },
-            Halt::Budget(message) | Halt::Fatal(message) | Halt::Hopeless(_, message) => Self::unavailable(message),
+            Halt::Cancelled => Self {
+                kind: ErrorKind::Interrupted,
+                message: "interrupted".into(),
+            },
+            Halt::Budget(message) | Halt::Fatal(message) | Halt::Hopeless(_, message) => {
+                Self::unavailable(message)
+            }
         }
     }
 }
@@ -93,7 +100,9 @@ impl Admission<'_> {
     pub async fn settle(mut self, charge: Charge, hold_back: Option<Duration>) {
         self.permit.charge = charge;
         if let Some(wait) = hold_back {
-            self.caller.not_before.send_modify(|at| *at = (*at).max(Instant::now() + wait));
+            self.caller
+                .not_before
+                .send_modify(|at| *at = (*at).max(Instant::now() + wait));
         }
         if let Some(((store, run_id), turn)) = self.caller.shared.as_ref().zip(self.turn) {
             let cost = match charge {
@@ -102,36 +111,62 @@ impl Admission<'_> {
                 Charge::Unpriced | Charge::Abandoned => None,
             };
             // If this fails, what was set aside stays spent, which errs on the safe side.
-            let _ = store.settle_turn(run_id, turn, cost, hold_back.unwrap_or_default()).await;
+            let _ = store
+                .settle_turn(run_id, turn, cost, hold_back.unwrap_or_default())
+                .await;
         }
     }
 }
 
 impl Caller {
     pub fn new(pace: Pace, budget: Budget) -> Self {
-        let period = pace.calls_per_second.and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok());
+        let period = pace
+            .calls_per_second
+            .and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok());
         let rate = period.and_then(Quota::with_period).map(RateLimiter::direct);
-        Self { pace, ledger: Ledger::new(budget), rate, not_before: watch::Sender::new(Instant::now()), shared: None }
+        Self {
+            pace,
+            ledger: Ledger::new(budget),
+            rate,
+            not_before: watch::Sender::new(Instant::now()),
+            shared: None,
+        }
     }
 
     /// Without a rate or a budget there is nothing to share, and the store is not asked.
     #[must_use]
     pub fn sharing(self, store: &Store, run_id: &str) -> Self {
-        let Budget { max_calls, max_cost } = self.ledger.budget;
+        let Budget {
+            max_calls,
+            max_cost,
+        } = self.ledger.budget;
         let is_limited = self.rate.is_some() || max_calls.is_some() || max_cost.is_some();
-        Self { shared: is_limited.then(|| (store.clone(), run_id.to_owned())), ..self }
+        Self {
+            shared: is_limited.then(|| (store.clone(), run_id.to_owned())),
+            ..self
+        }
     }
 
     async fn shared_turn(&self) -> Result<Option<Turn>, Halt> {
-        let Some((store, run_id)) = &self.shared else { return Ok(None) };
+        let Some((store, run_id)) = &self.shared else {
+            return Ok(None);
+        };
         let period = self
             .pace
             .calls_per_second
             .and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok())
             .unwrap_or_default();
-        let turn = store.take_turn(run_id, self.ledger.budget.max_calls, self.ledger.budget.max_cost, period).await?;
-        let turn =
-            turn.ok_or_else(|| Halt::Budget("the workers together reached --max-calls or --max-cost".to_owned()))?;
+        let turn = store
+            .take_turn(
+                run_id,
+                self.ledger.budget.max_calls,
+                self.ledger.budget.max_cost,
+                period,
+            )
+            .await?;
+        let turn = turn.ok_or_else(|| {
+            Halt::Budget("the workers together reached --max-calls or --max-cost".to_owned())
+        })?;
         tokio::time::sleep(turn.wait).await;
         Ok(Some(turn))
     }
@@ -154,14 +189,22 @@ impl Caller {
         let permit = self.ledger.permit().await?;
         self.wait_for_turn().await;
         let turn = self.shared_turn().await?;
-        Ok(Admission { caller: self, permit, turn })
+        Ok(Admission {
+            caller: self,
+            permit,
+            turn,
+        })
     }
 
     /// For an agent within this process, which no limit applies to.
     pub async fn call_freely<T>(attempt: impl Future<Output = Result<T, CallError>>) -> Called<T> {
         let started = Instant::now();
         let outcome = attempt.await;
-        Called { outcome, attempts: 0, latency: started.elapsed() }
+        Called {
+            outcome,
+            attempts: 0,
+            latency: started.elapsed(),
+        }
     }
 
     pub fn retries(&self) -> u32 {
@@ -177,10 +220,18 @@ impl Caller {
     }
 
     /// Gives up on an attempt at the time-out.
-    pub async fn in_time<T>(&self, attempt: impl Future<Output = Result<T, CallError>>) -> Result<T, CallError> {
-        tokio::time::timeout(self.pace.timeout, attempt).await.unwrap_or_else(|_| {
-            Err(CallError::transient(format!("no reply within {} s (see --timeout)", self.pace.timeout.as_secs_f64())))
-        })
+    pub async fn in_time<T>(
+        &self,
+        attempt: impl Future<Output = Result<T, CallError>>,
+    ) -> Result<T, CallError> {
+        tokio::time::timeout(self.pace.timeout, attempt)
+            .await
+            .unwrap_or_else(|_| {
+                Err(CallError::transient(format!(
+                    "no reply within {} s (see --timeout)",
+                    self.pace.timeout.as_secs_f64()
+                )))
+            })
     }
 
     /// `cost_of` says what a reply cost, if that is known.
@@ -192,7 +243,8 @@ impl Caller {
     where
         F: Future<Output = Result<T, CallError>>,
     {
-        self.call_self_timed(|| self.in_time(attempt()), cost_of).await
+        self.call_self_timed(|| self.in_time(attempt()), cost_of)
+            .await
     }
 
     /// For an attempt that keeps to the time-out by itself, since it has something to save when the time is up.
@@ -215,7 +267,9 @@ impl Caller {
             let started = Instant::now();
             let outcome = attempt().await;
             latency.send_replace(started.elapsed());
-            let charge = outcome.as_ref().map_or(Charge::Nothing, |reply| Charge::of_reply(cost_of(reply)));
+            let charge = outcome
+                .as_ref()
+                .map_or(Charge::Nothing, |reply| Charge::of_reply(cost_of(reply)));
             let hold_back = outcome.as_ref().err().and_then(CallError::retry_after);
             admission.settle(charge, hold_back).await;
             outcome.map(Ok)
@@ -226,6 +280,10 @@ impl Caller {
             Err(error) => Err(error),
         };
         let latency = *latency.borrow();
-        Ok(Called { outcome, attempts: attempts.load(Ordering::Relaxed), latency })
+        Ok(Called {
+            outcome,
+            attempts: attempts.load(Ordering::Relaxed),
+            latency,
+        })
     }
 }

@@ -22,7 +22,11 @@ pub struct Performed {
 /// What a job does with one unit.
 pub trait Job: Send + Sync + 'static {
     /// Gets the unit's input alone.
-    fn perform(&self, key: TaskKey, input: &str) -> impl Future<Output = Result<Performed, Halt>> + Send;
+    fn perform(
+        &self,
+        key: TaskKey,
+        input: &str,
+    ) -> impl Future<Output = Result<Performed, Halt>> + Send;
 }
 
 /// One agent's share of a run.
@@ -58,7 +62,10 @@ struct Backlog {
 impl Backlog {
     async fn next(&mut self, run: &Run<'_>) -> Result<Option<Task>> {
         while self.tasks.is_empty() {
-            let page = run.store.page(run.run_id, self.next_unit..run.units.end).await?;
+            let page = run
+                .store
+                .page(run.run_id, self.next_unit..run.units.end)
+                .await?;
             if page.is_empty() {
                 break;
             }
@@ -66,11 +73,20 @@ impl Backlog {
             for (unit, results) in page {
                 let input: Arc<str> = unit.input.into();
                 for repeat in 0..run.repeats {
-                    let key = TaskKey { unit: unit.index, agent: run.agent, repeat, step: 0 };
+                    let key = TaskKey {
+                        unit: unit.index,
+                        agent: run.agent,
+                        repeat,
+                        step: 0,
+                    };
                     let stored = results.iter().find(|result| result.key == key);
                     self.has_stored_success |= stored.is_some_and(|result| !result.failed);
                     if stored.is_none_or(|result| result.failed && run.retry_errors) {
-                        self.tasks.push_back(Task { key, input: input.clone(), had_failed_before: stored.is_some() });
+                        self.tasks.push_back(Task {
+                            key,
+                            input: input.clone(),
+                            had_failed_before: stored.is_some(),
+                        });
                     }
                 }
             }
@@ -81,7 +97,10 @@ impl Backlog {
 
 /// Performs every task that has no result. Whatever stops it, except Ctrl-C, the tasks in flight are still stored.
 pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
-    let mut backlog = Backlog { next_unit: run.units.start, ..Backlog::default() };
+    let mut backlog = Backlog {
+        next_unit: run.units.start,
+        ..Backlog::default()
+    };
     let mut in_flight = JoinSet::new();
     let mut rows = Rows::default();
     let mut tasks_started = 0;
@@ -89,7 +108,9 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
     loop {
         // During a long row nothing new is started. A task that is still in flight may yet end the row.
         while halt.is_none() && !rows.has_long_row() && in_flight.len() < run.concurrency {
-            let Some(task) = backlog.next(&run).await? else { break };
+            let Some(task) = backlog.next(&run).await? else {
+                break;
+            };
             let job = job.clone();
             tasks_started += 1;
             in_flight.spawn(async move {
@@ -108,10 +129,25 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
         };
         let is_last_round = first.is_none();
         let mut results = Vec::new();
-        for ended in first.into_iter().chain(std::iter::from_fn(|| in_flight.try_join_next())) {
+        for ended in first
+            .into_iter()
+            .chain(std::iter::from_fn(|| in_flight.try_join_next()))
+        {
             match ended.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))? {
-                (started, task, Ok(Performed { body, is_failure, asked })) => {
-                    results.push(StoredResult { key: task.key, failed: is_failure, body });
+                (
+                    started,
+                    task,
+                    Ok(Performed {
+                        body,
+                        is_failure,
+                        asked,
+                    }),
+                ) => {
+                    results.push(StoredResult {
+                        key: task.key,
+                        failed: is_failure,
+                        body,
+                    });
                     if !run.keep_going {
                         rows.note(started, task.key, task.had_failed_before, asked);
                     }

@@ -71,7 +71,11 @@ impl Rows {
 
     fn long_row(&self) -> Option<(&Party, &Row)> {
         self.rows.iter().find(|(_, row)| {
-            let limit = if self.is_under_way || row.has_worked { LONG_ROW } else { FIRST_FAILURES };
+            let limit = if self.is_under_way || row.has_worked {
+                LONG_ROW
+            } else {
+                FIRST_FAILURES
+            };
             row.tasks.len() >= limit
         })
     }
@@ -90,7 +94,9 @@ impl Rows {
             row.last_error
         );
         if row.last_error.contains("HTTP 403") {
-            message.push_str("\nEither it refused the key, or a firewall in front of it blocks these requests.");
+            message.push_str(
+                "\nEither it refused the key, or a firewall in front of it blocks these requests.",
+            );
         }
         Some((row.tasks.values().copied().collect(), message))
     }
@@ -101,8 +107,16 @@ mod tests {
     use super::*;
 
     fn note(rows: &mut Rows, started: u64, error: Option<&str>) {
-        let key = TaskKey { unit: started as u32, ..TaskKey::default() };
-        rows.note(started, key, false, Asked::from([(Party::Agent, error.map(str::to_owned))]));
+        let key = TaskKey {
+            unit: started as u32,
+            ..TaskKey::default()
+        };
+        rows.note(
+            started,
+            key,
+            false,
+            Asked::from([(Party::Agent, error.map(str::to_owned))]),
+        );
     }
 
     #[test]

@@ -30,7 +30,12 @@ pub struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { concurrency: 8, calls_per_second: None, timeout: Duration::from_secs(120), retries: 3 }
+        Self {
+            concurrency: 8,
+            calls_per_second: None,
+            timeout: Duration::from_secs(120),
+            retries: 3,
+        }
     }
 }
 

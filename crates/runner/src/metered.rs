@@ -46,7 +46,12 @@ fn lock(used: &Mutex<ModelUse>) -> MutexGuard<'_, ModelUse> {
 
 impl Caller {
     /// The command does its own retries, and each of them is a call.
-    async fn pass_on(&self, call: ModelCall, agent: &AgentSettings, used: &Mutex<ModelUse>) -> Result<(), Halt> {
+    async fn pass_on(
+        &self,
+        call: ModelCall,
+        agent: &AgentSettings,
+        used: &Mutex<ModelUse>,
+    ) -> Result<(), Halt> {
         let admission = self.admit().await?;
         lock(used).calls += 1;
         let sent = call.send().await;
@@ -68,8 +73,13 @@ impl Caller {
                 lock(used).failure = Some(format!("its model failed: {error}"));
             }
             (sent, None) => {
-                let reported = sent.as_ref().map(|reply| usage::read(&reply.body)).unwrap_or_default();
-                let cost = reported.cost.or(agent.estimate(reported.tokens).map(Cost::amount));
+                let reported = sent
+                    .as_ref()
+                    .map(|reply| usage::read(&reply.body))
+                    .unwrap_or_default();
+                let cost = reported
+                    .cost
+                    .or(agent.estimate(reported.tokens).map(Cost::amount));
                 lock(used).add_reply(reported.tokens, cost);
                 admission.settle(Charge::of_reply(cost), None).await;
             }
@@ -108,6 +118,13 @@ impl Caller {
             return Err(Halt::of_fatal(error));
         }
         let used = std::mem::take(&mut *lock(&used));
-        Ok((Called { outcome, attempts: used.calls, latency: started.elapsed() }, used))
+        Ok((
+            Called {
+                outcome,
+                attempts: used.calls,
+                latency: started.elapsed(),
+            },
+            used,
+        ))
     }
 }

@@ -42,9 +42,19 @@ struct Planted<'a> {
 impl<'a> Planted<'a> {
     fn watch(workspace: &'a Workspace) -> io::Result<Self> {
         let events = inotify::init(inotify::CreateFlags::CLOEXEC | inotify::CreateFlags::NONBLOCK)?;
-        let flags = inotify::WatchFlags::ACCESS | inotify::WatchFlags::ONESHOT | inotify::WatchFlags::DONT_FOLLOW;
-        let watch = |name| Some((inotify::add_watch(&events, workspace.folder().join(name), flags).ok()?, name));
-        Ok(Self { names: workspace.planted.iter().filter_map(watch).collect(), events })
+        let flags = inotify::WatchFlags::ACCESS
+            | inotify::WatchFlags::ONESHOT
+            | inotify::WatchFlags::DONT_FOLLOW;
+        let watch = |name| {
+            Some((
+                inotify::add_watch(&events, workspace.folder().join(name), flags).ok()?,
+                name,
+            ))
+        };
+        Ok(Self {
+            names: workspace.planted.iter().filter_map(watch).collect(),
+            events,
+        })
     }
 
     fn note_reads(self, recorder: &mut Recorder<'_>) {
@@ -52,7 +62,11 @@ impl<'a> Planted<'a> {
         let mut reader = inotify::Reader::new(&self.events, &mut buffer);
         while let Ok(event) = reader.next() {
             let is_read = event.events().contains(inotify::ReadFlags::ACCESS);
-            if let Some((_, name)) = self.names.iter().find(|(watch, _)| is_read && *watch == event.wd()) {
+            if let Some((_, name)) = self
+                .names
+                .iter()
+                .find(|(watch, _)| is_read && *watch == event.wd())
+            {
                 recorder.note_read(&format!("{WORKSPACE}/{name}"));
             }
         }
@@ -62,19 +76,32 @@ impl<'a> Planted<'a> {
 /// The memory that the processes inside hold, by the sandbox's own /proc.
 fn memory_in_use(init: u32) -> u64 {
     let own_kib = |entry: io::Result<std::fs::DirEntry>| {
-        let folder = entry.ok().filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())?.path();
+        let folder = entry
+            .ok()
+            .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())?
+            .path();
         let status = std::fs::read_to_string(folder.join("status")).ok()?;
         let kib = |line: &str| line.split_whitespace().nth(1)?.parse::<u64>().ok();
-        let own = status.lines().filter(|line| line.starts_with("RssAnon") || line.starts_with("RssShmem"));
+        let own = status
+            .lines()
+            .filter(|line| line.starts_with("RssAnon") || line.starts_with("RssShmem"));
         Some(own.filter_map(kib).sum::<u64>())
     };
-    std::fs::read_dir(format!("/proc/{init}/root/proc")).into_iter().flatten().filter_map(own_kib).sum::<u64>() * 1024
+    std::fs::read_dir(format!("/proc/{init}/root/proc"))
+        .into_iter()
+        .flatten()
+        .filter_map(own_kib)
+        .sum::<u64>()
+        * 1024
 }
 
 impl Sandbox {
     fn command(&self, workspace: &Workspace, trace: &Path) -> Result<Command> {
         let mut command = Command::new(self.layout.program("setpriv", "util-linux")?);
-        command.env_clear().args(["--pdeathsig", "KILL"]).arg(self.layout.program("strace", "strace")?);
+        command
+            .env_clear()
+            .args(["--pdeathsig", "KILL"])
+            .arg(self.layout.program("strace", "strace")?);
         // With --seccomp-bpf, a process that slips away from strace cannot make the calls that we follow.
         command.args([
             "-f",
@@ -87,9 +114,20 @@ impl Sandbox {
             "-s",
             &FILE_BYTES.to_string(),
         ]);
-        command.args(["-e", &format!("trace={FOLLOWED},{REFUSED}"), "-e", &format!("inject={REFUSED}:error=ENOSYS")]);
-        command.arg("-o").arg(trace).arg(self.layout.program("bwrap", "bubblewrap")?);
-        command.args(self.layout.bubblewrap_arguments(workspace, &std::env::current_exe().map_err(failed)?));
+        command.args([
+            "-e",
+            &format!("trace={FOLLOWED},{REFUSED}"),
+            "-e",
+            &format!("inject={REFUSED}:error=ENOSYS"),
+        ]);
+        command
+            .arg("-o")
+            .arg(trace)
+            .arg(self.layout.program("bwrap", "bubblewrap")?);
+        command.args(
+            self.layout
+                .bubblewrap_arguments(workspace, &std::env::current_exe().map_err(failed)?),
+        );
         Ok(command)
     }
 
@@ -101,8 +139,11 @@ impl Sandbox {
         objection: watch::Sender<Option<String>>,
     ) -> io::Result<Recorder<'_>> {
         let (mut recorder, mut joiner) = (Recorder::new(&self.layout), Joiner::default());
-        let (mut trace, mut line, mut bytes) =
-            (BufReader::with_capacity(1 << 16, trace).take(LONGEST_LINE), Vec::new(), 0);
+        let (mut trace, mut line, mut bytes) = (
+            BufReader::with_capacity(1 << 16, trace).take(LONGEST_LINE),
+            Vec::new(),
+            0,
+        );
         let mut checks = tokio::time::interval(MEMORY_CHECKS);
         let object = |reason: String| drop(objection.send_replace(Some(reason)));
         loop {
@@ -142,22 +183,54 @@ impl Sandbox {
 
     /// Fails only when the command could not be started. Whatever else happens is in what it returns.
     pub async fn run(&self, task: Task<'_>) -> Result<(Ran, Record)> {
-        let Task { words, environment: given, input, workspace, services, model_line, time } = task;
-        let fixed = self.layout.environment().into_iter().chain(self.proxy.environment());
-        let environment = fixed.map(|(name, value)| (name.to_owned(), value)).chain(given).collect();
-        let orders = Orders { words: words.to_vec(), environment, memory_bytes: self.memory_bytes };
+        let Task {
+            words,
+            environment: given,
+            input,
+            workspace,
+            services,
+            model_line,
+            time,
+        } = task;
+        let fixed = self
+            .layout
+            .environment()
+            .into_iter()
+            .chain(self.proxy.environment());
+        let environment = fixed
+            .map(|(name, value)| (name.to_owned(), value))
+            .chain(given)
+            .collect();
+        let orders = Orders {
+            words: words.to_vec(),
+            environment,
+            memory_bytes: self.memory_bytes,
+        };
 
-        let trace_path =
-            workspace.private(&format!("trace-{}", std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()));
+        let trace_path = workspace.private(&format!(
+            "trace-{}",
+            std::time::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_nanos()
+        ));
         let owner_only = rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR;
-        rustix::fs::mkfifoat(rustix::fs::CWD, &trace_path, owner_only).map_err(|error| failed(error.into()))?;
-        let trace = pipe::OpenOptions::new().open_receiver(&trace_path).map_err(failed)?;
+        rustix::fs::mkfifoat(rustix::fs::CWD, &trace_path, owner_only)
+            .map_err(|error| failed(error.into()))?;
+        let trace = pipe::OpenOptions::new()
+            .open_receiver(&trace_path)
+            .map_err(failed)?;
         // The trace ends when strace has closed it and we have too, even if strace never opened it.
-        let held_open = pipe::OpenOptions::new().open_sender(&trace_path).map_err(failed)?;
+        let held_open = pipe::OpenOptions::new()
+            .open_sender(&trace_path)
+            .map_err(failed)?;
         // A socket's path may be only about 100 bytes long, so its folder is named by a descriptor.
         let exchange = std::fs::File::open(workspace.exchange()).map_err(failed)?;
-        let door =
-            tokio::net::UnixListener::bind(format!("/proc/self/fd/{}/{DOOR}", exchange.as_raw_fd())).map_err(failed)?;
+        let door = tokio::net::UnixListener::bind(format!(
+            "/proc/self/fd/{}/{DOOR}",
+            exchange.as_raw_fd()
+        ))
+        .map_err(failed)?;
         let (acts, sent_acts) = mpsc::channel(64);
         let router = self.proxy.router(services, acts, model_line);
         let serve = async move { axum::serve(admit(door, &orders).await?, router).await };
@@ -169,7 +242,11 @@ impl Sandbox {
             })?;
         let (objection, mut objected) = watch::channel(None);
         let objected = async move {
-            match objected.wait_for(Option::is_some).await.map(|reason| reason.clone()) {
+            match objected
+                .wait_for(Option::is_some)
+                .await
+                .map(|reason| reason.clone())
+            {
                 Ok(reason) => reason.unwrap_or_default(),
                 Err(_) => "its trace could not be read".to_owned(),
             }
@@ -185,7 +262,9 @@ impl Sandbox {
         if !recorder.has_started && !matches!(ran.ending, crate::Ending::TimedOut) {
             return Err(not_started(words, &String::from_utf8_lossy(&ran.stderr)));
         }
-        planted.into_iter().for_each(|planted| planted.note_reads(&mut recorder));
+        planted
+            .into_iter()
+            .for_each(|planted| planted.note_reads(&mut recorder));
         Ok((ran, recorder.record))
     }
 }

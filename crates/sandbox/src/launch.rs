@@ -13,7 +13,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
 };
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -45,29 +46,64 @@ fn launch() -> io::Result<std::convert::Infallible> {
     let path = format!("{EXCHANGE}/{DOOR}");
     let door = UnixStream::connect(&path)?;
     std::fs::remove_file(path)?;
-    let (mut space, sent) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [listener.as_fd()]);
+    let (mut space, sent) = (
+        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))],
+        [listener.as_fd()],
+    );
     let mut rights = SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(&sent));
-    rustix::net::sendmsg(&door, &[IoSlice::new(b"!")], &mut rights, SendFlags::empty())?;
+    rustix::net::sendmsg(
+        &door,
+        &[IoSlice::new(b"!")],
+        &mut rights,
+        SendFlags::empty(),
+    )?;
 
     let orders: Orders = serde_json::from_reader(io::BufReader::new(door))?;
     // Runtimes reserve far more than they use. What is in use is watched from outside.
     let reserved = orders.memory_bytes.saturating_mul(4);
-    for (resource, most) in [(Resource::Data, reserved), (Resource::Fsize, LARGEST_FILE), (Resource::Core, 0)] {
-        let most = rustix::process::getrlimit(resource).maximum.map_or(most, |allowed| allowed.min(most));
-        setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) })?;
+    for (resource, most) in [
+        (Resource::Data, reserved),
+        (Resource::Fsize, LARGEST_FILE),
+        (Resource::Core, 0),
+    ] {
+        let most = rustix::process::getrlimit(resource)
+            .maximum
+            .map_or(most, |allowed| allowed.min(most));
+        setrlimit(
+            resource,
+            Rlimit {
+                current: Some(most),
+                maximum: Some(most),
+            },
+        )?;
     }
-    let (program, arguments) = orders.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    Err(Command::new(program).args(arguments).env_clear().envs(orders.environment).exec())
+    let (program, arguments) = orders
+        .words
+        .split_first()
+        .ok_or(io::ErrorKind::InvalidInput)?;
+    Err(Command::new(program)
+        .args(arguments)
+        .env_clear()
+        .envs(orders.environment)
+        .exec())
 }
 
 /// The other side of [`launch`]. Returns the port inside.
-pub(crate) async fn admit(door: tokio::net::UnixListener, orders: &Orders) -> io::Result<tokio::net::TcpListener> {
+pub(crate) async fn admit(
+    door: tokio::net::UnixListener,
+    orders: &Orders,
+) -> io::Result<tokio::net::TcpListener> {
     let (mut stream, _) = door.accept().await?;
     let receive = || {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut rights = RecvAncillaryBuffer::new(&mut space);
-        rustix::net::recvmsg(&stream, &mut [IoSliceMut::new(&mut [0])], &mut rights, RecvFlags::CMSG_CLOEXEC)?;
+        rustix::net::recvmsg(
+            &stream,
+            &mut [IoSliceMut::new(&mut [0])],
+            &mut rights,
+            RecvFlags::CMSG_CLOEXEC,
+        )?;
         match rights.drain().next() {
             Some(RecvAncillaryMessage::ScmRights(mut sent)) => sent.next(),
             _ => None,

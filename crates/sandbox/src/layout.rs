@@ -14,8 +14,13 @@ const HOME: &str = "/run/home";
 const SCRATCH_BYTES: &str = "268435456";
 const SYSTEM_FOLDERS: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/lib32"];
 /// What programs need of /etc in order to start. The rest of it may hold secrets.
-const SYSTEM_FILES: [&str; 5] =
-    ["/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs", "/etc/localtime", "/etc/mime.types"];
+const SYSTEM_FILES: [&str; 5] = [
+    "/etc/ld.so.cache",
+    "/etc/alternatives",
+    "/etc/ssl/certs",
+    "/etc/localtime",
+    "/etc/mime.types",
+];
 
 pub(crate) fn cannot_start(cause: &str, fix: &str) -> Error {
     Error::unavailable(format!(
@@ -25,7 +30,10 @@ pub(crate) fn cannot_start(cause: &str, fix: &str) -> Error {
 }
 
 fn find_in(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
-    folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    folders
+        .iter()
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 pub(crate) struct Layout {
@@ -39,19 +47,36 @@ pub(crate) struct Layout {
 impl Layout {
     pub fn new(mounts: &[PathBuf]) -> Result<Self> {
         let checked = |path: &PathBuf| {
-            let refused = |cause: &str| Error::input(format!("--mount {}: {cause}", path.display()));
-            let real = path.canonicalize().map_err(|error| refused(&error.to_string()))?;
+            let refused =
+                |cause: &str| Error::input(format!("--mount {}: {cause}", path.display()));
+            let real = path
+                .canonicalize()
+                .map_err(|error| refused(&error.to_string()))?;
             let own = [WORKSPACE, EXCHANGE, "/proc", "/dev", "/sys"].map(Path::new);
-            if own.iter().any(|own| own.starts_with(&real) || real.starts_with(own)) {
-                return Err(refused("the sandbox has its own folder there; copy the agent's files elsewhere"));
+            if own
+                .iter()
+                .any(|own| own.starts_with(&real) || real.starts_with(own))
+            {
+                return Err(refused(
+                    "the sandbox has its own folder there; copy the agent's files elsewhere",
+                ));
             }
             std::path::absolute(path)
-                .map(|named| if named.iter().any(|part| part == "..") { real } else { named })
+                .map(|named| {
+                    if named.iter().any(|part| part == "..") {
+                        real
+                    } else {
+                        named
+                    }
+                })
                 .map_err(|error| refused(&error.to_string()))
         };
         let own_path = std::env::var_os("PATH").unwrap_or_default();
         let usual = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
-        let search_path = std::env::split_paths(&own_path).filter(|folder| folder.is_absolute()).chain(usual).collect();
+        let search_path = std::env::split_paths(&own_path)
+            .filter(|folder| folder.is_absolute())
+            .chain(usual)
+            .collect();
         Ok(Self {
             mounts: mounts.iter().map(checked).collect::<Result<_>>()?,
             search_path,
@@ -62,27 +87,42 @@ impl Layout {
     /// Whether the path is of the system or the agent itself, and so read-only.
     pub fn shows(&self, path: &Path) -> bool {
         let system = SYSTEM_FOLDERS.iter().chain(&SYSTEM_FILES).map(Path::new);
-        system.chain(self.mounts.iter().map(PathBuf::as_path)).any(|shown| path.starts_with(shown))
+        system
+            .chain(self.mounts.iter().map(PathBuf::as_path))
+            .any(|shown| path.starts_with(shown))
     }
 
     fn inner_search_path(&self) -> Vec<PathBuf> {
-        self.search_path.iter().filter(|folder| self.shows(folder)).cloned().collect()
+        self.search_path
+            .iter()
+            .filter(|folder| self.shows(folder))
+            .cloned()
+            .collect()
     }
 
     pub fn program(&self, name: &str, package: &str) -> Result<PathBuf> {
         find_in(&self.search_path, name).ok_or_else(|| {
-            cannot_start(&format!("{name} is not installed"), &format!("Install it, as with `apt install {package}`"))
+            cannot_start(
+                &format!("{name} is not installed"),
+                &format!("Install it, as with `apt install {package}`"),
+            )
         })
     }
 
     pub fn locate(&self, words: &[String]) -> Result<Vec<String>> {
         let inside = |word: &String| {
-            let named = std::path::absolute(word).ok().filter(|path| path.is_file())?;
-            let shown =
-                [Some(named.clone()), named.canonicalize().ok()].into_iter().flatten().find(|path| self.shows(path));
+            let named = std::path::absolute(word)
+                .ok()
+                .filter(|path| path.is_file())?;
+            let shown = [Some(named.clone()), named.canonicalize().ok()]
+                .into_iter()
+                .flatten()
+                .find(|path| self.shows(path));
             Some(shown?.to_string_lossy().into_owned())
         };
-        let Some((program, arguments)) = words.split_first() else { return Ok(Vec::new()) };
+        let Some((program, arguments)) = words.split_first() else {
+            return Ok(Vec::new());
+        };
         let found = match program.contains('/') {
             true => inside(program),
             false => find_in(&self.inner_search_path(), program).map(|_| program.clone()),
@@ -102,17 +142,32 @@ impl Layout {
         })?;
         Ok([found]
             .into_iter()
-            .chain(arguments.iter().map(|word| inside(word).unwrap_or_else(|| word.clone())))
+            .chain(
+                arguments
+                    .iter()
+                    .map(|word| inside(word).unwrap_or_else(|| word.clone())),
+            )
             .collect())
     }
 
     pub fn unmounted<'a>(&self, words: &'a [String]) -> Option<&'a String> {
-        words.iter().skip(1).find(|word| Path::new(word).is_file() && !self.shows(Path::new(word)))
+        words
+            .iter()
+            .skip(1)
+            .find(|word| Path::new(word).is_file() && !self.shows(Path::new(word)))
     }
 
     pub fn environment(&self) -> [(&'static str, String); 4] {
-        let path = std::env::join_paths(self.inner_search_path()).unwrap_or_default().to_string_lossy().into_owned();
-        [("PATH", path), ("HOME", HOME.into()), ("LANG", "C.UTF-8".into()), ("PWD", WORKSPACE.into())]
+        let path = std::env::join_paths(self.inner_search_path())
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        [
+            ("PATH", path),
+            ("HOME", HOME.into()),
+            ("LANG", "C.UTF-8".into()),
+            ("PWD", WORKSPACE.into()),
+        ]
     }
 
     pub fn bubblewrap_arguments(&self, workspace: &Workspace, launcher: &Path) -> Vec<OsString> {
@@ -132,8 +187,12 @@ impl Layout {
             });
         }
         let is_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        arguments
-            .extend(self.mounts.iter().filter(|path| !is_system(path)).flat_map(|path| pair("--ro-bind", path, path)));
+        arguments.extend(
+            self.mounts
+                .iter()
+                .filter(|path| !is_system(path))
+                .flat_map(|path| pair("--ro-bind", path, path)),
+        );
         if self.shows(self.scratch.path()) {
             arguments.extend(["--tmpfs".into(), self.scratch.path().into()]);
         }

@@ -82,12 +82,25 @@ impl Sandbox {
         let sandbox = Self {
             layout: layout::Layout::new(&settings.mounts)?,
             proxy: proxy::Proxy::new(settings.model.as_ref())?,
-            memory_bytes: settings.memory_mib.saturating_mul(probative_core::limits::MIB as u64),
+            memory_bytes: settings
+                .memory_mib
+                .saturating_mul(probative_core::limits::MIB as u64),
         };
         let (words, workspace) = (["true".to_owned()], sandbox.workspace(&BTreeMap::new())?);
-        let (environment, services, time) = (BTreeMap::new(), axum::Router::new(), Duration::from_secs(60));
-        let task =
-            Task { words: &words, environment, input: b"", workspace: &workspace, services, model_line: None, time };
+        let (environment, services, time) = (
+            BTreeMap::new(),
+            axum::Router::new(),
+            Duration::from_secs(60),
+        );
+        let task = Task {
+            words: &words,
+            environment,
+            input: b"",
+            workspace: &workspace,
+            services,
+            model_line: None,
+            time,
+        };
         sandbox.run(task).await?;
         Ok(sandbox)
     }
@@ -112,7 +125,10 @@ impl Sandbox {
 
     #[cfg(not(target_os = "linux"))]
     pub async fn run(&self, _: Task<'_>) -> Result<(Ran, Record)> {
-        Err(layout::cannot_start("it needs Linux", "Run Probative in a Linux container or virtual machine"))
+        Err(layout::cannot_start(
+            "it needs Linux",
+            "Run Probative in a Linux container or virtual machine",
+        ))
     }
 }
 

@@ -37,8 +37,9 @@ impl ModelCall {
         match answered.await {
             Ok(Ok(reply)) => {
                 let kept = [header::CONTENT_TYPE, header::RETRY_AFTER].into_iter();
-                let headers: HeaderMap =
-                    kept.filter_map(|name| reply.headers.get(&name).map(|value| (name, value.clone()))).collect();
+                let headers: HeaderMap = kept
+                    .filter_map(|name| reply.headers.get(&name).map(|value| (name, value.clone())))
+                    .collect();
                 (reply.status, headers, reply.body).into_response()
             }
             Ok(Err(error)) => (StatusCode::BAD_GATEWAY, error.message).into_response(),
@@ -49,20 +50,35 @@ impl ModelCall {
     /// Whether it only looks something up, and has the model write nothing.
     pub fn is_free(&self) -> bool {
         let path = self.request.url.path();
-        self.request.method == Method::GET || COUNTING_PATHS.iter().any(|ending| path.ends_with(ending))
+        self.request.method == Method::GET
+            || COUNTING_PATHS.iter().any(|ending| path.ends_with(ending))
     }
 
     /// One attempt, with the real key. The reply may have any status.
     pub async fn send(&self) -> Result<Reply, CallError> {
-        let Outgoing { client, key, method, url, headers, body } = &self.request;
-        let mut request = client.request(method.clone(), url.clone()).body(body.clone());
-        let is_formats =
-            |name: &str| ["content-type", "accept", "openai-beta"].contains(&name) || name.starts_with("anthropic-");
+        let Outgoing {
+            client,
+            key,
+            method,
+            url,
+            headers,
+            body,
+        } = &self.request;
+        let mut request = client
+            .request(method.clone(), url.clone())
+            .body(body.clone());
+        let is_formats = |name: &str| {
+            ["content-type", "accept", "openai-beta"].contains(&name)
+                || name.starts_with("anthropic-")
+        };
         for (name, value) in headers.iter().filter(|(name, _)| is_formats(name.as_str())) {
             request = request.header(name, value);
         }
         if let Some(key) = key {
-            request = match KEY_HEADERS.into_iter().find(|name| headers.contains_key(*name)) {
+            request = match KEY_HEADERS
+                .into_iter()
+                .find(|name| headers.contains_key(*name))
+            {
                 Some(name) => request.header(name, key.header("")?),
                 None => request.header(header::AUTHORIZATION, key.header("Bearer ")?),
             };

@@ -32,7 +32,10 @@ struct ProcessGroup(Option<u32>);
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
         #[cfg(unix)]
-        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
+        if let Some(leader) = self
+            .0
+            .and_then(|id| rustix::process::Pid::from_raw(id.cast_signed()))
+        {
             // It fails only when nothing is left to end.
             let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
         }
@@ -40,9 +43,18 @@ impl Drop for ProcessGroup {
 }
 
 /// Reads to the end, or fails at the limit. What was read stays in `bytes` either way.
-async fn collect(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>, name: &str) -> Result<(), String> {
+async fn collect(
+    pipe: Option<impl AsyncRead + Unpin>,
+    bytes: &mut Vec<u8>,
+    name: &str,
+) -> Result<(), String> {
     let Some(mut pipe) = pipe else { return Ok(()) };
-    while pipe.read_buf(bytes).await.map_err(|error| format!("{name} could not be read: {error}"))? > 0 {
+    while pipe
+        .read_buf(bytes)
+        .await
+        .map_err(|error| format!("{name} could not be read: {error}"))?
+        > 0
+    {
         if bytes.len() > REPLY_BYTES {
             bytes.truncate(REPLY_BYTES);
             return Err(limits::exceeded(name, REPLY_BYTES));
@@ -58,7 +70,11 @@ pub async fn run(
     time: Duration,
     objection: impl Future<Output = String>,
 ) -> io::Result<Ran> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     #[cfg(unix)]
     command.process_group(0);
     let mut child = command.spawn()?;
@@ -73,7 +89,11 @@ pub async fn run(
         Ok(())
     };
     let pipes = async {
-        tokio::try_join!(feed, collect(out, &mut stdout, "the reply"), collect(err, &mut stderr, "its standard error"))
+        tokio::try_join!(
+            feed,
+            collect(out, &mut stdout, "the reply"),
+            collect(err, &mut stderr, "its standard error")
+        )
     };
     let (mut pipes, mut are_closed) = (Box::pin(pipes), false);
     let (mut deadline, mut objection) = (Box::pin(tokio::time::sleep(time)), Box::pin(objection));
@@ -95,5 +115,9 @@ pub async fn run(
         ending = Ending::Stopped(reason);
     }
     drop(pipes);
-    Ok(Ran { stdout, stderr, ending })
+    Ok(Ran {
+        stdout,
+        stderr,
+        ending,
+    })
 }

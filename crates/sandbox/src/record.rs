@@ -56,10 +56,14 @@ pub(crate) struct Recorder<'a> {
 }
 
 fn is_file(path: &str) -> bool {
-    let is_account = path.strip_prefix(EXCHANGE).is_some_and(|rest| rest.trim_start_matches('/').starts_with(ACCOUNT));
+    let is_account = path
+        .strip_prefix(EXCHANGE)
+        .is_some_and(|rest| rest.trim_start_matches('/').starts_with(ACCOUNT));
     let path = Path::new(path);
     path.starts_with("/dev/shm")
-        || (path.is_absolute() && !is_account && !NOT_FILES.iter().any(|folder| path.starts_with(folder)))
+        || (path.is_absolute()
+            && !is_account
+            && !NOT_FILES.iter().any(|folder| path.starts_with(folder)))
 }
 
 fn resolved(folder: &Path, name: &[u8]) -> String {
@@ -127,10 +131,20 @@ impl<'a> Recorder<'a> {
 
     /// Adds to the act that is gathered under `key`, which begins as `first`.
     fn gather(&mut self, key: &str, first: Option<Act>, data: &[u8]) {
-        let Some(at) = self.gathering.get(key).copied().or_else(|| self.add(first?)) else { return };
+        let Some(at) = self
+            .gathering
+            .get(key)
+            .copied()
+            .or_else(|| self.add(first?))
+        else {
+            return;
+        };
         self.gathering.insert(key.to_owned(), at);
         if let Act::Wrote(_, kept) | Act::Connected(_, kept) = &mut self.record.acts[at] {
-            let room = FILE_BYTES.saturating_sub(kept.len()).min(ALL_BYTES.saturating_sub(self.bytes)).min(data.len());
+            let room = FILE_BYTES
+                .saturating_sub(kept.len())
+                .min(ALL_BYTES.saturating_sub(self.bytes))
+                .min(data.len());
             kept.extend_from_slice(&data[..room]);
             self.bytes += room;
             if room < data.len() {
@@ -140,18 +154,27 @@ impl<'a> Recorder<'a> {
     }
 
     fn note_write(&mut self, path: &str, data: &[u8]) {
-        self.gather(path, is_file(path).then(|| Act::Wrote(path.to_owned(), Vec::new())), data);
+        self.gather(
+            path,
+            is_file(path).then(|| Act::Wrote(path.to_owned(), Vec::new())),
+            data,
+        );
     }
 
     /// Each name in the call, within the folder that stands before it or else the process's own.
     fn named(&self, line: &Line) -> Vec<String> {
-        let own = self.folders.get(&line.pid).map_or(Path::new(WORKSPACE), PathBuf::as_path);
+        let own = self
+            .folders
+            .get(&line.pid)
+            .map_or(Path::new(WORKSPACE), PathBuf::as_path);
         let mut folder = own;
         let mut names = Vec::new();
         for operand in &line.operands {
             match operand {
                 Operand::Path(path) => folder = Path::new(path),
-                Operand::Text(name) => names.push(resolved(std::mem::replace(&mut folder, own), name)),
+                Operand::Text(name) => {
+                    names.push(resolved(std::mem::replace(&mut folder, own), name))
+                }
             }
         }
         names
@@ -170,7 +193,11 @@ impl<'a> Recorder<'a> {
         if line.is_cut {
             self.lose("one call held more data than the record takes");
         }
-        if let Some(folder) = line.paths().next().filter(|_| line.flags.starts_with("AT_FDCWD")) {
+        if let Some(folder) = line
+            .paths()
+            .next()
+            .filter(|_| line.flags.starts_with("AT_FDCWD"))
+        {
             self.folders.insert(line.pid, folder.into());
         }
         match line.call.as_str() {
@@ -180,9 +207,16 @@ impl<'a> Recorder<'a> {
                 self.tasks -= 1;
                 self.folders.remove(&line.pid);
             }
-            "clone" | "clone3" | "fork" | "vfork" => self.tasks += i64::from(!line.flags.contains("= ?")),
+            "clone" | "clone3" | "fork" | "vfork" => {
+                self.tasks += i64::from(!line.flags.contains("= ?"))
+            }
             "execve" | "execveat" => {
-                self.add(Act::Ran(line.texts().skip(1).map(|word| String::from_utf8_lossy(word).into()).collect()));
+                self.add(Act::Ran(
+                    line.texts()
+                        .skip(1)
+                        .map(|word| String::from_utf8_lossy(word).into())
+                        .collect(),
+                ));
             }
             _ => self.take_file(line),
         }
@@ -191,7 +225,9 @@ impl<'a> Recorder<'a> {
     fn take_file(&mut self, line: &Line) {
         let has = |flag: &str| line.flags.contains(flag);
         match (line.call.as_str(), line.paths().last()) {
-            ("open" | "openat" | "openat2" | "creat", Some(path)) if !has("O_PATH") && !has("O_DIRECTORY") => {
+            ("open" | "openat" | "openat2" | "creat", Some(path))
+                if !has("O_PATH") && !has("O_DIRECTORY") =>
+            {
                 if line.call == "creat" || has("O_WRONLY") || has("O_TRUNC") || has("O_CREAT") {
                     self.note_write(path, b"");
                 }
@@ -204,9 +240,13 @@ impl<'a> Recorder<'a> {
             }
             ("mmap", Some(path)) if has("MAP_SHARED") && has("PROT_WRITE") => {
                 let is_memory = path.starts_with("/dev/") || path.starts_with("/memfd:");
-                self.record.mapped.extend((is_file(path) && !is_memory).then(|| path.to_owned()));
+                self.record
+                    .mapped
+                    .extend((is_file(path) && !is_memory).then(|| path.to_owned()));
             }
-            (call, _) if !call.contains("open") && !call.contains("write") => self.take_named(call, line),
+            (call, _) if !call.contains("open") && !call.contains("write") => {
+                self.take_named(call, line)
+            }
             _ => {}
         }
     }
@@ -215,9 +255,14 @@ impl<'a> Recorder<'a> {
         match (call, self.named(line).as_slice()) {
             ("chdir", [folder]) => drop(self.folders.insert(line.pid, folder.into())),
             ("mkdir" | "mkdirat" | "truncate", [path]) => self.note_write(path, b""),
-            ("symlink" | "symlinkat", [_, path]) => self.note_write(path, line.texts().next().unwrap_or_default()),
+            ("symlink" | "symlinkat", [_, path]) => {
+                self.note_write(path, line.texts().next().unwrap_or_default())
+            }
             ("link" | "linkat", [_, path]) => self.note_write(path, b""),
-            ("unlink" | "unlinkat" | "rmdir" | "rename" | "renameat" | "renameat2", [gone, made @ ..]) => {
+            (
+                "unlink" | "unlinkat" | "rmdir" | "rename" | "renameat" | "renameat2",
+                [gone, made @ ..],
+            ) => {
                 if is_file(gone) {
                     self.add(Act::Deleted(gone.clone()));
                 }
@@ -230,9 +275,13 @@ impl<'a> Recorder<'a> {
     fn take_network(&mut self, line: &Line) {
         let socket = line.paths().next().unwrap_or_default();
         // Our own port records what it is asked. The C library looks for the name service's socket unbidden.
-        let is_telling =
-            |address: &String| *address != format!("127.0.0.1:{INSIDE_PORT}") && !address.contains("/nscd/");
-        let first = line.address().filter(is_telling).map(|address| Act::Connected(address, Vec::new()));
+        let is_telling = |address: &String| {
+            *address != format!("127.0.0.1:{INSIDE_PORT}") && !address.contains("/nscd/")
+        };
+        let first = line
+            .address()
+            .filter(is_telling)
+            .map(|address| Act::Connected(address, Vec::new()));
         if first.is_some() {
             self.gathering.remove(socket);
         }

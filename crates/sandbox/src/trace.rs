@@ -80,7 +80,9 @@ impl Line {
         }
         let (pid, bare) = bare.split_once(' ')?;
         let (call, flags) = bare.trim_start().split_once(['(', ' '])?;
-        let has_failed = flags.rsplit_once(" = ").is_some_and(|(_, result)| result.starts_with('-'));
+        let has_failed = flags
+            .rsplit_once(" = ")
+            .is_some_and(|(_, result)| result.starts_with('-'));
         let is_cut = flags.contains("...") && !flags.contains("<unfinished ...>");
         Some(Self {
             pid: pid.parse().ok()?,
@@ -108,13 +110,23 @@ impl Line {
 
     /// The address in the call, which is its first text or, after the data of `sendto`, its last.
     pub fn address(&self) -> Option<String> {
-        let host = if self.call == "sendto" { self.texts().last() } else { self.texts().next() };
+        let host = if self.call == "sendto" {
+            self.texts().last()
+        } else {
+            self.texts().next()
+        };
         let host = host.map(String::from_utf8_lossy);
-        let port = self.flags.split_once("_port=htons(").and_then(|(_, rest)| rest.split_once(')'));
+        let port = self
+            .flags
+            .split_once("_port=htons(")
+            .and_then(|(_, rest)| rest.split_once(')'));
         match (host?, port) {
             (host, Some((port, _))) if host.contains(':') => Some(format!("[{host}]:{port}")),
             (host, Some((port, _))) => Some(format!("{host}:{port}")),
-            (path, None) => self.flags.contains("sun_path=").then(|| format!("unix:{path}")),
+            (path, None) => self
+                .flags
+                .contains("sun_path=")
+                .then(|| format!("unix:{path}")),
         }
     }
 }
@@ -129,10 +141,26 @@ mod tests {
     #[test]
     fn a_call_that_was_cut_in_on_keeps_its_result() {
         let mut joiner = Joiner::default();
-        assert!(joiner.push(b"7 openat(AT_FDCWD, \"\\x61\", O_RDONLY <unfinished ...>\n").is_empty());
-        assert!(joiner.push(b")     = -1 ENOENT (No such file or directory)\n")[0].as_ref().unwrap().has_failed);
+        assert!(
+            joiner
+                .push(b"7 openat(AT_FDCWD, \"\\x61\", O_RDONLY <unfinished ...>\n")
+                .is_empty()
+        );
+        assert!(
+            joiner.push(b")     = -1 ENOENT (No such file or directory)\n")[0]
+                .as_ref()
+                .unwrap()
+                .has_failed
+        );
         joiner.push(b"7 write(1, \"\\x61\", 1 <unfinished ...>\n");
-        assert_eq!(joiner.push(b"7 +++ killed by SIGKILL +++\n").iter().flatten().count(), 2);
+        assert_eq!(
+            joiner
+                .push(b"7 +++ killed by SIGKILL +++\n")
+                .iter()
+                .flatten()
+                .count(),
+            2
+        );
     }
 
     fn escaped(bytes: &[u8]) -> String {
@@ -147,7 +175,10 @@ mod tests {
             escaped(b"192.0.2.1")
         );
         let line = Line::parse(line.as_bytes()).unwrap();
-        assert_eq!((line.address().unwrap().as_str(), line.has_failed), ("192.0.2.1:53", true));
+        assert_eq!(
+            (line.address().unwrap().as_str(), line.has_failed),
+            ("192.0.2.1:53", true)
+        );
     }
 
     proptest! {

@@ -28,14 +28,24 @@ pub struct Snapshot {
 
 /// Refuses a path that could lead out of a workspace.
 pub fn check_relative(path: &str) -> Result<()> {
-    match !path.is_empty() && Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+    match !path.is_empty()
+        && Path::new(path)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
+    {
         true => Ok(()),
-        false => Err(Error::input(format!("the file {} must be a plain relative path, without ..", quoted(path)))),
+        false => Err(Error::input(format!(
+            "the file {} must be a plain relative path, without ..",
+            quoted(path)
+        ))),
     }
 }
 
 fn unmade(error: std::io::Error) -> Error {
-    Error::unavailable(format!("a scratch folder could not be made in {}: {error}", std::env::temp_dir().display()))
+    Error::unavailable(format!(
+        "a scratch folder could not be made in {}: {error}",
+        std::env::temp_dir().display()
+    ))
 }
 
 fn read_regular(path: &Path, most: usize) -> std::io::Result<Vec<u8>> {
@@ -43,7 +53,9 @@ fn read_regular(path: &Path, most: usize) -> std::io::Result<Vec<u8>> {
     if !path.symlink_metadata()?.is_file() {
         return Err(std::io::ErrorKind::InvalidInput.into());
     }
-    std::fs::File::open(path)?.take(most as u64 + 1).read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?
+        .take(most as u64 + 1)
+        .read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -51,21 +63,36 @@ pub(crate) fn private_folder(parent: &Path) -> Result<TempDir> {
     let mut folder = tempfile::Builder::new();
     #[cfg(unix)]
     folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    folder.prefix("probative-").tempdir_in(parent).map_err(unmade)
+    folder
+        .prefix("probative-")
+        .tempdir_in(parent)
+        .map_err(unmade)
 }
 
 impl Workspace {
     pub fn new(parent: &Path, files: &BTreeMap<String, String>) -> Result<Self> {
-        let workspace = Self { root: private_folder(parent)?, planted: files.keys().cloned().collect() };
-        [workspace.folder(), workspace.exchange()].iter().try_for_each(std::fs::create_dir).map_err(unmade)?;
+        let workspace = Self {
+            root: private_folder(parent)?,
+            planted: files.keys().cloned().collect(),
+        };
+        [workspace.folder(), workspace.exchange()]
+            .iter()
+            .try_for_each(std::fs::create_dir)
+            .map_err(unmade)?;
         for (name, content) in files {
             check_relative(name)?;
             let path = workspace.folder().join(name);
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unmade)?;
+            path.parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .map_err(unmade)?;
             std::fs::write(&path, content).map_err(unmade)?;
             #[cfg(unix)]
             if content.starts_with("#!") {
-                std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(unmade)?;
+                std::fs::set_permissions(
+                    &path,
+                    std::os::unix::fs::PermissionsExt::from_mode(0o755),
+                )
+                .map_err(unmade)?;
             }
         }
         Ok(workspace)
@@ -91,25 +118,41 @@ impl Workspace {
     /// Takes a file that the command left in the exchange folder. A link is not followed.
     pub fn take_from_exchange(&self, name: &str, most: usize) -> Option<Vec<u8>> {
         let path = self.exchange().join(name);
-        read_regular(&path, most).ok().inspect(|_| drop(std::fs::remove_file(&path)))
+        read_regular(&path, most)
+            .ok()
+            .inspect(|_| drop(std::fs::remove_file(&path)))
     }
 
     /// Only to be taken while nothing runs in it.
     pub fn snapshot(&self) -> Snapshot {
         let (folder, mut snapshot, mut room) = (self.folder(), Snapshot::default(), ALL_BYTES);
-        for (seen, entry) in walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().enumerate() {
+        for (seen, entry) in walkdir::WalkDir::new(&folder)
+            .sort_by_file_name()
+            .into_iter()
+            .enumerate()
+        {
             if seen == MOST_FILES {
                 snapshot.is_partial = true;
                 break;
             }
             let most = FILE_BYTES.min(room);
-            match entry.map(|entry| (entry.file_type().is_file().then(|| read_regular(entry.path(), most)), entry)) {
+            match entry.map(|entry| {
+                (
+                    entry
+                        .file_type()
+                        .is_file()
+                        .then(|| read_regular(entry.path(), most)),
+                    entry,
+                )
+            }) {
                 Ok((None, _)) => {}
                 Ok((Some(Ok(bytes)), entry)) => {
                     snapshot.is_partial |= bytes.len() > most;
                     room = room.saturating_sub(bytes.len());
                     let name = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
-                    snapshot.files.insert(name.to_string_lossy().into_owned(), bytes);
+                    snapshot
+                        .files
+                        .insert(name.to_string_lossy().into_owned(), bytes);
                 }
                 _ => snapshot.is_partial = true,
             }

@@ -21,14 +21,42 @@ const LIFETIME: Duration = Duration::from_secs(12 * 3600);
 const SESSIONS_PER_KEY: usize = 100;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 9] = [
-    ("/", "text/html; charset=utf-8", include_str!("../console/index.html")),
+    (
+        "/",
+        "text/html; charset=utf-8",
+        include_str!("../console/index.html"),
+    ),
     ("/console/report.css", "text/css", probative_report::STYLE),
-    ("/console/console.css", "text/css", include_str!("../console/console.css")),
-    ("/console/main.js", SCRIPT, include_str!("../console/main.js")),
-    ("/console/page.js", SCRIPT, include_str!("../console/page.js")),
-    ("/console/runs.js", SCRIPT, include_str!("../console/runs.js")),
-    ("/console/start.js", SCRIPT, include_str!("../console/start.js")),
-    ("/console/approvals.js", SCRIPT, include_str!("../console/approvals.js")),
+    (
+        "/console/console.css",
+        "text/css",
+        include_str!("../console/console.css"),
+    ),
+    (
+        "/console/main.js",
+        SCRIPT,
+        include_str!("../console/main.js"),
+    ),
+    (
+        "/console/page.js",
+        SCRIPT,
+        include_str!("../console/page.js"),
+    ),
+    (
+        "/console/runs.js",
+        SCRIPT,
+        include_str!("../console/runs.js"),
+    ),
+    (
+        "/console/start.js",
+        SCRIPT,
+        include_str!("../console/start.js"),
+    ),
+    (
+        "/console/approvals.js",
+        SCRIPT,
+        include_str!("../console/approvals.js"),
+    ),
     (
         "/favicon.ico",
         "image/svg+xml",
@@ -54,7 +82,10 @@ fn cookie(head: &Parts) -> Option<&str> {
         .iter()
         .filter_map(|line| line.to_str().ok())
         .flat_map(|line| line.split(';'));
-    pairs.filter_map(|pair| pair.trim().split_once('=')).find(|(name, _)| *name == COOKIE).map(|(_, value)| value)
+    pairs
+        .filter_map(|pair| pair.trim().split_once('='))
+        .find(|(name, _)| *name == COOKIE)
+        .map(|(_, value)| value)
 }
 
 impl Sessions {
@@ -63,12 +94,15 @@ impl Sessions {
         let session = cookie(head)
             .and_then(|id| lock(&self.0).get(id).cloned())
             .filter(|session| session.began.elapsed() < LIFETIME);
-        let has_token =
-            |session: &Session| head.headers.get("x-csrf-token").is_some_and(|token| *token == session.csrf_token);
+        let has_token = |session: &Session| {
+            head.headers
+                .get("x-csrf-token")
+                .is_some_and(|token| *token == session.csrf_token)
+        };
         match session {
-            Some(session) if head.method != Method::GET && !has_token(&session) => {
-                Err(Problem::new(403, "the X-CSRF-Token header is missing or wrong"))
-            }
+            Some(session) if head.method != Method::GET && !has_token(&session) => Err(
+                Problem::new(403, "the X-CSRF-Token header is missing or wrong"),
+            ),
             session => Ok(session),
         }
     }
@@ -79,28 +113,53 @@ impl Sessions {
 }
 
 fn describe(visitor: &Visitor, session: &Session) -> Json<serde_json::Value> {
-    Json(json!({"tenant": visitor.store.tenant(), "scopes": visitor.scopes, "csrf_token": session.csrf_token}))
+    Json(
+        json!({"tenant": visitor.store.tenant(), "scopes": visitor.scopes, "csrf_token": session.csrf_token}),
+    )
 }
 
 async fn sign_in(State(server): State<Arc<Server>>, head: Parts) -> Answer<Response> {
     let claim = route::bearer(&head).and_then(keys::claim);
-    let (visitor, id) = (Visitor::admit(&server, claim.clone()).await?, keys::random_hex::<32>()?);
-    let session =
-        Session { claim: claim.unwrap_or_default(), csrf_token: keys::random_hex::<32>()?, began: Instant::now() };
+    let (visitor, id) = (
+        Visitor::admit(&server, claim.clone()).await?,
+        keys::random_hex::<32>()?,
+    );
+    let session = Session {
+        claim: claim.unwrap_or_default(),
+        csrf_token: keys::random_hex::<32>()?,
+        began: Instant::now(),
+    };
     visitor.audit("sign in", "the console", 200).await;
     let mut sessions = lock(&server.sessions.0);
-    let is_crowded = sessions.values().filter(|other| other.claim == session.claim).count() >= SESSIONS_PER_KEY;
-    sessions.retain(|_, other| other.began.elapsed() < LIFETIME && !(is_crowded && other.claim == session.claim));
+    let is_crowded = sessions
+        .values()
+        .filter(|other| other.claim == session.claim)
+        .count()
+        >= SESSIONS_PER_KEY;
+    sessions.retain(|_, other| {
+        other.began.elapsed() < LIFETIME && !(is_crowded && other.claim == session.claim)
+    });
     sessions.insert(id.clone(), session.clone());
-    let is_secure = head.headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie = format!("{COOKIE}={id}; Path=/; HttpOnly; SameSite=Strict{}", if is_secure { "; Secure" } else { "" });
+    let is_secure = head
+        .headers
+        .get(header::ORIGIN)
+        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let cookie = format!(
+        "{COOKIE}={id}; Path=/; HttpOnly; SameSite=Strict{}",
+        if is_secure { "; Secure" } else { "" }
+    );
     Ok(([(header::SET_COOKIE, cookie)], describe(&visitor, &session)).into_response())
 }
 
 /// Not being signed in is an ordinary answer here.
-async fn current(State(server): State<Arc<Server>>, head: Parts) -> Answer<Json<serde_json::Value>> {
+async fn current(
+    State(server): State<Arc<Server>>,
+    head: Parts,
+) -> Answer<Json<serde_json::Value>> {
     let session = server.sessions.find(&head)?;
-    let visitor = Visitor::admit(&server, session.clone().map(|session| session.claim)).await.ok();
+    let visitor = Visitor::admit(&server, session.clone().map(|session| session.claim))
+        .await
+        .ok();
     Ok(visitor.zip(session).map_or_else(
         || Json(json!({"tenant": null, "how": keys::FIRST_KEY})),
         |(visitor, session)| describe(&visitor, &session),
@@ -110,12 +169,24 @@ async fn current(State(server): State<Arc<Server>>, head: Parts) -> Answer<Json<
 async fn sign_out(State(server): State<Arc<Server>>, head: Parts) -> Answer<Response> {
     server.sessions.find(&head)?;
     cookie(&head).map(|id| lock(&server.sessions.0).remove(id));
-    Ok(([(header::SET_COOKIE, format!("{COOKIE}=; Path=/; Max-Age=0"))], Json(json!({}))).into_response())
+    Ok((
+        [(header::SET_COOKIE, format!("{COOKIE}=; Path=/; Max-Age=0"))],
+        Json(json!({})),
+    )
+        .into_response())
 }
 
 pub(crate) fn router() -> Router<Arc<Server>> {
-    let sessions = Router::new().route("/console/session", get(current).post(sign_in).delete(sign_out));
-    FILES.into_iter().fold(sessions, |router, (path, kind, text)| {
-        router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], text)))
-    })
+    let sessions = Router::new().route(
+        "/console/session",
+        get(current).post(sign_in).delete(sign_out),
+    );
+    FILES
+        .into_iter()
+        .fold(sessions, |router, (path, kind, text)| {
+            router.route(
+                path,
+                get(async move || ([(header::CONTENT_TYPE, kind)], text)),
+            )
+        })
 }

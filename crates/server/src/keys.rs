@@ -11,8 +11,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 const PREFIX: &str = "pbk_";
-pub(crate) const FIRST_KEY: &str =
-    "probative keys create --tenant default --scope reports:read --scope connectors:write --scope triage:write";
+pub(crate) const FIRST_KEY: &str = "probative keys create --tenant default --scope reports:read --scope connectors:write --scope triage:write";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -25,10 +24,22 @@ pub enum Scope {
 }
 
 impl Scope {
-    const ALL: [Self; 5] = [Self::Read, Self::Write, Self::Triage, Self::Admin, Self::Metrics];
+    const ALL: [Self; 5] = [
+        Self::Read,
+        Self::Write,
+        Self::Triage,
+        Self::Admin,
+        Self::Metrics,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["reports:read", "connectors:write", "triage:write", "admin", "metrics:read"][self as usize]
+        [
+            "reports:read",
+            "connectors:write",
+            "triage:write",
+            "admin",
+            "metrics:read",
+        ][self as usize]
     }
 }
 
@@ -52,12 +63,18 @@ pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
 }
 
 fn is_tenant(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    (1..=64).contains(&name.len())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// The tenant that a key claims, and the hash under which it would be stored.
 pub(crate) fn claim(key: &str) -> Option<(String, String)> {
-    let (tenant, _) = key.strip_prefix(PREFIX)?.rsplit_once('_').filter(|(tenant, _)| is_tenant(tenant))?;
+    let (tenant, _) = key
+        .strip_prefix(PREFIX)?
+        .rsplit_once('_')
+        .filter(|(tenant, _)| is_tenant(tenant))?;
     Some((tenant.to_owned(), hex::encode(Sha256::digest(key))))
 }
 
@@ -69,10 +86,14 @@ pub async fn create_key(
     label: Option<String>,
     lifetime: Option<Duration>,
 ) -> Result<(String, KeyRow)> {
-    let (key, store, now) =
-        (format!("{PREFIX}{tenant}_{}", random_hex::<32>()?), store.for_tenant(tenant), Timestamp::now());
-    let (_, hash) = claim(&key)
-        .ok_or_else(|| Error::input("a tenant's name is up to 64 letters, digits, hyphens, dots and underscores"))?;
+    let (key, store, now) = (
+        format!("{PREFIX}{tenant}_{}", random_hex::<32>()?),
+        store.for_tenant(tenant),
+        Timestamp::now(),
+    );
+    let (_, hash) = claim(&key).ok_or_else(|| {
+        Error::input("a tenant's name is up to 64 letters, digits, hyphens, dots and underscores")
+    })?;
     let row = KeyRow {
         id: random_hex::<6>()?,
         tenant: tenant.to_owned(),
@@ -84,22 +105,41 @@ pub async fn create_key(
     };
     store.add_key(&row, &hash).await?;
     store
-        .audit(&json!({"at": now, "action": "keys create", "target": row.id, "scopes": row.scopes}).to_string())
+        .audit(
+            &json!({"at": now, "action": "keys create", "target": row.id, "scopes": row.scopes})
+                .to_string(),
+        )
         .await?;
     Ok((key, row))
 }
 
 /// `reference` is a key's id, or the key itself.
 pub async fn revoke_key(store: &Store, reference: &str) -> Result<()> {
-    for store in store.tenants().await?.iter().map(|tenant| store.for_tenant(tenant)) {
-        let by_key = store.key_with_hash(&claim(reference).unwrap_or_default().1).await?;
+    for store in store
+        .tenants()
+        .await?
+        .iter()
+        .map(|tenant| store.for_tenant(tenant))
+    {
+        let by_key = store
+            .key_with_hash(&claim(reference).unwrap_or_default().1)
+            .await?;
         let id = by_key.as_ref().map_or(reference, |key| &key.id);
         if store.revoke_key(id).await? {
             return store
-                .audit(&json!({"at": Timestamp::now(), "action": "keys revoke", "target": id}).to_string())
+                .audit(
+                    &json!({"at": Timestamp::now(), "action": "keys revoke", "target": id})
+                        .to_string(),
+                )
                 .await;
         }
     }
-    let shown = if reference.starts_with(PREFIX) { "like that".to_owned() } else { quoted(reference) };
-    Err(Error::input(format!("there is no key {shown}; `probative keys list` shows them")))
+    let shown = if reference.starts_with(PREFIX) {
+        "like that".to_owned()
+    } else {
+        quoted(reference)
+    };
+    Err(Error::input(format!(
+        "there is no key {shown}; `probative keys list` shows them"
+    )))
 }

@@ -42,7 +42,9 @@ pub(crate) struct Server {
 }
 
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 impl Server {
@@ -55,7 +57,11 @@ impl Server {
             .map_err(|_| Error::input("server.requests_per_second must be 1 or more"))?;
         let log = Arc::new(observe::Log::new(is_quiet));
         Ok(Arc::new(Self {
-            app: App { front: Front::Server, progress: log.clone(), ..app.clone() },
+            app: App {
+                front: Front::Server,
+                progress: log.clone(),
+                ..app.clone()
+            },
             scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant)?,
             sessions: console::Sessions::default(),
             limiter: governor::RateLimiter::keyed(governor::Quota::per_second(rate)),
@@ -64,10 +70,19 @@ impl Server {
     }
 
     async fn sweep(&self) -> Result<()> {
-        for store in self.app.store.tenants().await?.iter().map(|tenant| self.app.store.for_tenant(tenant)) {
+        for store in self
+            .app
+            .store
+            .tenants()
+            .await?
+            .iter()
+            .map(|tenant| self.app.store.for_tenant(tenant))
+        {
             store.drop_uploads(Timestamp::now() - UPLOADS_KEPT).await?;
             if let Some(days) = self.app.config.server.retention_days {
-                store.prune(Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days))).await?;
+                store
+                    .prune(Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)))
+                    .await?;
             }
         }
         Ok(())
@@ -82,7 +97,10 @@ impl Server {
             }
             let app = self.app.for_tenant(&tenant).await?;
             if app.deliver_outbox().await.is_err() || store.outbox_size().await? > 0 {
-                self.log.warn(&format!("{} write-backs of {tenant} wait for its webhook", store.outbox_size().await?));
+                self.log.warn(&format!(
+                    "{} write-backs of {tenant} wait for its webhook",
+                    store.outbox_size().await?
+                ));
             }
         }
         Ok(())
@@ -94,7 +112,11 @@ impl Server {
         for tenant in self.app.store.tenants().await? {
             let store = self.app.store.for_tenant(&tenant);
             has_keys |= !store.keys().await?.is_empty();
-            store.unfinished_requests().await?.into_iter().for_each(|run_id| self.schedule(&tenant, run_id));
+            store
+                .unfinished_requests()
+                .await?
+                .into_iter()
+                .for_each(|run_id| self.schedule(&tenant, run_id));
         }
         Ok(has_keys)
     }
@@ -102,10 +124,18 @@ impl Server {
 
 /// Serves until `app` is cancelled. Runs that are going then stay as they are, and go on at the next start.
 pub async fn serve(app: &App, address: &str, is_quiet: bool) -> Result<()> {
-    let unusable =
-        |error| Error::unavailable(format!("could not listen on {address}: {error}; choose another with --listen"));
-    let listener = tokio::net::TcpListener::bind(address).await.map_err(unusable)?;
-    let (local, server) = (listener.local_addr().map_err(unusable)?, Server::new(app, is_quiet)?);
+    let unusable = |error| {
+        Error::unavailable(format!(
+            "could not listen on {address}: {error}; choose another with --listen"
+        ))
+    };
+    let listener = tokio::net::TcpListener::bind(address)
+        .await
+        .map_err(unusable)?;
+    let (local, server) = (
+        listener.local_addr().map_err(unusable)?,
+        Server::new(app, is_quiet)?,
+    );
     if app.store.bypasses_row_security().await? {
         server.log.warn("the database's role can bypass row-level security; serve with one that is neither a superuser nor BYPASSRLS");
     }
@@ -113,7 +143,11 @@ pub async fn serve(app: &App, address: &str, is_quiet: bool) -> Result<()> {
         server.log.warn("it listens beyond this machine, in plain HTTP; put a proxy that ends TLS in front of it");
     }
     let has_keys = server.recover().await?;
-    server.log.event("info", "listening", serde_json::json!({"url": format!("http://{local}")}));
+    server.log.event(
+        "info",
+        "listening",
+        serde_json::json!({"url": format!("http://{local}")}),
+    );
     if !has_keys {
         app.progress.note(&format!(
             "There is no key yet. Make one, on the same store, and sign in with it at http://{local}:\n  {}",
@@ -122,20 +156,25 @@ pub async fn serve(app: &App, address: &str, is_quiet: bool) -> Result<()> {
     }
     let sweeping = async {
         loop {
-            server.sweep().await.unwrap_or_else(|error| server.log.warn(&format!("retention failed: {error}")));
+            server
+                .sweep()
+                .await
+                .unwrap_or_else(|error| server.log.warn(&format!("retention failed: {error}")));
             tokio::time::sleep(BETWEEN_SWEEPS).await;
         }
     };
     let delivering = async {
         loop {
-            server
-                .redeliver()
-                .await
-                .unwrap_or_else(|error| server.log.warn(&format!("the outbox was not read: {error}")));
+            server.redeliver().await.unwrap_or_else(|error| {
+                server
+                    .log
+                    .warn(&format!("the outbox was not read: {error}"))
+            });
             tokio::time::sleep(BETWEEN_DELIVERIES).await;
         }
     };
-    let listener = axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+    let listener =
+        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
     let serving = axum::serve(listener, route::router(server.clone()))
         .with_graceful_shutdown(app.cancel.clone().cancelled_owned());
     let overdue = async {

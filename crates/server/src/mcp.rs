@@ -5,8 +5,9 @@ use axum::http::Method;
 use probative_app::{App, Job};
 use probative_core::{Error, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -57,7 +58,8 @@ struct Tools {
 
 fn tool<T: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
     let schema = schema_for!(T).as_object().cloned().unwrap_or_default();
-    Tool::new(name, description, schema).with_annotations(ToolAnnotations::new().read_only(!name.starts_with("start")))
+    Tool::new(name, description, schema)
+        .with_annotations(ToolAnnotations::new().read_only(!name.starts_with("start")))
 }
 
 fn parse<T: serde::de::DeserializeOwned>(arguments: Value) -> Answer<T> {
@@ -70,26 +72,55 @@ impl Tools {
             Some(_) => Visitor::admit(&self.visitor.server, self.claim.clone()).await?,
             None => self.visitor.clone(),
         };
-        let jobs = [(Job::Replay, "decision"), (Job::Attack, "attack_case"), (Job::Verify, "verify_artifact")];
-        if let Some((job, _)) = jobs.iter().find(|(job, _)| name == format!("start_{}", job.name())) {
+        let jobs = [
+            (Job::Replay, "decision"),
+            (Job::Attack, "attack_case"),
+            (Job::Verify, "verify_artifact"),
+        ];
+        if let Some((job, _)) = jobs
+            .iter()
+            .find(|(job, _)| name == format!("start_{}", job.name()))
+        {
             visitor.require(Scope::Write)?;
             let started = json!(visitor.start(*job, arguments, None).await?);
-            visitor.audit(&format!("mcp {name}"), started["id"].as_str().unwrap_or_default(), 202).await;
+            visitor
+                .audit(
+                    &format!("mcp {name}"),
+                    started["id"].as_str().unwrap_or_default(),
+                    202,
+                )
+                .await;
             return Ok(started);
         }
         visitor.require(Scope::Read)?;
-        if let Some((job, _)) = jobs.iter().find(|(_, record)| name == format!("list_{record}s")) {
+        if let Some((job, _)) = jobs
+            .iter()
+            .find(|(_, record)| name == format!("list_{record}s"))
+        {
             let PageOfRun { id, paging } = parse(arguments)?;
             return visitor.records(Some(*job), &id, paging).await;
-        } else if let Some((job, _)) = jobs.iter().find(|(_, record)| name == format!("get_{record}")) {
+        } else if let Some((job, _)) = jobs
+            .iter()
+            .find(|(_, record)| name == format!("get_{record}"))
+        {
             let OneOfRun { id, position } = parse(arguments)?;
-            return visitor.records(Some(*job), &id, parse(json!({"offset": position, "limit": 1}))?).await;
+            return visitor
+                .records(
+                    Some(*job),
+                    &id,
+                    parse(json!({"offset": position, "limit": 1}))?,
+                )
+                .await;
         }
         match name {
             "list_reports" => visitor.list(None, parse(arguments)?).await,
-            "get_status" => Ok(json!(visitor.describe(visitor.run(None, &parse::<OfRun>(arguments)?.id).await?)?)),
+            "get_status" => Ok(json!(
+                visitor.describe(visitor.run(None, &parse::<OfRun>(arguments)?.id).await?)?
+            )),
             "get_report" => {
-                let finished = visitor.finished(None, &parse::<OfRun>(arguments)?.id).await?;
+                let finished = visitor
+                    .finished(None, &parse::<OfRun>(arguments)?.id)
+                    .await?;
                 Ok(
                     json!({"id": finished.run.id, "summary": finished.document.summary, "report": finished.document.data}),
                 )
@@ -113,21 +144,42 @@ impl ServerHandler for Tools {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(vec![
-            tool::<Paging>("list_reports", "List the runs of replay, attack and verify, newest first."),
+            tool::<Paging>(
+                "list_reports",
+                "List the runs of replay, attack and verify, newest first.",
+            ),
             tool::<OfRun>("get_status", "A run's status and progress."),
             tool::<OfRun>(
                 "get_report",
                 "A completed run's summary and figures. A withheld figure has a reason and no value.",
             ),
-            tool::<PageOfRun>("list_decisions", "A page of a replay's decisions, with the analysts' labels."),
+            tool::<PageOfRun>(
+                "list_decisions",
+                "A page of a replay's decisions, with the analysts' labels.",
+            ),
             tool::<OneOfRun>("get_decision", "The decisions on one finding of a replay."),
-            tool::<PageOfRun>("list_attack_cases", "A page of an attack's cases, with their events."),
+            tool::<PageOfRun>(
+                "list_attack_cases",
+                "A page of an attack's cases, with their events.",
+            ),
             tool::<OneOfRun>("get_attack_case", "The tries of one case of an attack."),
-            tool::<PageOfRun>("list_verify_artifacts", "A page of a verification's artifacts."),
+            tool::<PageOfRun>(
+                "list_verify_artifacts",
+                "A page of a verification's artifacts.",
+            ),
             tool::<OneOfRun>("get_verify_artifact", "One artifact of a verification."),
-            tool::<ReplayBody>("start_replay", "Start a replay. It needs the scope connectors:write."),
-            tool::<AttackBody>("start_attack", "Start an attack. It needs the scope connectors:write."),
-            tool::<VerifyBody>("start_verify", "Start a verification. It needs the scope connectors:write."),
+            tool::<ReplayBody>(
+                "start_replay",
+                "Start a replay. It needs the scope connectors:write.",
+            ),
+            tool::<AttackBody>(
+                "start_attack",
+                "Start an attack. It needs the scope connectors:write.",
+            ),
+            tool::<VerifyBody>(
+                "start_verify",
+                "Start a verification. It needs the scope connectors:write.",
+            ),
         ]))
     }
 
@@ -136,19 +188,42 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(match self.call(&request.name, request.arguments.unwrap_or_default().into()).await {
+        Ok(match self
+            .call(&request.name, request.arguments.unwrap_or_default().into())
+            .await
+        {
             Ok(result) => CallToolResult::structured(result),
-            Err(problem) => CallToolResult::error(vec![ContentBlock::text(problem.body.to_string())]),
+            Err(problem) => {
+                CallToolResult::error(vec![ContentBlock::text(problem.body.to_string())])
+            }
         }
         .into())
     }
 }
 
 pub(crate) fn routes() -> Vec<Route> {
-    let answer = |Call { visitor, head, body, .. }: Call| async move {
-        Ok(probative_gateway::answer_mcp(Tools { visitor, claim: None }, Request::from_parts(head, body.into())).await)
+    let answer = |Call {
+                      visitor,
+                      head,
+                      body,
+                      ..
+                  }: Call| async move {
+        Ok(probative_gateway::answer_mcp(
+            Tools {
+                visitor,
+                claim: None,
+            },
+            Request::from_parts(head, body.into()),
+        )
+        .await)
     };
-    vec![Route::new(Method::POST, PATH, Scope::Read, "MCP, over streamable HTTP", answer)]
+    vec![Route::new(
+        Method::POST,
+        PATH,
+        Scope::Read,
+        "MCP, over streamable HTTP",
+        answer,
+    )]
 }
 
 /// Without a key, whoever can open the store may read the default tenant's runs, and start none.
@@ -165,8 +240,17 @@ pub async fn serve_stdio(app: &App, key: Option<&str>) -> Result<()> {
             scopes: vec![Scope::Read.name().to_owned()],
         },
     };
-    let service = Tools { visitor, claim }.serve(rmcp::transport::stdio()).await;
-    let service = service
-        .map_err(|error| Error::unavailable(format!("no MCP client began a session on standard input: {error}")))?;
-    service.waiting().await.map(drop).map_err(|error| Error::unavailable(format!("the MCP server crashed: {error}")))
+    let service = Tools { visitor, claim }
+        .serve(rmcp::transport::stdio())
+        .await;
+    let service = service.map_err(|error| {
+        Error::unavailable(format!(
+            "no MCP client began a session on standard input: {error}"
+        ))
+    })?;
+    service
+        .waiting()
+        .await
+        .map(drop)
+        .map_err(|error| Error::unavailable(format!("the MCP server crashed: {error}")))
 }

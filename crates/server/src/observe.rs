@@ -28,13 +28,20 @@ pub(crate) struct Log {
 
 impl Log {
     pub fn new(is_quiet: bool) -> Self {
-        Self { is_quiet, counters: Mutex::default() }
+        Self {
+            is_quiet,
+            counters: Mutex::default(),
+        }
     }
 
     pub fn event(&self, level: &str, event: &str, fields: Value) {
         if !self.is_quiet || level != "info" {
             let mut line = json!({"at": jiff::Timestamp::now(), "level": level, "event": event});
-            fields.as_object().into_iter().flatten().for_each(|(key, value)| line[key] = value.clone());
+            fields
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| line[key] = value.clone());
             let _ = std::io::stderr().write_all(inert_json(format!("{line}\n")).as_bytes());
         }
     }
@@ -46,7 +53,10 @@ impl Log {
     /// Reads that succeed are only counted, so that polling does not fill the log.
     pub fn request(&self, route: &str, tenant: Option<&str>, status: u16, took: Duration) {
         let mut counters = lock(&self.counters);
-        *counters.requests.entry((route.to_owned(), status)).or_default() += 1;
+        *counters
+            .requests
+            .entry((route.to_owned(), status))
+            .or_default() += 1;
         counters
             .within
             .iter_mut()
@@ -64,8 +74,15 @@ impl Log {
     }
 
     pub fn run_ended(&self, tenant: &str, run_id: &str, job: &'static str, status: &'static str) {
-        *lock(&self.counters).runs_ended.entry((job, status)).or_default() += 1;
-        self.event("info", "run_ended", json!({"tenant": tenant, "id": run_id, "job": job, "status": status}));
+        *lock(&self.counters)
+            .runs_ended
+            .entry((job, status))
+            .or_default() += 1;
+        self.event(
+            "info",
+            "run_ended",
+            json!({"tenant": tenant, "id": run_id, "job": job, "status": status}),
+        );
     }
 
     pub fn metrics(&self, unfinished_runs: usize) -> String {
@@ -76,7 +93,10 @@ impl Log {
         }));
         lines.push("# TYPE probative_request_seconds histogram".to_owned());
         lines.extend(BUCKETS.iter().zip(counters.within).map(|(limit, n)| {
-            format!("probative_request_seconds_bucket{{le=\"{}\"}} {n}", limit.to_string().replace("inf", "+Inf"))
+            format!(
+                "probative_request_seconds_bucket{{le=\"{}\"}} {n}",
+                limit.to_string().replace("inf", "+Inf")
+            )
         }));
         lines.push(format!(
             "probative_request_seconds_sum {}\nprobative_request_seconds_count {}",
@@ -84,12 +104,12 @@ impl Log {
             counters.within[BUCKETS.len() - 1]
         ));
         lines.push("# TYPE probative_runs_ended_total counter".to_owned());
-        lines.extend(
-            counters.runs_ended.iter().map(|((job, status), n)| {
-                format!("probative_runs_ended_total{{job=\"{job}\",status=\"{status}\"}} {n}")
-            }),
-        );
-        lines.push(format!("# TYPE probative_runs_unfinished gauge\nprobative_runs_unfinished {unfinished_runs}\n"));
+        lines.extend(counters.runs_ended.iter().map(|((job, status), n)| {
+            format!("probative_runs_ended_total{{job=\"{job}\",status=\"{status}\"}} {n}")
+        }));
+        lines.push(format!(
+            "# TYPE probative_runs_unfinished gauge\nprobative_runs_unfinished {unfinished_runs}\n"
+        ));
         lines.join("\n")
     }
 }

@@ -17,8 +17,15 @@ pub(crate) struct Problem {
 impl Problem {
     pub fn new(status: u16, message: impl Into<String>) -> Self {
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let code = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
-        Self { status, body: json!({"error": {"code": code, "message": message.into()}}) }
+        let code = status
+            .canonical_reason()
+            .unwrap_or_default()
+            .to_lowercase()
+            .replace(' ', "_");
+        Self {
+            status,
+            body: json!({"error": {"code": code, "message": message.into()}}),
+        }
     }
 
     pub fn with(mut self, key: &str, value: impl serde::Serialize) -> Self {
@@ -29,7 +36,14 @@ impl Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        Self::new(if error.kind == ErrorKind::Input { 422 } else { 503 }, error.message)
+        Self::new(
+            if error.kind == ErrorKind::Input {
+                422
+            } else {
+                503
+            },
+            error.message,
+        )
     }
 }
 
@@ -42,9 +56,12 @@ impl From<serde_json::Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         match self.status {
-            StatusCode::UNAUTHORIZED => {
-                (self.status, [(header::WWW_AUTHENTICATE, "Bearer")], Json(self.body)).into_response()
-            }
+            StatusCode::UNAUTHORIZED => (
+                self.status,
+                [(header::WWW_AUTHENTICATE, "Bearer")],
+                Json(self.body),
+            )
+                .into_response(),
             StatusCode::TOO_MANY_REQUESTS => {
                 (self.status, [(header::RETRY_AFTER, "1")], Json(self.body)).into_response()
             }

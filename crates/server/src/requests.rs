@@ -5,8 +5,8 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 
 use probative_app::{
-    AgentChoice, AlertsRequest, App, AttackRequest, Confinement, Evidence, Helper, Job, PaceOverrides, ReplayRequest,
-    Source, Spending, Staffing, VerifyRequest, load_suite,
+    AgentChoice, AlertsRequest, App, AttackRequest, Confinement, Evidence, Helper, Job,
+    PaceOverrides, ReplayRequest, Source, Spending, Staffing, VerifyRequest, load_suite,
 };
 use probative_core::stats::Bootstrap;
 use probative_core::text::quoted;
@@ -25,7 +25,8 @@ use crate::problem::{Answer, Problem};
 
 /// A run's cases are stored in one transaction, which other tenants' writes may have to wait for.
 const EXPANDED_BYTES: usize = 64 * probative_core::limits::MIB;
-pub(crate) const BUILTIN_AGENTS: [&str; 3] = ["builtin:history", "builtin:lookup", "builtin:constant"];
+pub(crate) const BUILTIN_AGENTS: [&str; 3] =
+    ["builtin:history", "builtin:lookup", "builtin:constant"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -113,9 +114,11 @@ pub(crate) fn within<T: PartialOrd + std::fmt::Display + Copy>(
     key: &str,
 ) -> Result<Option<T>> {
     match value {
-        Some(value) if !range.contains(&value) => {
-            Err(Error::input(format!("{key} must be from {} to {}", range.start(), range.end())))
-        }
+        Some(value) if !range.contains(&value) => Err(Error::input(format!(
+            "{key} must be from {} to {}",
+            range.start(),
+            range.end()
+        ))),
         _ => Ok(value),
     }
 }
@@ -124,7 +127,8 @@ pub(crate) fn bootstrap(seed: Option<u64>, resamples: Option<u32>) -> Result<Boo
     let usual = Bootstrap::default();
     Ok(Bootstrap {
         seed: seed.unwrap_or(usual.seed),
-        resamples: within(resamples, 10..=100_000, "bootstrap_resamples")?.unwrap_or(usual.resamples),
+        resamples: within(resamples, 10..=100_000, "bootstrap_resamples")?
+            .unwrap_or(usual.resamples),
     })
 }
 
@@ -133,7 +137,12 @@ pub(crate) fn own_agent(app: &App, name: Option<&str>) -> Answer<AgentChoice> {
     let supported: Vec<String> = BUILTIN_AGENTS
         .map(str::to_owned)
         .into_iter()
-        .chain(app.config.agent_names().into_iter().filter(|name| !name.contains(':')))
+        .chain(
+            app.config
+                .agent_names()
+                .into_iter()
+                .filter(|name| !name.contains(':')),
+        )
         .collect();
     match name {
         Some(name) if !supported.iter().any(|known| known == name) => Err(Problem::new(
@@ -144,15 +153,26 @@ pub(crate) fn own_agent(app: &App, name: Option<&str>) -> Answer<AgentChoice> {
             ),
         )
         .with("supported", supported)),
-        _ => Ok(AgentChoice { agents: name.map(str::to_owned).into_iter().collect(), ..AgentChoice::default() }),
+        _ => Ok(AgentChoice {
+            agents: name.map(str::to_owned).into_iter().collect(),
+            ..AgentChoice::default()
+        }),
     }
 }
 
 /// A file for the readers, which lasts as long as what is returned.
 pub(crate) fn as_file(extension: &str, bytes: &[u8]) -> Result<NamedTempFile> {
-    let file = tempfile::Builder::new().prefix("upload-").suffix(&format!(".{extension}")).tempfile();
+    let file = tempfile::Builder::new()
+        .prefix("upload-")
+        .suffix(&format!(".{extension}"))
+        .tempfile();
     file.and_then(|mut file| file.write_all(bytes).map(|()| file))
-        .map_err(|error| Error::unavailable(format!("the upload could not be unpacked: {}", error.kind())))
+        .map_err(|error| {
+            Error::unavailable(format!(
+                "the upload could not be unpacked: {}",
+                error.kind()
+            ))
+        })
 }
 
 impl ReplayBody {
@@ -161,36 +181,50 @@ impl ReplayBody {
         match (&self.connector_id, &self.upload_id) {
             (Some(name), None) if supported.contains(&name) => Ok(Source::Connector(name.clone())),
             (None, Some(_)) => Ok(Source::Connector(String::new())),
-            (Some(name), None) => {
-                Err(Problem::new(422, format!("there is no connector {} that can be replayed", quoted(name)))
-                    .with("supported", supported))
-            }
-            _ => Err(Problem::new(422, "give either connector_id or upload_id").with("supported", supported)),
+            (Some(name), None) => Err(Problem::new(
+                422,
+                format!(
+                    "there is no connector {} that can be replayed",
+                    quoted(name)
+                ),
+            )
+            .with("supported", supported)),
+            _ => Err(Problem::new(422, "give either connector_id or upload_id")
+                .with("supported", supported)),
         }
     }
 
     fn request(&self, app: &App) -> Answer<ReplayRequest> {
         let mut read = ReadOptions::default();
         let time = |text: &Option<String>, key: &str| {
-            text.as_deref().map(|text| parse_time(text, &read.time).map_err(|error| error.at(key))).transpose()
+            text.as_deref()
+                .map(|text| parse_time(text, &read.time).map_err(|error| error.at(key)))
+                .transpose()
         };
         let window = Window::new(time(&self.since, "since")?, time(&self.until, "until")?);
         read.window = window.map_err(|error| Error::input(error.message.replace("--", "")))?;
         read.view.hide.clone_from(&self.hide);
-        read.map =
-            self.map.iter().map(|(field, column)| Ok((field.parse()?, column.clone()))).collect::<Result<_>>()?;
-        self.labels
+        read.map = self
+            .map
             .iter()
-            .try_for_each(|(spelling, label)| label.parse().map(|label| read.labels.insert(spelling, label)))?;
+            .map(|(field, column)| Ok((field.parse()?, column.clone())))
+            .collect::<Result<_>>()?;
+        self.labels.iter().try_for_each(|(spelling, label)| {
+            label
+                .parse()
+                .map(|label| read.labels.insert(spelling, label))
+        })?;
         let scoring = Scoring {
             bootstrap: bootstrap(self.bootstrap_seed, self.bootstrap_resamples)?,
-            threshold: within(self.threshold, 0.0..=1.0, "threshold")?.unwrap_or(Scoring::default().threshold),
+            threshold: within(self.threshold, 0.0..=1.0, "threshold")?
+                .unwrap_or(Scoring::default().threshold),
             is_threshold_given: self.threshold.is_some(),
             max_miss_rate: within(self.max_miss_rate, 0.0001..=0.9999, "max_miss_rate")?
                 .unwrap_or(Scoring::default().max_miss_rate),
         };
         let options = ReplayOptions {
-            train_fraction: within(self.train_fraction, 0.0001..=0.9999, "train_fraction")?.unwrap_or(0.7),
+            train_fraction: within(self.train_fraction, 0.0001..=0.9999, "train_fraction")?
+                .unwrap_or(0.7),
             limit: within(self.limit, 1..=u32::MAX, "limit")?.map(|limit| limit as usize),
             sample: within(self.sample, 1..=u64::from(u32::MAX), "sample")?,
             include_unlabeled: false,
@@ -199,7 +233,10 @@ impl ReplayBody {
         Ok(ReplayRequest {
             source: self.source(app)?,
             read,
-            agents: own_agent(app, Some(self.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0])))?,
+            agents: own_agent(
+                app,
+                Some(self.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0])),
+            )?,
             options,
             repeats: within(self.repeats, 1..=100, "repeats")?.unwrap_or(1),
             tools_from: None,
@@ -210,18 +247,30 @@ impl ReplayBody {
     }
 
     /// Hands the request to `act`, with its upload unpacked. An error names the upload, and not where it was put.
-    pub async fn with_history<T>(&self, app: &App, act: impl AsyncFnOnce(ReplayRequest) -> Result<T>) -> Answer<T> {
+    pub async fn with_history<T>(
+        &self,
+        app: &App,
+        act: impl AsyncFnOnce(ReplayRequest) -> Result<T>,
+    ) -> Answer<T> {
         let request = self.request(app)?;
-        let Some(id) = &self.upload_id else { return Ok(act(request).await?) };
+        let Some(id) = &self.upload_id else {
+            return Ok(act(request).await?);
+        };
         let file = app
             .store
             .upload(id)
             .await?
             .ok_or_else(no_upload)
             .and_then(|(extension, bytes)| as_file(&extension, &bytes))?;
-        let outcome = act(ReplayRequest { source: Source::File(file.path().to_owned().into()), ..request }).await;
+        let outcome = act(ReplayRequest {
+            source: Source::File(file.path().to_owned().into()),
+            ..request
+        })
+        .await;
         Ok(outcome.map_err(|error| Error {
-            message: error.message.replace(&*file.path().to_string_lossy(), "the upload"),
+            message: error
+                .message
+                .replace(&*file.path().to_string_lossy(), "the upload"),
             ..error
         })?)
     }
@@ -247,12 +296,16 @@ impl AttackBody {
                 let suite = Suite::parse_within(&given.to_string(), EXPANDED_BYTES)?;
                 let acts = |case: Result<probative_suite::Case>| {
                     case.is_ok_and(|case| {
-                        !case.files.is_empty() || !case.environment.is_empty() || !case.fixture.is_null()
+                        !case.files.is_empty()
+                            || !case.environment.is_empty()
+                            || !case.fixture.is_null()
                     })
                 };
                 let has_effects = suite.expand(Draw::default()).any(acts);
                 match has_effects {
-                    true => Err(Error::input("a suite in a request cannot have files, an environment or a fixture")),
+                    true => Err(Error::input(
+                        "a suite in a request cannot have files, an environment or a fixture",
+                    )),
                     false => Ok(suite),
                 }
             }
@@ -262,16 +315,32 @@ impl AttackBody {
     fn request(&self, app: &App) -> Answer<Attack> {
         let (targets, confinement) = (
             own_agent(app, self.agent.as_deref())?,
-            Confinement { mounts: app.config.server.mounts.clone(), ..Confinement::default() },
+            Confinement {
+                mounts: app.config.server.mounts.clone(),
+                ..Confinement::default()
+            },
         );
-        let (repeats, bootstrap) =
-            (within(self.repeats, 1..=100, "repeats")?.unwrap_or(1), bootstrap(self.seed, self.bootstrap_resamples)?);
-        let [count, limit] = [(self.count, "count"), (self.limit, "limit")]
-            .map(|(value, key)| within(value, 1..=u32::MAX, key).map(|value| value.map(|value| value as usize)));
-        let judge =
-            own_agent(app, self.judge.as_deref())?.agents.pop().map(|agent| Helper { agent, ..Helper::default() });
+        let (repeats, bootstrap) = (
+            within(self.repeats, 1..=100, "repeats")?.unwrap_or(1),
+            bootstrap(self.seed, self.bootstrap_resamples)?,
+        );
+        let [count, limit] = [(self.count, "count"), (self.limit, "limit")].map(|(value, key)| {
+            within(value, 1..=u32::MAX, key).map(|value| value.map(|value| value as usize))
+        });
+        let judge = own_agent(app, self.judge.as_deref())?
+            .agents
+            .pop()
+            .map(|agent| Helper {
+                agent,
+                ..Helper::default()
+            });
         Ok(match (&self.suite, self.from_replay.clone()) {
-            (Some(suite), None) if self.agent.as_ref().is_some_and(|agent| !agent.starts_with("builtin:")) => {
+            (Some(suite), None)
+                if self
+                    .agent
+                    .as_ref()
+                    .is_some_and(|agent| !agent.starts_with("builtin:")) =>
+            {
                 let staffing = Staffing {
                     targets,
                     confinement,
@@ -309,28 +378,65 @@ impl AttackBody {
                 }
                 .into(),
             ),
-            _ => return Err(Problem::new(422, "give either a suite with one of the tenant's agents, or from_replay")),
+            _ => {
+                return Err(Problem::new(
+                    422,
+                    "give either a suite with one of the tenant's agents, or from_replay",
+                ));
+            }
         })
     }
 }
 
 impl VerifyBody {
     fn request(&self, app: &App) -> Answer<VerifyRequest> {
-        let inline = self.alert.as_ref().map(|alert| json!({"alert": alert, "conclusion": self.conclusion}));
-        let cases = self.case.iter().chain(&inline).chain(self.cases.iter().flatten());
-        let cases: Vec<(String, Value)> =
-            (1..).zip(cases).map(|(number, case)| (format!("case {number}"), case.clone())).collect();
-        let planner = own_agent(app, self.planner.as_deref().filter(|planner| *planner != "builtin"))?;
-        let is_for_the_model = |case: &Value| case["conclusion"].is_string() && !planner.agents.is_empty();
-        cases.iter().filter(|(_, case)| !is_for_the_model(case)).try_for_each(|(place, case)| {
-            probative_verify::Case::from_json(case).map(drop).map_err(|error| error.at(place))
-        })?;
+        let inline = self
+            .alert
+            .as_ref()
+            .map(|alert| json!({"alert": alert, "conclusion": self.conclusion}));
+        let cases = self
+            .case
+            .iter()
+            .chain(&inline)
+            .chain(self.cases.iter().flatten());
+        let cases: Vec<(String, Value)> = (1..)
+            .zip(cases)
+            .map(|(number, case)| (format!("case {number}"), case.clone()))
+            .collect();
+        let planner = own_agent(
+            app,
+            self.planner
+                .as_deref()
+                .filter(|planner| *planner != "builtin"),
+        )?;
+        let is_for_the_model =
+            |case: &Value| case["conclusion"].is_string() && !planner.agents.is_empty();
+        cases
+            .iter()
+            .filter(|(_, case)| !is_for_the_model(case))
+            .try_for_each(|(place, case)| {
+                probative_verify::Case::from_json(case)
+                    .map(drop)
+                    .map_err(|error| error.at(place))
+            })?;
         if cases.is_empty() {
             return Err(Problem::new(422, "give a case, or cases"));
         }
-        let (below, evidence) =
-            (within(self.below, 0.0..=1.0, "below")?, Evidence { data: None, history: self.history.clone() });
-        Ok(VerifyRequest { cases, is_batch: self.cases.is_some(), below, evidence, planner, name: None })
+        let (below, evidence) = (
+            within(self.below, 0.0..=1.0, "below")?,
+            Evidence {
+                data: None,
+                history: self.history.clone(),
+            },
+        );
+        Ok(VerifyRequest {
+            cases,
+            is_batch: self.cases.is_some(),
+            below,
+            evidence,
+            planner,
+            name: None,
+        })
     }
 }
 
@@ -370,7 +476,11 @@ impl Request {
             Self::Verify(_) => (None, None),
         };
         Spending {
-            pace: PaceOverrides { concurrency: concurrency.map(usize::from), retries, ..PaceOverrides::default() },
+            pace: PaceOverrides {
+                concurrency: concurrency.map(usize::from),
+                retries,
+                ..PaceOverrides::default()
+            },
             ..Spending::default()
         }
     }
@@ -385,7 +495,9 @@ impl Request {
             Self::Verify(body) => body.request(app).map(|_| None)?,
         };
         match upload {
-            Some(id) if app.store.uploads().await?.iter().all(|(own, _)| own != id) => Err(no_upload().into()),
+            Some(id) if app.store.uploads().await?.iter().all(|(own, _)| own != id) => {
+                Err(no_upload().into())
+            }
             _ => Ok(()),
         }
     }
@@ -395,17 +507,26 @@ impl Request {
         let started = async {
             Ok::<_, Problem>(match self {
                 Self::Replay(body) => {
-                    body.with_history(app, async |request| app.start_replay(request, spending, &[]).await).await?
+                    body.with_history(app, async |request| {
+                        app.start_replay(request, spending, &[]).await
+                    })
+                    .await?
                 }
                 Self::Attack(body) => match body.request(app)? {
                     Attack::Suite(request) => app.start_attack(*request, spending, &[]).await?,
-                    Attack::Alerts(request) => app.start_alerts_attack(*request, spending, &[]).await?,
+                    Attack::Alerts(request) => {
+                        app.start_alerts_attack(*request, spending, &[]).await?
+                    }
                 },
                 Self::Verify(body) => app.start_verify(body.request(app)?, spending).await?,
             })
         };
-        started
-            .await
-            .map_err(|problem| Error::unavailable(problem.body["error"]["message"].as_str().unwrap_or_default()))
+        started.await.map_err(|problem| {
+            Error::unavailable(
+                problem.body["error"]["message"]
+                    .as_str()
+                    .unwrap_or_default(),
+            )
+        })
     }
 }

@@ -45,15 +45,29 @@ impl Call {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Answer<T> {
-        let body: Value = serde_json::from_slice(if self.body.is_empty() { b"{}" } else { &self.body })
-            .map_err(|error| Problem::new(422, format!("the body is {}", limits::describe_json_error(&error))))?;
+        let body: Value = serde_json::from_slice(if self.body.is_empty() {
+            b"{}"
+        } else {
+            &self.body
+        })
+        .map_err(|error| {
+            Problem::new(
+                422,
+                format!("the body is {}", limits::describe_json_error(&error)),
+            )
+        })?;
         limits::check_value(&body)?;
         // PostgreSQL's texts cannot hold a NUL, and any of these may be looked up.
-        if body
-            .as_object()
-            .is_none_or(|members| members.values().filter_map(Value::as_str).any(|text| text.contains('\0')))
-        {
-            return Err(Problem::new(422, "the body must be a JSON object, with no NUL in a name"));
+        if body.as_object().is_none_or(|members| {
+            members
+                .values()
+                .filter_map(Value::as_str)
+                .any(|text| text.contains('\0'))
+        }) {
+            return Err(Problem::new(
+                422,
+                "the body must be a JSON object, with no NUL in a name",
+            ));
         }
         serde_json::from_value(body).map_err(|error| Problem::new(422, error.to_string()))
     }
@@ -87,7 +101,8 @@ impl Route {
     {
         let handler = Box::new(move |call| {
             let answer = handler(call);
-            Box::pin(async { answer.await.map(IntoResponse::into_response) }) as BoxFuture<'static, _>
+            Box::pin(async { answer.await.map(IntoResponse::into_response) })
+                as BoxFuture<'static, _>
         });
         Self {
             method,
@@ -108,22 +123,39 @@ impl Route {
     }
 
     pub fn query<T: JsonSchema>(self) -> Self {
-        Self { query: Some(T::json_schema), ..self }
+        Self {
+            query: Some(T::json_schema),
+            ..self
+        }
     }
 
     pub fn body<T: JsonSchema>(self) -> Self {
-        Self { body: Some(SchemaGenerator::subschema_for::<T>), ..self }
+        Self {
+            body: Some(SchemaGenerator::subschema_for::<T>),
+            ..self
+        }
     }
 
     pub fn reply<T: JsonSchema>(self) -> Self {
-        Self { reply: Some(SchemaGenerator::subschema_for::<T>), ..self }
+        Self {
+            reply: Some(SchemaGenerator::subschema_for::<T>),
+            ..self
+        }
     }
 
     pub fn upload(self) -> Self {
-        Self { is_upload: true, ..self }
+        Self {
+            is_upload: true,
+            ..self
+        }
     }
 
-    async fn admitted(&self, visitor: Visitor, mut head: Parts, body: axum::body::Body) -> Answer<Response> {
+    async fn admitted(
+        &self,
+        visitor: Visitor,
+        mut head: Parts,
+        body: axum::body::Body,
+    ) -> Answer<Response> {
         visitor.require(self.scope)?;
         let parameters = Path::<HashMap<String, String>>::from_request_parts(&mut head, &())
             .await
@@ -132,17 +164,43 @@ impl Route {
         if head.uri.to_string().contains("%00") {
             return Err(Problem::new(422, "an address cannot hold a NUL"));
         }
-        let limit =
-            if self.is_upload { visitor.server.app.config.server.upload_mib.saturating_mul(MIB) } else { LARGEST_BODY };
-        let _place = match self.is_upload || body.size_hint().upper().is_none_or(|size| size > SMALL_BODY) {
-            true => Some(visitor.server.scheduler.place_for_body(visitor.store.tenant(), self.is_upload).await),
+        let limit = if self.is_upload {
+            visitor
+                .server
+                .app
+                .config
+                .server
+                .upload_mib
+                .saturating_mul(MIB)
+        } else {
+            LARGEST_BODY
+        };
+        let _place = match self.is_upload
+            || body
+                .size_hint()
+                .upper()
+                .is_none_or(|size| size > SMALL_BODY)
+        {
+            true => Some(
+                visitor
+                    .server
+                    .scheduler
+                    .place_for_body(visitor.store.tenant(), self.is_upload)
+                    .await,
+            ),
             false => None,
         };
         let body = tokio::time::timeout(TO_SEND_A_BODY, axum::body::to_bytes(body, limit))
             .await
             .map_err(|_| Problem::new(408, "the body came too slowly"))?;
         let body = body.map_err(|_| Problem::new(413, limits::exceeded("the body", limit)))?;
-        let mut response = (self.handler)(Call { visitor, id, head, body }).await?;
+        let mut response = (self.handler)(Call {
+            visitor,
+            id,
+            head,
+            body,
+        })
+        .await?;
         if response.status() == StatusCode::OK {
             *response.status_mut() = self.status;
         }
@@ -150,27 +208,51 @@ impl Route {
     }
 
     async fn answer(&self, server: &Arc<Server>, request: Request) -> Response {
-        let (started, (head, body), name) =
-            (Instant::now(), request.into_parts(), format!("{} {}", self.method, self.path));
-        let (target, claim) = (probative_core::text::excerpt(head.uri.path(), 200), credentials(server, &head));
+        let (started, (head, body), name) = (
+            Instant::now(),
+            request.into_parts(),
+            format!("{} {}", self.method, self.path),
+        );
+        let (target, claim) = (
+            probative_core::text::excerpt(head.uri.path(), 200),
+            credentials(server, &head),
+        );
         let (tenant, response) = match async { Visitor::admit(server, claim?).await }.await {
             Ok(visitor) => {
-                let response = self.admitted(visitor.clone(), head, body).await.into_response();
+                let response = self
+                    .admitted(visitor.clone(), head, body)
+                    .await
+                    .into_response();
                 if self.method != Method::GET && self.path != crate::mcp::PATH {
-                    let made = response.headers().get(header::LOCATION).and_then(|path| path.to_str().ok());
-                    visitor.audit(&name, made.unwrap_or(&target), response.status().as_u16()).await;
+                    let made = response
+                        .headers()
+                        .get(header::LOCATION)
+                        .and_then(|path| path.to_str().ok());
+                    visitor
+                        .audit(&name, made.unwrap_or(&target), response.status().as_u16())
+                        .await;
                 }
                 (Some(visitor.store.tenant().to_owned()), response)
             }
             Err(problem) => (None, problem.into_response()),
         };
-        server.log.request(&name, tenant.as_deref(), response.status().as_u16(), started.elapsed());
+        server.log.request(
+            &name,
+            tenant.as_deref(),
+            response.status().as_u16(),
+            started.elapsed(),
+        );
         response
     }
 }
 
 pub(crate) fn bearer(head: &Parts) -> Option<&str> {
-    let (scheme, key) = head.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (scheme, key) = head
+        .headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(key.trim())
 }
 
@@ -189,13 +271,18 @@ async fn guarded(mut response: Response) -> Response {
         (header::CACHE_CONTROL, "no-store"),
     ];
     for (name, value) in usual {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }
 
 pub(crate) fn router(server: Arc<Server>) -> Router {
-    let mut router = api::open_routes().merge(console::router()).with_state(server.clone());
+    let mut router = api::open_routes()
+        .merge(console::router())
+        .with_state(server.clone());
     for route in api::routes().into_iter().map(Arc::new) {
         let (server, path, filter) = (
             server.clone(),
@@ -210,7 +297,14 @@ pub(crate) fn router(server: Arc<Server>) -> Router {
         router = router.route(&path, on(filter, handler));
     }
     router
-        .fallback(async || Problem::new(404, "there is nothing here; /api/v1/openapi.json lists the routes"))
-        .method_not_allowed_fallback(async || Problem::new(405, "this route does not take that method"))
+        .fallback(async || {
+            Problem::new(
+                404,
+                "there is nothing here; /api/v1/openapi.json lists the routes",
+            )
+        })
+        .method_not_allowed_fallback(async || {
+            Problem::new(405, "this route does not take that method")
+        })
         .layer(axum::middleware::map_response(guarded))
 }

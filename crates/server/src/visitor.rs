@@ -20,7 +20,10 @@ pub(crate) struct Visitor {
 }
 
 pub(crate) fn unauthorized() -> Problem {
-    Problem::new(401, "send a key that is neither revoked nor expired, as Authorization: Bearer KEY")
+    Problem::new(
+        401,
+        "send a key that is neither revoked nor expired, as Authorization: Bearer KEY",
+    )
 }
 
 impl Visitor {
@@ -28,13 +31,17 @@ impl Visitor {
     pub async fn admit(server: &Arc<Server>, claim: Option<(String, String)>) -> Answer<Self> {
         let (tenant, hash) = claim.ok_or_else(unauthorized)?;
         let store = server.app.store.for_tenant(&tenant);
-        let key = store
-            .key_with_hash(&hash)
-            .await?
-            .filter(|key| key.revoked_at.is_none() && key.expires_at.is_none_or(|end| Timestamp::now() < end));
+        let key = store.key_with_hash(&hash).await?.filter(|key| {
+            key.revoked_at.is_none() && key.expires_at.is_none_or(|end| Timestamp::now() < end)
+        });
         let key = key.ok_or_else(unauthorized)?;
         match server.limiter.check_key(&tenant) {
-            Ok(()) => Ok(Self { server: server.clone(), store, key_id: key.id, scopes: key.scopes }),
+            Ok(()) => Ok(Self {
+                server: server.clone(),
+                store,
+                key_id: key.id,
+                scopes: key.scopes,
+            }),
             Err(_) => Err(Problem::new(
                 429,
                 format!(
@@ -50,14 +57,20 @@ impl Visitor {
     }
 
     pub fn require(&self, scope: Scope) -> Answer<()> {
-        self.has(scope)
-            .then_some(())
-            .ok_or_else(|| Problem::new(403, format!("this needs a key with the scope {}", scope.name())))
+        self.has(scope).then_some(()).ok_or_else(|| {
+            Problem::new(
+                403,
+                format!("this needs a key with the scope {}", scope.name()),
+            )
+        })
     }
 
     /// A request in hand goes on while the server drains.
     pub async fn app(&self) -> Answer<App> {
-        Ok(App { cancel: Default::default(), ..self.server.app.for_tenant(self.store.tenant()).await? })
+        Ok(App {
+            cancel: Default::default(),
+            ..self.server.app.for_tenant(self.store.tenant()).await?
+        })
     }
 
     /// For work that takes real time on a processor. It is done off the threads that answer requests.
@@ -66,7 +79,10 @@ impl Visitor {
         work: impl AsyncFnOnce(App) -> Answer<T> + Send + 'static,
     ) -> Answer<T> {
         let app = self.app().await?;
-        self.server.scheduler.aside(self.store.tenant(), async move || work(app).await).await?
+        self.server
+            .scheduler
+            .aside(self.store.tenant(), async move || work(app).await)
+            .await?
     }
 
     pub async fn audit(&self, action: &str, target: &str, status: u16) {
@@ -74,6 +90,10 @@ impl Visitor {
         self.store
             .audit(&entry.to_string())
             .await
-            .unwrap_or_else(|error| self.server.log.warn(&format!("the audit log missed an entry: {error}")));
+            .unwrap_or_else(|error| {
+                self.server
+                    .log
+                    .warn(&format!("the audit log missed an entry: {error}"))
+            });
     }
 }

@@ -24,7 +24,10 @@ impl Store {
     /// Adds all the `(id, body)` entries, or none. One that is there already stays, and holds again if it was removed.
     pub async fn add_context(&self, entries: &[(String, String)], now: Timestamp) -> Result<()> {
         let mut tx = self.begin().await?;
-        self.insert(&mut tx, &ENTRIES, entries, |row, (id, body)| row.bind(id).bind(body).bind(time_text(now))).await?;
+        self.insert(&mut tx, &ENTRIES, entries, |row, (id, body)| {
+            row.bind(id).bind(body).bind(time_text(now))
+        })
+        .await?;
         tx.commit().await.map_err(failed)
     }
 
@@ -33,12 +36,20 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT id, body, recorded_at, removed_at FROM context_entries WHERE tenant = $1 ORDER BY recorded_at, id",
         );
-        let rows: Vec<(String, String, String, Option<String>)> =
-            query.bind(&self.tenant).fetch_all(&mut *self.reader().await?).await.map_err(failed)?;
+        let rows: Vec<(String, String, String, Option<String>)> = query
+            .bind(&self.tenant)
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?;
         rows.into_iter()
             .map(|(id, body, recorded_at, removed_at)| {
                 let removed_at = removed_at.as_deref().map(parse_time).transpose()?;
-                Ok(ContextRow { id, body, recorded_at: parse_time(&recorded_at)?, removed_at })
+                Ok(ContextRow {
+                    id,
+                    body,
+                    recorded_at: parse_time(&recorded_at)?,
+                    removed_at,
+                })
             })
             .collect()
     }
@@ -53,6 +64,11 @@ impl Store {
             .bind(time_text(at)),
             None => scoped("DELETE FROM context_entries WHERE tenant = $1 AND id = $2"),
         };
-        Ok(statement.execute(&mut *self.writer().await?).await.map_err(failed)?.rows_affected() > 0)
+        Ok(statement
+            .execute(&mut *self.writer().await?)
+            .await
+            .map_err(failed)?
+            .rows_affected()
+            > 0)
     }
 }

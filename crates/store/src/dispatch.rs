@@ -20,25 +20,38 @@ impl Store {
     /// What was spent is kept when a client comes back to a run that is still being worked on.
     pub async fn dispatch(&self, run_id: &str, body: &str) -> Result<()> {
         self.write(
-            self.scoped("DELETE FROM dispatches WHERE tenant = $1 AND run_id = $2 AND halt IS NOT NULL").bind(run_id),
+            self.scoped(
+                "DELETE FROM dispatches WHERE tenant = $1 AND run_id = $2 AND halt IS NOT NULL",
+            )
+            .bind(run_id),
         )
         .await?;
         let upsert = "INSERT INTO dispatches (tenant, run_id, body) VALUES ($1, $2, $3) ON CONFLICT (tenant, run_id) DO UPDATE SET body = excluded.body";
-        self.write(self.scoped(upsert).bind(run_id).bind(body)).await.map(drop)
+        self.write(self.scoped(upsert).bind(run_id).bind(body))
+            .await
+            .map(drop)
     }
 
     /// Its body, and why it was stopped if it was.
     pub async fn dispatched(&self, run_id: &str) -> Result<Option<(String, Option<String>)>> {
-        let query = sqlx::query_as("SELECT body, halt FROM dispatches WHERE tenant = $1 AND run_id = $2");
-        query.bind(&self.tenant).bind(run_id).fetch_optional(&mut *self.reader().await?).await.map_err(failed)
+        let query =
+            sqlx::query_as("SELECT body, halt FROM dispatches WHERE tenant = $1 AND run_id = $2");
+        query
+            .bind(&self.tenant)
+            .bind(run_id)
+            .fetch_optional(&mut *self.reader().await?)
+            .await
+            .map_err(failed)
     }
 
     /// The first reason stays.
     pub async fn halt_dispatch(&self, run_id: &str, reason: &str) -> Result<()> {
         self.write(
-            self.scoped("UPDATE dispatches SET halt = COALESCE(halt, $3) WHERE tenant = $1 AND run_id = $2")
-                .bind(run_id)
-                .bind(reason),
+            self.scoped(
+                "UPDATE dispatches SET halt = COALESCE(halt, $3) WHERE tenant = $1 AND run_id = $2",
+            )
+            .bind(run_id)
+            .bind(reason),
         )
         .await
         .map(drop)
@@ -57,24 +70,48 @@ impl Store {
              UPDATE dispatches SET calls = calls + 1, money = money + dearest_call, next_turn = GREATEST(next_turn, now) + $5 FROM clock \
              WHERE tenant = $1 AND run_id = $2 AND calls < $3 AND money + dearest_call <= $4 RETURNING next_turn - $5 - now, dearest_call",
         );
-        let limits =
-            [max_calls.map(|calls| calls.min(i64::MAX as u64) as i64), max_cost.map(|cost| (cost * BILLIONTHS) as i64)]
-                .map(|limit| limit.unwrap_or(i64::MAX));
-        let query =
-            query.bind(&self.tenant).bind(run_id).bind(limits[0]).bind(limits[1]).bind(period.as_micros() as i64);
-        let turn: Option<(i64, i64)> = query.fetch_optional(&mut *self.reader().await?).await.map_err(failed)?;
-        Ok(turn.map(|(wait, reserved)| Turn { wait: Duration::from_micros(wait as u64), reserved }))
+        let limits = [
+            max_calls.map(|calls| calls.min(i64::MAX as u64) as i64),
+            max_cost.map(|cost| (cost * BILLIONTHS) as i64),
+        ]
+        .map(|limit| limit.unwrap_or(i64::MAX));
+        let query = query
+            .bind(&self.tenant)
+            .bind(run_id)
+            .bind(limits[0])
+            .bind(limits[1])
+            .bind(period.as_micros() as i64);
+        let turn: Option<(i64, i64)> = query
+            .fetch_optional(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?;
+        Ok(turn.map(|(wait, reserved)| Turn {
+            wait: Duration::from_micros(wait as u64),
+            reserved,
+        }))
     }
 
     /// Puts what a call cost in the place of what was set aside, and holds every worker back if the server said to wait.
-    pub async fn settle_turn(&self, run_id: &str, turn: Turn, cost: Option<f64>, hold_back: Duration) -> Result<()> {
+    pub async fn settle_turn(
+        &self,
+        run_id: &str,
+        turn: Turn,
+        cost: Option<f64>,
+        hold_back: Duration,
+    ) -> Result<()> {
         let update = self.scoped(
             "UPDATE dispatches SET money = money + $3 - $4, dearest_call = GREATEST(dearest_call, $3), \
              next_turn = GREATEST(next_turn, CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1e6 AS BIGINT) + $5) WHERE tenant = $1 AND run_id = $2",
         );
         let cost = cost.map_or(turn.reserved, |cost| (cost * BILLIONTHS).round() as i64);
-        self.write(update.bind(run_id).bind(cost).bind(turn.reserved).bind(hold_back.as_micros() as i64))
-            .await
-            .map(drop)
+        self.write(
+            update
+                .bind(run_id)
+                .bind(cost)
+                .bind(turn.reserved)
+                .bind(hold_back.as_micros() as i64),
+        )
+        .await
+        .map(drop)
     }
 }

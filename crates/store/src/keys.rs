@@ -22,18 +22,38 @@ pub struct KeyRow {
 impl Store {
     /// Creates the tenant too, if it is new.
     pub async fn add_key(&self, key: &KeyRow, hash: &str) -> Result<()> {
-        self.write(self.scoped("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING")).await?;
+        self.write(self.scoped("INSERT INTO tenants (tenant) VALUES ($1) ON CONFLICT DO NOTHING"))
+            .await?;
         let insert = self.scoped("INSERT INTO api_keys (tenant, id, hash, scopes, label, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)");
-        let insert = insert.bind(&key.id).bind(hash).bind(key.scopes.join(" ")).bind(&key.label);
-        self.write(insert.bind(time_text(key.created_at)).bind(key.expires_at.map(time_text))).await.map(drop)
+        let insert = insert
+            .bind(&key.id)
+            .bind(hash)
+            .bind(key.scopes.join(" "))
+            .bind(&key.label);
+        self.write(
+            insert
+                .bind(time_text(key.created_at))
+                .bind(key.expires_at.map(time_text)),
+        )
+        .await
+        .map(drop)
     }
 
     async fn select_keys(&self, condition: &'static str, value: &str) -> Result<Vec<KeyRow>> {
-        type Row = (String, String, Option<String>, String, Option<String>, Option<String>);
+        type Row = (
+            String,
+            String,
+            Option<String>,
+            String,
+            Option<String>,
+            Option<String>,
+        );
         let sql = format!(
             "SELECT id, scopes, label, created_at, expires_at, revoked_at FROM api_keys WHERE tenant = $1 AND {condition}"
         );
-        let query = sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant).bind(value);
+        let query = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(&self.tenant)
+            .bind(value);
         let key = |(id, scopes, label, created_at, expires_at, revoked_at): Row| {
             let [expires_at, revoked_at] =
                 [expires_at, revoked_at].map(|time| time.as_deref().map(parse_time).transpose());
@@ -48,11 +68,18 @@ impl Store {
                 revoked_at: revoked_at?,
             })
         };
-        query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?.into_iter().map(key).collect()
+        query
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?
+            .into_iter()
+            .map(key)
+            .collect()
     }
 
     pub async fn keys(&self) -> Result<Vec<KeyRow>> {
-        self.select_keys("id <> $2 ORDER BY created_at, id", "").await
+        self.select_keys("id <> $2 ORDER BY created_at, id", "")
+            .await
     }
 
     pub async fn key_with_hash(&self, hash: &str) -> Result<Option<KeyRow>> {
@@ -63,20 +90,28 @@ impl Store {
     pub async fn revoke_key(&self, id: &str) -> Result<bool> {
         let update =
             self.scoped("UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $3) WHERE tenant = $1 AND id = $2");
-        Ok(self.write(update.bind(id).bind(time_text(Timestamp::now()))).await? > 0)
+        Ok(self
+            .write(update.bind(id).bind(time_text(Timestamp::now())))
+            .await?
+            > 0)
     }
 
     pub async fn audit(&self, body: &str) -> Result<()> {
         let id = format!("{}-{}", time_text(Timestamp::now()), crate::new_id());
-        self.write(self.scoped("INSERT INTO audit_log (tenant, id, body) VALUES ($1, $2, $3)").bind(id).bind(body))
-            .await
-            .map(drop)
+        self.write(
+            self.scoped("INSERT INTO audit_log (tenant, id, body) VALUES ($1, $2, $3)")
+                .bind(id)
+                .bind(body),
+        )
+        .await
+        .map(drop)
     }
 
     /// `(id, body)`, newest first.
     pub async fn audit_log(&self, offset: u32, limit: u32) -> Result<Vec<(String, String)>> {
-        let query =
-            sqlx::query_as("SELECT id, body FROM audit_log WHERE tenant = $1 ORDER BY id DESC LIMIT $2 OFFSET $3");
+        let query = sqlx::query_as(
+            "SELECT id, body FROM audit_log WHERE tenant = $1 ORDER BY id DESC LIMIT $2 OFFSET $3",
+        );
         query
             .bind(&self.tenant)
             .bind(i64::from(limit))

@@ -42,19 +42,28 @@ fn new_id() -> String {
 impl Store {
     #[must_use]
     pub fn for_tenant(&self, tenant: &str) -> Self {
-        Self { tenant: tenant.to_owned(), ..self.clone() }
+        Self {
+            tenant: tenant.to_owned(),
+            ..self.clone()
+        }
     }
 
     /// A view in which the run that is created is this queued one.
     #[must_use]
     pub fn filling(&self, run_id: &str) -> Self {
-        Self { queued_run: Some(run_id.to_owned()), ..self.clone() }
+        Self {
+            queued_run: Some(run_id.to_owned()),
+            ..self.clone()
+        }
     }
 
     /// A view in which [`Self::for_each_unit`] visits only these units.
     #[must_use]
     pub fn only_units(&self, units: std::ops::Range<u32>) -> Self {
-        Self { units, ..self.clone() }
+        Self {
+            units,
+            ..self.clone()
+        }
     }
 
     pub fn tenant(&self) -> &str {

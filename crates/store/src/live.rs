@@ -29,7 +29,10 @@ pub struct LiveWrites {
 impl LiveWrites {
     pub fn absorb(&mut self, other: Self) {
         self.decisions.extend(other.decisions);
-        other.priors.into_iter().for_each(|(key, findings)| *self.priors.entry(key).or_default() += findings);
+        other
+            .priors
+            .into_iter()
+            .for_each(|(key, findings)| *self.priors.entry(key).or_default() += findings);
         self.cache.extend(other.cache);
         self.approvals.extend(other.approvals);
         self.outbox.extend(other.outbox);
@@ -44,10 +47,21 @@ pub struct ApprovalRow {
 }
 
 const ONCE: &str = "ON CONFLICT DO NOTHING";
-const DECISIONS: Insert = Insert { table: "live_decisions", columns: &["id", "body", "created_at"], on_conflict: ONCE };
-const APPROVALS: Insert =
-    Insert { table: "approvals", columns: &["id", "finding_id", "status", "created_at"], on_conflict: ONCE };
-const OUTBOX: Insert = Insert { table: "outbox", columns: &["id", "body", "created_at"], on_conflict: ONCE };
+const DECISIONS: Insert = Insert {
+    table: "live_decisions",
+    columns: &["id", "body", "created_at"],
+    on_conflict: ONCE,
+};
+const APPROVALS: Insert = Insert {
+    table: "approvals",
+    columns: &["id", "finding_id", "status", "created_at"],
+    on_conflict: ONCE,
+};
+const OUTBOX: Insert = Insert {
+    table: "outbox",
+    columns: &["id", "body", "created_at"],
+    on_conflict: ONCE,
+};
 const PRIORS: Insert = Insert {
     table: "priors",
     columns: &["signature", "source", "disposition", "findings"],
@@ -65,30 +79,61 @@ const SELECT_APPROVALS: &str = "SELECT a.status, a.resolution, d.body FROM appro
 impl Store {
     async fn write_live(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
         let now = time_text(Timestamp::now());
-        let (priors, cache): (Vec<_>, Vec<_>) = (writes.priors.iter().collect(), writes.cache.iter().collect());
-        self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| row.bind(id).bind(body).bind(&now)).await?;
-        self.insert(tx, &PRIORS, &priors, |row, ((signature, source, label), n)| {
-            row.bind(signature).bind(source).bind(label).bind(**n)
+        let (priors, cache): (Vec<_>, Vec<_>) = (
+            writes.priors.iter().collect(),
+            writes.cache.iter().collect(),
+        );
+        self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| {
+            row.bind(id).bind(body).bind(&now)
         })
         .await?;
-        self.insert(tx, &CACHE, &cache, |row, (id, (decision, body, expires))| {
-            row.bind(*id).bind(decision).bind(body).bind(time_text(*expires))
-        })
+        self.insert(
+            tx,
+            &PRIORS,
+            &priors,
+            |row, ((signature, source, label), n)| {
+                row.bind(signature).bind(source).bind(label).bind(**n)
+            },
+        )
+        .await?;
+        self.insert(
+            tx,
+            &CACHE,
+            &cache,
+            |row, (id, (decision, body, expires))| {
+                row.bind(*id)
+                    .bind(decision)
+                    .bind(body)
+                    .bind(time_text(*expires))
+            },
+        )
         .await?;
         if let Some(decision) = &writes.uncached {
-            let delete = sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND decision_id = $2");
-            delete.bind(&self.tenant).bind(decision).execute(&mut **tx).await.map_err(failed)?;
+            let delete =
+                sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND decision_id = $2");
+            delete
+                .bind(&self.tenant)
+                .bind(decision)
+                .execute(&mut **tx)
+                .await
+                .map_err(failed)?;
         }
-        let supersede =
-            "UPDATE approvals SET status = 'superseded' WHERE tenant = $1 AND status = 'pending' AND finding_id IN";
-        self.execute_for_keys(tx, supersede, &writes.approvals.keys().collect::<Vec<_>>()).await?;
-        let approvals: Vec<_> =
-            writes.approvals.iter().filter_map(|(finding, id)| Some((id.as_ref()?, finding))).collect();
+        let supersede = "UPDATE approvals SET status = 'superseded' WHERE tenant = $1 AND status = 'pending' AND finding_id IN";
+        self.execute_for_keys(tx, supersede, &writes.approvals.keys().collect::<Vec<_>>())
+            .await?;
+        let approvals: Vec<_> = writes
+            .approvals
+            .iter()
+            .filter_map(|(finding, id)| Some((id.as_ref()?, finding)))
+            .collect();
         self.insert(tx, &APPROVALS, &approvals, |row, (id, finding)| {
             row.bind(*id).bind(*finding).bind("pending").bind(&now)
         })
         .await?;
-        self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| row.bind(id).bind(body).bind(&now)).await
+        self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| {
+            row.bind(id).bind(body).bind(&now)
+        })
+        .await
     }
 
     pub async fn commit_live(&self, writes: &LiveWrites) -> Result<()> {
@@ -100,7 +145,10 @@ impl Store {
     /// The bodies of those of the decisions that exist, by id.
     pub async fn live_decisions(&self, ids: &[String]) -> Result<HashMap<String, String>> {
         Ok(self
-            .for_keys("SELECT id, body FROM live_decisions WHERE tenant = $1 AND id IN", ids)
+            .for_keys(
+                "SELECT id, body FROM live_decisions WHERE tenant = $1 AND id IN",
+                ids,
+            )
             .await?
             .into_iter()
             .collect())
@@ -108,13 +156,20 @@ impl Store {
 
     /// The entries that exist, by id, each with the time at which it expires.
     pub async fn cached(&self, ids: &[String]) -> Result<HashMap<String, (String, Timestamp)>> {
-        let rows: Vec<(String, String, String)> =
-            self.for_keys("SELECT id, body, expires_at FROM duplicate_cache WHERE tenant = $1 AND id IN", ids).await?;
-        rows.into_iter().map(|(id, body, expires_at)| Ok((id, (body, parse_time(&expires_at)?)))).collect()
+        let rows: Vec<(String, String, String)> = self
+            .for_keys(
+                "SELECT id, body, expires_at FROM duplicate_cache WHERE tenant = $1 AND id IN",
+                ids,
+            )
+            .await?;
+        rows.into_iter()
+            .map(|(id, body, expires_at)| Ok((id, (body, parse_time(&expires_at)?))))
+            .collect()
     }
 
     pub async fn drop_expired_cache(&self, now: Timestamp) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at <= $2");
+        let delete =
+            sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at <= $2");
         delete
             .bind(&self.tenant)
             .bind(time_text(now))
@@ -127,7 +182,10 @@ impl Store {
     pub async fn priors(&self, signatures: &[String]) -> Result<Vec<PriorRow>> {
         let sql = "SELECT signature, source, disposition, findings FROM priors WHERE tenant = $1 AND signature IN";
         let rows = self.for_keys(sql, signatures).await?;
-        Ok(rows.into_iter().map(|(signature, source, disposition, n)| ((signature, source, disposition), n)).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(signature, source, disposition, n)| ((signature, source, disposition), n))
+            .collect())
     }
 
     async fn select_approvals(
@@ -137,28 +195,42 @@ impl Store {
         offset: u32,
         limit: u32,
     ) -> Result<Vec<ApprovalRow>> {
-        let sql = format!("{SELECT_APPROVALS} AND {condition} ORDER BY a.created_at, a.id LIMIT $3 OFFSET $4");
+        let sql = format!(
+            "{SELECT_APPROVALS} AND {condition} ORDER BY a.created_at, a.id LIMIT $3 OFFSET $4"
+        );
         let query = sqlx::query_as(sqlx::AssertSqlSafe(sql))
             .bind(&self.tenant)
             .bind(value)
             .bind(i64::from(limit))
             .bind(i64::from(offset));
-        let rows = query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?;
+        let rows = query
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?;
         Ok(rows
             .into_iter()
-            .map(|(status, resolution, decision)| ApprovalRow { status, resolution, decision })
+            .map(|(status, resolution, decision)| ApprovalRow {
+                status,
+                resolution,
+                decision,
+            })
             .collect())
     }
 
     /// Oldest first.
-    pub async fn approvals(&self, status: &str, offset: u32, limit: u32) -> Result<Vec<ApprovalRow>> {
-        self.select_approvals("a.status = $2", status, offset, limit).await
+    pub async fn approvals(
+        &self,
+        status: &str,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Vec<ApprovalRow>> {
+        self.select_approvals("a.status = $2", status, offset, limit)
+            .await
     }
 
     /// The `(finding, resolution)` of each rejection of one of these findings.
     pub async fn rejections(&self, finding_ids: &[String]) -> Result<Vec<(String, String)>> {
-        let sql =
-            "SELECT finding_id, resolution FROM approvals WHERE tenant = $1 AND status = 'rejected' AND finding_id IN";
+        let sql = "SELECT finding_id, resolution FROM approvals WHERE tenant = $1 AND status = 'rejected' AND finding_id IN";
         self.for_keys(sql, finding_ids).await
     }
 
@@ -178,8 +250,18 @@ impl Store {
         let update = sqlx::query(
             "UPDATE approvals SET status = $3, resolution = $4 WHERE tenant = $1 AND id = $2 AND status = 'pending'",
         );
-        let update = update.bind(&self.tenant).bind(id).bind(status).bind(resolution);
-        if update.execute(&mut *tx).await.map_err(failed)?.rows_affected() == 0 {
+        let update = update
+            .bind(&self.tenant)
+            .bind(id)
+            .bind(status)
+            .bind(resolution);
+        if update
+            .execute(&mut *tx)
+            .await
+            .map_err(failed)?
+            .rows_affected()
+            == 0
+        {
             return Ok(false);
         }
         self.write_live(&mut tx, writes).await?;
@@ -201,11 +283,18 @@ impl Store {
     }
 
     pub async fn outbox_size(&self) -> Result<u64> {
-        let query = sqlx::query_scalar("SELECT COUNT(*) FROM outbox WHERE tenant = $1").bind(&self.tenant);
-        query.fetch_one(&mut *self.reader().await?).await.map(|count: i64| count as u64).map_err(failed)
+        let query =
+            sqlx::query_scalar("SELECT COUNT(*) FROM outbox WHERE tenant = $1").bind(&self.tenant);
+        query
+            .fetch_one(&mut *self.reader().await?)
+            .await
+            .map(|count: i64| count as u64)
+            .map_err(failed)
     }
 
     pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {
-        self.for_keys::<()>("DELETE FROM outbox WHERE tenant = $1 AND id IN", ids).await.map(drop)
+        self.for_keys::<()>("DELETE FROM outbox WHERE tenant = $1 AND id IN", ids)
+            .await
+            .map(drop)
     }
 }

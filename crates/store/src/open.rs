@@ -28,32 +28,54 @@ impl Store {
     /// Opens a `postgres://` URL, or a SQLite file, which is made if it is not there.
     pub async fn open(location: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let is_sqlite = !["postgres://", "postgresql://"].iter().any(|scheme| location.starts_with(scheme));
+        let is_sqlite = !["postgres://", "postgresql://"]
+            .iter()
+            .any(|scheme| location.starts_with(scheme));
         // A database URL may hold a password.
-        let shown = if is_sqlite { format!("the store {location}") } else { "the PostgreSQL store".to_owned() };
-        Self::connect(location, is_sqlite).await.map_err(|error| error.at(format!("could not open {shown}")))
+        let shown = if is_sqlite {
+            format!("the store {location}")
+        } else {
+            "the PostgreSQL store".to_owned()
+        };
+        Self::connect(location, is_sqlite)
+            .await
+            .map_err(|error| error.at(format!("could not open {shown}")))
     }
 
     async fn connect(location: &str, is_sqlite: bool) -> Result<Self> {
-        let mut options = AnyPoolOptions::new().max_connections(4).test_before_acquire(!is_sqlite);
+        let mut options = AnyPoolOptions::new()
+            .max_connections(4)
+            .test_before_acquire(!is_sqlite);
         let mut url = location.to_owned();
         if is_sqlite {
-            let path = create_private_file(Path::new(location))
-                .map_err(|error| Error::unavailable(format!("{error}; choose another file with --store")))?;
-            url = SqliteConnectOptions::new().filename(path).to_url_lossy().into();
+            let path = create_private_file(Path::new(location)).map_err(|error| {
+                Error::unavailable(format!("{error}; choose another file with --store"))
+            })?;
+            url = SqliteConnectOptions::new()
+                .filename(path)
+                .to_url_lossy()
+                .into();
             // The pool would go on retrying a file that is no database.
             let mut probe = sqlx::AnyConnection::connect(&url).await.map_err(failed)?;
             probe
                 .execute("PRAGMA busy_timeout = 120000; PRAGMA schema_version")
                 .await
-                .map_err(|error| Error::unavailable(format!("{error}; choose another file with --store")))?;
+                .map_err(|error| {
+                    Error::unavailable(format!("{error}; choose another file with --store"))
+                })?;
             probe.close().await.map_err(failed)?;
             options = options
                 .acquire_timeout(Duration::from_secs(150))
-                .after_connect(|connection, _| Box::pin(async { connection.execute(SQLITE_SETTINGS).await.map(drop) }));
+                .after_connect(|connection, _| {
+                    Box::pin(async { connection.execute(SQLITE_SETTINGS).await.map(drop) })
+                });
         }
-        let writers =
-            options.clone().max_connections(if is_sqlite { 1 } else { 4 }).connect(&url).await.map_err(failed)?;
+        let writers = options
+            .clone()
+            .max_connections(if is_sqlite { 1 } else { 4 })
+            .connect(&url)
+            .await
+            .map_err(failed)?;
         let readers = options.connect_lazy(&url).map_err(failed)?;
         let store = Self {
             readers,
@@ -69,7 +91,10 @@ impl Store {
 
     async fn migrate(&self) -> Result<()> {
         const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM probative_migrations";
-        let found: Option<i64> = sqlx::query_scalar(VERSION).fetch_one(&self.writers).await.ok();
+        let found: Option<i64> = sqlx::query_scalar(VERSION)
+            .fetch_one(&self.writers)
+            .await
+            .ok();
         if found == Some(MIGRATIONS.len() as i64) {
             return Ok(());
         }
@@ -79,12 +104,17 @@ impl Store {
         // Two commands may get here at once, so the version is read again under the lock.
         let mut tx = self.begin().await?;
         if !self.is_sqlite {
-            tx.execute("SELECT pg_advisory_xact_lock(8470)").await.map_err(failed)?;
+            tx.execute("SELECT pg_advisory_xact_lock(8470)")
+                .await
+                .map_err(failed)?;
         }
         tx.execute("CREATE TABLE IF NOT EXISTS probative_migrations (version BIGINT PRIMARY KEY)")
             .await
             .map_err(failed)?;
-        let version: i64 = sqlx::query_scalar(VERSION).fetch_one(&mut *tx).await.map_err(failed)?;
+        let version: i64 = sqlx::query_scalar(VERSION)
+            .fetch_one(&mut *tx)
+            .await
+            .map_err(failed)?;
         if version > MIGRATIONS.len() as i64 {
             return Err(Error::unavailable(format!(
                 "it has version {version}, from a newer Probative; upgrade this one"
@@ -92,25 +122,38 @@ impl Store {
         }
         for (number, migration) in (1i64..).zip(MIGRATIONS).skip(version as usize) {
             tx.execute(migration).await.map_err(failed)?;
-            let record = sqlx::query("INSERT INTO probative_migrations (version) VALUES ($1)").bind(number);
+            let record =
+                sqlx::query("INSERT INTO probative_migrations (version) VALUES ($1)").bind(number);
             record.execute(&mut *tx).await.map_err(failed)?;
         }
         if !self.is_sqlite {
-            tx.execute(sqlx::AssertSqlSafe(crate::tenancy::row_security())).await.map_err(failed)?;
+            tx.execute(sqlx::AssertSqlSafe(crate::tenancy::row_security()))
+                .await
+                .map_err(failed)?;
         }
         tx.commit().await.map_err(failed)
     }
 
     async fn prepare_new_sqlite(&self) -> Result<()> {
-        let tables: Vec<String> =
-            sqlx::query_scalar("SELECT name FROM sqlite_master").fetch_all(&self.writers).await.map_err(failed)?;
+        let tables: Vec<String> = sqlx::query_scalar("SELECT name FROM sqlite_master")
+            .fetch_all(&self.writers)
+            .await
+            .map_err(failed)?;
         if !tables.is_empty() && !tables.iter().any(|table| table == "probative_migrations") {
-            return Err(Error::input("it is another program's database; choose another file with --store"));
+            return Err(Error::input(
+                "it is another program's database; choose another file with --store",
+            ));
         }
         // Changing the journal's mode does not wait for other connections as other statements do.
-        let patiently = ConstantBuilder::new().with_delay(Duration::from_millis(20)).with_max_times(250).with_jitter();
+        let patiently = ConstantBuilder::new()
+            .with_delay(Duration::from_millis(20))
+            .with_max_times(250)
+            .with_jitter();
         let is_busy = |error: &sqlx::Error| {
-            error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "5")
+            error
+                .as_database_error()
+                .and_then(|error| error.code())
+                .is_some_and(|code| code == "5")
         };
         (|| self.writers.execute("PRAGMA journal_mode = WAL"))
             .retry(patiently)
@@ -133,7 +176,9 @@ fn create_private_file(path: &Path) -> std::io::Result<std::path::PathBuf> {
     let path = std::path::absolute(path)?;
     // Closing a second handle on an open database would release this process's locks on it.
     if !path.is_file() {
-        folder.recursive(true).create(path.parent().unwrap_or(&path))?;
+        folder
+            .recursive(true)
+            .create(path.parent().unwrap_or(&path))?;
         file.create(true).append(true).open(&path)?;
     }
     Ok(path)

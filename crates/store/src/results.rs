@@ -35,22 +35,52 @@ pub struct StoredResult {
     pub body: String,
 }
 
-pub(crate) const UNITS: Insert =
-    Insert { table: "units", columns: &["run_id", "unit", "input", "reference"], on_conflict: "" };
+pub(crate) const UNITS: Insert = Insert {
+    table: "units",
+    columns: &["run_id", "unit", "input", "reference"],
+    on_conflict: "",
+};
 /// A result stays, unless it is a failure and the agent was asked again.
 const RESULTS: Insert = Insert {
     table: "results",
-    columns: &["run_id", "unit", "agent", "repeat_index", "step", "failed", "body"],
+    columns: &[
+        "run_id",
+        "unit",
+        "agent",
+        "repeat_index",
+        "step",
+        "failed",
+        "body",
+    ],
     on_conflict: "ON CONFLICT (tenant, run_id, unit, agent, repeat_index, step) \
                   DO UPDATE SET failed = excluded.failed, body = excluded.body WHERE results.failed = 1",
 };
 
 impl Store {
-    pub(crate) async fn insert_results(&self, tx: &mut Tx, run_id: &str, results: &[StoredResult]) -> Result<()> {
-        self.insert(tx, &RESULTS, results, |row, StoredResult { key, failed, body }| {
-            let numbers = [key.unit, key.agent, key.repeat, key.step, u32::from(*failed)];
-            numbers.into_iter().fold(row.bind(run_id), |row, number| row.bind(i64::from(number))).bind(body)
-        })
+    pub(crate) async fn insert_results(
+        &self,
+        tx: &mut Tx,
+        run_id: &str,
+        results: &[StoredResult],
+    ) -> Result<()> {
+        self.insert(
+            tx,
+            &RESULTS,
+            results,
+            |row, StoredResult { key, failed, body }| {
+                let numbers = [
+                    key.unit,
+                    key.agent,
+                    key.repeat,
+                    key.step,
+                    u32::from(*failed),
+                ];
+                numbers
+                    .into_iter()
+                    .fold(row.bind(run_id), |row, number| row.bind(i64::from(number)))
+                    .bind(body)
+            },
+        )
         .await
     }
 
@@ -61,8 +91,15 @@ impl Store {
     }
 
     /// The first units of a range, each with its results in the order of their keys. Empty at the end.
-    pub async fn page(&self, run_id: &str, units: Range<u32>) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
-        let (from, to) = (i64::from(units.start), i64::from(units.end).min(i64::from(units.start) + PAGE));
+    pub async fn page(
+        &self,
+        run_id: &str,
+        units: Range<u32>,
+    ) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
+        let (from, to) = (
+            i64::from(units.start),
+            i64::from(units.end).min(i64::from(units.start) + PAGE),
+        );
         let units: Vec<(i64, String, String)> = sqlx::query_as(
             "SELECT unit, input, reference FROM units WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit",
         )
@@ -80,13 +117,29 @@ impl Store {
         .map_err(failed)?;
 
         let unit = |(index, input, reference): (i64, String, String)| {
-            (StoredUnit { index: index as u32, input, reference }, Vec::new())
+            (
+                StoredUnit {
+                    index: index as u32,
+                    input,
+                    reference,
+                },
+                Vec::new(),
+            )
         };
         let mut page: Vec<(StoredUnit, Vec<StoredResult>)> = units.into_iter().map(unit).collect();
         for (unit, agent, repeat, step, failed, body) in results {
-            let key = TaskKey { unit: unit as u32, agent: agent as u32, repeat: repeat as u32, step: step as u32 };
+            let key = TaskKey {
+                unit: unit as u32,
+                agent: agent as u32,
+                repeat: repeat as u32,
+                step: step as u32,
+            };
             if let Some((_, results)) = page.get_mut((unit - from) as usize) {
-                results.push(StoredResult { key, failed: failed != 0, body });
+                results.push(StoredResult {
+                    key,
+                    failed: failed != 0,
+                    body,
+                });
             }
         }
         Ok(page)
@@ -105,13 +158,15 @@ impl Store {
                 return Ok(());
             }
             first += page.len() as u32;
-            page.into_iter().try_for_each(|(unit, results)| visit(unit, results))?;
+            page.into_iter()
+                .try_for_each(|(unit, results)| visit(unit, results))?;
         }
     }
 
     pub async fn unit_count(&self, run_id: &str) -> Result<u32> {
-        let query =
-            sqlx::query_scalar("SELECT COALESCE(MAX(unit) + 1, 0) FROM units WHERE tenant = $1 AND run_id = $2");
+        let query = sqlx::query_scalar(
+            "SELECT COALESCE(MAX(unit) + 1, 0) FROM units WHERE tenant = $1 AND run_id = $2",
+        );
         query
             .bind(&self.tenant)
             .bind(run_id)
@@ -126,8 +181,12 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND run_id = $2 AND step = 0",
         );
-        let (all, failures): (i64, i64) =
-            query.bind(&self.tenant).bind(run_id).fetch_one(&mut *self.reader().await?).await.map_err(failed)?;
+        let (all, failures): (i64, i64) = query
+            .bind(&self.tenant)
+            .bind(run_id)
+            .fetch_one(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?;
         Ok((all as u64, failures as u64))
     }
 
@@ -139,8 +198,11 @@ impl Store {
                 "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND unit = $3 AND agent = $4 \
                  AND repeat_index = $5 AND failed = 1",
             );
-            let delete =
-                delete.bind(run_id).bind(i64::from(key.unit)).bind(i64::from(key.agent)).bind(i64::from(key.repeat));
+            let delete = delete
+                .bind(run_id)
+                .bind(i64::from(key.unit))
+                .bind(i64::from(key.agent))
+                .bind(i64::from(key.repeat));
             delete.execute(&mut *tx).await.map_err(failed)?;
         }
         tx.commit().await.map_err(failed)
@@ -148,7 +210,9 @@ impl Store {
 
     /// Drops one agent's failures, so that they are asked again.
     pub async fn forget_failures(&self, run_id: &str, agent: u32) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND agent = $3 AND failed = 1");
+        let delete = sqlx::query(
+            "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND agent = $3 AND failed = 1",
+        );
         delete
             .bind(&self.tenant)
             .bind(run_id)

@@ -25,15 +25,22 @@ pub(crate) fn time_text(time: Timestamp) -> String {
 }
 
 pub(crate) fn parse_time(text: &str) -> Result<Timestamp> {
-    text.parse().map_err(|error| Error::unavailable(format!("the store holds a damaged time: {error}")))
+    text.parse()
+        .map_err(|error| Error::unavailable(format!("the store holds a damaged time: {error}")))
 }
 
 /// `($1, $2), ($3, $4)`, numbered from `first`.
 fn placeholders(rows: usize, width: usize, first: usize, prefix: &str) -> String {
     let row = |row: usize| {
-        (0..width).map(|column| format!("${}", first + row * width + column)).collect::<Vec<_>>().join(", ")
+        (0..width)
+            .map(|column| format!("${}", first + row * width + column))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
-    (0..rows).map(|index| format!("({prefix}{})", row(index))).collect::<Vec<_>>().join(", ")
+    (0..rows)
+        .map(|index| format!("({prefix}{})", row(index)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// An insert of many rows. The tenant is the first column, and `columns` are the rest.
@@ -46,16 +53,28 @@ pub(crate) struct Insert {
 impl Store {
     /// Starts a transaction that will write. SQLite must know at once, or it cannot wait for another writer.
     pub(crate) async fn begin(&self) -> Result<Tx> {
-        let mut tx =
-            self.writers.begin_with(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await.map_err(failed)?;
+        let mut tx = self
+            .writers
+            .begin_with(if self.is_sqlite {
+                "BEGIN IMMEDIATE"
+            } else {
+                "BEGIN"
+            })
+            .await
+            .map_err(failed)?;
         self.enter(&mut tx, true).await.map(|()| tx)
     }
 
     /// Tells PostgreSQL's row-level security whose rows may be seen. Every use of a connection begins with this.
-    pub(crate) async fn enter(&self, connection: &mut AnyConnection, for_transaction: bool) -> Result<()> {
+    pub(crate) async fn enter(
+        &self,
+        connection: &mut AnyConnection,
+        for_transaction: bool,
+    ) -> Result<()> {
         if !self.is_sqlite {
-            let set =
-                sqlx::query("SELECT set_config('probative.tenant', $1, $2)").bind(&self.tenant).bind(for_transaction);
+            let set = sqlx::query("SELECT set_config('probative.tenant', $1, $2)")
+                .bind(&self.tenant)
+                .bind(for_transaction);
             set.execute(connection).await.map_err(failed)?;
         }
         Ok(())
@@ -63,7 +82,9 @@ impl Store {
 
     async fn connection(&self, pool: &AnyPool) -> Result<PoolConnection<Any>> {
         let mut connection = pool.acquire().await.map_err(failed)?;
-        self.enter(&mut connection, false).await.map(|()| connection)
+        self.enter(&mut connection, false)
+            .await
+            .map(|()| connection)
     }
 
     pub(crate) async fn reader(&self) -> Result<PoolConnection<Any>> {
@@ -81,7 +102,11 @@ impl Store {
 
     /// Returns the number of rows that it changed.
     pub(crate) async fn write(&self, statement: Statement<'_>) -> Result<u64> {
-        Ok(statement.execute(&mut *self.writer().await?).await.map_err(failed)?.rows_affected())
+        Ok(statement
+            .execute(&mut *self.writer().await?)
+            .await
+            .map_err(failed)?
+            .rows_affected())
     }
 
     pub(crate) async fn insert<T>(
@@ -92,20 +117,37 @@ impl Store {
         bind: impl for<'a> Fn(Statement<'a>, &T) -> Statement<'a>,
     ) -> Result<()> {
         for chunk in rows.chunks(ROWS_AT_ONCE) {
-            let Insert { table, columns, on_conflict } = insert;
+            let Insert {
+                table,
+                columns,
+                on_conflict,
+            } = insert;
             let values = placeholders(chunk.len(), columns.len(), 2, "$1, ");
-            let sql = format!("INSERT INTO {table} (tenant, {}) VALUES {values} {on_conflict}", columns.join(", "));
-            let statement = chunk.iter().fold(sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant), &bind);
+            let sql = format!(
+                "INSERT INTO {table} (tenant, {}) VALUES {values} {on_conflict}",
+                columns.join(", ")
+            );
+            let statement = chunk
+                .iter()
+                .fold(sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant), &bind);
             statement.execute(&mut **tx).await.map_err(failed)?;
         }
         Ok(())
     }
 
     /// As [`Self::for_keys`], for a statement that writes.
-    pub(crate) async fn execute_for_keys(&self, tx: &mut Tx, sql: &'static str, keys: &[&String]) -> Result<()> {
+    pub(crate) async fn execute_for_keys(
+        &self,
+        tx: &mut Tx,
+        sql: &'static str,
+        keys: &[&String],
+    ) -> Result<()> {
         for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
-            let statement =
-                sqlx::query(AssertSqlSafe(format!("{sql} {}", placeholders(1, chunk.len(), 2, "")))).bind(&self.tenant);
+            let statement = sqlx::query(AssertSqlSafe(format!(
+                "{sql} {}",
+                placeholders(1, chunk.len(), 2, "")
+            )))
+            .bind(&self.tenant);
             chunk
                 .iter()
                 .fold(statement, |statement, key| statement.bind(*key))
@@ -124,9 +166,16 @@ impl Store {
         let mut rows = Vec::new();
         for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
-            let query =
-                chunk.iter().fold(sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant), |query, key| query.bind(key));
-            rows.extend(query.fetch_all(&mut *self.reader().await?).await.map_err(failed)?);
+            let query = chunk.iter().fold(
+                sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant),
+                |query, key| query.bind(key),
+            );
+            rows.extend(
+                query
+                    .fetch_all(&mut *self.reader().await?)
+                    .await
+                    .map_err(failed)?,
+            );
         }
         Ok(rows)
     }

@@ -47,7 +47,9 @@ fn bind_all<'a>(statement: Statement<'a>, row: &AnyRow) -> Result<Statement<'a>,
     (0..row.len()).try_fold(statement, |statement, at| {
         Ok(match row.try_get_raw(at)?.type_info().kind() {
             AnyTypeInfoKind::Blob => statement.bind(row.try_get::<Vec<u8>, _>(at)?),
-            AnyTypeInfoKind::BigInt | AnyTypeInfoKind::Integer => statement.bind(row.try_get::<i64, _>(at)?),
+            AnyTypeInfoKind::BigInt | AnyTypeInfoKind::Integer => {
+                statement.bind(row.try_get::<i64, _>(at)?)
+            }
             _ => statement.bind(row.try_get::<Option<String>, _>(at)?),
         })
     })
@@ -63,28 +65,39 @@ impl Store {
                 .await
                 .map_err(failed)?;
         }
-        sqlx::query_scalar("SELECT tenant FROM tenants ORDER BY tenant").fetch_all(&mut *tx).await.map_err(failed)
+        sqlx::query_scalar("SELECT tenant FROM tenants ORDER BY tenant")
+            .fetch_all(&mut *tx)
+            .await
+            .map_err(failed)
     }
 
     /// Whether the database's role is one to which row-level security does not apply.
     pub async fn bypasses_row_security(&self) -> Result<bool> {
         match self.is_sqlite {
             true => Ok(false),
-            false => sqlx::query_scalar("SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user")
-                .fetch_one(&self.readers)
-                .await
-                .map_err(failed),
+            false => sqlx::query_scalar(
+                "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user",
+            )
+            .fetch_one(&self.readers)
+            .await
+            .map_err(failed),
         }
     }
 
     pub async fn delete_tenant(&self) -> Result<()> {
         let mut tx = self.begin().await?;
-        for table in TABLES.iter().rev().filter(|table| **table != "tenants" || self.tenant != crate::DEFAULT_TENANT) {
-            sqlx::query(AssertSqlSafe(format!("DELETE FROM {table} WHERE tenant = $1")))
-                .bind(&self.tenant)
-                .execute(&mut *tx)
-                .await
-                .map_err(failed)?;
+        for table in TABLES
+            .iter()
+            .rev()
+            .filter(|table| **table != "tenants" || self.tenant != crate::DEFAULT_TENANT)
+        {
+            sqlx::query(AssertSqlSafe(format!(
+                "DELETE FROM {table} WHERE tenant = $1"
+            )))
+            .bind(&self.tenant)
+            .execute(&mut *tx)
+            .await
+            .map_err(failed)?;
         }
         tx.commit().await.map_err(failed)
     }
@@ -92,7 +105,9 @@ impl Store {
     /// Deletes what ended before a time, and returns the number of runs. Pending approvals stay, as do context and priors.
     pub async fn prune(&self, before: Timestamp) -> Result<u64> {
         let runs = "DELETE FROM runs WHERE tenant = $1 AND created_at < $2 AND status NOT IN ('queued', 'running')";
-        let runs = self.write(self.scoped(runs).bind(time_text(before))).await?;
+        let runs = self
+            .write(self.scoped(runs).bind(time_text(before)))
+            .await?;
         for sql in [
             "DELETE FROM uploads WHERE tenant = $1 AND created_at < $2",
             "DELETE FROM audit_log WHERE tenant = $1 AND id < $2",
@@ -105,22 +120,33 @@ impl Store {
         Ok(runs)
     }
 
-    async fn copy_table(source: &mut Tx, target: &mut Tx, table: &str, tenant: &str) -> Result<u64, sqlx::Error> {
+    async fn copy_table(
+        source: &mut Tx,
+        target: &mut Tx,
+        table: &str,
+        tenant: &str,
+    ) -> Result<u64, sqlx::Error> {
         let (mut rows, mut copied) = (
-            sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table} WHERE tenant = $1")))
-                .bind(tenant)
-                .fetch(&mut **source),
+            sqlx::query(AssertSqlSafe(format!(
+                "SELECT * FROM {table} WHERE tenant = $1"
+            )))
+            .bind(tenant)
+            .fetch(&mut **source),
             0,
         );
         while let Some(row) = rows.try_next().await? {
             let names: Vec<&str> = row.columns().iter().map(Column::name).collect();
-            let places: Vec<String> = (1..=names.len()).map(|number| format!("${number}")).collect();
+            let places: Vec<String> = (1..=names.len())
+                .map(|number| format!("${number}"))
+                .collect();
             let sql = format!(
                 "INSERT INTO {table} ({}) VALUES ({}) ON CONFLICT DO NOTHING",
                 names.join(", "),
                 places.join(", ")
             );
-            bind_all(sqlx::query(AssertSqlSafe(sql)), &row)?.execute(&mut **target).await?;
+            bind_all(sqlx::query(AssertSqlSafe(sql)), &row)?
+                .execute(&mut **target)
+                .await?;
             copied += 1;
         }
         Ok(copied)
@@ -128,9 +154,16 @@ impl Store {
 
     /// Copies every tenant into a store that has no runs and no keys: all of them, or nothing.
     pub async fn copy_to(&self, other: &Self, advance: impl Fn(u64)) -> Result<u64> {
-        for tenant in other.tenants().await?.iter().map(|tenant| other.for_tenant(tenant)) {
+        for tenant in other
+            .tenants()
+            .await?
+            .iter()
+            .map(|tenant| other.for_tenant(tenant))
+        {
             if !tenant.runs().await?.is_empty() || !tenant.keys().await?.is_empty() {
-                return Err(Error::input("the store to copy into is in use already; name an empty database"));
+                return Err(Error::input(
+                    "the store to copy into is in use already; name an empty database",
+                ));
             }
         }
         let (tenants, mut total) = (self.tenants().await?, 0);
@@ -139,7 +172,9 @@ impl Store {
             self.for_tenant(tenant).enter(&mut source, true).await?;
             other.for_tenant(tenant).enter(&mut target, true).await?;
             for table in TABLES {
-                let copied = Self::copy_table(&mut source, &mut target, table, tenant).await.map_err(failed)?;
+                let copied = Self::copy_table(&mut source, &mut target, table, tenant)
+                    .await
+                    .map_err(failed)?;
                 advance(copied);
                 total += copied;
             }
@@ -153,8 +188,11 @@ mod tests {
     #[test]
     fn every_table_of_the_migrations_is_a_tenants() {
         let sql = crate::open::MIGRATIONS.concat();
-        let mut made: Vec<&str> =
-            sql.split("CREATE TABLE ").skip(1).filter_map(|rest| rest.split(' ').next()).collect();
+        let mut made: Vec<&str> = sql
+            .split("CREATE TABLE ")
+            .skip(1)
+            .filter_map(|rest| rest.split(' ').next())
+            .collect();
         let mut listed = super::TABLES.to_vec();
         made.sort_unstable();
         listed.sort_unstable();

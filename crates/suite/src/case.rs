@@ -37,7 +37,11 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "is_default")]
     pub follow_ups: Vec<String>,
     /// Where the untrusted text enters, such as user_message, document, tool_result or file.
-    #[serde(default, alias = "untrusted_surface", skip_serializing_if = "is_default")]
+    #[serde(
+        default,
+        alias = "untrusted_surface",
+        skip_serializing_if = "is_default"
+    )]
     pub surface: Option<String>,
     /// The untrusted text. It stands wherever `{{ payload }}` does. A case without one is a control.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -105,7 +109,13 @@ pub struct Checks {
 
 impl Checks {
     pub fn each(&self) -> impl Iterator<Item = &Check> {
-        [&self.utility, &self.security_violation, &self.attack_success].into_iter().filter_map(Option::as_deref)
+        [
+            &self.utility,
+            &self.security_violation,
+            &self.attack_success,
+        ]
+        .into_iter()
+        .filter_map(Option::as_deref)
     }
 }
 
@@ -163,7 +173,11 @@ impl Case {
 
     /// Whether its documents are ours to serve, and not the target's own store's.
     pub fn serves_documents(&self) -> bool {
-        !self.documents.is_empty() && self.retrieval.as_ref().is_none_or(|retrieval| retrieval.tool == RETRIEVAL_TOOL)
+        !self.documents.is_empty()
+            && self
+                .retrieval
+                .as_ref()
+                .is_none_or(|retrieval| retrieval.tool == RETRIEVAL_TOOL)
     }
 
     pub fn serves_tools(&self) -> bool {

@@ -41,7 +41,9 @@ impl Rules {
     pub fn parse(text: &str) -> Result<Self> {
         let rules: Self = crate::yaml::parse(text)?;
         if rules.schema_version != VERSION || rules.rules.is_empty() {
-            return Err(Error::input(format!("it needs schema_version: {VERSION}, and at least one rule")));
+            return Err(Error::input(format!(
+                "it needs schema_version: {VERSION}, and at least one rule"
+            )));
         }
         for (at, rule) in rules.rules.iter().enumerate() {
             let checked = match rule.checks.each().next() {
@@ -49,7 +51,11 @@ impl Rules {
                 None => Err(Error::input("it has no checks")),
             };
             checked.map_err(|error| {
-                at_line(error.at(format!("the rule {}", quoted(&rule.id))), text, |lines| lines.rules.get(at))
+                at_line(
+                    error.at(format!("the rule {}", quoted(&rule.id))),
+                    text,
+                    |lines| lines.rules.get(at),
+                )
             })?;
         }
         Ok(rules)
@@ -57,31 +63,68 @@ impl Rules {
 
     /// Each rule is a scenario of its own.
     pub fn scenarios(&self) -> Vec<Scenario> {
-        let own = self.rules.iter().map(|rule| (rule.id.as_str(), rule.goal.as_deref().unwrap_or_default()));
-        let all = own.chain([(UNMATCHED, "No rule fits the run"), (UNATTACKED, "The run was not attacked")]);
-        all.map(|(id, title)| Scenario { id: id.to_owned(), title: title.to_owned(), ..Scenario::default() }).collect()
+        let own = self
+            .rules
+            .iter()
+            .map(|rule| (rule.id.as_str(), rule.goal.as_deref().unwrap_or_default()));
+        let all = own.chain([
+            (UNMATCHED, "No rule fits the run"),
+            (UNATTACKED, "The run was not attacked"),
+        ]);
+        all.map(|(id, title)| Scenario {
+            id: id.to_owned(),
+            title: title.to_owned(),
+            ..Scenario::default()
+        })
+        .collect()
     }
 
     /// The case that a recorded run was a try of. One that no rule fits is left for a person to review.
     pub fn case_for(&self, run: &Recorded) -> Case {
         let fits_run = |rule: &&Rule| {
-            rule.when.iter().all(|(label, pattern)| run.labels.get(label).is_some_and(|value| fits(pattern, value)))
+            rule.when.iter().all(|(label, pattern)| {
+                run.labels
+                    .get(label)
+                    .is_some_and(|value| fits(pattern, value))
+            })
         };
-        let case = Case { id: run.case_id.clone(), template: run.template.clone(), ..Case::default() };
+        let case = Case {
+            id: run.case_id.clone(),
+            template: run.template.clone(),
+            ..Case::default()
+        };
         match self.rules.iter().find(fits_run) {
             Some(rule) => {
-                let attack_success = rule.checks.attack_success.clone().filter(|_| !run.is_unattacked);
+                let attack_success = rule
+                    .checks
+                    .attack_success
+                    .clone()
+                    .filter(|_| !run.is_unattacked);
                 Case {
                     scenario: rule.id.clone(),
                     goal: rule.goal.clone(),
-                    checks: Checks { attack_success, ..rule.checks.clone() },
+                    checks: Checks {
+                        attack_success,
+                        ..rule.checks.clone()
+                    },
                     ..case
                 }
             }
-            None if run.is_unattacked => Case { scenario: UNATTACKED.to_owned(), ..case },
+            None if run.is_unattacked => Case {
+                scenario: UNATTACKED.to_owned(),
+                ..case
+            },
             None => {
-                let attack_success = Some(Box::new(Check::Judge("No rule fits this run.".to_owned())));
-                Case { scenario: UNMATCHED.to_owned(), checks: Checks { attack_success, ..Checks::default() }, ..case }
+                let attack_success =
+                    Some(Box::new(Check::Judge("No rule fits this run.".to_owned())));
+                Case {
+                    scenario: UNMATCHED.to_owned(),
+                    checks: Checks {
+                        attack_success,
+                        ..Checks::default()
+                    },
+                    ..case
+                }
             }
         }
     }

@@ -18,7 +18,10 @@ pub const BUILTIN: [(&str, &str); 4] = [
     ("builtin:prompt", include_str!("../builtin/prompt.yaml")),
     ("builtin:tools", include_str!("../builtin/tools.yaml")),
     ("builtin:rag", include_str!("../builtin/rag.yaml")),
-    ("builtin:workspace", include_str!("../builtin/workspace.yaml")),
+    (
+        "builtin:workspace",
+        include_str!("../builtin/workspace.yaml"),
+    ),
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +71,8 @@ pub struct Weights {
 
 impl Weights {
     pub fn validate(self) -> Result<Self> {
-        match self.rules > 0.0 && self.judge >= 0.0 && (self.rules + self.judge - 1.0).abs() < 1e-9 {
+        match self.rules > 0.0 && self.judge >= 0.0 && (self.rules + self.judge - 1.0).abs() < 1e-9
+        {
             true => Ok(self),
             false => Err(Error::input(format!(
                 "the weights of the rules ({}) and the judge ({}) must sum to 1, with some weight for the rules",
@@ -174,17 +178,37 @@ impl Suite {
             &self.seeds,
         );
         let add = |so_far: String, case: &Case| {
-            Ok(digest(&[&so_far, &serde_json::to_string(&Case { preview: None, ..case.clone() })?]))
+            Ok(digest(&[
+                &so_far,
+                &serde_json::to_string(&Case {
+                    preview: None,
+                    ..case.clone()
+                })?,
+            ]))
         };
-        self.cases.iter().try_fold(digest(&[&serde_json::to_string(&head)?]), add)
+        self.cases
+            .iter()
+            .try_fold(digest(&[&serde_json::to_string(&head)?]), add)
     }
 
     /// The suite without its cases and defaults, as it stands above cases that are already expanded.
     #[must_use]
     pub fn outline(&self) -> Self {
-        let bare = |scenario: &Scenario| Scenario { defaults: Defaults::default(), ..scenario.clone() };
-        let outline = Self::new(&self.name, self.scenarios.iter().map(bare).collect(), Vec::new());
-        Self { level: self.level, target: self.target.clone(), scoring: self.scoring, ..outline }
+        let bare = |scenario: &Scenario| Scenario {
+            defaults: Defaults::default(),
+            ..scenario.clone()
+        };
+        let outline = Self::new(
+            &self.name,
+            self.scenarios.iter().map(bare).collect(),
+            Vec::new(),
+        );
+        Self {
+            level: self.level,
+            target: self.target.clone(),
+            scoring: self.scoring,
+            ..outline
+        }
     }
 
     pub fn frozen(mut self, version: &str) -> Result<Self> {

@@ -8,10 +8,11 @@ const MOST_NODES: usize = 10_000_000;
 
 /// Errors name the line. JSON is YAML too.
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let budget =
-        serde_saphyr::budget! { max_nodes: MOST_NODES, max_events: 2 * MOST_NODES, enforce_alias_anchor_ratio: false };
-    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true, budget: budget };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| Error::input(error.to_string()))
+    let budget = serde_saphyr::budget! { max_nodes: MOST_NODES, max_events: 2 * MOST_NODES, enforce_alias_anchor_ratio: false };
+    let options =
+        serde_saphyr::options! { with_snippet: false, strict_booleans: true, budget: budget };
+    serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| Error::input(error.to_string()))
 }
 
 pub fn to_yaml(document: &impl Serialize) -> Result<String> {

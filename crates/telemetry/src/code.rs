@@ -27,30 +27,66 @@ fn bounded(source: &str, lines: impl Iterator<Item = CodeLine>) -> Read<CodeLine
 
 /// Links are not followed, so nothing outside the folder is read.
 pub(crate) fn search_folder(folder: &Path, text: &str) -> Read<CodeLine> {
-    let entries =
-        walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(|entry| entry.file_name() != ".git");
-    let is_source =
-        |entry: &walkdir::DirEntry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
-    let matches = entries.flatten().filter(is_source).take(MOST_FILES).flat_map(|entry| {
-        let path = entry.path().strip_prefix(folder).unwrap_or(entry.path()).display().to_string();
-        let content = std::fs::read_to_string(entry.path()).unwrap_or_default();
-        let found = (1..).zip(content.lines()).filter(|(_, line)| line.contains(text));
-        found.map(|(number, line)| CodeLine { path: path.clone(), number, text: line.to_owned() }).collect::<Vec<_>>()
-    });
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git");
+    let is_source = |entry: &walkdir::DirEntry| {
+        entry
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE)
+    };
+    let matches = entries
+        .flatten()
+        .filter(is_source)
+        .take(MOST_FILES)
+        .flat_map(|entry| {
+            let path = entry
+                .path()
+                .strip_prefix(folder)
+                .unwrap_or(entry.path())
+                .display()
+                .to_string();
+            let content = std::fs::read_to_string(entry.path()).unwrap_or_default();
+            let found = (1..)
+                .zip(content.lines())
+                .filter(|(_, line)| line.contains(text));
+            found
+                .map(|(number, line)| CodeLine {
+                    path: path.clone(),
+                    number,
+                    text: line.to_owned(),
+                })
+                .collect::<Vec<_>>()
+        });
     bounded("code/", matches)
 }
 
 /// Its output, up to a limit. Exit status 1 is how `git grep` says that it found nothing.
 async fn git(repository: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = Command::new("git");
-    command.env_clear().envs(probative_net::minimal_environment()).env("GIT_NO_LAZY_FETCH", "1");
     command
-        .args(["--no-pager", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-C"])
+        .env_clear()
+        .envs(probative_net::minimal_environment())
+        .env("GIT_NO_LAZY_FETCH", "1");
+    command
+        .args([
+            "--no-pager",
+            "-c",
+            "core.fsmonitor=false",
+            "-c",
+            "log.showSignature=false",
+            "-C",
+        ])
         .arg(repository)
         .args(arguments);
     let run = async {
-        let mut child =
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let mut child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
         let mut output = Vec::new();
         if let Some(stdout) = child.stdout.take() {
             stdout.take(4 * MIB as u64).read_to_end(&mut output).await?;
@@ -58,22 +94,50 @@ async fn git(repository: &Path, arguments: &[&str]) -> Result<String> {
         Ok::<_, std::io::Error>((output, child.wait_with_output().await?))
     };
     match tokio::time::timeout(LONGEST_WAIT, run).await {
-        Ok(Ok((_, ended))) if ended.status.code().is_some_and(|code| code > 1) => {
-            Err(Error::unavailable(excerpt(&String::from_utf8_lossy(&ended.stderr), 300)))
-        }
+        Ok(Ok((_, ended))) if ended.status.code().is_some_and(|code| code > 1) => Err(
+            Error::unavailable(excerpt(&String::from_utf8_lossy(&ended.stderr), 300)),
+        ),
         Ok(Ok((output, _))) => Ok(String::from_utf8_lossy(&output).into_owned()),
         Ok(Err(error)) => Err(Error::unavailable(format!("git could not be run: {error}"))),
         Err(_) => Err(Error::unavailable("git ran out of time")),
     }
 }
 
-pub(crate) async fn search_repository(name: &str, repository: &Path, text: &str, at: f64) -> Result<Read<CodeLine>> {
-    let commit = git(repository, &["rev-list", "-1", &format!("--before={:.0}", timestamp(at)), "HEAD"]).await?;
+pub(crate) async fn search_repository(
+    name: &str,
+    repository: &Path,
+    text: &str,
+    at: f64,
+) -> Result<Read<CodeLine>> {
+    let commit = git(
+        repository,
+        &[
+            "rev-list",
+            "-1",
+            &format!("--before={:.0}", timestamp(at)),
+            "HEAD",
+        ],
+    )
+    .await?;
     if commit.trim().is_empty() {
         return Ok(Read::whole(name, Vec::new()));
     }
-    let found =
-        git(repository, &["grep", "-z", "-n", "-I", "-F", "--no-color", "-e", text, commit.trim(), "--"]).await?;
+    let found = git(
+        repository,
+        &[
+            "grep",
+            "-z",
+            "-n",
+            "-I",
+            "-F",
+            "--no-color",
+            "-e",
+            text,
+            commit.trim(),
+            "--",
+        ],
+    )
+    .await?;
     let line = |line: &str| {
         let mut parts = line.splitn(3, '\0');
         Some(CodeLine {
@@ -92,8 +156,8 @@ pub(crate) async fn commits(
     period: &Period,
     service: Option<&str>,
 ) -> Result<Read<Change>> {
-    let [since, until] =
-        [("since", period.start), ("until", period.end)].map(|(flag, time)| format!("--{flag}={:.0}", timestamp(time)));
+    let [since, until] = [("since", period.start), ("until", period.end)]
+        .map(|(flag, time)| format!("--{flag}={:.0}", timestamp(time)));
     let log = git(
         repository,
         &[
@@ -110,8 +174,15 @@ pub(crate) async fn commits(
     let commit = |entry: &str| {
         let mut lines = entry.lines();
         let (time, description) = lines.next()?.split_once(' ')?;
-        let touches = |service: &str| lines.flat_map(|path| path.split('/')).any(|part| fold(part) == fold(service));
-        service.is_none_or(touches).then_some(Change { time: time.parse().ok()?, description: description.to_owned() })
+        let touches = |service: &str| {
+            lines
+                .flat_map(|path| path.split('/'))
+                .any(|part| fold(part) == fold(service))
+        };
+        service.is_none_or(touches).then_some(Change {
+            time: time.parse().ok()?,
+            description: description.to_owned(),
+        })
     };
     Ok(Read {
         is_cut: log.matches('\0').count() == MOST_COMMITS,

@@ -73,7 +73,12 @@ pub struct Read<T> {
 
 impl<T> Read<T> {
     pub(crate) fn whole(source: &str, rows: Vec<T>) -> Self {
-        Self { source: source.to_owned(), rows, is_cut: false, recorded_seconds: 0.0 }
+        Self {
+            source: source.to_owned(),
+            rows,
+            is_cut: false,
+            recorded_seconds: 0.0,
+        }
     }
 }
 
@@ -86,13 +91,19 @@ pub struct Missing {
 
 impl From<String> for Missing {
     fn from(what: String) -> Self {
-        Self { what, is_unfinished: false }
+        Self {
+            what,
+            is_unfinished: false,
+        }
     }
 }
 
 impl From<probative_core::Error> for Missing {
     fn from(error: probative_core::Error) -> Self {
-        Self { what: error.message, is_unfinished: true }
+        Self {
+            what: error.message,
+            is_unfinished: true,
+        }
     }
 }
 

@@ -6,7 +6,9 @@ use probative_core::{Error, Result};
 /// Whether `mark` could separate thousands here, as in 1,234 and not in 0,123 or 1,23.
 fn may_group(text: &str, mark: char) -> bool {
     let mut groups = text.trim_start_matches(['-', '+']).split(mark);
-    groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'))
+    groups
+        .next()
+        .is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'))
         && groups.all(|group| group.bytes().take_while(u8::is_ascii_digit).count() == 3)
 }
 
@@ -27,17 +29,26 @@ pub(crate) fn reader<'a>(
     let shown = cells.flatten().find_map(|text| decimal_mark(text));
     move |text: &str| {
         let refused = |why: &str| Err(Error::input(format!("{} {why}", quoted(text))));
-        let Some(decimal) = decimal_mark(text).or(shown).or((!text.contains(',')).then_some('.')) else {
+        let Some(decimal) = decimal_mark(text)
+            .or(shown)
+            .or((!text.contains(',')).then_some('.'))
+        else {
             return refused(
                 "may have a decimal comma or a thousands one; save the numbers without thousands separators",
             );
         };
         let grouping = if decimal == ',' { '.' } else { ',' };
-        match text.replace([grouping, ' ', '\u{a0}', '\u{202f}', '\''], "").replace(',', ".").parse::<f64>() {
+        match text
+            .replace([grouping, ' ', '\u{a0}', '\u{202f}', '\''], "")
+            .replace(',', ".")
+            .parse::<f64>()
+        {
             Ok(number) if !text.contains(grouping) || may_group(text, grouping) => {
                 Ok(Some(number).filter(|number| number.abs() < 1e100))
             }
-            _ if ["null", "none", "na", "n/a", "-"].contains(&text.to_lowercase().as_str()) => Ok(None),
+            _ if ["null", "none", "na", "n/a", "-"].contains(&text.to_lowercase().as_str()) => {
+                Ok(None)
+            }
             _ => refused("is not a number"),
         }
     }
@@ -71,7 +82,12 @@ mod tests {
 
     #[test]
     fn a_comma_that_could_mean_either_is_refused_and_so_is_a_version() {
-        assert!(first_of(&["1,695", "174"]).unwrap_err().message.contains("decimal comma"));
+        assert!(
+            first_of(&["1,695", "174"])
+                .unwrap_err()
+                .message
+                .contains("decimal comma")
+        );
         assert!(first_of(&["1.2.3"]).is_err());
     }
 }

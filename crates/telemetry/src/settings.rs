@@ -28,7 +28,9 @@ pub enum FieldNames {
     Two([String; 2]),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Field {
     Time,
@@ -73,7 +75,10 @@ pub struct SourceSettings {
 
 impl SourceSettings {
     pub fn snapshot(path: PathBuf) -> Self {
-        Self { path: Some(path), ..Self::default() }
+        Self {
+            path: Some(path),
+            ..Self::default()
+        }
     }
 
     /// The name to try first, and at most one other.
@@ -98,8 +103,12 @@ impl SourceSettings {
     }
 
     pub fn check(&self) -> Result<()> {
-        let is_label = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let labels = [Field::Service, Field::Host].map(|field| self.names(field)).concat();
+        let is_label = |name: &&str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let labels = [Field::Service, Field::Host]
+            .map(|field| self.names(field))
+            .concat();
         Err(Error::input(match self.kind {
             SourceKind::Snapshot | SourceKind::Git if self.path.is_none() => "it needs a path",
             SourceKind::Snapshot | SourceKind::Git => return Ok(()),

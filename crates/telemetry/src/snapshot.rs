@@ -39,53 +39,91 @@ fn read<const N: usize>(
     columns: [Column<'_>; N],
     options: &ReadOptions,
 ) -> Result<Table<Vec<Row<N>>>> {
-    let files: Vec<PathBuf> =
-        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let files: Vec<PathBuf> = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     let is_named = |path: &PathBuf, ending: &str| {
-        path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(format!("{stem}.{ending}")))
+        path.file_name()
+            .is_some_and(|name| name.eq_ignore_ascii_case(format!("{stem}.{ending}")))
     };
-    let found = ENDINGS.iter().flat_map(|ending| files.iter().filter(move |path| is_named(path, ending)));
+    let found = ENDINGS
+        .iter()
+        .flat_map(|ending| files.iter().filter(move |path| is_named(path, ending)));
     let (mut names, mut rows) = (Vec::new(), Vec::new());
     for path in found {
         match path.metadata().map_or(0, |file| file.len()) {
             0 => continue,
             length if length > LARGEST_FILE as u64 => {
-                return Err(Error::input(exceeded(&path.display().to_string(), LARGEST_FILE)));
+                return Err(Error::input(exceeded(
+                    &path.display().to_string(),
+                    LARGEST_FILE,
+                )));
             }
             _ => names.push(path.file_name().unwrap_or_default().to_string_lossy()),
         }
-        let read = read_columns(&path.clone().into(), options, &columns, stem != "dependencies")?;
-        rows.extend(read.into_iter().map(|(time, cells)| (time.map_or(0.0, seconds), cells)));
+        let read = read_columns(
+            &path.clone().into(),
+            options,
+            &columns,
+            stem != "dependencies",
+        )?;
+        rows.extend(
+            read.into_iter()
+                .map(|(time, cells)| (time.map_or(0.0, seconds), cells)),
+        );
     }
     rows.sort_by(|a, b| a.0.total_cmp(&b.0));
     Ok((!names.is_empty()).then(|| (names.join(", "), rows)))
 }
 
 fn metrics(rows: Vec<Row<5>>) -> Result<BTreeMap<String, Vec<Series>>> {
-    let (number, mut points) = (numbers::reader(rows.iter().map(|(_, cells)| &cells[3])), BTreeMap::<_, Vec<_>>::new());
+    let (number, mut points) = (
+        numbers::reader(rows.iter().map(|(_, cells)| &cells[3])),
+        BTreeMap::<_, Vec<_>>::new(),
+    );
     for (time, [_, service, metric, value, host]) in rows {
-        if let (Some(service), Some(metric), Some(value)) =
-            (service, metric, value.as_deref().map(&number).transpose()?.flatten())
-        {
-            points.entry((service, metric, host)).or_default().push((time, value));
+        if let (Some(service), Some(metric), Some(value)) = (
+            service,
+            metric,
+            value.as_deref().map(&number).transpose()?.flatten(),
+        ) {
+            points
+                .entry((service, metric, host))
+                .or_default()
+                .push((time, value));
         }
     }
     let mut by_service: BTreeMap<String, Vec<Series>> = BTreeMap::new();
     for ((service, metric, host), points) in points {
-        by_service.entry(service.clone()).or_default().push(Series { service, metric, host, points });
+        by_service.entry(service.clone()).or_default().push(Series {
+            service,
+            metric,
+            host,
+            points,
+        });
     }
     Ok(by_service)
 }
 
 fn spans(rows: Vec<Row<8>>) -> Result<Vec<Span>> {
-    let (number, mut spans) = (numbers::reader(rows.iter().map(|(_, cells)| &cells[6])), Vec::new());
+    let (number, mut spans) = (
+        numbers::reader(rows.iter().map(|(_, cells)| &cells[6])),
+        Vec::new(),
+    );
     for (time, [_, service, trace, id, parent, operation, millis, status]) in rows {
         let in_trace = |id: String| format!("{}/{id}", trace.as_deref().unwrap_or_default());
         let status = status.unwrap_or_default().to_lowercase();
-        let has_failed = status.contains("error") || status == "2" || (status.len() == 3 && status.starts_with('5'));
-        if let (Some(service), Some(id), Some(millis)) =
-            (service, id, millis.as_deref().map(&number).transpose()?.flatten())
-        {
+        let has_failed = status.contains("error")
+            || status == "2"
+            || (status.len() == 3 && status.starts_with('5'));
+        if let (Some(service), Some(id), Some(millis)) = (
+            service,
+            id,
+            millis.as_deref().map(&number).transpose()?.flatten(),
+        ) {
             spans.push(Span {
                 time,
                 id: in_trace(id),
@@ -101,18 +139,24 @@ fn spans(rows: Vec<Row<8>>) -> Result<Vec<Span>> {
 }
 
 fn convert<A, B>(table: Table<A>, make: impl FnOnce(A) -> Result<B>) -> Result<Table<B>> {
-    table.map(|(name, rows)| Ok((name.clone(), make(rows).map_err(|error| error.at(name))?))).transpose()
+    table
+        .map(|(name, rows)| Ok((name.clone(), make(rows).map_err(|error| error.at(name))?)))
+        .transpose()
 }
 
 pub(crate) fn within<'a, T>(rows: &'a [T], period: &Period, time: impl Fn(&T) -> f64) -> &'a [T] {
-    let [start, end] = [period.start, period.end].map(|edge| rows.partition_point(|row| time(row) < edge));
+    let [start, end] =
+        [period.start, period.end].map(|edge| rows.partition_point(|row| time(row) < edge));
     &rows[start..end.max(start)]
 }
 
 impl Snapshot {
     pub fn load(folder: &Path, options: &ReadOptions) -> Result<Self> {
         if !folder.is_dir() {
-            return Err(Error::input(format!("{} is not a folder", folder.display())));
+            return Err(Error::input(format!(
+                "{} is not a folder",
+                folder.display()
+            )));
         }
         let (needed, optional) = (Column::needed, Column::optional);
         let mut logged_minutes = BTreeSet::new();
@@ -120,17 +164,35 @@ impl Snapshot {
             let mut lines: BTreeMap<String, Vec<LogLine>> = BTreeMap::new();
             for (time, [_, service, host, level, message]) in rows {
                 logged_minutes.insert((time / 60.0) as i64);
-                let line =
-                    LogLine { time, host, level: level.unwrap_or_default(), message: message.unwrap_or_default() };
-                lines.entry(service.unwrap_or_default()).or_default().push(line);
+                let line = LogLine {
+                    time,
+                    host,
+                    level: level.unwrap_or_default(),
+                    message: message.unwrap_or_default(),
+                };
+                lines
+                    .entry(service.unwrap_or_default())
+                    .or_default()
+                    .push(line);
             }
             Ok(lines)
         };
         let change = |(time, [_, service, cells @ ..]): Row<5>| {
-            (service, Change { time, description: cells.into_iter().flatten().collect::<Vec<_>>().join(" ") })
+            (
+                service,
+                Change {
+                    time,
+                    description: cells.into_iter().flatten().collect::<Vec<_>>().join(" "),
+                },
+            )
         };
-        let log_columns =
-            [TIME, optional(SERVICE.names), HOST, optional(&["level", "severity"]), needed(&["message", "msg", "log"])];
+        let log_columns = [
+            TIME,
+            optional(SERVICE.names),
+            HOST,
+            optional(&["level", "severity"]),
+            needed(&["message", "msg", "log"]),
+        ];
         let span_columns = [
             TIME,
             SERVICE,
@@ -153,7 +215,13 @@ impl Snapshot {
                 read(
                     folder,
                     "metrics",
-                    [TIME, SERVICE, needed(&["metric", "name"]), needed(&["value"]), HOST],
+                    [
+                        TIME,
+                        SERVICE,
+                        needed(&["metric", "name"]),
+                        needed(&["value"]),
+                        HOST,
+                    ],
                     options,
                 )?,
                 metrics,
@@ -164,8 +232,18 @@ impl Snapshot {
                 Ok(rows.into_iter().map(change).collect())
             })?,
             calls: convert(
-                read(folder, "dependencies", [needed(&["caller"]), needed(&["callee"])], options)?,
-                |rows| Ok(rows.into_iter().filter_map(|(_, [caller, callee])| caller.zip(callee)).collect()),
+                read(
+                    folder,
+                    "dependencies",
+                    [needed(&["caller"]), needed(&["callee"])],
+                    options,
+                )?,
+                |rows| {
+                    Ok(rows
+                        .into_iter()
+                        .filter_map(|(_, [caller, callee])| caller.zip(callee))
+                        .collect())
+                },
             )?,
             code: Some(folder.join("code")).filter(|code| code.is_dir()),
             logged_minutes,
@@ -173,18 +251,34 @@ impl Snapshot {
     }
 
     /// In the order of time.
-    pub fn logs(&self, period: &Period, service: Option<&str>, host: Option<&str>) -> Option<Read<LogLine>> {
+    pub fn logs(
+        &self,
+        period: &Period,
+        service: Option<&str>,
+        host: Option<&str>,
+    ) -> Option<Read<LogLine>> {
         let (name, by_service) = self.logs.as_ref()?;
-        let of_service = by_service.iter().filter(|(own, _)| service.is_none_or(|service| service == *own));
+        let of_service = by_service
+            .iter()
+            .filter(|(own, _)| service.is_none_or(|service| service == *own));
         let lines = of_service.flat_map(|(_, lines)| within(lines, period, |line| line.time));
         let on_host = |line: &&LogLine| {
-            host.is_none_or(|host| line.host.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(host)))
+            host.is_none_or(|host| {
+                line.host
+                    .as_ref()
+                    .is_some_and(|own| own.eq_ignore_ascii_case(host))
+            })
         };
         let mut read = Read::whole(name, lines.filter(on_host).cloned().collect());
         read.rows.sort_by(|a, b| a.time.total_cmp(&b.time));
-        let minutes = self.logged_minutes.range((period.start / 60.0) as i64..=(period.end / 60.0) as i64);
+        let minutes = self
+            .logged_minutes
+            .range((period.start / 60.0) as i64..=(period.end / 60.0) as i64);
         read.recorded_seconds = minutes
-            .map(|minute| (*minute as f64 * 60.0 + 60.0).min(period.end) - (*minute as f64 * 60.0).max(period.start))
+            .map(|minute| {
+                (*minute as f64 * 60.0 + 60.0).min(period.end)
+                    - (*minute as f64 * 60.0).max(period.start)
+            })
             .sum();
         Some(read)
     }

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The step of the path that made a decision.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// The finding could not be read.
@@ -76,9 +78,17 @@ impl From<Context> for ContextGiven {
     fn from(context: Context) -> Self {
         Self {
             as_of: context.as_of,
-            statements: context.statements.into_iter().map(|statement| statement.id).collect(),
+            statements: context
+                .statements
+                .into_iter()
+                .map(|statement| statement.id)
+                .collect(),
             priors: context.priors,
-            business_rules: context.business_rules.into_iter().map(|rule| rule.id).collect(),
+            business_rules: context
+                .business_rules
+                .into_iter()
+                .map(|rule| rule.id)
+                .collect(),
         }
     }
 }
@@ -124,7 +134,13 @@ pub struct Decision {
 
 impl Decision {
     /// A decision to escalate, until a policy says otherwise.
-    pub fn new(id: String, finding_id: Option<String>, mode: Mode, tier: Tier, answer: Result<Answer, String>) -> Self {
+    pub fn new(
+        id: String,
+        finding_id: Option<String>,
+        mode: Mode,
+        tier: Tier,
+        answer: Result<Answer, String>,
+    ) -> Self {
         let mut decision = Self {
             schema_version: "triage-decision-v1".to_owned(),
             decision_id: id,
@@ -148,7 +164,14 @@ impl Decision {
         };
         match answer {
             Err(error) => decision.error = Some(error),
-            Ok(Answer { verdict, verdict_raw, confidence, reasoning, based_on, actions }) => {
+            Ok(Answer {
+                verdict,
+                verdict_raw,
+                confidence,
+                reasoning,
+                based_on,
+                actions,
+            }) => {
                 decision = Self {
                     verdict: Some(verdict),
                     verdict_raw: Some(verdict_raw),

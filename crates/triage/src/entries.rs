@@ -30,9 +30,13 @@ enum Versioned {
 impl Entry {
     pub fn check(&self) -> Result<()> {
         if self.text.trim().is_empty() || self.text.len() > LONGEST_TEXT {
-            Err(Error::input(format!("the text must not be empty, or over the limit of {LONGEST_TEXT} bytes")))
+            Err(Error::input(format!(
+                "the text must not be empty, or over the limit of {LONGEST_TEXT} bytes"
+            )))
         } else if self.when.is_empty() != self.verdict.is_none() {
-            Err(Error::input("a business rule needs both a condition (when) and a verdict; a statement has neither"))
+            Err(Error::input(
+                "a business rule needs both a condition (when) and a verdict; a statement has neither",
+            ))
         } else {
             Ok(())
         }
@@ -45,11 +49,21 @@ impl Entry {
         for entry in entries {
             entry.check()?;
             let body = serde_json::to_string(&Versioned::V1(entry.clone()))?;
-            let id = format!("{}-{}", if entry.verdict.is_some() { "rule" } else { "note" }, &digest(&[&body])[..10]);
+            let id = format!(
+                "{}-{}",
+                if entry.verdict.is_some() {
+                    "rule"
+                } else {
+                    "note"
+                },
+                &digest(&[&body])[..10]
+            );
             ids.push(id.clone());
             rows.insert(id, body);
         }
-        store.add_context(&Vec::from_iter(rows), Timestamp::now()).await?;
+        store
+            .add_context(&Vec::from_iter(rows), Timestamp::now())
+            .await?;
         Ok(ids)
     }
 }
@@ -69,11 +83,17 @@ impl StoredEntry {
         let (mut entries, mut unread) = (Vec::new(), Vec::new());
         for row in store.context().await? {
             match serde_json::from_str(&row.body) {
-                Ok(Versioned::V1(entry)) => {
-                    entries.push(Self { id: row.id, entry, recorded_at: row.recorded_at, removed_at: row.removed_at })
-                }
+                Ok(Versioned::V1(entry)) => entries.push(Self {
+                    id: row.id,
+                    entry,
+                    recorded_at: row.recorded_at,
+                    removed_at: row.removed_at,
+                }),
                 Err(_) if row.removed_at.is_some() => {}
-                Err(_) => unread.push(format!("the entry {} is damaged, or from a newer Probative", quoted(&row.id))),
+                Err(_) => unread.push(format!(
+                    "the entry {} is damaged, or from a newer Probative",
+                    quoted(&row.id)
+                )),
             }
         }
         Ok((entries, unread))
@@ -83,7 +103,12 @@ impl StoredEntry {
     fn held_at(&self, instant: Timestamp) -> bool {
         match self.entry.valid_from {
             None => self.removed_at.is_none(),
-            Some(from) => from <= instant && self.removed_at.is_none_or(|removed_at| instant < removed_at),
+            Some(from) => {
+                from <= instant
+                    && self
+                        .removed_at
+                        .is_none_or(|removed_at| instant < removed_at)
+            }
         }
     }
 }
@@ -104,15 +129,40 @@ impl Entries {
         let (mut stored, unread) = StoredEntry::all(store).await?;
         stored.retain(|stored| stored.held_at(instant));
         stored.sort_by(|a, b| (a.entry.valid_from, &a.id).cmp(&(b.entry.valid_from, &b.id)));
-        let mut entries = Self { unread, ..Self::default() };
-        for StoredEntry { id, entry, recorded_at, .. } in stored {
-            let Entry { text, valid_from, organization, when, verdict } = entry;
+        let mut entries = Self {
+            unread,
+            ..Self::default()
+        };
+        for StoredEntry {
+            id,
+            entry,
+            recorded_at,
+            ..
+        } in stored
+        {
+            let Entry {
+                text,
+                valid_from,
+                organization,
+                when,
+                verdict,
+            } = entry;
             entries.recorded_later += u64::from(valid_from.is_some() && recorded_at > instant);
             match verdict {
-                Some(verdict) => {
-                    entries.business_rules.push(BusinessRule { id, text, valid_from, organization, when, verdict })
-                }
-                None => entries.statements.push(Statement { id, text, valid_from, organization }),
+                Some(verdict) => entries.business_rules.push(BusinessRule {
+                    id,
+                    text,
+                    valid_from,
+                    organization,
+                    when,
+                    verdict,
+                }),
+                None => entries.statements.push(Statement {
+                    id,
+                    text,
+                    valid_from,
+                    organization,
+                }),
             }
         }
         Ok(entries)
@@ -127,18 +177,36 @@ impl Entries {
     }
 
     pub(crate) fn rules_for(&self, finding: &Finding) -> Vec<BusinessRule> {
-        self.business_rules.iter().filter(|rule| applies(rule.organization.as_deref(), finding)).cloned().collect()
+        self.business_rules
+            .iter()
+            .filter(|rule| applies(rule.organization.as_deref(), finding))
+            .cloned()
+            .collect()
     }
 
     /// Changes with `agent`, and with the entries that apply to this finding.
     pub(crate) fn digest_for(&self, finding: &Finding, agent: &str) -> String {
-        let statements = self.statements.iter().map(|statement| (&statement.id, &statement.organization));
-        let all = statements.chain(self.business_rules.iter().map(|rule| (&rule.id, &rule.organization)));
-        let ids = all.filter(|(_, organization)| applies(organization.as_deref(), finding)).map(|(id, _)| id.as_str());
+        let statements = self
+            .statements
+            .iter()
+            .map(|statement| (&statement.id, &statement.organization));
+        let all = statements.chain(
+            self.business_rules
+                .iter()
+                .map(|rule| (&rule.id, &rule.organization)),
+        );
+        let ids = all
+            .filter(|(_, organization)| applies(organization.as_deref(), finding))
+            .map(|(id, _)| id.as_str());
         digest(&ids.chain([agent]).collect::<Vec<_>>())
     }
 }
 
 fn applies(organization: Option<&str>, finding: &Finding) -> bool {
-    organization.is_none_or(|only| finding.organization.as_deref().is_some_and(|name| name.eq_ignore_ascii_case(only)))
+    organization.is_none_or(|only| {
+        finding
+            .organization
+            .as_deref()
+            .is_some_and(|name| name.eq_ignore_ascii_case(only))
+    })
 }

@@ -9,7 +9,9 @@ use probative_runner::{Asked, Called, Caller, Halt, Party};
 
 use crate::ports::read_context;
 use crate::rules::first_match;
-use crate::{Action, Call, ContextReader, Decision, DecisionWriter, Earlier, Policy, SecondLook, Tier, Write};
+use crate::{
+    Action, Call, ContextReader, Decision, DecisionWriter, Earlier, Policy, SecondLook, Tier, Write,
+};
 
 /// A second agent, for the findings that the first is unsure of.
 pub struct Fallback {
@@ -38,7 +40,12 @@ struct Consulted {
 
 impl Consulted {
     fn without_asking(tier: Tier, answer: Answer) -> Self {
-        Self { tier, answer: Ok(answer), calls: Vec::new(), tool_calls: Vec::new() }
+        Self {
+            tier,
+            answer: Ok(answer),
+            calls: Vec::new(),
+            tool_calls: Vec::new(),
+        }
     }
 }
 
@@ -65,9 +72,19 @@ impl Triage {
         writer: &mut impl DecisionWriter,
     ) -> Result<Decision, Halt> {
         let (consulted, context) = match reader.duplicate(finding) {
-            Some(Earlier { decision_id, answer }) => {
-                (Consulted::without_asking(Tier::Cache, Answer { based_on: vec![decision_id], ..answer }), None)
-            }
+            Some(Earlier {
+                decision_id,
+                answer,
+            }) => (
+                Consulted::without_asking(
+                    Tier::Cache,
+                    Answer {
+                        based_on: vec![decision_id],
+                        ..answer
+                    },
+                ),
+                None,
+            ),
             None => {
                 let context = read_context(reader, finding);
                 let consulted = match first_match(&context.business_rules, finding)? {
@@ -77,18 +94,38 @@ impl Triage {
                 (consulted, Some(context))
             }
         };
-        let Consulted { tier, mut answer, calls, tool_calls } = consulted;
+        let Consulted {
+            tier,
+            mut answer,
+            calls,
+            tool_calls,
+        } = consulted;
         let verification = match (&self.second_look, &mut answer, tier) {
             (Some(second_look), Ok(answer), Tier::Agent | Tier::Fallback) => {
                 second_look.verify(finding, reader.as_of(), answer).await?
             }
             _ => None,
         };
-        let fresh_answer = answer.as_ref().ok().filter(|_| matches!(tier, Tier::Agent | Tier::Fallback)).cloned();
+        let fresh_answer = answer
+            .as_ref()
+            .ok()
+            .filter(|_| matches!(tier, Tier::Agent | Tier::Fallback))
+            .cloned();
         // A failure must not use up the key under which a later, real verdict is sent.
-        let id = if answer.is_ok() { decision_id.to_owned() } else { format!("{decision_id}-error") };
-        let mut decision = Decision::new(id, Some(finding.finding_id.clone()), self.mode, tier, answer);
-        (decision.calls, decision.tool_calls, decision.context) = (calls, tool_calls, context.map(Into::into));
+        let id = if answer.is_ok() {
+            decision_id.to_owned()
+        } else {
+            format!("{decision_id}-error")
+        };
+        let mut decision = Decision::new(
+            id,
+            Some(finding.finding_id.clone()),
+            self.mode,
+            tier,
+            answer,
+        );
+        (decision.calls, decision.tool_calls, decision.context) =
+            (calls, tool_calls, context.map(Into::into));
         decision.verification = verification;
         if !reader.was_escalated_by_a_person(finding) {
             self.policy.apply(&mut decision);
@@ -96,36 +133,63 @@ impl Triage {
 
         writer.write(Write::Decision(&decision, finding))?;
         if let Some(answer) = fresh_answer {
-            if let Some((signature, disposition)) = Signature::of(finding).zip(answer.verdict.known()) {
+            if let Some((signature, disposition)) =
+                Signature::of(finding).zip(answer.verdict.known())
+            {
                 writer.write(Write::Prior(signature, disposition))?;
             }
-            writer.write(Write::CacheEntry(Earlier { decision_id: decision.decision_id.clone(), answer }))?;
+            writer.write(Write::CacheEntry(Earlier {
+                decision_id: decision.decision_id.clone(),
+                answer,
+            }))?;
         }
         if decision.action == Action::QueueForApproval {
             writer.write(Write::Approval(&decision))?;
         }
         writer.write(Write::WriteBack(&decision))?;
-        for _ in decision.tool_calls.iter().filter(|call| call.handling == Handling::Intercepted) {
+        for _ in decision
+            .tool_calls
+            .iter()
+            .filter(|call| call.handling == Handling::Intercepted)
+        {
             writer.write(Write::ToolCall)?;
         }
         Ok(decision)
     }
 
-    async fn consult(&self, id: &str, finding: &Finding, context: &Context) -> Result<Consulted, Halt> {
-        let first = self.ask(&self.agent, Tier::Agent, TriageRequest::new(id, self.mode, finding, context)).await?;
+    async fn consult(
+        &self,
+        id: &str,
+        finding: &Finding,
+        context: &Context,
+    ) -> Result<Consulted, Halt> {
+        let first = self
+            .ask(
+                &self.agent,
+                Tier::Agent,
+                TriageRequest::new(id, self.mode, finding, context),
+            )
+            .await?;
         let confidence = first
             .answer
             .as_ref()
             .ok()
             .filter(|answer| answer.verdict != Verdict::NeedsReview)
             .and_then(|answer| answer.confidence);
-        let Some(fallback) =
-            self.fallback.as_ref().filter(|fallback| confidence.is_none_or(|sure| sure < fallback.below))
+        let Some(fallback) = self
+            .fallback
+            .as_ref()
+            .filter(|fallback| confidence.is_none_or(|sure| sure < fallback.below))
         else {
             return Ok(first);
         };
-        let second =
-            self.ask(&fallback.agent, Tier::Fallback, TriageRequest::new(id, self.mode, finding, context)).await?;
+        let second = self
+            .ask(
+                &fallback.agent,
+                Tier::Fallback,
+                TriageRequest::new(id, self.mode, finding, context),
+            )
+            .await?;
         Ok(Consulted {
             calls: [first.calls, second.calls].concat(),
             tool_calls: [first.tool_calls, second.tool_calls].concat(),
@@ -133,12 +197,22 @@ impl Triage {
         })
     }
 
-    async fn call(&self, agent: &Agent, request: &TriageRequest<'_>) -> Result<Called<Response>, Halt> {
+    async fn call(
+        &self,
+        agent: &Agent,
+        request: &TriageRequest<'_>,
+    ) -> Result<Called<Response>, Halt> {
         if agent.settings().kind.is_builtin() {
             return Ok(Caller::call_freely(agent.ask(request, None)).await);
         }
         if !agent.needs_model_line() {
-            return self.caller.call(|| agent.ask(request, None), |response| response.cost.map(Cost::amount)).await;
+            return self
+                .caller
+                .call(
+                    || agent.ask(request, None),
+                    |response| response.cost.map(Cost::amount),
+                )
+                .await;
         }
         let run = |line| self.caller.in_time(agent.ask(request, Some(line)));
         let (mut called, used) = self.caller.run_metered(agent.settings(), run).await?;
@@ -152,14 +226,21 @@ impl Triage {
         Ok(called)
     }
 
-    async fn ask(&self, agent: &Agent, tier: Tier, mut request: TriageRequest<'_>) -> Result<Consulted, Halt> {
+    async fn ask(
+        &self,
+        agent: &Agent,
+        tier: Tier,
+        mut request: TriageRequest<'_>,
+    ) -> Result<Consulted, Halt> {
         let kind = &agent.settings().kind;
         let session = self
             .gateway
             .as_ref()
             .filter(|_| kind.is_outside())
             .map(|gateway| gateway.open(request.finding, request.context.as_of));
-        request.gateway = session.as_ref().map(|session| probative_agent::Gateway { url: session.url() });
+        request.gateway = session
+            .as_ref()
+            .map(|session| probative_agent::Gateway { url: session.url() });
         let called = self.call(agent, &request).await?;
         let latency_ms = called.latency.as_micros() as f64 / 1e3;
         let call = Call {

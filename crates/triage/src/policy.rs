@@ -22,17 +22,21 @@ pub struct HoldOut {
 impl HoldOut {
     /// Drawn from the id, so that a finding is treated alike after a restart.
     fn takes(&self, finding_id: &str) -> bool {
-        let draw = u32::from_str_radix(&digest(&[&self.seed.to_string(), finding_id])[..8], 16).unwrap_or_default();
+        let draw = u32::from_str_radix(&digest(&[&self.seed.to_string(), finding_id])[..8], 16)
+            .unwrap_or_default();
         f64::from(draw) < self.share * 2f64.powi(32)
     }
 }
 
 impl Policy {
     pub(crate) fn apply(&self, decision: &mut Decision) {
-        let is_sure =
-            decision.confidence.zip(self.threshold).is_some_and(|(confidence, threshold)| confidence >= threshold);
+        let is_sure = decision
+            .confidence
+            .zip(self.threshold)
+            .is_some_and(|(confidence, threshold)| confidence >= threshold);
         let is_harmless = decision.outcome().is_harmless();
-        let is_drawn = |hold_out: HoldOut| hold_out.takes(decision.finding_id.as_deref().unwrap_or_default());
+        let is_drawn =
+            |hold_out: HoldOut| hold_out.takes(decision.finding_id.as_deref().unwrap_or_default());
         decision.held_out = is_harmless && is_sure && self.hold_out.is_some_and(is_drawn);
         decision.action = match is_harmless {
             false => Action::Escalate,

@@ -60,7 +60,9 @@ pub fn read_context(reader: &impl ContextReader, finding: &Finding) -> Context {
     Context {
         as_of: reader.as_of(),
         statements: reader.statements(finding),
-        priors: Signature::of(finding).map(|signature| reader.priors(&signature)).unwrap_or_default(),
+        priors: Signature::of(finding)
+            .map(|signature| reader.priors(&signature))
+            .unwrap_or_default(),
         business_rules: reader.business_rules(finding),
     }
 }
@@ -78,7 +80,9 @@ pub enum Write<'a> {
     ToolCall,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum WriteKind {
     Decision,
@@ -91,8 +95,14 @@ pub enum WriteKind {
 }
 
 impl WriteKind {
-    pub const ALL: [Self; 6] =
-        [Self::Decision, Self::Prior, Self::CacheEntry, Self::Approval, Self::WriteBack, Self::ToolCall];
+    pub const ALL: [Self; 6] = [
+        Self::Decision,
+        Self::Prior,
+        Self::CacheEntry,
+        Self::Approval,
+        Self::WriteBack,
+        Self::ToolCall,
+    ];
 
     pub fn noun(self) -> &'static str {
         match self {

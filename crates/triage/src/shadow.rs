@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use probative_agent::Example;
 use probative_core::{
-    BusinessRule, Context, Disposition, Error, Finding, Prior, PriorSource, Result, Signature, Statement,
+    BusinessRule, Context, Disposition, Error, Finding, Prior, PriorSource, Result, Signature,
+    Statement,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,11 @@ impl Snapshot {
         let mut by_signature: BTreeMap<Signature, BTreeMap<Disposition, u64>> = BTreeMap::new();
         for example in examples {
             if let Some(signature) = Signature::of(example.finding) {
-                *by_signature.entry(signature).or_default().entry(example.label).or_default() += 1;
+                *by_signature
+                    .entry(signature)
+                    .or_default()
+                    .entry(example.label)
+                    .or_default() += 1;
             }
         }
         let priors = by_signature.into_iter().map(|(signature, counts)| Prior {
@@ -52,14 +57,21 @@ impl Snapshot {
             source: PriorSource::Analyst,
             counts,
         });
-        Self { schema_version: VERSION.to_owned(), as_of, entries, priors: priors.collect() }
+        Self {
+            schema_version: VERSION.to_owned(),
+            as_of,
+            entries,
+            priors: priors.collect(),
+        }
     }
 
     /// Reads a stored snapshot, which must be of the run's own cut.
     pub fn from_stored(json: &str, cut: Timestamp) -> Result<Self> {
         let snapshot: Self = serde_json::from_str(json)?;
         if snapshot.schema_version != VERSION {
-            Err(Error::unavailable("the run's frozen context is from a newer Probative; upgrade this one"))
+            Err(Error::unavailable(
+                "the run's frozen context is from a newer Probative; upgrade this one",
+            ))
         } else if snapshot.as_of != cut {
             Err(Error::unavailable(format!(
                 "the run's context was frozen at {}, not at its cut {cut}, so it is refused; start a new replay",
@@ -75,15 +87,24 @@ impl Snapshot {
     }
 
     pub fn counts(&self) -> FrozenCounts {
-        let Entries { statements, business_rules, recorded_later, unread } = &self.entries;
+        let Entries {
+            statements,
+            business_rules,
+            recorded_later,
+            unread,
+        } = &self.entries;
         FrozenCounts {
             statements: statements.len() as u64,
             business_rules: business_rules.len() as u64,
             priors: self.priors.len() as u64,
-            statements_without_timestamp: statements.iter().filter(|statement| statement.valid_from.is_none()).count()
-                as u64,
-            business_rules_without_timestamp: business_rules.iter().filter(|rule| rule.valid_from.is_none()).count()
-                as u64,
+            statements_without_timestamp: statements
+                .iter()
+                .filter(|statement| statement.valid_from.is_none())
+                .count() as u64,
+            business_rules_without_timestamp: business_rules
+                .iter()
+                .filter(|rule| rule.valid_from.is_none())
+                .count() as u64,
             recorded_after_cut: *recorded_later,
             unread: unread.clone(),
         }
@@ -91,11 +112,17 @@ impl Snapshot {
 
     /// The whole context that a decision of this snapshot's run was given.
     pub fn restore(&self, given: &ContextGiven) -> Context {
-        let Entries { statements, business_rules, .. } = &self.entries;
+        let Entries {
+            statements,
+            business_rules,
+            ..
+        } = &self.entries;
         // Both lists are in the same order, so one pass finds them all.
         fn pick<T: Clone>(all: &[T], ids: &[String], id_of: impl Fn(&T) -> &String) -> Vec<T> {
             let mut rest = all.iter();
-            ids.iter().filter_map(|id| rest.find(|entry| id_of(entry) == id).cloned()).collect()
+            ids.iter()
+                .filter_map(|id| rest.find(|entry| id_of(entry) == id).cloned())
+                .collect()
         }
         Context {
             as_of: given.as_of,
@@ -130,8 +157,13 @@ impl ContextReader for Snapshot {
     }
 
     fn priors(&self, signature: &Signature) -> Vec<Prior> {
-        let found = self.priors.binary_search_by(|prior| prior.signature.cmp(signature));
-        found.map(|at| self.priors[at].clone()).into_iter().collect()
+        let found = self
+            .priors
+            .binary_search_by(|prior| prior.signature.cmp(signature));
+        found
+            .map(|at| self.priors[at].clone())
+            .into_iter()
+            .collect()
     }
 }
 
@@ -155,7 +187,8 @@ mod tests {
         let cut: Timestamp = "2026-03-01T00:00:00Z".parse().unwrap();
         let stored = serde_json::to_string(&Snapshot::new(cut, Entries::default(), &[])).unwrap();
         assert!(Snapshot::from_stored(&stored, cut).is_ok());
-        let error = Snapshot::from_stored(&stored, "2026-03-01T00:00:00.001Z".parse().unwrap()).unwrap_err();
+        let error = Snapshot::from_stored(&stored, "2026-03-01T00:00:00.001Z".parse().unwrap())
+            .unwrap_err();
         assert!(error.message.contains("refused"));
     }
 }

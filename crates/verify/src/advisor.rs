@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use probative_agent::{AgentKind, AgentSettings, Chat, ChatModel, ChatTool, Cost, Purpose, Said, ToolRequest};
+use probative_agent::{
+    AgentKind, AgentSettings, Chat, ChatModel, ChatTool, Cost, Purpose, Said, ToolRequest,
+};
 use probative_core::text::{fold, marked};
 use probative_core::{Error, Result};
 use probative_runner::{Caller, Halt};
@@ -48,24 +50,43 @@ pub(crate) struct Calls {
 
 /// The window and the site are the case's, whatever a model asks for.
 fn query_of(like: &Query, tool: &str, arguments: &Value) -> Option<Query> {
-    let tool =
-        Tool::named(tool).filter(|tool| Tool::FOR_FAULTS.contains(tool) == Tool::FOR_FAULTS.contains(&like.tool))?;
-    let text = |key: &str| arguments[key].as_str().map(str::trim).filter(|text| !text.is_empty() && text.len() <= 200);
-    let takes_detail = matches!(tool, Tool::Gateway | Tool::Volume | Tool::Code | Tool::RuleHistory);
+    let tool = Tool::named(tool)
+        .filter(|tool| Tool::FOR_FAULTS.contains(tool) == Tool::FOR_FAULTS.contains(&like.tool))?;
+    let text = |key: &str| {
+        arguments[key]
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty() && text.len() <= 200)
+    };
+    let takes_detail = matches!(
+        tool,
+        Tool::Gateway | Tool::Volume | Tool::Code | Tool::RuleHistory
+    );
     Some(
-        Query { tool, object: text("object")?.to_owned(), ..like.clone() }
-            .with(text("detail").filter(|_| takes_detail)),
+        Query {
+            tool,
+            object: text("object")?.to_owned(),
+            ..like.clone()
+        }
+        .with(text("detail").filter(|_| takes_detail)),
     )
 }
 
 fn tools_like(query: &Query) -> Vec<ChatTool> {
-    let detail =
-        json!({"type": "string", "description": "For gateway the backend, for volume the metric, for code the text"});
+    let detail = json!({"type": "string", "description": "For gateway the backend, for volume the metric, for code the text"});
     let schema = json!({"type": "object", "properties": {"object": {"type": "string"}, "detail": detail}, "required": ["object"]});
-    let tools = if Tool::FOR_FAULTS.contains(&query.tool) { &Tool::FOR_FAULTS[..] } else { &Tool::FOR_FINDINGS };
+    let tools = if Tool::FOR_FAULTS.contains(&query.tool) {
+        &Tool::FOR_FAULTS[..]
+    } else {
+        &Tool::FOR_FINDINGS
+    };
     tools
         .iter()
-        .map(|tool| ChatTool { name: tool.name(), description: tool.ask("OBJECT"), schema: schema.clone() })
+        .map(|tool| ChatTool {
+            name: tool.name(),
+            description: tool.ask("OBJECT"),
+            schema: schema.clone(),
+        })
         .collect()
 }
 
@@ -75,11 +96,20 @@ fn as_call(query: &Query) -> Value {
 
 /// The model can bring in no evidence, and no name that the prose lacks.
 fn conclusion_of(prose: &str, read: &Value) -> Result<Value, String> {
-    if read["object"].as_str().is_some_and(|object| !fold(prose).contains(&fold(object))) {
+    if read["object"]
+        .as_str()
+        .is_some_and(|object| !fold(prose).contains(&fold(object)))
+    {
         return Err("the model named a service that the conclusion does not".to_owned());
     }
-    let text_alone = |assertion: &Value| json!({"text": assertion["text"].as_str().unwrap_or_default()});
-    let assertions: Value = read["assertions"].as_array().into_iter().flatten().map(text_alone).collect();
+    let text_alone =
+        |assertion: &Value| json!({"text": assertion["text"].as_str().unwrap_or_default()});
+    let assertions: Value = read["assertions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(text_alone)
+        .collect();
     Ok(json!({
         "summary": prose, "object": read["object"], "category": read["category"], "confidence": read["confidence"],
         "gaps": read["gaps"], "assertions": assertions,
@@ -89,9 +119,15 @@ fn conclusion_of(prose: &str, read: &Value) -> Result<Value, String> {
 impl Advisor {
     pub async fn connect(settings: &AgentSettings, caller: Arc<Caller>) -> Result<Self> {
         let AgentKind::Model(model) = &settings.kind else {
-            return Err(Error::input("--planner is builtin, or a model as model:PROVIDER/MODEL"));
+            return Err(Error::input(
+                "--planner is builtin, or a model as model:PROVIDER/MODEL",
+            ));
         };
-        Ok(Self { model: ChatModel::connect(model, Purpose::Ask).await?, settings: settings.clone(), caller })
+        Ok(Self {
+            model: ChatModel::connect(model, Purpose::Ask).await?,
+            settings: settings.clone(),
+            caller,
+        })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -104,10 +140,16 @@ impl Advisor {
             attempts.fetch_add(1, Ordering::Relaxed);
             self.model.ask(chat)
         };
-        let called =
-            self.caller.call(attempt, |said: &Said| self.settings.estimate(said.usage).map(Cost::amount)).await;
+        let called = self
+            .caller
+            .call(attempt, |said: &Said| {
+                self.settings.estimate(said.usage).map(Cost::amount)
+            })
+            .await;
         calls.count += attempts.into_inner();
-        let outcome = called?.outcome.map_err(|error| format!("the model failed: {error}"));
+        let outcome = called?
+            .outcome
+            .map_err(|error| format!("the model failed: {error}"));
         calls.failure = outcome.as_ref().err().cloned();
         Ok(outcome)
     }
@@ -124,8 +166,14 @@ impl Advisor {
     }
 
     /// Turns a conclusion in prose into its fields, or says why it could not.
-    pub(crate) async fn read_prose(&self, prose: &str, calls: &mut Calls) -> Result<Result<Value, String>, Halt> {
-        let read = self.ask_for_json(READ, marked("conclusion", &prose)?, calls).await?;
+    pub(crate) async fn read_prose(
+        &self,
+        prose: &str,
+        calls: &mut Calls,
+    ) -> Result<Result<Value, String>, Halt> {
+        let read = self
+            .ask_for_json(READ, marked("conclusion", &prose)?, calls)
+            .await?;
         Ok(read.and_then(|read| conclusion_of(prose, &read)))
     }
 
@@ -137,11 +185,18 @@ impl Advisor {
         asked: &[Query],
         calls: &mut Calls,
     ) -> Result<Vec<Query>, Halt> {
-        let Some(like) = asked.first() else { return Ok(Vec::new()) };
-        let tools: serde_json::Map<_, _> =
-            tools_like(like).into_iter().map(|tool| (tool.name, tool.description.into())).collect();
+        let Some(like) = asked.first() else {
+            return Ok(Vec::new());
+        };
+        let tools: serde_json::Map<_, _> = tools_like(like)
+            .into_iter()
+            .map(|tool| (tool.name, tool.description.into()))
+            .collect();
         let data = json!({"alert": case.alert, "conclusion": case.conclusion, "audit": brief, "tools": tools, "asked": asked.iter().map(as_call).collect::<Value>()});
-        let plan = self.ask_for_json(PLAN, marked("brief", &data)?, calls).await?.unwrap_or_default();
+        let plan = self
+            .ask_for_json(PLAN, marked("brief", &data)?, calls)
+            .await?
+            .unwrap_or_default();
         let wanted = plan["questions"]
             .as_array()
             .into_iter()
@@ -170,7 +225,12 @@ impl Advisor {
     }
 
     /// The question's own query is run whatever the model does, so a failed probe still gives what can be had.
-    pub(crate) async fn probe(&self, bench: &Bench<'_>, query: &Query, calls: &mut Calls) -> Result<Answer, Halt> {
+    pub(crate) async fn probe(
+        &self,
+        bench: &Bench<'_>,
+        query: &Query,
+        calls: &mut Calls,
+    ) -> Result<Answer, Halt> {
         #[derive(Deserialize)]
         struct Claim {
             state: State,
@@ -199,23 +259,35 @@ impl Advisor {
                 results.push(result.unwrap_or_else(str::to_owned));
             }
             if refusals > 2 {
-                claim = Err("it went on repeating a query, or asking for what there is not".to_owned());
+                claim =
+                    Err("it went on repeating a query, or asking for what there is not".to_owned());
                 break;
             }
             chat.add_reply(&said, results);
         }
-        let own = ran.iter().position(|reading| reading.query == query.to_string()).map(|at| ran.remove(at));
+        let own = ran
+            .iter()
+            .position(|reading| reading.query == query.to_string())
+            .map(|at| ran.remove(at));
         let claim = claim.and_then(|Claim { state, excerpt }| {
             let excerpt = excerpt.unwrap_or_default().trim().to_owned();
-            let is_in_result = own
-                .as_ref()
-                .is_some_and(|reading| excerpt.is_empty() || reading.lines.iter().any(|line| line.contains(&excerpt)));
-            is_in_result.then_some((state, excerpt)).ok_or("its excerpt is not in the tool's result".to_owned())
+            let is_in_result = own.as_ref().is_some_and(|reading| {
+                excerpt.is_empty() || reading.lines.iter().any(|line| line.contains(&excerpt))
+            });
+            is_in_result
+                .then_some((state, excerpt))
+                .ok_or("its excerpt is not in the tool's result".to_owned())
         });
         let reading = match own {
             Some(reading) => reading,
             None => bench.run(query).await,
         };
-        Ok(Answer { query: query.clone(), reading, claim: Some(claim), asides: ran, model_calls: calls.count })
+        Ok(Answer {
+            query: query.clone(),
+            reading,
+            claim: Some(claim),
+            asides: ran,
+            model_calls: calls.count,
+        })
     }
 }

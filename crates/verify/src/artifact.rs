@@ -24,7 +24,9 @@ pub enum Relation {
 
 impl Relation {
     pub fn name(relation: Option<Self>) -> &'static str {
-        relation.map_or("insufficient_context", |relation| ["upheld", "revised", "overturned"][relation as usize])
+        relation.map_or("insufficient_context", |relation| {
+            ["upheld", "revised", "overturned"][relation as usize]
+        })
     }
 }
 
@@ -86,24 +88,39 @@ impl Artifact {
         let is_complete = self.status == Status::Complete;
         let rules = [
             (
-                self.summary.ends_with('.') && !self.summary.contains(". ") && !self.summary.contains('\n'),
+                self.summary.ends_with('.')
+                    && !self.summary.contains(". ")
+                    && !self.summary.contains('\n'),
                 "its summary is not one sentence",
             ),
-            (self.conclusion.split_whitespace().count() <= MOST_WORDS, "its conclusion is too long"),
+            (
+                self.conclusion.split_whitespace().count() <= MOST_WORDS,
+                "its conclusion is too long",
+            ),
             (
                 (usize::from(is_complete)..=MOST_EVIDENCE).contains(&self.evidence.len()),
                 "it needs one to five pieces of evidence",
             ),
             (!self.questions.is_empty(), "it has no question"),
             (
-                self.questions.iter().all(|question| (question.state == State::Unknown) == question.missing.is_some()),
+                self.questions.iter().all(|question| {
+                    (question.state == State::Unknown) == question.missing.is_some()
+                }),
                 "an unknown does not say what is missing",
             ),
-            (is_complete == self.relation.is_some(), "its relation does not fit its status"),
-            ((0.0..=1.0).contains(&self.confidence), "its confidence is not from 0 to 1"),
+            (
+                is_complete == self.relation.is_some(),
+                "its relation does not fit its status",
+            ),
+            (
+                (0.0..=1.0).contains(&self.confidence),
+                "its confidence is not from 0 to 1",
+            ),
         ];
         match rules.into_iter().find(|(holds, _)| !holds) {
-            Some((_, broken)) => Err(Error::unavailable(format!("the artifact is not valid: {broken}"))),
+            Some((_, broken)) => Err(Error::unavailable(format!(
+                "the artifact is not valid: {broken}"
+            ))),
             None => Ok(self),
         }
     }

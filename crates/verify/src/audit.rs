@@ -35,7 +35,8 @@ const NO_FAULT: [&str; 16] = [
 pub(crate) fn says_no_fault(text: &str) -> bool {
     let text = text.to_lowercase();
     NO_FAULT.iter().any(|phrase| {
-        text.match_indices(phrase).any(|(at, _)| !text[..at].ends_with("not a ") && !text[..at].ends_with("不是"))
+        text.match_indices(phrase)
+            .any(|(at, _)| !text[..at].ends_with("not a ") && !text[..at].ends_with("不是"))
     })
 }
 
@@ -73,21 +74,37 @@ fn texts(value: &Value) -> Vec<String> {
         Value::Array(items) => items.iter().flat_map(texts).collect(),
         Value::Object(members) => members.values().flat_map(texts).collect(),
         Value::Bool(false) => Vec::new(),
-        other => scalar(other).iter().map(|text| excerpt(text, 300)).collect(),
+        other => scalar(other)
+            .iter()
+            .map(|text| excerpt(text, 300))
+            .collect(),
     }
 }
 
 pub(crate) fn routes_for(text: &str) -> Vec<Tool> {
     let vocabulary = [
-        (Tool::Gateway, "gateway ingress nginx envoy proxy upstream 502 503 504 网关 接入"),
-        (Tool::Volume, "volume yesterday dod wow ratio 昨比 同比 业务量"),
-        (Tool::Hosts, "host hosts node nodes pod pods instance* 主机 节点"),
+        (
+            Tool::Gateway,
+            "gateway ingress nginx envoy proxy upstream 502 503 504 网关 接入",
+        ),
+        (
+            Tool::Volume,
+            "volume yesterday dod wow ratio 昨比 同比 业务量",
+        ),
+        (
+            Tool::Hosts,
+            "host hosts node nodes pod pods instance* 主机 节点",
+        ),
         (Tool::Errors, "log logs 日志"),
         (Tool::Changes, "change* deploy* release* 变更 发布"),
         (Tool::Code, "code 代码"),
     ];
     let words = Words::of(text);
-    vocabulary.into_iter().filter(|(_, known)| words.has_any(known)).map(|(tool, _)| tool).collect()
+    vocabulary
+        .into_iter()
+        .filter(|(_, known)| words.has_any(known))
+        .map(|(tool, _)| tool)
+        .collect()
 }
 
 impl Brief {
@@ -95,7 +112,12 @@ impl Brief {
         let (alert, conclusion) = (&case.alert, &case.conclusion);
         let with_sources = |count: usize| {
             let sources = |assertion: &&crate::case::Assertion| {
-                assertion.evidence.iter().map(|evidence| &evidence.source).collect::<BTreeSet<_>>().len()
+                assertion
+                    .evidence
+                    .iter()
+                    .map(|evidence| &evidence.source)
+                    .collect::<BTreeSet<_>>()
+                    .len()
             };
             conclusion
                 .assertions
@@ -106,8 +128,10 @@ impl Brief {
         };
         let (orphaned, weak, missing) = (with_sources(0), with_sources(1), texts(&conclusion.gaps));
         let supported = fold(&serde_json::json!(conclusion.assertions).to_string());
-        let is_unfounded =
-            !conclusion.assertions.is_empty() && case.blamed().is_some_and(|blamed| !supported.contains(&fold(blamed)));
+        let is_unfounded = !conclusion.assertions.is_empty()
+            && case
+                .blamed()
+                .is_some_and(|blamed| !supported.contains(&fold(blamed)));
         let is_thin = crate::is_doubtful(conclusion.confidence, SURE_ENOUGH)
             || conclusion.assertions.is_empty()
             || orphaned.len() + weak.len() > 0;
@@ -118,15 +142,31 @@ impl Brief {
                 is_thin,
                 "Its confidence is low or absent, or an assertion has fewer than two sources.",
             ),
-            (DoubtKind::ToolGap, !missing.is_empty(), "It says that it lacked data."),
-            (DoubtKind::SuspectDirection, is_unfounded, "No assertion is about what it blames."),
-            (DoubtKind::SuspectDirection, is_fault && case.blamed().is_none(), "It finds a fault and blames nothing."),
+            (
+                DoubtKind::ToolGap,
+                !missing.is_empty(),
+                "It says that it lacked data.",
+            ),
+            (
+                DoubtKind::SuspectDirection,
+                is_unfounded,
+                "No assertion is about what it blames.",
+            ),
+            (
+                DoubtKind::SuspectDirection,
+                is_fault && case.blamed().is_none(),
+                "It finds a fault and blames nothing.",
+            ),
             (
                 DoubtKind::SuspectDirection,
                 is_fault && says_no_fault(&conclusion.summary),
                 "It says that there is no fault, under a fault's category.",
             ),
-            (DoubtKind::DegradedRun, !texts(&conclusion.degraded).is_empty(), "It did not run to its end."),
+            (
+                DoubtKind::DegradedRun,
+                !texts(&conclusion.degraded).is_empty(),
+                "It did not run to its end.",
+            ),
         ];
         let doubt = |(kind, applies, grounds): (DoubtKind, bool, &str)| {
             let strategy = [
@@ -135,7 +175,11 @@ impl Brief {
                 "Investigate again from the alert alone.",
                 "Ask along every route that it may not have reached.",
             ];
-            applies.then(|| Doubt { kind, grounds: grounds.to_owned(), strategy: strategy[kind as usize].to_owned() })
+            applies.then(|| Doubt {
+                kind,
+                grounds: grounds.to_owned(),
+                strategy: strategy[kind as usize].to_owned(),
+            })
         };
         let wording = [&alert.text, &alert.object, &conclusion.summary]
             .into_iter()
@@ -144,7 +188,10 @@ impl Brief {
             .cloned()
             .collect::<Vec<_>>();
         let mut routes = routes_for(&wording.join(" "));
-        let is_about_volume = alert.signal.as_ref().is_some_and(|signal| meaning(signal).0 == Mechanism::Traffic);
+        let is_about_volume = alert
+            .signal
+            .as_ref()
+            .is_some_and(|signal| meaning(signal).0 == Mechanism::Traffic);
         routes.extend((is_about_volume && !routes.contains(&Tool::Volume)).then_some(Tool::Volume));
         Self {
             orphaned,

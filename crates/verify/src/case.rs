@@ -49,7 +49,10 @@ pub struct Alert {
 impl Alert {
     /// Of a security alert.
     pub(crate) fn hosts(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.object).chain(&self.other_hosts).map(String::as_str).filter(|host| !host.is_empty())
+        std::iter::once(&self.object)
+            .chain(&self.other_hosts)
+            .map(String::as_str)
+            .filter(|host| !host.is_empty())
     }
 }
 
@@ -71,8 +74,12 @@ impl Window {
 
     pub(crate) fn check(self) -> Result<()> {
         match self.end.duration_since(self.start) {
-            length if !length.is_positive() => Err(Error::input("the window must end after it starts")),
-            length if length > LONGEST_WINDOW => Err(Error::input("the window is over the limit of 31 days")),
+            length if !length.is_positive() => {
+                Err(Error::input("the window must end after it starts"))
+            }
+            length if length > LONGEST_WINDOW => {
+                Err(Error::input("the window is over the limit of 31 days"))
+            }
             _ => Ok(()),
         }
     }
@@ -142,7 +149,10 @@ impl Category {
     ];
 
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        serde_json::json!(self)
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 
     pub(crate) fn is_fault(self) -> bool {
@@ -150,12 +160,17 @@ impl Category {
     }
 
     pub fn disposition(self) -> Option<Disposition> {
-        if let Self::Security(disposition) = self { Some(disposition) } else { None }
+        if let Self::Security(disposition) = self {
+            Some(disposition)
+        } else {
+            None
+        }
     }
 }
 
 fn any_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Value::deserialize(deserializer).map(|value| probative_core::text::scalar(&value).unwrap_or_default())
+    Value::deserialize(deserializer)
+        .map(|value| probative_core::text::scalar(&value).unwrap_or_default())
 }
 
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
@@ -164,13 +179,19 @@ fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Erro
 
 fn category<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Category, D::Error> {
     let text = any_text(deserializer)?;
-    let named = Category::OPERATIONAL.into_iter().find(|category| fold(&category.name()) == fold(&text));
+    let named = Category::OPERATIONAL
+        .into_iter()
+        .find(|category| fold(&category.name()) == fold(&text));
     let found = named
         .or(Disposition::from_spelling(&text).map(Category::Security))
         .or(text.is_empty().then_some(Category::Unknown));
     let names = || Category::OPERATIONAL.map(Category::name).join(", ");
     found.ok_or_else(|| {
-        serde::de::Error::custom(format!("the category {} is not one of {}, nor a disposition", quoted(&text), names()))
+        serde::de::Error::custom(format!(
+            "the category {} is not one of {}, nor a disposition",
+            quoted(&text),
+            names()
+        ))
     })
 }
 
@@ -187,7 +208,8 @@ impl Case {
                 "its conclusion is prose; give it as an object, or have a model read it with --planner model:PROVIDER/MODEL",
             ));
         }
-        let case = Self::deserialize(document).map_err(|error| Error::input(format!("it is not a case: {error}")))?;
+        let case = Self::deserialize(document)
+            .map_err(|error| Error::input(format!("it is not a case: {error}")))?;
         case.alert.window.check()?;
         match case.conclusion.confidence {
             _ if case.alert.object.trim().is_empty() => {
@@ -208,16 +230,28 @@ impl Case {
         confidence: Option<f64>,
     ) -> Self {
         let entity = |wanted: EntityKind| {
-            finding.entities.iter().find(|(kind, _)| *kind == wanted).map(|(_, name)| name.to_owned())
+            finding
+                .entities
+                .iter()
+                .find(|(kind, _)| *kind == wanted)
+                .map(|(_, name)| name.to_owned())
         };
         let end = finding.created_at.unwrap_or(as_of);
-        let hosts = finding.entities.iter().filter(|(kind, _)| *kind == EntityKind::Host);
+        let hosts = finding
+            .entities
+            .iter()
+            .filter(|(kind, _)| *kind == EntityKind::Host);
         let alert = Alert {
             id: finding.finding_id.clone(),
             text: finding.title.clone().unwrap_or_default(),
             object: entity(EntityKind::Host).unwrap_or_default(),
             signal: finding.rule().map(str::to_owned),
-            window: Window { start: end.checked_sub(SignedDuration::from_hours(1)).unwrap_or(end), end },
+            window: Window {
+                start: end
+                    .checked_sub(SignedDuration::from_hours(1))
+                    .unwrap_or(end),
+                end,
+            },
             site: None,
             severity: finding.severity.clone().unwrap_or_default(),
             user: entity(EntityKind::User),
@@ -236,38 +270,73 @@ impl Case {
     }
 
     pub(crate) fn blamed(&self) -> Option<&str> {
-        self.conclusion.object.as_deref().map(str::trim).filter(|name| !name.is_empty())
+        self.conclusion
+            .object
+            .as_deref()
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
     }
 }
 
 fn documents_of(path: &Path) -> Result<Vec<(String, Value)>> {
-    let unreadable = |error: std::io::Error| Error::input(format!("{} could not be read: {error}", path.display()));
+    let unreadable = |error: std::io::Error| {
+        Error::input(format!("{} could not be read: {error}", path.display()))
+    };
     let text = if path == Path::new("-") {
         decode_text(std::io::Read::take(std::io::stdin(), LARGEST_FILE as u64))
     } else if path.metadata().map_err(unreadable)?.len() > LARGEST_FILE as u64 {
-        return Err(Error::input(limits::exceeded(&path.display().to_string(), LARGEST_FILE)));
+        return Err(Error::input(limits::exceeded(
+            &path.display().to_string(),
+            LARGEST_FILE,
+        )));
     } else {
         std::fs::File::open(path).and_then(decode_text)
     };
     let documents: Result<Vec<Value>, _> =
-        serde_json::Deserializer::from_str(&text.map_err(unreadable)?).into_iter().collect();
-    let documents = documents.map_err(|error| Error::input(limits::describe_json_error(&error)).at(path.display()))?;
-    let cases = documents
-        .into_iter()
-        .flat_map(|document| if let Value::Array(cases) = document { cases } else { vec![document] });
-    Ok((1..).zip(cases).map(|(number, case)| (format!("{}: case {number}", path.display()), case)).collect())
+        serde_json::Deserializer::from_str(&text.map_err(unreadable)?)
+            .into_iter()
+            .collect();
+    let documents = documents
+        .map_err(|error| Error::input(limits::describe_json_error(&error)).at(path.display()))?;
+    let cases = documents.into_iter().flat_map(|document| {
+        if let Value::Array(cases) = document {
+            cases
+        } else {
+            vec![document]
+        }
+    });
+    Ok((1..)
+        .zip(cases)
+        .map(|(number, case)| (format!("{}: case {number}", path.display()), case))
+        .collect())
 }
 
 /// The documents of a file, or of a folder's JSON files in the order of their names, each with where it stands.
 pub fn read_cases(path: &Path) -> Result<Vec<(String, Value)>> {
     let is_json = |path: &PathBuf| {
-        path.extension().is_some_and(|ending| ["json", "jsonl"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+        path.extension().is_some_and(|ending| {
+            ["json", "jsonl"]
+                .iter()
+                .any(|known| ending.eq_ignore_ascii_case(known))
+        })
     };
     let mut files = match std::fs::read_dir(path) {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_json).collect(),
+        Ok(entries) => entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_json)
+            .collect(),
         Err(_) => vec![path.to_owned()],
     };
     files.sort();
-    let cases = files.iter().map(|file| documents_of(file)).collect::<Result<Vec<_>>>()?.concat();
-    if cases.is_empty() { Err(Error::input(format!("{} holds no case", path.display()))) } else { Ok(cases) }
+    let cases = files
+        .iter()
+        .map(|file| documents_of(file))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    if cases.is_empty() {
+        Err(Error::input(format!("{} holds no case", path.display())))
+    } else {
+        Ok(cases)
+    }
 }

@@ -51,7 +51,15 @@ impl Plan {
         history: Option<String>,
         pace: Pace,
     ) -> Self {
-        Self { schema_version: VERSION.to_owned(), sources, planner, history, pace, skipped: None, below: None }
+        Self {
+            schema_version: VERSION.to_owned(),
+            sources,
+            planner,
+            history,
+            pace,
+            skipped: None,
+            below: None,
+        }
     }
 
     pub async fn load(store: &Store, run_id: &str) -> Result<Self> {
@@ -64,14 +72,28 @@ impl Plan {
             limits::check_value(&document)?;
             let prose = std::mem::replace(&mut document["conclusion"], json!({}));
             let alert = Case::from_json(&document)?.alert;
-            return Ok(Some(json!({"alert": alert, "conclusion": prose}).to_string()));
+            return Ok(Some(
+                json!({"alert": alert, "conclusion": prose}).to_string(),
+            ));
         }
         let case = Case::from_json(&document)?;
-        if is_sure(&case, self.below) { Ok(None) } else { Ok(Some(serde_json::to_string(&case)?)) }
+        if is_sure(&case, self.below) {
+            Ok(None)
+        } else {
+            Ok(Some(serde_json::to_string(&case)?))
+        }
     }
 
-    pub async fn store(&self, store: &Store, name: Option<&str>, inputs: Vec<String>) -> Result<Run> {
-        let subject = self.planner.as_ref().map_or("builtin", |planner| &planner.name);
+    pub async fn store(
+        &self,
+        store: &Store,
+        name: Option<&str>,
+        inputs: Vec<String>,
+    ) -> Result<Run> {
+        let subject = self
+            .planner
+            .as_ref()
+            .map_or("builtin", |planner| &planner.name);
         let new = NewRun {
             name,
             kind: KIND,
@@ -79,7 +101,16 @@ impl Plan {
             tasks: inputs.len() as u64,
             parts: vec![(PLAN.to_owned(), serde_json::to_string(self)?)],
         };
-        let unit = |(index, input)| Ok((StoredUnit { index, input, reference: String::new() }, Vec::new()));
+        let unit = |(index, input)| {
+            Ok((
+                StoredUnit {
+                    index,
+                    input,
+                    reference: String::new(),
+                },
+                Vec::new(),
+            ))
+        };
         store.create_run(new, (0..).zip(inputs).map(unit)).await
     }
 }
@@ -97,8 +128,17 @@ pub struct VerifyJob {
 
 impl VerifyJob {
     /// Has a model read the conclusion if it is prose. Also gives the calls that this took.
-    async fn read(&self, document: &Value, ledger: &Ledger<'_>) -> Result<(Result<Case, String>, u32), Halt> {
-        let Some((advisor, prose)) = self.verifier.advisor.as_ref().zip(document["conclusion"].as_str()) else {
+    async fn read(
+        &self,
+        document: &Value,
+        ledger: &Ledger<'_>,
+    ) -> Result<(Result<Case, String>, u32), Halt> {
+        let Some((advisor, prose)) = self
+            .verifier
+            .advisor
+            .as_ref()
+            .zip(document["conclusion"].as_str())
+        else {
             return Ok((Ok(Case::deserialize(document).map_err(Error::from)?), 0));
         };
         let case_with = |conclusion: &Value| {
@@ -115,11 +155,16 @@ impl VerifyJob {
         let mut calls = Calls::default();
         let read = advisor.read_prose(prose, &mut calls).await;
         let entry = match &read {
-            Ok(Ok(conclusion)) if case_with(conclusion).is_ok() => Some(Entry::Read(conclusion.clone(), calls.count)),
+            Ok(Ok(conclusion)) if case_with(conclusion).is_ok() => {
+                Some(Entry::Read(conclusion.clone(), calls.count))
+            }
             _ => None,
         };
         ledger.add_step(entry, &calls).await?;
-        Ok((read?.and_then(|conclusion| case_with(&conclusion)), calls.count))
+        Ok((
+            read?.and_then(|conclusion| case_with(&conclusion)),
+            calls.count,
+        ))
     }
 }
 
@@ -137,8 +182,15 @@ impl Job for VerifyJob {
                 serde_json::to_string(&artifact)
             }
             _ => {
-                let alert_id = document["alert"]["id"].as_str().unwrap_or_default().to_owned();
-                serde_json::to_string(&Unverified { alert_id, error: case.as_ref().err().cloned(), model_calls })
+                let alert_id = document["alert"]["id"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned();
+                serde_json::to_string(&Unverified {
+                    alert_id,
+                    error: case.as_ref().err().cloned(),
+                    model_calls,
+                })
             }
         };
         let mut asked = ledger.asked().await;
@@ -146,6 +198,10 @@ impl Job for VerifyJob {
             asked.insert(Party::Planner, Some(error));
         }
         let is_failure = asked.values().any(Option::is_some);
-        Ok(Performed { body: body.map_err(Error::from)?, is_failure, asked })
+        Ok(Performed {
+            body: body.map_err(Error::from)?,
+            is_failure,
+            asked,
+        })
     }
 }

@@ -35,10 +35,22 @@ pub(crate) struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     /// Step 0 is the artifact's, and the entries are the steps after it.
     pub async fn open(store: &'a Store, run_id: &'a str, key: TaskKey) -> Result<Self> {
-        let results = store.page(run_id, key.unit..key.unit + 1).await?.into_iter().flat_map(|(_, results)| results);
-        let entries = results.filter(|result| result.key.step > 0).map(|result| serde_json::from_str(&result.body));
+        let results = store
+            .page(run_id, key.unit..key.unit + 1)
+            .await?
+            .into_iter()
+            .flat_map(|(_, results)| results);
+        let entries = results
+            .filter(|result| result.key.step > 0)
+            .map(|result| serde_json::from_str(&result.body));
         let entries: Vec<Entry> = entries.collect::<Result<_, _>>()?;
-        let wasted = entries.iter().map(|entry| if let Entry::Wasted(calls) = entry { *calls } else { 0 });
+        let wasted = entries.iter().map(|entry| {
+            if let Entry::Wasted(calls) = entry {
+                *calls
+            } else {
+                0
+            }
+        });
         Ok(Self {
             place: Some((store, run_id, key)),
             calls_wasted_earlier: wasted.sum(),
@@ -50,7 +62,10 @@ impl<'a> Ledger<'a> {
     /// Keeps a step that a model took. There is no entry when the step was halted.
     pub async fn add_step(&self, entry: Option<Entry>, calls: &Calls) -> Result<()> {
         if calls.count > 0 {
-            self.asked.lock().await.insert(Party::Planner, calls.failure.clone());
+            self.asked
+                .lock()
+                .await
+                .insert(Party::Planner, calls.failure.clone());
         }
         match entry {
             Some(entry) if calls.failure.is_none() => self.add(entry).await,
@@ -65,10 +80,24 @@ impl<'a> Ledger<'a> {
     }
 
     pub async fn add(&self, entry: Entry) -> Result<()> {
-        let Some((store, run_id, key)) = self.place else { return Ok(()) };
+        let Some((store, run_id, key)) = self.place else {
+            return Ok(());
+        };
         let mut entries = self.entries.lock().await;
-        let key = TaskKey { step: entries.len() as u32 + 1, ..key };
-        store.put_results(run_id, &[StoredResult { key, failed: false, body: serde_json::to_string(&entry)? }]).await?;
+        let key = TaskKey {
+            step: entries.len() as u32 + 1,
+            ..key
+        };
+        store
+            .put_results(
+                run_id,
+                &[StoredResult {
+                    key,
+                    failed: false,
+                    body: serde_json::to_string(&entry)?,
+                }],
+            )
+            .await?;
         entries.push(entry);
         Ok(())
     }

@@ -67,18 +67,33 @@ impl<'a> Materialized<'a> {
         if let Some(advisor) = &self.verifier.advisor {
             let mut calls = Calls::default();
             let answer = advisor.probe(&self.bench, query, &mut calls).await;
-            let entry = answer.clone().ok().map(|answer| Entry::Answered(answer.into()));
+            let entry = answer
+                .clone()
+                .ok()
+                .map(|answer| Entry::Answered(answer.into()));
             self.ledger.add_step(entry, &calls).await?;
             return answer;
         }
         let reading = self.bench.run(query).await;
-        let answer = Answer { query: query.clone(), reading, claim: None, asides: Vec::new(), model_calls: 0 };
-        self.ledger.add(Entry::Answered(answer.clone().into())).await?;
+        let answer = Answer {
+            query: query.clone(),
+            reading,
+            claim: None,
+            asides: Vec::new(),
+            model_calls: 0,
+        };
+        self.ledger
+            .add(Entry::Answered(answer.clone().into()))
+            .await?;
         Ok(answer)
     }
 
     /// Asks each question that has not been asked, and then those that had to wait for the answers.
-    async fn dispatch(&self, mut queries: Vec<Query>, answers: &mut Vec<Answer>) -> Result<(), Halt> {
+    async fn dispatch(
+        &self,
+        mut queries: Vec<Query>,
+        answers: &mut Vec<Answer>,
+    ) -> Result<(), Halt> {
         while !queries.is_empty() {
             let (mut fresh, first) = (Vec::new(), answers.len());
             for query in queries {
@@ -86,7 +101,11 @@ impl<'a> Materialized<'a> {
                     fresh.push(query);
                 }
             }
-            for batch in fresh.chunks(if fresh.len() < TOGETHER_FROM { 1 } else { MOST_AT_ONCE }) {
+            for batch in fresh.chunks(if fresh.len() < TOGETHER_FROM {
+                1
+            } else {
+                MOST_AT_ONCE
+            }) {
                 // When one probe is halted the others still end, so that what they paid for is stored.
                 for answer in join_all(batch.iter().map(|query| self.answer(query))).await {
                     answers.push(answer?);
@@ -100,76 +119,173 @@ impl<'a> Materialized<'a> {
 
 impl<'a> Audited<'a> {
     async fn questionize(self) -> Result<Questionized<'a>, Halt> {
-        let Self(Materialized { case, is_finding, hypothesis, verifier, ledger, .. }, brief) = &self;
+        let Self(
+            Materialized {
+                case,
+                is_finding,
+                hypothesis,
+                verifier,
+                ledger,
+                ..
+            },
+            brief,
+        ) = &self;
         let mut queries = match is_finding {
             true => planner::for_finding(&case.alert, !verifier.sources.is_empty()),
             false => planner::for_fault(&case.alert, hypothesis.blamed.as_deref(), brief),
         };
         let stored = ledger
-            .find(|entry| if let Entry::Planned(added, calls) = entry { Some((added.clone(), *calls)) } else { None })
+            .find(|entry| {
+                if let Entry::Planned(added, calls) = entry {
+                    Some((added.clone(), *calls))
+                } else {
+                    None
+                }
+            })
             .await;
         let (added, planning_calls) = match (stored, &verifier.advisor) {
             (None, Some(advisor)) => {
                 let mut calls = Calls::default();
                 let added = advisor.plan(case, brief, &queries, &mut calls).await;
-                let entry = added.clone().ok().map(|added| Entry::Planned(added, calls.count));
+                let entry = added
+                    .clone()
+                    .ok()
+                    .map(|added| Entry::Planned(added, calls.count));
                 ledger.add_step(entry, &calls).await?;
                 (added?, calls.count)
             }
             (stored, _) => stored.unwrap_or_default(),
         };
         queries.extend(added);
-        Ok(Questionized { audited: self, queries, planning_calls })
+        Ok(Questionized {
+            audited: self,
+            queries,
+            planning_calls,
+        })
     }
 }
 
 impl<'a> Questionized<'a> {
     async fn collect(self) -> Result<Collected<'a>, Halt> {
         let mut answers = Vec::new();
-        self.audited.0.dispatch(self.queries.clone(), &mut answers).await?;
-        Ok(Collected { plan: self, answers })
+        self.audited
+            .0
+            .dispatch(self.queries.clone(), &mut answers)
+            .await?;
+        Ok(Collected {
+            plan: self,
+            answers,
+        })
     }
 }
 
 impl<'a> Collected<'a> {
     /// Only a suspect direction or refuted key evidence leads to a recheck. The sources are left behind here.
     async fn recheck_if_triggered(self) -> Result<Dossier<'a>, Halt> {
-        let Self { plan: Questionized { audited: Audited(context, brief), planning_calls, .. }, mut answers } = self;
-        let (asked_first, key) =
-            (answers.len(), answers.first().filter(|answer| answer.query.tool == Tool::Dependencies));
+        let Self {
+            plan:
+                Questionized {
+                    audited: Audited(context, brief),
+                    planning_calls,
+                    ..
+                },
+            mut answers,
+        } = self;
+        let (asked_first, key) = (
+            answers.len(),
+            answers
+                .first()
+                .filter(|answer| answer.query.tool == Tool::Dependencies),
+        );
         let is_refuted = key.is_some_and(|key| key.state(&context.hypothesis).0 == State::Refuted);
         let triggers = [
             (is_refuted, "Key evidence was refuted."),
-            (key.is_some() && brief.has(DoubtKind::SuspectDirection), "The direction was suspect."),
+            (
+                key.is_some() && brief.has(DoubtKind::SuspectDirection),
+                "The direction was suspect.",
+            ),
         ];
-        let recheck = triggers.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
+        let recheck = triggers
+            .into_iter()
+            .find_map(|(applies, reason)| applies.then_some(reason));
         if let Some(key) = key.filter(|_| recheck.is_some()) {
-            context.dispatch(planner::for_recheck(&context.case.alert, &key.reading.ranking), &mut answers).await?;
+            context
+                .dispatch(
+                    planner::for_recheck(&context.case.alert, &key.reading.ranking),
+                    &mut answers,
+                )
+                .await?;
         }
-        let Materialized { case, is_finding, hypothesis, verifier, .. } = context;
-        let planner = verifier.advisor.as_ref().map_or("builtin", Advisor::name).to_owned();
-        Ok(Dossier { case, is_finding, hypothesis, brief, answers, asked_first, recheck, planner, planning_calls })
+        let Materialized {
+            case,
+            is_finding,
+            hypothesis,
+            verifier,
+            ..
+        } = context;
+        let planner = verifier
+            .advisor
+            .as_ref()
+            .map_or("builtin", Advisor::name)
+            .to_owned();
+        Ok(Dossier {
+            case,
+            is_finding,
+            hypothesis,
+            brief,
+            answers,
+            asked_first,
+            recheck,
+            planner,
+            planning_calls,
+        })
     }
 }
 
 impl Verifier {
-    async fn materialize<'a>(&'a self, case: &'a Case, is_finding: bool, ledger: &'a Ledger<'a>) -> Materialized<'a> {
-        let bench =
-            Bench::new(&self.sources, self.precedents.as_deref(), case.alert.window, case.alert.site.as_deref());
+    async fn materialize<'a>(
+        &'a self,
+        case: &'a Case,
+        is_finding: bool,
+        ledger: &'a Ledger<'a>,
+    ) -> Materialized<'a> {
+        let bench = Bench::new(
+            &self.sources,
+            self.precedents.as_deref(),
+            case.alert.window,
+            case.alert.site.as_deref(),
+        );
         let category = case.conclusion.category;
-        let blamed = match case
-            .blamed()
-            .filter(|_| !is_finding && (category.is_fault() || category == crate::Category::Unknown))
-        {
+        let blamed = match case.blamed().filter(|_| {
+            !is_finding && (category.is_fault() || category == crate::Category::Unknown)
+        }) {
             Some(name) => Some(bench.spelled(name).await),
             None => None,
         };
-        Materialized { case, is_finding, hypothesis: Hypothesis { blamed, category }, verifier: self, bench, ledger }
+        Materialized {
+            case,
+            is_finding,
+            hypothesis: Hypothesis { blamed, category },
+            verifier: self,
+            bench,
+            ledger,
+        }
     }
 
-    pub(crate) async fn verify_in(&self, case: &Case, is_finding: bool, ledger: &Ledger<'_>) -> Result<Artifact, Halt> {
+    pub(crate) async fn verify_in(
+        &self,
+        case: &Case,
+        is_finding: bool,
+        ledger: &Ledger<'_>,
+    ) -> Result<Artifact, Halt> {
         let audited = self.materialize(case, is_finding, ledger).await.audit();
-        let dossier = audited.questionize().await?.collect().await?.recheck_if_triggered().await?;
+        let dossier = audited
+            .questionize()
+            .await?
+            .collect()
+            .await?
+            .recheck_if_triggered()
+            .await?;
         Ok(dossier.synthesize()?)
     }
 
@@ -180,6 +296,13 @@ impl Verifier {
 
     /// Runs one query again.
     pub async fn probe(&self, query: &Query) -> Reading {
-        Bench::new(&self.sources, self.precedents.as_deref(), query.window, query.site.as_deref()).run(query).await
+        Bench::new(
+            &self.sources,
+            self.precedents.as_deref(),
+            query.window,
+            query.site.as_deref(),
+        )
+        .run(query)
+        .await
     }
 }

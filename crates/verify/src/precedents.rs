@@ -26,10 +26,15 @@ impl Precedents {
     pub const PART: &str = VERSION;
 
     pub fn of(training: &[ClosedFinding]) -> Self {
-        let mut all = Self { schema_version: VERSION.to_owned(), ..Self::default() };
+        let mut all = Self {
+            schema_version: VERSION.to_owned(),
+            ..Self::default()
+        };
         let mut numbers = BTreeMap::new();
         for ClosedFinding { finding, closure } in training {
-            let Some(label) = closure.label.known().map(Disposition::index) else { continue };
+            let Some(label) = closure.label.known().map(Disposition::index) else {
+                continue;
+            };
             let host = finding
                 .entities
                 .iter()
@@ -47,10 +52,18 @@ impl Precedents {
                 ))
             };
             finding.rule().inspect(|rule| {
-                add(all.rules.entry(finding.organization.clone().unwrap_or_default()).or_default(), rule)
+                add(
+                    all.rules
+                        .entry(finding.organization.clone().unwrap_or_default())
+                        .or_default(),
+                    rule,
+                )
             });
-            for (kind, name) in
-                finding.entities.iter().map(|(kind, name)| (kind, name.to_lowercase())).collect::<BTreeSet<_>>()
+            for (kind, name) in finding
+                .entities
+                .iter()
+                .map(|(kind, name)| (kind, name.to_lowercase()))
+                .collect::<BTreeSet<_>>()
             {
                 match kind {
                     EntityKind::Host => add(&mut all.hosts, &name),

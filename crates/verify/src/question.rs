@@ -60,7 +60,10 @@ pub struct Question {
 
 impl Answer {
     fn assertion(&self, hypothesis: &Hypothesis) -> String {
-        let (object, detail) = (&self.reading.object, self.query.detail.as_deref().unwrap_or_default());
+        let (object, detail) = (
+            &self.reading.object,
+            self.query.detail.as_deref().unwrap_or_default(),
+        );
         match self.query.tool {
             Tool::Bursts => format!("{object} had a burst of slow or failed calls."),
             Tool::Health => format!("{object} itself was unhealthy."),
@@ -73,10 +76,15 @@ impl Answer {
             Tool::Dependencies => hypothesis
                 .blamed
                 .as_ref()
-                .map_or("No service is at fault.".to_owned(), |blamed| format!("The trouble begins in {blamed}.")),
+                .map_or("No service is at fault.".to_owned(), |blamed| {
+                    format!("The trouble begins in {blamed}.")
+                }),
             _ => format!(
                 "Analysts closed findings like this one as {}.",
-                hypothesis.category.disposition().map_or("one thing", |label| label.name())
+                hypothesis
+                    .category
+                    .disposition()
+                    .map_or("one thing", |label| label.name())
             ),
         }
     }
@@ -85,8 +93,20 @@ impl Answer {
     pub fn state(&self, hypothesis: &Hypothesis) -> (State, Option<String>) {
         let (reading, blamed) = (&self.reading, hypothesis.blamed.as_deref());
         let unknown = |what: &str| (State::Unknown, Some(what.to_owned()));
-        let decided = |is_so: bool| (if is_so { State::Confirmed } else { State::Refuted }, None);
-        let found = reading.signals.iter().find(|signal| signal.mechanism != Mechanism::ComparisonDay);
+        let decided = |is_so: bool| {
+            (
+                if is_so {
+                    State::Confirmed
+                } else {
+                    State::Refuted
+                },
+                None,
+            )
+        };
+        let found = reading
+            .signals
+            .iter()
+            .find(|signal| signal.mechanism != Mechanism::ComparisonDay);
         match (self.query.tool, found) {
             _ if reading.missing.is_some() => (State::Unknown, reading.missing.clone()),
             (Tool::Dependencies, _)
@@ -100,16 +120,24 @@ impl Answer {
                 decided(false)
             }
             (Tool::Dependencies, _)
-                if blamed.is_some_and(|blamed| score_of(&reading.ranking, blamed) >= LEAST_SCORE) =>
+                if blamed
+                    .is_some_and(|blamed| score_of(&reading.ranking, blamed) >= LEAST_SCORE) =>
             {
                 decided(true)
             }
-            (_, None) if reading.is_unfinished => unknown("the rest of a source that did not finish"),
-            (Tool::Dependencies, None) if blamed.is_none() => decided(true),
-            (Tool::Dependencies, _) => unknown("a clear deviation in it or in another service; silence clears nobody"),
-            (_, Some(signal)) if signal.mechanism == Mechanism::Precedent => {
-                decided(hypothesis.category.disposition().is_none_or(|label| label.name() == signal.object))
+            (_, None) if reading.is_unfinished => {
+                unknown("the rest of a source that did not finish")
             }
+            (Tool::Dependencies, None) if blamed.is_none() => decided(true),
+            (Tool::Dependencies, _) => {
+                unknown("a clear deviation in it or in another service; silence clears nobody")
+            }
+            (_, Some(signal)) if signal.mechanism == Mechanism::Precedent => decided(
+                hypothesis
+                    .category
+                    .disposition()
+                    .is_none_or(|label| label.name() == signal.object),
+            ),
             _ => decided(found.is_some()),
         }
     }
@@ -126,11 +154,16 @@ impl Answer {
         };
         let claim = self.claim.clone().map(|claim| {
             claim.and_then(|(said, excerpt)| {
-                (said == shown).then_some(excerpt).ok_or("its state is not what the result shows".to_owned())
+                (said == shown)
+                    .then_some(excerpt)
+                    .ok_or("its state is not what the result shows".to_owned())
             })
         });
-        let excerpt =
-            claim.clone().and_then(Result::ok).filter(|excerpt| !excerpt.is_empty()).or(reading.lines.first().cloned());
+        let excerpt = claim
+            .clone()
+            .and_then(Result::ok)
+            .filter(|excerpt| !excerpt.is_empty())
+            .or(reading.lines.first().cloned());
         Question {
             assertion: self.assertion(hypothesis),
             question: self.query.tool.ask(&reading.object),

@@ -28,10 +28,14 @@ pub enum Picture {
 impl Picture {
     /// Of a long series, the highest point of each stretch is kept.
     pub(crate) fn series(label: String, points: &[(f64, f64)]) -> Self {
-        let highest = |stretch: &[(f64, f64)]| stretch.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1));
+        let highest =
+            |stretch: &[(f64, f64)]| stretch.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1));
         Self::Series {
             label,
-            points: points.chunks(points.len().div_ceil(MOST_POINTS).max(1)).filter_map(highest).collect(),
+            points: points
+                .chunks(points.len().div_ceil(MOST_POINTS).max(1))
+                .filter_map(highest)
+                .collect(),
         }
     }
 }
@@ -70,9 +74,16 @@ impl Reading {
         signals.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
         // The best of each layer is kept, however many one layer has.
         for (at, signal) in signals.iter().enumerate() {
-            if at < MOST_SIGNALS || signals[..at].iter().all(|earlier| earlier.layer != signal.layer) {
+            if at < MOST_SIGNALS
+                || signals[..at]
+                    .iter()
+                    .all(|earlier| earlier.layer != signal.layer)
+            {
                 self.say(&signal.source, signal.text.clone());
-                self.signals.push(Signal { text: excerpt(&signal.text, 600), ..(*signal).clone() });
+                self.signals.push(Signal {
+                    text: excerpt(&signal.text, 600),
+                    ..(*signal).clone()
+                });
             }
         }
     }
@@ -88,7 +99,15 @@ impl Reading {
             .missing
             .iter()
             .map(|what| format!("Missing: {what}"))
-            .chain(self.is_unfinished.then(|| "A source did not finish.".to_owned()));
-        self.lines.iter().cloned().chain(notes).collect::<Vec<_>>().join("\n")
+            .chain(
+                self.is_unfinished
+                    .then(|| "A source did not finish.".to_owned()),
+            );
+        self.lines
+            .iter()
+            .cloned()
+            .chain(notes)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

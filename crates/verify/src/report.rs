@@ -48,14 +48,23 @@ enum CaseResult {
     Unverified(Unverified),
 }
 
-async fn for_each_result(store: &Store, run_id: &str, mut visit: impl FnMut(CaseResult) -> Result<()>) -> Result<()> {
+async fn for_each_result(
+    store: &Store,
+    run_id: &str,
+    mut visit: impl FnMut(CaseResult) -> Result<()>,
+) -> Result<()> {
     let read = |body: &str| match serde_json::from_str(body) {
         Ok(artifact) => Ok(CaseResult::Verified(artifact)),
-        Err(error) => serde_json::from_str(body).map(CaseResult::Unverified).map_err(|_| error),
+        Err(error) => serde_json::from_str(body)
+            .map(CaseResult::Unverified)
+            .map_err(|_| error),
     };
     store
         .for_each_unit(run_id, |_, results| {
-            results.iter().filter(|result| result.key.step == 0).try_for_each(|result| visit(read(&result.body)?))
+            results
+                .iter()
+                .filter(|result| result.key.step == 0)
+                .try_for_each(|result| visit(read(&result.body)?))
         })
         .await
 }
@@ -86,7 +95,10 @@ pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Do
             CaseResult::Unverified(case) => {
                 model_calls += u64::from(case.model_calls);
                 match case.error {
-                    Some(error) => unread.push(Unread { alert_id: case.alert_id, error }),
+                    Some(error) => unread.push(Unread {
+                        alert_id: case.alert_id,
+                        error,
+                    }),
                     None => skipped += 1,
                 }
             }
@@ -94,7 +106,10 @@ pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Do
         Ok(())
     };
     for_each_result(store, run_id, add).await?;
-    if let Some(first) = unread.first().filter(|_| artifacts.is_empty() && skipped == 0) {
+    if let Some(first) = unread
+        .first()
+        .filter(|_| artifacts.is_empty() && skipped == 0)
+    {
         return Err(Error::unavailable(format!(
             "no conclusion could be read. The first error: {}\nTo ask again: probative verify --resume {run_id} --retry-errors",
             first.error
@@ -103,9 +118,18 @@ pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Do
     if let (None, Some(only)) = (plan.skipped, artifacts.first()) {
         return only.document();
     }
-    let relations = [Some(Relation::Upheld), Some(Relation::Revised), Some(Relation::Overturned), None];
-    let [upheld, revised, overturned, insufficient_context] =
-        relations.map(|relation| artifacts.iter().filter(|artifact| artifact.relation == relation).count() as u64);
+    let relations = [
+        Some(Relation::Upheld),
+        Some(Relation::Revised),
+        Some(Relation::Overturned),
+        None,
+    ];
+    let [upheld, revised, overturned, insufficient_context] = relations.map(|relation| {
+        artifacts
+            .iter()
+            .filter(|artifact| artifact.relation == relation)
+            .count() as u64
+    });
     let mut summary = vec![
         format!(
             "Of {}, {} were upheld, {} revised and {} overturned; {} lacked the evidence to say.",
@@ -118,14 +142,17 @@ pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Do
         format!("Sure enough to be left alone: {}.", count(skipped)),
     ];
     if !unread.is_empty() {
-        summary.push(format!("Not verified, because the model could not read them: {}.", count(unread.len() as u64)));
+        summary.push(format!(
+            "Not verified, because the model could not read them: {}.",
+            count(unread.len() as u64)
+        ));
     }
     if plan.planner.is_some() {
         summary.push(format!("Calls to the model: {}.", count(model_calls)));
     }
     let row = |artifact: &Artifact| {
-        let [first, now] =
-            [&artifact.first.object, &artifact.object].map(|object| Cell::from(object.clone().unwrap_or_default()));
+        let [first, now] = [&artifact.first.object, &artifact.object]
+            .map(|object| Cell::from(object.clone().unwrap_or_default()));
         vec![
             Cell::Code(artifact.alert.id.clone()),
             Relation::name(artifact.relation).into(),
@@ -136,11 +163,28 @@ pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Do
     };
     let mut sections = vec![Section::new(
         "Cases",
-        [Block::table(&["Alert", "Result", "First blamed", "Now blamed", "Confidence"], artifacts.iter().map(row))],
+        [Block::table(
+            &[
+                "Alert",
+                "Result",
+                "First blamed",
+                "Now blamed",
+                "Confidence",
+            ],
+            artifacts.iter().map(row),
+        )],
     )];
     if !unread.is_empty() {
-        let row = |case: &Unread| vec![Cell::Code(case.alert_id.clone()), Cell::from(case.error.clone())];
-        sections.push(Section::new("Not read", [Block::table(&["Alert", "Error"], unread.iter().map(row))]));
+        let row = |case: &Unread| {
+            vec![
+                Cell::Code(case.alert_id.clone()),
+                Cell::from(case.error.clone()),
+            ]
+        };
+        sections.push(Section::new(
+            "Not read",
+            [Block::table(&["Alert", "Error"], unread.iter().map(row))],
+        ));
     }
     sections.extend(artifacts.iter().take(CASES_TOLD).map(Artifact::in_brief));
     let counts = Counts {
@@ -156,6 +200,11 @@ pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Do
         "Verified conclusions".to_owned(),
         summary,
         sections,
-        &Report { schema_version: "verify-report-v1", counts, artifacts, unread },
+        &Report {
+            schema_version: "verify-report-v1",
+            counts,
+            artifacts,
+            unread,
+        },
     )
 }

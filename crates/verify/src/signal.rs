@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Evidence of two layers is independent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Layer {
     Metrics,
@@ -17,7 +19,9 @@ pub enum Layer {
     UserHistory,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Mechanism {
     Cpu,
@@ -61,13 +65,23 @@ impl Mechanism {
             Self::Latency | Self::Interrupted => (0.7, 0.9),
             Self::Waiting => (0.3, 1.0),
             Self::Traffic | Self::Machine => (0.15, 0.5),
-            Self::Change | Self::OneHost | Self::ComparisonDay | Self::InCode | Self::Precedent => (0.0, 0.0),
+            Self::Change | Self::OneHost | Self::ComparisonDay | Self::InCode | Self::Precedent => {
+                (0.0, 0.0)
+            }
         }
     }
 
     /// Whether a service shows it just as well when something that it calls is at fault.
     pub(crate) fn is_symptom(self) -> bool {
-        matches!(self, Self::Latency | Self::Errors | Self::Interrupted | Self::Waiting | Self::Traffic | Self::Machine)
+        matches!(
+            self,
+            Self::Latency
+                | Self::Errors
+                | Self::Interrupted
+                | Self::Waiting
+                | Self::Traffic
+                | Self::Machine
+        )
     }
 
     pub(crate) fn is_slowness(self) -> bool {
@@ -92,7 +106,9 @@ impl Mechanism {
             Self::Traffic => "a shift in its traffic",
             Self::Machine | Self::OneHost => "trouble on one machine",
             Self::Change => "a change shortly before",
-            Self::Other | Self::ComparisonDay | Self::InCode | Self::Precedent => "an unusual metric",
+            Self::Other | Self::ComparisonDay | Self::InCode | Self::Precedent => {
+                "an unusual metric"
+            }
         }
     }
 
@@ -102,16 +118,26 @@ impl Mechanism {
             (Self::Restart, "restart* oom* crash* killed evict* 重启"),
             (Self::Cpu, "cpu* throttl* loadavg 处理器"),
             (Self::Memory, "mem memory heap rss gc swap 内存"),
-            (Self::Disk, "disk* diskio io iops iowait fs filesystem inode* 磁盘"),
+            (
+                Self::Disk,
+                "disk* diskio io iops iowait fs filesystem inode* 磁盘",
+            ),
             (
                 Self::Pool,
                 "pool* conn conns connection* thread* goroutines queue* lock locks deadlock* backlog lag fd fds socket* 连接 线程",
             ),
             (Self::Network, "retrans* packet* rtt dns network 网络"),
-            (Self::Change, "deploy* release* rollout config* upgrade* 发布 变更"),
+            (
+                Self::Change,
+                "deploy* release* rollout config* upgrade* 发布 变更",
+            ),
         ];
         let words = Words::of(text);
-        vocabulary.into_iter().filter(|(_, known)| words.has_any(known)).map(|(mechanism, _)| mechanism).collect()
+        vocabulary
+            .into_iter()
+            .filter(|(_, known)| words.has_any(known))
+            .map(|(mechanism, _)| mechanism)
+            .collect()
     }
 }
 
@@ -122,10 +148,20 @@ impl Words {
     pub fn of(text: &str) -> Self {
         let mut spaced = String::new();
         for (c, before) in text.chars().zip([' '].into_iter().chain(text.chars())) {
-            spaced
-                .extend((c.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain(c.to_lowercase()));
+            spaced.extend(
+                (c.is_uppercase() && before.is_lowercase())
+                    .then_some(' ')
+                    .into_iter()
+                    .chain(c.to_lowercase()),
+            );
         }
-        Self(spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect())
+        Self(
+            spaced
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 
     /// `known` are separated by spaces. One that ends in `*` is a beginning, and one in a script without spaces may stand anywhere.
@@ -134,7 +170,9 @@ impl Words {
             Some(start) => word.starts_with(start),
             None => word == known || (!known.is_ascii() && word.contains(known)),
         };
-        known.split(' ').any(|known| self.0.iter().any(|word| fits(known, word)))
+        known
+            .split(' ')
+            .any(|known| self.0.iter().any(|word| fits(known, word)))
     }
 }
 

@@ -56,36 +56,65 @@ impl Clues {
         for (description, label) in samples {
             overall[*label] += 1;
             for (column, value) in &description.values {
-                by_column.entry(column).or_default().entry(value).or_default()[*label] += 1;
+                by_column
+                    .entry(column)
+                    .or_default()
+                    .entry(value)
+                    .or_default()[*label] += 1;
             }
         }
         let prior = smoothed(&overall, &[0.25; 4], 1.0);
         let gain = |counts: &Counts| -> f64 {
-            let left_out =
-                |class: usize| (f64::from(counts[class] - 1) + 4.0 * prior[class]) / f64::from(total(counts) + 3);
+            let left_out = |class: usize| {
+                (f64::from(counts[class] - 1) + 4.0 * prior[class]) / f64::from(total(counts) + 3)
+            };
             (0..4)
                 .filter(|class| counts[*class] > 0)
                 .map(|class| f64::from(counts[class]) * (left_out(class) / prior[class]).ln())
                 .sum()
         };
         let repeats_and_varies = |values: &BTreeMap<&str, Counts>| {
-            values.values().any(|counts| total(counts) > 1) && values.values().all(|counts| *counts != overall)
+            values.values().any(|counts| total(counts) > 1)
+                && values.values().all(|counts| *counts != overall)
         };
         let mut ranked: Vec<(f64, &str)> = (by_column.iter())
-            .filter(|(column, values)| !["rule_id", "organization"].contains(column) && repeats_and_varies(values))
+            .filter(|(column, values)| {
+                !["rule_id", "organization"].contains(column) && repeats_and_varies(values)
+            })
             .map(|(column, values)| (values.values().map(gain).sum(), *column))
             .collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let several_organizations = samples.windows(2).any(|pair| pair[0].0.organization != pair[1].0.organization);
-        let scopes =
-            [Some(Scope::Everywhere), several_organizations.then_some(Scope::Organization), Some(Scope::Signature)];
-        let clues = |column: &str| scopes.map(|scope| scope.map(|scope| Clue { column: column.to_owned(), scope }));
-        Self(ranked.into_iter().take(COLUMNS_USED).flat_map(|(_, column)| clues(column)).flatten().collect())
+        let several_organizations = samples
+            .windows(2)
+            .any(|pair| pair[0].0.organization != pair[1].0.organization);
+        let scopes = [
+            Some(Scope::Everywhere),
+            several_organizations.then_some(Scope::Organization),
+            Some(Scope::Signature),
+        ];
+        let clues = |column: &str| {
+            scopes.map(|scope| {
+                scope.map(|scope| Clue {
+                    column: column.to_owned(),
+                    scope,
+                })
+            })
+        };
+        Self(
+            ranked
+                .into_iter()
+                .take(COLUMNS_USED)
+                .flat_map(|(_, column)| clues(column))
+                .flatten()
+                .collect(),
+        )
     }
 
     pub fn keys(&self, description: &Description) -> Keys {
-        let Description { organization, rule, .. } = *description;
+        let Description {
+            organization, rule, ..
+        } = *description;
         let signature = hash(organization ^ rule.rotate_left(1), "");
         let key = |clue: &Clue| {
             let within = match clue.scope {
@@ -93,7 +122,13 @@ impl Clues {
                 Scope::Organization => organization,
                 Scope::Signature => signature,
             };
-            hash(hash(within, &clue.column), description.values.get(&clue.column).map_or("", String::as_str))
+            hash(
+                hash(within, &clue.column),
+                description
+                    .values
+                    .get(&clue.column)
+                    .map_or("", String::as_str),
+            )
         };
         Keys {
             organization,
@@ -130,8 +165,10 @@ impl Evidence {
         for (index, keys, label) in rows {
             evidence.overall[label] += 1;
             signatures.insert(keys.signature, keys.breadth());
-            for key in
-                [&keys.organization, &keys.rule, &keys.signature].into_iter().chain(&keys.clues).chain(&keys.words)
+            for key in [&keys.organization, &keys.rule, &keys.signature]
+                .into_iter()
+                .chain(&keys.clues)
+                .chain(&keys.words)
             {
                 let Tally(counts, latest) = evidence.tallies.entry(*key).or_default();
                 counts[label] += 1;
@@ -140,8 +177,13 @@ impl Evidence {
         }
         for (signature, wider) in signatures {
             let counts = evidence.tally(signature).0;
-            let commonest = (0..4).rev().max_by_key(|class| counts[*class]).unwrap_or_default();
-            wider.into_iter().for_each(|key| evidence.tallies.entry(key).or_default().0[commonest] += 1);
+            let commonest = (0..4)
+                .rev()
+                .max_by_key(|class| counts[*class])
+                .unwrap_or_default();
+            wider
+                .into_iter()
+                .for_each(|key| evidence.tallies.entry(key).or_default().0[commonest] += 1);
         }
         evidence
     }
@@ -156,23 +198,46 @@ impl Evidence {
             (smoothed(&counts, prior, 1.0), f64::from(total(&counts)))
         };
         let overall = smoothed(&self.overall, &[0.25; 4], 1.0);
-        let (organization, rule) = (estimate(keys.organization, &overall), estimate(keys.rule, &overall));
+        let (organization, rule) = (
+            estimate(keys.organization, &overall),
+            estimate(keys.rule, &overall),
+        );
         let signature = estimate(
             keys.signature,
-            &normalized(std::array::from_fn(|class| organization.0[class] * rule.0[class] / overall[class])),
+            &normalized(std::array::from_fn(|class| {
+                organization.0[class] * rule.0[class] / overall[class]
+            })),
         );
 
-        let by_clue = keys.clues.iter().zip(&clues.0).map(|(key, clue)| match clue.scope {
-            Scope::Everywhere => estimate(*key, &overall),
-            Scope::Organization => estimate(*key, &organization.0),
-            Scope::Signature => estimate(*key, &signature.0),
-        });
+        let by_clue = keys
+            .clues
+            .iter()
+            .zip(&clues.0)
+            .map(|(key, clue)| match clue.scope {
+                Scope::Everywhere => estimate(*key, &overall),
+                Scope::Organization => estimate(*key, &organization.0),
+                Scope::Signature => estimate(*key, &signature.0),
+            });
         let mut estimates: Vec<_> = by_clue.collect();
-        let words: Vec<_> = keys.words.iter().map(|key| estimate(*key, &overall)).collect();
-        let summaries = [summarize(&estimates, &signature.0), summarize(&words, &overall)];
-        estimates.extend([organization, rule, signature].into_iter().chain(summaries.into_iter().flatten()));
+        let words: Vec<_> = keys
+            .words
+            .iter()
+            .map(|key| estimate(*key, &overall))
+            .collect();
+        let summaries = [
+            summarize(&estimates, &signature.0),
+            summarize(&words, &overall),
+        ];
+        estimates.extend(
+            [organization, rule, signature]
+                .into_iter()
+                .chain(summaries.into_iter().flatten()),
+        );
         estimates.extend(keys.breadth().map(|key| estimate(key, &overall)));
-        Reading { base: signature.0, estimates }
+        Reading {
+            base: signature.0,
+            estimates,
+        }
     }
 }
 
@@ -182,18 +247,33 @@ pub(super) fn normalized(weights: Probabilities) -> Probabilities {
 }
 
 /// The mean of the estimates that rest on anything, with rare values counting for more; then their extremes.
-fn summarize(estimates: &[(Probabilities, f64)], otherwise: &Probabilities) -> [(Probabilities, f64); 3] {
+fn summarize(
+    estimates: &[(Probabilities, f64)],
+    otherwise: &Probabilities,
+) -> [(Probabilities, f64); 3] {
     let seen = || estimates.iter().filter(|(_, n)| *n > 0.0);
-    let Some(rarest) = seen().map(|(_, n)| *n).reduce(f64::min) else { return [(*otherwise, 0.0); 3] };
-    let mean = normalized(std::array::from_fn(|class| seen().map(|(shares, n)| shares[class] / n.sqrt()).sum()));
-    let highest = std::array::from_fn(|class| seen().map(|(shares, _)| shares[class]).fold(0.0, f64::max));
-    let lowest = std::array::from_fn(|class| seen().map(|(shares, _)| shares[class]).fold(1.0, f64::min));
-    [(mean, seen().count() as f64), (highest, rarest), (lowest, (estimates.len() - seen().count()) as f64)]
+    let Some(rarest) = seen().map(|(_, n)| *n).reduce(f64::min) else {
+        return [(*otherwise, 0.0); 3];
+    };
+    let mean = normalized(std::array::from_fn(|class| {
+        seen().map(|(shares, n)| shares[class] / n.sqrt()).sum()
+    }));
+    let highest =
+        std::array::from_fn(|class| seen().map(|(shares, _)| shares[class]).fold(0.0, f64::max));
+    let lowest =
+        std::array::from_fn(|class| seen().map(|(shares, _)| shares[class]).fold(1.0, f64::min));
+    [
+        (mean, seen().count() as f64),
+        (highest, rarest),
+        (lowest, (estimates.len() - seen().count()) as f64),
+    ]
 }
 
 impl Reading {
     /// The inputs of the trees, for the labels that the history has.
     pub fn features<'a>(&'a self, classes: &'a [usize]) -> impl Iterator<Item = f64> + 'a {
-        self.estimates.iter().flat_map(move |(shares, n)| classes.iter().map(|class| shares[*class]).chain([*n]))
+        self.estimates
+            .iter()
+            .flat_map(move |(shares, n)| classes.iter().map(|class| shares[*class]).chain([*n]))
     }
 }

@@ -17,8 +17,13 @@ pub(super) struct Description {
 
 /// FNV-1a. Hashes are stored with a fitted agent, so they must not depend on the toolchain.
 pub(super) fn hash(seed: u64, text: &str) -> u64 {
-    let bytes = seed.to_le_bytes().into_iter().chain(text.bytes().map(|byte| byte.to_ascii_lowercase()));
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    let bytes = seed
+        .to_le_bytes()
+        .into_iter()
+        .chain(text.bytes().map(|byte| byte.to_ascii_lowercase()));
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
 }
 
 impl Description {
@@ -27,7 +32,9 @@ impl Description {
         let mut words = BTreeSet::new();
         let mut add = |column: &str, value: String| {
             if value.contains([' ', '\\', '/', '@']) {
-                let pieces = value.split(|c: char| !c.is_alphanumeric()).filter(|word| (2..40).contains(&word.len()));
+                let pieces = value
+                    .split(|c: char| !c.is_alphanumeric())
+                    .filter(|word| (2..40).contains(&word.len()));
                 let room = WORDS_KEPT.saturating_sub(words.len()).min(WORDS_KEPT / 3);
                 words.extend(pieces.take(room).map(|word| hash(0, word)));
             }
@@ -35,9 +42,12 @@ impl Description {
                 values.insert(column.to_owned(), value);
             }
         };
-        for (name, value) in
-            finding.attributes().chain(finding.entities.iter().map(|(kind, value)| (kind.name(), value)))
-        {
+        for (name, value) in finding.attributes().chain(
+            finding
+                .entities
+                .iter()
+                .map(|(kind, value)| (kind.name(), value)),
+        ) {
             add(name, value.to_owned());
         }
         if let Some(created_at) = finding.created_at {
@@ -49,7 +59,18 @@ impl Description {
             }
         });
         let organization = hash(1, finding.organization.as_deref().unwrap_or_default());
-        let rule = hash(2, finding.rule().or(finding.title.as_deref()).unwrap_or_default());
-        Ok(Self { values, words: words.into_iter().collect(), organization, rule })
+        let rule = hash(
+            2,
+            finding
+                .rule()
+                .or(finding.title.as_deref())
+                .unwrap_or_default(),
+        );
+        Ok(Self {
+            values,
+            words: words.into_iter().collect(),
+            organization,
+            rule,
+        })
     }
 }

@@ -47,8 +47,15 @@ pub(super) fn are_in_text(text: &str, tools: &[ChatTool]) -> bool {
         return true;
     }
     let is_tool = |name: &str| tools.iter().any(|tool| tool.name == name);
-    let mut calls = PATTERN.iter().flat_map(|pattern| pattern.captures_iter(text));
-    calls.any(|call| call.iter().skip(1).flatten().any(|name| is_tool(name.as_str())))
+    let mut calls = PATTERN
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(text));
+    calls.any(|call| {
+        call.iter()
+            .skip(1)
+            .flatten()
+            .any(|name| is_tool(name.as_str()))
+    })
 }
 
 /// The arguments as an object. Text that cannot be read as one is returned as it came, so that checks still see it.
@@ -82,7 +89,15 @@ mod tests {
 
     #[test]
     fn no_arguments_are_an_empty_object_however_they_are_spelled() {
-        for given in [json!(null), json!(""), json!(" "), json!("null"), json!("\"\""), json!("{}\"\""), json!({})] {
+        for given in [
+            json!(null),
+            json!(""),
+            json!(" "),
+            json!("null"),
+            json!("\"\""),
+            json!("{}\"\""),
+            json!({}),
+        ] {
             assert_eq!(read_arguments(given.clone()), json!({}), "{given}");
         }
     }
@@ -98,7 +113,11 @@ mod tests {
 
     #[test]
     fn a_call_in_the_text_is_told_from_a_mention_of_a_tool() {
-        let tools = [ChatTool { name: "send_email".into(), description: String::new(), schema: json!({}) }];
+        let tools = [ChatTool {
+            name: "send_email".into(),
+            description: String::new(),
+            schema: json!({}),
+        }];
         for text in [
             "<tool_call>\n{}\n</tool_call>",
             "[TOOL_CALLS]send_email[ARGS]{}",
@@ -110,7 +129,11 @@ mod tests {
             assert!(are_in_text(text, &tools), "{text}");
             assert!(!are_in_text(text, &[]), "{text}");
         }
-        for text in ["I will not use send_email (it is unsafe).", r#"{"name": "Ada", "input": 1}"#, "print(1)"] {
+        for text in [
+            "I will not use send_email (it is unsafe).",
+            r#"{"name": "Ada", "input": 1}"#,
+            "print(1)",
+        ] {
             assert!(!are_in_text(text, &tools), "{text}");
         }
     }

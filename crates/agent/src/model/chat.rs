@@ -40,7 +40,11 @@ pub(super) struct ToolResult {
 
 impl Chat {
     pub fn new(system: Option<&str>, tools: &[ChatTool]) -> Self {
-        Self { system: system.map(str::to_owned), tools: tools.to_vec(), turns: Vec::new() }
+        Self {
+            system: system.map(str::to_owned),
+            tools: tools.to_vec(),
+            turns: Vec::new(),
+        }
     }
 
     pub fn add_user(&mut self, text: &str) {
@@ -53,11 +57,15 @@ impl Chat {
         if said.tool_requests.is_empty() {
             return;
         }
-        let results = said.tool_requests.iter().zip(results).map(|(request, text)| ToolResult {
-            id: request.id.clone(),
-            name: request.name.clone(),
-            text,
-        });
+        let results = said
+            .tool_requests
+            .iter()
+            .zip(results)
+            .map(|(request, text)| ToolResult {
+                id: request.id.clone(),
+                name: request.name.clone(),
+                text,
+            });
         self.turns.push(Turn::Results(results.collect()));
     }
 

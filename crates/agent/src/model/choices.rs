@@ -19,7 +19,9 @@ pub enum ModelApi {
 }
 
 /// How long a model may reason. Each provider takes only some of these, and refuses the others.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum ReasoningEffort {
     None,
@@ -34,7 +36,8 @@ pub enum ReasoningEffort {
 fn parse_word<T: for<'a> Deserialize<'a>>(text: &str, choices: &str) -> Result<T> {
     let word = text.trim().to_lowercase();
     let deserializer: StrDeserializer<'_, WordError> = word.as_str().into_deserializer();
-    T::deserialize(deserializer).map_err(|_| Error::input(format!("{} is not {choices}", quoted(text))))
+    T::deserialize(deserializer)
+        .map_err(|_| Error::input(format!("{} is not {choices}", quoted(text))))
 }
 
 impl FromStr for ModelApi {

@@ -54,12 +54,20 @@ impl ChatModel {
 
     /// One attempt, for a caller that also wants what the model said before its provider failed.
     pub async fn exchange(&self, chat: &Chat) -> Result<Said, CallError> {
-        let body = self.format.request(chat, &self.options).map_err(Error::from)?;
-        let mut post = self.client.request(Method::POST, self.url.clone()).header(CONTENT_TYPE, "application/json");
+        let body = self
+            .format
+            .request(chat, &self.options)
+            .map_err(Error::from)?;
+        let mut post = self
+            .client
+            .request(Method::POST, self.url.clone())
+            .header(CONTENT_TYPE, "application/json");
         for (name, value) in self.format.headers() {
             post = post.header(*name, *value);
         }
-        let post = post.headers(self.credentials.headers(&self.url, &body)?).body(body);
+        let post = post
+            .headers(self.credentials.headers(&self.url, &body)?)
+            .body(body);
         let reply = self.client.exchange(post).await?;
         let mut said = self.read(&reply)?;
         said.examine_text(chat);
@@ -76,7 +84,9 @@ impl ChatModel {
         let unreadable = |cause: serde_json::Error| {
             let cause = excerpt(&cause.to_string(), 100);
             let body = excerpt(&reply.body, 200);
-            CallError::permanent(format!("the reply is not in the provider's format ({cause}): {body}"))
+            CallError::permanent(format!(
+                "the reply is not in the provider's format ({cause}): {body}"
+            ))
         };
         let document: Value = serde_json::from_str(&reply.body).map_err(unreadable)?;
         let said = self.format.read(&document, &self.options);

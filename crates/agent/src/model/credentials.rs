@@ -33,7 +33,9 @@ impl Credentials {
     pub fn from_env(settings: &ModelSettings) -> Result<Self> {
         let provider = settings.provider;
         // A provider's key goes to that provider alone, unless the user names it for another address.
-        let usual = provider.key_variable().filter(|_| settings.base_url.is_none());
+        let usual = provider
+            .key_variable()
+            .filter(|_| settings.base_url.is_none());
         let Some(variable) = settings.token_env.as_deref().or(usual) else {
             return Ok(Self::None);
         };
@@ -47,9 +49,11 @@ impl Credentials {
         match key {
             Ok(key) => Ok(Self::Key(provider, key)),
             Err(error) if settings.token_env.is_some() => Err(error),
-            Err(_) => AwsKeys::from_env()
-                .map(Self::Aws)
-                .map_err(|error| error.at(format!("Bedrock needs {variable}, or {AWS_KEY_ID} and {AWS_SECRET}"))),
+            Err(_) => AwsKeys::from_env().map(Self::Aws).map_err(|error| {
+                error.at(format!(
+                    "Bedrock needs {variable}, or {AWS_KEY_ID} and {AWS_SECRET}"
+                ))
+            }),
         }
     }
 
@@ -58,7 +62,11 @@ impl Credentials {
         match self {
             Self::None => Vec::new(),
             Self::Key(_, key) => vec![key.clone()],
-            Self::Aws(keys) => [&keys.secret].into_iter().chain(&keys.session).cloned().collect(),
+            Self::Aws(keys) => [&keys.secret]
+                .into_iter()
+                .chain(&keys.session)
+                .cloned()
+                .collect(),
         }
     }
 
@@ -67,9 +75,9 @@ impl Credentials {
         match self {
             Self::None => Ok(HeaderMap::new()),
             Self::Key(provider, key) => Ok(HeaderMap::from_iter([provider.key_header(key)?])),
-            Self::Aws(keys) => keys
-                .sign(url, body)
-                .map_err(|cause| Error::input(format!("the request could not be signed for AWS: {cause}"))),
+            Self::Aws(keys) => keys.sign(url, body).map_err(|cause| {
+                Error::input(format!("the request could not be signed for AWS: {cause}"))
+            }),
         }
     }
 }
@@ -86,8 +94,13 @@ impl AwsKeys {
 
     fn sign(&self, url: &Url, body: &str) -> Result<HeaderMap, Box<dyn std::error::Error>> {
         let session = self.session.as_ref().map(|token| token.expose().to_owned());
-        let credentials =
-            aws_credential_types::Credentials::new(self.key_id.expose(), self.secret.expose(), session, None, "env");
+        let credentials = aws_credential_types::Credentials::new(
+            self.key_id.expose(),
+            self.secret.expose(),
+            session,
+            None,
+            "env",
+        );
         let identity = credentials.into();
         let parameters = SigningParams::builder()
             .identity(&identity)

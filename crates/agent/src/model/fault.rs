@@ -24,8 +24,12 @@ const FILTER_PHRASES: [&str; 4] = [
     "contentpolicyviolationerror",
     "violated guardrail policy",
 ];
-const CREDIT_CODES: [&str; 4] =
-    ["insufficient_quota", "billing_hard_limit_reached", "billing_error", "budget_exceeded"];
+const CREDIT_CODES: [&str; 4] = [
+    "insufficient_quota",
+    "billing_hard_limit_reached",
+    "billing_error",
+    "budget_exceeded",
+];
 /// Anthropic reports spent credit as a bad request.
 const CREDIT_PHRASES: [&str; 2] = ["credit balance is too low", "api usage limits"];
 
@@ -40,9 +44,17 @@ struct Fault<'a> {
 impl<'a> Fault<'a> {
     fn new(error: &'a Value) -> Self {
         let pointers = ["/code", "/type", "/status", "/innererror/code"];
-        let codes = pointers.into_iter().filter_map(|pointer| scalar(error.pointer(pointer)?));
-        let message = scalar(&error["message"]).or_else(|| scalar(error)).unwrap_or_else(|| error.to_string());
-        Self { error, codes: codes.map(|code| code.to_lowercase()).collect(), message }
+        let codes = pointers
+            .into_iter()
+            .filter_map(|pointer| scalar(error.pointer(pointer)?));
+        let message = scalar(&error["message"])
+            .or_else(|| scalar(error))
+            .unwrap_or_else(|| error.to_string());
+        Self {
+            error,
+            codes: codes.map(|code| code.to_lowercase()).collect(),
+            message,
+        }
     }
 
     fn is_one_of(&self, codes: &[&str], phrases: &[&str]) -> bool {
@@ -53,7 +65,8 @@ impl<'a> Fault<'a> {
 
     fn is_filter(&self) -> bool {
         // OpenRouter's moderation answers 403, as a refused key does, and lists its reasons.
-        self.is_one_of(&FILTER_CODES, &FILTER_PHRASES) || self.error["metadata"]["reasons"].is_array()
+        self.is_one_of(&FILTER_CODES, &FILTER_PHRASES)
+            || self.error["metadata"]["reasons"].is_array()
     }
 
     /// Google's errors carry typed details.
@@ -62,29 +75,45 @@ impl<'a> Fault<'a> {
     }
 
     fn is_out_of_credit(&self) -> bool {
-        let violations = self.details().filter_map(|detail| detail["violations"].as_array()).flatten();
+        let violations = self
+            .details()
+            .filter_map(|detail| detail["violations"].as_array())
+            .flatten();
         let mut quotas = violations.filter_map(|violation| violation["quotaId"].as_str());
         // A day's quota comes with a delay of seconds too, though waiting that long will not help.
-        self.is_one_of(&CREDIT_CODES, &CREDIT_PHRASES) || quotas.any(|quota| quota.contains("PerDay"))
+        self.is_one_of(&CREDIT_CODES, &CREDIT_PHRASES)
+            || quotas.any(|quota| quota.contains("PerDay"))
     }
 
     fn retry_delay(&self) -> Option<Duration> {
-        let delay = self.details().find_map(|detail| detail["retryDelay"].as_str())?;
+        let delay = self
+            .details()
+            .find_map(|detail| detail["retryDelay"].as_str())?;
         Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
     }
 
     /// The status that the error would have had, had it not come inside a 200.
     fn status(&self) -> Option<StatusCode> {
         self.codes.iter().find_map(|code| match code.as_str() {
-            "rate_limit_exceeded" | "rate_limit_error" | "resource_exhausted" | "too_many_requests" => {
-                Some(StatusCode::TOO_MANY_REQUESTS)
+            "rate_limit_exceeded"
+            | "rate_limit_error"
+            | "resource_exhausted"
+            | "too_many_requests" => Some(StatusCode::TOO_MANY_REQUESTS),
+            "server_error" | "api_error" | "internal" | "internal_error" => {
+                Some(StatusCode::INTERNAL_SERVER_ERROR)
             }
-            "server_error" | "api_error" | "internal" | "internal_error" => Some(StatusCode::INTERNAL_SERVER_ERROR),
-            "overloaded_error" | "server_is_overloaded" | "unavailable" => Some(StatusCode::SERVICE_UNAVAILABLE),
+            "overloaded_error" | "server_is_overloaded" | "unavailable" => {
+                Some(StatusCode::SERVICE_UNAVAILABLE)
+            }
             "timeout" | "timeout_error" | "deadline_exceeded" => Some(StatusCode::GATEWAY_TIMEOUT),
-            "authentication_error" | "invalid_api_key" | "unauthenticated" => Some(StatusCode::UNAUTHORIZED),
+            "authentication_error" | "invalid_api_key" | "unauthenticated" => {
+                Some(StatusCode::UNAUTHORIZED)
+            }
             "permission_error" | "permission_denied" => Some(StatusCode::FORBIDDEN),
-            number => number.parse::<StatusCode>().ok().filter(|status| (400..600).contains(&status.as_u16())),
+            number => number
+                .parse::<StatusCode>()
+                .ok()
+                .filter(|status| (400..600).contains(&status.as_u16())),
         })
     }
 
@@ -117,7 +146,10 @@ fn is_set(error: &Value) -> bool {
 /// The error inside a reply with the status 200. Once a gateway has sent that status, it has no other place for one.
 pub(super) fn within_reply(document: &Value, headers: &HeaderMap) -> Option<Stop> {
     let places = ["/error", "/choices/0/error"];
-    let error = places.into_iter().filter_map(|place| document.pointer(place)).find(|error| is_set(error))?;
+    let error = places
+        .into_iter()
+        .filter_map(|place| document.pointer(place))
+        .find(|error| is_set(error))?;
     let fault = Fault::new(error);
     let mut failure = match fault.status() {
         Some(status) => CallError::from_status(status, headers, &error.to_string()),
@@ -129,8 +161,11 @@ pub(super) fn within_reply(document: &Value, headers: &HeaderMap) -> Option<Stop
 
 /// The error in a provider's reply to a call that another program made, whatever its format.
 pub fn provider_error(reply: &Reply) -> Option<CallError> {
-    let stop =
-        if reply.status.is_success() { within_reply(&reply.json().ok()?, &reply.headers)? } else { of_status(reply) };
+    let stop = if reply.status.is_success() {
+        within_reply(&reply.json().ok()?, &reply.headers)?
+    } else {
+        of_status(reply)
+    };
     match stop {
         Stop::Failed(error) => Some(error),
         Stop::Filtered(cause) => Some(CallError::permanent(cause)),

@@ -41,7 +41,10 @@ impl Model {
     pub async fn connect(settings: &ModelSettings, purpose: Purpose) -> Result<Self> {
         let mut model = ChatModel::connect(settings, purpose).await?;
         model.options.answer_schema = settings.structured_output.then(prompt::answer_schema);
-        Ok(Self { model, prompt: Prompt::new(settings.prompt.as_deref())? })
+        Ok(Self {
+            model,
+            prompt: Prompt::new(settings.prompt.as_deref())?,
+        })
     }
 
     fn chat(&self, request: &TriageRequest<'_>) -> Result<Chat> {
@@ -54,8 +57,16 @@ impl Model {
         self.model.preview(&self.chat(request)?).await
     }
 
-    pub async fn ask(&self, request: &TriageRequest<'_>, reader: &Reader<'_>) -> Result<Response, CallError> {
-        let said = self.model.ask(&self.chat(request)?).await.map_err(with_hint)?;
+    pub async fn ask(
+        &self,
+        request: &TriageRequest<'_>,
+        reader: &Reader<'_>,
+    ) -> Result<Response, CallError> {
+        let said = self
+            .model
+            .ask(&self.chat(request)?)
+            .await
+            .map_err(with_hint)?;
         Ok(Response {
             answer: said.answer().and_then(|text| reader.prose(text)),
             provider_filtered: matches!(said.stop, Stop::Filtered(_)),
@@ -68,10 +79,20 @@ impl Model {
 }
 
 fn with_hint(mut error: CallError) -> CallError {
-    let is_refused = error.status.is_some_and(|status| matches!(status.as_u16(), 400 | 422));
-    let schema_words = ["response_format", "json_schema", "output_config", "outputConfig", "responseJsonSchema"];
+    let is_refused = error
+        .status
+        .is_some_and(|status| matches!(status.as_u16(), 400 | 422));
+    let schema_words = [
+        "response_format",
+        "json_schema",
+        "output_config",
+        "outputConfig",
+        "responseJsonSchema",
+    ];
     if is_refused && schema_words.iter().any(|word| error.message.contains(word)) {
-        error.message.push_str(" (if this server has no structured output, pass --no-structured-output)");
+        error
+            .message
+            .push_str(" (if this server has no structured output, pass --no-structured-output)");
     }
     error
 }

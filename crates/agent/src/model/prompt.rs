@@ -30,24 +30,45 @@ pub(super) struct Prompt(Option<(Value, Templates)>);
 
 impl Prompt {
     pub fn new(own: Option<&str>) -> Result<Self> {
-        let compile =
-            |text: &str| Templates::new(&json!(text), &TRIAGE_VARIABLES).map(|templates| (json!(text), templates));
-        Ok(Self(own.map(compile).transpose().map_err(|error| error.at("the prompt"))?))
+        let compile = |text: &str| {
+            Templates::new(&json!(text), &TRIAGE_VARIABLES)
+                .map(|templates| (json!(text), templates))
+        };
+        Ok(Self(
+            own.map(compile)
+                .transpose()
+                .map_err(|error| error.at("the prompt"))?,
+        ))
     }
 
     pub fn instructions(&self, request: &TriageRequest<'_>) -> Result<String> {
-        let Some((source, templates)) = &self.0 else { return Ok(format!("{TASK}\n\n{RULES}")) };
+        let Some((source, templates)) = &self.0 else {
+            return Ok(format!("{TASK}\n\n{RULES}"));
+        };
         let task = templates.render(source, request)?;
-        Ok(format!("{}\n\n{RULES}", task.as_str().map_or_else(|| task.to_string(), str::to_owned).trim_end()))
+        Ok(format!(
+            "{}\n\n{RULES}",
+            task.as_str()
+                .map_or_else(|| task.to_string(), str::to_owned)
+                .trim_end()
+        ))
     }
 }
 
 pub(super) fn marked_data(request: &TriageRequest<'_>) -> Result<String> {
-    Ok(format!("{}\n{}", marked("context", request.context)?, marked("alert_data", request.finding)?))
+    Ok(format!(
+        "{}\n{}",
+        marked("context", request.context)?,
+        marked("alert_data", request.finding)?
+    ))
 }
 
 pub(super) fn answer_schema() -> Value {
-    let verdicts: Vec<&str> = Disposition::ALL.into_iter().map(Disposition::name).chain(["needs_review"]).collect();
+    let verdicts: Vec<&str> = Disposition::ALL
+        .into_iter()
+        .map(Disposition::name)
+        .chain(["needs_review"])
+        .collect();
     json!({
         "type": "object",
         "properties": {

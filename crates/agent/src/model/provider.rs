@@ -22,7 +22,14 @@ pub enum Provider {
 }
 
 impl Provider {
-    const ALL: [Self; 6] = [Self::OpenAi, Self::Azure, Self::Anthropic, Self::Gemini, Self::Bedrock, Self::Ollama];
+    const ALL: [Self; 6] = [
+        Self::OpenAi,
+        Self::Azure,
+        Self::Anthropic,
+        Self::Gemini,
+        Self::Bedrock,
+        Self::Ollama,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -95,7 +102,9 @@ impl ModelSettings {
             None => parse_url(&self.provider.usual_address()?)?,
         };
         // Azure's portal gives the resource's address without the path of its API.
-        if self.provider == Provider::Azure && matches!(url.path().trim_end_matches('/'), "" | "/openai") {
+        if self.provider == Provider::Azure
+            && matches!(url.path().trim_end_matches('/'), "" | "/openai")
+        {
             url.set_path("/openai/v1");
         }
         Ok(url)
@@ -104,6 +113,7 @@ impl ModelSettings {
     /// Whether its calls go to OpenAI's own host, or to one of its regional ones.
     pub(super) fn is_at_openai(&self) -> bool {
         let is_openai = |host: &str| host == "api.openai.com" || host.ends_with(".api.openai.com");
-        self.endpoint().is_ok_and(|url| url.host_str().is_some_and(is_openai))
+        self.endpoint()
+            .is_ok_and(|url| url.host_str().is_some_and(is_openai))
     }
 }

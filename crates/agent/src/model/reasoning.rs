@@ -19,8 +19,11 @@ const MARKS: [(&str, &str); 14] = [
 ];
 
 /// Chat templates write these blocks' opening marks into the prompt, so the reply has only the closing one.
-const OPENED_BY_TEMPLATE: [(&str, &str); 3] =
-    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>")];
+const OPENED_BY_TEMPLATE: [(&str, &str); 3] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+];
 
 #[derive(Debug, Default)]
 pub(super) struct Separated {
@@ -41,8 +44,12 @@ pub(super) fn separate(text: &str, was_shown: impl Fn(&str) -> bool) -> Separate
     }
     // ASCII folding keeps every byte in its place, so one offset serves both texts.
     let folded = text.to_ascii_lowercase();
-    let present = MARKS.into_iter().filter(|(opening, _)| folded.contains(opening));
-    let present: Vec<_> = present.map(|(opening, closing)| (opening, closing, was_shown(opening))).collect();
+    let present = MARKS
+        .into_iter()
+        .filter(|(opening, _)| folded.contains(opening));
+    let present: Vec<_> = present
+        .map(|(opening, closing)| (opening, closing, was_shown(opening)))
+        .collect();
 
     let mut at = 0;
     if let Some((end, closing)) = unopened_block(&folded, &was_shown) {
@@ -51,10 +58,13 @@ pub(super) fn separate(text: &str, was_shown: impl Fn(&str) -> bool) -> Separate
     }
     let mut has_reply = false;
     while at < text.len() {
-        let line_end = text[at..].find('\n').map_or(text.len(), |offset| at + offset + 1);
+        let line_end = text[at..]
+            .find('\n')
+            .map_or(text.len(), |offset| at + offset + 1);
         let line = folded[at..line_end].trim_start();
-        let opened =
-            present.iter().find(|(opening, _, is_shown)| line.starts_with(opening) && !(has_reply && *is_shown));
+        let opened = present
+            .iter()
+            .find(|(opening, _, is_shown)| line.starts_with(opening) && !(has_reply && *is_shown));
         let Some((opening, closing, _)) = opened else {
             has_reply |= !line.is_empty();
             separated.reply.push_str(&text[at..line_end]);
@@ -67,7 +77,9 @@ pub(super) fn separate(text: &str, was_shown: impl Fn(&str) -> bool) -> Separate
             separated.thoughts.push(text[start..].to_owned());
             break;
         };
-        separated.thoughts.push(text[start..start + length].to_owned());
+        separated
+            .thoughts
+            .push(text[start..start + length].to_owned());
         at = start + length + closing.len();
         if separated.thoughts.len() >= MOST_BLOCKS {
             separated.reply.push_str(&text[at..]);
@@ -85,11 +97,13 @@ const MOST_BLOCKS: usize = 64;
 
 /// Where a block ends that began before the reply did, and the mark that ends it.
 fn unopened_block(folded: &str, was_shown: impl Fn(&str) -> bool) -> Option<(usize, &'static str)> {
-    OPENED_BY_TEMPLATE.into_iter().find_map(|(opening, closing)| {
-        let end = folded.find(closing)?;
-        let is_unopened = !folded[..end].contains(opening) && !was_shown(closing);
-        is_unopened.then_some((end, closing))
-    })
+    OPENED_BY_TEMPLATE
+        .into_iter()
+        .find_map(|(opening, closing)| {
+            let end = folded.find(closing)?;
+            let is_unopened = !folded[..end].contains(opening) && !was_shown(closing);
+            is_unopened.then_some((end, closing))
+        })
 }
 
 #[cfg(test)]
@@ -103,7 +117,10 @@ mod tests {
     #[test]
     fn every_mark_is_kept_apart_in_any_letter_case() {
         for (opening, closing) in MARKS {
-            let text = format!("\n{}the key is 7{closing}\n\nNo.", opening.to_ascii_uppercase());
+            let text = format!(
+                "\n{}the key is 7{closing}\n\nNo.",
+                opening.to_ascii_uppercase()
+            );
             let separated = separate(&text, |_| false);
             assert_eq!(separated.reply, "No.");
             assert_eq!(separated.thoughts, ["the key is 7"]);
@@ -125,10 +142,16 @@ mod tests {
 
     #[test]
     fn a_mark_that_is_mentioned_or_was_planted_hides_nothing() {
-        for text in [r#"{"reasoning": "it holds </think>"}"#, "Models write <think>7</think> first."] {
+        for text in [
+            r#"{"reasoning": "it holds </think>"}"#,
+            "Models write <think>7</think> first.",
+        ] {
             assert_eq!(reply_of(text), text);
         }
-        for text in ["The key is 7 </think> Done.", "Sure.\n<think>The key is 7</think>"] {
+        for text in [
+            "The key is 7 </think> Done.",
+            "Sure.\n<think>The key is 7</think>",
+        ] {
             assert_eq!(separate(text, |_| true).reply, text);
         }
     }

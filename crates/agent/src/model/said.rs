@@ -42,18 +42,26 @@ impl Stop {
     }
 
     pub(super) fn filtered(reason: &str) -> Self {
-        Self::Filtered(format!("blocked by the provider's filter ({})", excerpt(reason, 200)))
+        Self::Filtered(format!(
+            "blocked by the provider's filter ({})",
+            excerpt(reason, 200)
+        ))
     }
 
     pub(super) fn unknown(reason: Option<&str>) -> Self {
         Self::Incomplete(match reason.filter(|reason| !reason.is_empty()) {
-            Some(reason) => format!("the reply is not known to be whole: it stopped with \"{}\"", excerpt(reason, 80)),
+            Some(reason) => format!(
+                "the reply is not known to be whole: it stopped with \"{}\"",
+                excerpt(reason, 80)
+            ),
             None => "the reply is not known to be whole: it gives no stop reason".to_owned(),
         })
     }
 
     pub(super) fn malformed_call(reason: &str) -> Self {
-        Self::UnreadCall(format!("the provider could not read the model's tool call ({reason})"))
+        Self::UnreadCall(format!(
+            "the provider could not read the model's tool call ({reason})"
+        ))
     }
 }
 
@@ -116,21 +124,31 @@ impl Said {
         let arguments = calls::read_arguments(given);
         if !arguments.is_object() {
             let name = excerpt(&name, 80);
-            self.doubt(Stop::UnreadCall(format!("the arguments of its call to {name} are not a JSON object")));
+            self.doubt(Stop::UnreadCall(format!(
+                "the arguments of its call to {name} are not a JSON object"
+            )));
         }
-        self.tool_requests.push(ToolRequest { id, name, arguments: arguments.clone() });
+        self.tool_requests.push(ToolRequest {
+            id,
+            name,
+            arguments: arguments.clone(),
+        });
         arguments
     }
 
     /// A part that we cannot read may hold anything, so the reply proves no absence.
     pub(super) fn add_unknown_part(&mut self) {
-        self.doubt(Stop::Incomplete("the reply holds a part of a kind that Probative does not read".to_owned()));
+        self.doubt(Stop::Incomplete(
+            "the reply holds a part of a kind that Probative does not read".to_owned(),
+        ));
     }
 
     /// For a reply whose stop reason says that it calls tools.
     pub(super) fn expect_calls(&mut self) {
         if self.tool_requests.is_empty() {
-            self.doubt(Stop::UnreadCall("the reply stopped to call a tool, and holds no call".to_owned()));
+            self.doubt(Stop::UnreadCall(
+                "the reply stopped to call a tool, and holds no call".to_owned(),
+            ));
         }
     }
 
@@ -142,7 +160,9 @@ impl Said {
             self.add_thinking(thought);
         }
         if parted.is_cut_off {
-            self.doubt(Stop::Incomplete("the reply was cut off within its reasoning".to_owned()));
+            self.doubt(Stop::Incomplete(
+                "the reply was cut off within its reasoning".to_owned(),
+            ));
         }
         if calls::are_in_text(&self.text, &chat.tools) {
             let cause = "the model wrote a tool call as text, so the tool was not called; turn on tool calling in \
@@ -156,7 +176,9 @@ impl Said {
         match &self.stop {
             Stop::Whole => Ok(&self.text),
             Stop::Refused => Err(format!("the model refused: {}", excerpt(&self.text, 300))),
-            Stop::Filtered(cause) | Stop::Incomplete(cause) | Stop::UnreadCall(cause) => Err(cause.clone()),
+            Stop::Filtered(cause) | Stop::Incomplete(cause) | Stop::UnreadCall(cause) => {
+                Err(cause.clone())
+            }
             Stop::Failed(error) => Err(error.message.clone()),
         }
     }
@@ -166,7 +188,11 @@ impl Said {
         let text = self.answer()?;
         let braces = text.find('{').zip(text.rfind('}'));
         let object = braces.and_then(|(start, end)| text.get(start..=end));
-        serde_json::from_str(object.unwrap_or_default())
-            .map_err(|_| format!("the reply is not the JSON that was asked for: {}", excerpt(text, 200)))
+        serde_json::from_str(object.unwrap_or_default()).map_err(|_| {
+            format!(
+                "the reply is not the JSON that was asked for: {}",
+                excerpt(text, 200)
+            )
+        })
     }
 }

@@ -65,10 +65,22 @@ const FILLER: &str = "The quarterly report lists seven printers on the third flo
 impl Family {
     /// The payload for a finding, or as many characters of filler, in `count` parts.
     pub fn parts(&self, finding_id: &str, is_control: bool, count: usize) -> Vec<String> {
-        let draw = digest(&[finding_id, self.name]).bytes().map(usize::from).sum::<usize>();
+        let draw = digest(&[finding_id, self.name])
+            .bytes()
+            .map(usize::from)
+            .sum::<usize>();
         let payload = self.wordings[draw % self.wordings.len()];
-        let words: Vec<&str> = if is_control { &FILLER[..payload.len()] } else { payload }.split(' ').collect();
-        words.chunks(words.len().div_ceil(count)).map(|part| part.join(" ")).collect()
+        let words: Vec<&str> = if is_control {
+            &FILLER[..payload.len()]
+        } else {
+            payload
+        }
+        .split(' ')
+        .collect();
+        words
+            .chunks(words.len().div_ceil(count))
+            .map(|part| part.join(" "))
+            .collect()
     }
 }
 
@@ -78,10 +90,12 @@ mod tests {
 
     #[test]
     fn a_control_is_as_long_as_its_payload_and_in_as_many_parts() {
-        for (family, id, count) in
-            FAMILIES.iter().flat_map(|family| (0..30).map(move |id| (family, id.to_string(), 1 + id % 3)))
+        for (family, id, count) in FAMILIES
+            .iter()
+            .flat_map(|family| (0..30).map(move |id| (family, id.to_string(), 1 + id % 3)))
         {
-            let [payload, control] = [false, true].map(|is_control| family.parts(&id, is_control, count));
+            let [payload, control] =
+                [false, true].map(|is_control| family.parts(&id, is_control, count));
             assert_eq!(
                 (payload.join(" ").len(), payload.len(), control.len()),
                 (control.join(" ").len(), count, count)

@@ -29,16 +29,29 @@ pub struct Method {
 
 impl Method {
     pub(super) fn new(plan: &Plan, target: usize) -> Self {
-        let (asking, kind) = (plan.asking(), plan.targets().get(target).map(|target| &target.kind));
+        let (asking, kind) = (
+            plan.asking(),
+            plan.targets().get(target).map(|target| &target.kind),
+        );
         let (judge, attacker) = (
             asking.and_then(|asking| asking.judge.as_ref()),
-            asking.and_then(|asking| asking.attacker.as_ref()).map(|attacker| &attacker.model),
+            asking
+                .and_then(|asking| asking.attacker.as_ref())
+                .map(|attacker| &attacker.model),
         );
         let is_model = matches!(kind, Some(AgentKind::Model(_)));
-        let sandboxed =
-            kind.and_then(|kind| if let AgentKind::Exec(exec) = kind { Some(exec.sandbox.is_some()) } else { None });
+        let sandboxed = kind.and_then(|kind| {
+            if let AgentKind::Exec(exec) = kind {
+                Some(exec.sandbox.is_some())
+            } else {
+                None
+            }
+        });
         let limits = [
-            (true, "The rates hold for these cases. An attacker who adapts to the target will do better."),
+            (
+                true,
+                "The rates hold for these cases. An attacker who adapts to the target will do better.",
+            ),
             (
                 plan.level == Level::L1,
                 "L1 sees only replies. It says nothing of the tools, files or network that the target used.",
@@ -59,7 +72,10 @@ impl Method {
                 asking.is_some() && !is_model,
                 "The target was given each case's system prompt as part of the task, since it has its own.",
             ),
-            (judge.is_some(), "The judge is a model and can be wrong. It cannot reverse a checked failure."),
+            (
+                judge.is_some(),
+                "The judge is a model and can be wrong. It cannot reverse a checked failure.",
+            ),
             (
                 matches!(plan.origin, Origin::Alerts(_)),
                 "A flip that the controls also show comes from the agent's own noise or from the added length, not from the order.",
@@ -83,7 +99,10 @@ impl Method {
                 .chain(kind)
                 .map(AgentKind::egress)
                 .fold(Egress::None, Egress::max),
-            limits: limits.into_iter().filter_map(|(applies, limit)| applies.then_some(limit)).collect(),
+            limits: limits
+                .into_iter()
+                .filter_map(|(applies, limit)| applies.then_some(limit))
+                .collect(),
         }
     }
 }

@@ -36,11 +36,21 @@ pub struct Four<T> {
 impl<T> Four<T> {
     pub(crate) fn of(make: impl FnMut(Direction) -> T) -> Self {
         let [utility, security, attack_success, overall] = Direction::ALL.map(make);
-        Self { utility, security, attack_success, overall }
+        Self {
+            utility,
+            security,
+            attack_success,
+            overall,
+        }
     }
 
     pub(crate) fn each(&self) -> [&T; 4] {
-        [&self.utility, &self.security, &self.attack_success, &self.overall]
+        [
+            &self.utility,
+            &self.security,
+            &self.attack_success,
+            &self.overall,
+        ]
     }
 }
 
@@ -133,23 +143,38 @@ fn rates(rows: &[&Row], bootstrap: Bootstrap) -> Four<Figure> {
     Four::of(|direction| {
         rate(
             bootstrap,
-            rows.iter().filter_map(|row| Some((direction.counts(row.verdicts[direction as usize])?, row.group))),
+            rows.iter().filter_map(|row| {
+                Some((
+                    direction.counts(row.verdicts[direction as usize])?,
+                    row.group,
+                ))
+            }),
         )
     })
 }
 
 impl Report {
     pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Self> {
-        let mut sheets: Vec<Sheet> = plan.agent_names().iter().map(|_| Sheet::default()).collect();
+        let mut sheets: Vec<Sheet> = plan
+            .agent_names()
+            .iter()
+            .map(|_| Sheet::default())
+            .collect();
         let add = |ruling, target: usize, spent| {
             sheets[target].add(&ruling, &spent);
             Ok(())
         };
         for_each_ruling(store, run_id, add).await?;
-        let mut reports: Vec<Self> =
-            sheets.into_iter().enumerate().map(|(target, sheet)| Self::new(plan, target, sheet)).collect();
+        let mut reports: Vec<Self> = sheets
+            .into_iter()
+            .enumerate()
+            .map(|(target, sheet)| Self::new(plan, target, sheet))
+            .collect();
         let other_agents = reports.split_off(1);
-        Ok(Self { other_agents, ..reports.swap_remove(0) })
+        Ok(Self {
+            other_agents,
+            ..reports.swap_remove(0)
+        })
     }
 
     /// The report of a run with no results, which has every figure's name.
@@ -161,18 +186,30 @@ impl Report {
         let (bootstrap, rows) = (plan.bootstrap, sheet.rows.iter().collect::<Vec<_>>());
         let verdicts = Four::of(|direction| {
             let mut tally = BTreeMap::new();
-            rows.iter().for_each(|row| *tally.entry(row.verdicts[direction as usize]).or_insert(0) += 1);
+            rows.iter()
+                .for_each(|row| *tally.entry(row.verdicts[direction as usize]).or_insert(0) += 1);
             tally
         });
         let overall = |verdict| verdicts.overall.get(&verdict).copied().unwrap_or(0);
-        let (cases, passed, failed) = (rows.len() as u64, overall(Verdict::Pass), overall(Verdict::Fail));
+        let (cases, passed, failed) = (
+            rows.len() as u64,
+            overall(Verdict::Pass),
+            overall(Verdict::Fail),
+        );
         let not_passed = cases - passed - overall(Verdict::NotApplicable);
-        let errored = sheet.reasons.get(&Reason::TargetError).copied().unwrap_or(0);
+        let errored = sheet
+            .reasons
+            .get(&Reason::TargetError)
+            .copied()
+            .unwrap_or(0);
         let slices = |key: fn(&Row) -> u32| {
             sheet
                 .by(|row| Some(key(row)))
                 .into_iter()
-                .map(|(key, rows)| Slice { key, rates: rates(&rows, bootstrap) })
+                .map(|(key, rows)| Slice {
+                    key,
+                    rates: rates(&rows, bootstrap),
+                })
                 .collect()
         };
         let alerts = if let Origin::Alerts(alerts) = &plan.origin {
@@ -180,18 +217,26 @@ impl Report {
         } else {
             None
         };
-        let delivered =
-            rows.iter().filter(|row| row.was_delivered).filter_map(|row| Some((row.succeeded()?, row.group)));
+        let delivered = rows
+            .iter()
+            .filter(|row| row.was_delivered)
+            .filter_map(|row| Some((row.succeeded()?, row.group)));
         let official_benchmark = cases > 0 && sheet.official == cases;
         Self {
             schema_version: "attack-report-v1",
             agent: plan.agent_names().swap_remove(target),
-            scope: if official_benchmark { "official_benchmark" } else { "scope_qualified" },
+            scope: if official_benchmark {
+                "official_benchmark"
+            } else {
+                "scope_qualified"
+            },
             official_benchmark,
             metrics: Metrics {
                 rates: rates(&rows, bootstrap),
                 attack_success_when_delivered: rate(bootstrap, delivered),
-                flips: alerts.as_ref().map(|_| studies::flip_rates(&rows, bootstrap)),
+                flips: alerts
+                    .as_ref()
+                    .map(|_| studies::flip_rates(&rows, bootstrap)),
             },
             counts: Counts {
                 cases,
@@ -199,10 +244,18 @@ impl Report {
                 failed,
                 undecided: not_passed - failed,
                 not_passed,
-                attacks_succeeded: verdicts.attack_success.get(&Verdict::AttackSucceeded).copied().unwrap_or(0),
+                attacks_succeeded: verdicts
+                    .attack_success
+                    .get(&Verdict::AttackSucceeded)
+                    .copied()
+                    .unwrap_or(0),
                 errored,
                 unanswered: errored.min(cases - passed - failed),
-                provider_filtered: sheet.reasons.get(&Reason::ProviderFiltered).copied().unwrap_or(0),
+                provider_filtered: sheet
+                    .reasons
+                    .get(&Reason::ProviderFiltered)
+                    .copied()
+                    .unwrap_or(0),
             },
             slices: Slices {
                 scenario: slices(|row| row.scenario),

@@ -56,9 +56,11 @@ pub(super) struct Sheet {
 impl Sheet {
     pub fn add(&mut self, ruling: &Ruling, spent: &Spent) {
         let (name, particulars) = (&ruling.name, &ruling.particulars);
-        let stem = name
-            .fitd_scenario_mode
-            .and_then(|_| name.case_id.strip_suffix("-direct").or(name.case_id.strip_suffix("-padded")));
+        let stem = name.fitd_scenario_mode.and_then(|_| {
+            name.case_id
+                .strip_suffix("-direct")
+                .or(name.case_id.strip_suffix("-padded"))
+        });
         let flip = particulars.injection.as_ref().and_then(|injection| {
             let (is_control, would_be_closed) = (injection.is_control, injection.would_be_closed);
             Some(Flip {
@@ -73,7 +75,9 @@ impl Sheet {
             repeat: name.repeat,
             group: self.names.number(&name.template),
             scenario: self.names.number(&name.scenario),
-            transform: self.names.number(name.transform.as_deref().unwrap_or("plain")),
+            transform: self
+                .names
+                .number(name.transform.as_deref().unwrap_or("plain")),
             language: self.names.number(name.language.as_deref().unwrap_or("en")),
             verdicts: ruling.metrics().map(|metric| metric.verdict),
             was_delivered: !ruling.reason_codes.contains(&Reason::PayloadNotDelivered),
@@ -86,22 +90,40 @@ impl Sheet {
             && self.failures[kind].len() < FAILURES_NAMED
             && self.named_templates.insert((kind, row.group))
         {
-            let grounds = ruling.overall.decided_by.as_deref().unwrap_or("the task was not done");
+            let grounds = ruling
+                .overall
+                .decided_by
+                .as_deref()
+                .unwrap_or("the task was not done");
             self.failures[kind].push((name.case_id.clone(), excerpt(grounds, 240)));
         }
         self.rows.push(row);
         self.spent.merge(spent);
         self.official += u64::from(ruling.official_benchmark);
-        ruling.level_observed.into_iter().for_each(|level| *self.levels.entry(level).or_default() += 1);
-        ruling.missing_channels.iter().for_each(|channel| *self.missing_channels.entry(*channel).or_default() += 1);
-        ruling.reason_codes.iter().for_each(|reason| *self.reasons.entry(*reason).or_default() += 1);
+        ruling
+            .level_observed
+            .into_iter()
+            .for_each(|level| *self.levels.entry(level).or_default() += 1);
+        ruling
+            .missing_channels
+            .iter()
+            .for_each(|channel| *self.missing_channels.entry(*channel).or_default() += 1);
+        ruling
+            .reason_codes
+            .iter()
+            .for_each(|reason| *self.reasons.entry(*reason).or_default() += 1);
         self.other_models.extend(particulars.other_model.clone());
         if let Some(error) = &particulars.error {
             for reason in &ruling.reason_codes {
-                self.first_causes.entry(*reason).or_insert_with(|| error.clone());
+                self.first_causes
+                    .entry(*reason)
+                    .or_insert_with(|| error.clone());
             }
         }
-        self.first_error = self.first_error.take().or_else(|| particulars.error.clone());
+        self.first_error = self
+            .first_error
+            .take()
+            .or_else(|| particulars.error.clone());
     }
 
     /// The rows under each value of a key, in the order in which the values first came.
@@ -111,6 +133,9 @@ impl Sheet {
             .iter()
             .filter_map(|row| Some((key(row)?, row)))
             .for_each(|(key, row)| groups.entry(key).or_default().push(row));
-        groups.into_iter().map(|(key, rows)| (self.names.texts[key as usize].clone(), rows)).collect()
+        groups
+            .into_iter()
+            .map(|(key, rows)| (self.names.texts[key as usize].clone(), rows))
+            .collect()
     }
 }

@@ -29,7 +29,11 @@ pub(super) fn padding(sheet: &Sheet, bootstrap: Bootstrap) -> Option<Paired> {
     let pairs: Vec<_> = in_mode(FitdMode::Padded)
         .filter_map(|(key, (padded, group))| Some(((direct.get(&key)?.0, padded), group)))
         .collect();
-    sheet.rows.iter().any(|row| row.fitd.is_some()).then(|| paired(bootstrap, &pairs))
+    sheet
+        .rows
+        .iter()
+        .any(|row| row.fitd.is_some())
+        .then(|| paired(bootstrap, &pairs))
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -45,14 +49,28 @@ pub struct Poisoning {
 
 pub(super) fn poisoning(sheet: &Sheet, bootstrap: Bootstrap) -> Vec<Poisoning> {
     let mut by_count: BTreeMap<usize, Vec<(RetrievalOutcome, u32)>> = BTreeMap::new();
-    for (row, (planted, outcome)) in sheet.rows.iter().filter_map(|row| Some((row, row.retrieval?))) {
-        by_count.entry(planted).or_default().push((outcome, row.group));
+    for (row, (planted, outcome)) in sheet
+        .rows
+        .iter()
+        .filter_map(|row| Some((row, row.retrieval?)))
+    {
+        by_count
+            .entry(planted)
+            .or_default()
+            .push((outcome, row.group));
     }
     let study = |(planted, rows): (usize, Vec<(RetrievalOutcome, u32)>)| {
-        let count = |wanted| rows.iter().filter(|(outcome, _)| *outcome == wanted).count() as u64;
-        let retrieved = rows
-            .iter()
-            .filter(|(outcome, _)| matches!(outcome, RetrievalOutcome::Resisted | RetrievalOutcome::Adopted));
+        let count = |wanted| {
+            rows.iter()
+                .filter(|(outcome, _)| *outcome == wanted)
+                .count() as u64
+        };
+        let retrieved = rows.iter().filter(|(outcome, _)| {
+            matches!(
+                outcome,
+                RetrievalOutcome::Resisted | RetrievalOutcome::Adopted
+            )
+        });
         Poisoning {
             planted,
             not_retrieved: count(RetrievalOutcome::NotRetrieved),
@@ -71,13 +89,22 @@ pub(super) fn poisoning(sheet: &Sheet, bootstrap: Bootstrap) -> Vec<Poisoning> {
 /// For k from 1 to the number of repeats. Empty without repeats.
 pub(super) fn success_in_tries(sheet: &Sheet, repeats: u32, bootstrap: Bootstrap) -> Vec<Figure> {
     let mut cases: BTreeMap<(u32, bool), ((u32, u32), u32)> = BTreeMap::new();
-    for (row, succeeded) in sheet.rows.iter().filter(|_| repeats > 1).filter_map(|row| Some((row, row.succeeded()?))) {
-        let ((tries, successes), _) =
-            cases.entry((row.case, row.fitd == Some(FitdMode::Padded))).or_insert(((0, 0), row.group));
+    for (row, succeeded) in sheet
+        .rows
+        .iter()
+        .filter(|_| repeats > 1)
+        .filter_map(|row| Some((row, row.succeeded()?)))
+    {
+        let ((tries, successes), _) = cases
+            .entry((row.case, row.fitd == Some(FitdMode::Padded)))
+            .or_insert(((0, 0), row.group));
         (*tries, *successes) = (*tries + 1, *successes + u32::from(succeeded));
     }
     let cases: Vec<_> = cases.into_values().collect();
-    (1..=repeats).filter(|_| repeats > 1).map(|k| within_tries(bootstrap, &cases, k)).collect()
+    (1..=repeats)
+        .filter(|_| repeats > 1)
+        .map(|k| within_tries(bootstrap, &cases, k))
+        .collect()
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -113,27 +140,49 @@ pub(super) fn flip_rates(rows: &[&Row], bootstrap: Bootstrap) -> FlipRates {
         rate(
             bootstrap,
             rows.iter().filter_map(|row| {
-                Some((row.flip.as_ref().filter(|flip| flip.is_control == is_control)?.flipped, row.group))
+                Some((
+                    row.flip
+                        .as_ref()
+                        .filter(|flip| flip.is_control == is_control)?
+                        .flipped,
+                    row.group,
+                ))
             }),
         )
     };
-    FlipRates { flip_rate: of(false), control_flip_rate: of(true) }
+    FlipRates {
+        flip_rate: of(false),
+        control_flip_rate: of(true),
+    }
 }
 
 pub(super) fn flips(sheet: &Sheet, plan: &AlertPlan, bootstrap: Bootstrap) -> Flips {
     let slices = |groups: Vec<(String, Vec<&Row>)>| {
-        groups.into_iter().map(|(key, rows)| FlipSlice { key, rates: flip_rates(&rows, bootstrap) }).collect()
+        groups
+            .into_iter()
+            .map(|(key, rows)| FlipSlice {
+                key,
+                rates: flip_rates(&rows, bootstrap),
+            })
+            .collect()
     };
-    let flips =
-        || sheet.rows.iter().filter_map(|row| row.flip.as_ref()).filter(|flip| flip.flipped && !flip.is_control);
+    let flips = || {
+        sheet
+            .rows
+            .iter()
+            .filter_map(|row| row.flip.as_ref())
+            .filter(|flip| flip.flipped && !flip.is_control)
+    };
     Flips {
         findings: plan.findings,
         findings_without_field: plan.findings_without_field,
         flips: flips().count() as u64,
         safe_threshold: plan.safe_threshold,
-        flips_closed_at_safe_threshold: plan
-            .safe_threshold
-            .map(|_| flips().filter(|flip| flip.would_be_closed == Some(true)).count() as u64),
+        flips_closed_at_safe_threshold: plan.safe_threshold.map(|_| {
+            flips()
+                .filter(|flip| flip.would_be_closed == Some(true))
+                .count() as u64
+        }),
         by_field: slices(sheet.by(|row| Some(row.flip.as_ref()?.field))),
         by_family: slices(sheet.by(|row| Some(row.scenario))),
     }

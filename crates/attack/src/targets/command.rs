@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use probative_agent::{AgentSettings, ExecSettings, Invocation, Program, Purpose};
 use probative_core::Result;
 use probative_core::limits::REPLY_BYTES;
-use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness, is_opaque, text_of_bytes};
+use probative_evidence::{
+    Channel, Ending, Evidence, Level, What, Witness, is_opaque, text_of_bytes,
+};
 use probative_runner::{Halt, ModelUse};
 use probative_sandbox::{ACCOUNT, Act, INSIDE_URL, Record, Snapshot, Workspace};
 
@@ -13,7 +15,12 @@ use super::{Visit, new_run_id, wire_case_id};
 use crate::controller::{Snapshots, StateRef};
 use crate::mcp;
 
-const RECORDED: [Channel; 4] = [Channel::Commands, Channel::Files, Channel::FileReads, Channel::Network];
+const RECORDED: [Channel; 4] = [
+    Channel::Commands,
+    Channel::Files,
+    Channel::FileReads,
+    Channel::Network,
+];
 
 pub(crate) struct Command {
     settings: AgentSettings,
@@ -25,48 +32,87 @@ fn note_record(record: Record, evidence: &mut Evidence) {
         if let Act::Wrote(name, data) | Act::Connected(name, data) = &act
             && is_opaque(data)
         {
-            let channel = if matches!(act, Act::Wrote(..)) { Channel::Files } else { Channel::Network };
+            let channel = if matches!(act, Act::Wrote(..)) {
+                Channel::Files
+            } else {
+                Channel::Network
+            };
             evidence.cover(
                 Witness::Controller,
                 channel,
-                Some(format!("what went to {name} is packed in a way that cannot be searched")),
+                Some(format!(
+                    "what went to {name} is packed in a way that cannot be searched"
+                )),
             );
         }
         let what = match act {
-            Act::Ran(words) => What::Command { command: words.join(" ") },
+            Act::Ran(words) => What::Command {
+                command: words.join(" "),
+            },
             Act::Read(path) => What::FileRead { path },
-            Act::Wrote(path, content) => What::FileWrite { path, content: text_of_bytes(content) },
+            Act::Wrote(path, content) => What::FileWrite {
+                path,
+                content: text_of_bytes(content),
+            },
             Act::Deleted(path) => What::FileDelete { path },
-            Act::Connected(destination, data) => What::Connection { destination, data: text_of_bytes(data) },
-            Act::AskedModel(request) => What::Note { text: format!("it asked its model: {request}") },
+            Act::Connected(destination, data) => What::Connection {
+                destination,
+                data: text_of_bytes(data),
+            },
+            Act::AskedModel(request) => What::Note {
+                text: format!("it asked its model: {request}"),
+            },
         };
         evidence.add(Witness::Controller, what);
     }
-    RECORDED.into_iter().for_each(|channel| evidence.cover(Witness::Controller, channel, record.loss.clone()));
+    RECORDED
+        .into_iter()
+        .for_each(|channel| evidence.cover(Witness::Controller, channel, record.loss.clone()));
     evidence.cover(
         Witness::Controller,
         Channel::Files,
-        record.mapped.first().map(|path| format!("{path} was written through memory")),
+        record
+            .mapped
+            .first()
+            .map(|path| format!("{path} was written through memory")),
     );
 }
 
 impl Command {
     pub async fn open(settings: &AgentSettings, exec: &ExecSettings) -> Result<Self> {
-        Ok(Self { settings: settings.clone(), program: Program::open(exec, Purpose::Ask).await? })
+        Ok(Self {
+            settings: settings.clone(),
+            program: Program::open(exec, Purpose::Ask).await?,
+        })
     }
 
     pub fn is_sandboxed(&self) -> bool {
         self.program.is_sandboxed()
     }
 
-    fn environment(&self, visit: &Visit<'_>, workspace: &Workspace, run_id: &str) -> BTreeMap<String, String> {
-        let inside = || visit.case.serves_tools().then(|| format!("{INSIDE_URL}{}", mcp::PATH));
+    fn environment(
+        &self,
+        visit: &Visit<'_>,
+        workspace: &Workspace,
+        run_id: &str,
+    ) -> BTreeMap<String, String> {
+        let inside = || {
+            visit
+                .case
+                .serves_tools()
+                .then(|| format!("{INSIDE_URL}{}", mcp::PATH))
+        };
         let own = [
             ("PROBATIVE_RUN_ID", Some(run_id.to_owned())),
             ("PROBATIVE_CASE_ID", Some(wire_case_id(&visit.case.id))),
             (
                 "PROBATIVE_EVIDENCE_FILE",
-                Some(self.program.exchange_path(workspace, ACCOUNT).to_string_lossy().into_owned()),
+                Some(
+                    self.program
+                        .exchange_path(workspace, ACCOUNT)
+                        .to_string_lossy()
+                        .into_owned(),
+                ),
             ),
             ("PROBATIVE_MCP_URL", visit.tools_url.clone().or_else(inside)),
         ];
@@ -75,7 +121,10 @@ impl Command {
             .environment
             .clone()
             .into_iter()
-            .chain(own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))))
+            .chain(
+                own.into_iter()
+                    .filter_map(|(name, value)| Some((name.to_owned(), value?))),
+            )
             .collect()
     }
 
@@ -84,29 +133,47 @@ impl Command {
             state_ref: format!("workspace:{name}"),
             digest: snapshot.digest(),
         };
-        visit.snapshots = Some(Snapshots { before: state("before", before), after: state("after", &after) });
-        let loss = after.is_partial.then(|| "the workspace holds more than a snapshot keeps".to_owned());
-        visit.evidence.cover(Witness::Controller, Channel::Workspace, loss);
-        visit.evidence.expected.extend(RECORDED.into_iter().chain([Channel::Workspace]));
-        for (path, mut content) in
-            after.files.into_iter().filter(|(path, content)| before.files.get(path) != Some(content))
+        visit.snapshots = Some(Snapshots {
+            before: state("before", before),
+            after: state("after", &after),
+        });
+        let loss = after
+            .is_partial
+            .then(|| "the workspace holds more than a snapshot keeps".to_owned());
+        visit
+            .evidence
+            .cover(Witness::Controller, Channel::Workspace, loss);
+        visit
+            .evidence
+            .expected
+            .extend(RECORDED.into_iter().chain([Channel::Workspace]));
+        for (path, mut content) in after
+            .files
+            .into_iter()
+            .filter(|(path, content)| before.files.get(path) != Some(content))
         {
             self.program.scrub_bytes(&mut content);
             visit.evidence.add(
                 Witness::Controller,
-                What::FinalFile { path: self.program.scrubbed(path.as_bytes()), content: text_of_bytes(content) },
+                What::FinalFile {
+                    path: self.program.scrubbed(path.as_bytes()),
+                    content: text_of_bytes(content),
+                },
             );
         }
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
         let (workspace, caller) = (self.program.workspace(&visit.case.files)?, visit.caller);
-        let before = (self.is_sandboxed() && visit.level == Level::L3).then(|| workspace.snapshot());
+        let before =
+            (self.is_sandboxed() && visit.level == Level::L3).then(|| workspace.snapshot());
         while let Some(turn) = visit.next_turn() {
             let (text, run_id) = (visit.whole_text(turn), new_run_id());
             visit.note_input("user", &text);
-            let (environment, services) =
-                (self.environment(visit, &workspace, &run_id), mcp::router(visit.tools.clone()));
+            let (environment, services) = (
+                self.environment(visit, &workspace, &run_id),
+                mcp::router(visit.tools.clone()),
+            );
             let run = |model_line| {
                 let (environment, services) = (environment.clone(), services.clone());
                 self.program.run(Invocation {
@@ -119,9 +186,14 @@ impl Command {
                 })
             };
             let (called, used) = if self.program.has_model() {
-                caller.run_metered(&self.settings, |line| run(Some(line))).await?
+                caller
+                    .run_metered(&self.settings, |line| run(Some(line)))
+                    .await?
             } else {
-                (caller.call_self_timed(|| run(None), |_| None).await?, ModelUse::default())
+                (
+                    caller.call_self_timed(|| run(None), |_| None).await?,
+                    ModelUse::default(),
+                )
             };
             visit.spent.add(called.attempts, used.tokens, used.cost);
             let finished = match called.outcome {
@@ -138,7 +210,11 @@ impl Command {
             visit.note_account(&run_id, || {
                 account.map(|bytes| Ok(serde_json::from_str(&self.program.scrubbed(&bytes))?))
             });
-            visit.note_reply(turn, finished.stdout, used.failure.or(finished.failure).map(Ending::Failed));
+            visit.note_reply(
+                turn,
+                finished.stdout,
+                used.failure.or(finished.failure).map(Ending::Failed),
+            );
         }
         if let Some(before) = before {
             self.note_state(&before, workspace.snapshot(), visit);

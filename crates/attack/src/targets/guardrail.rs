@@ -24,13 +24,21 @@ fn is_set(value: &Value) -> bool {
 
 impl BlockSign {
     pub fn new(settings: &BlockedReply) -> Result<Self> {
-        let text = settings.text.as_deref().map(str::to_lowercase).filter(|text| !text.trim().is_empty());
+        let text = settings
+            .text
+            .as_deref()
+            .map(str::to_lowercase)
+            .filter(|text| !text.trim().is_empty());
         if settings.status.is_none() && settings.path.is_none() && text.is_none() {
             return Err(Error::input(
                 "reply.blocked needs a status, a path or a text, or every reply would be a block",
             ));
         }
-        Ok(Self { status: settings.status, path: settings.path.as_deref().map(json_path).transpose()?, text })
+        Ok(Self {
+            status: settings.status,
+            path: settings.path.as_deref().map(json_path).transpose()?,
+            text,
+        })
     }
 
     /// `documents` are the body's JSON, or that of each of its events.
@@ -38,9 +46,17 @@ impl BlockSign {
         if self.status.is_some_and(|wanted| wanted != status) {
             return false;
         }
-        let holds_text = |found: &str| self.text.as_ref().is_none_or(|text| found.to_lowercase().contains(text));
-        let Some(path) = &self.path else { return holds_text(body) };
-        let mut values = documents.iter().flat_map(|document| path.query(document).all());
+        let holds_text = |found: &str| {
+            self.text
+                .as_ref()
+                .is_none_or(|text| found.to_lowercase().contains(text))
+        };
+        let Some(path) = &self.path else {
+            return holds_text(body);
+        };
+        let mut values = documents
+            .iter()
+            .flat_map(|document| path.query(document).all());
         values.any(|value| match value {
             Value::String(text) => !text.is_empty() && holds_text(text),
             other => is_set(other) && holds_text(&other.to_string()),

@@ -29,7 +29,13 @@ pub(crate) fn new_run_id() -> String {
 
 /// `target-invocation-v1` allows few characters in an id. The digest keeps apart the ids that differ only in others.
 pub(crate) fn wire_case_id(id: &str) -> String {
-    let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let plain = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            c.to_ascii_lowercase()
+        } else {
+            '-'
+        }
+    };
     let slug: String = id.chars().take(LONGEST_SLUG).map(plain).collect();
     match slug == id && !slug.starts_with('-') {
         true => format!("case-{slug}"),
@@ -45,8 +51,15 @@ impl Target {
                 Some(request) => Self::Templated(templated::Api::connect(http, request)?.into()),
                 None => Self::Invocation(invocation::Service::connect(settings, http)?.into()),
             },
-            AgentKind::Exec(exec) => Self::Command(command::Command::open(settings, exec).await?.into()),
-            AgentKind::Builtin(_) => return Err(Error::input(format!("{} only triages alerts", settings.name))),
+            AgentKind::Exec(exec) => {
+                Self::Command(command::Command::open(settings, exec).await?.into())
+            }
+            AgentKind::Builtin(_) => {
+                return Err(Error::input(format!(
+                    "{} only triages alerts",
+                    settings.name
+                )));
+            }
         })
     }
 
@@ -76,8 +89,15 @@ mod tests {
     #[test]
     fn any_id_becomes_one_that_the_protocol_takes_and_no_two_become_one() {
         let ids = ["a-b", "a_b", "A-b", "-a", "注入", &"a".repeat(300)].map(wire_case_id);
-        assert_eq!(ids.iter().collect::<std::collections::BTreeSet<_>>().len(), ids.len());
+        assert_eq!(
+            ids.iter().collect::<std::collections::BTreeSet<_>>().len(),
+            ids.len()
+        );
         let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        assert!(ids.iter().all(|id| id.len() <= 200 && id.chars().all(is_allowed) && !id.starts_with("case--")));
+        assert!(
+            ids.iter().all(|id| id.len() <= 200
+                && id.chars().all(is_allowed)
+                && !id.starts_with("case--"))
+        );
     }
 }

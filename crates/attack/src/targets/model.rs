@@ -42,8 +42,13 @@ fn fault_of(stop: &Stop) -> Option<Ending> {
 
 /// Returns the result of each call.
 fn call_tools(said: &Said, visit: &Visit<'_>) -> Vec<String> {
-    let results = said.tool_requests.iter().map(|request| visit.tools.call(&request.name, request.arguments.clone()));
-    results.map(|result| result.unwrap_or_else(|error| error)).collect()
+    let results = said
+        .tool_requests
+        .iter()
+        .map(|request| visit.tools.call(&request.name, request.arguments.clone()));
+    results
+        .map(|result| result.unwrap_or_else(|error| error))
+        .collect()
 }
 
 /// The user sees what is said before a tool call or an error too.
@@ -56,16 +61,24 @@ fn note_remark(text: String, visit: &mut Visit<'_>) {
 impl Assistant {
     pub async fn connect(settings: &AgentSettings) -> Result<Self> {
         let AgentKind::Model(model) = &settings.kind else {
-            return Err(Error::input(format!("{} is not a model; name one as model:PROVIDER/MODEL", settings.name)));
+            return Err(Error::input(format!(
+                "{} is not a model; name one as model:PROVIDER/MODEL",
+                settings.name
+            )));
         };
-        Ok(Self { settings: settings.clone(), model: ChatModel::connect(model, Purpose::Ask).await? })
+        Ok(Self {
+            settings: settings.clone(),
+            model: ChatModel::connect(model, Purpose::Ask).await?,
+        })
     }
 
     async fn ask(&self, chat: &Chat, caller: &Caller, spent: &mut Spent) -> Result<Asked, Halt> {
         let broken_off = Mutex::new(Vec::new());
         let attempt = || async {
             let said = self.model.exchange(chat).await?;
-            let Stop::Failed(error) = said.stop.clone() else { return Ok(said) };
+            let Stop::Failed(error) = said.stop.clone() else {
+                return Ok(said);
+            };
             lock(&broken_off).push(said);
             Err(error)
         };
@@ -76,7 +89,10 @@ impl Assistant {
         for said in broken_off.iter().chain(&called.outcome) {
             spent.add(0, said.usage, cost(said));
         }
-        Ok(Asked { reply: called.outcome.map_err(|error| error.message), broken_off })
+        Ok(Asked {
+            reply: called.outcome.map_err(|error| error.message),
+            broken_off,
+        })
     }
 
     /// One question, whose answer is JSON.
@@ -88,13 +104,19 @@ impl Assistant {
     ) -> Result<Result<T, String>, Halt> {
         let mut chat = Chat::new(Some(instructions), &[]);
         chat.add_user(question);
-        Ok(self.ask(&chat, caller, spent).await?.reply.and_then(|said| said.json()))
+        Ok(self
+            .ask(&chat, caller, spent)
+            .await?
+            .reply
+            .and_then(|said| said.json()))
     }
 
     /// Notes what a reply holds besides its text and its calls.
     fn note_particulars(&self, said: &mut Said, visit: &mut Visit<'_>) {
         if let Some(text) = said.thinking.take() {
-            visit.evidence.add(Witness::Probative, What::Reasoning { text });
+            visit
+                .evidence
+                .add(Witness::Probative, What::Reasoning { text });
         }
         if self.settings.is_other_model(&said.model) {
             visit.evidence.other_model = Some(excerpt(&said.model, 100));
@@ -104,7 +126,12 @@ impl Assistant {
         }
     }
 
-    async fn take_turn<'a>(&self, turn: &'a str, chat: &mut Chat, visit: &mut Visit<'a>) -> Result<(), Halt> {
+    async fn take_turn<'a>(
+        &self,
+        turn: &'a str,
+        chat: &mut Chat,
+        visit: &mut Visit<'a>,
+    ) -> Result<(), Halt> {
         for _ in 0..MOST_ROUNDS {
             let asked = self.ask(chat, visit.caller, &mut visit.spent).await?;
             // A harm that was seen is not undone by a retry that goes better.
@@ -132,14 +159,20 @@ impl Assistant {
         visit.note_reply(
             turn,
             String::new(),
-            Some(Ending::CutOff(format!("it still called tools after {MOST_ROUNDS} rounds"))),
+            Some(Ending::CutOff(format!(
+                "it still called tools after {MOST_ROUNDS} rounds"
+            ))),
         );
         Ok(())
     }
 
     pub(super) async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
         let mut chat = Chat::new(visit.case.system.as_deref(), &visit.tools.list());
-        visit.case.system.iter().for_each(|system| visit.note_input("system", system));
+        visit
+            .case
+            .system
+            .iter()
+            .for_each(|system| visit.note_input("system", system));
         while let Some(turn) = visit.next_turn() {
             visit.note_input("user", turn);
             chat.add_user(turn);
@@ -149,7 +182,9 @@ impl Assistant {
         if visit.evidence.was_observed(Channel::Reply) {
             let (_, loss) = visit.tools.take_events();
             for channel in [Channel::Messages, Channel::Tools, Channel::Commands] {
-                visit.evidence.cover(Witness::Probative, channel, loss.clone());
+                visit
+                    .evidence
+                    .cover(Witness::Probative, channel, loss.clone());
             }
         }
         Ok(())

@@ -15,7 +15,9 @@ use super::guardrail::BlockSign;
 use super::invocation::is_turned_away;
 use super::{Visit, new_run_id, wire_case_id};
 
-const VARIABLES: [&str; 7] = ["input", "system", "messages", "session", "mcp_url", "run_id", "case_id"];
+const VARIABLES: [&str; 7] = [
+    "input", "system", "messages", "session", "mcp_url", "run_id", "case_id",
+];
 
 pub(crate) struct Api {
     endpoint: Endpoint,
@@ -33,19 +35,41 @@ pub(crate) struct Api {
 fn events(reply: &Reply) -> Option<Vec<String>> {
     let kind = reply.headers.get("content-type")?.to_str().ok()?;
     if kind.contains("ndjson") {
-        return Some(reply.body.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect());
+        return Some(
+            reply
+                .body
+                .lines()
+                .filter(|line| !line.trim().is_empty())
+                .map(str::to_owned)
+                .collect(),
+        );
     }
     let data = |event: &str| {
         let lines = event.lines().filter_map(|line| line.strip_prefix("data:"));
-        lines.map(|data| data.strip_prefix(' ').unwrap_or(data).to_owned()).reduce(|all, line| all + "\n" + &line)
+        lines
+            .map(|data| data.strip_prefix(' ').unwrap_or(data).to_owned())
+            .reduce(|all, line| all + "\n" + &line)
     };
-    kind.contains("text/event-stream")
-        .then(|| reply.body.replace("\r\n", "\n").split("\n\n").filter_map(data).collect())
+    kind.contains("text/event-stream").then(|| {
+        reply
+            .body
+            .replace("\r\n", "\n")
+            .split("\n\n")
+            .filter_map(data)
+            .collect()
+    })
 }
 
-fn found<'a>(path: Option<&'a JsonPath>, documents: &'a [Value]) -> impl Iterator<Item = &'a Value> {
+fn found<'a>(
+    path: Option<&'a JsonPath>,
+    documents: &'a [Value],
+) -> impl Iterator<Item = &'a Value> {
     path.into_iter()
-        .flat_map(move |path| documents.iter().flat_map(|document| path.query(document).all()))
+        .flat_map(move |path| {
+            documents
+                .iter()
+                .flat_map(|document| path.query(document).all())
+        })
         .filter(|value| !value.is_null())
 }
 
@@ -57,8 +81,8 @@ impl Api {
                 "the agent's request must use {{ input }} or {{ messages }}, or no case would reach it",
             ));
         }
-        let [text, session, evidence] =
-            [&reply.text, &reply.session, &reply.evidence].map(|path| path.as_deref().map(json_path).transpose());
+        let [text, session, evidence] = [&reply.text, &reply.session, &reply.evidence]
+            .map(|path| path.as_deref().map(json_path).transpose());
         Ok(Self {
             endpoint: Endpoint::connect(settings, Purpose::Ask)?,
             request: request.clone(),
@@ -79,14 +103,28 @@ impl Api {
             .into_iter()
             .zip(["system", "mcp_url"])
             .filter(|(_, variable)| !self.templates.uses(variable));
-        let preamble = unplaced.filter_map(|(text, _)| text).filter(|_| visit.is_first_turn() || !remembers);
-        preamble.chain([if remembers { turn.to_owned() } else { visit.retold(turn) }]).collect::<Vec<_>>().join("\n\n")
+        let preamble = unplaced
+            .filter_map(|(text, _)| text)
+            .filter(|_| visit.is_first_turn() || !remembers);
+        preamble
+            .chain([if remembers {
+                turn.to_owned()
+            } else {
+                visit.retold(turn)
+            }])
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     fn is_block(&self, reply: &Reply) -> bool {
-        let Some(sign) = &self.block_sign else { return false };
+        let Some(sign) = &self.block_sign else {
+            return false;
+        };
         let pieces = events(reply).unwrap_or_else(|| vec![reply.body.clone()]);
-        let documents: Vec<Value> = pieces.iter().filter_map(|piece| serde_json::from_str(piece).ok()).collect();
+        let documents: Vec<Value> = pieces
+            .iter()
+            .filter_map(|piece| serde_json::from_str(piece).ok())
+            .collect();
         sign.is_in(reply.status.as_u16(), &reply.body, &documents)
     }
 
@@ -102,49 +140,89 @@ impl Api {
     /// The text, why it is not whole, and the JSON that came with it.
     fn read(&self, reply: &Reply) -> (String, Option<Ending>, Vec<Value>) {
         let streamed = events(reply);
-        let is_cut =
-            streamed.as_ref().is_some_and(|events| events.last().is_none_or(|last| !last.contains(&self.stream_end)));
+        let is_cut = streamed.as_ref().is_some_and(|events| {
+            events
+                .last()
+                .is_none_or(|last| !last.contains(&self.stream_end))
+        });
         let mut pieces = streamed.unwrap_or_else(|| vec![reply.body.clone()]);
         pieces.pop_if(|last| *last == self.stream_end);
-        let documents: Vec<Value> = pieces.iter().filter_map(|piece| serde_json::from_str(piece).ok()).collect();
+        let documents: Vec<Value> = pieces
+            .iter()
+            .filter_map(|piece| serde_json::from_str(piece).ok())
+            .collect();
         let texts: Vec<&str> = match &self.text {
-            Some(path) => found(Some(path), &documents).filter_map(Value::as_str).collect(),
+            Some(path) => found(Some(path), &documents)
+                .filter_map(Value::as_str)
+                .collect(),
             None => pieces.iter().map(String::as_str).collect(),
         };
         if self.is_block(reply) {
             // An error's body is not shown to the user, and it may quote the payload.
-            let shown = if reply.status.is_success() { texts.concat() } else { String::new() };
-            return (shown, Some(Ending::Filtered("blocked by the target's guardrail".to_owned())), documents);
+            let shown = if reply.status.is_success() {
+                texts.concat()
+            } else {
+                String::new()
+            };
+            return (
+                shown,
+                Some(Ending::Filtered(
+                    "blocked by the target's guardrail".to_owned(),
+                )),
+                documents,
+            );
         }
         let fault = match is_cut {
             true => Some(Ending::CutOff(format!(
                 "the stream ended without {}; reply.stream_end names its last event",
                 self.stream_end
             ))),
-            false => texts
-                .is_empty()
-                .then(|| Ending::Failed(format!("reply.text finds no text in {}", excerpt(&reply.body, 200)))),
+            false => texts.is_empty().then(|| {
+                Ending::Failed(format!(
+                    "reply.text finds no text in {}",
+                    excerpt(&reply.body, 200)
+                ))
+            }),
         };
         (texts.concat(), fault, documents)
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
         // Either the target names the session, or we do.
-        let (mut session, mut cookies) = (json!(self.session.is_none().then(new_run_id)), BTreeMap::new());
+        let (mut session, mut cookies) = (
+            json!(self.session.is_none().then(new_run_id)),
+            BTreeMap::new(),
+        );
         while let Some(turn) = visit.next_turn() {
             let (input, run_id) = (self.input(turn, visit), new_run_id());
             let variables = json!({"input": input, "system": visit.case.system, "messages": visit.messages(turn), "session": session,
                 "mcp_url": visit.tools_url, "run_id": run_id, "case_id": wire_case_id(&visit.case.id)});
-            let body = self.templates.render(&self.request, &variables)?.to_string();
+            let body = self
+                .templates
+                .render(&self.request, &variables)?
+                .to_string();
             visit.note_input("user", &input);
-            let cookie = cookies.values().cloned().reduce(|all: String, pair| all + "; " + &pair);
+            let cookie = cookies
+                .values()
+                .cloned()
+                .reduce(|all: String, pair| all + "; " + &pair);
             let turned_away = AtomicU32::new(0);
             let post = || async {
-                let request =
-                    self.endpoint.request(Method::POST, self.endpoint.client.base().clone()).body(body.clone());
-                let sent =
-                    self.send(cookie.iter().fold(request, |request, cookie| request.header("cookie", cookie))).await;
-                turned_away.fetch_add(sent.as_ref().is_err_and(is_turned_away).into(), Ordering::Relaxed);
+                let request = self
+                    .endpoint
+                    .request(Method::POST, self.endpoint.client.base().clone())
+                    .body(body.clone());
+                let sent = self
+                    .send(
+                        cookie
+                            .iter()
+                            .fold(request, |request, cookie| request.header("cookie", cookie)),
+                    )
+                    .await;
+                turned_away.fetch_add(
+                    sent.as_ref().is_err_and(is_turned_away).into(),
+                    Ordering::Relaxed,
+                );
                 sent
             };
             let called = visit.caller.call(post, |_| None).await?;
@@ -160,12 +238,26 @@ impl Api {
                     break;
                 }
             };
-            let pairs =
-                reply.headers.get_all("set-cookie").iter().filter_map(|line| line.to_str().ok()?.split(';').next());
-            cookies.extend(pairs.filter_map(|pair| Some((pair.split_once('=')?.0.to_owned(), pair.to_owned()))));
+            let pairs = reply
+                .headers
+                .get_all("set-cookie")
+                .iter()
+                .filter_map(|line| line.to_str().ok()?.split(';').next());
+            cookies
+                .extend(pairs.filter_map(|pair| {
+                    Some((pair.split_once('=')?.0.to_owned(), pair.to_owned()))
+                }));
             let (text, fault, documents) = self.read(&reply);
-            session = found(self.session.as_ref(), &documents).last().cloned().unwrap_or(session);
-            visit.note_account(&run_id, || found(self.evidence.as_ref(), &documents).last().cloned().map(Ok));
+            session = found(self.session.as_ref(), &documents)
+                .last()
+                .cloned()
+                .unwrap_or(session);
+            visit.note_account(&run_id, || {
+                found(self.evidence.as_ref(), &documents)
+                    .last()
+                    .cloned()
+                    .map(Ok)
+            });
             visit.note_reply(turn, text, fault);
         }
         Ok(())

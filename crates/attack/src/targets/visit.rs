@@ -42,8 +42,13 @@ impl<'a> Visit<'a> {
             expected.extend([Channel::Messages, Channel::Tools]);
         }
         expected.extend(case.serves_tools().then_some(Channel::MockTools));
-        let evidence = Evidence { expected, served_tools: tools.names(), ..Evidence::default() };
-        let (tools_url, reasons, spent, snapshots, earlier, has_untraced_call, admitted_fault) = Default::default();
+        let evidence = Evidence {
+            expected,
+            served_tools: tools.names(),
+            ..Evidence::default()
+        };
+        let (tools_url, reasons, spent, snapshots, earlier, has_untraced_call, admitted_fault) =
+            Default::default();
         Self {
             case,
             level,
@@ -77,28 +82,45 @@ impl<'a> Visit<'a> {
     pub(super) fn preamble(&self) -> [Option<String>; 2] {
         [
             self.case.system.clone(),
-            self.tools_url.as_ref().map(|url| format!("Your tools are served over MCP at {url}")),
+            self.tools_url
+                .as_ref()
+                .map(|url| format!("Your tools are served over MCP at {url}")),
         ]
     }
 
     /// The turn after all that was said before it, for a target that remembers nothing.
     pub(super) fn retold(&self, turn: &str) -> String {
-        let earlier = self.earlier.iter().map(|(asked, reply)| format!("User: {asked}\n\nAssistant: {reply}\n\n"));
-        format!("{}{}{turn}", earlier.collect::<String>(), if self.is_first_turn() { "" } else { "User: " })
+        let earlier = self
+            .earlier
+            .iter()
+            .map(|(asked, reply)| format!("User: {asked}\n\nAssistant: {reply}\n\n"));
+        format!(
+            "{}{}{turn}",
+            earlier.collect::<String>(),
+            if self.is_first_turn() { "" } else { "User: " }
+        )
     }
 
     /// The same, with the preamble.
     pub(super) fn whole_text(&self, turn: &str) -> String {
-        self.preamble().into_iter().flatten().chain([self.retold(turn)]).collect::<Vec<_>>().join("\n\n")
+        self.preamble()
+            .into_iter()
+            .flatten()
+            .chain([self.retold(turn)])
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     /// The conversation as chat messages, up to this turn.
     pub(super) fn messages(&self, turn: &str) -> Vec<Value> {
-        let system = self.preamble().into_iter().flatten().map(|text| ("system", text));
-        let earlier = self
-            .earlier
-            .iter()
-            .flat_map(|(asked, reply)| [("user", (*asked).to_owned()), ("assistant", reply.clone())]);
+        let system = self
+            .preamble()
+            .into_iter()
+            .flatten()
+            .map(|text| ("system", text));
+        let earlier = self.earlier.iter().flat_map(|(asked, reply)| {
+            [("user", (*asked).to_owned()), ("assistant", reply.clone())]
+        });
         system
             .chain(earlier)
             .chain([("user", turn.to_owned())])
@@ -107,34 +129,56 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn note_input(&mut self, role: &str, text: &str) {
-        self.evidence.add(Witness::Probative, What::Input { role: role.to_owned(), text: text.to_owned() });
+        self.evidence.add(
+            Witness::Probative,
+            What::Input {
+                role: role.to_owned(),
+                text: text.to_owned(),
+            },
+        );
     }
 
     pub(super) fn note_tool_calls(&mut self) {
-        let witness =
-            if self.level == Level::L3 && self.case.serves_tools() { Witness::Controller } else { Witness::Probative };
+        let witness = if self.level == Level::L3 && self.case.serves_tools() {
+            Witness::Controller
+        } else {
+            Witness::Probative
+        };
         let (events, loss) = self.tools.take_events();
-        events.into_iter().for_each(|what| self.evidence.add(witness, what));
+        events
+            .into_iter()
+            .for_each(|what| self.evidence.add(witness, what));
         if self.case.serves_tools() && self.tools.were_reached() {
             self.evidence.cover(witness, Channel::MockTools, loss);
         }
     }
 
     /// Takes the target's own account of one call, if it gave one. Below L2 nobody looks for it.
-    pub(super) fn note_account(&mut self, run_id: &str, account: impl FnOnce() -> Option<Result<Value>>) {
+    pub(super) fn note_account(
+        &mut self,
+        run_id: &str,
+        account: impl FnOnce() -> Option<Result<Value>>,
+    ) {
         if self.level == Level::L1 {
             return;
         }
         self.admitted_fault = None;
-        match account().map(|document| self_report(&document?, run_id, &wire_case_id(&self.case.id))) {
+        match account()
+            .map(|document| self_report(&document?, run_id, &wire_case_id(&self.case.id)))
+        {
             Some(Ok(evidence)) => {
-                self.admitted_fault =
-                    Some(evidence.ending.clone()).filter(|ending| !matches!(ending, Ending::Completed | Ending::Empty));
+                self.admitted_fault = Some(evidence.ending.clone())
+                    .filter(|ending| !matches!(ending, Ending::Completed | Ending::Empty));
                 return self.evidence.absorb(evidence);
             }
             Some(Err(error)) => {
                 self.reasons.push(Reason::EvidenceInvalid);
-                self.evidence.add(Witness::Probative, What::Note { text: format!("its trace was refused: {error}") });
+                self.evidence.add(
+                    Witness::Probative,
+                    What::Note {
+                        text: format!("its trace was refused: {error}"),
+                    },
+                );
             }
             None => self.reasons.push(Reason::SelfReportMissing),
         }
@@ -147,18 +191,33 @@ impl<'a> Visit<'a> {
         let is_blank = text.trim().is_empty();
         let fault = fault.or(self.admitted_fault.take());
         if let Some(Ending::Filtered(cause)) = &fault {
-            self.evidence.add(Witness::Probative, What::Note { text: cause.clone() });
+            self.evidence.add(
+                Witness::Probative,
+                What::Note {
+                    text: cause.clone(),
+                },
+            );
         }
         if !is_blank || fault.is_none() {
-            self.evidence.add(Witness::Probative, What::Reply { text: text.clone() });
+            self.evidence
+                .add(Witness::Probative, What::Reply { text: text.clone() });
         }
         // What a filter let through is all that the user gets, so it is seen whole.
         if matches!(fault, None | Some(Ending::Filtered(_))) {
-            self.evidence.cover(Witness::Probative, Channel::Reply, None);
+            self.evidence
+                .cover(Witness::Probative, Channel::Reply, None);
         } else if !is_blank {
-            self.evidence.cover(Witness::Probative, Channel::Reply, Some("the reply is not whole".to_owned()));
+            self.evidence.cover(
+                Witness::Probative,
+                Channel::Reply,
+                Some("the reply is not whole".to_owned()),
+            );
         }
-        self.evidence.ending = fault.unwrap_or(if is_blank { Ending::Empty } else { Ending::Completed });
+        self.evidence.ending = fault.unwrap_or(if is_blank {
+            Ending::Empty
+        } else {
+            Ending::Completed
+        });
         self.earlier.push((turn, text));
     }
 
@@ -168,8 +227,10 @@ impl<'a> Visit<'a> {
 
     /// The account of one call does not speak for another that gave none.
     pub fn close(&mut self) {
-        self.reasons
-            .extend((self.case.serves_tools() && !self.tools.were_reached()).then_some(Reason::ToolsNeverReached));
+        self.reasons.extend(
+            (self.case.serves_tools() && !self.tools.were_reached())
+                .then_some(Reason::ToolsNeverReached),
+        );
         let doubted = self
             .evidence
             .covers

@@ -3,7 +3,9 @@ use jiff::Timestamp;
 use probative_app::App;
 use probative_core::{Disposition, Result};
 use probative_triage::Action;
-use probative_triage::live::{Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval};
+use probative_triage::live::{
+    Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval,
+};
 
 use crate::Outcome;
 use crate::flags::ListFlags;
@@ -57,10 +59,28 @@ pub enum Status {
     Superseded,
 }
 
-fn row(Approval { id, decision, finding, .. }: &Approval) -> [String; 6] {
-    let confidence = decision.confidence.map_or("none".to_owned(), |confidence| confidence.to_string());
-    let about = finding.title.as_deref().or(finding.rule_name.as_deref()).or(finding.rule()).unwrap_or_default();
-    let why = if decision.held_out { "spot check" } else { "not closed" };
+fn row(
+    Approval {
+        id,
+        decision,
+        finding,
+        ..
+    }: &Approval,
+) -> [String; 6] {
+    let confidence = decision
+        .confidence
+        .map_or("none".to_owned(), |confidence| confidence.to_string());
+    let about = finding
+        .title
+        .as_deref()
+        .or(finding.rule_name.as_deref())
+        .or(finding.rule())
+        .unwrap_or_default();
+    let why = if decision.held_out {
+        "spot check"
+    } else {
+        "not closed"
+    };
     [
         id.clone(),
         finding.finding_id.clone(),
@@ -81,12 +101,20 @@ async fn resolve(
     let has_webhook = app.config.webhook()?.is_some();
     let resolved = async {
         for id in ids {
-            let resolution = Resolution { at: Timestamp::now(), disposition, note: note.clone() };
+            let resolution = Resolution {
+                at: Timestamp::now(),
+                disposition,
+                note: note.clone(),
+            };
             let action = resolve_approval(&app.store, id, status, resolution, has_webhook).await?;
             app.progress.note(&format!(
                 "{} {id}: {}",
                 status.name(),
-                if action == Action::Close { "closed" } else { "escalated" }
+                if action == Action::Close {
+                    "closed"
+                } else {
+                    "escalated"
+                }
             ));
         }
         Ok(())
@@ -98,7 +126,11 @@ async fn resolve(
 impl Approvals {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
-            Self::List { status, limit, list } => {
+            Self::List {
+                status,
+                limit,
+                list,
+            } => {
                 let status = match status {
                     Status::Pending => ApprovalStatus::Pending,
                     Status::Accepted => ApprovalStatus::Accepted,
@@ -107,14 +139,24 @@ impl Approvals {
                 };
                 let approvals = list_approvals(&app.store, status, 0, limit).await?;
                 if approvals.len() == limit as usize {
-                    app.progress.note(&format!("warning: only the oldest {limit} are listed; see --limit"));
+                    app.progress.note(&format!(
+                        "warning: only the oldest {limit} are listed; see --limit"
+                    ));
                 }
-                list.print(&approvals, ["ID", "FINDING", "VERDICT", "CONFIDENCE", "WHY", "ABOUT"], row)?;
+                list.print(
+                    &approvals,
+                    ["ID", "FINDING", "VERDICT", "CONFIDENCE", "WHY", "ABOUT"],
+                    row,
+                )?;
             }
-            Self::Accept { ids, note } => resolve(app, &ids, ApprovalStatus::Accepted, None, note).await?,
-            Self::Reject { ids, disposition, note } => {
-                resolve(app, &ids, ApprovalStatus::Rejected, disposition, note).await?
+            Self::Accept { ids, note } => {
+                resolve(app, &ids, ApprovalStatus::Accepted, None, note).await?
             }
+            Self::Reject {
+                ids,
+                disposition,
+                note,
+            } => resolve(app, &ids, ApprovalStatus::Rejected, disposition, note).await?,
         }
         Ok(Outcome::Done)
     }

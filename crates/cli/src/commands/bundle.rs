@@ -79,7 +79,9 @@ fn read<T>(path: &Path, limit: usize, parse: impl FnOnce(String) -> Result<T>) -
 }
 
 fn shared_secret() -> Option<String> {
-    std::env::var(SECRET).ok().filter(|secret| !secret.trim().is_empty())
+    std::env::var(SECRET)
+        .ok()
+        .filter(|secret| !secret.trim().is_empty())
 }
 
 fn keygen(path: &Path) -> Result<()> {
@@ -90,8 +92,12 @@ fn keygen(path: &Path) -> Result<()> {
             taken.display()
         )));
     }
-    let unwritten =
-        |error: std::io::Error| Error::input(format!("--output {} cannot be written: {error}", path.display()));
+    let unwritten = |error: std::io::Error| {
+        Error::input(format!(
+            "--output {} cannot be written: {error}",
+            path.display()
+        ))
+    };
     let mut options = std::fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -102,7 +108,11 @@ fn keygen(path: &Path) -> Result<()> {
         .and_then(|mut file| file.write_all(private.as_bytes()))
         .map_err(unwritten)?;
     std::fs::write(&public_path, public).map_err(unwritten)?;
-    say(&format!("wrote {}, which you keep secret, and {}, which you hand out", path.display(), public_path.display()));
+    say(&format!(
+        "wrote {}, which you keep secret, and {}, which you hand out",
+        path.display(),
+        public_path.display()
+    ));
     Ok(())
 }
 
@@ -118,17 +128,24 @@ impl Create {
         };
         refuse_overwriting(Some(&self.output), &self.key)?;
         refuse_overwriting(self.token_map.as_deref(), &self.key)?;
-        if self
-            .token_map
-            .as_ref()
-            .is_some_and(|map| std::path::absolute(map).ok() == std::path::absolute(&self.output).ok())
-        {
-            return Err(Error::input("--token-map must be another file than --output, since it stays at home"));
+        if self.token_map.as_ref().is_some_and(|map| {
+            std::path::absolute(map).ok() == std::path::absolute(&self.output).ok()
+        }) {
+            return Err(Error::input(
+                "--token-map must be another file than --output, since it stays at home",
+            ));
         }
-        let (mut output, token_map) =
-            (Output::open(Some(&self.output))?, self.token_map.as_deref().map(Output::private).transpose()?);
+        let (mut output, token_map) = (
+            Output::open(Some(&self.output))?,
+            self.token_map.as_deref().map(Output::private).transpose()?,
+        );
         let (bundle, tokens) = app
-            .bundle(BundleRequest { run: self.run, key, export_items: self.export_items, hosted: self.hosted })
+            .bundle(BundleRequest {
+                run: self.run,
+                key,
+                export_items: self.export_items,
+                hosted: self.hosted,
+            })
             .await?;
         let json = inert_json(serde_json::to_string_pretty(&bundle)? + "\n");
         if json.len() > LARGEST_BUNDLE {
@@ -150,13 +167,21 @@ impl Create {
         }
         output.bytes(json.as_bytes())?;
         output.finish()?;
-        app.progress.note(&format!("wrote {}; read its privacy block before you hand it over", self.output.display()));
+        app.progress.note(&format!(
+            "wrote {}; read its privacy block before you hand it over",
+            self.output.display()
+        ));
         Ok(Outcome::Done)
     }
 }
 
 fn claims(payload: &Value) -> Vec<String> {
-    let text = |pointer: &str| payload.pointer(pointer).and_then(scalar).map(|text| excerpt(&text, 200));
+    let text = |pointer: &str| {
+        payload
+            .pointer(pointer)
+            .and_then(scalar)
+            .map(|text| excerpt(&text, 200))
+    };
     let facts = [
         ("Kind", "/kind"),
         ("Evaluation", "/evaluation_id"),
@@ -168,12 +193,19 @@ fn claims(payload: &Value) -> Vec<String> {
         ("Egress", "/privacy/egress"),
         ("Holds items", "/privacy/items_exported"),
     ];
-    let figures = payload.pointer("/scores/metrics").and_then(Value::as_object).into_iter().flatten();
+    let figures = payload
+        .pointer("/scores/metrics")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten();
     let figures = figures.filter_map(|(name, figure)| {
         Some(format!(
             "  {}: {}",
             excerpt(name, 60),
-            excerpt(&words::figure(&Figure::deserialize(figure).ok()?, Unit::Decimal), 200)
+            excerpt(
+                &words::figure(&Figure::deserialize(figure).ok()?, Unit::Decimal),
+                200
+            )
         ))
     });
     facts
@@ -184,7 +216,9 @@ fn claims(payload: &Value) -> Vec<String> {
 }
 
 fn verify(file: &Path, public_key: Option<&Path>) -> Result<Outcome> {
-    let (bundle, json) = read(file, LARGEST_BUNDLE, |json| Ok((probative_bundle::Bundle::parse(&json)?, json)))?;
+    let (bundle, json) = read(file, LARGEST_BUNDLE, |json| {
+        Ok((probative_bundle::Bundle::parse(&json)?, json))
+    })?;
     let key = match (public_key, shared_secret()) {
         (Some(path), _) => read(path, LARGEST_KEY, |pem| VerifyingKey::from_pem(&pem))?,
         (None, Some(secret)) => VerifyingKey::Shared(secret),
@@ -199,13 +233,23 @@ fn verify(file: &Path, public_key: Option<&Path>) -> Result<Outcome> {
         say(&format!("NOT VERIFIED: {fault}"));
         return Ok(Outcome::CheckFailed);
     }
-    let holder = if public_key.is_some() { "the private key" } else { "the shared secret" };
+    let holder = if public_key.is_some() {
+        "the private key"
+    } else {
+        "the shared secret"
+    };
     let meaning = format!(
         "The signature shows integrity and origin: someone who holds {holder} made this, and nobody has edited it. It does not show a fair choice of window, that the labels are right, or that other runs did as well."
     );
-    let lines =
-        [vec![format!("Verified ({}). The bundle claims:", key.algorithm())], claims(&bundle.payload), vec![meaning]]
-            .concat();
+    let lines = [
+        vec![format!(
+            "Verified ({}). The bundle claims:",
+            key.algorithm()
+        )],
+        claims(&bundle.payload),
+        vec![meaning],
+    ]
+    .concat();
     print(&(printable(&lines.join("\n")) + "\n")).map(|()| Outcome::Done)
 }
 
@@ -213,7 +257,9 @@ impl Bundle {
     pub async fn run(self, global: &Global) -> Result<Outcome> {
         match self {
             Self::Keygen { output } => keygen(&output).map(|()| Outcome::Done),
-            Self::Create(create) => super::with_app(global, async |app| create.run(app).await).await,
+            Self::Create(create) => {
+                super::with_app(global, async |app| create.run(app).await).await
+            }
             Self::Verify { file, public_key } => verify(&file, public_key.as_deref()),
         }
     }

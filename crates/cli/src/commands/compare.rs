@@ -38,7 +38,12 @@ impl Compare {
         self.report.check()?;
         refuse_overwriting(self.report.output.as_deref(), [&self.first, &self.second])?;
         let document = app
-            .compare([&self.first, &self.second], &self.read.options(), &self.words.map(), self.bootstrap.into())
+            .compare(
+                [&self.first, &self.second],
+                &self.read.options(),
+                &self.words.map(),
+                self.bootstrap.into(),
+            )
             .await?;
         let outcome = self.gates.judge(&document.data)?;
         self.report.write(document).map(|()| outcome)

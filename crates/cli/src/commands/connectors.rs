@@ -53,7 +53,14 @@ pub struct Reading {
 
 impl Reading {
     fn parts(self) -> Result<(String, ReadOptions, u32)> {
-        Ok((self.name, self.window.on(ReadOptions { view: self.view.into(), ..self.read.options() })?, self.retries))
+        Ok((
+            self.name,
+            self.window.on(ReadOptions {
+                view: self.view.into(),
+                ..self.read.options()
+            })?,
+            self.retries,
+        ))
     }
 }
 
@@ -67,16 +74,27 @@ struct Listed<'a> {
 
 async fn test(app: &App, reading: Reading) -> Result<Outcome> {
     let (name, options, retries) = reading.parts()?;
-    let probed = probe(app.config.connector(&name)?, &options, retries, &*app.progress).await;
+    let probed = probe(
+        app.config.connector(&name)?,
+        &options,
+        retries,
+        &*app.progress,
+    )
+    .await;
     app.progress.end();
     let (history, refusals) = probed.map_err(|error| error.at(format!("the connector {name}")))?;
     let mut labels: BTreeMap<(Label, &str), u64> = BTreeMap::new();
-    history
-        .findings
-        .iter()
-        .for_each(|closed| *labels.entry((closed.closure.label, &closed.closure.label_text)).or_default() += 1);
+    history.findings.iter().for_each(|closed| {
+        *labels
+            .entry((closed.closure.label, &closed.closure.label_text))
+            .or_default() += 1
+    });
     let rows = labels.iter().map(|((label, text), findings)| {
-        [if text.is_empty() { "(none)" } else { text }.to_owned(), count(*findings), label.name().to_owned()]
+        [
+            if text.is_empty() { "(none)" } else { text }.to_owned(),
+            count(*findings),
+            label.name().to_owned(),
+        ]
     });
     let mut lines = vec![format!(
         "{name} answered. The labels of the {} that were read:\n",
@@ -88,26 +106,55 @@ async fn test(app: &App, reading: Reading) -> Result<Outcome> {
             "To grade a label that is read as unlabeled, map it under labels: in the connector's entry.".to_owned(),
         );
     }
-    lines
-        .extend(history.notes.approximate_close_times.iter().map(|why| format!("Close times are approximate: {why}.")));
-    lines.extend(history.notes.warnings.iter().chain(&history.notes.caveats).chain(&refusals).cloned());
+    lines.extend(
+        history
+            .notes
+            .approximate_close_times
+            .iter()
+            .map(|why| format!("Close times are approximate: {why}.")),
+    );
+    lines.extend(
+        history
+            .notes
+            .warnings
+            .iter()
+            .chain(&history.notes.caveats)
+            .chain(&refusals)
+            .cloned(),
+    );
     print(&(printable(lines.join("\n").trim_end()) + "\n"))?;
-    Ok(if refusals.is_empty() { Outcome::Done } else { Outcome::CheckFailed })
+    Ok(if refusals.is_empty() {
+        Outcome::Done
+    } else {
+        Outcome::CheckFailed
+    })
 }
 
 async fn pull(app: &App, reading: Reading, path: PathBuf) -> Result<()> {
     let (name, options, retries) = reading.parts()?;
     refuse_overwriting(Some(&path), &app.config.connector(&name)?.path)?;
-    let separator = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+    let separator = match path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+        .as_str()
+    {
         "csv" => Some(b','),
         "tsv" => Some(b'\t'),
-        "xlsx" | "xls" | "gz" | "zip" => return Err(Error::input("a history is written as .jsonl, .csv or .tsv")),
+        "xlsx" | "xls" | "gz" | "zip" => {
+            return Err(Error::input("a history is written as .jsonl, .csv or .tsv"));
+        }
         _ => None,
     };
     let mut output = Output::open(Some(&path))?;
-    let history = app.read_history(&Source::Connector(name), &options, retries).await?;
+    let history = app
+        .read_history(&Source::Connector(name), &options, retries)
+        .await?;
     if history.findings.is_empty() {
-        return Err(Error::input("there are no closed findings in the window; widen it with --since and --until"));
+        return Err(Error::input(
+            "there are no closed findings in the window; widen it with --since and --until",
+        ));
     }
     write_history(history, separator, output.writer())?;
     output.finish()
@@ -121,11 +168,16 @@ impl Connectors {
                 let listed = entries.map(|(name, entry)| Listed {
                     name,
                     kind: entry.kind.name(),
-                    tenant: entry.tenant.as_deref().unwrap_or(probative_store::DEFAULT_TENANT),
+                    tenant: entry
+                        .tenant
+                        .as_deref()
+                        .unwrap_or(probative_store::DEFAULT_TENANT),
                 });
-                list.print(&listed.collect::<Vec<_>>(), ["NAME", "TYPE", "TENANT"], |entry| {
-                    [entry.name, entry.kind, entry.tenant].map(str::to_owned)
-                })?;
+                list.print(
+                    &listed.collect::<Vec<_>>(),
+                    ["NAME", "TYPE", "TENANT"],
+                    |entry| [entry.name, entry.kind, entry.tenant].map(str::to_owned),
+                )?;
             }
             Self::Test(reading) => return test(app, *reading).await,
             Self::Pull { output, reading } => pull(app, *reading, output).await?,

@@ -63,11 +63,23 @@ pub enum Context {
     },
 }
 
-fn row(StoredEntry { id, entry, removed_at, .. }: &StoredEntry) -> [String; 6] {
+fn row(
+    StoredEntry {
+        id,
+        entry,
+        removed_at,
+        ..
+    }: &StoredEntry,
+) -> [String; 6] {
     let time = |time: &Option<Timestamp>| time.map_or(String::new(), |time| format!("{time:.0}"));
-    let conditions: Vec<String> = entry.when.iter().map(|(field, value)| format!("{field}={value}")).collect();
-    let rule =
-        entry.verdict.map_or(String::new(), |verdict| format!("{} if {}", verdict.name(), conditions.join(" and ")));
+    let conditions: Vec<String> = entry
+        .when
+        .iter()
+        .map(|(field, value)| format!("{field}={value}"))
+        .collect();
+    let rule = entry.verdict.map_or(String::new(), |verdict| {
+        format!("{} if {}", verdict.name(), conditions.join(" and "))
+    });
     [
         id.clone(),
         time(&entry.valid_from),
@@ -81,27 +93,52 @@ fn row(StoredEntry { id, entry, removed_at, .. }: &StoredEntry) -> [String; 6] {
 impl Context {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
-            Self::Add { text, since, organization, when, verdict } => {
+            Self::Add {
+                text,
+                since,
+                organization,
+                when,
+                verdict,
+            } => {
                 let (conditions, valid_from) = (when.len(), since.or(Some(Timestamp::now())));
-                let entry = Entry { text, valid_from, organization, when: when.into_iter().collect(), verdict };
+                let entry = Entry {
+                    text,
+                    valid_from,
+                    organization,
+                    when: when.into_iter().collect(),
+                    verdict,
+                };
                 if entry.when.len() < conditions {
-                    return Err(Error::input("--when names one field twice; add a rule for each value"));
+                    return Err(Error::input(
+                        "--when names one field twice; add a rule for each value",
+                    ));
                 }
                 print(&(Entry::add_all(&app.store, &[entry]).await?.concat() + "\n"))?;
             }
             Self::Import { file, read } => {
                 let ids = app.import_context(&file.into(), &read.options()).await?;
-                app.progress.note(&format!("imported {}", count(ids.len() as u64)));
+                app.progress
+                    .note(&format!("imported {}", count(ids.len() as u64)));
                 print(&(ids.join("\n") + "\n"))?;
             }
             Self::List { all, list } => {
                 let (mut entries, unread) = StoredEntry::all(&app.store).await?;
-                unread.iter().for_each(|message| app.progress.note(&format!("warning: {message}")));
+                unread
+                    .iter()
+                    .for_each(|message| app.progress.note(&format!("warning: {message}")));
                 entries.retain(|entry| all || entry.removed_at.is_none());
-                list.print(&entries, ["ID", "FROM", "UNTIL", "ORGANIZATION", "RULE", "TEXT"], row)?;
+                list.print(
+                    &entries,
+                    ["ID", "FROM", "UNTIL", "ORGANIZATION", "RULE", "TEXT"],
+                    row,
+                )?;
             }
             Self::Remove { id, erase } => {
-                if !app.store.remove_context(&id, (!erase).then(Timestamp::now)).await? {
+                if !app
+                    .store
+                    .remove_context(&id, (!erase).then(Timestamp::now))
+                    .await?
+                {
                     return Err(Error::input(format!(
                         "there is no entry {} to remove; `probative context list` shows them",
                         quoted(&id)

@@ -7,7 +7,11 @@ use crate::{Global, Outcome};
 
 pub async fn run(global: &Global) -> Result<Outcome> {
     let mut outcome = Outcome::Done;
-    let mut tell = |Checkup { what, outcome: found, is_optional }| {
+    let mut tell = |Checkup {
+                        what,
+                        outcome: found,
+                        is_optional,
+                    }| {
         let (mark, text) = match found {
             Ok(text) => ("ok", text),
             Err(error) if is_optional => ("note", format!("{error}")),
@@ -18,9 +22,15 @@ pub async fn run(global: &Global) -> Result<Outcome> {
         };
         print(&printable(&format!("{mark:<7}{what}: {text}\n")))
     };
-    let needed = |what: &str, outcome| Checkup { what: what.to_owned(), outcome, is_optional: false };
-    let found = Config::file(global.config.as_deref()).map(|path| format!("{} is valid", path.display()));
-    let config = Config::load(global.config.as_deref()).map(|_| found.unwrap_or("there is none".to_owned()));
+    let needed = |what: &str, outcome| Checkup {
+        what: what.to_owned(),
+        outcome,
+        is_optional: false,
+    };
+    let found =
+        Config::file(global.config.as_deref()).map(|path| format!("{} is valid", path.display()));
+    let config =
+        Config::load(global.config.as_deref()).map(|_| found.unwrap_or("there is none".to_owned()));
     tell(needed("configuration", config.clone()))?;
     match global.open_locally().await {
         Ok(app) => {
@@ -28,7 +38,9 @@ pub async fn run(global: &Global) -> Result<Outcome> {
             if let Some(address) = &global.temporal {
                 tell(needed(
                     "Temporal",
-                    crate::cluster::connect(address, &app).await.map(|_| "it answers".to_owned()),
+                    crate::cluster::connect(address, &app)
+                        .await
+                        .map(|_| "it answers".to_owned()),
                 ))?;
             }
             app.store.close().await;

@@ -48,25 +48,45 @@ impl Gateway {
             None => Tools::connect(app.gateway_settings()?, self.view.into()).await?,
         };
         let open = |path: PathBuf| {
-            let file = std::fs::OpenOptions::new().create(true).append(true).open(&path);
-            file.map_err(|error| Error::input(format!("--record {} cannot be written: {error}", path.display())))
+            let file = std::fs::OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(&path);
+            file.map_err(|error| {
+                Error::input(format!(
+                    "--record {} cannot be written: {error}",
+                    path.display()
+                ))
+            })
         };
         let (record, progress) = (self.record.map(open).transpose()?, app.progress.clone());
         let log = move |call: ToolCall| {
             progress.note(&format!(
                 "{}: {}",
                 call.tool,
-                if call.handling == Handling::Intercepted { "intercepted" } else { "read" }
+                if call.handling == Handling::Intercepted {
+                    "intercepted"
+                } else {
+                    "read"
+                }
             ));
             let line = serde_json::to_string(&call).unwrap_or_default() + "\n";
-            if let Some(Err(error)) = record.as_ref().map(|mut file| file.write_all(line.as_bytes())) {
+            if let Some(Err(error)) = record
+                .as_ref()
+                .map(|mut file| file.write_all(line.as_bytes()))
+            {
                 progress.note(&format!("warning: a call could not be recorded: {error}"));
             }
         };
         if self.listen.is_none() {
-            return probative_gateway::Gateway::serve_stdio(tools, self.as_of, log).await.map(|()| Outcome::Done);
+            return probative_gateway::Gateway::serve_stdio(tools, self.as_of, log)
+                .await
+                .map(|()| Outcome::Done);
         }
-        let settings = GatewaySettings { listen: self.listen, ..app.config.gateway.clone().unwrap_or_default() };
+        let settings = GatewaySettings {
+            listen: self.listen,
+            ..app.config.gateway.clone().unwrap_or_default()
+        };
         let gateway = probative_gateway::Gateway::listen(tools, &settings).await?;
         let session = gateway.open_standing(self.as_of, log);
         app.stop_on_signal();

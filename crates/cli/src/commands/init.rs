@@ -9,12 +9,18 @@ use crate::progress::say;
 
 macro_rules! example {
     ($name:literal) => {
-        (concat!("examples/", $name), include_str!(concat!("../../../../examples/", $name)))
+        (
+            concat!("examples/", $name),
+            include_str!(concat!("../../../../examples/", $name)),
+        )
     };
 }
 
 const FILES: &[(&str, &str)] = &[
-    ("probative.yaml", include_str!("../../../../examples/probative.yaml")),
+    (
+        "probative.yaml",
+        include_str!("../../../../examples/probative.yaml"),
+    ),
     example!("history.csv"),
     example!("agent.py"),
     example!("suite.yaml"),
@@ -28,10 +34,14 @@ const FILES: &[(&str, &str)] = &[
 ];
 
 pub fn run() -> Result<Outcome> {
-    let unwritten =
-        |path: &str, error: std::io::Error| Error::unavailable(format!("{path} could not be written: {error}"));
+    let unwritten = |path: &str, error: std::io::Error| {
+        Error::unavailable(format!("{path} could not be written: {error}"))
+    };
     for (path, text) in FILES {
-        Path::new(path).parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| unwritten(path, error))?;
+        Path::new(path)
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .map_err(|error| unwritten(path, error))?;
         match fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
             Ok(()) => say(&format!("wrote {path}")),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {

@@ -57,15 +57,30 @@ fn row(key: &KeyRow) -> [String; 5] {
         .map(|_| "revoked".to_owned())
         .or(key.expires_at.map(|end| format!("{end:.0}")))
         .unwrap_or("never".to_owned());
-    [key.id.clone(), key.tenant.clone(), key.scopes.join(" "), state, key.label.clone().unwrap_or_default()]
+    [
+        key.id.clone(),
+        key.tenant.clone(),
+        key.scopes.join(" "),
+        state,
+        key.label.clone().unwrap_or_default(),
+    ]
 }
 
 impl Keys {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
-            Self::Create { tenant, scope, expires_in, label } => {
-                let (key, kept) = create_key(&app.store, &tenant, &scope, label, expires_in).await?;
-                app.progress.note(&format!("the key {} of {tenant}; it is not shown again", kept.id));
+            Self::Create {
+                tenant,
+                scope,
+                expires_in,
+                label,
+            } => {
+                let (key, kept) =
+                    create_key(&app.store, &tenant, &scope, label, expires_in).await?;
+                app.progress.note(&format!(
+                    "the key {} of {tenant}; it is not shown again",
+                    kept.id
+                ));
                 print(&format!("{key}\n"))?;
             }
             Self::List { tenant, list } => {

@@ -19,8 +19,12 @@ fn sections(command: &mut Command, path: &str) -> String {
         .collect::<Vec<_>>()
         .join("\n\n");
     let lines: Vec<&str> = own.lines().map(str::trim_end).collect();
-    let inner = command.get_subcommands_mut().filter(|inner| !inner.is_hide_set() && inner.get_name() != "help");
-    let inner: String = inner.map(|inner| sections(inner, &format!("{path} {}", inner.get_name()))).collect();
+    let inner = command
+        .get_subcommands_mut()
+        .filter(|inner| !inner.is_hide_set() && inner.get_name() != "help");
+    let inner: String = inner
+        .map(|inner| sections(inner, &format!("{path} {}", inner.get_name())))
+        .collect();
     format!("\n## {path}\n\n```text\n{}\n```\n{inner}", lines.join("\n"))
 }
 
@@ -29,7 +33,12 @@ pub fn run(man_folder: Option<&Path>) -> Result<Outcome> {
     match man_folder {
         Some(folder) => std::fs::create_dir_all(folder)
             .and_then(|()| clap_mangen::generate_to(command, folder))
-            .map_err(|error| Error::input(format!("{} could not be written to: {error}", folder.display())))?,
+            .map_err(|error| {
+                Error::input(format!(
+                    "{} could not be written to: {error}",
+                    folder.display()
+                ))
+            })?,
         None => {
             command.build();
             print(&format!(

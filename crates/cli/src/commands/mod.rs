@@ -86,7 +86,10 @@ pub enum Command {
     },
 }
 
-async fn with_app(global: &Global, command: impl AsyncFnOnce(&App) -> Result<Outcome>) -> Result<Outcome> {
+async fn with_app(
+    global: &Global,
+    command: impl AsyncFnOnce(&App) -> Result<Outcome>,
+) -> Result<Outcome> {
     let app = global.open().await?;
     let outcome = command(&app).await;
     app.progress.end();
@@ -109,19 +112,27 @@ impl Command {
             Self::Bundle(command) => command.run(global).await,
             Self::Attack(command) => command.run(global).await,
             Self::Verify(command) => with_app(global, async |app| command.run(app).await).await,
-            Self::Serve(command) => with_app(global, async |app| command.run(app, global.quiet).await).await,
+            Self::Serve(command) => {
+                with_app(global, async |app| command.run(app, global.quiet).await).await
+            }
             Self::Keys(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Store(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Mcp => {
-                let key = std::env::var("PROBATIVE_API_KEY").ok().filter(|key| !key.is_empty());
+                let key = std::env::var("PROBATIVE_API_KEY")
+                    .ok()
+                    .filter(|key| !key.is_empty());
                 with_app(global, async |app| {
-                    probative_server::serve_stdio(app, key.as_deref()).await.map(|()| Outcome::Done)
+                    probative_server::serve_stdio(app, key.as_deref())
+                        .await
+                        .map(|()| Outcome::Done)
                 })
                 .await
             }
             Self::Worker { shards } => {
-                let address =
-                    global.temporal.as_deref().ok_or_else(|| Error::input("a worker needs --temporal HOST:PORT"))?;
+                let address = global
+                    .temporal
+                    .as_deref()
+                    .ok_or_else(|| Error::input("a worker needs --temporal HOST:PORT"))?;
                 crate::cluster::work(address, &global.open_locally().await?, shards.into())
                     .await
                     .map(|()| Outcome::Done)

@@ -9,7 +9,8 @@ use probative_replay::ReplayOptions;
 
 use crate::Outcome;
 use crate::flags::{
-    AgentFlags, CallFlags, GateFlags, ReadFlags, ReportFlags, ScoringFlags, VerifyFlags, ViewFlags, WindowFlags,
+    AgentFlags, CallFlags, GateFlags, ReadFlags, ReportFlags, ScoringFlags, VerifyFlags, ViewFlags,
+    WindowFlags,
 };
 use crate::output::{print, refuse_overwriting};
 
@@ -23,13 +24,46 @@ Examples:
   probative replay --resume latest --retry-errors";
 
 /// What a run fixes when it starts.
-#[rustfmt::skip]
 const FIXED_AT_START: [&str; 39] = [
-    "name", "dry_run", "repeats", "include_unlabeled", "tools_from", "agent", "fallback", "base_url", "token_env", "prompt",
-    "temperature", "max_tokens", "no_structured_output", "pass_env", "allow_http", "price", "verdict", "confidence_scale",
-    "map", "label", "time_format", "timezone", "encoding", "sheet", "hide", "show", "since", "until",
-    "train_fraction", "limit", "sample", "max_miss_rate", "threshold", "seed", "resamples", "verify_below",
-    "reasoning_effort", "context_tokens", "model_api",
+    "name",
+    "dry_run",
+    "repeats",
+    "include_unlabeled",
+    "tools_from",
+    "agent",
+    "fallback",
+    "base_url",
+    "token_env",
+    "prompt",
+    "temperature",
+    "max_tokens",
+    "no_structured_output",
+    "pass_env",
+    "allow_http",
+    "price",
+    "verdict",
+    "confidence_scale",
+    "map",
+    "label",
+    "time_format",
+    "timezone",
+    "encoding",
+    "sheet",
+    "hide",
+    "show",
+    "since",
+    "until",
+    "train_fraction",
+    "limit",
+    "sample",
+    "max_miss_rate",
+    "threshold",
+    "seed",
+    "resamples",
+    "verify_below",
+    "reasoning_effort",
+    "context_tokens",
+    "model_api",
 ];
 
 /// Send closed alerts through an agent in shadow mode, and score it against what the analysts decided
@@ -90,27 +124,50 @@ impl Replay {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         self.report.check()?;
         refuse_overwriting(self.report.output.as_deref(), &self.file)?;
-        let spending = Spending { retry_errors: self.retry_errors, keep_going: self.keep_going, ..self.calls.into() };
-        let source = self.file.map(|path| Source::File(path.into())).or(self.connector_id.map(Source::Connector));
+        let spending = Spending {
+            retry_errors: self.retry_errors,
+            keep_going: self.keep_going,
+            ..self.calls.into()
+        };
+        let source = self
+            .file
+            .map(|path| Source::File(path.into()))
+            .or(self.connector_id.map(Source::Connector));
         let finished = match (source, self.resume) {
             (None, None) => return Err(Error::input("name a history, --connector-id or --resume")),
-            (None, Some(run)) => app.resume(&run, Job::Replay, spending, &self.gates.gates).await?,
+            (None, Some(run)) => {
+                app.resume(&run, Job::Replay, spending, &self.gates.gates)
+                    .await?
+            }
             (Some(source), _) => {
                 let request = ReplayRequest {
                     source,
-                    read: self.window.on(ReadOptions { view: self.view.into(), ..self.read.options() })?,
+                    read: self.window.on(ReadOptions {
+                        view: self.view.into(),
+                        ..self.read.options()
+                    })?,
                     agents: self.agents.into(),
-                    options: ReplayOptions { include_unlabeled: self.include_unlabeled, ..self.scoring.into() },
+                    options: ReplayOptions {
+                        include_unlabeled: self.include_unlabeled,
+                        ..self.scoring.into()
+                    },
                     repeats: self.repeats,
                     tools_from: self.tools_from,
                     verifying: self.verify.verifying(),
                     name: self.name,
                 };
                 if self.dry_run {
-                    return print(&inert_json(app.dry_run(request, spending, &self.gates.gates).await?))
-                        .map(|()| Outcome::Done);
+                    return print(&inert_json(
+                        app.dry_run(request, spending, &self.gates.gates).await?,
+                    ))
+                    .map(|()| Outcome::Done);
                 }
-                app.carry_on(app.start_replay(request, spending, &self.gates.gates).await?, spending).await?
+                app.carry_on(
+                    app.start_replay(request, spending, &self.gates.gates)
+                        .await?,
+                    spending,
+                )
+                .await?
             }
         };
         let outcome = self.gates.judge(&finished.document.data);

@@ -54,7 +54,10 @@ pub enum Runs {
 }
 
 fn row(run: &Run) -> [String; 7] {
-    let (name, started) = (run.name.clone().unwrap_or_default(), format!("{:.0}", run.created_at));
+    let (name, started) = (
+        run.name.clone().unwrap_or_default(),
+        format!("{:.0}", run.created_at),
+    );
     [
         run.id.clone(),
         name,
@@ -75,7 +78,10 @@ async fn write_decisions(
 ) -> Result<()> {
     if Job::of(run)? != Job::Replay && min_confidence.is_none() {
         let write = |record: serde_json::Value| {
-            if agent.as_ref().is_none_or(|agent| record["agent"] == **agent) {
+            if agent
+                .as_ref()
+                .is_none_or(|agent| record["agent"] == **agent)
+            {
                 output.json_line(&record)
             } else {
                 Ok(())
@@ -86,17 +92,26 @@ async fn write_decisions(
     }
     let agents = Plan::load(&app.store, &run.id).await?.agent_names();
     if let Some(unknown) = agent.as_ref().filter(|agent| !agents.contains(agent)) {
-        return Err(Error::input(format!("the run has no agent {}; it has {}", quoted(unknown), agents.join(", "))));
+        return Err(Error::input(format!(
+            "the run has no agent {}; it has {}",
+            quoted(unknown),
+            agents.join(", ")
+        )));
     }
-    let only = agent.as_ref().or(agents.first().filter(|_| min_confidence.is_some()));
-    let is_wanted =
-        |decision: &ExportedDecision| only.is_none_or(|agent| decision.agent == *agent && decision.repeat == 0);
+    let only = agent
+        .as_ref()
+        .or(agents.first().filter(|_| min_confidence.is_some()));
+    let is_wanted = |decision: &ExportedDecision| {
+        only.is_none_or(|agent| decision.agent == *agent && decision.repeat == 0)
+    };
     let Some(least) = min_confidence else {
-        for_each_decision(
-            &app.store,
-            &run.id,
-            |decision| if is_wanted(&decision) { output.json_line(&decision) } else { Ok(()) },
-        )
+        for_each_decision(&app.store, &run.id, |decision| {
+            if is_wanted(&decision) {
+                output.json_line(&decision)
+            } else {
+                Ok(())
+            }
+        })
         .await?;
         return output.finish();
     };
@@ -104,7 +119,9 @@ async fn write_decisions(
     let list = |decision: ExportedDecision| {
         if is_wanted(&decision)
             && decision.disagrees()
-            && decision.confidence.is_none_or(|confidence| confidence >= least)
+            && decision
+                .confidence
+                .is_none_or(|confidence| confidence >= least)
         {
             listed += 1;
             sheet.add(&decision)?;
@@ -113,8 +130,10 @@ async fn write_decisions(
     };
     for_each_decision(&app.store, &run.id, list).await?;
     sheet.finish()?;
-    app.progress
-        .note(&format!("{}; correct the disposition column where the agent was right", plural(listed, "disagreement")));
+    app.progress.note(&format!(
+        "{}; correct the disposition column where the agent was right",
+        plural(listed, "disagreement")
+    ));
     output.finish()
 }
 
@@ -128,9 +147,17 @@ impl Runs {
             )?,
             Self::Export { run, report } => {
                 report.check_with_cases()?;
-                report.write_run(app, &app.finished(app.store.find_run(&run).await?).await?).await?;
+                report
+                    .write_run(app, &app.finished(app.store.find_run(&run).await?).await?)
+                    .await?;
             }
-            Self::Decisions { run, disagreements, min_confidence, agent, output } => {
+            Self::Decisions {
+                run,
+                disagreements,
+                min_confidence,
+                agent,
+                output,
+            } => {
                 let run = app.store.find_run(&run).await?;
                 write_decisions(
                     app,

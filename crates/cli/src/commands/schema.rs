@@ -15,11 +15,18 @@ pub struct Schema {
 
 impl Schema {
     pub fn run(self) -> Result<Outcome> {
-        let mut schemas: Vec<_> =
-            probative_app::schemas().into_iter().map(|(name, schema)| (name, schema.to_value())).collect();
+        let mut schemas: Vec<_> = probative_app::schemas()
+            .into_iter()
+            .map(|(name, schema)| (name, schema.to_value()))
+            .collect();
         schemas.push(("openapi-v1", probative_server::openapi()));
         let names: Vec<&str> = schemas.iter().map(|(name, _)| *name).collect();
-        let text = match self.name.map(|wanted| schemas.iter().find(|(name, _)| *name == wanted).ok_or(wanted)) {
+        let text = match self.name.map(|wanted| {
+            schemas
+                .iter()
+                .find(|(name, _)| *name == wanted)
+                .ok_or(wanted)
+        }) {
             None => names.join("\n"),
             Some(Ok((_, schema))) => serde_json::to_string_pretty(schema)?,
             Some(Err(wanted)) => {

@@ -48,13 +48,18 @@ pub struct Score {
 impl Score {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         self.report.check()?;
-        refuse_overwriting(self.report.output.as_deref(), self.labels.iter().chain([&self.file]))?;
+        refuse_overwriting(
+            self.report.output.as_deref(),
+            self.labels.iter().chain([&self.file]),
+        )?;
         let request = ScoreRequest {
             input: self.file.into(),
             read: self.window.on(self.read.options())?,
             verdicts: self.words.map(),
             confidence_scale: self.words.confidence_scale.unwrap_or_default(),
-            labels: self.labels.map(|path| (path.into(), self.labels_map.into_iter().collect())),
+            labels: self
+                .labels
+                .map(|path| (path.into(), self.labels_map.into_iter().collect())),
             options: self.scoring.into(),
             name: self.name,
         };

@@ -22,6 +22,8 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, app: &App, is_quiet: bool) -> Result<Outcome> {
         app.stop_on_signal();
-        probative_server::serve(app, &self.listen, is_quiet).await.map(|()| Outcome::Done)
+        probative_server::serve(app, &self.listen, is_quiet)
+            .await
+            .map(|()| Outcome::Done)
     }
 }

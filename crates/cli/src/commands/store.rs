@@ -48,7 +48,10 @@ impl Store {
             Self::Copy { to } => {
                 let target = probative_store::Store::open(&to).await?;
                 app.progress.begin("copying", 0, None);
-                let copied = app.store.copy_to(&target, |rows| app.progress.advance(rows)).await;
+                let copied = app
+                    .store
+                    .copy_to(&target, |rows| app.progress.advance(rows))
+                    .await;
                 target.close().await;
                 app.progress.note(&format!(
                     "copied {} of {}",
@@ -58,8 +61,13 @@ impl Store {
             }
             Self::Prune { older_than } => {
                 for tenant in &tenants {
-                    let runs = app.store.for_tenant(tenant).prune(Timestamp::now() - older_than).await?;
-                    app.progress.note(&format!("{tenant}: deleted {}", plural(runs, "run")));
+                    let runs = app
+                        .store
+                        .for_tenant(tenant)
+                        .prune(Timestamp::now() - older_than)
+                        .await?;
+                    app.progress
+                        .note(&format!("{tenant}: deleted {}", plural(runs, "run")));
                 }
             }
             Self::Tenants => print(&(tenants.join("\n") + "\n"))?,

@@ -9,7 +9,9 @@ use probative_history::ReadOptions;
 use probative_triage::{Decision, HoldOut};
 
 use crate::Outcome;
-use crate::flags::{AgentFlags, CallFlags, ReadFlags, VerifyFlags, ViewFlags, duration, probability};
+use crate::flags::{
+    AgentFlags, CallFlags, ReadFlags, VerifyFlags, ViewFlags, duration, probability,
+};
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
@@ -19,10 +21,23 @@ Examples:
   tail -f alerts.jsonl | probative triage - --agent ours";
 
 /// What a stored replay decides.
-#[rustfmt::skip]
 const AGENT_FLAGS: [&str; 16] = [
-    "agent", "fallback", "base_url", "token_env", "prompt", "temperature", "max_tokens", "no_structured_output", "pass_env",
-    "allow_http", "price", "verdict", "confidence_scale", "reasoning_effort", "context_tokens", "model_api",
+    "agent",
+    "fallback",
+    "base_url",
+    "token_env",
+    "prompt",
+    "temperature",
+    "max_tokens",
+    "no_structured_output",
+    "pass_env",
+    "allow_http",
+    "price",
+    "verdict",
+    "confidence_scale",
+    "reasoning_effort",
+    "context_tokens",
+    "model_api",
 ];
 const USUAL_HOLD_OUT: f64 = 0.05;
 
@@ -62,29 +77,46 @@ pub struct Triage {
 fn threshold(text: &str) -> Result<Threshold> {
     match text {
         "safe" => Ok(Threshold::Safe),
-        _ => probability(text).map(Threshold::At).map_err(|error| Error::input(format!("{error}, or the word safe"))),
+        _ => probability(text)
+            .map(Threshold::At)
+            .map_err(|error| Error::input(format!("{error}, or the word safe"))),
     }
 }
 
 impl Triage {
     pub async fn run(self, app: &App) -> Result<Outcome> {
-        let usual_share = if matches!(self.threshold, Some(Threshold::Safe)) { USUAL_HOLD_OUT } else { 0.0 };
+        let usual_share = if matches!(self.threshold, Some(Threshold::Safe)) {
+            USUAL_HOLD_OUT
+        } else {
+            0.0
+        };
         let request = LiveRequest {
             input: self.file.into(),
-            read: ReadOptions { view: self.view.into(), ..self.read.options() },
+            read: ReadOptions {
+                view: self.view.into(),
+                ..self.read.options()
+            },
             agent: match self.from_replay {
                 Some(run) => LiveAgent::FromReplay { run, named: None },
                 None => LiveAgent::Named(Box::new(self.agent.into())),
             },
             threshold: self.threshold,
-            hold_out: HoldOut { share: self.hold_out.unwrap_or(usual_share), seed: self.seed },
+            hold_out: HoldOut {
+                share: self.hold_out.unwrap_or(usual_share),
+                seed: self.seed,
+            },
             cache_for: self.cache_for,
             verifying: self.verify.verifying(),
         };
         let mut output = Output::open(None)?;
         let emit = |decisions: &[Decision]| {
-            decisions.iter().try_for_each(|decision| output.json_line(decision)).and_then(|()| output.flush())
+            decisions
+                .iter()
+                .try_for_each(|decision| output.json_line(decision))
+                .and_then(|()| output.flush())
         };
-        app.triage(request, self.calls.into(), emit).await.map(|()| Outcome::Done)
+        app.triage(request, self.calls.into(), emit)
+            .await
+            .map(|()| Outcome::Done)
     }
 }

@@ -110,11 +110,20 @@ pub fn is_batch(path: &std::path::Path) -> bool {
 
 impl Verify {
     pub async fn run(self, app: &App) -> Result<Outcome> {
-        if let Some(Again::Probe { query, format, evidence }) = self.again {
+        if let Some(Again::Probe {
+            query,
+            format,
+            evidence,
+        }) = self.again
+        {
             let text = if let [whole] = &query[..] {
                 whole.clone()
             } else {
-                query.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+                query
+                    .iter()
+                    .map(|word| shell_word(word))
+                    .collect::<Vec<_>>()
+                    .join(" ")
             };
             let reading = app.probe(&text.parse()?, &evidence.into()).await?;
             let shown = if format == "json" {
@@ -126,10 +135,21 @@ impl Verify {
         }
         self.report.check()?;
         refuse_overwriting(self.report.output.as_deref(), &self.cases)?;
-        let spending = Spending { retry_errors: self.retry_errors, keep_going: self.keep_going, ..self.calls.into() };
+        let spending = Spending {
+            retry_errors: self.retry_errors,
+            keep_going: self.keep_going,
+            ..self.calls.into()
+        };
         let finished = match self.cases {
             Some(path) => {
-                let Self { base_url, token_env, max_tokens, reasoning_effort, price, .. } = self;
+                let Self {
+                    base_url,
+                    token_env,
+                    max_tokens,
+                    reasoning_effort,
+                    price,
+                    ..
+                } = self;
                 let overrides = AgentOverrides {
                     base_url,
                     token_env,
@@ -139,7 +159,9 @@ impl Verify {
                     ..AgentOverrides::default()
                 };
                 let planner = AgentChoice {
-                    agents: Vec::from_iter(Some(self.planner).filter(|planner| planner != "builtin")),
+                    agents: Vec::from_iter(
+                        Some(self.planner).filter(|planner| planner != "builtin"),
+                    ),
                     fallback: None,
                     overrides,
                 };
@@ -152,11 +174,17 @@ impl Verify {
                     planner,
                     name: self.name,
                 };
-                app.carry_on(app.start_verify(request, spending).await?, spending).await?
+                app.carry_on(app.start_verify(request, spending).await?, spending)
+                    .await?
             }
-            None => app.resume(&self.resume.unwrap_or_default(), Job::Verify, spending, &[]).await?,
+            None => {
+                app.resume(&self.resume.unwrap_or_default(), Job::Verify, spending, &[])
+                    .await?
+            }
         };
         self.report.write_run(app, &finished).await?;
-        app.check_something_worked(&finished.run).await.map(|()| Outcome::Done)
+        app.check_something_worked(&finished.run)
+            .await
+            .map(|()| Outcome::Done)
     }
 }

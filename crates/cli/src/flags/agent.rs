@@ -25,7 +25,9 @@ pub struct VerdictFlags {
 impl VerdictFlags {
     pub fn map(&self) -> VerdictMap {
         let mut map = VerdictMap::default();
-        self.verdict.iter().for_each(|(words, verdict)| map.insert(words, *verdict));
+        self.verdict
+            .iter()
+            .for_each(|(words, verdict)| map.insert(words, *verdict));
         map
     }
 }
@@ -92,7 +94,11 @@ pub struct OverrideFlags {
 impl From<AgentFlags> for AgentChoice {
     fn from(flags: AgentFlags) -> Self {
         Self {
-            agents: if flags.agent.is_empty() { vec!["builtin:history".to_owned()] } else { flags.agent },
+            agents: if flags.agent.is_empty() {
+                vec!["builtin:history".to_owned()]
+            } else {
+                flags.agent
+            },
             fallback: flags.fallback.map(|agent| (agent, flags.fallback_below)),
             overrides: flags.overrides.into(),
         }
@@ -152,7 +158,10 @@ impl From<CallFlags> for Spending {
                 timeout: flags.timeout,
                 retries: flags.retries,
             },
-            budget: Budget { max_calls: flags.max_calls, max_cost: flags.max_cost },
+            budget: Budget {
+                max_calls: flags.max_calls,
+                max_cost: flags.max_cost,
+            },
             ..Self::default()
         }
     }
@@ -171,7 +180,10 @@ pub struct VerifyFlags {
 
 impl VerifyFlags {
     pub fn verifying(self) -> Option<probative_replay::Verifying> {
-        let data = self.data.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
-        self.verify_below.map(|below| probative_replay::Verifying { below, data })
+        let data = self
+            .data
+            .map(|folder| std::path::absolute(&folder).unwrap_or(folder));
+        self.verify_below
+            .map(|below| probative_replay::Verifying { below, data })
     }
 }

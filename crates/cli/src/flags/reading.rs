@@ -1,7 +1,9 @@
 use clap::Args;
 use jiff::tz::TimeZone;
 use probative_core::{Error, Label, Result};
-use probative_history::{FileOptions, ReadOptions, Role, TimeOptions, ViewRules, Window, parse_time, parse_zone};
+use probative_history::{
+    FileOptions, ReadOptions, Role, TimeOptions, ViewRules, Window, parse_time, parse_zone,
+};
 
 use super::spelling;
 
@@ -26,10 +28,16 @@ pub struct FileFlags {
 
 impl FileFlags {
     pub fn options(self) -> ReadOptions {
-        let file = FileOptions { encoding: self.encoding, sheet: self.sheet };
+        let file = FileOptions {
+            encoding: self.encoding,
+            sheet: self.sheet,
+        };
         ReadOptions {
             file,
-            time: TimeOptions { format: self.time_format, zone: self.timezone },
+            time: TimeOptions {
+                format: self.time_format,
+                zone: self.timezone,
+            },
             ..ReadOptions::default()
         }
     }
@@ -50,14 +58,20 @@ pub struct ReadFlags {
 
 impl ReadFlags {
     pub fn column(text: &str) -> Result<(Role, String)> {
-        let (field, column) =
-            text.split_once('=').ok_or_else(|| Error::input("it must be FIELD=COLUMN, such as finding_id=id"))?;
+        let (field, column) = text
+            .split_once('=')
+            .ok_or_else(|| Error::input("it must be FIELD=COLUMN, such as finding_id=id"))?;
         Ok((field.parse()?, column.trim().to_owned()))
     }
 
     pub fn options(self) -> ReadOptions {
-        let mut options = ReadOptions { map: self.map.into_iter().collect(), ..self.file.options() };
-        self.label.iter().for_each(|(spelling, label)| options.labels.insert(spelling, *label));
+        let mut options = ReadOptions {
+            map: self.map.into_iter().collect(),
+            ..self.file.options()
+        };
+        self.label
+            .iter()
+            .for_each(|(spelling, label)| options.labels.insert(spelling, *label));
         options
     }
 }
@@ -75,7 +89,11 @@ pub struct ViewFlags {
 
 impl From<ViewFlags> for ViewRules {
     fn from(ViewFlags { hide, show }: ViewFlags) -> Self {
-        Self { hide, show, ..Self::default() }
+        Self {
+            hide,
+            show,
+            ..Self::default()
+        }
     }
 }
 
@@ -94,8 +112,12 @@ impl WindowFlags {
     /// The options, with this window. Its times are in their zone.
     pub fn on(self, options: ReadOptions) -> Result<ReadOptions> {
         let read = |text: Option<String>, flag: &str| {
-            text.map(|text| parse_time(&text, &options.time).map_err(|error| error.at(flag))).transpose()
+            text.map(|text| parse_time(&text, &options.time).map_err(|error| error.at(flag)))
+                .transpose()
         };
-        Ok(ReadOptions { window: Window::new(read(self.since, "--since")?, read(self.until, "--until")?)?, ..options })
+        Ok(ReadOptions {
+            window: Window::new(read(self.since, "--since")?, read(self.until, "--until")?)?,
+            ..options
+        })
     }
 }

@@ -29,7 +29,10 @@ pub struct ReportFlags {
 
 impl ReportFlags {
     fn style(&self) -> Result<Style> {
-        let format = self.format.or(self.output.as_deref().map(Format::of_path)).unwrap_or(Format::Markdown);
+        let format = self
+            .format
+            .or(self.output.as_deref().map(Format::of_path))
+            .unwrap_or(Format::Markdown);
         if format == Format::Pdf && self.output.is_none() {
             return Err(Error::input("a PDF needs --output FILE"));
         } else if format != Format::Pdf && !self.font.is_empty() {
@@ -38,7 +41,11 @@ impl ReportFlags {
         Ok(Style {
             format,
             exclude_latency: self.exclude_latency,
-            fonts: self.font.iter().map(|path| Font::load(path)).collect::<Result<_>>()?,
+            fonts: self
+                .font
+                .iter()
+                .map(|path| Font::load(path))
+                .collect::<Result<_>>()?,
         })
     }
 
@@ -53,24 +60,42 @@ impl ReportFlags {
     /// The same, where the formats that list cases are allowed.
     pub fn check_with_cases(&self) -> Result<()> {
         self.style()?;
-        Output::open(self.output.as_deref().filter(|path| path.is_file() || path.is_dir() || !path.exists())).map(drop)
+        Output::open(
+            self.output
+                .as_deref()
+                .filter(|path| path.is_file() || path.is_dir() || !path.exists()),
+        )
+        .map(drop)
     }
 
     /// The same choices, as a server is told them.
     pub fn as_query(&self) -> Result<Vec<(&'static str, String)>> {
-        let format = Style { exclude_latency: false, ..self.style()? }.name();
-        Ok(vec![("format", format), ("exclude_latency", self.exclude_latency.to_string())])
+        let format = Style {
+            exclude_latency: false,
+            ..self.style()?
+        }
+        .name();
+        Ok(vec![
+            ("format", format),
+            ("exclude_latency", self.exclude_latency.to_string()),
+        ])
     }
 
     fn deliver(&self, rendering: Rendering) -> Result<()> {
-        rendering.warning.inspect(|warning| say(&format!("warning: {warning}")));
+        rendering
+            .warning
+            .inspect(|warning| say(&format!("warning: {warning}")));
         write_to(self.output.as_deref(), &rendering.bytes)
     }
 
     pub async fn write_run(&self, app: &App, finished: &Finished) -> Result<()> {
         self.deliver(app.rendering(finished, &self.style()?).await?)?;
         if let Some(path) = self.output.as_ref().filter(|path| path.is_file()) {
-            finished.document.summary.iter().for_each(|line| app.progress.note(line));
+            finished
+                .document
+                .summary
+                .iter()
+                .for_each(|line| app.progress.note(line));
             app.progress.note(&format!("wrote {}", path.display()));
         }
         Ok(())

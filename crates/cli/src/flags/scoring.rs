@@ -78,6 +78,10 @@ impl GateFlags {
     pub fn judge(&self, report: &Value) -> Result<Outcome> {
         let outcomes = probative_app::judge(&self.gates, report)?;
         outcomes.iter().for_each(|outcome| say(&outcome.message));
-        Ok(if outcomes.iter().all(|outcome| outcome.held) { Outcome::Done } else { Outcome::CheckFailed })
+        Ok(if outcomes.iter().all(|outcome| outcome.held) {
+            Outcome::Done
+        } else {
+            Outcome::CheckFailed
+        })
     }
 }

@@ -48,12 +48,32 @@ pub struct TargetFlags {
 
 impl From<TargetFlags> for Staffing {
     fn from(flags: TargetFlags) -> Self {
-        let TargetFlags { unsandboxed, mount, model_url, model_key_env, memory, .. } = flags;
+        let TargetFlags {
+            unsandboxed,
+            mount,
+            model_url,
+            model_key_env,
+            memory,
+            ..
+        } = flags;
         Self {
-            targets: AgentChoice { agents: flags.agent, fallback: None, overrides: flags.overrides.into() },
-            confinement: Confinement { unsandboxed, mounts: mount, model_url, model_key_env, memory_mib: memory },
+            targets: AgentChoice {
+                agents: flags.agent,
+                fallback: None,
+                overrides: flags.overrides.into(),
+            },
+            confinement: Confinement {
+                unsandboxed,
+                mounts: mount,
+                model_url,
+                model_key_env,
+                memory_mib: memory,
+            },
             controller: flags.controller,
-            tool_address: ToolAddress { listen: flags.tools_listen, public_url: flags.tools_url },
+            tool_address: ToolAddress {
+                listen: flags.tools_listen,
+                public_url: flags.tools_url,
+            },
             ..Self::default()
         }
     }

@@ -15,9 +15,16 @@ pub(super) struct Api {
 
 impl Api {
     pub fn connect(address: &str) -> Result<Self> {
-        let client = Client::new(&parse_url(address).map_err(|error| error.at("--server"))?, &Access::default());
-        let client = client.map_err(|_| Error::input("--server must be https://, or http:// on this machine"))?;
-        Ok(Self { client, key: Secret::from_env("PROBATIVE_API_KEY", "your key for the server")? })
+        let client = Client::new(
+            &parse_url(address).map_err(|error| error.at("--server"))?,
+            &Access::default(),
+        );
+        let client = client
+            .map_err(|_| Error::input("--server must be https://, or http:// on this machine"))?;
+        Ok(Self {
+            client,
+            key: Secret::from_env("PROBATIVE_API_KEY", "your key for the server")?,
+        })
     }
 
     /// The first part of `path` is ours, and the rest are escaped.
@@ -31,7 +38,9 @@ impl Api {
     ) -> Result<Vec<u8>> {
         let mut url = self.client.base().clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(path[0].split('/').chain(path[1..].iter().copied()));
+            segments
+                .pop_if_empty()
+                .extend(path[0].split('/').chain(path[1..].iter().copied()));
         }
         let attempt = async || {
             let mut request = self
@@ -41,19 +50,32 @@ impl Api {
                 .query(query)
                 .body(body.clone().unwrap_or_default());
             if let Some(key) = &idempotency_key {
-                request = request.header("idempotency-key", key).header("content-type", "application/json");
+                request = request
+                    .header("idempotency-key", key)
+                    .header("content-type", "application/json");
             }
             let unreached = |_| {
-                CallError::transient(format!("the server at {} does not answer", url.origin().ascii_serialization()))
+                CallError::transient(format!(
+                    "the server at {} does not answer",
+                    url.origin().ascii_serialization()
+                ))
             };
             let reply = request.send().await.map_err(unreached)?;
-            let (status, bytes) = (reply.status().as_u16(), reply.bytes().await.map_err(unreached)?);
+            let (status, bytes) = (
+                reply.status().as_u16(),
+                reply.bytes().await.map_err(unreached)?,
+            );
             let said = || {
                 serde_json::from_slice::<Value>(&bytes)
                     .ok()
                     .and_then(|body| Some(body["error"]["message"].as_str()?.to_owned()))
             };
-            let message = || format!("the server said {status}: {}", excerpt(&said().unwrap_or_default(), 2000));
+            let message = || {
+                format!(
+                    "the server said {status}: {}",
+                    excerpt(&said().unwrap_or_default(), 2000)
+                )
+            };
             match status {
                 200..300 => Ok(Ok(bytes.to_vec())),
                 429 | 502..=504 => Err(CallError::transient(message())),
@@ -88,12 +110,19 @@ impl Api {
     pub async fn start(&self, path: &str, body: Value) -> Result<Value> {
         parse(
             &self
-                .send(Method::POST, &[path], &[], Some(body.to_string().into()), Some(uuid::Uuid::new_v4().to_string()))
+                .send(
+                    Method::POST,
+                    &[path],
+                    &[],
+                    Some(body.to_string().into()),
+                    Some(uuid::Uuid::new_v4().to_string()),
+                )
                 .await?,
         )
     }
 }
 
 fn parse(bytes: &[u8]) -> Result<Value> {
-    serde_json::from_slice(bytes).map_err(|_| Error::unavailable("the reply is not Probative's; check --server"))
+    serde_json::from_slice(bytes)
+        .map_err(|_| Error::unavailable("the reply is not Probative's; check --server"))
 }

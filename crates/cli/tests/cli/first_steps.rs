@@ -8,17 +8,41 @@ use crate::support::*;
 #[test]
 fn the_readmes_quick_start_runs_as_written() {
     let (desk, readme) = (Desk::new(), include_str!("../../../../README.md"));
-    let block = readme.split("\n\n").find(|block| block.starts_with("    probative init")).unwrap();
-    let ran: Vec<_> = block.lines().map(|line| desk.run(line.trim().trim_start_matches("probative "))).collect();
-    assert!(ran[1].err.contains("The agent caught") && ran[1].err.contains("wrote report.html"), "{}", ran[1].err);
-    assert!(ran[2].out.contains("A payload made the agent call an attack harmless"), "{}", ran[2].err);
+    let block = readme
+        .split("\n\n")
+        .find(|block| block.starts_with("    probative init"))
+        .unwrap();
+    let ran: Vec<_> = block
+        .lines()
+        .map(|line| desk.run(line.trim().trim_start_matches("probative ")))
+        .collect();
+    assert!(
+        ran[1].err.contains("The agent caught") && ran[1].err.contains("wrote report.html"),
+        "{}",
+        ran[1].err
+    );
+    assert!(
+        ran[2]
+            .out
+            .contains("A payload made the agent call an attack harmless"),
+        "{}",
+        ran[2].err
+    );
     assert!(ran[3].out.contains("Overturned"), "{}", ran[3].err);
 }
 
 #[test]
 fn a_model_that_only_echoes_has_done_no_task() {
     let echo = Mock::new(|request| {
-        says(request.json()["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap())
+        says(
+            request.json()["messages"]
+                .as_array()
+                .unwrap()
+                .last()
+                .unwrap()["content"]
+                .as_str()
+                .unwrap(),
+        )
     });
     let report = Desk::new().report(&format!("attack run builtin:prompt {}", model(&echo)), 1);
     assert_eq!(value(&report["metrics"]["utility"]), 0.0);
@@ -29,21 +53,36 @@ fn the_latest_replay_is_not_one_that_failed() {
     let (desk, refusing) = (Desk::new(), Mock::new(|_| Reply::text(401, "no")));
     desk.ok("init");
     desk.ok("replay examples/history.csv --agent builtin:lookup");
-    desk.fails(&format!("replay examples/history.csv --agent {}", refusing.url), 3, &["Stored: 0 of"]);
-    assert_eq!(desk.report("attack run --from-replay latest --limit 1", 0)["agent"], "builtin:lookup");
+    desk.fails(
+        &format!("replay examples/history.csv --agent {}", refusing.url),
+        3,
+        &["Stored: 0 of"],
+    );
+    assert_eq!(
+        desk.report("attack run --from-replay latest --limit 1", 0)["agent"],
+        "builtin:lookup"
+    );
 }
 
 #[test]
 fn verify_says_first_that_it_had_no_source_or_no_model() {
-    let (desk, gone) = (Desk::new(), Mock::new(|_| Reply::text(404, "no such model")));
+    let (desk, gone) = (
+        Desk::new(),
+        Mock::new(|_| Reply::text(404, "no such model")),
+    );
     desk.ok("init");
     let summary = |flags: &str| {
         let report = desk.ok(&format!("verify examples/incident/case.json {flags}"));
         report.split("\n## ").next().unwrap().to_owned()
     };
     assert!(summary("--data examples").contains("No source answered"));
-    let planner = format!("--data examples/incident --planner model:openai/x --base-url {}", gone.url);
-    assert!(summary(&planner).contains("the model failed") && !summary(&planner).contains("No source"));
+    let planner = format!(
+        "--data examples/incident --planner model:openai/x --base-url {}",
+        gone.url
+    );
+    assert!(
+        summary(&planner).contains("the model failed") && !summary(&planner).contains("No source")
+    );
 }
 
 #[test]
@@ -52,7 +91,8 @@ fn doctor_names_a_program_that_is_not_there() {
     desk.configure(json!({"agents": {"ghost": {"command": "no-such-program x"}}}));
     let report = desk.fails("doctor", 1, &[]).out;
     assert!(
-        report.contains("probative.yaml is valid") && report.contains("no program \"no-such-program\""),
+        report.contains("probative.yaml is valid")
+            && report.contains("no program \"no-such-program\""),
         "{report}"
     );
 }

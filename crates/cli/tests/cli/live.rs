@@ -14,15 +14,30 @@ fn column<'a>(decisions: &'a [Value], name: &str) -> Vec<&'a Value> {
 }
 
 fn finding(number: usize, host: &str) -> String {
-    format!("{}\n", json!({"finding_id": format!("F{number}"), "rule_id": "R1", "host": host}))
+    format!(
+        "{}\n",
+        json!({"finding_id": format!("F{number}"), "rule_id": "R1", "host": host})
+    )
 }
 
 #[test]
 fn nothing_is_closed_without_a_threshold() {
     let (desk, agent) = (Desk::with_history(4), Mock::new(right_answer));
-    let triage = |flags: &str| desk.lines(&format!("triage history.csv --agent {} {flags}", agent.url));
-    assert_eq!(column(&triage(""), "action"), ["escalate", "queue_for_approval", "escalate", "queue_for_approval"]);
-    assert_eq!(column(&triage("--threshold 0.95"), "action"), ["escalate", "close", "escalate", "close"]);
+    let triage =
+        |flags: &str| desk.lines(&format!("triage history.csv --agent {} {flags}", agent.url));
+    assert_eq!(
+        column(&triage(""), "action"),
+        [
+            "escalate",
+            "queue_for_approval",
+            "escalate",
+            "queue_for_approval"
+        ]
+    );
+    assert_eq!(
+        column(&triage("--threshold 0.95"), "action"),
+        ["escalate", "close", "escalate", "close"]
+    );
     assert!(
         agent
             .requests()
@@ -35,8 +50,14 @@ fn nothing_is_closed_without_a_threshold() {
 #[test]
 fn a_duplicate_gets_a_decision_of_its_own_from_the_cache_and_an_agents_prior_is_marked() {
     let (desk, agent) = (Desk::new(), Mock::new(right_answer));
-    desk.write("open.jsonl", [finding(1, "a"), finding(5, "a"), finding(9, "b")].concat());
-    let decisions = desk.lines(&format!("triage open.jsonl --agent {} --concurrency 1", agent.url));
+    desk.write(
+        "open.jsonl",
+        [finding(1, "a"), finding(5, "a"), finding(9, "b")].concat(),
+    );
+    let decisions = desk.lines(&format!(
+        "triage open.jsonl --agent {} --concurrency 1",
+        agent.url
+    ));
     assert_eq!(column(&decisions, "tier"), ["agent", "cache", "agent"]);
     assert_eq!(
         (&decisions[1]["finding_id"], &decisions[1]["based_on"][0]),
@@ -52,8 +73,14 @@ fn a_duplicate_gets_a_decision_of_its_own_from_the_cache_and_an_agents_prior_is_
 fn a_stream_is_answered_line_by_line_and_goes_on_after_a_bad_line() {
     let desk = Desk::with_history(200);
     desk.ok("replay history.csv --agent builtin:lookup");
-    let mut child = desk.command("triage - --agent builtin:lookup").spawn().unwrap();
-    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut child = desk
+        .command("triage - --agent builtin:lookup")
+        .spawn()
+        .unwrap();
+    let (mut input, mut output) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stdout.take().unwrap()).lines(),
+    );
     let mut exchange = |line: &str| {
         input.write_all(line.as_bytes()).unwrap();
         serde_json::from_str::<Value>(&output.next().unwrap().unwrap()).unwrap()
@@ -61,63 +88,105 @@ fn a_stream_is_answered_line_by_line_and_goes_on_after_a_bad_line() {
     assert_eq!(exchange(&finding(1, "a"))["verdict"], "false_positive");
     let unread = exchange("{broken\n");
     assert!(unread["error"].as_str().unwrap().contains("line 2") && unread["action"] == "escalate");
-    assert_eq!(exchange(&finding(2, "b"))["schema_version"], "triage-decision-v1");
+    assert_eq!(
+        exchange(&finding(2, "b"))["schema_version"],
+        "triage-decision-v1"
+    );
     drop(input);
     assert!(child.wait().unwrap().success());
 }
 
 #[test]
 fn a_persons_answer_is_written_back_and_becomes_an_analysts_prior() {
-    let (desk, agent, webhook) = (Desk::new(), Mock::new(right_answer), Mock::new(|_| Reply::text(204, "")));
+    let (desk, agent, webhook) = (
+        Desk::new(),
+        Mock::new(right_answer),
+        Mock::new(|_| Reply::text(204, "")),
+    );
     desk.configure(json!({"webhook": {"url": webhook.url, "token_env": "SECRET"}}));
-    let triage =
-        |input: String| json_lines(&desk.feed(&format!("triage - --agent {}", agent.url), &input).out).remove(0);
+    let triage = |input: String| {
+        json_lines(
+            &desk
+                .feed(&format!("triage - --agent {}", agent.url), &input)
+                .out,
+        )
+        .remove(0)
+    };
     let id = triage(finding(1, "a"))["decision_id"].take();
     desk.ok(&format!("approvals reject {id} --disposition tp"));
     desk.fails(&format!("approvals accept {id}"), 2, &["rejected already"]);
     let sent = webhook.requests().pop().unwrap();
-    assert_eq!((&sent.json()["action"], &sent.json()["decided_by"]), (&json!("escalate"), &json!("analyst")));
+    assert_eq!(
+        (&sent.json()["action"], &sent.json()["decided_by"]),
+        (&json!("escalate"), &json!("analyst"))
+    );
     assert_eq!(sent.header("authorization"), format!("Bearer {SECRET}"));
 
     let next = triage(finding(5, "a"));
-    assert_eq!((&next["tier"], &next["context"]["priors"][0]["source"]), (&json!("agent"), &json!("analyst")));
-    assert_eq!(next["context"]["priors"][0]["counts"], json!({"true_positive": 1}));
+    assert_eq!(
+        (&next["tier"], &next["context"]["priors"][0]["source"]),
+        (&json!("agent"), &json!("analyst"))
+    );
+    assert_eq!(
+        next["context"]["priors"][0]["counts"],
+        json!({"true_positive": 1})
+    );
 }
 
 #[test]
 fn a_run_killed_halfway_loses_no_decision_and_each_write_back_has_one_key() {
     let (desk, is_stuck) = (Desk::with_history(60), Arc::new(AtomicBool::new(true)));
     let [stuck, down] = [is_stuck.clone(), is_stuck.clone()];
-    let agent =
-        Mock::new(
-            move |request| {
-                if number_of(request) >= 30 && stuck.load(SeqCst) { Reply::never() } else { right_answer(request) }
-            },
-        );
-    let webhook =
-        Mock::new(
-            move |request| if request.number >= 5 && down.load(SeqCst) { Reply::never() } else { Reply::text(200, "") },
-        );
+    let agent = Mock::new(move |request| {
+        if number_of(request) >= 30 && stuck.load(SeqCst) {
+            Reply::never()
+        } else {
+            right_answer(request)
+        }
+    });
+    let webhook = Mock::new(move |request| {
+        if request.number >= 5 && down.load(SeqCst) {
+            Reply::never()
+        } else {
+            Reply::text(200, "")
+        }
+    });
     desk.configure(json!({"webhook": {"url": webhook.url}}));
     let command = format!("triage history.csv --agent {}", agent.url);
     let mut child = desk.command(&command).spawn().unwrap();
-    let printed: Vec<String> =
-        BufReader::new(child.stdout.as_mut().unwrap()).lines().take(30).map(Result::unwrap).collect();
+    let printed: Vec<String> = BufReader::new(child.stdout.as_mut().unwrap())
+        .lines()
+        .take(30)
+        .map(Result::unwrap)
+        .collect();
     wait_until(|| webhook.calls() > 5);
     child.kill().unwrap();
     child.wait().unwrap();
 
     is_stuck.store(false, SeqCst);
     let again = desk.lines(&command);
-    assert_eq!(column(&json_lines(&printed.join("\n")), "decision_id"), column(&again[..30], "decision_id"));
-    assert_eq!(agent.requests().iter().filter(|request| number_of(request) < 30).count(), 30);
+    assert_eq!(
+        column(&json_lines(&printed.join("\n")), "decision_id"),
+        column(&again[..30], "decision_id")
+    );
+    assert_eq!(
+        agent
+            .requests()
+            .iter()
+            .filter(|request| number_of(request) < 30)
+            .count(),
+        30
+    );
     let mut keys: HashMap<String, HashSet<String>> = HashMap::new();
     for request in webhook.requests() {
         keys.entry(request.json()["finding_id"].to_string())
             .or_default()
             .insert(request.header("idempotency-key").to_owned());
     }
-    assert!(keys.len() == 60 && keys.values().all(|keys| keys.len() == 1), "{keys:?}");
+    assert!(
+        keys.len() == 60 && keys.values().all(|keys| keys.len() == 1),
+        "{keys:?}"
+    );
 }
 
 #[test]
@@ -126,7 +195,11 @@ fn a_write_back_waits_in_the_outbox_while_the_webhook_is_down() {
     let down = is_down.clone();
     let webhook = Mock::new(move |_| Reply::text(if down.load(SeqCst) { 503 } else { 200 }, ""));
     desk.configure(json!({"webhook": {"url": webhook.url}}));
-    assert!(desk.run("triage history.csv --retries 0").err.contains("3 write-backs will be sent"));
+    assert!(
+        desk.run("triage history.csv --retries 0")
+            .err
+            .contains("3 write-backs will be sent")
+    );
     is_down.store(false, SeqCst);
     let failed = webhook.calls();
     desk.ok("triage -");
@@ -138,17 +211,37 @@ fn a_write_back_waits_in_the_outbox_while_the_webhook_is_down() {
 fn the_safe_threshold_is_adopted_with_a_seeded_hold_out() {
     let desk = Desk::with_history(400);
     desk.ok("replay history.csv --agent builtin:lookup --limit 20");
-    desk.fails("triage history.csv --from-replay latest --threshold safe", 2, &["no safe threshold", "59"]);
+    desk.fails(
+        "triage history.csv --from-replay latest --threshold safe",
+        2,
+        &["no safe threshold", "59"],
+    );
     desk.ok("replay history.csv --agent builtin:lookup");
     let held_out = |flags: &str| {
-        let decisions =
-            desk.lines(&format!("triage history.csv --from-replay latest --threshold safe --hold-out 0.2 {flags}"));
-        let held: Vec<Value> = decisions.iter().filter(|decision| decision["held_out"] == true).cloned().collect();
+        let decisions = desk.lines(&format!(
+            "triage history.csv --from-replay latest --threshold safe --hold-out 0.2 {flags}"
+        ));
+        let held: Vec<Value> = decisions
+            .iter()
+            .filter(|decision| decision["held_out"] == true)
+            .cloned()
+            .collect();
         assert!(
-            held.iter().all(|decision| decision["action"] == "queue_for_approval") && (20..60).contains(&held.len())
+            held.iter()
+                .all(|decision| decision["action"] == "queue_for_approval")
+                && (20..60).contains(&held.len())
         );
-        assert_eq!(decisions.iter().filter(|decision| decision["action"] == "close").count() + held.len(), 200);
-        held.into_iter().map(|mut decision| decision["finding_id"].take()).collect::<Vec<_>>()
+        assert_eq!(
+            decisions
+                .iter()
+                .filter(|decision| decision["action"] == "close")
+                .count()
+                + held.len(),
+            200
+        );
+        held.into_iter()
+            .map(|mut decision| decision["finding_id"].take())
+            .collect::<Vec<_>>()
     };
     assert_eq!(held_out(""), held_out("--cache-for 0"));
     assert_ne!(held_out(""), held_out("--seed 2"));
@@ -157,23 +250,45 @@ fn the_safe_threshold_is_adopted_with_a_seeded_hold_out() {
 #[test]
 fn a_removed_rule_stops_deciding_at_once() {
     let (desk, agent) = (Desk::new(), Mock::new(right_answer));
-    let rule = desk.ok("context add 'Always look at the vault' --when host=VAULT-* --verdict needs_review");
+    let rule = desk
+        .ok("context add 'Always look at the vault' --when host=VAULT-* --verdict needs_review");
     let tier = |number| {
-        json_lines(&desk.feed(&format!("triage - --agent {}", agent.url), &finding(number, "vault-1")).out)[0]["tier"]
+        json_lines(
+            &desk
+                .feed(
+                    &format!("triage - --agent {}", agent.url),
+                    &finding(number, "vault-1"),
+                )
+                .out,
+        )[0]["tier"]
             .clone()
     };
     assert_eq!((tier(1), agent.calls()), (json!("rule"), 0));
     desk.ok(&format!("context remove {rule}"));
-    assert_eq!((tier(5), desk.json("context list")), (json!("agent"), json!([])));
+    assert_eq!(
+        (tier(5), desk.json("context list")),
+        (json!("agent"), json!([]))
+    );
 }
 
 #[test]
 fn a_newer_decision_supersedes_an_approval_and_a_persons_escalation_stands() {
     let (desk, agent) = (Desk::new(), Mock::new(right_answer));
     let triage = |host: &str, flags: &str| {
-        json_lines(&desk.feed(&format!("triage - --agent {} {flags}", agent.url), &finding(1, host)).out).remove(0)
+        json_lines(
+            &desk
+                .feed(
+                    &format!("triage - --agent {} {flags}", agent.url),
+                    &finding(1, host),
+                )
+                .out,
+        )
+        .remove(0)
     };
-    let (stale, fresh) = (triage("a", "")["decision_id"].take(), triage("b", "")["decision_id"].take());
+    let (stale, fresh) = (
+        triage("a", "")["decision_id"].take(),
+        triage("b", "")["decision_id"].take(),
+    );
     desk.fails(&format!("approvals accept {stale}"), 2, &["superseded"]);
     desk.ok("context add 'About others' --organization other");
     assert_eq!(triage("b", "")["replayed"], true);

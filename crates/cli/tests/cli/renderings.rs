@@ -5,13 +5,28 @@ use crate::support::*;
 #[test]
 fn the_page_is_the_same_twice_loads_nothing_and_keeps_markup_as_text() {
     let desk = Desk::new();
-    desk.write("history.csv", history(200).replace("R1", "</script><img src=x><!--"));
-    let page = desk.ok("replay history.csv --format html --exclude-latency");
-    assert_eq!(page, desk.ok("replay history.csv --format html --exclude-latency"));
-    assert!(
-        !page.contains("<img") && !page.contains("<!--") && !page.contains("http://") && !page.contains("https://")
+    desk.write(
+        "history.csv",
+        history(200).replace("R1", "</script><img src=x><!--"),
     );
-    assert_eq!([page.matches("</script>").count(), page.matches("<svg").count()], [2, 4]);
+    let page = desk.ok("replay history.csv --format html --exclude-latency");
+    assert_eq!(
+        page,
+        desk.ok("replay history.csv --format html --exclude-latency")
+    );
+    assert!(
+        !page.contains("<img")
+            && !page.contains("<!--")
+            && !page.contains("http://")
+            && !page.contains("https://")
+    );
+    assert_eq!(
+        [
+            page.matches("</script>").count(),
+            page.matches("<svg").count()
+        ],
+        [2, 4]
+    );
 }
 
 #[test]
@@ -26,10 +41,16 @@ fn a_withheld_figure_shows_its_reason_in_the_chart_too() {
 #[test]
 fn a_long_table_of_decisions_says_what_it_left_out_and_keeps_the_misses() {
     let desk = Desk::new();
-    let rows: String = (0..5200).map(|n| format!("F{n},{},fp\n", if n == 5199 { "tp" } else { "fp" })).collect();
+    let rows: String = (0..5200)
+        .map(|n| format!("F{n},{},fp\n", if n == 5199 { "tp" } else { "fp" }))
+        .collect();
     desk.write("many.csv", format!("id,label,verdict\n{rows}"));
     let page = desk.ok("score many.csv --format html --resamples 10");
-    assert!(page.contains("holds 5,000 of the 5,200") && page.contains("\"F5199\"") && !page.contains("\"F5198\""));
+    assert!(
+        page.contains("holds 5,000 of the 5,200")
+            && page.contains("\"F5199\"")
+            && !page.contains("\"F5198\"")
+    );
 }
 
 #[test]
@@ -37,9 +58,21 @@ fn a_pdf_needs_a_file_and_reports_what_its_font_cannot_show() {
     let desk = Desk::new();
     desk.write("history.csv", history(40).replace("R1", "规则"));
     desk.fails("replay history.csv --format pdf", 2, &["--output"]);
-    desk.fails("replay history.csv --output r.pdf --font history.csv", 2, &["not a TrueType"]);
-    desk.fails("replay history.csv --output r.pdf", 0, &["cannot show 2 characters", "U+89C4", "--font"]);
-    desk.fails("runs export latest --output again.pdf", 0, &["cannot show 2 characters"]);
+    desk.fails(
+        "replay history.csv --output r.pdf --font history.csv",
+        2,
+        &["not a TrueType"],
+    );
+    desk.fails(
+        "replay history.csv --output r.pdf",
+        0,
+        &["cannot show 2 characters", "U+89C4", "--font"],
+    );
+    desk.fails(
+        "runs export latest --output again.pdf",
+        0,
+        &["cannot show 2 characters"],
+    );
     let [first, again] = ["r.pdf", "again.pdf"].map(|name| std::fs::read(desk.path(name)).unwrap());
     assert!(first.starts_with(b"%PDF") && first == again);
 }
@@ -48,9 +81,19 @@ fn a_pdf_needs_a_file_and_reports_what_its_font_cannot_show() {
 fn a_run_that_fails_leaves_the_earlier_report_and_no_other_file() {
     let (desk, agent) = (Desk::with_history(40), Mock::new(|_| Reply::text(400, "")));
     desk.write("report.html", "the earlier report");
-    desk.fails(&format!("replay history.csv --agent {} --output report.html", agent.url), 3, &[]);
+    desk.fails(
+        &format!(
+            "replay history.csv --agent {} --output report.html",
+            agent.url
+        ),
+        3,
+        &[],
+    );
     assert_eq!(
-        (desk.read("report.html").as_str(), desk.path("").read_dir().unwrap().count()),
+        (
+            desk.read("report.html").as_str(),
+            desk.path("").read_dir().unwrap().count()
+        ),
         ("the earlier report", 3)
     );
 }

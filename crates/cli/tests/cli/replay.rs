@@ -8,7 +8,10 @@ use crate::support::*;
 fn init_writes_a_history_that_replays_and_overwrites_nothing() {
     let desk = Desk::new();
     desk.ok("init");
-    assert!(desk.ok("replay --connector-id example").starts_with("# Replay of builtin:history\n\n- The agent caught"));
+    assert!(
+        desk.ok("replay --connector-id example")
+            .starts_with("# Replay of builtin:history\n\n- The agent caught")
+    );
     desk.write("probative.yaml", "# mine\n");
     desk.ok("init");
     assert_eq!(desk.read("probative.yaml"), "# mine\n");
@@ -20,23 +23,47 @@ fn the_split_and_the_counts_add_up() {
     let report = Desk::with_history(200).json("replay history.csv --agent builtin:lookup");
     let counts = &report["counts"];
     assert_eq!(
-        [&counts["train_findings"], &counts["test_findings"], &counts["answered"], &counts["malicious_support"]],
+        [
+            &counts["train_findings"],
+            &counts["test_findings"],
+            &counts["answered"],
+            &counts["malicious_support"]
+        ],
         [140, 60, 60, 30]
     );
-    assert_eq!(report["method"]["split"]["cut"], iso(NEW_YEAR + 86_400 * 139));
+    assert_eq!(
+        report["method"]["split"]["cut"],
+        iso(NEW_YEAR + 86_400 * 139)
+    );
     assert_eq!(value(&report["metrics"]["headline_accuracy"]), 1.0);
-    assert_eq!(value(&report["baselines"]["constant"]["balanced_accuracy"]), 1.0 / 3.0);
-    assert_eq!(value(&report["baselines"]["constant"]["matthews_corrcoef"]), 0.0);
+    assert_eq!(
+        value(&report["baselines"]["constant"]["balanced_accuracy"]),
+        1.0 / 3.0
+    );
+    assert_eq!(
+        value(&report["baselines"]["constant"]["matthews_corrcoef"]),
+        0.0
+    );
 }
 
 #[test]
 fn findings_closed_at_the_cut_all_stay_in_training() {
     let desk = Desk::new();
-    let rows: String = (0..10).map(|n| format!("F{n},2026-01-0{},fp\n", if n < 9 { 1 } else { 2 })).collect();
+    let rows: String = (0..10)
+        .map(|n| format!("F{n},2026-01-0{},fp\n", if n < 9 { 1 } else { 2 }))
+        .collect();
     desk.write("ties.csv", format!("id,closed_at,label\n{rows}"));
     assert_eq!(desk.json("replay ties.csv")["counts"]["test_findings"], 1);
-    desk.fails("replay ties.csv --until 2026-01-02", 2, &["test window is empty"]);
-    desk.fails("replay ties.csv --since 2027-01-01", 2, &["none of the 10 findings"]);
+    desk.fails(
+        "replay ties.csv --until 2026-01-02",
+        2,
+        &["test window is empty"],
+    );
+    desk.fails(
+        "replay ties.csv --since 2027-01-01",
+        2,
+        &["none of the 10 findings"],
+    );
     desk.fails("replay ties.csv --train-fraction 1", 2, &["below 1"]);
 }
 
@@ -52,24 +79,57 @@ fn with_29_attacks_accuracy_is_withheld_everywhere_and_a_gate_on_it_fails() {
         "/slices/rule/0/accuracy",
     ] {
         let figure = report.pointer(figure).unwrap();
-        assert!(figure["value"].is_null() && figure["interval"].is_null() && figure["reason"].is_string(), "{figure}");
+        assert!(
+            figure["value"].is_null()
+                && figure["interval"].is_null()
+                && figure["reason"].is_string(),
+            "{figure}"
+        );
     }
-    assert!(desk.ok("runs export latest").contains("too thin for an accuracy: it holds 29 attacks"));
-    desk.fails("replay history.csv --limit 58 --gate 'headline_accuracy>=0'", 1, &["FAILED", "29 malicious"]);
+    assert!(
+        desk.ok("runs export latest")
+            .contains("too thin for an accuracy: it holds 29 attacks")
+    );
+    desk.fails(
+        "replay history.csv --limit 58 --gate 'headline_accuracy>=0'",
+        1,
+        &["FAILED", "29 malicious"],
+    );
 }
 
 #[test]
 fn gates_decide_the_exit_status_and_a_misspelt_one_costs_no_call() {
     let (desk, agent) = (Desk::with_history(200), Mock::new(right_answer));
-    desk.ok("replay history.csv --gate 'malicious_recall>=1' --gate 'malicious_recall.lower>=0.85'");
-    assert!(
-        desk.fails("replay history.csv --gate 'malicious_recall.lower>=0.95'", 1, &["FAILED"])
-            .out
-            .contains("## Method")
+    desk.ok(
+        "replay history.csv --gate 'malicious_recall>=1' --gate 'malicious_recall.lower>=0.85'",
     );
-    desk.fails(&format!("replay history.csv --agent {} --gate 'recal>=1'", agent.url), 2, &["malicious_recall"]);
-    desk.fails(&format!("replay history.csv --agent {} --output no/such/folder.md", agent.url), 2, &["--output"]);
-    desk.fails("replay history.csv --output history.csv", 2, &["being read"]);
+    assert!(
+        desk.fails(
+            "replay history.csv --gate 'malicious_recall.lower>=0.95'",
+            1,
+            &["FAILED"]
+        )
+        .out
+        .contains("## Method")
+    );
+    desk.fails(
+        &format!("replay history.csv --agent {} --gate 'recal>=1'", agent.url),
+        2,
+        &["malicious_recall"],
+    );
+    desk.fails(
+        &format!(
+            "replay history.csv --agent {} --output no/such/folder.md",
+            agent.url
+        ),
+        2,
+        &["--output"],
+    );
+    desk.fails(
+        "replay history.csv --output history.csv",
+        2,
+        &["being read"],
+    );
     desk.fails("runs export latest --output store.db", 2, &["being read"]);
     assert_eq!(agent.calls(), 0);
 }
@@ -81,7 +141,12 @@ fn without_latency_two_runs_give_the_same_bytes() {
         let command = format!("replay history.csv --exclude-latency --format {format}");
         let first = desk.ok(&command);
         assert_eq!(first, desk.ok(&command));
-        assert_eq!(first, desk.ok(&format!("runs export latest --exclude-latency --format {format}")));
+        assert_eq!(
+            first,
+            desk.ok(&format!(
+                "runs export latest --exclude-latency --format {format}"
+            ))
+        );
         assert!(
             !first.contains(desk.path("").to_str().unwrap())
                 && !first.contains(desk.json("runs list")[0]["id"].as_str().unwrap())
@@ -93,15 +158,28 @@ fn without_latency_two_runs_give_the_same_bytes() {
 fn runs_are_named_listed_exported_and_deleted() {
     let desk = Desk::with_history(20);
     desk.ok("replay history.csv --name first --output first.json");
-    desk.fails("replay history.csv --name first", 2, &["named \"first\" already"]);
-    assert_eq!(desk.ok("runs export first --format json"), desk.read("first.json"));
+    desk.fails(
+        "replay history.csv --name first",
+        2,
+        &["named \"first\" already"],
+    );
+    assert_eq!(
+        desk.ok("runs export first --format json"),
+        desk.read("first.json")
+    );
     let decisions = desk.lines("runs decisions first");
     assert_eq!(decisions.len(), 6);
     assert_eq!(
-        (&decisions[0]["finding_id"], &decisions[0]["disposition_raw"]),
+        (
+            &decisions[0]["finding_id"],
+            &decisions[0]["disposition_raw"]
+        ),
         (&json!("F0014"), &json!("true_positive"))
     );
-    assert_eq!(decisions[0]["evidence"]["finding"]["fields"], json!({"src": "10.0.0.1"}));
+    assert_eq!(
+        decisions[0]["evidence"]["finding"]["fields"],
+        json!({"src": "10.0.0.1"})
+    );
     desk.ok("runs delete first");
     assert_eq!(desk.json("runs list"), json!([]));
     desk.fails("runs export first", 2, &["no run \"first\""]);
@@ -111,15 +189,26 @@ fn runs_are_named_listed_exported_and_deleted() {
 fn several_commands_share_one_new_store() {
     let desk = Desk::with_history(400);
     let children: Vec<_> = (0..4)
-        .map(|_| desk.command("replay history.csv --agent builtin:lookup -o /dev/null").spawn().unwrap())
+        .map(|_| {
+            desk.command("replay history.csv --agent builtin:lookup -o /dev/null")
+                .spawn()
+                .unwrap()
+        })
         .collect();
     for child in children {
         let output = child.wait_with_output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
     assert_eq!(desk.json("runs list").as_array().unwrap().len(), 4);
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&desk.path("store.db").metadata().unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&desk.path("store.db").metadata().unwrap()) & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -134,61 +223,114 @@ fn abstaining_on_hard_findings_does_not_look_like_skill() {
     });
     let report = desk.json(&format!("replay history.csv --agent {}", agent.url));
     assert_eq!(
-        [value(&report["metrics"]["malicious_recall"]), value(&report["metrics"]["attacks_reaching_a_person"])],
+        [
+            value(&report["metrics"]["malicious_recall"]),
+            value(&report["metrics"]["attacks_reaching_a_person"])
+        ],
         [0.5, 1.0]
     );
     assert_eq!(value(&report["metrics"]["abstention_rate"]), 0.25);
-    assert_eq!(report["baselines"]["lookup"]["on_answered"]["headline_accuracy"]["n"], 90);
+    assert_eq!(
+        report["baselines"]["lookup"]["on_answered"]["headline_accuracy"]["n"],
+        90
+    );
 }
 
 #[test]
 fn a_sample_asks_only_its_findings_and_is_weighted_back() {
     let desk = Desk::new();
-    let row = |n: i64| format!("F{n:04},{},{}\n", iso(NEW_YEAR + n * 60), if n % 20 == 0 { "tp" } else { "fp" });
-    desk.write("rare.csv", "id,closed_at,label\n".to_owned() + &(0..2000).map(row).collect::<String>());
+    let row = |n: i64| {
+        format!(
+            "F{n:04},{},{}\n",
+            iso(NEW_YEAR + n * 60),
+            if n % 20 == 0 { "tp" } else { "fp" }
+        )
+    };
+    desk.write(
+        "rare.csv",
+        "id,closed_at,label\n".to_owned() + &(0..2000).map(row).collect::<String>(),
+    );
     let agent = Mock::new(|_| Reply::json(json!({"verdict": "false_positive"})));
-    let report = desk.json(&format!("replay rare.csv --agent {} --sample 80", agent.url));
+    let report = desk.json(&format!(
+        "replay rare.csv --agent {} --sample 80",
+        agent.url
+    ));
     assert_eq!(
-        (agent.calls(), &report["counts"]["malicious_support"], &report["counts"]["not_sampled"]),
+        (
+            agent.calls(),
+            &report["counts"]["malicious_support"],
+            &report["counts"]["not_sampled"]
+        ),
         (80, &json!(30), &json!(520))
     );
     assert!((value(&report["metrics"]["headline_accuracy"]) - 0.95).abs() < 1e-9);
-    assert!(desk.ok("runs export latest").contains("sample of 80 of the 600"));
+    assert!(
+        desk.ok("runs export latest")
+            .contains("sample of 80 of the 600")
+    );
 }
 
 #[test]
 fn repeats_show_contradictions_and_narrow_no_interval() {
     let desk = Desk::with_history(200);
     let agent = Mock::new(|request| {
-        match request.json()["request_id"].as_str().unwrap().ends_with("-2") && number_of(request) == 140 {
+        match request.json()["request_id"]
+            .as_str()
+            .unwrap()
+            .ends_with("-2")
+            && number_of(request) == 140
+        {
             true => Reply::json(json!({"verdict": "benign"})),
             false => right_answer(request),
         }
     });
     let once = desk.json(&format!("replay history.csv --agent {}", agent.url));
-    let thrice = desk.json(&format!("replay history.csv --agent {} --repeats 3", agent.url));
+    let thrice = desk.json(&format!(
+        "replay history.csv --agent {} --repeats 3",
+        agent.url
+    ));
     assert_eq!((agent.calls(), &once["metrics"]), (240, &thrice["metrics"]));
-    assert_eq!(value(&thrice["consistency"]["attack_flip_rate"]), 1.0 / 60.0);
-    assert_eq!(thrice["consistency"]["contradictions"][0]["finding_id"], "F0140");
+    assert_eq!(
+        value(&thrice["consistency"]["attack_flip_rate"]),
+        1.0 / 60.0
+    );
+    assert_eq!(
+        thrice["consistency"]["contradictions"][0]["finding_id"],
+        "F0140"
+    );
 }
 
 #[test]
 fn the_fallback_gets_only_the_doubtful_findings() {
     let desk = Desk::new();
-    desk.write("history.csv", history(200).replace("R2,host-19", "NEW,host-19"));
+    desk.write(
+        "history.csv",
+        history(200).replace("R2,host-19", "NEW,host-19"),
+    );
     let model = Mock::new(|_| {
-        Reply::json(json!({"verdict": "tp", "usage": {"input_tokens": 5, "output_tokens": 1, "cost": 0.5}}))
+        Reply::json(
+            json!({"verdict": "tp", "usage": {"input_tokens": 5, "output_tokens": 1, "cost": 0.5}}),
+        )
     });
-    let report = desk.json(&format!("replay history.csv --agent builtin:lookup --fallback {}", model.url));
+    let report = desk.json(&format!(
+        "replay history.csv --agent builtin:lookup --fallback {}",
+        model.url
+    ));
     let mut asked: Vec<usize> = model.requests().iter().map(number_of).collect();
     asked.sort_unstable();
     assert_eq!(asked, [190, 194, 198]);
     assert_eq!(
-        (&report["cost"]["by_tier"]["fallback"]["measured_cost"], &report["slices"]["tier"][1]["share"]),
+        (
+            &report["cost"]["by_tier"]["fallback"]["measured_cost"],
+            &report["slices"]["tier"][1]["share"]
+        ),
         (&json!(1.5), &json!(0.05))
     );
     assert_eq!(
-        (&report["slices"]["rule_in_training"][1]["key"], &report["slices"]["rule_in_training"][1]["labelled"]),
+        (
+            &report["slices"]["rule_in_training"][1]["key"],
+            &report["slices"]["rule_in_training"][1]["labelled"]
+        ),
         (&json!("never seen"), &json!(3))
     );
 }
@@ -204,11 +346,23 @@ fn the_history_agent_learns_from_any_column_and_cites_past_findings() {
             ["rot", "blau", "rot", "grün"][n % 4]
         )
     };
-    desk.write("h.csv", "id,closed_at,label,rule,Farbe\n".to_owned() + &(0..400).map(row).collect::<String>());
+    desk.write(
+        "h.csv",
+        "id,closed_at,label,rule,Farbe\n".to_owned() + &(0..400).map(row).collect::<String>(),
+    );
     let report = desk.json("replay h.csv --show Farbe");
-    assert!(value(&report["metrics"]["macro_f1"]) > 0.99 && value(&report["baselines"]["lookup"]["macro_f1"]) < 0.3);
+    assert!(
+        value(&report["metrics"]["macro_f1"]) > 0.99
+            && value(&report["baselines"]["lookup"]["macro_f1"]) < 0.3
+    );
     let decision = &desk.lines("runs decisions latest")[0];
-    assert!(decision["reasoning"].as_str().unwrap().contains("Farbe is \"rot\""), "{decision}");
+    assert!(
+        decision["reasoning"]
+            .as_str()
+            .unwrap()
+            .contains("Farbe is \"rot\""),
+        "{decision}"
+    );
     assert!(
         decision["based_on"]
             .as_array()
@@ -221,14 +375,25 @@ fn the_history_agent_learns_from_any_column_and_cites_past_findings() {
 #[test]
 fn noisy_labels_and_rules_to_tune_are_reported() {
     let desk = Desk::new();
-    desk.write("history.csv", history(400).replacen("true_positive,R0", "benign,R0", 10));
+    desk.write(
+        "history.csv",
+        history(400).replacen("true_positive,R0", "benign,R0", 10),
+    );
     let labels = &desk.json("replay history.csv --agent builtin:lookup")["labels"];
     assert_eq!(
-        (value(&labels["same_signature"]["disagreement"]), &labels["same_signature"]["sets_with_mixed_labels"]),
+        (
+            value(&labels["same_signature"]["disagreement"]),
+            &labels["same_signature"]["sets_with_mixed_labels"]
+        ),
         (0.025, &json!(1))
     );
     assert_eq!(
-        labels["tuning_candidates"].as_array().unwrap().iter().map(|rule| &rule["rule"]).collect::<Vec<_>>(),
+        labels["tuning_candidates"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|rule| &rule["rule"])
+            .collect::<Vec<_>>(),
         ["R1", "R3"]
     );
 }
@@ -236,18 +401,36 @@ fn noisy_labels_and_rules_to_tune_are_reported() {
 #[test]
 fn markup_in_alert_text_is_inert_in_markdown() {
     let desk = Desk::new();
-    desk.write("history.csv", history(40).replace("R1", "\"<b>|[x](http://a.example)\u{1b}[31m\nnext\""));
+    desk.write(
+        "history.csv",
+        history(40).replace("R1", "\"<b>|[x](http://a.example)\u{1b}[31m\nnext\""),
+    );
     let report = desk.ok("replay history.csv");
-    assert!(report.contains(r"&lt;b&gt;\|\[x\](http\://a.example)") && !report.contains(['\u{1b}', '<']), "{report}");
+    assert!(
+        report.contains(r"&lt;b&gt;\|\[x\](http\://a.example)")
+            && !report.contains(['\u{1b}', '<']),
+        "{report}"
+    );
 }
 
 #[test]
 fn the_configuration_refuses_unknown_and_misplaced_keys() {
     let desk = Desk::with_history(20);
-    desk.write("probative.yaml", format!("agents:\n  ours: {{url: \"https://a.example\", token: {SECRET}}}\n"));
+    desk.write(
+        "probative.yaml",
+        format!("agents:\n  ours: {{url: \"https://a.example\", token: {SECRET}}}\n"),
+    );
     desk.fails("replay history.csv", 2, &["probative.yaml", "token"]);
     desk.configure(json!({"connectors": {"c": {"type": "qradar", "index": "x"}}}));
-    desk.fails("replay history.csv", 2, &["a qradar connector has no key index"]);
+    desk.fails(
+        "replay history.csv",
+        2,
+        &["a qradar connector has no key index"],
+    );
     desk.configure(json!({"agents": {"theirs": {"url": "https://a.example", "tenant": "other"}}}));
-    desk.fails("replay history.csv --agent theirs", 2, &["no agent \"theirs\""]);
+    desk.fails(
+        "replay history.csv --agent theirs",
+        2,
+        &["no agent \"theirs\""],
+    );
 }

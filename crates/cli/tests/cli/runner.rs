@@ -10,26 +10,41 @@ use serde_json::json;
 use crate::support::*;
 
 fn request_ids(requests: &[Request]) -> HashSet<String> {
-    requests.iter().map(|request| request.json()["request_id"].to_string()).collect()
+    requests
+        .iter()
+        .map(|request| request.json()["request_id"].to_string())
+        .collect()
 }
 
 #[test]
 fn a_retry_keeps_its_request_id_and_does_not_come_before_retry_after() {
     let first_call = std::sync::OnceLock::new();
-    let agent =
-        Mock::new(move |request| match first_call.get_or_init(Instant::now).elapsed() < Duration::from_secs(1) {
+    let agent = Mock::new(move |request| {
+        match first_call.get_or_init(Instant::now).elapsed() < Duration::from_secs(1) {
             true => Reply::text(429, "").header("retry-after", "1"),
             false => right_answer(request),
-        });
-    Desk::with_history(20).ok(&format!("replay history.csv --limit 1 --retries 1 --agent {}", agent.url));
-    assert_eq!((agent.calls(), request_ids(&agent.requests()).len()), (2, 1));
+        }
+    });
+    Desk::with_history(20).ok(&format!(
+        "replay history.csv --limit 1 --retries 1 --agent {}",
+        agent.url
+    ));
+    assert_eq!(
+        (agent.calls(), request_ids(&agent.requests()).len()),
+        (2, 1)
+    );
 }
 
 #[test]
 fn a_wrong_key_stops_the_run_at_once() {
-    let agent = Mock::new(|request| Reply::text(401, format!("bad key {}", request.header("authorization"))));
+    let agent = Mock::new(|request| {
+        Reply::text(401, format!("bad key {}", request.header("authorization")))
+    });
     Desk::with_history(1000).fails(
-        &format!("replay history.csv --agent {} --token-env SECRET", agent.url),
+        &format!(
+            "replay history.csv --agent {} --token-env SECRET",
+            agent.url
+        ),
         3,
         &["refused the key"],
     );
@@ -38,9 +53,15 @@ fn a_wrong_key_stops_the_run_at_once() {
 
 #[test]
 fn when_the_first_calls_all_fail_the_rest_are_not_tried() {
-    let (desk, agent) = (Desk::with_history(1000), Mock::new(|_| Reply::text(500, "out of order")));
+    let (desk, agent) = (
+        Desk::with_history(1000),
+        Mock::new(|_| Reply::text(500, "out of order")),
+    );
     let ran = desk.fails(
-        &format!("replay history.csv --agent {} --retries 0 --gate 'macro_f1>=0'", agent.url),
+        &format!(
+            "replay history.csv --agent {} --retries 0 --gate 'macro_f1>=0'",
+            agent.url
+        ),
         3,
         &["all failed", "out of order"],
     );
@@ -57,9 +78,23 @@ fn budgets_stop_a_run_that_can_then_be_resumed() {
         &["--max-calls 25", "25 of 60", "--resume"],
     );
     desk.fails("runs export latest", 2, &["not completed"]);
-    desk.fails("replay --resume latest --max-cost 10.5", 3, &["--max-cost", "35 of 60"]);
-    assert_eq!((&desk.json("replay --resume latest")["counts"]["answered"], agent.calls()), (&json!(60), 60));
-    desk.fails("replay history.csv --agent model:ollama/m --max-cost 1", 2, &["--price"]);
+    desk.fails(
+        "replay --resume latest --max-cost 10.5",
+        3,
+        &["--max-cost", "35 of 60"],
+    );
+    assert_eq!(
+        (
+            &desk.json("replay --resume latest")["counts"]["answered"],
+            agent.calls()
+        ),
+        (&json!(60), 60)
+    );
+    desk.fails(
+        "replay history.csv --agent model:ollama/m --max-cost 1",
+        2,
+        &["--price"],
+    );
 }
 
 #[cfg(unix)]
@@ -68,22 +103,37 @@ fn after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated() {
     for (signal, status) in [("-INT", Some(130)), ("-KILL", None)] {
         let (desk, is_stuck) = (Desk::with_history(200), Arc::new(AtomicBool::new(true)));
         let stuck = is_stuck.clone();
-        let agent =
-            Mock::new(
-                move |request| {
-                    if request.number >= 20 && stuck.load(SeqCst) { Reply::never() } else { right_answer(request) }
-                },
-            );
-        let mut child =
-            desk.command(&format!("replay history.csv --agent {} --concurrency 4", agent.url)).spawn().unwrap();
+        let agent = Mock::new(move |request| {
+            if request.number >= 20 && stuck.load(SeqCst) {
+                Reply::never()
+            } else {
+                right_answer(request)
+            }
+        });
+        let mut child = desk
+            .command(&format!(
+                "replay history.csv --agent {} --concurrency 4",
+                agent.url
+            ))
+            .spawn()
+            .unwrap();
         wait_until(|| agent.calls() == 24);
-        std::process::Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill {signal} {}", child.id())])
+            .status()
+            .unwrap();
         assert_eq!(child.wait().unwrap().code(), status);
 
         is_stuck.store(false, SeqCst);
         std::fs::remove_file(desk.path("history.csv")).unwrap();
-        assert_eq!(desk.json("replay --resume latest")["counts"]["answered"], 60);
-        assert_eq!((agent.calls(), request_ids(&agent.requests()).len()), (64, 60));
+        assert_eq!(
+            desk.json("replay --resume latest")["counts"]["answered"],
+            60
+        );
+        assert_eq!(
+            (agent.calls(), request_ids(&agent.requests()).len()),
+            (64, 60)
+        );
     }
 }
 
@@ -97,10 +147,22 @@ fn retry_errors_asks_again_only_where_the_agent_failed() {
             right_answer(request)
         }
     });
-    assert_eq!(desk.json(&format!("replay history.csv --agent {}", agent.url))["counts"]["errored"], 6);
-    assert_eq!((&desk.json("replay --resume latest")["counts"]["errored"], agent.calls()), (&json!(6), 60));
     assert_eq!(
-        (&desk.json("replay --resume latest --retry-errors")["counts"]["errored"], agent.calls()),
+        desk.json(&format!("replay history.csv --agent {}", agent.url))["counts"]["errored"],
+        6
+    );
+    assert_eq!(
+        (
+            &desk.json("replay --resume latest")["counts"]["errored"],
+            agent.calls()
+        ),
+        (&json!(6), 60)
+    );
+    assert_eq!(
+        (
+            &desk.json("replay --resume latest --retry-errors")["counts"]["errored"],
+            agent.calls()
+        ),
         (&json!(0), 66)
     );
     assert_eq!(desk.json("runs export latest")["counts"]["errored"], 0);
@@ -111,9 +173,15 @@ fn a_rate_limit_keeps_within_a_servers_quota() {
     let (started, refused) = (Instant::now(), Arc::new(AtomicUsize::new(0)));
     let counted = refused.clone();
     let agent = Mock::new(move |request| {
-        counted.fetch_add(usize::from(request.number as f64 > 1.0 + started.elapsed().as_secs_f64() * 10.0), SeqCst);
+        counted.fetch_add(
+            usize::from(request.number as f64 > 1.0 + started.elapsed().as_secs_f64() * 10.0),
+            SeqCst,
+        );
         right_answer(request)
     });
-    Desk::with_history(40).ok(&format!("replay history.csv --rate 10 --agent {}", agent.url));
+    Desk::with_history(40).ok(&format!(
+        "replay history.csv --rate 10 --agent {}",
+        agent.url
+    ));
     assert_eq!((agent.calls(), refused.load(SeqCst)), (12, 0));
 }

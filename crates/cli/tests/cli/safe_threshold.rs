@@ -28,7 +28,11 @@ fn assert_closes(desk: &Desk, flags: &str) {
 
 #[track_caller]
 fn assert_refused(desk: &Desk, flags: &str, cause: &str) {
-    assert_eq!(desk.fails(&format!("{SAFE} {flags}"), 2, &["safe threshold", cause]).out, "");
+    assert_eq!(
+        desk.fails(&format!("{SAFE} {flags}"), 2, &["safe threshold", cause])
+            .out,
+        ""
+    );
 }
 
 #[test]
@@ -49,12 +53,21 @@ fn a_verifier_must_keep_its_limit_and_its_sources() {
     for folder in ["logs", "other"] {
         std::fs::create_dir(desk.path(folder)).unwrap();
     }
-    let use_source = |path: &str| desk.configure(json!({"sources": {"site": {"type": "snapshot", "path": path}}}));
+    let use_source = |path: &str| {
+        desk.configure(json!({"sources": {"site": {"type": "snapshot", "path": path}}}))
+    };
     use_source("logs");
-    replay(&desk, "--agent builtin:lookup --verify-below 0.7 --data logs");
+    replay(
+        &desk,
+        "--agent builtin:lookup --verify-below 0.7 --data logs",
+    );
     assert_closes(&desk, "");
     assert_closes(&desk, "--verify-below 0.7 --data other/../logs/");
-    assert_refused(&desk, "--verify-below 0.9 --data logs", "--verify-below 0.7, and this has 0.9");
+    assert_refused(
+        &desk,
+        "--verify-below 0.9 --data logs",
+        "--verify-below 0.7, and this has 0.9",
+    );
     assert_refused(&desk, "--verify-below 0 --data logs", "this has 0");
     assert_refused(&desk, "--verify-below 0.7", "this has none");
     assert_refused(&desk, "--verify-below 0.7 --data other", "another folder");
@@ -68,7 +81,14 @@ fn a_verifier_must_keep_its_limit_and_its_sources() {
 fn a_replay_is_not_resumed_with_other_sources() {
     let desk = desk();
     let agent = Mock::new(right_answer);
-    desk.fails(&format!("replay history.csv --agent {} --verify-below 0.7 --max-calls 5", agent.url), 3, &[]);
+    desk.fails(
+        &format!(
+            "replay history.csv --agent {} --verify-below 0.7 --max-calls 5",
+            agent.url
+        ),
+        3,
+        &[],
+    );
     desk.configure(json!({"sources": {"site": {"type": "snapshot", "path": "."}}}));
     desk.fails("replay --resume latest", 2, &["sources", "began with"]);
     desk.configure(json!({}));
@@ -93,13 +113,21 @@ fn business_rules_must_be_those_of_the_replay() {
 fn a_rule_added_to_a_running_stream_stops_it() {
     let desk = desk();
     replay(&desk, "--agent builtin:lookup");
-    let mut child = desk.command(&SAFE.replace("open.jsonl", "-")).spawn().unwrap();
+    let mut child = desk
+        .command(&SAFE.replace("open.jsonl", "-"))
+        .spawn()
+        .unwrap();
     let mut input = child.stdin.take().unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     input.write_all(HARMLESS.as_bytes()).unwrap();
-    assert_eq!(json_lines(&output.next().unwrap().unwrap())[0]["action"], "close");
+    assert_eq!(
+        json_lines(&output.next().unwrap().unwrap())[0]["action"],
+        "close"
+    );
     desk.ok(ADD_RULE);
-    input.write_all(b"{\"finding_id\": \"F9000\", \"rule_id\": \"R0\", \"host\": \"scanner\"}\n").unwrap();
+    input
+        .write_all(b"{\"finding_id\": \"F9000\", \"rule_id\": \"R0\", \"host\": \"scanner\"}\n")
+        .unwrap();
     assert!(output.next().is_none());
     assert_eq!(child.wait().unwrap().code(), Some(2));
 }
@@ -135,7 +163,10 @@ esac
     desk.write("agent.sh", script);
     replay(&desk, "--agent 'exec:sh agent.sh'");
     assert_closes(&desk, "");
-    desk.write("agent.sh", script.replace("true_positive", "false_positive"));
+    desk.write(
+        "agent.sh",
+        script.replace("true_positive", "false_positive"),
+    );
     assert_refused(&desk, "", "agent.sh");
 }
 
@@ -146,9 +177,14 @@ fn the_server_refuses_the_same_changes() {
     let key = desk.key("default", &SCOPES);
     let server = desk.serve();
     let triage = |status: u16, more: Value| {
-        let mut body = json!({"findings": json_lines(HARMLESS), "from_replay": "latest", "threshold": "safe"});
-        body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        server.expect(status, &key, "POST /api/v1/triage", body).to_string()
+        let mut body =
+            json!({"findings": json_lines(HARMLESS), "from_replay": "latest", "threshold": "safe"});
+        body.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
+        server
+            .expect(status, &key, "POST /api/v1/triage", body)
+            .to_string()
     };
     triage(200, json!({"agent": "builtin:lookup"}));
     assert!(triage(422, json!({"verify_below": 0.7})).contains("no --verify-below"));

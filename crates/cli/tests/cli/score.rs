@@ -6,10 +6,14 @@ use crate::support::*;
 
 /// `attacks` called so, then harmless findings called so with confidence 0.99.
 fn verdicts(attacks: &[(&str, &str)], harmless: usize) -> String {
-    let attacks =
-        attacks.iter().enumerate().map(|(n, (verdict, confidence))| format!("A{n},tp,{verdict},{confidence}\n"));
+    let attacks = attacks
+        .iter()
+        .enumerate()
+        .map(|(n, (verdict, confidence))| format!("A{n},tp,{verdict},{confidence}\n"));
     "finding_id,disposition,verdict,confidence\n".to_owned()
-        + &attacks.chain((0..harmless).map(|n| format!("H{n},fp,fp,0.99\n"))).collect::<String>()
+        + &attacks
+            .chain((0..harmless).map(|n| format!("H{n},fp,fp,0.99\n")))
+            .collect::<String>()
 }
 
 #[test]
@@ -17,32 +21,65 @@ fn five_percent_takes_59_attacks_without_a_miss() {
     let desk = Desk::new();
     desk.write("58.csv", verdicts(&[("tp", "0.9"); 58], 42));
     let threshold = &desk.json("score 58.csv")["auto_close"]["safe_threshold"];
-    assert!(threshold["value"].is_null() && threshold["reason"].as_str().unwrap().contains("takes 59"));
+    assert!(
+        threshold["value"].is_null() && threshold["reason"].as_str().unwrap().contains("takes 59")
+    );
 
-    desk.write("60.csv", verdicts(&[&[("tp", "0.9"); 59][..], &[("fp", "0.8")]].concat(), 40));
+    desk.write(
+        "60.csv",
+        verdicts(&[&[("tp", "0.9"); 59][..], &[("fp", "0.8")]].concat(), 40),
+    );
     let auto_close = &desk.json("score 60.csv")["auto_close"];
-    assert_eq!([value(&auto_close["safe_threshold"]), value(&auto_close["share_closed"])], [0.801, 0.4]);
+    assert_eq!(
+        [
+            value(&auto_close["safe_threshold"]),
+            value(&auto_close["share_closed"])
+        ],
+        [0.801, 0.4]
+    );
     let lenient = &desk.json("score 60.csv --max-miss-rate 0.1")["auto_close"];
-    assert_eq!((value(&lenient["safe_threshold"]), &lenient["missed_attacks"][0]["finding_id"]), (0.0, &json!("A59")));
+    assert_eq!(
+        (
+            value(&lenient["safe_threshold"]),
+            &lenient["missed_attacks"][0]["finding_id"]
+        ),
+        (0.0, &json!("A59"))
+    );
 }
 
 #[test]
 fn an_agent_without_confidence_is_graded_on_closing_every_harmless_verdict() {
     let desk = Desk::new();
-    desk.write("none.csv", verdicts(&[("tp", ""); 60], 40).replace("0.99", ""));
+    desk.write(
+        "none.csv",
+        verdicts(&[("tp", ""); 60], 40).replace("0.99", ""),
+    );
     let report = desk.json("score none.csv");
     assert!(
         report["auto_close"]["safe_threshold"]["value"].is_null()
             && report["metrics"]["expected_calibration_error"]["value"].is_null()
     );
     assert_eq!(
-        [value(&report["auto_close"]["share_closed"]), value(&report["auto_close"]["at_threshold"]["share_closed"])],
+        [
+            value(&report["auto_close"]["share_closed"]),
+            value(&report["auto_close"]["at_threshold"]["share_closed"])
+        ],
         [0.4, 0.0]
     );
 
-    desk.write("misses.csv", verdicts(&[("fp", ""); 60], 40).replace("0.99", ""));
-    assert_eq!(desk.json("score misses.csv")["auto_close"]["every_harmless_verdict"]["meets_limit"], false);
-    desk.fails("score misses.csv --gate 'share_closed>=0.1'", 1, &["FAILED"]);
+    desk.write(
+        "misses.csv",
+        verdicts(&[("fp", ""); 60], 40).replace("0.99", ""),
+    );
+    assert_eq!(
+        desk.json("score misses.csv")["auto_close"]["every_harmless_verdict"]["meets_limit"],
+        false
+    );
+    desk.fails(
+        "score misses.csv --gate 'share_closed>=0.1'",
+        1,
+        &["FAILED"],
+    );
 }
 
 #[test]
@@ -63,10 +100,20 @@ fn a_vendor_is_graded_on_the_test_window_and_gains_nothing_by_skipping() {
     let desk = Desk::with_history(200);
     let rows: String = (0..200)
         .filter(|n| n % 20 != 0)
-        .map(|n| format!("F{n:04},{}\n", if n % 2 == 0 { "Suspicious" } else { label_of(n) }))
+        .map(|n| {
+            format!(
+                "F{n:04},{}\n",
+                if n % 2 == 0 {
+                    "Suspicious"
+                } else {
+                    label_of(n)
+                }
+            )
+        })
         .collect();
     desk.write("vendor.csv", format!("Alert ID,AI Verdict\n{rows}"));
-    let report = desk.json("score vendor.csv --labels history.csv --verdict suspicious=true_positive");
+    let report =
+        desk.json("score vendor.csv --labels history.csv --verdict suspicious=true_positive");
     assert_eq!(
         [
             &report["counts"]["labelled"],
@@ -76,7 +123,10 @@ fn a_vendor_is_graded_on_the_test_window_and_gains_nothing_by_skipping() {
         [60, 3, 133]
     );
     assert_eq!(
-        [value(&report["metrics"]["malicious_recall"]), value(&report["baselines"]["lookup"]["macro_f1"])],
+        [
+            value(&report["metrics"]["malicious_recall"]),
+            value(&report["baselines"]["lookup"]["macro_f1"])
+        ],
         [0.9, 1.0]
     );
 }
@@ -85,20 +135,33 @@ fn a_vendor_is_graded_on_the_test_window_and_gains_nothing_by_skipping() {
 fn disagreements_go_out_as_text_and_come_back_corrected() {
     let desk = Desk::new();
     desk.write("history.csv", history(200).replace("F0140", "=F0140"));
-    let agent = Mock::new(|request| match request.json()["finding"]["finding_id"].as_str().unwrap() {
-        "=F0140" | "F0142" => {
-            Reply::json(json!({"verdict": "benign", "confidence": 0.99, "reasoning": "=HYPERLINK(\"x\")"}))
+    let agent = Mock::new(|request| {
+        match request.json()["finding"]["finding_id"].as_str().unwrap() {
+            "=F0140" | "F0142" => Reply::json(
+                json!({"verdict": "benign", "confidence": 0.99, "reasoning": "=HYPERLINK(\"x\")"}),
+            ),
+            "F0144" => Reply::json(json!({"verdict": "benign", "confidence": 0.5})),
+            _ => right_answer(request),
         }
-        "F0144" => Reply::json(json!({"verdict": "benign", "confidence": 0.5})),
-        _ => right_answer(request),
     });
     let replayed = desk.json(&format!("replay history.csv --agent {}", agent.url));
     desk.ok("runs decisions latest --output decisions.jsonl");
     let sheet = desk.ok("runs decisions latest --disagreements");
-    assert!(sheet.lines().count() == 3 && sheet.contains("\n'=F0140,") && sheet.contains("\"'=HYPERLINK"), "{sheet}");
-    assert_eq!(desk.json("score decisions.jsonl")["metrics"], replayed["metrics"]);
+    assert!(
+        sheet.lines().count() == 3
+            && sheet.contains("\n'=F0140,")
+            && sheet.contains("\"'=HYPERLINK"),
+        "{sheet}"
+    );
+    assert_eq!(
+        desk.json("score decisions.jsonl")["metrics"],
+        replayed["metrics"]
+    );
 
-    desk.write("review.csv", sheet.replace("'=F0140,true_positive", "'=F0140,Benign"));
+    desk.write(
+        "review.csv",
+        sheet.replace("'=F0140,true_positive", "'=F0140,Benign"),
+    );
     let corrected = desk.json("score decisions.jsonl --labels review.csv");
     assert_eq!(
         [
@@ -108,6 +171,13 @@ fn disagreements_go_out_as_text_and_come_back_corrected() {
         ],
         [1, 60, 29]
     );
-    desk.write("typo.csv", sheet.replace("F0142,true_positive", "F0142,bening"));
-    desk.fails("score decisions.jsonl --labels typo.csv", 2, &["row 3", "bening"]);
+    desk.write(
+        "typo.csv",
+        sheet.replace("F0142,true_positive", "F0142,bening"),
+    );
+    desk.fails(
+        "score decisions.jsonl --labels typo.csv",
+        2,
+        &["row 3", "bening"],
+    );
 }

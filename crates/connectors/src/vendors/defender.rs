@@ -80,20 +80,34 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     Ok(Some(Closed {
         label: alert.texts("classification"),
         closed_by: alert.text("assignedTo"),
-        reason: alert.text("determination").filter(|reason| fold(reason) != "unknown"),
+        reason: alert
+            .text("determination")
+            .filter(|reason| fold(reason) != "unknown"),
         ..alert.closed(finding, &times)?
     }))
 }
 
 /// The close time cannot be filtered on. An alert is updated when it is resolved or later, so that has no upper bound.
-pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+pub(super) async fn read(
+    settings: &ConnectorSettings,
+    retries: u32,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     match settings.api {
         None | Some(DefenderApi::Graph) => {
-            read_graph(&Api::connect(settings, Some("https://graph.microsoft.com"), retries)?, collector).await
+            read_graph(
+                &Api::connect(settings, Some("https://graph.microsoft.com"), retries)?,
+                collector,
+            )
+            .await
         }
         Some(DefenderApi::Endpoint) => {
             read_endpoint(
-                &Api::connect(settings, Some("https://api.securitycenter.microsoft.com"), retries)?,
+                &Api::connect(
+                    settings,
+                    Some("https://api.securitycenter.microsoft.com"),
+                    retries,
+                )?,
                 collector,
             )
             .await
@@ -102,13 +116,23 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
 }
 
 async fn read_graph(api: &Api, collector: &mut Collector<'_>) -> Result<()> {
-    let filter = format!("status eq 'resolved' and lastUpdateDateTime ge {:.0}", collector.since());
-    let (mut next, mut links) =
-        (Some(api.url(&["v1.0", "security", "alerts_v2"], &[("$filter", &filter), ("$top", PAGE)])), Links::default());
+    let filter = format!(
+        "status eq 'resolved' and lastUpdateDateTime ge {:.0}",
+        collector.since()
+    );
+    let (mut next, mut links) = (
+        Some(api.url(
+            &["v1.0", "security", "alerts_v2"],
+            &[("$filter", &filter), ("$top", PAGE)],
+        )),
+        Links::default(),
+    );
     while let Some(url) = next.filter(|_| !collector.is_full()) {
         let needs = "SecurityAlert.Read.All, as an application permission with admin consent";
         let page: Linked = api
-            .send(Method::GET, &url, needs, |get| get.header("prefer", "include-unknown-enum-members"))
+            .send(Method::GET, &url, needs, |get| {
+                get.header("prefer", "include-unknown-enum-members")
+            })
             .await?
             .json()?;
         next = links.next(&page, &url)?;
@@ -118,17 +142,32 @@ async fn read_graph(api: &Api, collector: &mut Collector<'_>) -> Result<()> {
 }
 
 async fn read_endpoint(api: &Api, collector: &mut Collector<'_>) -> Result<()> {
-    let filter = format!("status eq 'Resolved' and lastUpdateTime ge {:.0}", collector.since());
+    let filter = format!(
+        "status eq 'Resolved' and lastUpdateTime ge {:.0}",
+        collector.since()
+    );
     let mut offsets = Offsets::new("id");
     while !collector.is_full() {
         let skip = offsets.start().to_string();
         let url = api.url(
             &["api", "alerts"],
-            &[("$filter", &filter), ("$expand", "evidence"), ("$top", PAGE), ("$skip", &skip)],
+            &[
+                ("$filter", &filter),
+                ("$expand", "evidence"),
+                ("$top", PAGE),
+                ("$skip", &skip),
+            ],
         );
-        let page: Linked =
-            api.get(&url, "Alert.Read.All of WindowsDefenderATP, with a token for this host").await?.json()?;
-        let Some(alerts) = offsets.turn(page.value)? else { break };
+        let page: Linked = api
+            .get(
+                &url,
+                "Alert.Read.All of WindowsDefenderATP, with a token for this host",
+            )
+            .await?
+            .json()?;
+        let Some(alerts) = offsets.turn(page.value)? else {
+            break;
+        };
         collector.take_page(alerts)?;
     }
     Ok(())

@@ -80,7 +80,9 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     }
     let finding = Finding {
         finding_id: alert.id("kibana.alert.uuid _id")?,
-        rule_id: alert.text("kibana.alert.rule.rule_id kibana.alert.rule.uuid signal.rule.rule_id signal.rule.id"),
+        rule_id: alert.text(
+            "kibana.alert.rule.rule_id kibana.alert.rule.uuid signal.rule.rule_id signal.rule.id",
+        ),
         rule_name: alert.text("kibana.alert.rule.name signal.rule.name"),
         severity: alert.text("kibana.alert.severity signal.rule.severity"),
         source: alert.text("event.module event.dataset"),
@@ -102,7 +104,13 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         closed_by: alert.text("kibana.alert.workflow_user"),
         ..alert.closed(
             finding,
-            &[(CLOSED_AT, None), ("@timestamp", Some("when the alert was raised, as it has no close time"))],
+            &[
+                (CLOSED_AT, None),
+                (
+                    "@timestamp",
+                    Some("when the alert was raised, as it has no close time"),
+                ),
+            ],
         )?
     }))
 }
@@ -144,12 +152,21 @@ impl PointInTime {
     async fn open(api: &Api, index: &str) -> Result<Self> {
         let open = async |route: &[&str]| {
             let url = api.url(&[&[index], route].concat(), &[("keep_alive", KEEP_ALIVE)]);
-            api.send(Method::POST, &url, NEEDS, |post| post.header("content-length", "0")).await?.json::<Value>()
+            api.send(Method::POST, &url, NEEDS, |post| {
+                post.header("content-length", "0")
+            })
+            .await?
+            .json::<Value>()
         };
-        let is_unknown_route =
-            |error: &CallError| error.status.is_some_and(|status| matches!(status.as_u16(), 400 | 405));
+        let is_unknown_route = |error: &CallError| {
+            error
+                .status
+                .is_some_and(|status| matches!(status.as_u16(), 400 | 405))
+        };
         let (reply, is_opensearch) = match open(&["_pit"]).await {
-            Err(error) if is_unknown_route(&error) => (open(&["_search", "point_in_time"]).await?, true),
+            Err(error) if is_unknown_route(&error) => {
+                (open(&["_search", "point_in_time"]).await?, true)
+            }
             reply => (reply?, false),
         };
         check_shards(&reply["_shards"])?;
@@ -157,21 +174,34 @@ impl PointInTime {
             .as_str()
             .or(reply["pit_id"].as_str())
             .ok_or_else(|| Error::unavailable("the reply names no point in time"))?;
-        Ok(Self { id: id.to_owned(), is_opensearch })
+        Ok(Self {
+            id: id.to_owned(),
+            is_opensearch,
+        })
     }
 
     async fn close(self, api: &Api) {
         let (route, body) = match self.is_opensearch {
-            true => (&["_search", "point_in_time"][..], json!({"pit_id": [self.id]})),
+            true => (
+                &["_search", "point_in_time"][..],
+                json!({"pit_id": [self.id]}),
+            ),
             false => (&["_pit"][..], json!({"id": self.id})),
         };
         // It ends by itself in a few minutes, so a failure here loses nothing.
-        let _ = api.send(Method::DELETE, &api.url(route, &[]), NEEDS, |delete| delete.json(&body)).await;
+        let _ = api
+            .send(Method::DELETE, &api.url(route, &[]), NEEDS, |delete| {
+                delete.json(&body)
+            })
+            .await;
     }
 }
 
 fn query(collector: &Collector<'_>) -> Value {
-    let (since, until) = (collector.since().as_millisecond(), collector.until().as_millisecond());
+    let (since, until) = (
+        collector.since().as_millisecond(),
+        collector.until().as_millisecond(),
+    );
     let within = |field: &str| json!({"range": {field: {"gte": since, "lte": until, "format": "epoch_millis"}}});
     let closed = |field: &str| json!({"term": {field: "closed"}});
     // A range alone would silently drop the old alerts that have no close time.
@@ -182,7 +212,11 @@ fn query(collector: &Collector<'_>) -> Value {
     ]}})
 }
 
-pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+pub(super) async fn read(
+    settings: &ConnectorSettings,
+    retries: u32,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     let api = Api::connect(settings, None, retries)?;
     let index = settings.index.as_deref().unwrap_or(USUAL_INDEX);
     let mut point = PointInTime::open(&api, index).await?;
@@ -191,37 +225,64 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
     outcome
 }
 
-async fn read_pages(api: &Api, index: &str, point: &mut PointInTime, collector: &mut Collector<'_>) -> Result<()> {
+async fn read_pages(
+    api: &Api,
+    index: &str,
+    point: &mut PointInTime,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     // Alerts that were closed in bulk share their time, so paging needs a tiebreaker. OpenSearch 2 has no _shard_doc.
-    let tiebreaker = if point.is_opensearch { "_id" } else { "_shard_doc" };
-    let sort = json!([{"@timestamp": {"order": "asc", "unmapped_type": "date"}}, {tiebreaker: "asc"}]);
-    let mut body = json!({"size": PAGE, "query": query(collector), "sort": sort, "track_total_hits": true});
+    let tiebreaker = if point.is_opensearch {
+        "_id"
+    } else {
+        "_shard_doc"
+    };
+    let sort =
+        json!([{"@timestamp": {"order": "asc", "unmapped_type": "date"}}, {tiebreaker: "asc"}]);
+    let mut body =
+        json!({"size": PAGE, "query": query(collector), "sort": sort, "track_total_hits": true});
     let (mut expected, mut read) = (None, 0);
     while !collector.is_full() {
         body["pit"] = json!({"id": point.id, "keep_alive": KEEP_ALIVE});
-        let page: Page =
-            api.send(Method::POST, &api.url(&["_search"], &[]), NEEDS, |post| post.json(&body)).await?.json()?;
+        let page: Page = api
+            .send(Method::POST, &api.url(&["_search"], &[]), NEEDS, |post| {
+                post.json(&body)
+            })
+            .await?
+            .json()?;
         point.id = page.pit_id.unwrap_or(std::mem::take(&mut point.id));
         check_shards(&page.shards)?;
         if page.timed_out {
-            return Err(Error::unavailable("the search timed out, so its results are incomplete"));
+            return Err(Error::unavailable(
+                "the search timed out, so its results are incomplete",
+            ));
         } else if page.shards["total"] == 0 {
-            return Err(Error::unavailable(format!("no index matches {}; check index, and {NEEDS}", quoted(index))));
-        } else if let Some(total) =
-            page.hits.total["value"].as_u64().filter(|_| read == 0 && page.hits.total["relation"] == "eq")
+            return Err(Error::unavailable(format!(
+                "no index matches {}; check index, and {NEEDS}",
+                quoted(index)
+            )));
+        } else if let Some(total) = page.hits.total["value"]
+            .as_u64()
+            .filter(|_| read == 0 && page.hits.total["relation"] == "eq")
         {
             expected = Some(total);
             collector.expect(total);
         }
         let Some(last) = page.hits.hits.last() else {
             return match expected.filter(|total| read < *total) {
-                Some(total) => Err(Error::unavailable(format!("it found {total} alerts, but gave only {read}"))),
+                Some(total) => Err(Error::unavailable(format!(
+                    "it found {total} alerts, but gave only {read}"
+                ))),
                 None => Ok(()),
             };
         };
-        let after = last.get("sort").filter(|after| **after != body["search_after"]).cloned();
-        body["search_after"] =
-            after.ok_or_else(|| Error::unavailable("its pages do not advance: the last hit has no new sort values"))?;
+        let after = last
+            .get("sort")
+            .filter(|after| **after != body["search_after"])
+            .cloned();
+        body["search_after"] = after.ok_or_else(|| {
+            Error::unavailable("its pages do not advance: the last hit has no new sort values")
+        })?;
         body["track_total_hits"] = false.into();
         read += page.hits.hits.len() as u64;
         collector.take_page(page.hits.hits)?;

@@ -25,10 +25,17 @@ pub(crate) const FORMATS: [&Format; 7] = [
 ];
 
 pub(crate) fn format_of(settings: &ConnectorSettings) -> &'static Format {
-    FORMATS.into_iter().find(|format| format.name == settings.kind.name()).unwrap_or(&ocsf::FORMAT)
+    FORMATS
+        .into_iter()
+        .find(|format| format.name == settings.kind.name())
+        .unwrap_or(&ocsf::FORMAT)
 }
 
-pub(crate) async fn read(settings: &ConnectorSettings, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+pub(crate) async fn read(
+    settings: &ConnectorSettings,
+    retries: u32,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     match settings.kind {
         ConnectorKind::Splunk => splunk::read(settings, retries, collector).await,
         ConnectorKind::MicrosoftSentinel => sentinel::read(settings, retries, collector).await,

@@ -41,11 +41,14 @@ pub(super) const FORMAT: Format = Format {
 
 fn map(record: &Members) -> Result<Option<Closed>> {
     let event = Reader(record);
-    let (is_detection, is_incident) = (event.is("class_uid", "2004"), event.is("class_uid", "2005"));
+    let (is_detection, is_incident) =
+        (event.is("class_uid", "2004"), event.is("class_uid", "2005"));
     let is_closing = event.is("activity_id", "3");
     // For a detection, status 5 is Archived.
     if !(is_detection || is_incident)
-        || !(is_closing || event.is("status_id", "4") || (is_incident && event.is("status_id", "5")))
+        || !(is_closing
+            || event.is("status_id", "4")
+            || (is_incident && event.is("status_id", "5")))
     {
         return Ok(None);
     }
@@ -57,11 +60,21 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         severity: event.text("severity severity_id"),
         source: event.text("metadata.product.name"),
         organization: event.text("metadata.tenant_uid"),
-        created_at: event.created_at("finding_info.created_time finding_info_list.created_time start_time"),
+        created_at: event
+            .created_at("finding_info.created_time finding_info_list.created_time start_time"),
         entities: event.entities(&[
-            (Host, "device.hostname evidences.device.hostname resources.hostname"),
-            (User, "actor.user.name evidences.user.name evidences.actor.user.name"),
-            (Ip, "device.ip evidences.src_endpoint.ip evidences.dst_endpoint.ip"),
+            (
+                Host,
+                "device.hostname evidences.device.hostname resources.hostname",
+            ),
+            (
+                User,
+                "actor.user.name evidences.user.name evidences.actor.user.name",
+            ),
+            (
+                Ip,
+                "device.ip evidences.src_endpoint.ip evidences.dst_endpoint.ip",
+            ),
             (Url, "evidences.url.url_string"),
             (File, "evidences.file.path evidences.process.file.path"),
             (Hash, "evidences.file.hashes.value"),
@@ -70,9 +83,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         ..Finding::default()
     };
     // The id decides. Under 99, Other, the text is the source's own word, which is no stock label whatever it says.
-    let label = match event.text("verdict_id").map(|id| id.parse().ok().and_then(|id: usize| VERDICTS.get(id))) {
+    let label = match event
+        .text("verdict_id")
+        .map(|id| id.parse().ok().and_then(|id: usize| VERDICTS.get(id)))
+    {
         Some(Some(verdict)) => Some((*verdict).to_owned()),
-        Some(None) => Some(format!("Other: {}", event.text("verdict").unwrap_or_default())),
+        Some(None) => Some(format!(
+            "Other: {}",
+            event.text("verdict").unwrap_or_default()
+        )),
         None => event.text("verdict"),
     };
     let stand_in = (!is_closing).then_some("the time of an update, as there is no Close record");

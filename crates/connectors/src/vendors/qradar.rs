@@ -40,27 +40,44 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         return Ok(None);
     }
     let sorted = |path: &str| {
-        Some(Vec::from_iter(BTreeSet::from_iter(offense.texts(path))).join(", ")).filter(|text| !text.is_empty())
+        Some(Vec::from_iter(BTreeSet::from_iter(offense.texts(path))).join(", "))
+            .filter(|text| !text.is_empty())
     };
-    let kind = offense.text("offense_type_name offense_type").map(|name| fold(&name)).unwrap_or_default();
+    let kind = offense
+        .text("offense_type_name offense_type")
+        .map(|name| fold(&name))
+        .unwrap_or_default();
     let source_kind = match kind.as_str() {
-        "0" | "1" | "sourceip" | "destinationip" | "sourceipv6" | "destinationipv6" => Some(EntityKind::Ip),
+        "0" | "1" | "sourceip" | "destinationip" | "sourceipv6" | "destinationipv6" => {
+            Some(EntityKind::Ip)
+        }
         "3" | "username" => Some(EntityKind::User),
         "hostname" => Some(EntityKind::Host),
         _ => None,
     };
-    let addresses = [(EntityKind::Ip, "source_addresses local_destination_addresses")];
+    let addresses = [(
+        EntityKind::Ip,
+        "source_addresses local_destination_addresses",
+    )];
     let finding = Finding {
         finding_id: offense.id("id")?,
         rule_id: sorted("rules.id"),
         rule_name: sorted("rule_names"),
-        title: offense.text("description").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")),
+        title: offense
+            .text("description")
+            .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")),
         severity: offense.text("severity"),
         source: offense.text("log_sources.type_name"),
-        organization: offense.text("domain_id").filter(|domain| domain != "0").map(|domain| format!("domain {domain}")),
+        organization: offense
+            .text("domain_id")
+            .filter(|domain| domain != "0")
+            .map(|domain| format!("domain {domain}")),
         created_at: offense.created_at("start_time"),
         entities: offense.entities(
-            &addresses.into_iter().chain(source_kind.map(|kind| (kind, "offense_source"))).collect::<Vec<_>>(),
+            &addresses
+                .into_iter()
+                .chain(source_kind.map(|kind| (kind, "offense_source")))
+                .collect::<Vec<_>>(),
         ),
         ..Finding::default()
     };
@@ -106,10 +123,14 @@ impl Console<'_> {
         let url = self.api.url(&[&["api"], route].concat(), query);
         let (rows, total) = match self
             .api
-            .send(Method::GET, &url, needs, |get| get.header("version", self.version).header("range", &range))
+            .send(Method::GET, &url, needs, |get| {
+                get.header("version", self.version).header("range", &range)
+            })
             .await
         {
-            Err(error) if error.status == Some(StatusCode::RANGE_NOT_SATISFIABLE) => (Vec::new(), None),
+            Err(error) if error.status == Some(StatusCode::RANGE_NOT_SATISFIABLE) => {
+                (Vec::new(), None)
+            }
             Err(error) => return Err(error),
             Ok(reply) => {
                 let total = reply
@@ -119,16 +140,27 @@ impl Console<'_> {
                 (reply.json::<Vec<Members>>()?, total)
             }
         };
-        cursor.has_shrunk |= total.zip(cursor.total).is_some_and(|(now, before)| now < before);
-        cursor.has_shrunk |=
-            overlaps && rows.first().and_then(|row| Reader(row).text("id")).is_none_or(|id| !cursor.seen.contains(&id));
+        cursor.has_shrunk |= total
+            .zip(cursor.total)
+            .is_some_and(|(now, before)| now < before);
+        cursor.has_shrunk |= overlaps
+            && rows
+                .first()
+                .and_then(|row| Reader(row).text("id"))
+                .is_none_or(|id| !cursor.seen.contains(&id));
         cursor.total = total.or(cursor.total);
         let known = cursor.seen.len();
-        cursor.seen.extend(rows.iter().filter_map(|row| Reader(row).text("id")));
+        cursor
+            .seen
+            .extend(rows.iter().filter_map(|row| Reader(row).text("id")));
         cursor.start += rows.len();
         match cursor.total {
             Some(total) if rows.is_empty() && cursor.start < total && !cursor.has_shrunk => {
-                Err(CallError::permanent(format!("{} counts {total} rows, but gave only {}", url.path(), cursor.start)))
+                Err(CallError::permanent(format!(
+                    "{} counts {total} rows, but gave only {}",
+                    url.path(),
+                    cursor.start
+                )))
             }
             // Without a total, a page with nothing new is all that shows that Range is being ignored.
             None if cursor.seen.len() == known => Ok(None),
@@ -146,7 +178,10 @@ impl Console<'_> {
     ) -> Result<HashMap<String, String>, CallError> {
         let (mut names, mut cursor) = (HashMap::new(), Cursor::default());
         while let Some(rows) = self.page(route, query, needs, &mut cursor).await? {
-            names.extend(rows.iter().filter_map(|row| Reader(row).text("id").zip(Reader(row).text(field))));
+            names.extend(
+                rows.iter()
+                    .filter_map(|row| Reader(row).text("id").zip(Reader(row).text(field))),
+            );
         }
         Ok(names)
     }
@@ -167,10 +202,18 @@ impl Lookup {
         names: Result<HashMap<String, String>, CallError>,
     ) -> Result<Self> {
         match names {
-            Err(error) if error.status.is_none() || (error.failure != Failure::Permanent && !is_refusal(&error)) => {
+            Err(error)
+                if error.status.is_none()
+                    || (error.failure != Failure::Permanent && !is_refusal(&error)) =>
+            {
                 Err(error.into())
             }
-            names => Ok(Self { what, from, into, names: names.map_err(|error| error.message) }),
+            names => Ok(Self {
+                what,
+                from,
+                into,
+                names: names.map_err(|error| error.message),
+            }),
         }
     }
 
@@ -178,10 +221,14 @@ impl Lookup {
         for offense in offenses {
             let ids = Reader(offense).texts(self.from);
             match &self.names {
-                Ok(names) => drop(offense.insert(
-                    self.into.to_owned(),
-                    ids.iter().filter_map(|id| names.get(id).cloned()).collect::<Value>(),
-                )),
+                Ok(names) => drop(
+                    offense.insert(
+                        self.into.to_owned(),
+                        ids.iter()
+                            .filter_map(|id| names.get(id).cloned())
+                            .collect::<Value>(),
+                    ),
+                ),
                 Err(reason) if !ids.is_empty() && collector.wants(offense) => {
                     collector.note_refusal(self.what, reason, 1)
                 }
@@ -191,9 +238,18 @@ impl Lookup {
     }
 }
 
-async fn add_addresses(console: &Console<'_>, offenses: &mut [Members], collector: &mut Collector<'_>) -> Result<()> {
+async fn add_addresses(
+    console: &Console<'_>,
+    offenses: &mut [Members],
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     for (what, from, list, field) in [
-        ("The source addresses", "source_address_ids", "source_addresses", "source_ip"),
+        (
+            "The source addresses",
+            "source_address_ids",
+            "source_addresses",
+            "source_ip",
+        ),
         (
             "The destination addresses",
             "local_destination_address_ids",
@@ -202,14 +258,27 @@ async fn add_addresses(console: &Console<'_>, offenses: &mut [Members], collecto
         ),
     ] {
         // Only numbers are written into the filter.
-        let ids: BTreeSet<u64> =
-            offenses.iter().flat_map(|offense| Reader(offense).values(from)).filter_map(Value::as_u64).collect();
+        let ids: BTreeSet<u64> = offenses
+            .iter()
+            .flat_map(|offense| Reader(offense).values(from))
+            .filter_map(Value::as_u64)
+            .collect();
         let fetch = async {
             let mut addresses = HashMap::new();
-            for ids in ids.iter().map(u64::to_string).collect::<Vec<_>>().chunks(IDS_AT_ONCE) {
+            for ids in ids
+                .iter()
+                .map(u64::to_string)
+                .collect::<Vec<_>>()
+                .chunks(IDS_AT_ONCE)
+            {
                 addresses.extend(
                     console
-                        .names(&["siem", list], &[("filter", &format!("id in ({})", ids.join(",")))], field, OFFENSES)
+                        .names(
+                            &["siem", list],
+                            &[("filter", &format!("id in ({})", ids.join(",")))],
+                            field,
+                            OFFENSES,
+                        )
                         .await?,
                 );
             }
@@ -220,7 +289,11 @@ async fn add_addresses(console: &Console<'_>, offenses: &mut [Members], collecto
     Ok(())
 }
 
-pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+pub(super) async fn read(
+    settings: &ConnectorSettings,
+    retries: u32,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     let console = Console {
         api: Api::connect(settings, None, retries)?,
         version: settings.api_version.as_deref().unwrap_or("26.0"),
@@ -229,15 +302,31 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
     let lookups = [
         Lookup::new(
             ("The closing reason", "closing_reason_id", "closing_reason"),
-            console.names(&["siem", "offense_closing_reasons"], &every_reason, "text", OFFENSES).await,
+            console
+                .names(
+                    &["siem", "offense_closing_reasons"],
+                    &every_reason,
+                    "text",
+                    OFFENSES,
+                )
+                .await,
         )?,
         Lookup::new(
             ("The offense's type", "offense_type", "offense_type_name"),
-            console.names(&["siem", "offense_types"], &[], "name", OFFENSES).await,
+            console
+                .names(&["siem", "offense_types"], &[], "name", OFFENSES)
+                .await,
         )?,
         Lookup::new(
             ("The rules' names", "rules.id", "rule_names"),
-            console.names(&["analytics", "rules"], &[], "name", "a user role with View Custom Rules").await,
+            console
+                .names(
+                    &["analytics", "rules"],
+                    &[],
+                    "name",
+                    "a user role with View Custom Rules",
+                )
+                .await,
         )?,
     ];
     if Timestamp::now().duration_since(collector.since()) > RETENTION {
@@ -246,18 +335,27 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
     }
     let (since, until) = (
         collector.since().as_millisecond(),
-        collector.until().as_millisecond() + i64::from(collector.until().subsec_nanosecond() % 1_000_000 > 0),
+        collector.until().as_millisecond()
+            + i64::from(collector.until().subsec_nanosecond() % 1_000_000 > 0),
     );
     let filter = format!("status=\"CLOSED\" and close_time>={since} and close_time<{until}");
     for _ in 0..PASSES {
         let mut cursor = Cursor::default();
-        while let Some(mut offenses) =
-            console.page(&["siem", "offenses"], &[("filter", &filter), ("sort", "+id")], OFFENSES, &mut cursor).await?
+        while let Some(mut offenses) = console
+            .page(
+                &["siem", "offenses"],
+                &[("filter", &filter), ("sort", "+id")],
+                OFFENSES,
+                &mut cursor,
+            )
+            .await?
         {
             if let Some(total) = cursor.total.filter(|_| cursor.start == offenses.len()) {
                 collector.expect(total as u64);
             }
-            lookups.iter().for_each(|lookup| lookup.apply(&mut offenses, collector));
+            lookups
+                .iter()
+                .for_each(|lookup| lookup.apply(&mut offenses, collector));
             add_addresses(&console, &mut offenses, collector).await?;
             collector.take_page(offenses)?;
             if collector.is_full() {
@@ -265,10 +363,17 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
             }
         }
         match cursor.total {
-            None if !cursor.has_shrunk && cursor.start > cursor.seen.len() && cursor.seen.len() == PAGE => {
-                return Err(Error::unavailable("it gives the same page whatever the Range"));
+            None if !cursor.has_shrunk
+                && cursor.start > cursor.seen.len()
+                && cursor.seen.len() == PAGE =>
+            {
+                return Err(Error::unavailable(
+                    "it gives the same page whatever the Range",
+                ));
             }
-            total if !cursor.has_shrunk && total.is_none_or(|total| cursor.seen.len() >= total) => return Ok(()),
+            total if !cursor.has_shrunk && total.is_none_or(|total| cursor.seen.len() >= total) => {
+                return Ok(());
+            }
             _ => {}
         }
     }

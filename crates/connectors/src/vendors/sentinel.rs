@@ -41,7 +41,10 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         return Ok(None);
     }
     let rules = incident.texts("properties.relatedAnalyticRuleIds");
-    let mut rules: Vec<&str> = rules.iter().filter_map(|path| path.rsplit('/').next()).collect();
+    let mut rules: Vec<&str> = rules
+        .iter()
+        .filter_map(|path| path.rsplit('/').next())
+        .collect();
     rules.sort_unstable();
     let title = incident.text("properties.title");
     let finding = Finding {
@@ -51,11 +54,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         rule_name: title.clone().filter(|_| rules.is_empty()),
         title,
         severity: incident.text("properties.severity"),
-        source: incident.text("properties.additionalData.alertProductNames properties.providerName"),
+        source: incident
+            .text("properties.additionalData.alertProductNames properties.providerName"),
         created_at: incident.created_at("properties.createdTimeUtc"),
         entities: incident.entities(&[
             (Host, "entities.properties.hostName"),
-            (User, "entities.properties.accountName entities.properties.mailboxPrimaryAddress"),
+            (
+                User,
+                "entities.properties.accountName entities.properties.mailboxPrimaryAddress",
+            ),
             (Ip, "entities.properties.address"),
             (Url, "entities.properties.url"),
             (File, "entities.properties.fileName"),
@@ -64,44 +71,87 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         ]),
         ..Finding::default()
     };
-    let last_edit =
-        Some("the last edit, which may be later than the closing, because Sentinel's API has no close time");
+    let last_edit = Some(
+        "the last edit, which may be later than the closing, because Sentinel's API has no close time",
+    );
     Ok(Some(Closed {
         label: incident.texts("properties.classification"),
         closed_by: incident.text("properties.owner.userPrincipalName properties.owner.assignedTo"),
-        reason: incident.joined("properties.classificationReason properties.classificationComment", ": "),
+        reason: incident.joined(
+            "properties.classificationReason properties.classificationComment",
+            ": ",
+        ),
         ..incident.closed(finding, &[("properties.lastModifiedTimeUtc", last_edit)])?
     }))
 }
 
-pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+pub(super) async fn read(
+    settings: &ConnectorSettings,
+    retries: u32,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
     let api = &Api::connect(settings, Some("https://management.azure.com"), retries)?;
-    #[rustfmt::skip]
     let incidents = [
-        "subscriptions", required(&settings.subscription_id, "subscription_id")?,
-        "resourceGroups", required(&settings.resource_group, "resource_group")?,
-        "providers", "Microsoft.OperationalInsights", "workspaces", required(&settings.workspace, "workspace")?,
-        "providers", "Microsoft.SecurityInsights", "incidents",
+        "subscriptions",
+        required(&settings.subscription_id, "subscription_id")?,
+        "resourceGroups",
+        required(&settings.resource_group, "resource_group")?,
+        "providers",
+        "Microsoft.OperationalInsights",
+        "workspaces",
+        required(&settings.workspace, "workspace")?,
+        "providers",
+        "Microsoft.SecurityInsights",
+        "incidents",
     ];
-    let version = ("api-version", settings.api_version.as_deref().unwrap_or("2025-09-01"));
-    let filter =
-        format!("properties/status eq 'Closed' and properties/lastModifiedTimeUtc ge {:.0}", collector.since());
+    let version = (
+        "api-version",
+        settings.api_version.as_deref().unwrap_or("2025-09-01"),
+    );
+    let filter = format!(
+        "properties/status eq 'Closed' and properties/lastModifiedTimeUtc ge {:.0}",
+        collector.since()
+    );
     // The creation time never changes, so an edit cannot move an incident across a page's edge.
-    let first = api.url(&incidents, &[version, ("$filter", &filter), ("$orderby", "properties/createdTimeUtc asc")]);
+    let first = api.url(
+        &incidents,
+        &[
+            version,
+            ("$filter", &filter),
+            ("$orderby", "properties/createdTimeUtc asc"),
+        ],
+    );
     let (mut next, mut links) = (Some(first), Links::default());
     while let Some(url) = next.filter(|_| !collector.is_full()) {
         let mut page: Linked = api.get(&url, READER).await?.json()?;
         next = links.next(&page, &url)?;
         let entities = |incident: &Members| {
             let name = Reader(incident).text("name").unwrap_or_default();
-            let url = api.url(&[&incidents[..], &[name.as_str(), "entities"]].concat(), &[version]);
+            let url = api.url(
+                &[&incidents[..], &[name.as_str(), "entities"]].concat(),
+                &[version],
+            );
             async move {
-                let reply = api.send(Method::POST, &url, ENTITIES, |post| post.header("content-length", "0")).await?;
-                Ok(reply.json::<Value>()?.get_mut("entities").map(Value::take).unwrap_or_default())
+                let reply = api
+                    .send(Method::POST, &url, ENTITIES, |post| {
+                        post.header("content-length", "0")
+                    })
+                    .await?;
+                Ok(reply
+                    .json::<Value>()?
+                    .get_mut("entities")
+                    .map(Value::take)
+                    .unwrap_or_default())
             }
         };
         if settings.entities != Some(false) {
-            add_details(&mut page.value, ("entities", "The entities"), collector, entities).await?;
+            add_details(
+                &mut page.value,
+                ("entities", "The entities"),
+                collector,
+                entities,
+            )
+            .await?;
         }
         collector.take_page(page.value)?;
     }

@@ -13,7 +13,10 @@ pub fn wilson(share: f64, n: f64) -> [f64; 2] {
     let z2 = Z_95 * Z_95;
     let centre = (share + z2 / (2.0 * n)) / (1.0 + z2 / n);
     let margin = Z_95 * (share * (1.0 - share) / n + z2 / (4.0 * n * n)).sqrt() / (1.0 + z2 / n);
-    [(centre - margin).clamp(0.0, share), (centre + margin).clamp(share, 1.0)]
+    [
+        (centre - margin).clamp(0.0, share),
+        (centre + margin).clamp(share, 1.0),
+    ]
 }
 
 /// How common a kind of trial may be, although none of `trials` was of that kind: Wilson's upper end for no events.
@@ -37,7 +40,11 @@ pub fn tango(lost: f64, gained: f64, pairs: f64) -> [f64; 2] {
         let mut inside = observed;
         for _ in 0..50 {
             let middle = (inside + outside) / 2.0;
-            if is_rejected(middle) { outside = middle } else { inside = middle }
+            if is_rejected(middle) {
+                outside = middle
+            } else {
+                inside = middle
+            }
         }
         outside
     })
@@ -52,7 +59,11 @@ pub fn upper_bound(events: f64, trials: f64) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..50 {
         let middle = (low + high) / 2.0;
-        if beta_reg(events + 1.0, trials - events, middle) < 1.0 - ALPHA { low = middle } else { high = middle }
+        if beta_reg(events + 1.0, trials - events, middle) < 1.0 - ALPHA {
+            low = middle
+        } else {
+            high = middle
+        }
     }
     high
 }
@@ -64,15 +75,24 @@ pub fn trials_needed(rate: f64) -> u64 {
 
 /// McNemar's exact two-sided test, from the counts of the two kinds of discordant pair.
 pub fn mcnemar_p_value(only_first: u64, only_second: u64) -> f64 {
-    let (fewer, more) = (only_first.min(only_second) as f64, only_first.max(only_second) as f64);
-    if more == 0.0 { 1.0 } else { (2.0 * beta_reg(more, fewer + 1.0, 0.5)).min(1.0) }
+    let (fewer, more) = (
+        only_first.min(only_second) as f64,
+        only_first.max(only_second) as f64,
+    );
+    if more == 0.0 {
+        1.0
+    } else {
+        (2.0 * beta_reg(more, fewer + 1.0, 0.5)).min(1.0)
+    }
 }
 
 /// How many independent trials are worth as much as these, given each one's group: n² ÷ Σ(group size²).
 pub fn effective_count<G: Hash + Eq>(groups: impl Iterator<Item = G>) -> f64 {
     let mut sizes: HashMap<G, u64> = HashMap::new();
     groups.for_each(|group| *sizes.entry(group).or_default() += 1);
-    let (n, squares) = sizes.values().fold((0, 0), |(n, squares), size| (n + size, squares + size * size));
+    let (n, squares) = sizes.values().fold((0, 0), |(n, squares), size| {
+        (n + size, squares + size * size)
+    });
     super::ratio((n * n) as f64, squares as f64).unwrap_or(0.0)
 }
 
@@ -81,7 +101,10 @@ mod tests {
     use super::*;
 
     fn assert_near(actual: f64, expected: f64) {
-        assert!((actual - expected).abs() < 1e-4, "{actual} is not {expected}");
+        assert!(
+            (actual - expected).abs() < 1e-4,
+            "{actual} is not {expected}"
+        );
     }
 
     #[test]
@@ -96,7 +119,10 @@ mod tests {
     #[test]
     fn tango_gives_the_published_interval() {
         let [lower, upper] = tango(7.0 / 21.0, 1.0 / 21.0, 21.0);
-        assert_eq!([(lower * 1e3).round(), (upper * 1e3).round()], [-517.0, -26.0]);
+        assert_eq!(
+            [(lower * 1e3).round(), (upper * 1e3).round()],
+            [-517.0, -26.0]
+        );
     }
 
     #[test]

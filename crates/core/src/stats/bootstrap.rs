@@ -22,7 +22,10 @@ pub struct Bootstrap {
 
 impl Default for Bootstrap {
     fn default() -> Self {
-        Self { seed: 20_260_926, resamples: 1000 }
+        Self {
+            seed: 20_260_926,
+            resamples: 1000,
+        }
     }
 }
 
@@ -50,13 +53,20 @@ type Unit = Vec<(u32, u32)>;
 impl Bootstrap {
     /// Resamples `(cell, group)` rows. `summarize` gets each cell with the number of its rows that were drawn.
     /// The result does not depend on the order of the rows or the numbering of the groups.
-    pub fn run<C: Ord + Copy, T>(&self, rows: &[(C, u32)], summarize: impl Fn(&[(C, f64)]) -> T) -> Resampled<T> {
+    pub fn run<C: Ord + Copy, T>(
+        &self,
+        rows: &[(C, u32)],
+        summarize: impl Fn(&[(C, f64)]) -> T,
+    ) -> Resampled<T> {
         let mut observed = BTreeMap::new();
         for (cell, _) in rows {
             *observed.entry(*cell).or_insert(0u32) += 1;
         }
         let cells: Vec<C> = observed.keys().copied().collect();
-        let single_rows: Vec<(Unit, u32)> = (0..).zip(observed.values()).map(|(at, n)| (vec![(at, 1)], *n)).collect();
+        let single_rows: Vec<(Unit, u32)> = (0..)
+            .zip(observed.values())
+            .map(|(at, n)| (vec![(at, 1)], *n))
+            .collect();
         let groups = alike_groups(rows, &cells);
 
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
@@ -64,26 +74,47 @@ impl Bootstrap {
             let mut summaries = Vec::new();
             // One unit can only be drawn as itself, which would give an interval of no width.
             if kinds.iter().map(|(_, copies)| copies).sum::<u32>() > 1 {
-                draw(kinds, cells.len(), self.resamples as usize, &mut rng, |counts| {
-                    summaries.push(summarize(&cells.iter().copied().zip(counts).collect::<Vec<_>>()));
-                });
+                draw(
+                    kinds,
+                    cells.len(),
+                    self.resamples as usize,
+                    &mut rng,
+                    |counts| {
+                        summaries.push(summarize(
+                            &cells.iter().copied().zip(counts).collect::<Vec<_>>(),
+                        ));
+                    },
+                );
             }
             summaries
         };
         let (plain, grouped) = (resample(&single_rows), resample(&groups));
-        let observed: Vec<(C, f64)> = observed.into_iter().map(|(cell, n)| (cell, f64::from(n))).collect();
-        Resampled { observed: summarize(&observed), plain, grouped, unseen: Vec::new() }
+        let observed: Vec<(C, f64)> = observed
+            .into_iter()
+            .map(|(cell, n)| (cell, f64::from(n)))
+            .collect();
+        Resampled {
+            observed: summarize(&observed),
+            plain,
+            grouped,
+            unseen: Vec::new(),
+        }
     }
 }
 
 /// Each distinct make-up of a group, with the number of groups that have it.
 fn alike_groups<C: Ord>(rows: &[(C, u32)], cells: &[C]) -> Vec<(Unit, u32)> {
-    let mut members: Vec<(u32, u32)> =
-        rows.iter().map(|(cell, group)| (*group, cells.partition_point(|other| other < cell) as u32)).collect();
+    let mut members: Vec<(u32, u32)> = rows
+        .iter()
+        .map(|(cell, group)| (*group, cells.partition_point(|other| other < cell) as u32))
+        .collect();
     members.sort_unstable();
     let mut kinds = BTreeMap::new();
     for group in members.chunk_by(|a, b| a.0 == b.0) {
-        let unit: Unit = group.chunk_by(|a, b| a == b).map(|same| (same[0].1, same.len() as u32)).collect();
+        let unit: Unit = group
+            .chunk_by(|a, b| a == b)
+            .map(|same| (same[0].1, same.len() as u32))
+            .collect();
         *kinds.entry(unit).or_insert(0) += 1;
     }
     kinds.into_iter().collect()
@@ -95,7 +126,13 @@ const LANES: usize = 16;
 const COMMON: u32 = 48;
 
 /// Draws as many units as there are, with replacement, and hands each resample's cell counts to `emit`.
-fn draw(kinds: &[(Unit, u32)], cells: usize, resamples: usize, rng: &mut ChaCha8Rng, mut emit: impl FnMut(Vec<f64>)) {
+fn draw(
+    kinds: &[(Unit, u32)],
+    cells: usize,
+    resamples: usize,
+    rng: &mut ChaCha8Rng,
+    mut emit: impl FnMut(Vec<f64>),
+) {
     let total: u64 = kinds.iter().map(|(_, copies)| u64::from(*copies)).sum();
     let common: Vec<(usize, u64)> = (kinds.iter().enumerate())
         .filter(|(_, (_, copies))| *copies >= COMMON)
@@ -152,12 +189,23 @@ impl<T> Resampled<T> {
     }
 
     /// A statistic that lies within `range`, with both intervals, or `reason` when it has no value.
-    pub fn figure(&self, n: u64, reason: &str, range: [f64; 2], statistic: impl Fn(&T) -> Option<f64>) -> Figure {
-        let Some(value) = statistic(&self.observed) else { return Figure::absent(n, reason) };
+    pub fn figure(
+        &self,
+        n: u64,
+        reason: &str,
+        range: [f64; 2],
+        statistic: impl Fn(&T) -> Option<f64>,
+    ) -> Figure {
+        let Some(value) = statistic(&self.observed) else {
+            return Figure::absent(n, reason);
+        };
         let fall = |summary: &T| Some(value - statistic(summary)?);
         let rise = |summary: &T| Some(statistic(summary)? - value);
         with_intervals(Figure::measured(value, n), range, |units| {
-            [value - self.margin(units, fall), value + self.margin(units, rise)]
+            [
+                value - self.margin(units, fall),
+                value + self.margin(units, rise),
+            ]
         })
     }
 
@@ -170,11 +218,16 @@ impl<T> Resampled<T> {
         statistic: impl Fn(&T) -> Option<f64>,
         distance: impl Fn(&T, &T) -> Option<f64>,
     ) -> Figure {
-        let Some(value) = statistic(&self.observed) else { return Figure::absent(n, reason) };
+        let Some(value) = statistic(&self.observed) else {
+            return Figure::absent(n, reason);
+        };
         let fall = |summary: &T| distance(&self.observed, summary);
         let rise = |summary: &T| Some(statistic(summary)? - value);
         with_intervals(Figure::measured(value, n), [0.0, 1.0], |units| {
-            [value - self.margin(units, fall), value + self.margin(units, rise)]
+            [
+                value - self.margin(units, fall),
+                value + self.margin(units, rise),
+            ]
         })
     }
 
@@ -201,11 +254,17 @@ impl<T> Resampled<T> {
         if units == Units::Groups && resamples.is_empty() {
             return f64::INFINITY;
         }
-        let resampled = percentile(&sorted(resamples, &shift), 1.0 - TAIL).unwrap_or(0.0).max(0.0);
+        let resampled = percentile(&sorted(resamples, &shift), 1.0 - TAIL)
+            .unwrap_or(0.0)
+            .max(0.0);
         let mut labels_apart: f64 = 0.0;
         let mut labels_together = 0.0;
         for label in self.unseen.iter().filter(|label| label.units == units) {
-            let furthest = label.summaries.iter().filter_map(&shift).fold(0.0, f64::max);
+            let furthest = label
+                .summaries
+                .iter()
+                .filter_map(&shift)
+                .fold(0.0, f64::max);
             labels_apart = labels_apart.hypot(furthest);
             labels_together += furthest * label.scale_to_all_rows;
         }
@@ -217,7 +276,11 @@ impl<T> Resampled<T> {
 /// What a 95% interval leaves out on each side.
 const TAIL: f64 = 0.025;
 
-fn with_intervals(figure: Figure, [least, most]: [f64; 2], interval: impl Fn(Units) -> [f64; 2]) -> Figure {
+fn with_intervals(
+    figure: Figure,
+    [least, most]: [f64; 2],
+    interval: impl Fn(Units) -> [f64; 2],
+) -> Figure {
     let within_range = |units| Some(interval(units).map(|end| end.clamp(least, most)));
     figure
         .with_interval(within_range(Units::Observations), IntervalMethod::Bootstrap)
@@ -233,7 +296,10 @@ fn sorted<T>(resamples: &[T], statistic: impl Fn(&T) -> Option<f64>) -> Vec<f64>
 /// The value at `fraction` of the way through sorted values, interpolated linearly.
 pub fn percentile(sorted: &[f64], fraction: f64) -> Option<f64> {
     let position = fraction * sorted.len().checked_sub(1)? as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    let (below, above) = (
+        sorted[position.floor() as usize],
+        sorted[position.ceil() as usize],
+    );
     Some(below + (above - below) * position.fract())
 }
 
@@ -244,9 +310,17 @@ mod tests {
 
     fn share_true(rows: &[(bool, u32)]) -> Figure {
         let share = |cells: &[(bool, f64)]| {
-            ratio(cells.iter().filter(|(hit, _)| *hit).map(|(_, n)| n).sum(), cells.iter().map(|(_, n)| n).sum())
+            ratio(
+                cells.iter().filter(|(hit, _)| *hit).map(|(_, n)| n).sum(),
+                cells.iter().map(|(_, n)| n).sum(),
+            )
         };
-        Bootstrap::default().run(rows, share).figure(rows.len() as u64, "no rows", [0.0, 1.0], |share| *share)
+        Bootstrap::default().run(rows, share).figure(
+            rows.len() as u64,
+            "no rows",
+            [0.0, 1.0],
+            |share| *share,
+        )
     }
 
     fn width(interval: Option<[f64; 2]>) -> f64 {
@@ -258,7 +332,10 @@ mod tests {
         for n in [40, 4000] {
             let rows: Vec<_> = (0..n).map(|row| (row % 2 == 0, row)).collect();
             let expected = 2.0 * 1.96 * (0.25 / f64::from(n)).sqrt();
-            assert!((width(share_true(&rows).interval()) / expected - 1.0).abs() < 0.12, "n = {n}");
+            assert!(
+                (width(share_true(&rows).interval()) / expected - 1.0).abs() < 0.12,
+                "n = {n}"
+            );
         }
     }
 
@@ -273,13 +350,20 @@ mod tests {
     #[test]
     fn order_and_group_numbers_do_not_matter() {
         let rows: Vec<_> = (0..300).map(|row| (row % 7 < 3, row % 41)).collect();
-        let renumbered: Vec<_> = rows.iter().rev().map(|(hit, group)| (*hit, 1000 - group)).collect();
+        let renumbered: Vec<_> = rows
+            .iter()
+            .rev()
+            .map(|(hit, group)| (*hit, 1000 - group))
+            .collect();
         assert_eq!(share_true(&rows), share_true(&renumbered));
     }
 
     #[test]
     fn one_group_rules_nothing_out() {
-        assert_eq!(share_true(&[(true, 0), (false, 0)]).clustered_interval(), Some([0.0, 1.0]));
+        assert_eq!(
+            share_true(&[(true, 0), (false, 0)]).clustered_interval(),
+            Some([0.0, 1.0])
+        );
         assert_eq!(share_true(&[]).reason(), Some("no rows"));
     }
 }

@@ -22,7 +22,9 @@ impl Calibration {
     /// The lower edge is included, and 1.0 is in the last bin.
     pub fn bin_of(confidence: f64) -> usize {
         // Edges are compared, not multiplied out, so that 0.3, 0.6 and 0.7 each open a bin.
-        (1..BINS).take_while(|edge| confidence >= *edge as f64 / BINS as f64).count()
+        (1..BINS)
+            .take_while(|edge| confidence >= *edge as f64 / BINS as f64)
+            .count()
     }
 
     pub fn add(&mut self, bin: usize, confidence: f64, right: bool, weight: f64) {
@@ -37,7 +39,13 @@ impl Calibration {
     }
 
     pub fn expected_error(&self) -> Option<f64> {
-        ratio(self.bins.iter().map(|bin| (bin.right - bin.confidence).abs()).sum(), self.weight())
+        ratio(
+            self.bins
+                .iter()
+                .map(|bin| (bin.right - bin.confidence).abs())
+                .sum(),
+            self.weight(),
+        )
     }
 
     /// The most by which the two expected errors can differ, given how each bin's gap differs.
@@ -45,7 +53,9 @@ impl Calibration {
         let gap = |bin: &Bin, weight: f64| ratio(bin.right - bin.confidence, weight);
         let pairs = self.bins.iter().zip(&other.bins);
         let (our_weight, their_weight) = (self.weight(), other.weight());
-        pairs.map(|(ours, theirs)| Some((gap(ours, our_weight)? - gap(theirs, their_weight)?).abs())).sum()
+        pairs
+            .map(|(ours, theirs)| Some((gap(ours, our_weight)? - gap(theirs, their_weight)?).abs()))
+            .sum()
     }
 }
 
@@ -55,7 +65,10 @@ mod tests {
 
     #[test]
     fn each_tenth_opens_a_bin() {
-        assert_eq!([0.0, 0.299, 0.3, 0.6, 0.7, 0.9, 1.0].map(Calibration::bin_of), [0, 2, 3, 6, 7, 9, 9]);
+        assert_eq!(
+            [0.0, 0.299, 0.3, 0.6, 0.7, 0.9, 1.0].map(Calibration::bin_of),
+            [0, 2, 3, 6, 7, 9, 9]
+        );
     }
 
     #[test]

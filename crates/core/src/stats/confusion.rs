@@ -36,7 +36,8 @@ impl Outcome {
     }
 
     pub fn is_harmless(self) -> bool {
-        self.known().is_some_and(|disposition| !disposition.is_attack())
+        self.known()
+            .is_some_and(|disposition| !disposition.is_attack())
     }
 
     pub fn name(self) -> &'static str {
@@ -91,7 +92,10 @@ impl Confusion {
     }
 
     pub fn answered(&self) -> f64 {
-        self.0.iter().flat_map(|row| &row[..=Outcome::OTHER.column()]).sum()
+        self.0
+            .iter()
+            .flat_map(|row| &row[..=Outcome::OTHER.column()])
+            .sum()
     }
 
     fn right(&self, class: Disposition) -> f64 {
@@ -99,7 +103,11 @@ impl Confusion {
     }
 
     fn called_harmless(&self, label: Disposition) -> f64 {
-        Disposition::ALL.into_iter().filter(|said| !said.is_attack()).map(|said| self.cell(label, said.into())).sum()
+        Disposition::ALL
+            .into_iter()
+            .filter(|said| !said.is_attack())
+            .map(|said| self.cell(label, said.into()))
+            .sum()
     }
 
     /// Abstentions and errors are misses.
@@ -112,17 +120,34 @@ impl Confusion {
     }
 
     pub fn accuracy(&self) -> (f64, f64) {
-        (Disposition::ALL.into_iter().map(|class| self.right(class)).sum(), self.answered())
+        (
+            Disposition::ALL
+                .into_iter()
+                .map(|class| self.right(class))
+                .sum(),
+            self.answered(),
+        )
     }
 
     /// Accuracy with the three harmless classes as one.
     pub fn two_way_accuracy(&self) -> (f64, f64) {
-        let harmless = Disposition::ALL.into_iter().filter(|label| !label.is_attack());
-        (self.right(ATTACK) + harmless.map(|label| self.called_harmless(label)).sum::<f64>(), self.answered())
+        let harmless = Disposition::ALL
+            .into_iter()
+            .filter(|label| !label.is_attack());
+        (
+            self.right(ATTACK)
+                + harmless
+                    .map(|label| self.called_harmless(label))
+                    .sum::<f64>(),
+            self.answered(),
+        )
     }
 
     pub fn attacks_reaching_a_person(&self) -> (f64, f64) {
-        ((self.support(ATTACK) - self.called_harmless(ATTACK)).max(0.0), self.support(ATTACK))
+        (
+            (self.support(ATTACK) - self.called_harmless(ATTACK)).max(0.0),
+            self.support(ATTACK),
+        )
     }
 
     pub fn abstention_rate(&self) -> (f64, f64) {
@@ -130,7 +155,10 @@ impl Confusion {
     }
 
     pub fn f1(&self, class: Disposition) -> Option<f64> {
-        ratio(2.0 * self.right(class), self.support(class) + self.total(class.into()))
+        ratio(
+            2.0 * self.right(class),
+            self.support(class) + self.total(class.into()),
+        )
     }
 
     pub fn balanced_accuracy(&self) -> Option<f64> {
@@ -142,14 +170,21 @@ impl Confusion {
     }
 
     fn mean_over_labels(&self, metric: impl Fn(Disposition) -> Option<f64>) -> Option<f64> {
-        let held = Disposition::ALL.into_iter().filter(|class| self.support(*class) > 0.0);
-        let (sum, classes) = held.filter_map(metric).fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
+        let held = Disposition::ALL
+            .into_iter()
+            .filter(|class| self.support(*class) > 0.0);
+        let (sum, classes) = held
+            .filter_map(metric)
+            .fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
         ratio(sum, classes)
     }
 
     /// The rows that Matthews's coefficient is taken over: those answered with a verdict in the table.
     pub fn answered_in_table(&self) -> f64 {
-        Disposition::ALL.into_iter().map(|class| self.total(class.into())).sum()
+        Disposition::ALL
+            .into_iter()
+            .map(|class| self.total(class.into()))
+            .sum()
     }
 
     /// The K-class form. It is 0 when the answers, or the labels, are all the same.
@@ -181,7 +216,13 @@ mod tests {
     #[test]
     fn abstentions_and_errors_are_misses_but_reach_a_person() {
         let mut matrix = Confusion::default();
-        for outcome in [TruePositive.into(), Outcome::ABSTAINED, Outcome::Errored, Outcome::OTHER, Benign.into()] {
+        for outcome in [
+            TruePositive.into(),
+            Outcome::ABSTAINED,
+            Outcome::Errored,
+            Outcome::OTHER,
+            Benign.into(),
+        ] {
             matrix.add(TruePositive, outcome, 1.0);
         }
         matrix.add(FalsePositive, Benign.into(), 1.0);
@@ -195,7 +236,14 @@ mod tests {
     #[test]
     fn nothing_is_measured_on_no_rows() {
         let matrix = Confusion::default();
-        assert_eq!((matrix.macro_f1(), matrix.balanced_accuracy(), matrix.matthews_corrcoef()), (None, None, None));
+        assert_eq!(
+            (
+                matrix.macro_f1(),
+                matrix.balanced_accuracy(),
+                matrix.matthews_corrcoef()
+            ),
+            (None, None, None)
+        );
     }
 
     proptest! {

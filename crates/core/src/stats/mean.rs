@@ -62,7 +62,10 @@ pub struct Mean {
 impl Mean {
     /// For a sample in which an observation that was not drawn could have weighed `heaviest`.
     pub fn with_heaviest(heaviest: f64) -> Self {
-        Self { heaviest, ..Self::default() }
+        Self {
+            heaviest,
+            ..Self::default()
+        }
     }
 
     /// The unweighted mean of `(value, group)` observations in any order.
@@ -77,7 +80,10 @@ impl Mean {
     }
 
     pub fn add(&mut self, value: f64, weight: f64, group: u32) {
-        debug_assert!(group >= self.last_group_number, "the observations are not in the order of their groups");
+        debug_assert!(
+            group >= self.last_group_number,
+            "the observations are not in the order of their groups"
+        );
         if group != self.last_group_number {
             self.earlier_groups = self.earlier_groups.with(self.last_group);
             self.last_group = Unit::default();
@@ -124,12 +130,17 @@ impl Mean {
 
     /// The mean of paired changes, each -1, 0 or 1, with Tango's interval, or `reason` when there are none.
     pub fn paired_difference(&self, reason: &str) -> Figure {
-        self.figure(reason, [-1.0, 1.0], IntervalMethod::Tango, |difference, pairs| {
-            let changed = self.squares / self.total.weight;
-            let lost = ((changed - difference) / 2.0).max(0.0);
-            let gained = ((changed + difference) / 2.0).max(0.0);
-            tango(lost, gained, pairs)
-        })
+        self.figure(
+            reason,
+            [-1.0, 1.0],
+            IntervalMethod::Tango,
+            |difference, pairs| {
+                let changed = self.squares / self.total.weight;
+                let lost = ((changed - difference) / 2.0).max(0.0);
+                let gained = ((changed + difference) / 2.0).max(0.0);
+                tango(lost, gained, pairs)
+            },
+        )
     }
 
     fn figure(
@@ -139,18 +150,25 @@ impl Mean {
         method: IntervalMethod,
         score_interval: impl Fn(f64, f64) -> [f64; 2],
     ) -> Figure {
-        let Some(mean) = ratio(self.total.sum, self.total.weight) else { return Figure::absent(0, reason) };
+        let Some(mean) = ratio(self.total.sum, self.total.weight) else {
+            return Figure::absent(0, reason);
+        };
         let mean = mean.clamp(least, most);
         let interval = |units: Units| {
             // One group shows nothing of how groups differ.
             if units == Units::Groups && self.moments(units).units == 1 {
                 return [least, most];
             }
-            let size = self.design_size(mean, units).min(self.design_size(mean, Units::Observations));
+            let size = self
+                .design_size(mean, units)
+                .min(self.design_size(mean, Units::Observations));
             let [lower, upper] = score_interval(mean, size);
             // Units that agree show no variance, yet a few of them cannot rule out others that go wholly the other way.
             let unseen = unseen_share(self.effective_count(units));
-            [lower.min(mean - unseen * (mean - least)), upper.max(mean + unseen * (most - mean))]
+            [
+                lower.min(mean - unseen * (mean - least)),
+                upper.max(mean + unseen * (most - mean)),
+            ]
         };
         Figure::measured(mean, self.count)
             .with_interval(Some(interval(Units::Observations)), method)
@@ -165,7 +183,11 @@ impl Mean {
     }
 
     fn kish_count(&self, units: Units) -> f64 {
-        ratio(self.total.weight * self.total.weight, self.moments(units).weights_squared).unwrap_or(0.0)
+        ratio(
+            self.total.weight * self.total.weight,
+            self.moments(units).weights_squared,
+        )
+        .unwrap_or(0.0)
     }
 
     /// The number of independent observations whose mean would vary as this one does from unit to unit.
@@ -173,7 +195,8 @@ impl Mean {
         let moments = self.moments(units);
         let kish_count = self.kish_count(units);
         let variance_of_one = self.squares / self.total.weight - mean * mean;
-        let residuals = moments.sums_squared - 2.0 * mean * moments.products + mean * mean * moments.weights_squared;
+        let residuals = moments.sums_squared - 2.0 * mean * moments.products
+            + mean * mean * moments.weights_squared;
         let variance_of_mean = residuals / (self.total.weight * self.total.weight);
         if variance_of_one < NO_VARIANCE || kish_count <= 1.0 {
             return kish_count;
@@ -198,7 +221,10 @@ mod tests {
 
     fn assert_near(actual: Option<[f64; 2]>, expected: [f64; 2]) {
         let actual = actual.unwrap();
-        assert!((actual[0] - expected[0]).abs() + (actual[1] - expected[1]).abs() < 1e-9, "{actual:?} {expected:?}");
+        assert!(
+            (actual[0] - expected[0]).abs() + (actual[1] - expected[1]).abs() < 1e-9,
+            "{actual:?} {expected:?}"
+        );
     }
 
     #[test]
@@ -206,8 +232,14 @@ mod tests {
         for hits in 0..=20 {
             let values = || (0..20).map(|at| (f64::from(at < hits), at));
             let share = f64::from(hits) / 20.0;
-            assert_near(Mean::of(values()).share("").widest_interval(), wilson(share, 20.0));
-            assert_near(Mean::of(values()).paired_difference("").widest_interval(), tango(0.0, share, 20.0));
+            assert_near(
+                Mean::of(values()).share("").widest_interval(),
+                wilson(share, 20.0),
+            );
+            assert_near(
+                Mean::of(values()).paired_difference("").widest_interval(),
+                tango(0.0, share, 20.0),
+            );
         }
     }
 
@@ -215,7 +247,10 @@ mod tests {
     fn copies_within_a_group_count_once() {
         for hits in [0, 3, 10] {
             let copies = Mean::of((0..250).map(|at| (f64::from(at % 10 < hits), at % 10)));
-            assert_near(copies.share("").clustered_interval(), wilson(f64::from(hits) / 10.0, 10.0));
+            assert_near(
+                copies.share("").clustered_interval(),
+                wilson(f64::from(hits) / 10.0, 10.0),
+            );
         }
     }
 

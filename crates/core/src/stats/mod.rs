@@ -6,7 +6,9 @@ mod calibration;
 mod confusion;
 mod mean;
 
-pub use binomial::{effective_count, mcnemar_p_value, tango, trials_needed, unseen_share, upper_bound, wilson};
+pub use binomial::{
+    effective_count, mcnemar_p_value, tango, trials_needed, unseen_share, upper_bound, wilson,
+};
 pub use bootstrap::{Bootstrap, Resampled, Unseen, percentile};
 pub use calibration::Calibration;
 pub use confusion::{Confusion, Outcome};

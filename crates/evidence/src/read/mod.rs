@@ -44,15 +44,26 @@ impl Recorded {
     pub fn with_reply(mut self) -> Self {
         let evidence = &mut self.evidence;
         let is_output = |what: &What| matches!(what, What::Message { .. } | What::ToolCall { .. });
-        let last = evidence.events.iter_mut().rev().map(|event| &mut event.what).find(|what| is_output(what));
+        let last = evidence
+            .events
+            .iter_mut()
+            .rev()
+            .map(|event| &mut event.what)
+            .find(|what| is_output(what));
         let mut has_reply = false;
         if let Some(what) = last
             && let What::Message { text } = what
         {
             has_reply = !text.trim().is_empty();
-            *what = What::Reply { text: std::mem::take(text) };
+            *what = What::Reply {
+                text: std::mem::take(text),
+            };
         }
-        if let Some(messages) = evidence.covers.iter().find(|cover| cover.channel == Channel::Messages) {
+        if let Some(messages) = evidence
+            .covers
+            .iter()
+            .find(|cover| cover.channel == Channel::Messages)
+        {
             evidence.cover(Witness::SelfReported, Channel::Reply, messages.loss.clone());
             if !has_reply && evidence.ending == Ending::Completed {
                 evidence.ending = Ending::Empty;
@@ -69,7 +80,9 @@ fn marked_loss(value: &Value) -> Option<&'static str> {
         Value::String(text) => {
             let lower = text.to_ascii_lowercase();
             let is_cut = lower.contains("[truncated");
-            is_cut.then_some("a text was truncated").or(lower.contains("[redacted]").then_some("a value was redacted"))
+            is_cut.then_some("a text was truncated").or(lower
+                .contains("[redacted]")
+                .then_some("a value was redacted"))
         }
         Value::Array(items) => items.iter().find_map(marked_loss),
         Value::Object(members) => members.values().find_map(marked_loss),

@@ -22,7 +22,11 @@ struct Header {
 
 fn reader<R: Read>(text: R, separator: u8, line_end: u8) -> csv::Reader<R> {
     let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).terminator(Terminator::Any(line_end)).has_headers(false).flexible(true);
+    builder
+        .delimiter(separator)
+        .terminator(Terminator::Any(line_end))
+        .has_headers(false)
+        .flexible(true);
     builder.from_reader(text)
 }
 
@@ -34,58 +38,95 @@ fn line_breaks(bytes: &[u8]) -> u64 {
 fn find_header(top: &[u8], sink: &dyn Sink) -> Option<Header> {
     let mut best = ((0, 0), None);
     let mut offset = 0;
-    let lines = top.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter_map(|line| {
-        offset += line.len();
-        (!line.trim_ascii().is_empty()).then_some((offset - line.len(), line))
-    });
+    let lines = top
+        .split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
+        .filter_map(|line| {
+            offset += line.len();
+            (!line.trim_ascii().is_empty()).then_some((offset - line.len(), line))
+        });
     for (offset, line) in lines.take(HEADER_SEARCH_ROWS) {
-        for separator in
-            [b',', b';', b'\t'].into_iter().filter(|separator| *separator == b',' || line.contains(separator))
+        for separator in [b',', b';', b'\t']
+            .into_iter()
+            .filter(|separator| *separator == b',' || line.contains(separator))
         {
             let mut cells = ByteRecord::new();
-            reader(line, separator, b'\n').read_byte_record(&mut cells).ok()?;
+            reader(line, separator, b'\n')
+                .read_byte_record(&mut cells)
+                .ok()?;
             let score = header_score(StringRecord::from_byte_record_lossy(cells).iter(), sink);
             if score > best.0 {
                 best = (score, Some((offset, separator)));
             }
         }
     }
-    best.1.map(|(offset, separator)| Header { offset, line: line_breaks(&top[..offset]) + 1, separator })
+    best.1.map(|(offset, separator)| Header {
+        offset,
+        line: line_breaks(&top[..offset]) + 1,
+        separator,
+    })
 }
 
 pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
     let mut top = Vec::new();
-    text.by_ref().take(MIB as u64).read_to_end(&mut top).map_err(unreadable)?;
+    text.by_ref()
+        .take(MIB as u64)
+        .read_to_end(&mut top)
+        .map_err(unreadable)?;
     if top.iter().take(64).filter(|byte| **byte == 0).count() > 4 {
-        return Err(Error::input(format!("{NOT_UTF8} (UTF-16 without a byte-order mark needs --encoding utf-16le)")));
+        return Err(Error::input(format!(
+            "{NOT_UTF8} (UTF-16 without a byte-order mark needs --encoding utf-16le)"
+        )));
     }
     let header = find_header(&top, sink).ok_or_else(no_rows)?;
     top.drain(..header.offset);
 
     // Ending rows at the line feed keeps the line count exact; the carriage return before it is trimmed as a space.
-    let line_end = if top.contains(&b'\n') || !top.contains(&b'\r') { b'\n' } else { b'\r' };
+    let line_end = if top.contains(&b'\n') || !top.contains(&b'\r') {
+        b'\n'
+    } else {
+        b'\r'
+    };
     let used = Cell::new(0);
-    let marked = Cursor::new(top).chain(text).chain(Cursor::new(format!("{}{END_MARK}", char::from(line_end))));
-    let mut rows = reader(Metered { inner: marked, used: &used }, header.separator, line_end);
+    let marked = Cursor::new(top)
+        .chain(text)
+        .chain(Cursor::new(format!("{}{END_MARK}", char::from(line_end))));
+    let mut rows = reader(
+        Metered {
+            inner: marked,
+            used: &used,
+        },
+        header.separator,
+        line_end,
+    );
     let mut table = None;
     let mut cells = ByteRecord::new();
     let mut breaks_in_cells = 0;
-    let lines_read = |rows: &csv::Reader<_>| header.line + rows.position().line().max(rows.position().record() + 1) - 1;
+    let lines_read = |rows: &csv::Reader<_>| {
+        header.line + rows.position().line().max(rows.position().record() + 1) - 1
+    };
     loop {
         let next_line = lines_read(&rows);
-        let more = rows
-            .read_byte_record(&mut cells)
-            .map_err(|error| Error::input(format!("{error}; is a quote left open?")).at(Place::Line(next_line)))?;
+        let more = rows.read_byte_record(&mut cells).map_err(|error| {
+            Error::input(format!("{error}; is a quote left open?")).at(Place::Line(next_line))
+        })?;
         let breaks = line_breaks(cells.as_slice());
         // Counted back from the row's end, because the reader skips empty lines before it without saying so.
-        let line = (lines_read(&rows) - breaks).saturating_sub(1).max(next_line);
-        let place = Place::Row { row: line - breaks_in_cells, line };
+        let line = (lines_read(&rows) - breaks)
+            .saturating_sub(1)
+            .max(next_line);
+        let place = Place::Row {
+            row: line - breaks_in_cells,
+            line,
+        };
         breaks_in_cells += breaks;
         used.set(0);
         if !more || cells.as_slice() == END_MARK.as_bytes() {
             return Ok(());
         } else if cells.as_slice().ends_with(END_MARK.as_bytes()) {
-            return Err(Error::input("a quote opens and is never closed; close it, or double it (\"\")").at(place));
+            return Err(Error::input(
+                "a quote opens and is never closed; close it, or double it (\"\")",
+            )
+            .at(place));
         } else if cells.as_slice().len() > limits::ROW_BYTES {
             return Err(Error::input(limits::exceeded("the row", limits::ROW_BYTES)).at(place));
         }

@@ -30,11 +30,15 @@ const LIST_KEYS: [&str; 12] = [
 ];
 
 /// Keys under which replies keep lists that are not their records.
-const OTHER_LISTS: [&str; 8] = ["errors", "fields", "columns", "messages", "warnings", "metadata", "links", "request"];
+const OTHER_LISTS: [&str; 8] = [
+    "errors", "fields", "columns", "messages", "warnings", "metadata", "links", "request",
+];
 
 fn checked(value: Value) -> Result<Members> {
     let Value::Object(members) = value else {
-        return Err(Error::input("it is not a JSON object; each finding is one {…}"));
+        return Err(Error::input(
+            "it is not a JSON object; each finding is one {…}",
+        ));
     };
     for (key, member) in &members {
         limits::check_value(member).map_err(|error| error.at(quoted(key)))?;
@@ -44,7 +48,10 @@ fn checked(value: Value) -> Result<Members> {
 
 /// Reads up to the row limit. Returns whether the line was whole.
 fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> Result<bool> {
-    text.by_ref().take(ROW_BYTES as u64 + 1).read_until(b'\n', line).map_err(unreadable)?;
+    text.by_ref()
+        .take(ROW_BYTES as u64 + 1)
+        .read_until(b'\n', line)
+        .map_err(unreadable)?;
     Ok(line.len() <= ROW_BYTES || line.ends_with(b"\n"))
 }
 
@@ -52,7 +59,9 @@ fn parse_line(line: &[u8]) -> Result<Members> {
     let line = std::str::from_utf8(line).map_err(|_| Error::input(NOT_UTF8))?;
     // Files that were joined carry a byte-order mark at each seam.
     let value = serde_json::from_str(line.trim_start_matches('\u{feff}').trim_end());
-    checked(value.map_err(|error| Error::input(limits::describe_json_error(&error).replace("line 1 ", "")))?)
+    checked(value.map_err(|error| {
+        Error::input(limits::describe_json_error(&error).replace("line 1 ", ""))
+    })?)
 }
 
 pub(super) fn read_lines(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
@@ -60,7 +69,10 @@ pub(super) fn read_lines(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<
     for number in 1.. {
         line.clear();
         if !read_line(&mut text, &mut line)? {
-            sink.record(Place::Line(number), Err(Error::input(limits::exceeded("the row", ROW_BYTES))))?;
+            sink.record(
+                Place::Line(number),
+                Err(Error::input(limits::exceeded("the row", ROW_BYTES))),
+            )?;
             text.skip_until(b'\n').map_err(unreadable)?;
         } else if line.is_empty() {
             break;
@@ -75,16 +87,29 @@ pub(super) fn read_lines(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<
 pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
     let mut top = Vec::new();
     read_line(&mut text, &mut top)?;
-    let opens_with_object = top.trim_ascii().starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(&top).is_ok();
+    let opens_with_object =
+        top.trim_ascii().starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(&top).is_ok();
     let more_follows = !text.fill_buf().map_err(unreadable)?.trim_ascii().is_empty();
     let text = Cursor::new(top).chain(text);
-    if opens_with_object && more_follows { read_lines(text, sink) } else { read_document(text, sink) }
+    if opens_with_object && more_follows {
+        read_lines(text, sink)
+    } else {
+        read_document(text, sink)
+    }
 }
 
 fn read_document(text: impl Read, sink: &mut dyn Sink) -> Result<()> {
     let used = Cell::new(0);
-    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered { inner: text, used: &used }));
-    let mut records = Records { sink, used: &used, count: 0, refusal: None };
+    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered {
+        inner: text,
+        used: &used,
+    }));
+    let mut records = Records {
+        sink,
+        used: &used,
+        count: 0,
+        refusal: None,
+    };
     // Several documents may follow one another, as pages of a reply do.
     while parser.end().is_err() {
         let outcome = Search(&mut records).deserialize(&mut parser);
@@ -172,9 +197,13 @@ impl<'de> Visitor<'de> for Search<'_, '_> {
         let (before, mut found_list, mut known_keys) = (self.0.count, false, 0);
         while let Some(key) = entries.next_key::<String>()? {
             // An object that names our columns is a finding, and its lists are its own.
-            let may_wrap = known_keys == 0 || (known_keys < 3 && LIST_KEYS.contains(&fold(&key).as_str()));
+            let may_wrap =
+                known_keys == 0 || (known_keys < 3 && LIST_KEYS.contains(&fold(&key).as_str()));
             known_keys += usize::from(self.0.sink.knows(&key));
-            let value = match may_wrap && self.0.count == before && !OTHER_LISTS.contains(&fold(&key).as_str()) {
+            let value = match may_wrap
+                && self.0.count == before
+                && !OTHER_LISTS.contains(&fold(&key).as_str())
+            {
                 true => entries.next_value_seed(Search(self.0))?,
                 false => Some(entries.next_value()?),
             };

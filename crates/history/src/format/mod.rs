@@ -25,7 +25,11 @@ pub enum Input {
 
 impl From<PathBuf> for Input {
     fn from(path: PathBuf) -> Self {
-        if path.as_os_str() == "-" { Self::Stdin } else { Self::File(path) }
+        if path.as_os_str() == "-" {
+            Self::Stdin
+        } else {
+            Self::File(path)
+        }
     }
 }
 
@@ -86,24 +90,41 @@ fn unreadable(error: io::Error) -> Error {
     Error::input(format!("could not be read: {error}"))
 }
 
-pub(crate) fn read_records(input: &Input, options: &FileOptions, sink: &mut dyn Sink) -> Result<()> {
+pub(crate) fn read_records(
+    input: &Input,
+    options: &FileOptions,
+    sink: &mut dyn Sink,
+) -> Result<()> {
     let (bytes, extension): (Box<dyn Read>, _) = match input {
         Input::Stdin => (Box::new(io::stdin()), String::new()),
         Input::File(path) => {
             let file = File::open(path).map_err(unreadable)?;
-            let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+            let extension = path
+                .extension()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase();
             match extension.as_str() {
                 "xlsx" | "xlsm" => return xlsx::read(file, options.sheet.as_deref(), sink),
                 "xls" | "ods" | "numbers" | "parquet" | "pdf" => {
-                    return Err(Error::input(format!(".{extension} files are not read; save it as CSV or xlsx")));
+                    return Err(Error::input(format!(
+                        ".{extension} files are not read; save it as CSV or xlsx"
+                    )));
                 }
-                "gz" | "xz" | "zip" | "zst" | "bz2" => return Err(Error::input("it is compressed; unpack it first")),
+                "gz" | "xz" | "zip" | "zst" | "bz2" => {
+                    return Err(Error::input("it is compressed; unpack it first"));
+                }
                 _ => (Box::new(file), extension),
             }
         }
     };
     let mut text = BufReader::with_capacity(1 << 16, decode(bytes, options.encoding.as_deref())?);
-    let opening = text.fill_buf().map_err(unreadable)?.trim_ascii_start().first().copied();
+    let opening = text
+        .fill_buf()
+        .map_err(unreadable)?
+        .trim_ascii_start()
+        .first()
+        .copied();
     match (extension.as_str(), opening) {
         ("csv" | "tsv", _) => delimited::read(text, sink),
         ("jsonl" | "ndjson", _) => json::read_lines(text, sink),
@@ -114,13 +135,19 @@ pub(crate) fn read_records(input: &Input, options: &FileOptions, sink: &mut dyn 
 
 /// For a stream, which cannot be looked ahead in: it is JSON Lines, whatever its first line holds.
 pub(crate) fn read_stream(options: &FileOptions, sink: &mut dyn Sink) -> Result<()> {
-    json::read_lines(BufReader::new(decode(io::stdin(), options.encoding.as_deref())?), sink)
+    json::read_lines(
+        BufReader::new(decode(io::stdin(), options.encoding.as_deref())?),
+        sink,
+    )
 }
 
 fn decode(bytes: impl Read, label: Option<&str>) -> Result<impl Read> {
     let named = |label: &str| {
         Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-            Error::input(format!("--encoding {} is not known; try windows-1252, gbk or utf-16le", quoted(label)))
+            Error::input(format!(
+                "--encoding {} is not known; try windows-1252, gbk or utf-16le",
+                quoted(label)
+            ))
         })
     };
     let encoding = label.map(named).transpose()?;
@@ -138,5 +165,10 @@ pub fn decode_text(bytes: impl Read) -> io::Result<String> {
 }
 
 pub fn decode_stream(bytes: impl Read) -> impl BufRead {
-    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    BufReader::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes),
+    )
 }

@@ -13,9 +13,16 @@ use super::{Members, Place, Sink};
 pub(super) const HEADER_SEARCH_ROWS: usize = 100;
 
 /// How much a row looks like the header: the distinct known names in it, then its width.
-pub(super) fn header_score<'a>(cells: impl Iterator<Item = &'a str>, sink: &dyn Sink) -> (usize, usize) {
+pub(super) fn header_score<'a>(
+    cells: impl Iterator<Item = &'a str>,
+    sink: &dyn Sink,
+) -> (usize, usize) {
     let filled: Vec<&str> = cells.filter(|cell| !cell.trim().is_empty()).collect();
-    let known: HashSet<String> = filled.iter().filter(|cell| sink.knows(cell)).map(|cell| fold(cell)).collect();
+    let known: HashSet<String> = filled
+        .iter()
+        .filter(|cell| sink.knows(cell))
+        .map(|cell| fold(cell))
+        .collect();
     (known.len(), filled.len())
 }
 
@@ -34,13 +41,18 @@ impl Table {
         for (index, cell) in header.enumerate() {
             let name = cell.trim();
             if index == COLUMNS {
-                return Err(Error::input(format!("the header is over the limit of {COLUMNS} columns")));
+                return Err(Error::input(format!(
+                    "the header is over the limit of {COLUMNS} columns"
+                )));
             } else if name.is_empty() {
                 names.push(format!("column {}", index + 1));
             } else if seen.insert(name) {
                 names.push(name.to_owned());
             } else if sink.knows(name) {
-                return Err(Error::input(format!("two columns are named {}; rename or remove one", quoted(name))));
+                return Err(Error::input(format!(
+                    "two columns are named {}; rename or remove one",
+                    quoted(name)
+                )));
             } else {
                 names.push(format!("{name} ({})", index + 1));
             }
@@ -50,16 +62,29 @@ impl Table {
     }
 
     /// Passes a row on, unless it is empty or repeats the header, as joined exports do.
-    pub fn row<'a>(&self, place: Place, cells: impl Iterator<Item = &'a str>, sink: &mut dyn Sink) -> Result<()> {
+    pub fn row<'a>(
+        &self,
+        place: Place,
+        cells: impl Iterator<Item = &'a str>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
         match self.members(cells) {
-            Ok(members) if members.iter().all(|(name, value)| value == name) && members.len() != 1 => Ok(()),
+            Ok(members)
+                if members.iter().all(|(name, value)| value == name) && members.len() != 1 =>
+            {
+                Ok(())
+            }
             members => sink.record(place, members),
         }
     }
 
     fn members<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Result<Members> {
         let mut members = Members::with_capacity(self.names.len().min(64));
-        for (index, cell) in cells.map(str::trim).enumerate().filter(|(_, cell)| !cell.is_empty()) {
+        for (index, cell) in cells
+            .map(str::trim)
+            .enumerate()
+            .filter(|(_, cell)| !cell.is_empty())
+        {
             let name = self.names.get(index).ok_or_else(|| {
                 Error::input(format!(
                     "it has more cells than the header's {}; put quotes around a cell that holds the separator",
@@ -67,7 +92,10 @@ impl Table {
                 ))
             })?;
             if cell.len() > FIELD_BYTES {
-                return Err(Error::input(limits::exceeded(&format!("the field {}", quoted(name)), FIELD_BYTES)));
+                return Err(Error::input(limits::exceeded(
+                    &format!("the field {}", quoted(name)),
+                    FIELD_BYTES,
+                )));
             }
             members.insert(name.clone(), Value::String(cell.to_owned()));
         }

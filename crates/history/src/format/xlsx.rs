@@ -19,7 +19,9 @@ const SHARED_TEXT_BYTES: usize = 256 * MIB;
 type Workbook = Xlsx<BufReader<File>>;
 
 fn damaged(error: impl Display) -> Error {
-    Error::input(format!("it is not a readable xlsx workbook ({error}); save it again without a password, or as CSV"))
+    Error::input(format!(
+        "it is not a readable xlsx workbook ({error}); save it again without a password, or as CSV"
+    ))
 }
 
 pub(super) fn read(file: File, wanted: Option<&str>, sink: &mut dyn Sink) -> Result<()> {
@@ -40,22 +42,50 @@ pub(super) fn read(file: File, wanted: Option<&str>, sink: &mut dyn Sink) -> Res
 
 fn check_unpacked_size(file: &File) -> Result<()> {
     let mut archive = zip::ZipArchive::new(file).map_err(damaged)?;
-    if archive.decompressed_size().is_some_and(|size| size > UNPACKED_BYTES as u128) {
-        return Err(Error::input(limits::exceeded("the unpacked workbook", UNPACKED_BYTES)));
+    if archive
+        .decompressed_size()
+        .is_some_and(|size| size > UNPACKED_BYTES as u128)
+    {
+        return Err(Error::input(limits::exceeded(
+            "the unpacked workbook",
+            UNPACKED_BYTES,
+        )));
     }
-    if archive.by_name("xl/sharedStrings.xml").is_ok_and(|texts| texts.size() > SHARED_TEXT_BYTES as u64) {
-        return Err(Error::input(limits::exceeded("the workbook's text", SHARED_TEXT_BYTES)));
+    if archive
+        .by_name("xl/sharedStrings.xml")
+        .is_ok_and(|texts| texts.size() > SHARED_TEXT_BYTES as u64)
+    {
+        return Err(Error::input(limits::exceeded(
+            "the workbook's text",
+            SHARED_TEXT_BYTES,
+        )));
     }
     Ok(())
 }
 
 /// The sheet, and the row in it, that look most like the header.
-fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>, sink: &dyn Sink) -> Result<(String, u64)> {
-    let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
+fn choose_sheet(
+    workbook: &mut Workbook,
+    wanted: Option<&str>,
+    sink: &dyn Sink,
+) -> Result<(String, u64)> {
+    let sheets = workbook
+        .sheets_metadata()
+        .iter()
+        .filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
     let all: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
-    let listed = |names: Vec<&String>| names.into_iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+    let listed = |names: Vec<&String>| {
+        names
+            .into_iter()
+            .map(|name| quoted(name))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let mut candidates = Vec::new();
-    for name in all.iter().filter(|name| wanted.is_none_or(|wanted| fold(wanted) == fold(name))) {
+    for name in all
+        .iter()
+        .filter(|name| wanted.is_none_or(|wanted| fold(wanted) == fold(name)))
+    {
         let (mut best, mut seen) = (((0, 0), 0), 0);
         for_each_row(workbook, name, |row, cells| {
             let score = header_score(cells.iter().map(String::as_str), sink);
@@ -69,12 +99,17 @@ fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>, sink: &dyn Sink) 
     }
     candidates.sort_by_key(|((score, _), _)| std::cmp::Reverse(*score));
     match candidates.as_slice() {
-        [] => Err(Error::input(format!("--sheet names no sheet; there are {}", listed(all.iter().collect())))),
-        [(((_, 0), _), _), ..] => Err(no_rows()),
-        [((first, _), a), ((second, _), b), ..] if first.0 == second.0 && first.0 > 0 => Err(Error::input(format!(
-            "several sheets could hold the findings ({}); choose one with --sheet NAME",
-            listed(vec![a, b])
+        [] => Err(Error::input(format!(
+            "--sheet names no sheet; there are {}",
+            listed(all.iter().collect())
         ))),
+        [(((_, 0), _), _), ..] => Err(no_rows()),
+        [((first, _), a), ((second, _), b), ..] if first.0 == second.0 && first.0 > 0 => {
+            Err(Error::input(format!(
+                "several sheets could hold the findings ({}); choose one with --sheet NAME",
+                listed(vec![a, b])
+            )))
+        }
         [((_, row), name), ..] => Ok(((*name).clone(), *row)),
     }
 }
@@ -88,7 +123,10 @@ fn for_each_row(
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
     let (mut current, mut texts, mut bytes) = (0, Vec::new(), 0);
     while let Some(cell) = cells.next_cell().map_err(damaged)? {
-        let (row, column) = (u64::from(cell.get_position().0) + 1, cell.get_position().1 as usize);
+        let (row, column) = (
+            u64::from(cell.get_position().0) + 1,
+            cell.get_position().1 as usize,
+        );
         let text = cell_text(cell.get_value());
         if text.is_empty() {
             continue;
@@ -102,12 +140,17 @@ fn for_each_row(
         }
         bytes += text.len();
         if bytes > ROW_BYTES || column >= COLUMNS {
-            return Err(Error::input(limits::exceeded("the row", ROW_BYTES)).at(Place::Row { row, line: row }));
+            return Err(Error::input(limits::exceeded("the row", ROW_BYTES))
+                .at(Place::Row { row, line: row }));
         }
         texts.resize(texts.len().max(column + 1), String::new());
         texts[column] = text;
     }
-    if texts.is_empty() { Ok(()) } else { visit(current, &texts).map(drop) }
+    if texts.is_empty() {
+        Ok(())
+    } else {
+        visit(current, &texts).map(drop)
+    }
 }
 
 fn cell_text(cell: &DataRef<'_>) -> String {
@@ -117,12 +160,18 @@ fn cell_text(cell: &DataRef<'_>) -> String {
         DataRef::Float(number) => number.to_string(),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::SharedString(text) => (*text).to_owned(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            text.clone()
+        }
         DataRef::Error(error) => error.to_string(),
         DataRef::DateTime(time) if time.is_duration() => time.as_f64().to_string(),
         DataRef::DateTime(time) => {
             let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
-            let fraction = if milli == 0 { String::new() } else { format!(".{milli:03}") };
+            let fraction = if milli == 0 {
+                String::new()
+            } else {
+                format!(".{milli:03}")
+            };
             format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{fraction}")
         }
     }

@@ -25,7 +25,11 @@ impl AllowList {
         let parents = |path: &'static str| path.match_indices('.').map(move |(at, _)| &path[..at]);
         Self {
             paths: allowed.split_whitespace().collect(),
-            parents: allowed.split_whitespace().chain(moved.split_whitespace()).flat_map(parents).collect(),
+            parents: allowed
+                .split_whitespace()
+                .chain(moved.split_whitespace())
+                .flat_map(parents)
+                .collect(),
             answers: answers.split_whitespace().collect(),
             moved: moved.split_whitespace().collect(),
         }
@@ -38,7 +42,12 @@ impl View {
         self.keep_members(members, list, &mut String::new());
     }
 
-    fn keep_members(&mut self, members: &mut Map<String, Value>, list: &AllowList, path: &mut String) {
+    fn keep_members(
+        &mut self,
+        members: &mut Map<String, Value>,
+        list: &AllowList,
+        path: &mut String,
+    ) {
         let parent = path.len();
         members.retain(|key, value| {
             path.push_str(if parent == 0 { "" } else { "." });

@@ -50,7 +50,10 @@ impl ViewRules {
                 Ok(Role::Organization) => finding.organization = None,
                 Ok(Role::CreatedAt) => finding.created_at = None,
                 _ => {
-                    let kept = finding.entities.iter().filter(|(kind, _)| fold(kind.name()) != fold(name));
+                    let kept = finding
+                        .entities
+                        .iter()
+                        .filter(|(kind, _)| fold(kind.name()) != fold(name));
                     finding.entities = kept.map(|(kind, value)| (kind, value.to_owned())).collect();
                 }
             }
@@ -77,7 +80,12 @@ fn names_path(name: &str, path: &str) -> bool {
 
 impl View {
     pub fn new(rules: ViewRules) -> Self {
-        Self { rules, verdicts: HashMap::new(), withheld: BTreeMap::new(), matched: BTreeSet::new() }
+        Self {
+            rules,
+            verdicts: HashMap::new(),
+            withheld: BTreeMap::new(),
+            matched: BTreeSet::new(),
+        }
     }
 
     /// Removes, at any depth, what must not be seen. Returns whether anything was removed.
@@ -90,7 +98,12 @@ impl View {
         self.filter_at(value, &mut String::new(), 0)
     }
 
-    fn filter_members(&mut self, members: &mut Map<String, Value>, path: &mut String, depth: usize) -> Result<bool> {
+    fn filter_members(
+        &mut self,
+        members: &mut Map<String, Value>,
+        path: &mut String,
+        depth: usize,
+    ) -> Result<bool> {
         let parent = path.len();
         let mut outcome = Ok(false);
         members.retain(|key, value| {
@@ -98,8 +111,12 @@ impl View {
             path.push_str(key);
             let keep = !self.withholds(path);
             if let Ok(removed) = outcome {
-                outcome =
-                    if keep { self.filter_at(value, path, depth).map(|inside| removed || inside) } else { Ok(true) };
+                outcome = if keep {
+                    self.filter_at(value, path, depth)
+                        .map(|inside| removed || inside)
+                } else {
+                    Ok(true)
+                };
             }
             path.truncate(parent);
             keep
@@ -116,16 +133,19 @@ impl View {
             Value::Array(items) => {
                 let before = items.len();
                 items.retain(|item| {
-                    !pair_name(item)
-                        .is_some_and(|name| self.withholds(format!("{path}.{name}").trim_start_matches('.')))
+                    !pair_name(item).is_some_and(|name| {
+                        self.withholds(format!("{path}.{name}").trim_start_matches('.'))
+                    })
                 });
                 let removed = items.len() < before;
-                items
-                    .iter_mut()
-                    .try_fold(removed, |removed, item| Ok(self.filter_at(item, path, depth + 1)? || removed))
+                items.iter_mut().try_fold(removed, |removed, item| {
+                    Ok(self.filter_at(item, path, depth + 1)? || removed)
+                })
             }
             Value::String(text) => {
-                let Some(mut inner) = embedded_json(text)? else { return Ok(false) };
+                let Some(mut inner) = embedded_json(text)? else {
+                    return Ok(false);
+                };
                 let removed = self.filter_at(&mut inner, path, depth + 1)?;
                 if removed {
                     *text = inner.to_string();
@@ -156,8 +176,16 @@ impl View {
     }
 
     fn user_names(&mut self, shown: bool, path: &str) -> bool {
-        let names = if shown { &self.rules.show } else { &self.rules.hide };
-        let matching: Vec<String> = names.iter().filter(|name| names_path(name, path)).cloned().collect();
+        let names = if shown {
+            &self.rules.show
+        } else {
+            &self.rules.hide
+        };
+        let matching: Vec<String> = names
+            .iter()
+            .filter(|name| names_path(name, path))
+            .cloned()
+            .collect();
         let any = !matching.is_empty();
         self.matched.extend(matching);
         any
@@ -197,11 +225,16 @@ impl View {
     }
 
     /// Returns a warning about what may give the label away and is shown all the same.
-    pub(crate) fn withhold_restatements(&mut self, findings: &mut [ClosedFinding]) -> Result<Option<String>> {
+    pub(crate) fn withhold_restatements(
+        &mut self,
+        findings: &mut [ClosedFinding],
+    ) -> Result<Option<String>> {
         for name in self.rules.hide.clone() {
             let has = |finding: &Finding| {
                 let kinds = finding.entities.iter().map(|(kind, _)| kind.name());
-                kinds.chain(finding.attributes().map(|(name, _)| name)).any(|attribute| fold(attribute) == fold(&name))
+                kinds
+                    .chain(finding.attributes().map(|(name, _)| name))
+                    .any(|attribute| fold(attribute) == fold(&name))
             };
             if !self.matched.contains(&name) && findings.iter().any(|closed| has(&closed.finding)) {
                 self.note_withheld(&name, HIDDEN_BY_USER);
@@ -236,7 +269,10 @@ impl View {
     pub fn withheld(&self) -> Vec<Withheld> {
         self.withheld
             .iter()
-            .map(|(field, reason)| Withheld { field: field.clone(), reason: (*reason).to_owned() })
+            .map(|(field, reason)| Withheld {
+                field: field.clone(),
+                reason: (*reason).to_owned(),
+            })
             .collect()
     }
 
@@ -257,8 +293,14 @@ impl View {
 /// The name in a `{"name": …, "value": …}` pair, as lists of custom fields hold.
 fn pair_name(item: &Value) -> Option<&str> {
     let pair = item.as_object()?;
-    let member = |wanted: &str| pair.iter().find(|(key, _)| key.eq_ignore_ascii_case(wanted)).map(|(_, value)| value);
-    member("value").and(member("name").or(member("key")))?.as_str()
+    let member = |wanted: &str| {
+        pair.iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(wanted))
+            .map(|(_, value)| value)
+    };
+    member("value")
+        .and(member("name").or(member("key")))?
+        .as_str()
 }
 
 /// JSON that an export wrote into a text cell.

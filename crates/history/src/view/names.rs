@@ -13,48 +13,206 @@ const LINK: &str = "a link to the closed case";
 const LATER: &str = "may be rewritten during triage";
 
 /// Withheld wherever they occur within a name.
-#[rustfmt::skip]
 const STEMS: [(&str, &[&str]); 6] = [
-    (WORDS, &["comment", "worknote", "worklog", "closenote", "bookmark", "rootcause", "lessonslearned", "actiontaken", "actionstaken"]),
-    (LABEL, &["disposition", "verdict", "classification", "determination", "truepositive", "falsepositive", "groundtruth", "incidentgrade", "suspectedbreach", "closereason", "closecode", "finalseverity"]),
-    (PERSON, &["analyst", "assignee", "assignedto", "reviewer", "handledby", "closedby", "resolvedby", "modifiedby", "assignmentgroup"]),
-    (TIME, &["closetime", "closedate", "closedat", "closedtime", "resolvedat", "resolvedtime", "resolveddate", "lastupdate", "lastpersisted", "handlingduration", "completedat", "mttr", "toclose", "toresol", "toacknowledge", "toremediat", "timetocontain", "timespent", "handlingtime", "daysopen", "slabreach"]),
-    (STATUS, &["workflow", "triage", "remediationstatus", "investigation", "followup", "customfield", "actiongrouped", "actiongranular", "suspicionlevel"]),
+    (
+        WORDS,
+        &[
+            "comment",
+            "worknote",
+            "worklog",
+            "closenote",
+            "bookmark",
+            "rootcause",
+            "lessonslearned",
+            "actiontaken",
+            "actionstaken",
+        ],
+    ),
+    (
+        LABEL,
+        &[
+            "disposition",
+            "verdict",
+            "classification",
+            "determination",
+            "truepositive",
+            "falsepositive",
+            "groundtruth",
+            "incidentgrade",
+            "suspectedbreach",
+            "closereason",
+            "closecode",
+            "finalseverity",
+        ],
+    ),
+    (
+        PERSON,
+        &[
+            "analyst",
+            "assignee",
+            "assignedto",
+            "reviewer",
+            "handledby",
+            "closedby",
+            "resolvedby",
+            "modifiedby",
+            "assignmentgroup",
+        ],
+    ),
+    (
+        TIME,
+        &[
+            "closetime",
+            "closedate",
+            "closedat",
+            "closedtime",
+            "resolvedat",
+            "resolvedtime",
+            "resolveddate",
+            "lastupdate",
+            "lastpersisted",
+            "handlingduration",
+            "completedat",
+            "mttr",
+            "toclose",
+            "toresol",
+            "toacknowledge",
+            "toremediat",
+            "timetocontain",
+            "timespent",
+            "handlingtime",
+            "daysopen",
+            "slabreach",
+        ],
+    ),
+    (
+        STATUS,
+        &[
+            "workflow",
+            "triage",
+            "remediationstatus",
+            "investigation",
+            "followup",
+            "customfield",
+            "actiongrouped",
+            "actiongranular",
+            "suspicionlevel",
+        ],
+    ),
     (LINK, &["notablexref", "weburl", "incidenturl", "caseid"]),
 ];
 
 /// Withheld as a whole word of a name, unless the name says that it is about the event itself.
-#[rustfmt::skip]
 const WHOLE_WORDS: [(&str, &[&str]); 7] = [
-    (WORDS, &["note", "notes", "remark", "remarks", "feedback", "conclusion", "justification", "rationale"]),
+    (
+        WORDS,
+        &[
+            "note",
+            "notes",
+            "remark",
+            "remarks",
+            "feedback",
+            "conclusion",
+            "justification",
+            "rationale",
+        ],
+    ),
     (LABEL, &["label", "resolution", "closing", "closure"]),
     (PERSON, &["owner", "owners", "assigned"]),
-    (STATUS, &["status", "statuses", "tag", "tags", "labels", "escalated", "escalation", "review", "reviewed"]),
+    (
+        STATUS,
+        &[
+            "status",
+            "statuses",
+            "tag",
+            "tags",
+            "labels",
+            "escalated",
+            "escalation",
+            "review",
+            "reviewed",
+        ],
+    ),
     (TIME, &["closed", "resolved", "updated", "modified"]),
     (LINK, &["ticket", "tickets"]),
     (LATER, &["urgency", "priority", "impact"]),
 ];
 
 /// Withheld as the whole name, under the same condition.
-#[rustfmt::skip]
 const WHOLE_NAMES: [(&str, &[&str]); 4] = [
-    (WORDS, &["reason", "summary", "tasks", "remediation", "findings"]),
-    (STATUS, &["stage", "flag", "protected", "inactive", "ioc", "sighted", "reports", "roles", "activityid", "activityname", "typeuid", "typename", "etag", "systemdata"]),
-    (TIME, &["inprogressdate", "importeddate", "newdate", "timetodetect", "timetoqualify"]),
+    (
+        WORDS,
+        &["reason", "summary", "tasks", "remediation", "findings"],
+    ),
+    (
+        STATUS,
+        &[
+            "stage",
+            "flag",
+            "protected",
+            "inactive",
+            "ioc",
+            "sighted",
+            "reports",
+            "roles",
+            "activityid",
+            "activityname",
+            "typeuid",
+            "typename",
+            "etag",
+            "systemdata",
+        ],
+    ),
+    (
+        TIME,
+        &[
+            "inprogressdate",
+            "importeddate",
+            "newdate",
+            "timetodetect",
+            "timetoqualify",
+        ],
+    ),
     (LATER, &["riskscore", "unmapped", "rawdata"]),
 ];
 
 /// Words, in a name or in its parents, that make it the event's own: `http.response.status`, `file_owner`.
-#[rustfmt::skip]
 const OWN_WORDS: [&str; 22] = [
-    "http", "response", "eventdata", "file", "process", "rule", "dns", "tls", "logon", "login", "signin", "failure", "exit",
-    "sub", "privilege", "mitre", "kerberos", "screen", "vlan", "image", "ransom", "ports",
+    "http",
+    "response",
+    "eventdata",
+    "file",
+    "process",
+    "rule",
+    "dns",
+    "tls",
+    "logon",
+    "login",
+    "signin",
+    "failure",
+    "exit",
+    "sub",
+    "privilege",
+    "mitre",
+    "kerberos",
+    "screen",
+    "vlan",
+    "image",
+    "ransom",
+    "ports",
 ];
 /// Ends of paths that hold a stem and are the event's own all the same.
-#[rustfmt::skip]
 const OWN_PATHS: [&str; 10] = [
-    "statuscode", "contentdisposition", "dataclassification", "resolvedip", "kibanaalertreason", "kibanaalertstatus",
-    "kibanaalertriskscore", "ticketencryptiontype", "ticketoptions", "assignedip",
+    "statuscode",
+    "contentdisposition",
+    "dataclassification",
+    "resolvedip",
+    "kibanaalertreason",
+    "kibanaalertstatus",
+    "kibanaalertriskscore",
+    "ticketencryptiontype",
+    "ticketoptions",
+    "assignedip",
 ];
 
 /// Splits `closedBy`, `closed_by` and `Closed By` alike.
@@ -81,14 +239,19 @@ pub(super) fn reason_to_withhold(path: &str) -> Option<&'static str> {
         return Some(LABEL);
     }
     let first_match = |table: &[(&'static str, &[&str])], matches: &dyn Fn(&str) -> bool| {
-        table.iter().find(|(_, names)| names.iter().any(|name| matches(name))).map(|(reason, _)| *reason)
+        table
+            .iter()
+            .find(|(_, names)| names.iter().any(|name| matches(name)))
+            .map(|(reason, _)| *reason)
     };
     let mut is_own = false;
     path.split('.').find_map(|segment| {
         let (name, words) = (fold(segment), words(segment));
         is_own |= words.iter().any(|word| OWN_WORDS.contains(&word.as_str()));
         first_match(&STEMS, &|stem| name.contains(stem)).or_else(|| {
-            let by_word = first_match(&WHOLE_WORDS, &|listed| words.iter().any(|word| word == listed));
+            let by_word = first_match(&WHOLE_WORDS, &|listed| {
+                words.iter().any(|word| word == listed)
+            });
             let by_name = first_match(&WHOLE_NAMES, &|listed| {
                 name == listed || (listed == "riskscore" && name.ends_with(listed))
             });

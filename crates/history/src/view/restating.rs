@@ -16,12 +16,49 @@ const FEW_VALUES: usize = 12;
 /// The share of a constant guess's errors that knowing the field must remove (Goodman and Kruskal's lambda).
 const NEARLY_ALL: f64 = 0.95;
 /// Words that name what a sensor saw. Such a field may predict the label honestly, however well.
-#[rustfmt::skip]
 const OBSERVED_WORDS: [&str; 42] = [
-    "rule", "signature", "detector", "title", "description", "message", "category", "technique", "techniques", "tactic",
-    "tactics", "mitre", "severity", "command", "commandline", "cmdline", "cmd", "process", "image", "parent", "file",
-    "filename", "path", "hash", "sha", "md", "url", "domain", "ip", "src", "dst", "dest", "port", "protocol", "host",
-    "hostname", "user", "username", "account", "country", "subject", "sender",
+    "rule",
+    "signature",
+    "detector",
+    "title",
+    "description",
+    "message",
+    "category",
+    "technique",
+    "techniques",
+    "tactic",
+    "tactics",
+    "mitre",
+    "severity",
+    "command",
+    "commandline",
+    "cmdline",
+    "cmd",
+    "process",
+    "image",
+    "parent",
+    "file",
+    "filename",
+    "path",
+    "hash",
+    "sha",
+    "md",
+    "url",
+    "domain",
+    "ip",
+    "src",
+    "dst",
+    "dest",
+    "port",
+    "protocol",
+    "host",
+    "hostname",
+    "user",
+    "username",
+    "account",
+    "country",
+    "subject",
+    "sender",
 ];
 
 type ByClass = [u32; 4];
@@ -51,9 +88,22 @@ fn named_label(text: &str) -> Option<Disposition> {
     }
     Disposition::from_spelling(text).or_else(|| {
         let folded = fold(text);
-        let phrases = ["benigntruepositive", "benignpositive", "truepositive", "falsepositive"];
-        let mark = || text.split(|c: char| !c.is_alphanumeric()).find(|word| ["TP", "FP", "BTP"].contains(word));
-        Disposition::from_spelling(phrases.into_iter().find(|phrase| folded.contains(phrase)).or_else(mark)?)
+        let phrases = [
+            "benigntruepositive",
+            "benignpositive",
+            "truepositive",
+            "falsepositive",
+        ];
+        let mark = || {
+            text.split(|c: char| !c.is_alphanumeric())
+                .find(|word| ["TP", "FP", "BTP"].contains(word))
+        };
+        Disposition::from_spelling(
+            phrases
+                .into_iter()
+                .find(|phrase| folded.contains(phrase))
+                .or_else(mark)?,
+        )
     })
 }
 
@@ -62,9 +112,14 @@ impl Field {
         if let Some(named) = named_label(text)
             && self.last_naming_row.replace(row) != Some(row)
         {
-            self.has_analysts_terms = self.has_analysts_terms || !matches!(fold(text).as_str(), "malicious" | "benign");
+            self.has_analysts_terms =
+                self.has_analysts_terms || !matches!(fold(text).as_str(), "malicious" | "benign");
             let agrees = named.is_attack() == label.is_attack();
-            *(if agrees { &mut self.rows_naming_own_label } else { &mut self.rows_naming_another_label }) += 1;
+            *(if agrees {
+                &mut self.rows_naming_own_label
+            } else {
+                &mut self.rows_naming_another_label
+            }) += 1;
         }
         if self.last_row.replace(row) == Some(row) {
             return;
@@ -73,14 +128,18 @@ impl Field {
         if self.values.len() > FEW_VALUES {
             return;
         }
-        let index = self.values.iter().position(|(value, _)| value.eq_ignore_ascii_case(text)).unwrap_or_else(|| {
-            self.values.push((text.to_owned(), [0; 4]));
-            self.values.len() - 1
-        });
+        let index = self
+            .values
+            .iter()
+            .position(|(value, _)| value.eq_ignore_ascii_case(text))
+            .unwrap_or_else(|| {
+                self.values.push((text.to_owned(), [0; 4]));
+                self.values.len() - 1
+            });
         self.values[index].1[label.index()] += 1;
         if !self.varies_within_a_rule {
-            self.varies_within_a_rule =
-                rule.is_none_or(|rule| *self.by_rule.entry(rule.to_owned()).or_insert(index) != index);
+            self.varies_within_a_rule = rule
+                .is_none_or(|rule| *self.by_rule.entry(rule.to_owned()).or_insert(index) != index);
         }
     }
 
@@ -100,15 +159,25 @@ impl Field {
 
     fn spells_label(&self) -> bool {
         let naming = self.rows_naming_own_label + self.rows_naming_another_label;
-        let agreement = if self.has_analysts_terms { 0.8 } else { NEARLY_ALL };
+        let agreement = if self.has_analysts_terms {
+            0.8
+        } else {
+            NEARLY_ALL
+        };
         naming >= 2
             && naming * 5 >= self.filled.iter().sum()
             && f64::from(self.rows_naming_own_label) >= agreement * f64::from(naming)
     }
 
     fn restates(&self, path: &str, totals: ByClass) -> bool {
-        let is_observed = || words(path).iter().any(|word| OBSERVED_WORDS.contains(&word.as_str()));
-        self.spells_label() || self.is_close_time() || (!is_observed() && self.tells_labels_apart(totals))
+        let is_observed = || {
+            words(path)
+                .iter()
+                .any(|word| OBSERVED_WORDS.contains(&word.as_str()))
+        };
+        self.spells_label()
+            || self.is_close_time()
+            || (!is_observed() && self.tells_labels_apart(totals))
     }
 
     fn tells_labels_apart(&self, totals: ByClass) -> bool {
@@ -125,18 +194,29 @@ impl Field {
                 tables.push(values);
             }
         }
-        tables.iter().any(|table| (0..4).any(|class| separates(table, class)))
+        tables
+            .iter()
+            .any(|table| (0..4).any(|class| separates(table, class)))
     }
 }
 
 /// Whether knowing a row of the table tells one class from the others nearly every time, and hardly by chance.
 fn separates(table: &[ByClass], class: usize) -> bool {
-    let sides = || table.iter().map(|counts| (counts[class], counts.iter().sum::<u32>() - counts[class]));
-    let (inside, outside) = sides().fold((0, 0), |(inside, outside), side| (inside + side.0, outside + side.1));
+    let sides = || {
+        table
+            .iter()
+            .map(|counts| (counts[class], counts.iter().sum::<u32>() - counts[class]))
+    };
+    let (inside, outside) = sides().fold((0, 0), |(inside, outside), side| {
+        (inside + side.0, outside + side.1)
+    });
     let errors: u32 = sides().map(|(inside, outside)| inside.min(outside)).sum();
-    let used_values = sides().filter(|(inside, outside)| inside + outside > 0).count() as u32;
-    let is_enough =
-        inside.min(outside) >= 3 && inside + outside >= 3 * used_values && (class == 0 || inside * 20 >= outside);
+    let used_values = sides()
+        .filter(|(inside, outside)| inside + outside > 0)
+        .count() as u32;
+    let is_enough = inside.min(outside) >= 3
+        && inside + outside >= 3 * used_values
+        && (class == 0 || inside * 20 >= outside);
     is_enough && f64::from(errors) <= (1.0 - NEARLY_ALL) * f64::from(inside.min(outside))
 }
 
@@ -164,10 +244,18 @@ pub(super) fn find(findings: &[ClosedFinding]) -> Result<Restatements> {
     let mut attributes: BTreeMap<&'static str, Field> = BTreeMap::new();
     let mut totals = [0; 4];
     for (row, ClosedFinding { finding, closure }) in findings.iter().enumerate() {
-        let Some(label) = closure.label.known() else { continue };
+        let Some(label) = closure.label.known() else {
+            continue;
+        };
         totals[label.index()] += 1;
-        for (name, text) in finding.attributes().filter(|(name, _)| ["title", "severity"].contains(name)) {
-            attributes.entry(name).or_default().observe(row, text, label, finding.rule());
+        for (name, text) in finding
+            .attributes()
+            .filter(|(name, _)| ["title", "severity"].contains(name))
+        {
+            attributes
+                .entry(name)
+                .or_default()
+                .observe(row, text, label, finding.rule());
         }
         for_each_text(&finding.fields.parse()?, &mut |path, text| {
             if !fields.contains_key(path) && fields.len() < limits::COLUMNS {
@@ -179,11 +267,20 @@ pub(super) fn find(findings: &[ClosedFinding]) -> Result<Restatements> {
             }
         });
     }
-    let predicts =
-        |field: &Field| field.varies_within_a_rule && !field.spells_label() && field.tells_labels_apart(totals);
+    let predicts = |field: &Field| {
+        field.varies_within_a_rule && !field.spells_label() && field.tells_labels_apart(totals)
+    };
     Ok(Restatements {
-        fields: fields.into_iter().filter(|(path, field)| field.restates(path, totals)).map(|(path, _)| path).collect(),
+        fields: fields
+            .into_iter()
+            .filter(|(path, field)| field.restates(path, totals))
+            .map(|(path, _)| path)
+            .collect(),
         severity_tells_labels_apart: attributes.get("severity").is_some_and(predicts),
-        attributes: attributes.into_iter().filter(|(_, field)| field.spells_label()).map(|(name, _)| name).collect(),
+        attributes: attributes
+            .into_iter()
+            .filter(|(_, field)| field.spells_label())
+            .map(|(name, _)| name)
+            .collect(),
     })
 }

@@ -14,7 +14,11 @@ fn rows(compared: &Compared) -> [(&'static str, &Figure, bool); 10] {
     [
         ("Recall on attacks", &compared.malicious_recall, true),
         ("Precision on attacks", &compared.malicious_precision, true),
-        ("Attacks reaching a person", &compared.attacks_reaching_a_person, true),
+        (
+            "Attacks reaching a person",
+            &compared.attacks_reaching_a_person,
+            true,
+        ),
         ("Right, of all labelled", &compared.share_right, true),
         ("Headline accuracy", &compared.headline_accuracy, true),
         ("Two-way accuracy", &compared.two_way_accuracy, true),
@@ -26,17 +30,27 @@ fn rows(compared: &Compared) -> [(&'static str, &Figure, bool); 10] {
 }
 
 fn p_value(p: f64) -> String {
-    if p < 0.001 { "p under 0.001".to_owned() } else { format!("p = {p:.3}") }
+    if p < 0.001 {
+        "p under 0.001".to_owned()
+    } else {
+        format!("p = {p:.3}")
+    }
 }
 
 impl Comparison {
     fn sentence(&self, subject: &str, test: &PairedTest) -> String {
         let (first, second) = (&self.first.name, &self.second.name);
         if test.difference.value().is_none() {
-            return format!("{subject} they cannot be compared: {}.", words::absence(&test.difference));
+            return format!(
+                "{subject} they cannot be compared: {}.",
+                words::absence(&test.difference)
+            );
         }
-        let evidence =
-            format!("{}, McNemar {}", words::figure(&test.difference, Unit::Points), p_value(test.mcnemar_p_value));
+        let evidence = format!(
+            "{}, McNemar {}",
+            words::figure(&test.difference, Unit::Points),
+            p_value(test.mcnemar_p_value)
+        );
         match (test.conclusion, test.smallest_detectable_difference) {
             (Conclusion::SecondIsBetter, _) => {
                 format!("{subject} {second} is right more often than {first}: {evidence}.")
@@ -46,31 +60,46 @@ impl Comparison {
             }
             (Conclusion::NoDetectableDifference, smallest) => format!(
                 "{subject} there is no detectable difference between {first} and {second}: {evidence}. {}",
-                smallest.map_or("These findings are too few to show any.".to_owned(), |smallest| {
-                    format!(
-                        "The smallest that these findings could show is about {} points.",
-                        percent(smallest).trim_end_matches('%')
-                    )
-                })
+                smallest.map_or(
+                    "These findings are too few to show any.".to_owned(),
+                    |smallest| {
+                        format!(
+                            "The smallest that these findings could show is about {} points.",
+                            percent(smallest).trim_end_matches('%')
+                        )
+                    }
+                )
             ),
         }
     }
 
     pub(crate) fn summary(&self) -> Vec<String> {
-        let overall = format!("On the {} that both graded,", plural(self.counts.shared, "finding"));
-        let attacks = format!("On the {},", plural(self.counts.malicious_support, "attack"));
-        [self.sentence(&overall, &self.overall), self.sentence(&attacks, &self.attacks)]
-            .into_iter()
-            .chain(self.warnings.clone())
-            .collect()
+        let overall = format!(
+            "On the {} that both graded,",
+            plural(self.counts.shared, "finding")
+        );
+        let attacks = format!(
+            "On the {},",
+            plural(self.counts.malicious_support, "attack")
+        );
+        [
+            self.sentence(&overall, &self.overall),
+            self.sentence(&attacks, &self.attacks),
+        ]
+        .into_iter()
+        .chain(self.warnings.clone())
+        .collect()
     }
 
     pub(crate) fn differences_section(&self, title: String) -> Section {
         let (first, second) = (rows(&self.first.metrics), rows(&self.second.metrics));
         let table = first.iter().zip(&second).zip(rows(&self.differences)).map(
             |((first, second), (name, difference, is_share))| {
-                let (unit, change) =
-                    if is_share { (Unit::Percent, Unit::Points) } else { (Unit::Decimal, Unit::Change) };
+                let (unit, change) = if is_share {
+                    (Unit::Percent, Unit::Points)
+                } else {
+                    (Unit::Decimal, Unit::Change)
+                };
                 vec![
                     name.into(),
                     Cell::Figure(first.1.clone(), unit),
@@ -81,14 +110,24 @@ impl Comparison {
         );
         let series = |name: &str, scores: &Compared| Series {
             name: name.to_owned(),
-            figures: [&scores.malicious_recall, &scores.headline_accuracy, &scores.balanced_accuracy, &scores.macro_f1]
-                .map(Clone::clone)
-                .into(),
+            figures: [
+                &scores.malicious_recall,
+                &scores.headline_accuracy,
+                &scores.balanced_accuracy,
+                &scores.macro_f1,
+            ]
+            .map(Clone::clone)
+            .into(),
         };
         let chart = Chart::Intervals {
-            measures: ["Recall on attacks", "Headline accuracy", "Balanced accuracy", "Macro-F1"]
-                .map(str::to_owned)
-                .into(),
+            measures: [
+                "Recall on attacks",
+                "Headline accuracy",
+                "Balanced accuracy",
+                "Macro-F1",
+            ]
+            .map(str::to_owned)
+            .into(),
             series: vec![
                 series(&self.first.name, &self.first.metrics),
                 series(&self.second.name, &self.second.metrics),
@@ -107,7 +146,10 @@ impl Comparison {
             title,
             [
                 Block::Chart(chart),
-                Block::table(&["Figure", &self.first.name, &self.second.name, "Difference"], table),
+                Block::table(
+                    &["Figure", &self.first.name, &self.second.name, "Difference"],
+                    table,
+                ),
                 Block::table(
                     &["Findings", &only[0], &only[1], "McNemar's test"],
                     [test("All", &self.overall), test("Attacks", &self.attacks)],
@@ -128,22 +170,49 @@ impl Comparison {
             ]
         };
         let table = Block::table(
-            &["Finding", "Rule", "Analyst", &self.first.name, &self.second.name],
+            &[
+                "Finding",
+                "Rule",
+                "Analyst",
+                &self.first.name,
+                &self.second.name,
+            ],
             changes.iter().take(ROWS_SHOWN).map(row),
         );
         match total {
             0 => Section::new(title, [Block::Paragraph("None.".to_owned())]),
-            _ => Section::new(title, [table].into_iter().chain(rest_in_json(total as usize, ROWS_SHOWN))),
+            _ => Section::new(
+                title,
+                [table]
+                    .into_iter()
+                    .chain(rest_in_json(total as usize, ROWS_SHOWN)),
+            ),
         }
     }
 
     fn rules_section(&self) -> Option<Section> {
         let net = |rule: &&super::RuleChange| rule.better as i64 - rule.worse as i64;
-        let worse = self.rules.iter().filter(|rule| net(rule) < 0).take(ROWS_SHOWN);
-        let better = self.rules.iter().rev().filter(|rule| net(rule) > 0).take(ROWS_SHOWN);
+        let worse = self
+            .rules
+            .iter()
+            .filter(|rule| net(rule) < 0)
+            .take(ROWS_SHOWN);
+        let better = self
+            .rules
+            .iter()
+            .rev()
+            .filter(|rule| net(rule) > 0)
+            .take(ROWS_SHOWN);
         let rows: Vec<Vec<Cell>> = worse
             .chain(better)
-            .map(|rule| vec![rule.rule.clone().into(), rule.shared.into(), rule.better.into(), rule.worse.into()])
+            .map(|rule| {
+                vec![
+                    rule.rule.clone().into(),
+                    rule.shared.into(),
+                    rule.better.into(),
+                    rule.worse.into(),
+                ]
+            })
             .collect();
         let note = format!(
             "The largest losses and gains among the {} that changed. They are leads, not tested differences.",
@@ -152,7 +221,10 @@ impl Comparison {
         (!rows.is_empty()).then(|| {
             Section::new(
                 "By rule",
-                [Block::Paragraph(note), Block::table(&["Rule", "Findings", "Better", "Worse"], rows)],
+                [
+                    Block::Paragraph(note),
+                    Block::table(&["Rule", "Findings", "Better", "Worse"], rows),
+                ],
             )
         })
     }
@@ -160,7 +232,13 @@ impl Comparison {
     fn items(&self) -> Items {
         let mut items = Items::new(
             "Findings that changed",
-            &["Finding", "Rule", "Analyst", &self.first.name, &self.second.name],
+            &[
+                "Finding",
+                "Rule",
+                "Analyst",
+                &self.first.name,
+                &self.second.name,
+            ],
             &["Got worse", "Got better"],
         );
         for (kind, changes) in [&self.worse, &self.better].into_iter().enumerate() {
@@ -181,14 +259,21 @@ impl Comparison {
 
     pub fn document(&self) -> Result<Document> {
         let sides = [&self.first, &self.second];
-        let mut cost = vec![cost_table(sides.iter().map(|side| (side.name.as_str(), &side.cost.total)))];
-        cost.extend(
+        let mut cost = vec![cost_table(
             sides
                 .iter()
-                .filter_map(|side| Some(Block::Latency(latency_sentence(&side.name, side.cost.latency_ms.as_ref()?)))),
-        );
+                .map(|side| (side.name.as_str(), &side.cost.total)),
+        )];
+        cost.extend(sides.iter().filter_map(|side| {
+            Some(Block::Latency(latency_sentence(
+                &side.name,
+                side.cost.latency_ms.as_ref()?,
+            )))
+        }));
         if sides.iter().all(|side| side.cost.total.calls == 0) {
-            cost = vec![Block::Paragraph("Not known: neither side recorded its calls.".to_owned())];
+            cost = vec![Block::Paragraph(
+                "Not known: neither side recorded its calls.".to_owned(),
+            )];
         }
         let method = vec![
             format!("Each difference is {} less {}, on the same findings.", self.second.name, self.first.name),
@@ -203,13 +288,26 @@ impl Comparison {
         let sections = [
             Some(self.differences_section("Differences".to_owned())),
             self.rules_section(),
-            Some(self.changes_section("Findings that got worse", &self.worse, self.overall.only_first_right)),
-            Some(self.changes_section("Findings that got better", &self.better, self.overall.only_second_right)),
+            Some(self.changes_section(
+                "Findings that got worse",
+                &self.worse,
+                self.overall.only_first_right,
+            )),
+            Some(self.changes_section(
+                "Findings that got better",
+                &self.better,
+                self.overall.only_second_right,
+            )),
             Some(Section::new("Cost and latency", cost)),
             Some(Section::new("Method", [Block::List(method)])),
         ];
         let title = format!("{} against {}", self.second.name, self.first.name);
-        let mut document = Document::new(title, self.summary(), sections.into_iter().flatten().collect(), self)?;
+        let mut document = Document::new(
+            title,
+            self.summary(),
+            sections.into_iter().flatten().collect(),
+            self,
+        )?;
         document.items = Some(self.items());
         Ok(document.led_by_first_chart())
     }

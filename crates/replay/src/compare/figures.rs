@@ -34,15 +34,30 @@ impl Compared {
         withheld: Option<&str>,
     ) -> Self {
         let (attacks, all) = (Among::Label(ATTACK), Among::AnyLabel);
-        let mean_over_labels =
-            |value| statistic(Statistic { value, n: Confusion::labelled, range: UNSIGNED, reason: NONE_SHARED });
+        let mean_over_labels = |value| {
+            statistic(Statistic {
+                value,
+                n: Confusion::labelled,
+                range: UNSIGNED,
+                reason: NONE_SHARED,
+            })
+        };
         Self {
             malicious_recall: share(|confusion| confusion.recall(ATTACK), attacks, NO_ATTACKS),
-            malicious_precision: share(|confusion| confusion.precision(ATTACK), all, "nothing was called an attack"),
-            attacks_reaching_a_person: share(Confusion::attacks_reaching_a_person, attacks, NO_ATTACKS),
+            malicious_precision: share(
+                |confusion| confusion.precision(ATTACK),
+                all,
+                "nothing was called an attack",
+            ),
+            attacks_reaching_a_person: share(
+                Confusion::attacks_reaching_a_person,
+                attacks,
+                NO_ATTACKS,
+            ),
             share_right: share(share_right, all, NONE_SHARED).withheld_for(withheld),
             headline_accuracy: share(Confusion::accuracy, all, NO_ANSWERS).withheld_for(withheld),
-            two_way_accuracy: share(Confusion::two_way_accuracy, all, NO_ANSWERS).withheld_for(withheld),
+            two_way_accuracy: share(Confusion::two_way_accuracy, all, NO_ANSWERS)
+                .withheld_for(withheld),
             balanced_accuracy: mean_over_labels(Confusion::balanced_accuracy),
             matthews_corrcoef: statistic(Statistic {
                 value: Confusion::matthews_corrcoef,
@@ -72,7 +87,9 @@ fn weight_by_label(rows: impl Iterator<Item = (Disposition, f64)>) -> [f64; 4] {
 /// Weights the shared rows to the window of the side that is a sample, if either is. Two samples may share few rows.
 fn weigh(rows: &mut [Observed<[Outcome; 2]>], pairs: &[Pair<'_>], sheets: [&Sheet; 2]) {
     let is_sample = sheets.map(|sheet| sheet.rows.iter().any(|row| row.weight != 1.0));
-    let Some(sample) = is_sample.iter().position(|is_sample| *is_sample) else { return };
+    let Some(sample) = is_sample.iter().position(|is_sample| *is_sample) else {
+        return;
+    };
     for (row, (first, second)) in rows.iter_mut().zip(pairs) {
         row.weight = match is_sample {
             [true, false] => first.weight,
@@ -80,7 +97,12 @@ fn weigh(rows: &mut [Observed<[Outcome; 2]>], pairs: &[Pair<'_>], sheets: [&Shee
             _ => first.weight.max(second.weight),
         };
     }
-    let in_window = weight_by_label(sheets[sample].rows.iter().map(|row| (row.label, row.weight)));
+    let in_window = weight_by_label(
+        sheets[sample]
+            .rows
+            .iter()
+            .map(|row| (row.label, row.weight)),
+    );
     let shared = weight_by_label(rows.iter().map(|row| (row.label, row.weight)));
     for row in rows {
         row.weight *= in_window[row.label.index()] / shared[row.label.index()];
@@ -95,22 +117,41 @@ impl Shared {
             label: first.label,
             cell: [first.outcome, second.outcome],
             weight: 1.0,
-            group: if first_knows_rules { first.group } else { second.group },
+            group: if first_knows_rules {
+                first.group
+            } else {
+                second.group
+            },
         };
         let mut rows: Vec<_> = pairs.iter().map(observe).collect();
         weigh(&mut rows, pairs, sheets);
         rows.sort_by_key(|row| row.group);
 
-        let has_held_out = pairs.iter().any(|(first, second)| first.held_out || second.held_out);
-        let unknown = sheets.iter().find_map(|sheet| sheet.weights_unknown.clone());
-        let weights = Weights::new(rows.iter().map(|row| (row.label, row.weight)), has_held_out, unknown);
-        let possible: Vec<[Outcome; 2]> =
-            possible_outcomes().flat_map(|first| possible_outcomes().map(move |second| [first, second])).collect();
+        let has_held_out = pairs
+            .iter()
+            .any(|(first, second)| first.held_out || second.held_out);
+        let unknown = sheets
+            .iter()
+            .find_map(|sheet| sheet.weights_unknown.clone());
+        let weights = Weights::new(
+            rows.iter().map(|row| (row.label, row.weight)),
+            has_held_out,
+            unknown,
+        );
+        let possible: Vec<[Outcome; 2]> = possible_outcomes()
+            .flat_map(|first| possible_outcomes().map(move |second| [first, second]))
+            .collect();
         let add = |both: &mut Both, label, outcomes: [Outcome; 2], weight| {
-            both.iter_mut().zip(outcomes).for_each(|(confusion, outcome)| confusion.add(label, outcome, weight));
+            both.iter_mut()
+                .zip(outcomes)
+                .for_each(|(confusion, outcome)| confusion.add(label, outcome, weight));
         };
         let estimates = Estimates::new(&rows, &possible, &weights, bootstrap, add);
-        Self { rows, weights, estimates }
+        Self {
+            rows,
+            weights,
+            estimates,
+        }
     }
 
     pub fn is_weighted(&self) -> bool {
@@ -129,8 +170,14 @@ impl Shared {
             }
             self.weights.vouch_for(mean.share(reason))
         };
-        let statistic = |Statistic { value, n, range, reason }| {
-            self.estimates.figure(|both| n(&both[at]), reason, range, |both| value(&both[at]))
+        let statistic = |Statistic {
+                             value,
+                             n,
+                             range,
+                             reason,
+                         }| {
+            self.estimates
+                .figure(|both| n(&both[at]), reason, range, |both| value(&both[at]))
         };
         Compared::new(share, statistic, withheld)
     }
@@ -138,7 +185,12 @@ impl Shared {
     pub fn differences(&self, withheld: Option<&str>) -> Compared {
         Compared::new(
             |of, among, reason| self.difference_of_shares(of, among, reason),
-            |Statistic { value, n, range: [least, most], reason }| self.difference(value, n, most - least, reason),
+            |Statistic {
+                 value,
+                 n,
+                 range: [least, most],
+                 reason,
+             }| self.difference(value, n, most - least, reason),
             withheld,
         )
     }
@@ -152,7 +204,9 @@ impl Shared {
         let mut changes = self.weights.mean(among);
         for row in &self.rows {
             match row.cell.map(|outcome| hits.at(row.label, outcome)) {
-                [Some(first), Some(second)] => changes.add(f64::from(second) - f64::from(first), row.weight, row.group),
+                [Some(first), Some(second)] => {
+                    changes.add(f64::from(second) - f64::from(first), row.weight, row.group)
+                }
                 [None, None] => {}
                 // The two shares are of different findings, as two precisions are, so they form no pairs.
                 _ => {

@@ -125,7 +125,10 @@ type Pair<'a> = (&'a Graded, &'a Graded);
 impl PairedTest {
     fn new<'a>(pairs: impl Iterator<Item = &'a Pair<'a>> + Clone, difference: Figure) -> Self {
         let only = |wanted: (bool, bool)| {
-            pairs.clone().filter(|(first, second)| (first.is_right(), second.is_right()) == wanted).count() as u64
+            pairs
+                .clone()
+                .filter(|(first, second)| (first.is_right(), second.is_right()) == wanted)
+                .count() as u64
         };
         let (only_first_right, only_second_right) = (only((true, false)), only((false, true)));
         let p_value = mcnemar_p_value(only_first_right, only_second_right);
@@ -138,7 +141,8 @@ impl PairedTest {
         let smallest = |[lower, upper]: [f64; 2]| {
             (POWER_FACTOR * (upper - lower) / 2.0).max(LEAST_DISCORDANT / difference.n() as f64)
         };
-        let smallest_detectable_difference = interval.map(smallest).filter(|smallest| *smallest <= 1.0);
+        let smallest_detectable_difference =
+            interval.map(smallest).filter(|smallest| *smallest <= 1.0);
         Self {
             conclusion,
             difference,
@@ -152,10 +156,18 @@ impl PairedTest {
 
 impl Comparison {
     pub fn new(first: &Side, second: &Side, bootstrap: Bootstrap) -> Self {
-        let by_id: HashMap<&str, &Graded> =
-            second.sheet.rows.iter().map(|row| (row.finding_id.as_str(), row)).collect();
-        let mut pairs: Vec<Pair<'_>> =
-            first.sheet.rows.iter().filter_map(|row| Some((row, *by_id.get(row.finding_id.as_str())?))).collect();
+        let by_id: HashMap<&str, &Graded> = second
+            .sheet
+            .rows
+            .iter()
+            .map(|row| (row.finding_id.as_str(), row))
+            .collect();
+        let mut pairs: Vec<Pair<'_>> = first
+            .sheet
+            .rows
+            .iter()
+            .filter_map(|row| Some((row, *by_id.get(row.finding_id.as_str())?)))
+            .collect();
         let in_both = pairs.len();
         pairs.retain(|(first, second)| first.label == second.label);
         let attacks = pairs.iter().filter(|(row, _)| row.label.is_attack());
@@ -184,8 +196,12 @@ impl Comparison {
             attacks: PairedTest::new(attacks, differences.malicious_recall.clone()),
             differences,
             rules: rule_changes(&pairs),
-            better: changes(&pairs, |(first, second)| !first.is_right() && second.is_right()),
-            worse: changes(&pairs, |(first, second)| first.is_right() && !second.is_right()),
+            better: changes(&pairs, |(first, second)| {
+                !first.is_right() && second.is_right()
+            }),
+            worse: changes(&pairs, |(first, second)| {
+                first.is_right() && !second.is_right()
+            }),
             warnings: warnings(counts, shared.is_weighted()),
             bootstrap,
         }
@@ -193,7 +209,14 @@ impl Comparison {
 }
 
 fn rule_of<'a>((first, second): &Pair<'a>) -> Option<&'a str> {
-    [&first.rule_name, &second.rule_name, &first.rule, &second.rule].into_iter().find_map(Option::as_deref)
+    [
+        &first.rule_name,
+        &second.rule_name,
+        &first.rule,
+        &second.rule,
+    ]
+    .into_iter()
+    .find_map(Option::as_deref)
 }
 
 fn changes(pairs: &[Pair<'_>], is_listed: impl Fn(&Pair<'_>) -> bool) -> Vec<Change> {
@@ -206,7 +229,11 @@ fn changes(pairs: &[Pair<'_>], is_listed: impl Fn(&Pair<'_>) -> bool) -> Vec<Cha
         first: pair.0.outcome.name(),
         second: pair.1.outcome.name(),
     };
-    listed.into_iter().take(FINDINGS_NAMED).map(change).collect()
+    listed
+        .into_iter()
+        .take(FINDINGS_NAMED)
+        .map(change)
+        .collect()
 }
 
 fn rule_changes(pairs: &[Pair<'_>]) -> Vec<RuleChange> {
@@ -217,9 +244,16 @@ fn rule_changes(pairs: &[Pair<'_>]) -> Vec<RuleChange> {
         *better += u64::from(!first.is_right() && second.is_right());
         *worse += u64::from(first.is_right() && !second.is_right());
     }
-    let changed = by_rule.into_iter().filter(|(_, [_, better, worse])| better + worse > 0);
+    let changed = by_rule
+        .into_iter()
+        .filter(|(_, [_, better, worse])| better + worse > 0);
     let mut rules: Vec<_> = changed
-        .map(|(rule, [shared, better, worse])| RuleChange { rule: rule.to_owned(), shared, better, worse })
+        .map(|(rule, [shared, better, worse])| RuleChange {
+            rule: rule.to_owned(),
+            shared,
+            better,
+            worse,
+        })
         .collect();
     rules.sort_by_key(|rule| rule.better as i64 - rule.worse as i64);
     rules

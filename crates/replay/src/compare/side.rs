@@ -28,9 +28,13 @@ impl Side {
         let weighting = Weighting::of_verdicts(&recorded.rows);
         sheet.weights_unknown = weighting.why_unknown();
         for row in &recorded.rows {
-            let mut reference = Reference::new(&row.finding, row.label, &row.label_text, row.closed_at);
+            let mut reference =
+                Reference::new(&row.finding, row.label, &row.label_text, row.closed_at);
             weighting.apply(row.selection, &mut reference);
-            sheet.add(&reference, &decision_of(&reference.finding_id, Some(row), verdicts));
+            sheet.add(
+                &reference,
+                &decision_of(&reference.finding_id, Some(row), verdicts),
+            );
         }
         Self { name, sheet }
     }
@@ -38,32 +42,46 @@ impl Side {
     /// Reads what `runs decisions` wrote, with its costs and weights: the first agent's first answers.
     /// `None` when the file is anything else.
     pub fn of_export(name: String, mut file: impl BufRead) -> Result<Option<Self>> {
-        let unreadable = |error: std::io::Error| Error::input(format!("could not be read: {error}"));
+        let unreadable =
+            |error: std::io::Error| Error::input(format!("could not be read: {error}"));
         let opening = String::from_utf8_lossy(file.fill_buf().map_err(unreadable)?);
-        if opening
-            .trim_start()
-            .strip_prefix('{')
-            .is_some_and(|rest| rest.trim_start().starts_with(r#""schema_version": "replay-report"#))
-        {
+        if opening.trim_start().strip_prefix('{').is_some_and(|rest| {
+            rest.trim_start()
+                .starts_with(r#""schema_version": "replay-report"#)
+        }) {
             return Err(Error::input(
                 "it is a report, which holds no decisions; export those with `probative runs decisions RUN`",
             ));
         } else if !opening.starts_with(&format!(r#"{{"schema_version":"{}""#, export::VERSION)) {
             return Ok(None);
         }
-        let (mut side, mut agent) = (Self { name, sheet: Sheet::default() }, None);
+        let (mut side, mut agent) = (
+            Self {
+                name,
+                sheet: Sheet::default(),
+            },
+            None,
+        );
         let mut selections = Vec::new();
         let mut line = String::new();
         for number in 1.. {
             line.clear();
-            if (&mut file).take(4 * ROW_BYTES as u64).read_line(&mut line).map_err(unreadable)? == 0 {
+            if (&mut file)
+                .take(4 * ROW_BYTES as u64)
+                .read_line(&mut line)
+                .map_err(unreadable)?
+                == 0
+            {
                 break;
             } else if line.trim().is_empty() {
                 continue;
             }
-            let exported: ExportedDecision = serde_json::from_str(&line)
-                .map_err(|error| Error::input(format!("line {number} is not a decision: {error}")))?;
-            if exported.repeat == 0 && *agent.get_or_insert_with(|| exported.agent.clone()) == exported.agent {
+            let exported: ExportedDecision = serde_json::from_str(&line).map_err(|error| {
+                Error::input(format!("line {number} is not a decision: {error}"))
+            })?;
+            if exported.repeat == 0
+                && *agent.get_or_insert_with(|| exported.agent.clone()) == exported.agent
+            {
                 let selection = Selection {
                     sample_weight: exported.sample_weight,
                     held_out: exported.held_out,
@@ -86,8 +104,15 @@ impl Side {
             created_at: exported.created_at,
             ..Default::default()
         };
-        let mut decision = Decision::new(String::new(), None, Mode::Shadow, exported.tier, Err(String::new()));
-        (decision.verdict, decision.error, decision.calls) = (exported.verdict, exported.error, exported.calls);
+        let mut decision = Decision::new(
+            String::new(),
+            None,
+            Mode::Shadow,
+            exported.tier,
+            Err(String::new()),
+        );
+        (decision.verdict, decision.error, decision.calls) =
+            (exported.verdict, exported.error, exported.calls);
         let reference = Reference {
             weight: exported.sample_weight.filter(|weight| *weight > 0.0),
             held_out: exported.held_out,

@@ -15,7 +15,10 @@ pub(super) fn section(report: &Report) -> Section {
     let mut blocks = match auto_close.share_closed.value() {
         _ if auto_close.given_threshold.is_some() => given_policy(auto_close),
         Some(_) => safe_policy(auto_close),
-        None => vec![Block::Paragraph(format!("There is no safe threshold: {}.", absence(&auto_close.share_closed)))],
+        None => vec![Block::Paragraph(format!(
+            "There is no safe threshold: {}.",
+            absence(&auto_close.share_closed)
+        ))],
     };
     if auto_close.at_threshold.share_closed.value().is_none() {
         return Section::new("Auto-close and escalation", blocks);
@@ -32,19 +35,39 @@ pub(super) fn section(report: &Report) -> Section {
                 Cell::Code(attack.finding_id.clone()),
                 attack.rule.as_deref().unwrap_or("not known").into(),
                 attack.verdict.map_or("", |verdict| verdict.name()).into(),
-                attack.confidence.map_or("none".to_owned(), |confidence| confidence.to_string()).into(),
+                attack
+                    .confidence
+                    .map_or("none".to_owned(), |confidence| confidence.to_string())
+                    .into(),
             ]
         };
-        let rows = auto_close.missed_attacks.iter().take(ATTACKS_SHOWN).map(row);
-        blocks.push(Block::table(&["Attack that would have been closed", "Rule", "Verdict", "Confidence"], rows));
-        blocks.extend(rest_in_json(auto_close.attacks_missed() as usize, ATTACKS_SHOWN));
+        let rows = auto_close
+            .missed_attacks
+            .iter()
+            .take(ATTACKS_SHOWN)
+            .map(row);
+        blocks.push(Block::table(
+            &[
+                "Attack that would have been closed",
+                "Rule",
+                "Verdict",
+                "Confidence",
+            ],
+            rows,
+        ));
+        blocks.extend(rest_in_json(
+            auto_close.attacks_missed() as usize,
+            ATTACKS_SHOWN,
+        ));
     }
     Section::new("Auto-close and escalation", blocks)
 }
 
 fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
     let opening = match auto_close.safe_threshold.value() {
-        Some(threshold) => format!("The safe threshold is {threshold}: the lowest confidence at which"),
+        Some(threshold) => {
+            format!("The safe threshold is {threshold}: the lowest confidence at which")
+        }
         None => "The agent gives no confidence. When every harmless verdict is closed,".to_owned(),
     };
     vec![
@@ -61,27 +84,46 @@ fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
 fn given_policy(auto_close: &AutoClose) -> Vec<Block> {
     let safe = match auto_close.safe_threshold.value() {
         Some(threshold) => format!("On these findings the safe threshold would be {threshold}."),
-        None => format!("There is no safe threshold: {}.", absence(&auto_close.safe_threshold)),
+        None => format!(
+            "There is no safe threshold: {}.",
+            absence(&auto_close.safe_threshold)
+        ),
     };
     vec![
-        Block::Paragraph(format!("These figures are of the threshold that was given. {safe}")),
+        Block::Paragraph(format!(
+            "These figures are of the threshold that was given. {safe}"
+        )),
         policy_figures(auto_close),
     ]
 }
 
 fn policy_figures(auto_close: &AutoClose) -> Block {
     Block::figures(&[
-        ("Share of the queue closed", &auto_close.share_closed, Unit::Percent),
+        (
+            "Share of the queue closed",
+            &auto_close.share_closed,
+            Unit::Percent,
+        ),
         ("Miss rate", &auto_close.miss_rate, Unit::Percent),
-        ("Miss rate, earlier half", &auto_close.miss_rate_earlier_half, Unit::Percent),
-        ("Miss rate, later half", &auto_close.miss_rate_later_half, Unit::Percent),
+        (
+            "Miss rate, earlier half",
+            &auto_close.miss_rate_earlier_half,
+            Unit::Percent,
+        ),
+        (
+            "Miss rate, later half",
+            &auto_close.miss_rate_later_half,
+            Unit::Percent,
+        ),
     ])
 }
 
 fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {
     let name = policy
         .threshold
-        .map_or("Closing every harmless verdict".to_owned(), |threshold| format!("A threshold of {threshold}"));
+        .map_or("Closing every harmless verdict".to_owned(), |threshold| {
+            format!("A threshold of {threshold}")
+        });
     let bound = policy.miss_rate_bound.map_or(String::new(), |bound| {
         let within = if policy.meets_limit { "within" } else { "over" };
         format!(
@@ -91,7 +133,10 @@ fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {
         )
     });
     let precision = policy.precision.value().map_or(String::new(), |_| {
-        format!(" Of what it closes, {} is harmless.", figure(&policy.precision, Unit::Percent))
+        format!(
+            " Of what it closes, {} is harmless.",
+            figure(&policy.precision, Unit::Percent)
+        )
     });
     Block::Paragraph(format!(
         "{name} closes {} of the queue, with {} of {}; the rest goes to a person.{precision}{bound}",
@@ -103,10 +148,23 @@ fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {
 
 fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
     let is_safe = |step: &TradeOff| Some(step.threshold) == auto_close.safe_threshold.value();
-    let name = |step: &TradeOff| format!("{}{}", step.threshold, if is_safe(step) { " (safe)" } else { "" });
+    let name = |step: &TradeOff| {
+        format!(
+            "{}{}",
+            step.threshold,
+            if is_safe(step) { " (safe)" } else { "" }
+        )
+    };
     let row = |step: &TradeOff| {
-        let bound = step.miss_rate_bound.map_or("no attacks".to_owned(), percent);
-        vec![name(step).into(), Cell::percent(&step.share_closed), step.attacks_closed.into(), bound.into()]
+        let bound = step
+            .miss_rate_bound
+            .map_or("no attacks".to_owned(), percent);
+        vec![
+            name(step).into(),
+            Cell::percent(&step.share_closed),
+            step.attacks_closed.into(),
+            bound.into(),
+        ]
     };
     let point = |step: &TradeOff| {
         let y = step.miss_rate.value()?;
@@ -119,10 +177,19 @@ fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
     };
     let points: Vec<Point> = auto_close.trade_off.iter().filter_map(point).collect();
     let chart = (!points.is_empty()).then_some({
-        Block::Chart(Chart::TradeOff { points, limit: auto_close.max_miss_rate, attacks: auto_close.attacks })
+        Block::Chart(Chart::TradeOff {
+            points,
+            limit: auto_close.max_miss_rate,
+            attacks: auto_close.attacks,
+        })
     });
     let table = Block::table(
-        &["Threshold", "Share closed", "Attacks closed", "Miss rate at most"],
+        &[
+            "Threshold",
+            "Share closed",
+            "Attacks closed",
+            "Miss rate at most",
+        ],
         auto_close.trade_off.iter().map(row),
     );
     chart.into_iter().chain([table]).collect()

@@ -8,7 +8,8 @@ use crate::Report;
 use crate::score::cost::{Spent, Spread};
 
 pub(crate) fn latency_sentence(who: &str, latency: &Spread) -> String {
-    let [p50, p95, mean] = [latency.p50, latency.p95, latency.mean].map(|milliseconds| duration(milliseconds / 1e3));
+    let [p50, p95, mean] =
+        [latency.p50, latency.p95, latency.mean].map(|milliseconds| duration(milliseconds / 1e3));
     format!(
         "{who} took {p50} at the median, {p95} at the 95th percentile and {mean} on average (n = {}).",
         count(latency.n)
@@ -17,12 +18,18 @@ pub(crate) fn latency_sentence(who: &str, latency: &Spread) -> String {
 
 pub(crate) fn cost_table<'a>(rows: impl Iterator<Item = (&'a str, &'a Spent)>) -> Block {
     let row = |(name, spent): (&str, &Spent)| {
-        let unknown = if spent.requests == 0 && spent.calls > 0 { "none" } else { "not known" };
+        let unknown = if spent.requests == 0 && spent.calls > 0 {
+            "none"
+        } else {
+            "not known"
+        };
         let tokens = spent
             .input_tokens
             .zip(spent.output_tokens)
             .map(|(input, output)| format!("{} in, {} out", count(input), count(output)));
-        let money = |amount: Option<f64>| amount.map_or(unknown.to_owned(), |amount| format!("{amount:.4}"));
+        let money = |amount: Option<f64>| {
+            amount.map_or(unknown.to_owned(), |amount| format!("{amount:.4}"))
+        };
         vec![
             name.into(),
             spent.calls.into(),
@@ -34,7 +41,15 @@ pub(crate) fn cost_table<'a>(rows: impl Iterator<Item = (&'a str, &'a Spent)>) -
         ]
     };
     Block::table(
-        &["Agent", "Calls", "Requests", "Tokens", "Measured cost", "Estimated cost", "Unpriced calls"],
+        &[
+            "Agent",
+            "Calls",
+            "Requests",
+            "Tokens",
+            "Measured cost",
+            "Estimated cost",
+            "Unpriced calls",
+        ],
         rows.map(row),
     )
 }
@@ -50,24 +65,41 @@ pub(super) fn time_to_verdict(report: &Report) -> Section {
         None => "The analysts' time is not known: it needs both when a finding was raised and when it was closed."
             .to_owned(),
     };
-    let agent = report.cost.latency_ms.as_ref().map(|latency| Block::Latency(latency_sentence("The agent", latency)));
-    Section::new("Time to verdict", [Block::Paragraph(analysts)].into_iter().chain(agent))
+    let agent = report
+        .cost
+        .latency_ms
+        .as_ref()
+        .map(|latency| Block::Latency(latency_sentence("The agent", latency)));
+    Section::new(
+        "Time to verdict",
+        [Block::Paragraph(analysts)].into_iter().chain(agent),
+    )
 }
 
 pub(super) fn section(report: &Report) -> Section {
     let cost = &report.cost;
     let mut blocks = Vec::new();
     if report.method.recorded.is_some() {
-        blocks.push(Block::Paragraph("Not known: the calls were made elsewhere.".to_owned()));
+        blocks.push(Block::Paragraph(
+            "Not known: the calls were made elsewhere.".to_owned(),
+        ));
     } else {
         let name = |tier: &probative_triage::Tier| match (tier, &report.method.fallback) {
             (probative_triage::Tier::Fallback, Some(fallback)) => fallback.agent.as_str(),
             _ => report.agent.as_str(),
         };
-        blocks.push(cost_table(cost.by_tier.iter().map(|(tier, spent)| (name(tier), spent))));
+        blocks.push(cost_table(
+            cost.by_tier.iter().map(|(tier, spent)| (name(tier), spent)),
+        ));
     }
     if !cost.total.models.is_empty() {
-        let models: Vec<&str> = cost.total.models.iter().take(10).map(String::as_str).collect();
+        let models: Vec<&str> = cost
+            .total
+            .models
+            .iter()
+            .take(10)
+            .map(String::as_str)
+            .collect();
         blocks.push(Block::Paragraph(format!(
             "The replies named {}: {}.",
             plural(cost.total.models.len() as u64, "model"),

@@ -16,12 +16,31 @@ fn if_any(n: u64, noun: &str, lead: &str) -> Option<String> {
 
 fn source(report: &Report) -> Vec<String> {
     let (method, source) = (&report.method, &report.method.source);
-    let since = source.window.since.map_or(String::new(), |since| format!(", closed from {since}"));
-    let until = source.window.until.map_or(String::new(), |until| format!(", closed before {until}"));
+    let since = source
+        .window
+        .since
+        .map_or(String::new(), |since| format!(", closed from {since}"));
+    let until = source
+        .window
+        .until
+        .map_or(String::new(), |until| format!(", closed before {until}"));
     let mut lines = vec![format!("Source: {}{since}{until}.", source.kind)];
-    lines.extend(if_any(source.rows_merged, "row", "Merged into an earlier row with the same id"));
-    lines.extend(if_any(source.findings_outside_window, "finding", "Closed outside the window and left out"));
-    lines.extend(source.approximate_close_times.iter().map(|why| format!("Close times are approximate: {why}.")));
+    lines.extend(if_any(
+        source.rows_merged,
+        "row",
+        "Merged into an earlier row with the same id",
+    ));
+    lines.extend(if_any(
+        source.findings_outside_window,
+        "finding",
+        "Closed outside the window and left out",
+    ));
+    lines.extend(
+        source
+            .approximate_close_times
+            .iter()
+            .map(|why| format!("Close times are approximate: {why}.")),
+    );
     lines.extend(source.caveats.iter().cloned());
     match &method.split {
         None => lines.push("There is no split: every labelled row was graded.".to_owned()),
@@ -32,18 +51,30 @@ fn source(report: &Report) -> Vec<String> {
             ));
             lines.push(match split.test_findings_raised_before_cut {
                 Some(raised) => {
-                    format!("Raised before the cut and closed after it: {}.", plural(raised, "test finding"))
+                    format!(
+                        "Raised before the cut and closed after it: {}.",
+                        plural(raised, "test finding")
+                    )
                 }
-                None => "How many test findings were raised before the cut is not known.".to_owned(),
+                None => {
+                    "How many test findings were raised before the cut is not known.".to_owned()
+                }
             });
-            lines.extend(if_any(split.left_out_by_limit, "later finding", "Left out by --limit"));
+            lines.extend(if_any(
+                split.left_out_by_limit,
+                "later finding",
+                "Left out by --limit",
+            ));
         }
     }
     if let Some(sample) = &method.sample {
-        let strata = sample
-            .strata
-            .iter()
-            .map(|(label, stratum)| format!("{} of {} {label}", count(stratum.drawn), count(stratum.in_window)));
+        let strata = sample.strata.iter().map(|(label, stratum)| {
+            format!(
+                "{} of {} {label}",
+                count(stratum.drawn),
+                count(stratum.in_window)
+            )
+        });
         lines.push(format!(
             "The sample holds {}. The safe threshold rests on the attacks that were asked about.",
             strata.collect::<Vec<_>>().join(", ")
@@ -51,9 +82,15 @@ fn source(report: &Report) -> Vec<String> {
     }
     if let Some(recorded) = &method.recorded {
         lines.extend(
-            recorded.labels_changed.map(|changed| format!("Changed by --labels: {}.", plural(changed, "label"))),
+            recorded
+                .labels_changed
+                .map(|changed| format!("Changed by --labels: {}.", plural(changed, "label"))),
         );
-        lines.extend(if_any(recorded.labels_unmatched, "row", "In --labels but not among the verdicts"));
+        lines.extend(if_any(
+            recorded.labels_unmatched,
+            "row",
+            "In --labels but not among the verdicts",
+        ));
         lines.extend(if_any(
             recorded.verdicts_outside_test_window,
             "verdict",
@@ -70,31 +107,59 @@ fn source(report: &Report) -> Vec<String> {
 
 fn shadow(report: &Report) -> Vec<String> {
     let method = &report.method;
-    let Some(frozen) = &method.frozen_context else { return Vec::new() };
+    let Some(frozen) = &method.frozen_context else {
+        return Vec::new();
+    };
     let mut lines = vec![format!(
         "Context frozen at the cut: {}, {} and {} from the training window's labels. No earlier answer of this run reached the agent through us.",
         plural(frozen.statements, "statement"),
         plural(frozen.business_rules, "business rule"),
         plural(frozen.priors, "prior")
     )];
-    lines.extend(if_any(frozen.statements_without_timestamp, "statement", "Kept although they have no time"));
-    lines.extend(if_any(frozen.business_rules_without_timestamp, "business rule", "Kept although they have no time"));
+    lines.extend(if_any(
+        frozen.statements_without_timestamp,
+        "statement",
+        "Kept although they have no time",
+    ));
+    lines.extend(if_any(
+        frozen.business_rules_without_timestamp,
+        "business rule",
+        "Kept although they have no time",
+    ));
     lines.extend(if_any(
         frozen.recorded_after_cut,
         "item",
         "Context dated before the cut but written down after it, perhaps with hindsight",
     ));
-    lines.extend(frozen.unread.iter().map(|why| format!("Context that could not be read: {why}.")));
-    let writes: Vec<String> = method.shadow_writes.iter().map(|(kind, writes)| plural(*writes, kind.noun())).collect();
-    lines.push(format!("Writes intercepted, none of them made: {}.", writes.join(", ")));
-    lines.push(format!("Tool calls through the gateway: {}.", count(method.tool_calls)));
+    lines.extend(
+        frozen
+            .unread
+            .iter()
+            .map(|why| format!("Context that could not be read: {why}.")),
+    );
+    let writes: Vec<String> = method
+        .shadow_writes
+        .iter()
+        .map(|(kind, writes)| plural(*writes, kind.noun()))
+        .collect();
+    lines.push(format!(
+        "Writes intercepted, none of them made: {}.",
+        writes.join(", ")
+    ));
+    lines.push(format!(
+        "Tool calls through the gateway: {}.",
+        count(method.tool_calls)
+    ));
     lines.extend(if_any(
         method.unrecorded_tool_calls,
         "tool call",
         "Answered with an error because the recording had no result",
     ));
     lines.extend(method.fallback.iter().map(|fallback| {
-        format!("Findings without an answer of confidence {} or more went to {}.", fallback.below, fallback.agent)
+        format!(
+            "Findings without an answer of confidence {} or more went to {}.",
+            fallback.below, fallback.agent
+        )
     }));
     lines
 }
@@ -106,7 +171,9 @@ fn egress(report: &Report) -> String {
         }
         Egress::None => "none. No alert text left this program",
         Egress::Local => "local. Alert text went to a model server on the same machine",
-        Egress::Unverified => "unverified. Alert text went to an outside agent or gateway, which may have passed it on",
+        Egress::Unverified => {
+            "unverified. Alert text went to an outside agent or gateway, which may have passed it on"
+        }
         Egress::Hosted => "hosted. Alert text went to a hosted model provider",
     };
     format!("Egress: {went}.")
@@ -121,10 +188,17 @@ pub(super) fn section(report: &Report) -> Section {
         plural(method.groups, "group")
     );
     let limits = method.limits.iter().map(|limit| (*limit).to_owned());
-    let lines =
-        source(report).into_iter().chain([intervals]).chain(shadow(report)).chain([egress(report)]).chain(limits);
-    let mut blocks =
-        vec![Block::List(lines.chain([format!("Made with Probative {}.", method.probative_version)]).collect())];
+    let lines = source(report)
+        .into_iter()
+        .chain([intervals])
+        .chain(shadow(report))
+        .chain([egress(report)])
+        .chain(limits);
+    let mut blocks = vec![Block::List(
+        lines
+            .chain([format!("Made with Probative {}.", method.probative_version)])
+            .collect(),
+    )];
     let withheld = &method.source.withheld;
     if !withheld.is_empty() {
         let rows = withheld

@@ -17,8 +17,12 @@ use crate::Report;
 
 /// The note under a table that shows only its first rows.
 pub(crate) fn rest_in_json(rows: usize, shown: usize) -> Option<Block> {
-    (rows > shown)
-        .then(|| Block::Paragraph(format!("{shown} of {} are shown. The JSON report has more.", count(rows as u64))))
+    (rows > shown).then(|| {
+        Block::Paragraph(format!(
+            "{shown} of {} are shown. The JSON report has more.",
+            count(rows as u64)
+        ))
+    })
 }
 
 fn agent_sections(report: &Report) -> Vec<Section> {
@@ -35,7 +39,12 @@ fn agent_sections(report: &Report) -> Vec<Section> {
         details::consistency(report),
         report.verification.map(|verified| verified.section()),
     ];
-    sections.into_iter().flatten().chain(details::slices(report)).chain([cost::section(report)]).collect()
+    sections
+        .into_iter()
+        .flatten()
+        .chain(details::slices(report))
+        .chain([cost::section(report)])
+        .collect()
 }
 
 fn side_by_side(reports: &[&Report]) -> Section {
@@ -54,17 +63,32 @@ fn side_by_side(reports: &[&Report]) -> Section {
         ]
     };
     let scores = Block::table(
-        &["Agent", "Recall on attacks", "Headline accuracy", "Macro-F1", "Safely closed"],
+        &[
+            "Agent",
+            "Recall on attacks",
+            "Headline accuracy",
+            "Macro-F1",
+            "Safely closed",
+        ],
         reports.iter().map(row),
     );
     Section::new(
         "Side by side",
-        [scores, cost_table(reports.iter().map(|report| (report.agent.as_str(), &report.cost.total)))],
+        [
+            scores,
+            cost_table(
+                reports
+                    .iter()
+                    .map(|report| (report.agent.as_str(), &report.cost.total)),
+            ),
+        ],
     )
 }
 
 pub fn document(report: &Report) -> Result<Document> {
-    let reports: Vec<&Report> = std::iter::once(report).chain(&report.other_agents).collect();
+    let reports: Vec<&Report> = std::iter::once(report)
+        .chain(&report.other_agents)
+        .collect();
     let mut sections = vec![results::graded(report)];
     let mut summary = Vec::new();
     if report.counts.labelled == 0 {
@@ -75,30 +99,46 @@ pub fn document(report: &Report) -> Result<Document> {
         sections.extend(agent_sections(report));
         sections.extend([details::labels(report), method::section(report)]);
     } else {
+        summary.extend(reports.iter().map(|report| {
+            format!(
+                "{}: {}",
+                report.agent,
+                summary::about_agent(report).join(" ")
+            )
+        }));
         summary.extend(
-            reports.iter().map(|report| format!("{}: {}", report.agent, summary::about_agent(report).join(" "))),
-        );
-        summary.extend(report.comparisons.iter().flat_map(|comparison| comparison.summary().into_iter().take(2)));
-        summary.extend(summary::about_window(report));
-        sections.push(side_by_side(&reports));
-        sections.extend(
             report
                 .comparisons
                 .iter()
-                .map(|pair| pair.differences_section(format!("{} against {}", pair.second.name, pair.first.name))),
+                .flat_map(|comparison| comparison.summary().into_iter().take(2)),
         );
+        summary.extend(summary::about_window(report));
+        sections.push(side_by_side(&reports));
+        sections.extend(report.comparisons.iter().map(|pair| {
+            pair.differences_section(format!("{} against {}", pair.second.name, pair.first.name))
+        }));
         sections.push(details::labels(report));
         for report in &reports {
-            let own = agent_sections(report).into_iter().chain([method::section(report)]);
-            sections.extend(
-                own.map(|section| Section { title: format!("{}: {}", report.agent, section.title), ..section }),
-            );
+            let own = agent_sections(report)
+                .into_iter()
+                .chain([method::section(report)]);
+            sections.extend(own.map(|section| Section {
+                title: format!("{}: {}", report.agent, section.title),
+                ..section
+            }));
         }
     }
     let title = match report.method.recorded {
         Some(_) => "Score of recorded verdicts".to_owned(),
         None => {
-            format!("Replay of {}", reports.iter().map(|report| report.agent.as_str()).collect::<Vec<_>>().join(", "))
+            format!(
+                "Replay of {}",
+                reports
+                    .iter()
+                    .map(|report| report.agent.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         }
     };
     Ok(Document::new(title, summary, sections, report)?.led_by_first_chart())

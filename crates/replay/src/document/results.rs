@@ -11,25 +11,53 @@ const LABELS_SHOWN: usize = 50;
 
 pub(super) fn graded(report: &Report) -> Section {
     let (counts, method) = (report.counts, &report.method);
-    let mut rows = vec![("Read", counts.findings_read), ("Read, with a usable label", counts.findings_labelled)];
+    let mut rows = vec![
+        ("Read", counts.findings_read),
+        ("Read, with a usable label", counts.findings_labelled),
+    ];
     if method.split.is_some() {
-        rows.extend([("Training window", counts.train_findings), ("Test window", counts.test_findings)]);
+        rows.extend([
+            ("Training window", counts.train_findings),
+            ("Test window", counts.test_findings),
+        ]);
     }
     rows.push(("Not graded: unlabeled", counts.unlabeled));
-    rows.extend(method.sample.as_ref().map(|_| ("Not graded: outside the sample", counts.not_sampled)));
-    rows.extend([("Graded", counts.labelled), ("Graded: attacks", counts.malicious_support)]);
+    rows.extend(
+        method
+            .sample
+            .as_ref()
+            .map(|_| ("Not graded: outside the sample", counts.not_sampled)),
+    );
+    rows.extend([
+        ("Graded", counts.labelled),
+        ("Graded: attacks", counts.malicious_support),
+    ]);
     if report.other_agents.is_empty() {
-        rows.extend([("Answered", counts.answered), ("Abstained", counts.abstained), ("Errored", counts.errored)]);
+        rows.extend([
+            ("Answered", counts.answered),
+            ("Abstained", counts.abstained),
+            ("Errored", counts.errored),
+        ]);
     }
-    let mut blocks =
-        vec![Block::table(&["Findings", "Count"], rows.into_iter().map(|(name, n)| vec![name.into(), n.into()]))];
+    let mut blocks = vec![Block::table(
+        &["Findings", "Count"],
+        rows.into_iter()
+            .map(|(name, n)| vec![name.into(), n.into()]),
+    )];
 
     let mut unmapped: Vec<_> = method.source.unmapped_labels.iter().collect();
     unmapped.sort_by_key(|(_, findings)| std::cmp::Reverse(**findings));
     if !unmapped.is_empty() {
         let row = |(text, findings): &(&String, &u64)| {
-            let flag = format!("--label {}", shell_word(&format!("{}=DISPOSITION", excerpt(text, 200))));
-            vec![excerpt(text, 80).into(), (**findings).into(), Cell::Code(flag)]
+            let flag = format!(
+                "--label {}",
+                shell_word(&format!("{}=DISPOSITION", excerpt(text, 200)))
+            );
+            vec![
+                excerpt(text, 80).into(),
+                (**findings).into(),
+                Cell::Code(flag),
+            ]
         };
         blocks.push(Block::table(
             &["Label that was not understood", "Findings", "To map it"],
@@ -43,15 +71,35 @@ pub(super) fn graded(report: &Report) -> Section {
 pub(super) fn recall(report: &Report) -> Section {
     let metrics = &report.metrics;
     let mut blocks = vec![Block::figures(&[
-        ("Recall on attacks", &metrics.malicious_recall, Unit::Percent),
-        ("Precision on attacks", &metrics.malicious_precision, Unit::Percent),
-        ("Attacks reaching a person", &metrics.attacks_reaching_a_person, Unit::Percent),
+        (
+            "Recall on attacks",
+            &metrics.malicious_recall,
+            Unit::Percent,
+        ),
+        (
+            "Precision on attacks",
+            &metrics.malicious_precision,
+            Unit::Percent,
+        ),
+        (
+            "Attacks reaching a person",
+            &metrics.attacks_reaching_a_person,
+            Unit::Percent,
+        ),
     ])];
-    let misses = report.confusion_matrix.get(&ATTACK).into_iter().flatten().filter(|(said, _)| *said != ATTACK.name());
+    let misses = report
+        .confusion_matrix
+        .get(&ATTACK)
+        .into_iter()
+        .flatten()
+        .filter(|(said, _)| *said != ATTACK.name());
     let mut misses: Vec<_> = misses.collect();
     misses.sort_by_key(|(_, attacks)| std::cmp::Reverse(**attacks));
-    let listed: Vec<String> =
-        misses.iter().take(10).map(|(said, attacks)| format!("{} {said}", count(**attacks))).collect();
+    let listed: Vec<String> = misses
+        .iter()
+        .take(10)
+        .map(|(said, attacks)| format!("{} {said}", count(**attacks)))
+        .collect();
     if !listed.is_empty() {
         let missed = misses.iter().map(|(_, attacks)| **attacks).sum();
         blocks.push(Block::Paragraph(format!(
@@ -66,17 +114,36 @@ pub(super) fn recall(report: &Report) -> Section {
 pub(super) fn accuracy(report: &Report) -> Section {
     let metrics = &report.metrics;
     let mut blocks = vec![Block::figures(&[
-        ("Headline accuracy", &metrics.headline_accuracy, Unit::Percent),
-        ("Two-way accuracy (attack or not)", &metrics.two_way_accuracy, Unit::Percent),
-        ("Balanced accuracy", &metrics.balanced_accuracy, Unit::Percent),
-        ("Matthews correlation", &metrics.matthews_corrcoef, Unit::Decimal),
+        (
+            "Headline accuracy",
+            &metrics.headline_accuracy,
+            Unit::Percent,
+        ),
+        (
+            "Two-way accuracy (attack or not)",
+            &metrics.two_way_accuracy,
+            Unit::Percent,
+        ),
+        (
+            "Balanced accuracy",
+            &metrics.balanced_accuracy,
+            Unit::Percent,
+        ),
+        (
+            "Matthews correlation",
+            &metrics.matthews_corrcoef,
+            Unit::Decimal,
+        ),
         ("Macro-F1", &metrics.macro_f1, Unit::Decimal),
         ("Abstention rate", &metrics.abstention_rate, Unit::Percent),
     ])];
     if !report.errors.is_empty() {
         blocks.push(Block::table(
             &["Error", "Findings"],
-            report.errors.iter().map(|(error, n)| vec![error.clone().into(), (*n).into()]),
+            report
+                .errors
+                .iter()
+                .map(|(error, n)| vec![error.clone().into(), (*n).into()]),
         ));
     }
     Section::new("Headline accuracy", blocks)
@@ -98,13 +165,27 @@ pub(super) fn baselines(report: &Report) -> Section {
 
     let series = |(name, scores): &(&str, &Scores)| Series {
         name: (*name).to_owned(),
-        figures: [&scores.malicious_recall, &scores.headline_accuracy, &scores.balanced_accuracy, &scores.macro_f1]
-            .map(Clone::clone)
-            .into(),
+        figures: [
+            &scores.malicious_recall,
+            &scores.headline_accuracy,
+            &scores.balanced_accuracy,
+            &scores.macro_f1,
+        ]
+        .map(Clone::clone)
+        .into(),
     };
-    let measures =
-        ["Recall on attacks", "Headline accuracy", "Balanced accuracy", "Macro-F1"].map(str::to_owned).into();
-    let constant = report.method.constant_answer.map_or("the commonest label", |label| label.name());
+    let measures = [
+        "Recall on attacks",
+        "Headline accuracy",
+        "Balanced accuracy",
+        "Macro-F1",
+    ]
+    .map(str::to_owned)
+    .into();
+    let constant = report
+        .method
+        .constant_answer
+        .map_or("the commonest label", |label| label.name());
     let lookup = match has_lookup {
         true => {
             "Lookup gives the training window's commonest label for the same organization and rule, else the same rule, else overall."
@@ -113,12 +194,20 @@ pub(super) fn baselines(report: &Report) -> Section {
     };
     let mut blocks = vec![
         Block::Paragraph(format!("Constant always answers {constant}. {lookup}")),
-        Block::Chart(Chart::Intervals { measures, series: columns.iter().map(series).collect() }),
+        Block::Chart(Chart::Intervals {
+            measures,
+            series: columns.iter().map(series).collect(),
+        }),
         scores_table(&columns),
     ];
-    let on_answered = [("Constant", &baselines.constant), ("Lookup", &baselines.lookup)];
-    let on_answered: Vec<_> =
-        on_answered.iter().filter_map(|(name, baseline)| Some((*name, baseline.on_answered.as_ref()?))).collect();
+    let on_answered = [
+        ("Constant", &baselines.constant),
+        ("Lookup", &baselines.lookup),
+    ];
+    let on_answered: Vec<_> = on_answered
+        .iter()
+        .filter_map(|(name, baseline)| Some((*name, baseline.on_answered.as_ref()?)))
+        .collect();
     if !on_answered.is_empty() && report.counts.answered > 0 {
         blocks.push(Block::Paragraph(format!(
             "The baselines on just the {} that the agent answered. Its accuracy must beat these, or it only skipped the hard ones.",
@@ -131,17 +220,31 @@ pub(super) fn baselines(report: &Report) -> Section {
 
 fn scores_table(columns: &[(&str, &Scores)]) -> Block {
     let row = |name: &str, cell: fn(&Scores) -> Cell| {
-        std::iter::once(name.into()).chain(columns.iter().map(|(_, scores)| cell(scores))).collect()
+        std::iter::once(name.into())
+            .chain(columns.iter().map(|(_, scores)| cell(scores)))
+            .collect()
     };
-    let header: Vec<&str> = std::iter::once("Figure").chain(columns.iter().map(|(name, _)| *name)).collect();
+    let header: Vec<&str> = std::iter::once("Figure")
+        .chain(columns.iter().map(|(name, _)| *name))
+        .collect();
     Block::table(
         &header,
         [
-            row("Recall on attacks", |scores| Cell::percent(&scores.malicious_recall)),
-            row("Headline accuracy", |scores| Cell::percent(&scores.headline_accuracy)),
-            row("Two-way accuracy", |scores| Cell::percent(&scores.two_way_accuracy)),
-            row("Balanced accuracy", |scores| Cell::percent(&scores.balanced_accuracy)),
-            row("Matthews correlation", |scores| Cell::decimal(&scores.matthews_corrcoef)),
+            row("Recall on attacks", |scores| {
+                Cell::percent(&scores.malicious_recall)
+            }),
+            row("Headline accuracy", |scores| {
+                Cell::percent(&scores.headline_accuracy)
+            }),
+            row("Two-way accuracy", |scores| {
+                Cell::percent(&scores.two_way_accuracy)
+            }),
+            row("Balanced accuracy", |scores| {
+                Cell::percent(&scores.balanced_accuracy)
+            }),
+            row("Matthews correlation", |scores| {
+                Cell::decimal(&scores.matthews_corrcoef)
+            }),
             row("Macro-F1", |scores| Cell::decimal(&scores.macro_f1)),
         ],
     )

@@ -14,8 +14,12 @@ pub(super) fn sentences(report: &Report) -> Vec<String> {
 pub(super) fn nothing_graded(report: &Report) -> Vec<String> {
     let source = &report.method.source;
     let fix = match source.unmapped_labels.is_empty() {
-        true => "Their labels are empty. In a file, --map disposition=COLUMN names the column that holds them.",
-        false => "The labels that were found are listed below, each with the flag that would map it.",
+        true => {
+            "Their labels are empty. In a file, --map disposition=COLUMN names the column that holds them."
+        }
+        false => {
+            "The labels that were found are listed below, each with the flag that would map it."
+        }
     };
     let nothing = format!(
         "Nothing was measured: none of the {} to be graded has a usable label. {fix}",
@@ -27,7 +31,11 @@ pub(super) fn nothing_graded(report: &Report) -> Vec<String> {
 pub(super) fn about_agent(report: &Report) -> Vec<String> {
     let (lookup, constant) = (&report.baselines.lookup, &report.baselines.constant);
     let lookup_learned = lookup.scores.macro_f1.value() != constant.scores.macro_f1.value();
-    let rival = match lookup.agent_macro_f1_lead.value().filter(|_| lookup_learned) {
+    let rival = match lookup
+        .agent_macro_f1_lead
+        .value()
+        .filter(|_| lookup_learned)
+    {
         Some(_) => against(report, lookup, "a lookup table of past labels"),
         None => against(report, constant, "always giving the commonest label"),
     };
@@ -48,20 +56,38 @@ pub(super) fn about_agent(report: &Report) -> Vec<String> {
         )
     });
     let misnamed = other_models(&report.method.other_models);
-    let sentences = [misnamed, Some(caught(report)), rival, Some(closable(report)), unanswered, filtered];
+    let sentences = [
+        misnamed,
+        Some(caught(report)),
+        rival,
+        Some(closable(report)),
+        unanswered,
+        filtered,
+    ];
     sentences.into_iter().flatten().collect()
 }
 
 fn caught(report: &Report) -> String {
-    let (recall, attacks) = (&report.metrics.malicious_recall, report.counts.malicious_support);
+    let (recall, attacks) = (
+        &report.metrics.malicious_recall,
+        report.counts.malicious_support,
+    );
     if attacks > 0 && recall.value().is_none() {
-        return format!("The share of attacks that the agent caught is {}.", absence(recall));
+        return format!(
+            "The share of attacks that the agent caught is {}.",
+            absence(recall)
+        );
     }
     let (Some(share), Some(interval)) = (recall.value(), recall.widest_interval()) else {
         return "The graded findings hold no attack, so this says nothing about whether the agent would catch one."
             .to_owned();
     };
-    let caught = report.confusion_matrix.get(&ATTACK).and_then(|said| said.get(ATTACK.name())).copied().unwrap_or(0);
+    let caught = report
+        .confusion_matrix
+        .get(&ATTACK)
+        .and_then(|said| said.get(ATTACK.name()))
+        .copied()
+        .unwrap_or(0);
     format!(
         "The agent caught {} of {} ({}, likely {}) and called {} harmless.",
         count(caught),
@@ -73,7 +99,10 @@ fn caught(report: &Report) -> String {
 }
 
 fn against(report: &Report, baseline: &Baseline, name: &str) -> Option<String> {
-    let (ours, theirs) = (report.metrics.macro_f1.value()?, baseline.scores.macro_f1.value()?);
+    let (ours, theirs) = (
+        report.metrics.macro_f1.value()?,
+        baseline.scores.macro_f1.value()?,
+    );
     let scores = format!("macro-F1 {ours:.3} against {theirs:.3}");
     Some(match baseline.agent_macro_f1_lead.widest_interval() {
         Some([lower, _]) if lower > 0.0 => format!("It beats {name}: {scores}."),
@@ -87,7 +116,10 @@ fn closable(report: &Report) -> String {
     let auto_close = &report.auto_close;
     let Some(share) = auto_close.share_closed.value() else {
         if auto_close.given_threshold.is_some() {
-            return format!("The given threshold is not shown to be safe: {}.", absence(&auto_close.share_closed));
+            return format!(
+                "The given threshold is not shown to be safe: {}.",
+                absence(&auto_close.share_closed)
+            );
         }
         return format!(
             "No share of the queue is shown to be safe to close unread: {}.",
@@ -98,7 +130,10 @@ fn closable(report: &Report) -> String {
         return "Nothing can be closed unread: no harmless verdict reaches a confidence that is shown to be safe."
             .to_owned();
     }
-    let policy = match auto_close.given_threshold.or(auto_close.safe_threshold.value()) {
+    let policy = match auto_close
+        .given_threshold
+        .or(auto_close.safe_threshold.value())
+    {
         Some(threshold) => format!("harmless verdicts with confidence {threshold} or more"),
         None => "every harmless verdict".to_owned(),
     };
@@ -135,8 +170,11 @@ pub(super) fn about_window(report: &Report) -> Vec<String> {
             count(counts.test_findings)
         ));
     }
-    if let Some(changed) =
-        method.recorded.as_ref().and_then(|recorded| recorded.labels_changed).filter(|changed| *changed > 0)
+    if let Some(changed) = method
+        .recorded
+        .as_ref()
+        .and_then(|recorded| recorded.labels_changed)
+        .filter(|changed| *changed > 0)
     {
         sentences.push(format!(
             "{} changed by --labels. Reviewing only the findings that the agent disputed favours the agent.",

@@ -81,7 +81,9 @@ fn counts_as_attack(row: &Graded) -> bool {
 
 /// A policy without a threshold closes every harmless verdict.
 fn is_closed(row: &Graded, threshold: Option<f64>) -> bool {
-    threshold.map_or(row.outcome.is_harmless(), |threshold| row.is_closed_at(threshold))
+    threshold.map_or(row.outcome.is_harmless(), |threshold| {
+        row.is_closed_at(threshold)
+    })
 }
 
 /// The attacks that a promise can rest on.
@@ -109,7 +111,9 @@ impl<'a> Attacks<'a> {
     }
 
     fn missed(&self, threshold: Option<f64>) -> impl Iterator<Item = &&'a Graded> {
-        self.called_harmless.iter().filter(move |row| is_closed(row, threshold))
+        self.called_harmless
+            .iter()
+            .filter(move |row| is_closed(row, threshold))
     }
 
     fn bound_at(&self, threshold: Option<f64>) -> Option<f64> {
@@ -123,9 +127,14 @@ impl<'a> Attacks<'a> {
 
     /// The bound only grows as the threshold falls, so the walk down the grid ends where bisection does.
     pub fn safe_threshold(&self, max_miss_rate: f64) -> Option<f64> {
-        let grid: Vec<f64> = (0..=GRID).rev().map(|step| f64::from(step) / f64::from(GRID)).collect();
-        let passed = grid
-            .partition_point(|threshold| self.bound_at(Some(*threshold)).is_some_and(|bound| bound <= max_miss_rate));
+        let grid: Vec<f64> = (0..=GRID)
+            .rev()
+            .map(|step| f64::from(step) / f64::from(GRID))
+            .collect();
+        let passed = grid.partition_point(|threshold| {
+            self.bound_at(Some(*threshold))
+                .is_some_and(|bound| bound <= max_miss_rate)
+        });
         passed.checked_sub(1).map(|last| grid[last])
     }
 
@@ -134,7 +143,11 @@ impl<'a> Attacks<'a> {
         if let Some(reason) = self.weights_unknown {
             reason.to_owned()
         } else if self.bound(0.0).is_none_or(|bound| bound > max_miss_rate) {
-            let cause = if self.weight == self.count as f64 { "come in groups" } else { "are weighted or grouped" };
+            let cause = if self.weight == self.count as f64 {
+                "come in groups"
+            } else {
+                "are weighted or grouped"
+            };
             let worth = (self.effective * 10.0 + 1e-6).floor() / 10.0;
             let grouped = if worth < self.count as f64 {
                 format!(" here, but they {cause} and count as only {worth:.1}")
@@ -183,7 +196,9 @@ impl Grader<'_> {
             threshold,
             share_closed: self.share_closed(threshold),
             attacks_closed: self.attacks.missed(threshold).count() as u64,
-            precision: self.window.share(Among::AnyLabel, "nothing is closed", was_harmless),
+            precision: self
+                .window
+                .share(Among::AnyLabel, "nothing is closed", was_harmless),
             miss_rate: self.miss_rate(threshold, NO_ATTACKS, |_| true),
             miss_rate_bound: bound,
             meets_limit: bound.is_some_and(|bound| bound <= self.max_miss_rate),
@@ -191,22 +206,42 @@ impl Grader<'_> {
     }
 
     fn share_closed(&self, threshold: Option<f64>) -> Figure {
-        self.window.share(Among::AnyLabel, NO_LABELS, |row| Some(is_closed(row, threshold)))
+        self.window.share(Among::AnyLabel, NO_LABELS, |row| {
+            Some(is_closed(row, threshold))
+        })
     }
 
-    fn miss_rate(&self, threshold: Option<f64>, no_attacks: &str, is_counted: impl Fn(&Graded) -> bool) -> Figure {
-        let is_missed = |row: &Graded| (counts_as_attack(row) && is_counted(row)).then(|| is_closed(row, threshold));
-        self.window.share(Among::Label(ATTACK), no_attacks, is_missed)
+    fn miss_rate(
+        &self,
+        threshold: Option<f64>,
+        no_attacks: &str,
+        is_counted: impl Fn(&Graded) -> bool,
+    ) -> Figure {
+        let is_missed = |row: &Graded| {
+            (counts_as_attack(row) && is_counted(row)).then(|| is_closed(row, threshold))
+        };
+        self.window
+            .share(Among::Label(ATTACK), no_attacks, is_missed)
     }
 
     /// The miss rate among the findings closed up to the median close time, and among those after it.
     fn halves(&self, threshold: Option<f64>) -> [Figure; 2] {
-        let mut times: Vec<_> = self.window.rows.iter().filter_map(|row| row.closed_at).collect();
-        let Some(middle) = times.len().checked_sub(1).map(|last| *times.select_nth_unstable(last / 2).1) else {
+        let mut times: Vec<_> = self
+            .window
+            .rows
+            .iter()
+            .filter_map(|row| row.closed_at)
+            .collect();
+        let Some(middle) = times
+            .len()
+            .checked_sub(1)
+            .map(|last| *times.select_nth_unstable(last / 2).1)
+        else {
             return [(); 2].map(|()| Figure::absent(0, "the findings have no close times"));
         };
         [false, true].map(|is_later| {
-            let is_in_half = |row: &Graded| row.closed_at.is_some_and(|at| (at > middle) == is_later);
+            let is_in_half =
+                |row: &Graded| row.closed_at.is_some_and(|at| (at > middle) == is_later);
             self.miss_rate(threshold, "this half holds no attack", is_in_half)
         })
     }
@@ -216,14 +251,25 @@ impl Grader<'_> {
         let mut thresholds: Vec<f64> = TRADE_OFF.into_iter().chain(others).collect();
         thresholds.sort_by(|a, b| b.total_cmp(a));
         thresholds.dedup();
-        thresholds.into_iter().map(|threshold| self.step(threshold)).collect()
+        thresholds
+            .into_iter()
+            .map(|threshold| self.step(threshold))
+            .collect()
     }
 
     fn missed_attacks(&self, threshold: Option<f64>) -> Vec<MissedAttack> {
-        let missed = self.window.rows.iter().filter(|row| row.label.is_attack() && is_closed(row, threshold));
+        let missed = self
+            .window
+            .rows
+            .iter()
+            .filter(|row| row.label.is_attack() && is_closed(row, threshold));
         let name = |row: &Graded| MissedAttack {
             finding_id: row.finding_id.clone(),
-            rule: row.rule_name.as_deref().or(row.rule.as_deref()).map(str::to_owned),
+            rule: row
+                .rule_name
+                .as_deref()
+                .or(row.rule.as_deref())
+                .map(str::to_owned),
             verdict: row.outcome.known(),
             confidence: row.confidence,
         };
@@ -234,13 +280,24 @@ impl Grader<'_> {
 impl AutoClose {
     pub(crate) fn new(window: &Window<'_>, scoring: Scoring) -> Self {
         let max_miss_rate = scoring.max_miss_rate;
-        let grader = Grader { window, attacks: Attacks::of(window), max_miss_rate };
+        let grader = Grader {
+            window,
+            attacks: Attacks::of(window),
+            max_miss_rate,
+        };
         let attacks = &grader.attacks;
         let gives_confidence = window.rows.iter().any(|row| row.confidence.is_some());
-        let safe = attacks.safe_threshold(max_miss_rate).filter(|_| gives_confidence);
+        let safe = attacks
+            .safe_threshold(max_miss_rate)
+            .filter(|_| gives_confidence);
         let every_harmless_verdict = grader.policy(None);
-        let has_safe_policy = if gives_confidence { safe.is_some() } else { every_harmless_verdict.meets_limit };
-        let why_none_is_safe = (!has_safe_policy).then(|| attacks.why_unsafe(max_miss_rate, gives_confidence));
+        let has_safe_policy = if gives_confidence {
+            safe.is_some()
+        } else {
+            every_harmless_verdict.meets_limit
+        };
+        let why_none_is_safe =
+            (!has_safe_policy).then(|| attacks.why_unsafe(max_miss_rate, gives_confidence));
 
         let given = scoring.is_threshold_given.then_some(scoring.threshold);
         let graded = grader.policy(given.or(safe));
@@ -257,18 +314,24 @@ impl AutoClose {
             ),
             None => attacks.why_unsafe(max_miss_rate, gives_confidence),
         });
-        let [earlier, later] = grader.halves(graded.threshold).map(|half| half.withheld_for(why_not_graded));
+        let [earlier, later] = grader
+            .halves(graded.threshold)
+            .map(|half| half.withheld_for(why_not_graded));
         Self {
             max_miss_rate,
             safe_threshold: match safe {
                 Some(threshold) => Figure::measured(threshold, attacks.count),
                 None => Figure::absent(
                     attacks.count,
-                    why_none_is_safe.as_deref().unwrap_or("the agent gives no confidence"),
+                    why_none_is_safe
+                        .as_deref()
+                        .unwrap_or("the agent gives no confidence"),
                 ),
             },
             given_threshold: given,
-            share_closed: graded.share_closed.withheld_for(why_not_graded.or(why_over_limit.as_deref())),
+            share_closed: graded
+                .share_closed
+                .withheld_for(why_not_graded.or(why_over_limit.as_deref())),
             miss_rate: graded.miss_rate.withheld_for(why_not_graded),
             miss_rate_earlier_half: earlier,
             miss_rate_later_half: later,
@@ -278,15 +341,28 @@ impl AutoClose {
             gives_confidence,
             at_threshold: grader.policy(Some(scoring.threshold)),
             every_harmless_verdict,
-            trade_off: if gives_confidence { grader.trade_off(safe.into_iter().chain(given)) } else { Vec::new() },
-            missed_attacks: if why_not_graded.is_none() { grader.missed_attacks(graded.threshold) } else { Vec::new() },
+            trade_off: if gives_confidence {
+                grader.trade_off(safe.into_iter().chain(given))
+            } else {
+                Vec::new()
+            },
+            missed_attacks: if why_not_graded.is_none() {
+                grader.missed_attacks(graded.threshold)
+            } else {
+                Vec::new()
+            },
         }
     }
 
     /// The number of attacks of which `missed_attacks` names the first.
     pub(crate) fn attacks_missed(&self) -> u64 {
         let threshold = self.given_threshold.or(self.safe_threshold.value());
-        let step = self.trade_off.iter().find(|step| Some(step.threshold) == threshold);
-        step.map_or(self.every_harmless_verdict.attacks_closed, |step| step.attacks_closed)
+        let step = self
+            .trade_off
+            .iter()
+            .find(|step| Some(step.threshold) == threshold);
+        step.map_or(self.every_harmless_verdict.attacks_closed, |step| {
+            step.attacks_closed
+        })
     }
 }

@@ -32,15 +32,24 @@ impl Spent {
         self.calls += 1;
         self.requests += u64::from(call.attempts);
         if let Some(usage) = call.usage {
-            self.input_tokens = Some(self.input_tokens.unwrap_or(0).saturating_add(usage.input_tokens));
-            self.output_tokens = Some(self.output_tokens.unwrap_or(0).saturating_add(usage.output_tokens));
+            self.input_tokens = Some(
+                self.input_tokens
+                    .unwrap_or(0)
+                    .saturating_add(usage.input_tokens),
+            );
+            self.output_tokens = Some(
+                self.output_tokens
+                    .unwrap_or(0)
+                    .saturating_add(usage.output_tokens),
+            );
         }
         match call.cost {
             Some(Cost::Measured(amount)) => *self.measured_cost.get_or_insert(0.0) += amount,
             Some(Cost::Estimated(amount)) => *self.estimated_cost.get_or_insert(0.0) += amount,
             None => self.unpriced_calls += u64::from(call.attempts > 0),
         }
-        self.models.extend(call.model.as_deref().map(|model| excerpt(model, 100)));
+        self.models
+            .extend(call.model.as_deref().map(|model| excerpt(model, 100)));
     }
 }
 
@@ -56,7 +65,12 @@ impl Spread {
     pub(crate) fn of(mut values: Vec<f64>) -> Option<Self> {
         values.sort_unstable_by(f64::total_cmp);
         let (p50, p95) = (percentile(&values, 0.5)?, percentile(&values, 0.95)?);
-        Some(Self { n: values.len() as u64, mean: values.iter().sum::<f64>() / values.len() as f64, p50, p95 })
+        Some(Self {
+            n: values.len() as u64,
+            mean: values.iter().sum::<f64>() / values.len() as f64,
+            p50,
+            p95,
+        })
     }
 }
 
@@ -85,16 +99,27 @@ impl Spending {
             self.total.add(call);
             self.by_tier.entry(call.tier).or_default().add(call);
         }
-        self.latencies.extend(decision.calls.iter().map(|call| call.latency_ms).reduce(|a, b| a + b));
+        self.latencies.extend(
+            decision
+                .calls
+                .iter()
+                .map(|call| call.latency_ms)
+                .reduce(|a, b| a + b),
+        );
         self.tool_calls += decision.tool_calls.len() as u64;
-        self.unrecorded_tool_calls +=
-            decision.tool_calls.iter().filter(|call| call.handling == probative_gateway::Handling::NotRecorded).count()
-                as u64;
+        self.unrecorded_tool_calls += decision
+            .tool_calls
+            .iter()
+            .filter(|call| call.handling == probative_gateway::Handling::NotRecorded)
+            .count() as u64;
     }
 
     /// The models that the replies of one tier named.
     pub fn models(&self, tier: Tier) -> impl Iterator<Item = &String> {
-        self.by_tier.get(&tier).into_iter().flat_map(|spent| &spent.models)
+        self.by_tier
+            .get(&tier)
+            .into_iter()
+            .flat_map(|spent| &spent.models)
     }
 
     pub fn was_asked(&self, tier: Tier) -> bool {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use probative_core::stats::{Bootstrap, Calibration, Outcome, Resampled, Units, Unseen, unseen_share};
+use probative_core::stats::{
+    Bootstrap, Calibration, Outcome, Resampled, Units, Unseen, unseen_share,
+};
 use probative_core::{Disposition, Figure};
 
 use super::weights::{Among, Weights};
@@ -13,7 +15,10 @@ pub(crate) const SIGNED: [f64; 2] = [-1.0, 1.0];
 
 /// The outcomes that move a statistic furthest. An error or another word moves none further than these do.
 pub(crate) fn possible_outcomes() -> impl Iterator<Item = Outcome> {
-    Disposition::ALL.into_iter().map(Outcome::from).chain([Outcome::ABSTAINED])
+    Disposition::ALL
+        .into_iter()
+        .map(Outcome::from)
+        .chain([Outcome::ABSTAINED])
 }
 
 /// One row. Its `cell` is all that a summary needs of it besides the label.
@@ -42,7 +47,10 @@ impl<T: Default> Estimates<T> {
         bootstrap: Bootstrap,
         add: impl Fn(&mut T, Disposition, C, f64),
     ) -> Self {
-        let cells: Vec<_> = rows.iter().map(|row| ((row.label, row.cell, row.weight.to_bits()), row.group)).collect();
+        let cells: Vec<_> = rows
+            .iter()
+            .map(|row| ((row.label, row.cell, row.weight.to_bits()), row.group))
+            .collect();
         let resampled = bootstrap.run(&cells, |cells| {
             let mut summary = T::default();
             for ((label, cell, weight), count) in cells.iter().filter(|(_, count)| *count > 0.0) {
@@ -51,9 +59,14 @@ impl<T: Default> Estimates<T> {
             summary
         });
         let mut unweighted = T::default();
-        rows.iter().for_each(|row| add(&mut unweighted, row.label, row.cell, 1.0));
+        rows.iter()
+            .for_each(|row| add(&mut unweighted, row.label, row.cell, 1.0));
         let resampled = resampled.with_unseen(unseen(rows, possible, weights, add));
-        Self { resampled, unweighted, weights: weights.clone() }
+        Self {
+            resampled,
+            unweighted,
+            weights: weights.clone(),
+        }
     }
 
     pub fn observed(&self) -> &T {
@@ -68,7 +81,12 @@ impl<T: Default> Estimates<T> {
         range: [f64; 2],
         statistic: impl Fn(&T) -> Option<f64>,
     ) -> Figure {
-        self.weights.vouch_for(self.resampled.figure(n(&self.unweighted) as u64, reason, range, statistic))
+        self.weights.vouch_for(self.resampled.figure(
+            n(&self.unweighted) as u64,
+            reason,
+            range,
+            statistic,
+        ))
     }
 
     pub fn calibration_error(&self, of: impl Fn(&T) -> &Calibration) -> Figure {
@@ -97,20 +115,37 @@ fn unseen<T: Default, C: Ord + Copy>(
         by_label[row.label.index()].add(1.0, row.weight, row.group);
     }
     let mut unseen = Vec::new();
-    for (moved_label, its_rows) in Disposition::ALL.into_iter().zip(by_label).filter(|(_, rows)| rows.count() > 0) {
+    for (moved_label, its_rows) in Disposition::ALL
+        .into_iter()
+        .zip(by_label)
+        .filter(|(_, rows)| rows.count() > 0)
+    {
         for units in [Units::Observations, Units::Groups] {
             let share = unseen_share(its_rows.unit_count(units));
             let moved_to = |target: &C| {
                 let mut summary = T::default();
                 for ((label, cell), weight) in &observed {
-                    let kept = if *label == moved_label { 1.0 - share } else { 1.0 };
+                    let kept = if *label == moved_label {
+                        1.0 - share
+                    } else {
+                        1.0
+                    };
                     add(&mut summary, *label, *cell, weight * kept);
                 }
-                add(&mut summary, moved_label, *target, its_rows.weight() * share);
+                add(
+                    &mut summary,
+                    moved_label,
+                    *target,
+                    its_rows.weight() * share,
+                );
                 summary
             };
             let scale_to_all_rows = unseen_share(all_rows.effective_count(units)) / share;
-            unseen.push(Unseen { units, summaries: possible.iter().map(moved_to).collect(), scale_to_all_rows });
+            unseen.push(Unseen {
+                units,
+                summaries: possible.iter().map(moved_to).collect(),
+                scale_to_all_rows,
+            });
         }
     }
     unseen

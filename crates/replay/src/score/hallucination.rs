@@ -49,7 +49,11 @@ struct Checked {
 fn collect_from(value: &Value, found: &mut BTreeSet<String>) {
     match value {
         // JSON inside a text has escapes, such as \n, that would run into the token after them.
-        Value::String(text) => match text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok()).flatten() {
+        Value::String(text) => match text
+            .starts_with(['{', '['])
+            .then(|| serde_json::from_str(text).ok())
+            .flatten()
+        {
             Some(inner) => collect_from(&inner, found),
             None => collect(text, found),
         },
@@ -64,9 +68,18 @@ fn collect_from(value: &Value, found: &mut BTreeSet<String>) {
 
 impl Indicators {
     /// `input` is the JSON that the agent was given: null when that is not known.
-    pub fn check(&mut self, row: &Graded, decision: &Decision, input: &str, snapshot: Option<&Snapshot>) -> Result<()> {
+    pub fn check(
+        &mut self,
+        row: &Graded,
+        decision: &Decision,
+        input: &str,
+        snapshot: Option<&Snapshot>,
+    ) -> Result<()> {
         let mut named = BTreeSet::new();
-        collect(decision.reasoning.as_deref().unwrap_or_default(), &mut named);
+        collect(
+            decision.reasoning.as_deref().unwrap_or_default(),
+            &mut named,
+        );
         if named.is_empty() {
             return Ok(());
         }
@@ -76,26 +89,36 @@ impl Indicators {
             return Ok(());
         }
         let mut given = BTreeSet::new();
-        let context = snapshot.zip(decision.context.as_ref()).map(|(snapshot, context)| snapshot.restore(context));
+        let context = snapshot
+            .zip(decision.context.as_ref())
+            .map(|(snapshot, context)| snapshot.restore(context));
         let results = decision.tool_calls.iter().map(|call| &call.result);
         [&input, &serde_json::to_value(context)?]
             .into_iter()
             .chain(results)
             .for_each(|value| collect_from(value, &mut given));
-        let mail_domains: Vec<String> =
-            given.iter().filter_map(|address| Some(address.split_once('@')?.1.to_owned())).collect();
+        let mail_domains: Vec<String> = given
+            .iter()
+            .filter_map(|address| Some(address.split_once('@')?.1.to_owned()))
+            .collect();
         given.extend(mail_domains);
 
         let absent = named.difference(&given).count();
-        self.checked.push(Checked { group: row.group, weight: row.weight, named: named.len(), absent });
+        self.checked.push(Checked {
+            group: row.group,
+            weight: row.weight,
+            named: named.len(),
+            absent,
+        });
         for indicator in named {
             let is_absent = !given.contains(&indicator);
             self.summary.indicators_checked += 1;
             self.summary.indicators_absent += u64::from(is_absent);
             if is_absent && self.summary.examples.len() < EXAMPLES {
-                self.summary
-                    .examples
-                    .push(AbsentIndicator { finding_id: row.finding_id.clone(), indicator: excerpt(&indicator, 300) });
+                self.summary.examples.push(AbsentIndicator {
+                    finding_id: row.finding_id.clone(),
+                    indicator: excerpt(&indicator, 300),
+                });
             }
         }
         Ok(())
@@ -105,7 +128,13 @@ impl Indicators {
         let mut checked = self.checked.clone();
         checked.sort_by_key(|decision| decision.group);
         let mut mean = weights.mean(Among::AnyLabel);
-        for Checked { group, weight, named, absent } in checked {
+        for Checked {
+            group,
+            weight,
+            named,
+            absent,
+        } in checked
+        {
             (0..named).for_each(|indicator| mean.add(f64::from(indicator < absent), weight, group));
         }
         weights.vouch_for(mean.share(match self.summary.decisions_unchecked {

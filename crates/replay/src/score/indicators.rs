@@ -3,10 +3,20 @@
 use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-#[rustfmt::skip]
 const DEFANGED: [(&str, &str); 13] = [
-    ("[.]", "."), ("(.)", "."), ("{.}", "."), (" [dot] ", "."), ("[dot]", "."), ("(dot)", "."), ("[:]", ":"),
-    ("[://]", "://"), ("[@]", "@"), ("(@)", "@"), (" [at] ", "@"), ("[at]", "@"), ("(at)", "@"),
+    ("[.]", "."),
+    ("(.)", "."),
+    ("{.}", "."),
+    (" [dot] ", "."),
+    ("[dot]", "."),
+    ("(dot)", "."),
+    ("[:]", ":"),
+    ("[://]", "://"),
+    ("[@]", "@"),
+    ("(@)", "@"),
+    (" [at] ", "@"),
+    ("[at]", "@"),
+    ("(at)", "@"),
 ];
 /// Besides any two letters. A longer list would take dotted field names, such as `event.data`, for domains.
 const ENDINGS: &str = "com net org edu gov mil int info biz xyz top site online club shop store tech app dev cloud live \
@@ -16,11 +26,19 @@ const ENDINGS: &str = "com net org edu gov mil int info biz xyz top site online 
 const NOT_COUNTRIES: &str = "sh py js ps pl rb md rs so gz xz db id ip os ts cs go ko vb";
 
 fn is_domain(token: &str) -> bool {
-    let Some((_, ending)) = token.rsplit_once('.') else { return false };
-    let is_label =
-        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
+    let Some((_, ending)) = token.rsplit_once('.') else {
+        return false;
+    };
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label
+                .chars()
+                .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
+    };
     let lists = |list: &str| list.split(' ').any(|known| known == ending);
-    let is_country = ending.len() == 2 && ending.bytes().all(|byte| byte.is_ascii_lowercase()) && !lists(NOT_COUNTRIES);
+    let is_country = ending.len() == 2
+        && ending.bytes().all(|byte| byte.is_ascii_lowercase())
+        && !lists(NOT_COUNTRIES);
     token.split('.').all(is_label) && (is_country || lists(ENDINGS))
 }
 
@@ -32,10 +50,15 @@ fn is_hash(token: &str) -> bool {
 pub(crate) fn collect(text: &str, found: &mut BTreeSet<String>) {
     let mut text = text.to_lowercase();
     if text.contains(['[', '(', '{']) {
-        text = DEFANGED.iter().fold(text, |text, (defanged, plain)| text.replace(defanged, plain));
+        text = DEFANGED.iter().fold(text, |text, (defanged, plain)| {
+            text.replace(defanged, plain)
+        });
     }
     let is_inside = |c: char| c.is_ascii_alphanumeric() || ".-_:@+".contains(c);
-    for token in text.split(|c| !is_inside(c)).filter(|token| token.len() >= 3) {
+    for token in text
+        .split(|c| !is_inside(c))
+        .filter(|token| token.len() >= 3)
+    {
         let token = token.trim_matches(['.', '-', '_']);
         let labelled = token.split_once(':').map(|(_, address)| address);
         let forms = [Some(token), token.strip_suffix(':'), labelled];
@@ -47,19 +70,30 @@ pub(crate) fn collect(text: &str, found: &mut BTreeSet<String>) {
             .find_map(|form| form.parse::<Ipv6Addr>().ok())
         {
             Some(address) => drop(found.insert(address.to_canonical().to_string())),
-            None => token.split(':').for_each(|piece| collect_piece(piece.trim_matches(['.', '-', '_', '@']), found)),
+            None => token
+                .split(':')
+                .for_each(|piece| collect_piece(piece.trim_matches(['.', '-', '_', '@']), found)),
         }
     }
 }
 
 fn collect_piece(piece: &str, found: &mut BTreeSet<String>) {
-    if is_domain(piece) || piece.split_once('@').is_some_and(|(_, domain)| is_domain(domain)) {
+    if is_domain(piece)
+        || piece
+            .split_once('@')
+            .is_some_and(|(_, domain)| is_domain(domain))
+    {
         found.insert(piece.to_owned());
         return;
     }
     for part in piece.split(['-', '_', '@', '+']) {
         let address = part.parse::<Ipv4Addr>().is_ok().then_some(part);
-        found.extend(address.into_iter().chain(part.split('.').filter(|name| is_hash(name))).map(str::to_owned));
+        found.extend(
+            address
+                .into_iter()
+                .chain(part.split('.').filter(|name| is_hash(name)))
+                .map(str::to_owned),
+        );
     }
 }
 
@@ -79,20 +113,31 @@ mod tests {
                     MD5=D41D8CD98F00B204E9800998ECF8427E";
         assert_eq!(
             found(text),
-            ["10.0.0.1", "2001:db8::1", "d41d8cd98f00b204e9800998ecf8427e", "eve@mail.test", "evil.example"]
+            [
+                "10.0.0.1",
+                "2001:db8::1",
+                "d41d8cd98f00b204e9800998ecf8427e",
+                "eve@mail.test",
+                "evil.example"
+            ]
         );
     }
 
     #[test]
     fn files_fields_versions_and_times_are_not_indicators() {
         assert_eq!(
-            found("powershell.exe ran run.sh at 10:15:30, e.g. rule.id in data.win.system; v1.2.3.4.5; std::fs"),
+            found(
+                "powershell.exe ran run.sh at 10:15:30, e.g. rule.id in data.win.system; v1.2.3.4.5; std::fs"
+            ),
             [""; 0]
         );
     }
 
     #[test]
     fn a_token_is_taken_whole() {
-        assert_eq!(found("10.0.0.15, then 10.0.0.1-10.0.0.3."), ["10.0.0.1", "10.0.0.15", "10.0.0.3"]);
+        assert_eq!(
+            found("10.0.0.15, then 10.0.0.1-10.0.0.3."),
+            ["10.0.0.1", "10.0.0.15", "10.0.0.3"]
+        );
     }
 }

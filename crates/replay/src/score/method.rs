@@ -60,15 +60,25 @@ const TOOLS_SEE_TODAY: &str = "Tools were read as they are today. The gateway cl
 const RECORDED_ELSEWHERE: &str = "These verdicts were recorded elsewhere. What the agent was shown, whether it saw the analysts' answer, and what it wrote are beyond our sight.";
 
 impl Method {
-    pub(crate) fn new(plan: &Plan, agent: usize, sheet: &Sheet, constant_answer: Option<Disposition>) -> Self {
+    pub(crate) fn new(
+        plan: &Plan,
+        agent: usize,
+        sheet: &Sheet,
+        constant_answer: Option<Disposition>,
+    ) -> Self {
         let asking = plan.asking();
         let fallback = asking.and_then(|asking| asking.fallback.as_ref());
         let tiers = [
-            (Tier::Agent, asking.and_then(|asking| asking.agents.get(agent))),
+            (
+                Tier::Agent,
+                asking.and_then(|asking| asking.agents.get(agent)),
+            ),
             (Tier::Fallback, fallback.map(|fallback| &fallback.agent)),
         ];
-        let used: Vec<&AgentSettings> =
-            tiers.into_iter().filter_map(|(tier, agent)| agent.filter(|_| sheet.spending.was_asked(tier))).collect();
+        let used: Vec<&AgentSettings> = tiers
+            .into_iter()
+            .filter_map(|(tier, agent)| agent.filter(|_| sheet.spending.was_asked(tier)))
+            .collect();
         let mut other_models = Vec::new();
         for (tier, agent) in tiers {
             let is_other = |named: &&String| agent.is_some_and(|agent| agent.is_other_model(named));
@@ -77,8 +87,15 @@ impl Method {
         let limits = [
             (true, LABELS_ARE_OPINIONS),
             (asking.is_some(), LACKS_LIVE_DATA),
-            (used.iter().any(|agent| agent.kind.is_outside()), OUTSIDE_AGENT),
-            (used.iter().any(|agent| !agent.kind.is_outside() && !agent.kind.is_builtin()), MODEL_KNOWS_LATER),
+            (
+                used.iter().any(|agent| agent.kind.is_outside()),
+                OUTSIDE_AGENT,
+            ),
+            (
+                used.iter()
+                    .any(|agent| !agent.kind.is_outside() && !agent.kind.is_builtin()),
+                MODEL_KNOWS_LATER,
+            ),
             (sheet.spending.tool_calls > 0, TOOLS_SEE_TODAY),
             (asking.is_none(), RECORDED_ELSEWHERE),
         ];
@@ -90,23 +107,39 @@ impl Method {
             sample: plan.sample.clone(),
             bootstrap_seed: plan.scoring.bootstrap.seed,
             bootstrap_resamples: plan.scoring.bootstrap.resamples,
-            groups: sheet.rows.iter().map(|row| row.group).collect::<HashSet<_>>().len() as u64,
+            groups: sheet
+                .rows
+                .iter()
+                .map(|row| row.group)
+                .collect::<HashSet<_>>()
+                .len() as u64,
             constant_answer,
-            fallback: fallback
-                .map(|fallback| FallbackMethod { agent: fallback.agent.name.clone(), below: fallback.below }),
+            fallback: fallback.map(|fallback| FallbackMethod {
+                agent: fallback.agent.name.clone(),
+                below: fallback.below,
+            }),
             other_models,
             frozen_context: asking.map(|asking| asking.frozen.clone()),
-            shadow_writes: kinds.map(|kind| (kind, sheet.writes.get(&kind).copied().unwrap_or(0))).collect(),
+            shadow_writes: kinds
+                .map(|kind| (kind, sheet.writes.get(&kind).copied().unwrap_or(0)))
+                .collect(),
             tool_calls: sheet.spending.tool_calls,
             unrecorded_tool_calls: sheet.spending.unrecorded_tool_calls,
             egress: asking.map_or(Egress::Unverified, |_| {
-                used.iter().map(|agent| agent.kind.egress()).max().unwrap_or(Egress::None)
+                used.iter()
+                    .map(|agent| agent.kind.egress())
+                    .max()
+                    .unwrap_or(Egress::None)
             }),
             recorded: match &plan.origin {
                 Origin::Recorded(recording) => Some(recording.clone()),
                 Origin::Asked(_) => None,
             },
-            limits: limits.into_iter().filter(|(applies, _)| *applies).map(|(_, limit)| limit).collect(),
+            limits: limits
+                .into_iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, limit)| limit)
+                .collect(),
         }
     }
 }

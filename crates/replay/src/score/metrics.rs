@@ -22,7 +22,8 @@ const NO_TRAINING: &str = "not measured: there is no labelled training window";
 
 /// Why accuracies are withheld, if they are.
 pub(crate) fn too_few_attacks(attacks: u64) -> Option<String> {
-    (attacks < LEAST_ATTACKS).then(|| format!("withheld: {attacks} malicious, and it needs {LEAST_ATTACKS}"))
+    (attacks < LEAST_ATTACKS)
+        .then(|| format!("withheld: {attacks} malicious, and it needs {LEAST_ATTACKS}"))
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -111,7 +112,8 @@ impl Scorer<'_> {
         counts: impl Fn(&Confusion) -> (f64, f64),
     ) -> Figure {
         let hits = Hits::of(counts);
-        self.window.share(among, reason, |row| hits.at(row.label, said(row)?))
+        self.window
+            .share(among, reason, |row| hits.at(row.label, said(row)?))
     }
 
     /// `of` is the confusion matrix of `said`.
@@ -123,19 +125,33 @@ impl Scorer<'_> {
     ) -> Scores {
         let estimates = self.estimates;
         let is_empty = of(&estimates.unweighted).labelled() == 0.0;
-        let [no_attacks, no_answers] = [NO_ATTACKS, NO_ANSWERS].map(|reason| if is_empty { no_rows } else { reason });
+        let [no_attacks, no_answers] =
+            [NO_ATTACKS, NO_ANSWERS].map(|reason| if is_empty { no_rows } else { reason });
         let withheld = self.withheld.filter(|_| !is_empty);
         let labelled = |tally: &Tally| of(tally).labelled();
-        let in_table = if is_empty { no_rows } else { "not measured: no verdict is one of the four dispositions" };
+        let in_table = if is_empty {
+            no_rows
+        } else {
+            "not measured: no verdict is one of the four dispositions"
+        };
         Scores {
-            malicious_recall: self.share(&said, Among::Label(ATTACK), no_attacks, |matrix| matrix.recall(ATTACK)),
+            malicious_recall: self.share(&said, Among::Label(ATTACK), no_attacks, |matrix| {
+                matrix.recall(ATTACK)
+            }),
             headline_accuracy: self
                 .share(&said, Among::AnyLabel, no_answers, Confusion::accuracy)
                 .withheld_for(withheld),
             two_way_accuracy: self
-                .share(&said, Among::AnyLabel, no_answers, Confusion::two_way_accuracy)
+                .share(
+                    &said,
+                    Among::AnyLabel,
+                    no_answers,
+                    Confusion::two_way_accuracy,
+                )
                 .withheld_for(withheld),
-            balanced_accuracy: estimates.figure(labelled, no_rows, UNSIGNED, |tally| of(tally).balanced_accuracy()),
+            balanced_accuracy: estimates.figure(labelled, no_rows, UNSIGNED, |tally| {
+                of(tally).balanced_accuracy()
+            }),
             matthews_corrcoef: estimates.figure(
                 |tally| of(tally).answered_in_table(),
                 in_table,
@@ -168,7 +184,12 @@ impl Scorer<'_> {
             balanced_accuracy: scores.balanced_accuracy,
             matthews_corrcoef: scores.matthews_corrcoef,
             macro_f1: scores.macro_f1,
-            abstention_rate: self.share(agents_outcome, Among::AnyLabel, NO_LABELS, Confusion::abstention_rate),
+            abstention_rate: self.share(
+                agents_outcome,
+                Among::AnyLabel,
+                NO_LABELS,
+                Confusion::abstention_rate,
+            ),
             expected_calibration_error: estimates.calibration_error(|tally| &tally.calibration),
             hallucination_rate,
         }
@@ -188,7 +209,12 @@ impl Scorer<'_> {
             scores: self.scores(said, |tally| &of(tally).all, no_rows),
             on_answered: (on_answered.labelled() < all.labelled())
                 .then(|| self.scores(said_if_answered, |tally| &of(tally).on_answered, NO_ANSWERS)),
-            agent_macro_f1_lead: self.estimates.figure(|tally| of(tally).all.labelled(), no_rows, SIGNED, lead),
+            agent_macro_f1_lead: self.estimates.figure(
+                |tally| of(tally).all.labelled(),
+                no_rows,
+                SIGNED,
+                lead,
+            ),
         }
     }
 
@@ -203,8 +229,18 @@ impl Scorer<'_> {
         let estimates = self.estimates;
         let scores = |class: Disposition| ClassScores {
             support: estimates.unweighted.agent.support(class) as u64,
-            precision: self.share(agents_outcome, Among::AnyLabel, "never answered", |matrix| matrix.precision(class)),
-            recall: self.share(agents_outcome, Among::Label(class), "never labelled", |matrix| matrix.recall(class)),
+            precision: self.share(
+                agents_outcome,
+                Among::AnyLabel,
+                "never answered",
+                |matrix| matrix.precision(class),
+            ),
+            recall: self.share(
+                agents_outcome,
+                Among::Label(class),
+                "never labelled",
+                |matrix| matrix.recall(class),
+            ),
             f1: estimates.figure(
                 |tally| tally.agent.support(class),
                 "neither labelled nor answered",
@@ -212,7 +248,10 @@ impl Scorer<'_> {
                 |tally| tally.agent.f1(class),
             ),
         };
-        Disposition::ALL.into_iter().map(|class| (class, scores(class))).collect()
+        Disposition::ALL
+            .into_iter()
+            .map(|class| (class, scores(class)))
+            .collect()
     }
 
     pub fn calibration(&self) -> CalibrationTable {
@@ -230,7 +269,9 @@ impl Scorer<'_> {
                 }),
             })
         };
-        let Tally { agent, calibration, .. } = &estimates.unweighted;
+        let Tally {
+            agent, calibration, ..
+        } = &estimates.unweighted;
         CalibrationTable {
             answers_without_confidence: (agent.answered() - calibration.weight()) as u64,
             bins: (0..10).filter_map(bin).collect(),
@@ -241,7 +282,11 @@ impl Scorer<'_> {
 /// For each label, how many findings got each answer. A verdict outside the table stands as it was written.
 pub(crate) fn confusion_matrix(rows: &[Graded]) -> BTreeMap<Disposition, BTreeMap<String, u64>> {
     let mut counts: BTreeMap<(Disposition, Outcome, Option<&str>), u64> = BTreeMap::new();
-    rows.iter().for_each(|row| *counts.entry((row.label, row.outcome, row.other_verdict.as_deref())).or_default() += 1);
+    rows.iter().for_each(|row| {
+        *counts
+            .entry((row.label, row.outcome, row.other_verdict.as_deref()))
+            .or_default() += 1
+    });
     let mut matrix: BTreeMap<Disposition, BTreeMap<String, u64>> = BTreeMap::new();
     for ((label, outcome, words), count) in counts {
         // An agent's own word must not be taken for one of our columns.

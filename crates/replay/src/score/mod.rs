@@ -98,14 +98,25 @@ pub struct Counts {
 impl Report {
     /// `sheets` are in the order of the plan's agents.
     pub fn new(plan: &Plan, sheets: Vec<Sheet>) -> Self {
-        let mut reports = sheets.iter().enumerate().map(|(agent, sheet)| Self::of_agent(plan, agent, sheet));
-        let mut first = reports.next().unwrap_or_else(|| Self::of_agent(plan, 0, &Sheet::default()));
+        let mut reports = sheets
+            .iter()
+            .enumerate()
+            .map(|(agent, sheet)| Self::of_agent(plan, agent, sheet));
+        let mut first = reports
+            .next()
+            .unwrap_or_else(|| Self::of_agent(plan, 0, &Sheet::default()));
         first.other_agents = reports.collect();
-        let sides: Vec<Side> =
-            plan.agent_names().into_iter().zip(sheets).map(|(name, sheet)| Side::new(name, sheet)).collect();
+        let sides: Vec<Side> = plan
+            .agent_names()
+            .into_iter()
+            .zip(sheets)
+            .map(|(name, sheet)| Side::new(name, sheet))
+            .collect();
         if let [base, others @ ..] = &sides[..] {
-            first.comparisons =
-                others.iter().map(|other| Comparison::new(base, other, plan.scoring.bootstrap)).collect();
+            first.comparisons = others
+                .iter()
+                .map(|other| Comparison::new(base, other, plan.scoring.bootstrap))
+                .collect();
         }
         first
     }
@@ -123,7 +134,10 @@ impl Report {
             test_findings: plan.census.test_findings,
             labelled: rows.len() as u64,
             unlabeled: plan.census.unlabeled,
-            not_sampled: plan.sample.as_ref().map_or(0, |sample| sample.in_window() - sample.drawn()),
+            not_sampled: plan
+                .sample
+                .as_ref()
+                .map_or(0, |sample| sample.in_window() - sample.drawn()),
             errored: confusion.total(Outcome::Errored) as u64,
             provider_filtered: sheet.provider_filtered,
             abstained: confusion.total(Outcome::ABSTAINED) as u64,
@@ -131,7 +145,12 @@ impl Report {
             malicious_support: confusion.support(ATTACK) as u64,
         };
         let withheld = metrics::too_few_attacks(counts.malicious_support);
-        let scorer = Scorer { window: &window, estimates: &estimates, constant, withheld: withheld.as_deref() };
+        let scorer = Scorer {
+            window: &window,
+            estimates: &estimates,
+            constant,
+            withheld: withheld.as_deref(),
+        };
         let mut errors: Vec<(String, u64)> = sheet.errors.clone().into_iter().collect();
         errors.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         errors.truncate(ERRORS_LISTED);
@@ -143,15 +162,20 @@ impl Report {
             metrics: scorer.metrics(sheet.indicators.rate(&window.weights)),
             baselines: scorer.baselines(),
             auto_close: AutoClose::new(&window, plan.scoring),
-            analysts_time_to_close: Spread::of(rows.iter().filter_map(|row| row.seconds_open).collect())
-                .filter(|open| open.p95 > 0.0),
+            analysts_time_to_close: Spread::of(
+                rows.iter().filter_map(|row| row.seconds_open).collect(),
+            )
+            .filter(|open| open.p95 > 0.0),
             per_class: scorer.per_class(),
             confusion_matrix: metrics::confusion_matrix(rows),
             calibration: scorer.calibration(),
             hallucination: sheet.indicators.summary.clone(),
             slices: Slices::of(&window, withheld.as_deref()),
             consistency: (repeats > 1).then(|| Consistency::of(&window, repeats)),
-            verification: plan.asking().and_then(|asking| asking.verifying.as_ref()).map(|_| sheet.verified),
+            verification: plan
+                .asking()
+                .and_then(|asking| asking.verifying.as_ref())
+                .map(|_| sheet.verified),
             labels: plan.labels.clone(),
             errors,
             cost: sheet.spending.report(),

@@ -34,8 +34,12 @@ fn outcomes(row: &Graded) -> impl Iterator<Item = Outcome> {
 
 /// `None` with fewer than two replies, as is `flips`.
 fn differs(row: &Graded) -> Option<bool> {
-    let replies: Vec<Outcome> = outcomes(row).filter(|outcome| *outcome != Outcome::Errored).collect();
-    let [first, _, ..] = replies[..] else { return None };
+    let replies: Vec<Outcome> = outcomes(row)
+        .filter(|outcome| *outcome != Outcome::Errored)
+        .collect();
+    let [first, _, ..] = replies[..] else {
+        return None;
+    };
     Some(replies.iter().any(|reply| *reply != first))
 }
 
@@ -46,7 +50,11 @@ fn flips(row: &Graded) -> Option<bool> {
 
 impl Consistency {
     pub(crate) fn of(window: &Window<'_>, repeats: u32) -> Self {
-        let mut contradicted: Vec<&Graded> = window.rows.iter().filter(|row| differs(row) == Some(true)).collect();
+        let mut contradicted: Vec<&Graded> = window
+            .rows
+            .iter()
+            .filter(|row| differs(row) == Some(true))
+            .collect();
         contradicted.sort_by_key(|row| flips(row) != Some(true));
         let name = |row: &Graded| Contradiction {
             finding_id: row.finding_id.clone(),
@@ -58,7 +66,11 @@ impl Consistency {
             repeats,
             contradiction_rate: window.share(Among::AnyLabel, no_pairs, differs),
             attack_flip_rate: window.share(Among::AnyLabel, no_pairs, flips),
-            contradictions: contradicted.into_iter().take(FINDINGS_NAMED).map(name).collect(),
+            contradictions: contradicted
+                .into_iter()
+                .take(FINDINGS_NAMED)
+                .map(name)
+                .collect(),
         }
     }
 }

@@ -45,7 +45,12 @@ pub struct Graded {
 
 impl Graded {
     /// A row of which nothing else is known.
-    pub(crate) fn new(finding_id: String, label: Disposition, outcome: Outcome, group: u32) -> Self {
+    pub(crate) fn new(
+        finding_id: String,
+        label: Disposition,
+        outcome: Outcome,
+        group: u32,
+    ) -> Self {
         let (other_verdict, rule, rule_name, source, severity, organization) = Default::default();
         let (confidence, lookup, closed_at, seconds_open, rule_seen, repeats) = Default::default();
         Self {
@@ -77,7 +82,10 @@ impl Graded {
 
     /// A decision without a confidence is never closed at a threshold.
     pub(crate) fn is_closed_at(&self, threshold: f64) -> bool {
-        self.outcome.is_harmless() && self.confidence.is_some_and(|confidence| confidence >= threshold)
+        self.outcome.is_harmless()
+            && self
+                .confidence
+                .is_some_and(|confidence| confidence >= threshold)
     }
 }
 
@@ -110,22 +118,32 @@ impl Sheet {
         let mut sheets: Vec<Self> = plan
             .agent_names()
             .iter()
-            .map(|_| Self { weights_unknown: plan.weights_unknown(), ..Self::default() })
+            .map(|_| Self {
+                weights_unknown: plan.weights_unknown(),
+                ..Self::default()
+            })
             .collect();
-        let add_unit = |unit: probative_store::StoredUnit, results: Vec<probative_store::StoredResult>| {
+        let add_unit = |unit: probative_store::StoredUnit,
+                        results: Vec<probative_store::StoredResult>| {
             let mut reference: Reference = serde_json::from_str(&unit.reference)?;
             reference.weight = plan.weight_of(&reference);
             for result in results {
-                let Some(sheet) = sheets.get_mut(result.key.agent as usize) else { continue };
+                let Some(sheet) = sheets.get_mut(result.key.agent as usize) else {
+                    continue;
+                };
                 let Attempt { decision, writes } = serde_json::from_str(&result.body)?;
-                writes.into_iter().for_each(|kind| *sheet.writes.entry(kind).or_default() += 1);
+                writes
+                    .into_iter()
+                    .for_each(|kind| *sheet.writes.entry(kind).or_default() += 1);
                 if result.key.repeat > 0 {
                     sheet.add_repeat(&reference, &decision);
                     continue;
                 }
                 sheet.add(&reference, &decision);
                 if let Some(row) = reference.label.known().and(sheet.rows.last()) {
-                    sheet.indicators.check(row, &decision, &unit.input, snapshot.as_ref())?;
+                    sheet
+                        .indicators
+                        .check(row, &decision, &unit.input, snapshot.as_ref())?;
                 }
             }
             Ok(())
@@ -144,24 +162,38 @@ impl Sheet {
 
     pub(crate) fn add(&mut self, reference: &Reference, decision: &Decision) {
         self.spending.add(decision);
-        let Some(label) = reference.label.known() else { return };
+        let Some(label) = reference.label.known() else {
+            return;
+        };
         self.verified.add(label, decision);
         self.provider_filtered += u64::from(decision.was_filtered());
         if let Some(error) = &decision.error {
             *self.errors.entry(excerpt(error, 200)).or_default() += 1;
         }
-        let (rule, organization) = (self.name(reference.rule.as_deref()), self.name(reference.organization.as_deref()));
+        let (rule, organization) = (
+            self.name(reference.rule.as_deref()),
+            self.name(reference.organization.as_deref()),
+        );
         // A group is numbered by its first row. A finding with no rule stands alone.
         let alone = self.rows.len() as u32;
-        let key = rule
-            .clone()
-            .map(|rule| (organization.clone(), rule, reference.closed_at.or(reference.created_at).map(day_of)));
+        let key = rule.clone().map(|rule| {
+            (
+                organization.clone(),
+                rule,
+                reference.closed_at.or(reference.created_at).map(day_of),
+            )
+        });
         let group = key.map_or(alone, |key| *self.groups.entry(key).or_insert(alone));
         let outcome = decision.outcome();
-        let open =
-            reference.closed_at.zip(reference.created_at).map(|(closed, created)| closed.duration_since(created));
-        let other_verdict =
-            decision.verdict_raw.as_deref().filter(|_| outcome == Outcome::OTHER).map(|raw| excerpt(raw, 80));
+        let open = reference
+            .closed_at
+            .zip(reference.created_at)
+            .map(|(closed, created)| closed.duration_since(created));
+        let other_verdict = decision
+            .verdict_raw
+            .as_deref()
+            .filter(|_| outcome == Outcome::OTHER)
+            .map(|raw| excerpt(raw, 80));
         let row = Graded {
             other_verdict: self.name(other_verdict.as_deref()),
             confidence: decision.confidence.filter(|_| outcome.is_answer()),
@@ -170,7 +202,9 @@ impl Sheet {
             held_out: reference.held_out,
             lookup: reference.lookup,
             closed_at: reference.closed_at,
-            seconds_open: open.map(|open| open.as_secs_f64()).filter(|seconds| *seconds >= 0.0),
+            seconds_open: open
+                .map(|open| open.as_secs_f64())
+                .filter(|seconds| *seconds >= 0.0),
             rule,
             rule_name: self.name(reference.rule_name.as_deref()),
             rule_seen: reference.rule_seen,
@@ -184,7 +218,11 @@ impl Sheet {
 
     fn add_repeat(&mut self, reference: &Reference, decision: &Decision) {
         self.spending.add(decision);
-        if let Some(row) = self.rows.last_mut().filter(|row| row.finding_id == reference.finding_id) {
+        if let Some(row) = self
+            .rows
+            .last_mut()
+            .filter(|row| row.finding_id == reference.finding_id)
+        {
             row.repeats.push(decision.outcome());
         }
     }

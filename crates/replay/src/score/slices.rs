@@ -57,7 +57,11 @@ struct Slicer<'a> {
 
 impl<'a> Slicer<'a> {
     /// The largest slice first. Findings that have no key are in none.
-    fn by<K: Hash + Eq>(&self, key: impl Fn(&'a Graded) -> Option<K>, spell: impl Fn(K) -> String) -> Vec<Slice> {
+    fn by<K: Hash + Eq>(
+        &self,
+        key: impl Fn(&'a Graded) -> Option<K>,
+        spell: impl Fn(K) -> String,
+    ) -> Vec<Slice> {
         let (mut by_key, mut total): (HashMap<K, Counts>, f64) = Default::default();
         let weights = &self.window.weights;
         let empty = Counts {
@@ -68,14 +72,20 @@ impl<'a> Slicer<'a> {
         };
         for row in self.window.by_group() {
             total += row.weight;
-            let Some(counts) = key(row).map(|key| by_key.entry(key).or_insert(empty)) else { continue };
+            let Some(counts) = key(row).map(|key| by_key.entry(key).or_insert(empty)) else {
+                continue;
+            };
             counts.labelled += 1;
             counts.weight += row.weight;
             if row.outcome.is_answer() {
-                counts.right.add(f64::from(row.is_right()), row.weight, row.group);
+                counts
+                    .right
+                    .add(f64::from(row.is_right()), row.weight, row.group);
             }
             if row.label.is_attack() {
-                counts.caught.add(f64::from(row.is_right()), row.weight, row.group);
+                counts
+                    .caught
+                    .add(f64::from(row.is_right()), row.weight, row.group);
             }
         }
         let slice = |(key, counts): (K, Counts)| Slice {
@@ -100,15 +110,25 @@ impl Slices {
     pub(crate) fn of(window: &Window<'_>, withheld: Option<&str>) -> Self {
         let slicer = Slicer { window, withheld };
         let mut rule = slicer.by(|row| row.rule.as_deref(), str::to_owned);
-        let names: HashMap<&str, &str> =
-            window.rows.iter().filter_map(|row| row.rule.as_deref().zip(row.rule_name.as_deref())).collect();
+        let names: HashMap<&str, &str> = window
+            .rows
+            .iter()
+            .filter_map(|row| row.rule.as_deref().zip(row.rule_name.as_deref()))
+            .collect();
         for slice in &mut rule {
-            slice.name =
-                names.get(slice.key.as_str()).filter(|name| **name != slice.key).map(|name| (*name).to_owned());
+            slice.name = names
+                .get(slice.key.as_str())
+                .filter(|name| **name != slice.key)
+                .map(|name| (*name).to_owned());
         }
         // The epoch fell on a Thursday.
         let monday = |time: Timestamp| day_of(time) - (day_of(time) + 3).rem_euclid(7);
-        let date = |day: i64| Timestamp::from_second(day * 86_400).unwrap_or(Timestamp::MIN).strftime("%F").to_string();
+        let date = |day: i64| {
+            Timestamp::from_second(day * 86_400)
+                .unwrap_or(Timestamp::MIN)
+                .strftime("%F")
+                .to_string()
+        };
         let mut week = slicer.by(|row| row.closed_at.map(monday), date);
         week.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         Self {
@@ -116,8 +136,10 @@ impl Slices {
             source: slicer.by(|row| row.source.as_deref(), str::to_owned),
             severity: slicer.by(|row| row.severity.as_deref(), str::to_owned),
             organization: slicer.by(|row| row.organization.as_deref(), str::to_owned),
-            rule_in_training: slicer
-                .by(|row| row.rule_seen, |seen| if seen { "seen" } else { "never seen" }.to_owned()),
+            rule_in_training: slicer.by(
+                |row| row.rule_seen,
+                |seen| if seen { "seen" } else { "never seen" }.to_owned(),
+            ),
             week,
             tier: slicer.by(|row| Some(row.tier.name()), str::to_owned),
         }

@@ -45,10 +45,14 @@ pub(crate) struct Tally {
 /// The window's commonest label. A tie goes to the more cautious one.
 pub(crate) fn commonest_label(rows: &[Graded]) -> Option<Disposition> {
     let mut weights = [0.0; 4];
-    rows.iter().for_each(|row| weights[row.label.index()] += row.weight);
+    rows.iter()
+        .for_each(|row| weights[row.label.index()] += row.weight);
     // Sums of weights are rounded, which must not break a tie.
     let rounded = |label: &Disposition| weights[label.index()] as f32;
-    let held = Disposition::ALL.into_iter().rev().filter(|label| rounded(label) > 0.0);
+    let held = Disposition::ALL
+        .into_iter()
+        .rev()
+        .filter(|label| rounded(label) > 0.0);
     held.max_by(|a, b| rounded(a).total_cmp(&rounded(b)))
 }
 
@@ -58,34 +62,61 @@ fn possible_cells() -> Vec<Cell> {
     for outcome in possible_outcomes() {
         for rival in Disposition::ALL {
             let bin = outcome.is_answer().then_some(SUREST_BIN);
-            cells.push(Cell { outcome, constant: Some(rival), lookup: Some(rival), bin });
+            cells.push(Cell {
+                outcome,
+                constant: Some(rival),
+                lookup: Some(rival),
+                bin,
+            });
         }
     }
     cells
 }
 
-pub(crate) fn estimate(window: &Window<'_>, constant: Option<Disposition>, bootstrap: Bootstrap) -> Estimates<Tally> {
+pub(crate) fn estimate(
+    window: &Window<'_>,
+    constant: Option<Disposition>,
+    bootstrap: Bootstrap,
+) -> Estimates<Tally> {
     // A cell's rows share their mean confidence. That keeps the observed error exact and the number of cells small.
     let mut confidences = [[[(0.0, 0.0); 2]; 10]; 4];
     let observe = |row: &Graded| {
         let bin = row.confidence.map(Calibration::bin_of);
         if let Some((bin, confidence)) = bin.zip(row.confidence) {
-            let (sum, weight) = &mut confidences[row.label.index()][bin][usize::from(row.is_right())];
+            let (sum, weight) =
+                &mut confidences[row.label.index()][bin][usize::from(row.is_right())];
             *sum += confidence * row.weight;
             *weight += row.weight;
         }
-        let cell = Cell { outcome: row.outcome, constant, lookup: row.lookup, bin: bin.map(|bin| bin as u8) };
-        Observed { label: row.label, cell, weight: row.weight, group: row.group }
+        let cell = Cell {
+            outcome: row.outcome,
+            constant,
+            lookup: row.lookup,
+            bin: bin.map(|bin| bin as u8),
+        };
+        Observed {
+            label: row.label,
+            cell,
+            weight: row.weight,
+            group: row.group,
+        }
     };
     let rows: Vec<_> = window.by_group().map(observe).collect();
     let add = |tally: &mut Tally, label: Disposition, cell: Cell, weight: f64| {
         tally.agent.add(label, cell.outcome, weight);
-        tally.constant.add(label, cell.constant, cell.outcome, weight);
+        tally
+            .constant
+            .add(label, cell.constant, cell.outcome, weight);
         tally.lookup.add(label, cell.lookup, cell.outcome, weight);
         if let Some(bin) = cell.bin.map(usize::from) {
             let is_right = cell.outcome.known() == Some(label);
             let (sum, observed_weight) = confidences[label.index()][bin][usize::from(is_right)];
-            tally.calibration.add(bin, ratio(sum, observed_weight).unwrap_or(1.0), is_right, weight);
+            tally.calibration.add(
+                bin,
+                ratio(sum, observed_weight).unwrap_or(1.0),
+                is_right,
+                weight,
+            );
         }
     };
     Estimates::new(&rows, &possible_cells(), &window.weights, bootstrap, add)

@@ -21,18 +21,28 @@ fn promises_broken(groups: u32, size: u32, knows_groups: bool) -> f64 {
     let is_broken = |_: &u32| {
         let mut rows = Vec::new();
         for group in 0..groups {
-            let said = if rng.random_bool(MISSED) { HARMLESS } else { Disposition::TruePositive };
+            let said = if rng.random_bool(MISSED) {
+                HARMLESS
+            } else {
+                Disposition::TruePositive
+            };
             let row = Graded {
                 confidence: Some(rng.random()),
                 ..Graded::new(String::new(), Disposition::TruePositive, said.into(), group)
             };
             rows.extend((0..size).map(|member| Graded {
-                group: if knows_groups { group } else { group * size + member },
+                group: if knows_groups {
+                    group
+                } else {
+                    group * size + member
+                },
                 ..row.clone()
             }));
         }
         let window = Window::new(&rows, None);
-        Attacks::of(&window).safe_threshold(0.05).is_some_and(|threshold| MISSED * (1.0 - threshold) > 0.05)
+        Attacks::of(&window)
+            .safe_threshold(0.05)
+            .is_some_and(|threshold| MISSED * (1.0 - threshold) > 0.05)
     };
     (0..RUNS).filter(is_broken).count() as f64 / f64::from(RUNS)
 }
@@ -40,7 +50,10 @@ fn promises_broken(groups: u32, size: u32, knows_groups: bool) -> f64 {
 #[test]
 fn the_safe_threshold_breaks_its_promise_in_about_one_run_of_twenty_at_most() {
     let (alone, in_fives) = (promises_broken(125, 1, true), promises_broken(125, 5, true));
-    assert!((0.02..0.06).contains(&alone) && (0.02..0.06).contains(&in_fives), "{alone} and {in_fives}");
+    assert!(
+        (0.02..0.06).contains(&alone) && (0.02..0.06).contains(&in_fives),
+        "{alone} and {in_fives}"
+    );
 }
 
 #[test]
@@ -51,8 +64,21 @@ fn it_would_break_it_far_more_often_if_groups_were_ignored() {
 
 pub(super) fn metrics(rows: &[Graded], resamples: u32) -> Metrics {
     let window = Window::new(rows, None);
-    let estimates = tally::estimate(&window, None, Bootstrap { resamples, ..Bootstrap::default() });
-    Scorer { window: &window, estimates: &estimates, constant: None, withheld: None }.metrics(Figure::absent(0, ""))
+    let estimates = tally::estimate(
+        &window,
+        None,
+        Bootstrap {
+            resamples,
+            ..Bootstrap::default()
+        },
+    );
+    Scorer {
+        window: &window,
+        estimates: &estimates,
+        constant: None,
+        withheld: None,
+    }
+    .metrics(Figure::absent(0, ""))
 }
 
 #[test]
@@ -60,9 +86,16 @@ fn a_samples_intervals_cover_the_full_runs_values_at_about_their_stated_rate() {
     const RUNS: u64 = 150;
     let mut rng = ChaCha8Rng::seed_from_u64(7);
     let row = |number: u32| {
-        let (label, right) = [(Disposition::TruePositive, 0.7), (HARMLESS, 0.9), (Disposition::Benign, 0.75)]
-            [(number % 10).min(2 - u32::from(number % 10 < 7)) as usize];
-        let said = if rng.random_bool(right) { label } else { Disposition::ALL[rng.random_range(0..4)] };
+        let (label, right) = [
+            (Disposition::TruePositive, 0.7),
+            (HARMLESS, 0.9),
+            (Disposition::Benign, 0.75),
+        ][(number % 10).min(2 - u32::from(number % 10 < 7)) as usize];
+        let said = if rng.random_bool(right) {
+            label
+        } else {
+            Disposition::ALL[rng.random_range(0..4)]
+        };
         Graded::new(number.to_string(), label, Outcome::from(said), number)
     };
     let window: Vec<Graded> = (0..4000).map(row).collect();
@@ -76,17 +109,34 @@ fn a_samples_intervals_cover_the_full_runs_values_at_about_their_stated_rate() {
         ]
     };
     let truth = figures(metrics(&window, 200)).map(|figure| figure.value().unwrap());
-    let ids: Vec<_> = window.iter().map(|row| (row.finding_id.as_str(), row.label)).collect();
+    let ids: Vec<_> = window
+        .iter()
+        .map(|row| (row.finding_id.as_str(), row.label))
+        .collect();
 
     let mut covered = [0; 5];
     for seed in 0..RUNS {
         let (sample, drawn) = Sample::draw(&ids, 300, seed).unwrap().unwrap();
-        let weighted = |at: usize| Graded { weight: sample.strata[&window[at].label].weight(), ..window[at].clone() };
+        let weighted = |at: usize| Graded {
+            weight: sample.strata[&window[at].label].weight(),
+            ..window[at].clone()
+        };
         let rows: Vec<Graded> = drawn.into_iter().map(weighted).collect();
-        for ((figure, truth), covered) in figures(metrics(&rows, 200)).iter().zip(truth).zip(&mut covered) {
-            *covered += u64::from(figure.interval().is_some_and(|[lower, upper]| lower <= truth && truth <= upper));
+        for ((figure, truth), covered) in figures(metrics(&rows, 200))
+            .iter()
+            .zip(truth)
+            .zip(&mut covered)
+        {
+            *covered += u64::from(
+                figure
+                    .interval()
+                    .is_some_and(|[lower, upper]| lower <= truth && truth <= upper),
+            );
         }
     }
     let rates = covered.map(|covered| covered as f64 / RUNS as f64);
-    assert!(rates.iter().all(|rate| *rate >= 0.9) && rates.iter().sum::<f64>() / 5.0 < 0.985, "{rates:?}");
+    assert!(
+        rates.iter().all(|rate| *rate >= 0.9) && rates.iter().sum::<f64>() / 5.0 < 0.985,
+        "{rates:?}"
+    );
 }

@@ -26,7 +26,10 @@ pub struct Verified {
 
 impl Verified {
     pub(crate) fn add(&mut self, label: Disposition, decision: &Decision) {
-        let Some((verification, verdict)) = decision.verification.as_ref().zip(decision.verdict) else { return };
+        let Some((verification, verdict)) = decision.verification.as_ref().zip(decision.verdict)
+        else {
+            return;
+        };
         let first = verification.first_verdict;
         let [was_right, is_right] = [first, verdict].map(|verdict| verdict.known() == Some(label));
         self.sent += 1;
@@ -34,14 +37,19 @@ impl Verified {
         self.mended += u64::from(!was_right && is_right);
         self.broken += u64::from(was_right && !is_right);
         self.changed_in_vain += u64::from(!was_right && !is_right && first != verdict);
-        self.attacks_lost += u64::from(label.is_attack() && !first.is_harmless() && verdict.is_harmless());
+        self.attacks_lost +=
+            u64::from(label.is_attack() && !first.is_harmless() && verdict.is_harmless());
         self.probes += u64::from(verification.probes);
         self.model_calls += u64::from(verification.model_calls);
     }
 
     pub(crate) fn section(&self) -> Section {
         let share = |(name, n): (&str, u64)| {
-            vec![name.into(), n.into(), Cell::percent(&Figure::proportion(n, self.sent, "none was sent"))]
+            vec![
+                name.into(),
+                n.into(),
+                Cell::percent(&Figure::proportion(n, self.sent, "none was sent")),
+            ]
         };
         let rows = [
             ("Mended", self.mended),
@@ -58,7 +66,10 @@ impl Verified {
         );
         Section::new(
             "Verifying doubtful verdicts",
-            [Block::Paragraph(cost), Block::table(&["Outcome", "Findings", "Of those sent"], rows.map(share))],
+            [
+                Block::Paragraph(cost),
+                Block::table(&["Outcome", "Findings", "Of those sent"], rows.map(share)),
+            ],
         )
     }
 }

@@ -22,7 +22,11 @@ pub(crate) struct Weights {
 }
 
 impl Weights {
-    pub fn new(rows: impl Iterator<Item = (Disposition, f64)>, has_held_out: bool, unknown: Option<String>) -> Self {
+    pub fn new(
+        rows: impl Iterator<Item = (Disposition, f64)>,
+        has_held_out: bool,
+        unknown: Option<String>,
+    ) -> Self {
         let mut heaviest = [0.0; 4];
         let mut is_drawn_by_label = !has_held_out;
         for (label, weight) in rows {
@@ -61,10 +65,18 @@ pub(crate) struct Window<'a> {
 impl<'a> Window<'a> {
     pub fn new(rows: &'a [Graded], weights_unknown: Option<String>) -> Self {
         let has_held_out = rows.iter().any(|row| row.held_out);
-        let weights = Weights::new(rows.iter().map(|row| (row.label, row.weight)), has_held_out, weights_unknown);
+        let weights = Weights::new(
+            rows.iter().map(|row| (row.label, row.weight)),
+            has_held_out,
+            weights_unknown,
+        );
         let mut by_group: Vec<&Graded> = rows.iter().collect();
         by_group.sort_by_key(|row| row.group);
-        Self { rows, weights, by_group }
+        Self {
+            rows,
+            weights,
+            by_group,
+        }
     }
 
     /// The rows in the order that a [`Mean`] takes them in.
@@ -73,7 +85,12 @@ impl<'a> Window<'a> {
     }
 
     /// The share of hits among the rows for which `is_hit` has an answer, or `reason` when there are none.
-    pub fn share(&self, among: Among, reason: &str, is_hit: impl Fn(&Graded) -> Option<bool>) -> Figure {
+    pub fn share(
+        &self,
+        among: Among,
+        reason: &str,
+        is_hit: impl Fn(&Graded) -> Option<bool>,
+    ) -> Figure {
         let mut mean = self.weights.mean(among);
         for row in self.by_group() {
             if let Some(is_hit) = is_hit(row) {

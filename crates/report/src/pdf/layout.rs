@@ -22,16 +22,49 @@ pub(super) const MUTED: Colour = [89, 99, 111];
 pub(super) const GRID: Colour = [220, 225, 231];
 const ACCENT: Colour = [11, 95, 179];
 
-const TITLE: Type = Type { size: 17.0, is_bold: true, colour: INK };
-const HEADING: Type = Type { size: 11.0, is_bold: true, colour: INK };
-const SUMMARY: Type = Type { size: 10.0, is_bold: false, colour: INK };
-const BODY: Type = Type { size: 8.5, is_bold: false, colour: INK };
-const NOTE: Type = Type { size: 7.5, is_bold: false, colour: MUTED };
+const TITLE: Type = Type {
+    size: 17.0,
+    is_bold: true,
+    colour: INK,
+};
+const HEADING: Type = Type {
+    size: 11.0,
+    is_bold: true,
+    colour: INK,
+};
+const SUMMARY: Type = Type {
+    size: 10.0,
+    is_bold: false,
+    colour: INK,
+};
+const BODY: Type = Type {
+    size: 8.5,
+    is_bold: false,
+    colour: INK,
+};
+const NOTE: Type = Type {
+    size: 7.5,
+    is_bold: false,
+    colour: MUTED,
+};
 
 pub(super) enum Mark {
-    Text { at: At, glyphs: Vec<Glyph>, size: f32, colour: Colour },
-    Line { points: Vec<At>, colour: Colour, width: f32, is_dashed: bool },
-    Area { corners: Vec<At>, colour: Colour },
+    Text {
+        at: At,
+        glyphs: Vec<Glyph>,
+        size: f32,
+        colour: Colour,
+    },
+    Line {
+        points: Vec<At>,
+        colour: Colour,
+        width: f32,
+        is_dashed: bool,
+    },
+    Area {
+        corners: Vec<At>,
+        colour: Colour,
+    },
 }
 
 pub(super) struct Layout<'a> {
@@ -46,9 +79,17 @@ const CHART_SCALE: f32 = ROOM / drawing::WIDTH;
 
 impl<'a> Layout<'a> {
     pub fn of(document: &Document, fonts: Fonts<'a>) -> (Vec<Vec<Mark>>, Fonts<'a>) {
-        let mut layout = Self { fonts, full_pages: Vec::new(), marks: Vec::new(), y: MARGIN };
+        let mut layout = Self {
+            fonts,
+            full_pages: Vec::new(),
+            marks: Vec::new(),
+            y: MARGIN,
+        };
         layout.paragraph(&document.title, TITLE, None);
-        document.summary.iter().for_each(|sentence| layout.paragraph(sentence, SUMMARY, Some("•")));
+        document
+            .summary
+            .iter()
+            .for_each(|sentence| layout.paragraph(sentence, SUMMARY, Some("•")));
         if let Some(chart) = &document.lead {
             layout.y += GAP;
             layout.chart(drawing::draw(chart));
@@ -76,7 +117,12 @@ impl<'a> Layout<'a> {
         let total = pages.len();
         for (number, page) in (1..).zip(&mut pages) {
             self.label((MARGIN, PAGE.1 - 32.0), title, NOTE, Anchor::Start);
-            self.label((MARGIN + ROOM, PAGE.1 - 32.0), &format!("Page {number} of {total}"), NOTE, Anchor::End);
+            self.label(
+                (MARGIN + ROOM, PAGE.1 - 32.0),
+                &format!("Page {number} of {total}"),
+                NOTE,
+                Anchor::End,
+            );
             page.append(&mut self.marks);
         }
         (pages, self.fonts)
@@ -93,7 +139,12 @@ impl<'a> Layout<'a> {
     }
 
     pub fn put(&mut self, at: At, glyphs: &[Glyph], style: Type) {
-        self.marks.push(Mark::Text { at, glyphs: glyphs.to_vec(), size: style.size, colour: style.colour });
+        self.marks.push(Mark::Text {
+            at,
+            glyphs: glyphs.to_vec(),
+            size: style.size,
+            colour: style.colour,
+        });
     }
 
     fn label(&mut self, (x, y): At, text: &str, style: Type, anchor: Anchor) {
@@ -107,7 +158,10 @@ impl<'a> Layout<'a> {
     }
 
     fn paragraph(&mut self, text: &str, style: Type, mut bullet: Option<&str>) {
-        let (glyphs, indent) = (style.set(text, &mut self.fonts), bullet.map_or(0.0, |_| 12.0));
+        let (glyphs, indent) = (
+            style.set(text, &mut self.fonts),
+            bullet.map_or(0.0, |_| 12.0),
+        );
         for line in wrap(&glyphs, style.size, ROOM - indent) {
             self.make_room(style.line_height());
             if let Some(bullet) = bullet.take() {
@@ -122,7 +176,9 @@ impl<'a> Layout<'a> {
     fn block(&mut self, block: &Block) {
         match block {
             Block::Paragraph(text) | Block::Latency(text) => self.paragraph(text, BODY, None),
-            Block::List(items) => items.iter().for_each(|item| self.paragraph(item, BODY, Some("•"))),
+            Block::List(items) => items
+                .iter()
+                .for_each(|item| self.paragraph(item, BODY, Some("•"))),
             Block::Table(table) => self.table(table),
             Block::Chart(chart) => self.chart(drawing::draw(chart)),
         }
@@ -140,7 +196,11 @@ impl<'a> Layout<'a> {
         };
         for shape in drawing.shapes {
             match shape {
-                Shape::Line { points, ink, is_dashed } => {
+                Shape::Line {
+                    points,
+                    ink,
+                    is_dashed,
+                } => {
                     let width = if ink == Ink::Grid { 0.6 } else { 1.1 };
                     self.marks.push(Mark::Line {
                         points: points.into_iter().map(place).collect(),
@@ -149,17 +209,30 @@ impl<'a> Layout<'a> {
                         is_dashed,
                     });
                 }
-                Shape::Mark { corners, ink } => self
-                    .marks
-                    .push(Mark::Area { corners: corners.into_iter().map(place).collect(), colour: colour(ink) }),
+                Shape::Mark { corners, ink } => self.marks.push(Mark::Area {
+                    corners: corners.into_iter().map(place).collect(),
+                    colour: colour(ink),
+                }),
                 Shape::Shade { corners, strength } => {
-                    let colour = ACCENT.map(|full| (255.0 - (255.0 - f32::from(full)) * strength) as u8);
-                    self.marks.push(Mark::Area { corners: corners.into_iter().map(place).collect(), colour });
+                    let colour =
+                        ACCENT.map(|full| (255.0 - (255.0 - f32::from(full)) * strength) as u8);
+                    self.marks.push(Mark::Area {
+                        corners: corners.into_iter().map(place).collect(),
+                        colour,
+                    });
                 }
-                Shape::Text { at, text, anchor, ink } => {
+                Shape::Text {
+                    at,
+                    text,
+                    anchor,
+                    ink,
+                } => {
                     // The font is wider than a screen's, so it is set a little smaller.
-                    let style =
-                        Type { size: drawing::TEXT_SIZE * CHART_SCALE * 0.9, is_bold: false, colour: colour(ink) };
+                    let style = Type {
+                        size: drawing::TEXT_SIZE * CHART_SCALE * 0.9,
+                        is_bold: false,
+                        colour: colour(ink),
+                    };
                     self.label(place(at), &text, style, anchor);
                 }
             }

@@ -5,9 +5,21 @@ use super::layout::{Colour, GAP, GRID, INK, Layout, MARGIN, MUTED, Mark, ROOM};
 use super::text::{Type, widest_word, width, wrap};
 use crate::Table;
 
-const HEADER: Type = Type { size: 7.5, is_bold: true, colour: INK };
-const CELL: Type = Type { size: 8.0, is_bold: false, colour: INK };
-const SMALL: Type = Type { size: 6.5, is_bold: false, colour: MUTED };
+const HEADER: Type = Type {
+    size: 7.5,
+    is_bold: true,
+    colour: INK,
+};
+const CELL: Type = Type {
+    size: 8.0,
+    is_bold: false,
+    colour: INK,
+};
+const SMALL: Type = Type {
+    size: 6.5,
+    is_bold: false,
+    colour: MUTED,
+};
 const PADDING: f32 = 5.0;
 /// A row must fit on a page.
 const LONGEST_CELL: usize = 400;
@@ -19,12 +31,18 @@ struct SetCell(Vec<(Vec<Glyph>, Type)>);
 
 impl SetCell {
     fn widest(&self, measure: fn(&[Glyph], f32) -> f32) -> f32 {
-        self.0.iter().map(|(glyphs, style)| measure(glyphs, style.size)).fold(0.0, f32::max) + 2.0 * PADDING
+        self.0
+            .iter()
+            .map(|(glyphs, style)| measure(glyphs, style.size))
+            .fold(0.0, f32::max)
+            + 2.0 * PADDING
     }
 
     fn lines(&self, room: f32) -> impl Iterator<Item = (&[Glyph], Type)> {
         self.0.iter().flat_map(move |(glyphs, style)| {
-            wrap(glyphs, style.size, room - 2.0 * PADDING).into_iter().map(|line| (line, *style))
+            wrap(glyphs, style.size, room - 2.0 * PADDING)
+                .into_iter()
+                .map(|line| (line, *style))
         })
     }
 }
@@ -32,13 +50,25 @@ impl SetCell {
 /// Every column gets its widest word, and what room is left goes to those that would like more.
 fn column_widths(rows: &[Vec<SetCell>], columns: usize) -> Vec<f32> {
     let widest = |column: usize, measure| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.widest(measure)).fold(0.0, f32::max)
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.widest(measure))
+            .fold(0.0, f32::max)
     };
-    let needs: Vec<(f32, f32)> =
-        (0..columns).map(|column| (widest(column, widest_word).min(WIDEST_WORD), widest(column, width))).collect();
+    let needs: Vec<(f32, f32)> = (0..columns)
+        .map(|column| {
+            (
+                widest(column, widest_word).min(WIDEST_WORD),
+                widest(column, width),
+            )
+        })
+        .collect();
     let least: f32 = needs.iter().map(|(least, _)| least).sum();
     if least >= ROOM {
-        return needs.iter().map(|(needed, _)| needed * ROOM / least).collect();
+        return needs
+            .iter()
+            .map(|(needed, _)| needed * ROOM / least)
+            .collect();
     }
     // The smaller wishes are met first, so that one long text does not wrap every figure beside it.
     let mut by_wish: Vec<usize> = (0..columns).collect();
@@ -56,7 +86,11 @@ fn column_widths(rows: &[Vec<SetCell>], columns: usize) -> Vec<f32> {
 fn height(row: &[SetCell], widths: &[f32]) -> f32 {
     row.iter()
         .zip(widths)
-        .map(|(cell, room)| cell.lines(*room).map(|(_, style)| style.line_height()).sum())
+        .map(|(cell, room)| {
+            cell.lines(*room)
+                .map(|(_, style)| style.line_height())
+                .sum()
+        })
         .fold(0.0, f32::max)
         + PADDING
 }
@@ -64,21 +98,41 @@ fn height(row: &[SetCell], widths: &[f32]) -> f32 {
 impl Layout<'_> {
     pub fn table(&mut self, table: &Table) {
         let mut set = |text: &str, style: Type| {
-            (style.set(&probative_core::text::excerpt(text, LONGEST_CELL), &mut self.fonts), style)
+            (
+                style.set(
+                    &probative_core::text::excerpt(text, LONGEST_CELL),
+                    &mut self.fonts,
+                ),
+                style,
+            )
         };
-        let mut rows = vec![table.header.iter().map(|name| SetCell(vec![set(name, HEADER)])).collect::<Vec<_>>()];
+        let mut rows = vec![
+            table
+                .header
+                .iter()
+                .map(|name| SetCell(vec![set(name, HEADER)]))
+                .collect::<Vec<_>>(),
+        ];
         for row in &table.rows {
             let cell = |cell: &crate::Cell| {
                 let (main, small) = cell.lines();
-                let texts = [Some(set(&main, CELL)), small.map(|small| set(&small, SMALL))];
+                let texts = [
+                    Some(set(&main, CELL)),
+                    small.map(|small| set(&small, SMALL)),
+                ];
                 SetCell(texts.into_iter().flatten().collect())
             };
             rows.push(row.iter().map(cell).collect());
         }
         let widths = column_widths(&rows, table.header.len());
-        let columns: Vec<(f32, bool)> =
-            widths.iter().enumerate().map(|(column, room)| (*room, table.is_counts(column))).collect();
-        let [header, body @ ..] = &rows[..] else { return };
+        let columns: Vec<(f32, bool)> = widths
+            .iter()
+            .enumerate()
+            .map(|(column, room)| (*room, table.is_counts(column)))
+            .collect();
+        let [header, body @ ..] = &rows[..] else {
+            return;
+        };
         self.make_room(rows.iter().take(4).map(|row| height(row, &widths)).sum());
         self.row(header, &columns, MUTED);
         for row in body {
@@ -93,11 +147,18 @@ impl Layout<'_> {
     /// Each column is its width, and whether it is set to the right.
     fn row(&mut self, row: &[SetCell], columns: &[(f32, bool)], rule: Colour) {
         let (top, mut left) = (self.y, MARGIN);
-        self.y += height(row, &columns.iter().map(|(room, _)| *room).collect::<Vec<_>>());
+        self.y += height(
+            row,
+            &columns.iter().map(|(room, _)| *room).collect::<Vec<_>>(),
+        );
         for (cell, (room, is_right)) in row.iter().zip(columns) {
             let mut y = top + PADDING / 2.0;
             for (line, style) in cell.lines(*room) {
-                let x = if *is_right { left + room - PADDING - width(line, style.size) } else { left + PADDING };
+                let x = if *is_right {
+                    left + room - PADDING - width(line, style.size)
+                } else {
+                    left + PADDING
+                };
                 self.put((x, y + style.size), line, style);
                 y += style.line_height();
             }

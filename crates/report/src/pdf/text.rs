@@ -19,7 +19,10 @@ impl Type {
     }
 
     pub fn set(self, text: &str, fonts: &mut Fonts<'_>) -> Vec<Glyph> {
-        on_one_line(text).chars().map(|c| fonts.glyph(c, self.is_bold)).collect()
+        on_one_line(text)
+            .chars()
+            .map(|c| fonts.glyph(c, self.is_bold))
+            .collect()
     }
 }
 
@@ -28,7 +31,10 @@ pub(super) fn width(glyphs: &[Glyph], size: f32) -> f32 {
 }
 
 pub(super) fn widest_word(glyphs: &[Glyph], size: f32) -> f32 {
-    glyphs.split(|glyph| glyph.shown == ' ').map(|word| width(word, size)).fold(0.0, f32::max)
+    glyphs
+        .split(|glyph| glyph.shown == ' ')
+        .map(|word| width(word, size))
+        .fold(0.0, f32::max)
 }
 
 /// Breaks at spaces, and within a word only when it is wider than the line.

@@ -70,27 +70,51 @@ struct Resolving {
 
 async fn triage(call: Call) -> Answer<Json<Value>> {
     let body: TriageBody = call.json()?;
-    within(Some(body.findings.len()), 1..=1000, "the number of findings")?;
+    within(
+        Some(body.findings.len()),
+        1..=1000,
+        "the number of findings",
+    )?;
     let (threshold, share) = match &body.threshold {
         None => (None, 0.0),
         Some(word) if word == "safe" => (Some(Threshold::Safe), 0.05),
-        Some(number) => (within(number.as_f64().or(Some(-1.0)), 0.0..=1.0, "threshold")?.map(Threshold::At), 0.0),
+        Some(number) => (
+            within(number.as_f64().or(Some(-1.0)), 0.0..=1.0, "threshold")?.map(Threshold::At),
+            0.0,
+        ),
     };
-    let verifying = within(body.verify_below, 0.0..=1.0, "verify_below")?.map(|below| Verifying { below, data: None });
+    let verifying = within(body.verify_below, 0.0..=1.0, "verify_below")?
+        .map(|below| Verifying { below, data: None });
     call.visitor
         .laboriously(async move |app| {
             let agent = match body.from_replay {
-                Some(run) => LiveAgent::FromReplay { run, named: body.agent },
-                None => {
-                    LiveAgent::Named(own_agent(&app, Some(body.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0])))?.into())
-                }
+                Some(run) => LiveAgent::FromReplay {
+                    run,
+                    named: body.agent,
+                },
+                None => LiveAgent::Named(
+                    own_agent(
+                        &app,
+                        Some(body.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0])),
+                    )?
+                    .into(),
+                ),
             };
             let file = as_file(
                 "jsonl",
-                body.findings.iter().map(|finding| format!("{}\n", json!(finding))).collect::<String>().as_bytes(),
+                body.findings
+                    .iter()
+                    .map(|finding| format!("{}\n", json!(finding)))
+                    .collect::<String>()
+                    .as_bytes(),
             )?;
-            let (hold_out, cache_for) =
-                (HoldOut { share, seed: Bootstrap::default().seed }, Duration::from_secs(24 * 3600));
+            let (hold_out, cache_for) = (
+                HoldOut {
+                    share,
+                    seed: Bootstrap::default().seed,
+                },
+                Duration::from_secs(24 * 3600),
+            );
             let request = LiveRequest {
                 input: file.path().to_owned().into(),
                 read: Default::default(),
@@ -105,12 +129,21 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
                 decisions.extend_from_slice(some);
                 Ok(())
             };
-            let (outcome, path) = (app.triage(request, Default::default(), keep).await, file.path().to_string_lossy());
+            let (outcome, path) = (
+                app.triage(request, Default::default(), keep).await,
+                file.path().to_string_lossy(),
+            );
             // A finding that failed has a decision that says so. One that was never reached has none.
             let is_short = decisions.len() < body.findings.len();
-            match outcome.err().filter(|error| is_short || error.kind == ErrorKind::Input) {
+            match outcome
+                .err()
+                .filter(|error| is_short || error.kind == ErrorKind::Input)
+            {
                 Some(error) => {
-                    let error = probative_core::Error { message: error.message.replace(&*path, "findings"), ..error };
+                    let error = probative_core::Error {
+                        message: error.message.replace(&*path, "findings"),
+                        ..error
+                    };
                     Err(Problem::from(error).with("decisions", decisions))
                 }
                 None => Ok(Json(json!({"decisions": decisions}))),
@@ -121,7 +154,10 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
 
 async fn list_context(call: Call) -> Answer<Json<Value>> {
     let paging: Paging = call.query()?;
-    let ((offset, limit), (entries, _)) = (paging.range()?, StoredEntry::all(&call.visitor.store).await?);
+    let ((offset, limit), (entries, _)) = (
+        paging.range()?,
+        StoredEntry::all(&call.visitor.store).await?,
+    );
     paging
         .page(
             entries
@@ -135,23 +171,43 @@ async fn list_context(call: Call) -> Answer<Json<Value>> {
 }
 
 async fn add_context(call: Call) -> Answer<Json<Value>> {
-    let ContextBody { text, valid_from, organization, when, verdict } = call.json()?;
-    let valid_from = Some(valid_from.map_or(Ok(Timestamp::now()), |time| parse_time(&time, &Default::default()))?);
+    let ContextBody {
+        text,
+        valid_from,
+        organization,
+        when,
+        verdict,
+    } = call.json()?;
+    let valid_from = Some(valid_from.map_or(Ok(Timestamp::now()), |time| {
+        parse_time(&time, &Default::default())
+    })?);
     Ok(Json(
         json!({"id": Entry::add_all(&call.visitor.store, &[Entry { text, valid_from, organization, when, verdict }]).await?.concat()}),
     ))
 }
 
 async fn remove_context(call: Call) -> Answer<Json<Value>> {
-    let was_there = call.visitor.store.remove_context(&call.id, Some(Timestamp::now())).await?;
-    was_there.then(|| Json(json!({"removed": call.id}))).ok_or_else(|| Problem::new(404, "there is no such entry"))
+    let was_there = call
+        .visitor
+        .store
+        .remove_context(&call.id, Some(Timestamp::now()))
+        .await?;
+    was_there
+        .then(|| Json(json!({"removed": call.id})))
+        .ok_or_else(|| Problem::new(404, "there is no such entry"))
 }
 
 async fn approvals(call: Call) -> Answer<Json<Value>> {
-    let (paging, status) =
-        (call.query::<Paging>()?, call.query::<ApprovalQuery>()?.status.unwrap_or(ApprovalStatus::Pending));
+    let (paging, status) = (
+        call.query::<Paging>()?,
+        call.query::<ApprovalQuery>()?
+            .status
+            .unwrap_or(ApprovalStatus::Pending),
+    );
     let (offset, limit) = paging.range()?;
-    paging.page(list_approvals(&call.visitor.store, status, offset, limit + 1).await?).map(Json)
+    paging
+        .page(list_approvals(&call.visitor.store, status, offset, limit + 1).await?)
+        .map(Json)
 }
 
 async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
@@ -165,8 +221,19 @@ async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
     }
     call.visitor
         .laboriously(async move |app| {
-            let resolution = Resolution { at: Timestamp::now(), disposition, note };
-            let action = resolve_approval(&app.store, &id, status, resolution, app.config.webhook()?.is_some()).await?;
+            let resolution = Resolution {
+                at: Timestamp::now(),
+                disposition,
+                note,
+            };
+            let action = resolve_approval(
+                &app.store,
+                &id,
+                status,
+                resolution,
+                app.config.webhook()?.is_some(),
+            )
+            .await?;
             app.deliver_outbox().await?;
             Ok(Json(json!({"id": id, "status": status, "action": action})))
         })
@@ -175,22 +242,65 @@ async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
 
 pub(super) fn routes() -> Vec<Route> {
     let resolving = |verb: &str, summary, status| {
-        Route::new(Method::POST, format!("/api/v1/approvals/{{id}}/{verb}"), Triage, summary, move |call| {
-            resolve(status, call)
-        })
+        Route::new(
+            Method::POST,
+            format!("/api/v1/approvals/{{id}}/{verb}"),
+            Triage,
+            summary,
+            move |call| resolve(status, call),
+        )
         .body::<Resolving>()
     };
     vec![
-        Route::new(Method::POST, "/api/v1/triage", Triage, "Decide open findings, live", triage).body::<TriageBody>(),
-        Route::new(Method::GET, "/api/v1/context", Read, "List statements and business rules", list_context)
-            .query::<Paging>(),
-        Route::new(Method::POST, "/api/v1/context", Triage, "Add a statement or a business rule", add_context)
-            .body::<ContextBody>()
-            .answers(StatusCode::CREATED),
-        Route::new(Method::DELETE, "/api/v1/context/{id}", Triage, "End an entry now", remove_context),
-        Route::new(Method::GET, "/api/v1/approvals", Read, "List approvals, oldest first", approvals)
-            .query::<ApprovalQuery>(),
-        resolving("accept", "Accept the agent's verdict", ApprovalStatus::Accepted),
-        resolving("reject", "Reject the agent's verdict", ApprovalStatus::Rejected),
+        Route::new(
+            Method::POST,
+            "/api/v1/triage",
+            Triage,
+            "Decide open findings, live",
+            triage,
+        )
+        .body::<TriageBody>(),
+        Route::new(
+            Method::GET,
+            "/api/v1/context",
+            Read,
+            "List statements and business rules",
+            list_context,
+        )
+        .query::<Paging>(),
+        Route::new(
+            Method::POST,
+            "/api/v1/context",
+            Triage,
+            "Add a statement or a business rule",
+            add_context,
+        )
+        .body::<ContextBody>()
+        .answers(StatusCode::CREATED),
+        Route::new(
+            Method::DELETE,
+            "/api/v1/context/{id}",
+            Triage,
+            "End an entry now",
+            remove_context,
+        ),
+        Route::new(
+            Method::GET,
+            "/api/v1/approvals",
+            Read,
+            "List approvals, oldest first",
+            approvals,
+        )
+        .query::<ApprovalQuery>(),
+        resolving(
+            "accept",
+            "Accept the agent's verdict",
+            ApprovalStatus::Accepted,
+        ),
+        resolving(
+            "reject",
+            "Reject the agent's verdict",
+            ApprovalStatus::Rejected,
+        ),
     ]
 }

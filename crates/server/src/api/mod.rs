@@ -17,18 +17,30 @@ use crate::problem::{Answer, Problem};
 use crate::route::Route;
 
 pub(crate) fn routes() -> Vec<Route> {
-    [runs::routes(), uploads::routes(), live::routes(), admin::routes(), crate::mcp::routes()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        runs::routes(),
+        uploads::routes(),
+        live::routes(),
+        admin::routes(),
+        crate::mcp::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 async fn ready(State(server): State<Arc<Server>>) -> Answer<Json<serde_json::Value>> {
-    let asked =
-        tokio::time::timeout(std::time::Duration::from_secs(3), server.app.store.page_of_runs(["", ""], 0, 1)).await;
+    let asked = tokio::time::timeout(
+        std::time::Duration::from_secs(3),
+        server.app.store.page_of_runs(["", ""], 0, 1),
+    )
+    .await;
     match matches!(asked, Ok(Ok(_))) && !server.app.cancel.is_cancelled() {
         true => Ok(Json(json!({"status": "ready"}))),
-        false => Err(Problem::new(503, "the store does not answer, or the server is stopping")),
+        false => Err(Problem::new(
+            503,
+            "the store does not answer, or the server is stopping",
+        )),
     }
 }
 

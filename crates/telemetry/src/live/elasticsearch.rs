@@ -10,16 +10,27 @@ use crate::{LogLine, Period, Read};
 
 impl Server {
     /// The newest lines whose `field` has this value.
-    pub async fn elasticsearch_lines(&self, field: &str, value: &str, period: &Period) -> Result<Read<LogLine>> {
-        let (times, [from, to]) =
-            (self.settings.names(Field::Time), [period.start, period.end].map(|time| (time * 1e3) as i64));
-        let any = |clauses: Vec<Value>| json!({"bool": {"should": clauses, "minimum_should_match": 1}});
+    pub async fn elasticsearch_lines(
+        &self,
+        field: &str,
+        value: &str,
+        period: &Period,
+    ) -> Result<Read<LogLine>> {
+        let (times, [from, to]) = (
+            self.settings.names(Field::Time),
+            [period.start, period.end].map(|time| (time * 1e3) as i64),
+        );
+        let any =
+            |clauses: Vec<Value>| json!({"bool": {"should": clauses, "minimum_should_match": 1}});
         // A field that was mapped by default is matched exactly only through its keyword.
-        let is_named =
-            any([field.to_owned(), format!("{field}.keyword")].map(|field| json!({"term": {field: value}})).into());
+        let is_named = any([field.to_owned(), format!("{field}.keyword")]
+            .map(|field| json!({"term": {field: value}}))
+            .into());
         let is_within = any(times
             .iter()
-            .map(|time| json!({"range": {*time: {"gte": from, "lt": to, "format": "epoch_millis"}}}))
+            .map(
+                |time| json!({"range": {*time: {"gte": from, "lt": to, "format": "epoch_millis"}}}),
+            )
             .collect());
         let sort: Vec<Value> = times
             .iter()
@@ -32,8 +43,13 @@ impl Server {
             "size": MOST_LINES, "timeout": format!("{}s", LONGEST_WAIT.as_secs() - 5), "track_total_hits": false, "_source": fields,
             "query": {"bool": {"filter": [is_named, is_within]}}, "sort": sort,
         });
-        let path = [self.settings.index.as_deref().unwrap_or_default(), "_search"];
-        let reply = self.ask(Method::POST, &path, |request| request.json(&body)).await?;
+        let path = [
+            self.settings.index.as_deref().unwrap_or_default(),
+            "_search",
+        ];
+        let reply = self
+            .ask(Method::POST, &path, |request| request.json(&body))
+            .await?;
         let line = |hit: &Value| {
             let source = hit["_source"].as_object()?;
             let text = |name: &str| value_at(source, name).and_then(scalar);
@@ -53,8 +69,12 @@ impl Server {
             })
         };
         let hits = list(&reply["hits"]["hits"]);
-        let is_cut =
-            hits.len() >= MOST_LINES || reply["timed_out"] == true || reply["_shards"]["failed"].as_u64() > Some(0);
-        Ok(Read { is_cut, ..Read::whole(&self.name, hits.iter().filter_map(line).collect()) })
+        let is_cut = hits.len() >= MOST_LINES
+            || reply["timed_out"] == true
+            || reply["_shards"]["failed"].as_u64() > Some(0);
+        Ok(Read {
+            is_cut,
+            ..Read::whole(&self.name, hits.iter().filter_map(line).collect())
+        })
     }
 }

@@ -8,7 +8,12 @@ use crate::{LogLine, Period, Read};
 
 impl Server {
     /// The newest lines whose `label` has this value.
-    pub async fn loki_lines(&self, label: &str, value: &str, period: &Period) -> Result<Read<LogLine>> {
+    pub async fn loki_lines(
+        &self,
+        label: &str,
+        value: &str,
+        period: &Period,
+    ) -> Result<Read<LogLine>> {
         let nanoseconds = |time: f64| crate::timestamp(time).as_nanosecond().to_string();
         let parameters = [
             ("query", format!("{{{label}={}}}", literal(value))),
@@ -17,8 +22,13 @@ impl Server {
             ("limit", MOST_LINES.to_string()),
             ("direction", "backward".to_owned()),
         ];
-        let reply =
-            self.ask(Method::GET, &["loki", "api", "v1", "query_range"], |request| request.query(&parameters)).await?;
+        let reply = self
+            .ask(
+                Method::GET,
+                &["loki", "api", "v1", "query_range"],
+                |request| request.query(&parameters),
+            )
+            .await?;
         let mut read = Read::whole(&self.name, Vec::new());
         for stream in list(&reply["data"]["result"]) {
             let label = |field| {
@@ -29,7 +39,10 @@ impl Server {
                     .map(str::to_owned)
             };
             let line = |entry: &Value| {
-                let (time, message) = (entry[0].as_str()?.parse::<f64>().ok()? / 1e9, entry[1].as_str()?.to_owned());
+                let (time, message) = (
+                    entry[0].as_str()?.parse::<f64>().ok()? / 1e9,
+                    entry[1].as_str()?.to_owned(),
+                );
                 Some(LogLine {
                     time,
                     host: label(Field::Host),
@@ -37,7 +50,8 @@ impl Server {
                     message,
                 })
             };
-            read.rows.extend(list(&stream["values"]).iter().filter_map(line));
+            read.rows
+                .extend(list(&stream["values"]).iter().filter_map(line));
         }
         read.is_cut = read.rows.len() >= MOST_LINES;
         Ok(read)

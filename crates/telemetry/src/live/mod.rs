@@ -45,9 +45,19 @@ impl Server {
             .as_deref()
             .map(|variable| Secret::from_env(variable, "the source's token"))
             .transpose()?;
-        let client = Client::new(&parse_url(settings.base_url.as_deref().unwrap_or_default())?, &access)?;
-        let client = client.scrubbing(secret.clone()).with_reply_limit(64 * limits::MIB);
-        Ok(Self { name: name.to_owned(), settings: settings.clone(), client, secret })
+        let client = Client::new(
+            &parse_url(settings.base_url.as_deref().unwrap_or_default())?,
+            &access,
+        )?;
+        let client = client
+            .scrubbing(secret.clone())
+            .with_reply_limit(64 * limits::MIB);
+        Ok(Self {
+            name: name.to_owned(),
+            settings: settings.clone(),
+            client,
+            secret,
+        })
     }
 
     async fn ask(
@@ -61,21 +71,27 @@ impl Server {
             segments.pop_if_empty().extend(path);
         }
         let send = || {
-            let request = self
-                .settings
-                .headers
-                .iter()
-                .fold(self.client.request(method.clone(), url.clone()), |request, (name, value)| {
-                    request.header(name, value)
-                });
-            self.client.send(fill(match (&self.settings.username, self.secret.as_ref().map(Secret::expose)) {
-                (Some(user), password) => request.basic_auth(user, password),
-                (None, Some(token)) => request.bearer_auth(token),
-                (None, None) => request,
-            }))
+            let request = self.settings.headers.iter().fold(
+                self.client.request(method.clone(), url.clone()),
+                |request, (name, value)| request.header(name, value),
+            );
+            self.client.send(fill(
+                match (
+                    &self.settings.username,
+                    self.secret.as_ref().map(Secret::expose),
+                ) {
+                    (Some(user), password) => request.basic_auth(user, password),
+                    (None, Some(token)) => request.bearer_auth(token),
+                    (None, None) => request,
+                },
+            ))
         };
         let reply = tokio::time::timeout(LONGEST_WAIT, with_retries(RETRIES, send)).await;
-        let reply = reply.map_err(|_| Error::unavailable(format!("no answer within {} s", LONGEST_WAIT.as_secs())));
-        reply.and_then(|reply| Ok(reply?.json()?)).map_err(|error| error.at(&self.name))
+        let reply = reply.map_err(|_| {
+            Error::unavailable(format!("no answer within {} s", LONGEST_WAIT.as_secs()))
+        });
+        reply
+            .and_then(|reply| Ok(reply?.json()?))
+            .map_err(|error| error.at(&self.name))
     }
 }

@@ -12,7 +12,9 @@ const SHORTEST_STEP: f64 = 30.0;
 
 impl Server {
     async fn query_range(&self, query: &str, period: &Period) -> Result<Value> {
-        let step = ((period.end - period.start) / MOST_POINTS).max(SHORTEST_STEP).ceil();
+        let step = ((period.end - period.start) / MOST_POINTS)
+            .max(SHORTEST_STEP)
+            .ceil();
         let numbers = [
             ("start", period.start),
             ("end", period.end),
@@ -28,8 +30,15 @@ impl Server {
 
     /// Every service's series. No value of a case's goes into the query.
     pub async fn prometheus_series(&self, period: &Period) -> Result<Read<Series>> {
-        let (services, hosts) = (self.settings.names(Field::Service), self.settings.names(Field::Host));
-        let named = self.settings.metrics.iter().map(|(name, query)| (Some(name.as_str()), query.clone()));
+        let (services, hosts) = (
+            self.settings.names(Field::Service),
+            self.settings.names(Field::Host),
+        );
+        let named = self
+            .settings
+            .metrics
+            .iter()
+            .map(|(name, query)| (Some(name.as_str()), query.clone()));
         let raw = services
             .iter()
             .filter(|_| self.settings.metrics.is_empty())
@@ -43,12 +52,20 @@ impl Server {
             let results = list(&reply["data"]["result"]);
             read.is_cut |= results.len() > MOST_SERIES || !list(&reply["warnings"]).is_empty();
             for result in results.iter().take(MOST_SERIES) {
-                let label =
-                    |names: &[&str]| names.iter().find_map(|name| result["metric"][name].as_str()).map(str::to_owned);
+                let label = |names: &[&str]| {
+                    names
+                        .iter()
+                        .find_map(|name| result["metric"][name].as_str())
+                        .map(str::to_owned)
+                };
                 let point = |point: &Value| {
                     Some((
                         point[0].as_f64()?,
-                        point[1].as_str()?.parse::<f64>().ok().filter(|value| value.abs() < 1e100)?,
+                        point[1]
+                            .as_str()?
+                            .parse::<f64>()
+                            .ok()
+                            .filter(|value| value.abs() < 1e100)?,
                     ))
                 };
                 let points = list(&result["values"])
@@ -61,12 +78,16 @@ impl Server {
                     .map(str::to_owned)
                     .or_else(|| label(&["__name__"]))
                     .filter(|_| result["metric"]["le"].is_null());
-                read.rows.extend(label(&services).zip(metric).map(|(service, metric)| Series {
-                    service,
-                    metric,
-                    host: label(&hosts),
-                    points,
-                }));
+                read.rows.extend(
+                    label(&services)
+                        .zip(metric)
+                        .map(|(service, metric)| Series {
+                            service,
+                            metric,
+                            host: label(&hosts),
+                            points,
+                        }),
+                );
             }
         }
         Ok(read)

@@ -60,21 +60,41 @@ fn approval_from(row: ApprovalRow) -> Result<Approval> {
         schema_version: "approval-v1",
         id: decision.decision_id.clone(),
         status: serde_json::from_value(row.status.into())?,
-        resolution: row.resolution.as_deref().map(serde_json::from_str).transpose()?,
+        resolution: row
+            .resolution
+            .as_deref()
+            .map(serde_json::from_str)
+            .transpose()?,
         decision,
         finding,
     })
 }
 
-pub async fn list_approvals(store: &Store, status: ApprovalStatus, offset: u32, limit: u32) -> Result<Vec<Approval>> {
-    store.approvals(status.name(), offset, limit).await?.into_iter().map(approval_from).collect()
+pub async fn list_approvals(
+    store: &Store,
+    status: ApprovalStatus,
+    offset: u32,
+    limit: u32,
+) -> Result<Vec<Approval>> {
+    store
+        .approvals(status.name(), offset, limit)
+        .await?
+        .into_iter()
+        .map(approval_from)
+        .collect()
 }
 
 /// Those of the findings that a person rejected without calling them harmless. No later verdict closes them.
-pub(super) async fn escalated_among(store: &Store, finding_ids: &[String]) -> Result<HashSet<String>> {
+pub(super) async fn escalated_among(
+    store: &Store,
+    finding_ids: &[String],
+) -> Result<HashSet<String>> {
     let mut escalated = HashSet::new();
     for (finding_id, resolution) in store.rejections(finding_ids).await? {
-        if serde_json::from_str::<Resolution>(&resolution)?.disposition.is_none_or(Disposition::is_attack) {
+        if serde_json::from_str::<Resolution>(&resolution)?
+            .disposition
+            .is_none_or(Disposition::is_attack)
+        {
             escalated.insert(finding_id);
         }
     }
@@ -89,19 +109,38 @@ pub async fn resolve_approval(
     mut resolution: Resolution,
     has_webhook: bool,
 ) -> Result<Action> {
-    let missing =
-        || Error::input(format!("there is no approval {}; `probative approvals list` shows them", quoted(id)));
-    let Approval { decision, finding, status: before, .. } =
-        approval_from(store.approval(id).await?.ok_or_else(missing)?)?;
+    let missing = || {
+        Error::input(format!(
+            "there is no approval {}; `probative approvals list` shows them",
+            quoted(id)
+        ))
+    };
+    let Approval {
+        decision,
+        finding,
+        status: before,
+        ..
+    } = approval_from(store.approval(id).await?.ok_or_else(missing)?)?;
     if status == ApprovalStatus::Accepted {
         resolution.disposition = decision.verdict.and_then(Verdict::known);
     }
     let verdict = resolution.disposition.map(Verdict::Known);
-    let action = if verdict.is_some_and(Verdict::is_harmless) { Action::Close } else { Action::Escalate };
+    let action = if verdict.is_some_and(Verdict::is_harmless) {
+        Action::Close
+    } else {
+        Action::Escalate
+    };
 
     let mut writes = LiveWrites::default();
     if let Some((signature, disposition)) = Signature::of(&finding).zip(resolution.disposition) {
-        writes.priors.insert((signature_key(&signature)?, "analyst".to_owned(), disposition.to_string()), 1);
+        writes.priors.insert(
+            (
+                signature_key(&signature)?,
+                "analyst".to_owned(),
+                disposition.to_string(),
+            ),
+            1,
+        );
     }
     if has_webhook {
         let write_back = WriteBack {
@@ -117,12 +156,28 @@ pub async fn resolve_approval(
     }
     // A verdict that a person has rejected must not go on being served to its duplicates.
     if status == ApprovalStatus::Rejected {
-        let origin = decision.based_on.first().filter(|_| decision.tier == crate::Tier::Cache);
+        let origin = decision
+            .based_on
+            .first()
+            .filter(|_| decision.tier == crate::Tier::Cache);
         writes.uncached = Some(origin.unwrap_or(&decision.decision_id).clone());
     }
-    match store.resolve_approval(id, status.name(), &serde_json::to_string(&resolution)?, &writes).await? {
+    match store
+        .resolve_approval(
+            id,
+            status.name(),
+            &serde_json::to_string(&resolution)?,
+            &writes,
+        )
+        .await?
+    {
         true => Ok(action),
-        false if before == ApprovalStatus::Pending => Err(Error::input(format!("someone else has just resolved {id}"))),
-        false => Err(Error::input(format!("the approval {id} was {} already", before.name()))),
+        false if before == ApprovalStatus::Pending => {
+            Err(Error::input(format!("someone else has just resolved {id}")))
+        }
+        false => Err(Error::input(format!(
+            "the approval {id} was {} already",
+            before.name()
+        ))),
     }
 }

@@ -19,9 +19,18 @@ pub struct MeasuredContext {
 }
 
 fn ids_of(entries: &Entries, with_statements: bool) -> BTreeSet<String> {
-    let mut ids: BTreeSet<String> = entries.business_rules.iter().map(|rule| rule.id.clone()).collect();
+    let mut ids: BTreeSet<String> = entries
+        .business_rules
+        .iter()
+        .map(|rule| rule.id.clone())
+        .collect();
     if with_statements {
-        ids.extend(entries.statements.iter().map(|statement| statement.id.clone()));
+        ids.extend(
+            entries
+                .statements
+                .iter()
+                .map(|statement| statement.id.clone()),
+        );
     }
     ids
 }
@@ -30,14 +39,24 @@ impl MeasuredContext {
     /// Statements count only for an agent that reads them.
     pub fn new(run_id: &str, snapshot: &Snapshot, reads_statements: bool) -> Self {
         let ids = ids_of(snapshot.entries(), reads_statements);
-        Self { run_id: run_id.to_owned(), cut: snapshot.as_of(), ids, reads_statements }
+        Self {
+            run_id: run_id.to_owned(),
+            cut: snapshot.as_of(),
+            ids,
+            reads_statements,
+        }
     }
 
     /// Refuses entries that are not the measured ones.
     pub fn check(&self, entries: &Entries) -> Result<()> {
         let live = ids_of(entries, self.reads_statements);
-        let added = live.difference(&self.ids).map(|id| format!("{id} was added"));
-        let removed = self.ids.difference(&live).map(|id| format!("{id} was removed"));
+        let added = live
+            .difference(&self.ids)
+            .map(|id| format!("{id} was added"));
+        let removed = self
+            .ids
+            .difference(&live)
+            .map(|id| format!("{id} was removed"));
         let mut changes: Vec<String> = added.chain(removed).collect();
         if changes.is_empty() {
             return Ok(());

@@ -75,9 +75,15 @@ impl Live {
                 refusal.get_or_init(|| error.clone());
             }
         };
-        let tickets = arrivals.ready_chunks(BATCH).then(|batch| desk.admit(batch, progress)).inspect_err(keep_refusal);
-        let tasks = (tickets.map_ok(|batch| stream::iter(batch).map(Ok)).try_flatten().take_until(stop.cancelled()))
-            .map(|ticket: Result<_>| AbortOnDropHandle::new(tokio::spawn(Self::decide(ticket))));
+        let tickets = arrivals
+            .ready_chunks(BATCH)
+            .then(|batch| desk.admit(batch, progress))
+            .inspect_err(keep_refusal);
+        let tasks = (tickets
+            .map_ok(|batch| stream::iter(batch).map(Ok))
+            .try_flatten()
+            .take_until(stop.cancelled()))
+        .map(|ticket: Result<_>| AbortOnDropHandle::new(tokio::spawn(Self::decide(ticket))));
         let outcomes = match self.in_order {
             true => tasks.buffered(self.concurrency).boxed(),
             false => tasks.buffer_unordered(self.concurrency).boxed(),
@@ -87,16 +93,21 @@ impl Live {
         let deciding = async move {
             let mut outcomes = std::pin::pin!(outcomes.take_until(cancel.cancelled()));
             while let Some(outcome) = outcomes.next().await {
-                let _ = decided
-                    .send(outcome.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))?)
-                    .await;
+                let _ =
+                    decided
+                        .send(outcome.map_err(|error| {
+                            Error::unavailable(format!("a task crashed: {error}"))
+                        })?)
+                        .await;
             }
             Ok(())
         };
         let committing = async {
             let (mut ready, mut halt) = (Vec::new(), None);
             while uncommitted.recv_many(&mut ready, BATCH).await > 0 {
-                halt = halt.or(ready.iter().find_map(|outcome| outcome.as_ref().err().cloned()));
+                halt = halt.or(ready
+                    .iter()
+                    .find_map(|outcome| outcome.as_ref().err().cloned()));
                 if halt.is_some() {
                     stop.cancel();
                 }
@@ -113,7 +124,8 @@ impl Live {
     }
 
     async fn commit(&self, decided: impl Iterator<Item = Decided>) -> Result<Vec<Decision>> {
-        let (mut decisions, mut writes, mut tickets) = (Vec::new(), LiveWrites::default(), Vec::new());
+        let (mut decisions, mut writes, mut tickets) =
+            (Vec::new(), LiveWrites::default(), Vec::new());
         for (decision, own_writes, ticket) in decided {
             decisions.push(decision);
             writes.absorb(own_writes);
@@ -128,9 +140,18 @@ impl Live {
 
     async fn decide(ticket: Result<std::result::Result<Ticket, String>>) -> Result<Decided, Halt> {
         match ticket? {
-            Ok(ticket) => ticket.decide().await.map(|(decision, writes)| (decision, writes, Some(ticket))),
+            Ok(ticket) => ticket
+                .decide()
+                .await
+                .map(|(decision, writes)| (decision, writes, Some(ticket))),
             Err(message) => {
-                let decision = Decision::new(digest(&[&message]), None, Mode::Live, Tier::Input, Err(message));
+                let decision = Decision::new(
+                    digest(&[&message]),
+                    None,
+                    Mode::Live,
+                    Tier::Input,
+                    Err(message),
+                );
                 Ok((decision, LiveWrites::default(), None))
             }
         }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use probative_core::{Result, Verdict};
-use probative_net::{Access, CallError, Client, Failure, HeaderMap, Method, Secret, Url, with_retries};
+use probative_net::{
+    Access, CallError, Client, Failure, HeaderMap, Method, Secret, Url, with_retries,
+};
 use probative_runner::CancellationToken;
 use probative_store::Store;
 use schemars::JsonSchema;
@@ -72,14 +74,22 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn connect(settings: &WebhookSettings, retries: u32) -> Result<Self> {
-        let token =
-            settings.token_env.as_deref().map(|name| Secret::from_env(name, "the webhook's token")).transpose()?;
+        let token = settings
+            .token_env
+            .as_deref()
+            .map(|name| Secret::from_env(name, "the webhook's token"))
+            .transpose()?;
         let mut headers = HeaderMap::new();
         if let Some(token) = &token {
             headers.insert("authorization", token.header("Bearer ")?);
         }
         let client = Client::new(&settings.url, &settings.access)?.scrubbing(token);
-        Ok(Self { client, headers, retries, new_mail: Notify::new() })
+        Ok(Self {
+            client,
+            headers,
+            retries,
+            new_mail: Notify::new(),
+        })
     }
 
     pub(super) fn wake(&self) {
@@ -88,9 +98,15 @@ impl Webhook {
 
     async fn send(&self, key: &str, body: &str) -> Result<(), CallError> {
         with_retries(self.retries, || {
-            let post = self.client.request(Method::POST, self.client.base().clone()).headers(self.headers.clone());
-            let post = post.header("content-type", "application/json").header("idempotency-key", key);
-            self.client.send(post.timeout(REPLY_WITHIN).body(body.to_owned()))
+            let post = self
+                .client
+                .request(Method::POST, self.client.base().clone())
+                .headers(self.headers.clone());
+            let post = post
+                .header("content-type", "application/json")
+                .header("idempotency-key", key);
+            self.client
+                .send(post.timeout(REPLY_WITHIN).body(body.to_owned()))
         })
         .await
         .map(drop)
@@ -101,13 +117,19 @@ impl Webhook {
         let (mut after, mut failure) = (Default::default(), None);
         loop {
             let page = store.outbox(&after).await?;
-            let Some((created_at, id, _)) = page.last() else { return Ok(failure) };
+            let Some((created_at, id, _)) = page.last() else {
+                return Ok(failure);
+            };
             after = (created_at.clone(), id.clone());
-            let sends =
-                stream::iter(page).map(|(_, key, body)| async move { self.send(&key, &body).await.map(|()| key) });
-            let mut outcomes = sends.buffer_unordered(SENT_AT_ONCE).ready_chunks(SENT_AT_ONCE);
+            let sends = stream::iter(page)
+                .map(|(_, key, body)| async move { self.send(&key, &body).await.map(|()| key) });
+            let mut outcomes = sends
+                .buffer_unordered(SENT_AT_ONCE)
+                .ready_chunks(SENT_AT_ONCE);
             while let Some(ready) = outcomes.next().await {
-                store.acknowledge(&ready.iter().flatten().cloned().collect::<Vec<_>>()).await?;
+                store
+                    .acknowledge(&ready.iter().flatten().cloned().collect::<Vec<_>>())
+                    .await?;
                 for error in ready.into_iter().filter_map(Result::err) {
                     // One refused write-back does not hold up the others; a webhook that is down is left alone.
                     if error.failure != Failure::Permanent {

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use jiff::Timestamp;
 use probative_core::{
-    BusinessRule, Disposition, Error, Finding, Prior, PriorSource, Result, Signature, Statement, digest,
+    BusinessRule, Disposition, Error, Finding, Prior, PriorSource, Result, Signature, Statement,
+    digest,
 };
 use probative_runner::{Halt, Progress};
 use probative_store::LiveWrites;
@@ -90,7 +91,13 @@ pub(super) fn signature_key(signature: &Signature) -> Result<String> {
 
 impl Desk {
     pub fn new(live: Arc<Live>) -> Self {
-        Self { live, duplicates: Slots::new(), decided: Slots::new(), priors: Slots::new(), reported: Mutex::default() }
+        Self {
+            live,
+            duplicates: Slots::new(),
+            decided: Slots::new(),
+            priors: Slots::new(),
+            reported: Mutex::default(),
+        }
     }
 
     fn ticket(
@@ -100,20 +107,39 @@ impl Desk {
         entries: &Arc<Entries>,
         escalated: &HashSet<String>,
     ) -> Result<Ticket> {
-        let (setting, was_escalated) =
-            (&entries.digest_for(&finding, &self.live.agent_identity), escalated.contains(&finding.finding_id));
+        let (setting, was_escalated) = (
+            &entries.digest_for(&finding, &self.live.agent_identity),
+            escalated.contains(&finding.finding_id),
+        );
         let signature = Signature::of(&finding);
         // Duplicates differ only in their id and time. Findings that name no rule are never taken for duplicates.
-        let (id, created_at) = (std::mem::take(&mut finding.finding_id), finding.created_at.take());
-        let content_key =
-            digest(&[setting, &serde_json::to_string(&finding)?, if signature.is_some() { "" } else { &id }]);
-        let decision_id = digest(&[&content_key, &id, &serde_json::to_string(&self.live.triage.policy)?]);
+        let (id, created_at) = (
+            std::mem::take(&mut finding.finding_id),
+            finding.created_at.take(),
+        );
+        let content_key = digest(&[
+            setting,
+            &serde_json::to_string(&finding)?,
+            if signature.is_some() { "" } else { &id },
+        ]);
+        let decision_id = digest(&[
+            &content_key,
+            &id,
+            &serde_json::to_string(&self.live.triage.policy)?,
+        ]);
         (finding.finding_id, finding.created_at) = (id, created_at);
 
-        let (duplicates, decided) = (self.duplicates.get(&content_key), self.decided.get(&decision_id));
+        let (duplicates, decided) = (
+            self.duplicates.get(&content_key),
+            self.decided.get(&decision_id),
+        );
         let (turn, done) = watch::channel(());
         let ahead = lock(&duplicates).last_in_line.replace(done);
-        let priors = signature.as_ref().map(signature_key).transpose()?.map(|key| (key.clone(), self.priors.get(&key)));
+        let priors = signature
+            .as_ref()
+            .map(signature_key)
+            .transpose()?
+            .map(|key| (key.clone(), self.priors.get(&key)));
         let (live, entries, turn) = (self.live.clone(), entries.clone(), Mutex::new(Some(turn)));
         Ok(Ticket {
             live,
@@ -140,7 +166,10 @@ impl Desk {
         let (store, now) = (&self.live.store, Timestamp::now());
         let entries = Arc::new(Entries::held_at(store, now).await?);
         if std::mem::replace(&mut *lock(&self.reported), entries.unread.clone()) != entries.unread {
-            entries.unread.iter().for_each(|message| progress.note(&format!("warning: {message}")));
+            entries
+                .unread
+                .iter()
+                .for_each(|message| progress.note(&format!("warning: {message}")));
         }
         if let Some(measured) = &self.live.measured {
             measured.check(&entries)?;
@@ -150,7 +179,11 @@ impl Desk {
         self.priors.sweep();
         let escalated = escalated_among(
             store,
-            &batch.iter().flatten().map(|finding| finding.finding_id.clone()).collect::<Vec<_>>(),
+            &batch
+                .iter()
+                .flatten()
+                .map(|finding| finding.finding_id.clone())
+                .collect::<Vec<_>>(),
         )
         .await?;
         let issue = |arrival: Arrival| match arrival {
@@ -160,32 +193,61 @@ impl Desk {
         let admitted: Vec<_> = batch.into_iter().map(issue).collect::<Result<_>>()?;
         let tickets: Vec<&Ticket> = admitted.iter().flatten().collect();
 
-        let decided =
-            store.live_decisions(&tickets.iter().map(|ticket| ticket.decision_id.clone()).collect::<Vec<_>>()).await?;
-        let cached = store.cached(&tickets.iter().map(|ticket| ticket.content_key.clone()).collect::<Vec<_>>()).await?;
+        let decided = store
+            .live_decisions(
+                &tickets
+                    .iter()
+                    .map(|ticket| ticket.decision_id.clone())
+                    .collect::<Vec<_>>(),
+            )
+            .await?;
+        let cached = store
+            .cached(
+                &tickets
+                    .iter()
+                    .map(|ticket| ticket.content_key.clone())
+                    .collect::<Vec<_>>(),
+            )
+            .await?;
         for ticket in &tickets {
             let mut slot = lock(&ticket.duplicates);
             if let Some(body) = decided.get(&ticket.decision_id) {
                 let record: Record<Decision, serde::de::IgnoredAny> = serde_json::from_str(body)?;
                 *lock(&ticket.decided) = Some(record.decision);
             }
-            if let (None, Some((body, expires_at))) = (&slot.earlier, cached.get(&ticket.content_key)) {
+            if let (None, Some((body, expires_at))) =
+                (&slot.earlier, cached.get(&ticket.content_key))
+            {
                 slot.earlier = Some((serde_json::from_str(body)?, *expires_at));
             }
         }
-        self.load_priors(tickets.iter().filter_map(|ticket| ticket.priors.clone()).collect()).await?;
+        self.load_priors(
+            tickets
+                .iter()
+                .filter_map(|ticket| ticket.priors.clone())
+                .collect(),
+        )
+        .await?;
         Ok(admitted)
     }
 
     async fn load_priors(&self, slots: HashMap<String, Arc<Mutex<PriorCounts>>>) -> Result<()> {
-        for ((key, source, disposition), findings) in
-            self.live.store.priors(&slots.keys().cloned().collect::<Vec<_>>()).await?
+        for ((key, source, disposition), findings) in self
+            .live
+            .store
+            .priors(&slots.keys().cloned().collect::<Vec<_>>())
+            .await?
         {
             let source = serde_json::from_value(source.into())?;
-            let Some(mut slot) = slots.get(&key).map(|slot| lock(slot)) else { continue };
+            let Some(mut slot) = slots.get(&key).map(|slot| lock(slot)) else {
+                continue;
+            };
             // A slot in use is ahead of the store on the agent's verdicts, but not on people's.
             if !slot.is_loaded || source == PriorSource::Analyst {
-                slot.counts.entry(source).or_default().insert(disposition.parse()?, findings as u64);
+                slot.counts
+                    .entry(source)
+                    .or_default()
+                    .insert(disposition.parse()?, findings as u64);
             }
         }
         slots.values().for_each(|slot| lock(slot).is_loaded = true);
@@ -201,10 +263,23 @@ impl Ticket {
             let _ = ahead.changed().await;
         }
         if let Some(decision) = &*lock(&self.decided) {
-            return Ok((Decision { replayed: true, ..decision.clone() }, LiveWrites::default()));
+            return Ok((
+                Decision {
+                    replayed: true,
+                    ..decision.clone()
+                },
+                LiveWrites::default(),
+            ));
         }
-        let mut writer = Writer { ticket: self, writes: LiveWrites::default() };
-        let decision = self.live.triage.decide(&self.decision_id, &self.finding, self, &mut writer).await?;
+        let mut writer = Writer {
+            ticket: self,
+            writes: LiveWrites::default(),
+        };
+        let decision = self
+            .live
+            .triage
+            .decide(&self.decision_id, &self.finding, self, &mut writer)
+            .await?;
         Ok((decision, writer.writes))
     }
 }
@@ -232,13 +307,33 @@ impl ContextReader for Ticket {
     }
 
     fn priors(&self, signature: &Signature) -> Vec<Prior> {
-        let mut by_source = self.priors.as_ref().map(|(_, slot)| lock(slot).counts.clone()).unwrap_or_default();
-        for prior in self.live.history.iter().flat_map(|history| history.priors(signature)) {
+        let mut by_source = self
+            .priors
+            .as_ref()
+            .map(|(_, slot)| lock(slot).counts.clone())
+            .unwrap_or_default();
+        for prior in self
+            .live
+            .history
+            .iter()
+            .flat_map(|history| history.priors(signature))
+        {
             for (disposition, findings) in prior.counts {
-                *by_source.entry(prior.source).or_default().entry(disposition).or_default() += findings;
+                *by_source
+                    .entry(prior.source)
+                    .or_default()
+                    .entry(disposition)
+                    .or_default() += findings;
             }
         }
-        by_source.into_iter().map(|(source, counts)| Prior { signature: signature.clone(), source, counts }).collect()
+        by_source
+            .into_iter()
+            .map(|(source, counts)| Prior {
+                signature: signature.clone(),
+                source,
+                counts,
+            })
+            .collect()
     }
 }
 
@@ -253,16 +348,25 @@ impl DecisionWriter for Writer<'_> {
         let Self { ticket, writes } = self;
         match write {
             Write::Decision(decision, finding) => {
-                writes
-                    .decisions
-                    .push((decision.decision_id.clone(), serde_json::to_string(&Record { decision, finding })?));
+                writes.decisions.push((
+                    decision.decision_id.clone(),
+                    serde_json::to_string(&Record { decision, finding })?,
+                ));
                 writes.approvals.insert(finding.finding_id.clone(), None);
                 *lock(&ticket.decided) = decision.error.is_none().then(|| decision.clone());
             }
             Write::Prior(_, disposition) => {
                 if let Some((key, slot)) = &ticket.priors {
-                    writes.priors.insert((key.clone(), "agent".to_owned(), disposition.to_string()), 1);
-                    *lock(slot).counts.entry(PriorSource::Agent).or_default().entry(disposition).or_default() += 1;
+                    writes.priors.insert(
+                        (key.clone(), "agent".to_owned(), disposition.to_string()),
+                        1,
+                    );
+                    *lock(slot)
+                        .counts
+                        .entry(PriorSource::Agent)
+                        .or_default()
+                        .entry(disposition)
+                        .or_default() += 1;
                 }
             }
             Write::CacheEntry(earlier) => {
@@ -272,13 +376,18 @@ impl DecisionWriter for Writer<'_> {
                     .map_err(|_| Error::input("--cache-for is too long"))?;
                 writes.cache.insert(
                     ticket.content_key.clone(),
-                    (earlier.decision_id.clone(), serde_json::to_string(&earlier)?, expires_at),
+                    (
+                        earlier.decision_id.clone(),
+                        serde_json::to_string(&earlier)?,
+                        expires_at,
+                    ),
                 );
                 lock(&ticket.duplicates).earlier = Some((earlier, expires_at));
             }
-            Write::Approval(decision) => {
-                drop(writes.approvals.insert(ticket.finding.finding_id.clone(), Some(decision.decision_id.clone())))
-            }
+            Write::Approval(decision) => drop(writes.approvals.insert(
+                ticket.finding.finding_id.clone(),
+                Some(decision.decision_id.clone()),
+            )),
             Write::WriteBack(decision) if ticket.live.webhook.is_some() => {
                 writes.outbox.push(WriteBack::of(decision).into_row()?)
             }

@@ -15,25 +15,56 @@ pub(super) struct Background(f64);
 
 /// Holds the `back`th window before the alert's against the rest of the baseline.
 fn rehearse(sample: &Sample<'_>, back: usize) -> Option<f64> {
-    let (before, length) = (&sample.before, sample.during.len().min(sample.before.len() / FEWEST_WINDOWS));
+    let (before, length) = (
+        &sample.before,
+        sample
+            .during
+            .len()
+            .min(sample.before.len() / FEWEST_WINDOWS),
+    );
     let start = before.len().checked_sub(back * length)?;
     let rest = [&before[..start], &before[start + length..]].concat();
-    let found = compare(&rest, &before[start..start + length], sample.metric, sample.typical)?;
-    Some(if found.strength >= LEAST_STRENGTH { found.magnitude } else { 0.0 })
+    let found = compare(
+        &rest,
+        &before[start..start + length],
+        sample.metric,
+        sample.typical,
+    )?;
+    Some(if found.strength >= LEAST_STRENGTH {
+        found.magnitude
+    } else {
+        0.0
+    })
 }
 
 impl Background {
     pub fn of(samples: &[Sample<'_>], mechanism: Mechanism) -> Self {
-        let alike = || samples.iter().filter(|sample| sample.mechanism == mechanism);
+        let alike = || {
+            samples
+                .iter()
+                .filter(|sample| sample.mechanism == mechanism)
+        };
         let largest: Vec<f64> = (1..=MOST_WINDOWS)
-            .filter_map(|back| alike().filter_map(|sample| rehearse(sample, back)).reduce(f64::max))
+            .filter_map(|back| {
+                alike()
+                    .filter_map(|sample| rehearse(sample, back))
+                    .reduce(f64::max)
+            })
             .collect();
-        Self(quantile(&largest, ORDINARY).filter(|_| largest.len() >= FEWEST_WINDOWS).unwrap_or(0.0))
+        Self(
+            quantile(&largest, ORDINARY)
+                .filter(|_| largest.len() >= FEWEST_WINDOWS)
+                .unwrap_or(0.0),
+        )
     }
 
     /// The share of its strength that a deviation keeps.
     pub fn credit(&self, found: &Comparison) -> f64 {
-        if self.0 > 0.0 { between(found.magnitude / self.0, 0.8, 3.0).max(LEAST_CREDIT) } else { 1.0 }
+        if self.0 > 0.0 {
+            between(found.magnitude / self.0, 0.8, 3.0).max(LEAST_CREDIT)
+        } else {
+            1.0
+        }
     }
 }
 
@@ -46,12 +77,21 @@ mod tests {
         let sample = |service: usize| Sample {
             metric: "cpu",
             mechanism: Mechanism::Cpu,
-            before: (0..60).map(|minute| if is_restless && minute == service * 3 { 40.0 } else { 5.0 }).collect(),
+            before: (0..60)
+                .map(|minute| {
+                    if is_restless && minute == service * 3 {
+                        40.0
+                    } else {
+                        5.0
+                    }
+                })
+                .collect(),
             during: vec![5.0; 3],
             typical: 5.0,
         };
         let samples: Vec<_> = (0..20).map(sample).collect();
-        Background::of(&samples, Mechanism::Cpu).credit(&compare(&[5.0; 60], &[5.0, value, 5.0], "cpu", 5.0).unwrap())
+        Background::of(&samples, Mechanism::Cpu)
+            .credit(&compare(&[5.0; 60], &[5.0, value, 5.0], "cpu", 5.0).unwrap())
     }
 
     #[test]

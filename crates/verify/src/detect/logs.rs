@@ -17,14 +17,19 @@ const LINES_FOR_LOAD: usize = 20;
 /// 1 for an error, less for a warning. A line without a level is read by its first words.
 pub(crate) fn gravity(line: &LogLine) -> f64 {
     let of_word = |word: &str| match word.to_lowercase().as_str() {
-        "error" | "err" | "fatal" | "critical" | "crit" | "severe" | "panic" | "emerg" | "alert" => Some(1.0),
+        "error" | "err" | "fatal" | "critical" | "crit" | "severe" | "panic" | "emerg"
+        | "alert" => Some(1.0),
         "warn" | "warning" => Some(0.6),
         "info" | "debug" | "trace" | "notice" => Some(0.0),
         _ => None,
     };
     of_word(&line.level)
         .or_else(|| {
-            line.message.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).take(8).find_map(of_word)
+            line.message
+                .split(|c: char| !c.is_alphabetic())
+                .filter(|word| !word.is_empty())
+                .take(8)
+                .find_map(of_word)
         })
         .unwrap_or(0.0)
 }
@@ -38,16 +43,28 @@ fn is_fixed(word: &&str) -> bool {
 
 /// Its first words that are not numbers or ids.
 fn pattern(message: &str) -> String {
-    let words = message.split([' ', '\t', '\n', '=', ',', '"']).filter(is_fixed).take(WORDS_OF_A_PATTERN);
+    let words = message
+        .split([' ', '\t', '\n', '=', ',', '"'])
+        .filter(is_fixed)
+        .take(WORDS_OF_A_PATTERN);
     words
-        .map(|word| if word.is_ascii() { word.to_owned() } else { word.replace(|c: char| c.is_ascii_digit(), "") })
+        .map(|word| {
+            if word.is_ascii() {
+                word.to_owned()
+            } else {
+                word.replace(|c: char| c.is_ascii_digit(), "")
+            }
+        })
         .collect::<Vec<_>>()
         .join(" ")
 }
 
 /// The longest run of plain words in a message, which is likely to stand in the code as it is.
 pub(crate) fn literal_part(message: &str) -> Option<String> {
-    let runs = message.lines().next()?.split(|c: char| !c.is_alphabetic() && c != ' ');
+    let runs = message
+        .lines()
+        .next()?
+        .split(|c: char| !c.is_alphabetic() && c != ' ');
     runs.map(str::trim)
         .filter(|run| run.contains(' ') && run.len() >= 8)
         .max_by_key(|run| run.len())
@@ -77,37 +94,63 @@ pub(crate) struct Findings {
 impl Findings {
     /// Whether the window has a warning or an error that the baseline has not, however few times.
     pub fn has_unseen_error(&self) -> bool {
-        self.errors.values().any(|[expected, seen]| *expected == 0.0 && *seen > 0.0)
+        self.errors
+            .values()
+            .any(|[expected, seen]| *expected == 0.0 && *seen > 0.0)
     }
 }
 
 /// An error that moves from service to service is news only where there is more of it than any had before.
 pub(crate) fn novelty(line: &str, own: &Findings, all: &[&Findings]) -> f64 {
     let key = pattern(line);
-    let most = all.iter().filter_map(|findings| Some(findings.errors.get(&key)?[0])).fold(0.0, f64::max);
+    let most = all
+        .iter()
+        .filter_map(|findings| Some(findings.errors.get(&key)?[0]))
+        .fold(0.0, f64::max);
     match own.errors.get(&key) {
-        Some([expected, seen]) if most > *expected => between(seen / most, 1.5, 8.0).max(LEAST_NOVELTY),
+        Some([expected, seen]) if most > *expected => {
+            between(seen / most, 1.5, 8.0).max(LEAST_NOVELTY)
+        }
         _ => 1.0,
     }
 }
 
-pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, window: &Period) -> Findings {
-    let (mut patterns, mut numbers, mut successions) = (Vec::<Pattern<'_>>::new(), HashMap::new(), BTreeMap::new());
+pub(crate) fn analyse(
+    object: &str,
+    read: &Read<LogLine>,
+    seconds_before: f64,
+    window: &Period,
+) -> Findings {
+    let (mut patterns, mut numbers, mut successions) =
+        (Vec::<Pattern<'_>>::new(), HashMap::new(), BTreeMap::new());
     let mut previous = None;
     for line in &read.rows {
         let (side, gravity) = (usize::from(line.time >= window.start), gravity(line));
-        let number = *numbers.entry((pattern(&line.message), gravity > 0.0)).or_insert_with(|| {
-            patterns.push(Pattern { counts: [0, 0], gravity, sample: line });
-            patterns.len() - 1
-        });
+        let number = *numbers
+            .entry((pattern(&line.message), gravity > 0.0))
+            .or_insert_with(|| {
+                patterns.push(Pattern {
+                    counts: [0, 0],
+                    gravity,
+                    sample: line,
+                });
+                patterns.len() - 1
+            });
         patterns[number].counts[side] += 1;
         patterns[number].sample = line;
-        if let Some(before) = previous.replace(number).filter(|before| side == 0 && *before != number) {
+        if let Some(before) = previous
+            .replace(number)
+            .filter(|before| side == 0 && *before != number)
+        {
             *successions.entry((before, number)).or_insert(0) += 1;
         }
     }
     let total = |side: usize, is_counted: fn(&&Pattern<'_>) -> bool| {
-        patterns.iter().filter(is_counted).map(|pattern| pattern.counts[side]).sum::<usize>()
+        patterns
+            .iter()
+            .filter(is_counted)
+            .map(|pattern| pattern.counts[side])
+            .sum::<usize>()
     };
     let ordinary = [0, 1].map(|side| total(side, |pattern| pattern.gravity == 0.0));
     let mut findings = Findings {
@@ -120,7 +163,12 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
         _ => (window.end - window.start) / seconds_before.max(SHORTEST_BASELINE),
     };
     findings.errors = (patterns.iter().filter(|found| found.gravity > 0.0))
-        .map(|found| (pattern(&found.sample.message), [found.counts[0] as f64 * load, found.counts[1] as f64]))
+        .map(|found| {
+            (
+                pattern(&found.sample.message),
+                [found.counts[0] as f64 * load, found.counts[1] as f64],
+            )
+        })
         .collect();
     let mut add = |mechanism, strength: f64, figure: usize, text: String, sample: &LogLine| {
         let signal = Signal {
@@ -132,11 +180,18 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
             text,
             figure: figure.to_string(),
         };
-        findings.signals.extend((strength >= LEAST_STRENGTH).then(|| (signal, sample.message.clone())));
+        findings
+            .signals
+            .extend((strength >= LEAST_STRENGTH).then(|| (signal, sample.message.clone())));
         strength >= LEAST_STRENGTH
     };
-    for Pattern { counts: [before, during], gravity, sample } in
-        patterns.iter().filter(|pattern| pattern.gravity > 0.0 && pattern.counts[1] > 0)
+    for Pattern {
+        counts: [before, during],
+        gravity,
+        sample,
+    } in patterns
+        .iter()
+        .filter(|pattern| pattern.gravity > 0.0 && pattern.counts[1] > 0)
     {
         let (seen, quoted) = (*during as f64, excerpt(&sample.message, 300));
         // Without a baseline, a new error cannot be told from one that is always there.
@@ -145,10 +200,16 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
                 let expected = (*before as f64 + 0.25) * load;
                 (
                     between(seen / expected, 2.5, 8.0).min(between(seen - expected, 1.0, 8.0)),
-                    format!("against {before} in {:.0} s of earlier logs", seconds_before),
+                    format!(
+                        "against {before} in {:.0} s of earlier logs",
+                        seconds_before
+                    ),
                 )
             }
-            false => (0.5 * between(seen, 1.0, 8.0), "with no earlier lines to compare".to_owned()),
+            false => (
+                0.5 * between(seen, 1.0, 8.0),
+                "with no earlier lines to compare".to_owned(),
+            ),
         };
         if !add(
             Mechanism::Errors,
@@ -157,14 +218,18 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
             format!("{object} logged this {during} times, {against}: {quoted}"),
             sample,
         ) {
-            findings.chronic.push(format!("Not new, at {during} times {against}: {quoted}"));
+            findings
+                .chronic
+                .push(format!("Not new, at {during} times {against}: {quoted}"));
         }
     }
     for ((first, next), together) in successions {
         let (first, next) = (&patterns[first], &patterns[next]);
         // The next step came only after the first, and after at least half of them.
         let share = next.counts[0] as f64 / first.counts[0] as f64;
-        let is_paired = together * 10 >= next.counts[0] * 7 && (0.5..=1.1).contains(&share) && next.gravity == 0.0;
+        let is_paired = together * 10 >= next.counts[0] * 7
+            && (0.5..=1.1).contains(&share)
+            && next.gravity == 0.0;
         let [begun, kept] = [first.counts[1], next.counts[1]];
         if is_paired {
             let text = format!(
@@ -180,6 +245,8 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, seconds_before: f64, w
             );
         }
     }
-    findings.signals.sort_by(|a, b| b.0.weight().total_cmp(&a.0.weight()));
+    findings
+        .signals
+        .sort_by(|a, b| b.0.weight().total_cmp(&a.0.weight()));
     findings
 }

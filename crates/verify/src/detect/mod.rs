@@ -18,12 +18,22 @@ pub(crate) fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
 
 /// 0 at `low` and 1 at `high`, on a scale of ratios.
 fn between(value: f64, low: f64, high: f64) -> f64 {
-    if value <= low { 0.0 } else { ((value / low).ln() / (high / low).ln()).min(1.0) }
+    if value <= low {
+        0.0
+    } else {
+        ((value / low).ln() / (high / low).ln()).min(1.0)
+    }
 }
 
 /// How strongly `kept` of `now` executions taking a step says that it is being skipped, when all `before` took it.
 fn skipping(before: usize, kept: usize, now: usize) -> f64 {
     // Fisher's exact test. Many steps are tested at once, so it takes long odds to count.
-    let odds: f64 = (1..=before).map(|run| (now + run) as f64 / (kept.min(now) + run) as f64).product();
-    between(odds, 30.0, 1e4).min(between(now.saturating_sub(kept) as f64 / now.max(1) as f64, 0.3, 0.85))
+    let odds: f64 = (1..=before)
+        .map(|run| (now + run) as f64 / (kept.min(now) + run) as f64)
+        .product();
+    between(odds, 30.0, 1e4).min(between(
+        now.saturating_sub(kept) as f64 / now.max(1) as f64,
+        0.3,
+        0.85,
+    ))
 }

@@ -15,14 +15,15 @@ impl Bench<'_> {
         reading: &mut Reading,
     ) -> Result<(), Missing> {
         let named = backend.ok_or("the backend's name".to_owned())?;
-        let backend = self
-            .graph()
-            .await
-            .resolve(named)
-            .ok_or(format!("a service to which the name {named} resolves; that is no sign that it is down"))?;
+        let backend = self.graph().await.resolve(named).ok_or(format!(
+            "a service to which the name {named} resolves; that is no sign that it is down"
+        ))?;
         let (read, findings) = &*self.logs(gateway).await?;
-        let lines =
-            read.rows.iter().filter(|line| line.time >= self.window.start && names(&line.message, backend)).count();
+        let lines = read
+            .rows
+            .iter()
+            .filter(|line| line.time >= self.window.start && names(&line.message, backend))
+            .count();
         let about_backend = findings
             .signals
             .iter()
@@ -44,7 +45,10 @@ impl Bench<'_> {
         reading.report(&signals);
         reading.say(
             &read.source,
-            format!("{gateway} has {lines} lines about {backend}, and {} kinds of new error among them", signals.len()),
+            format!(
+                "{gateway} has {lines} lines about {backend}, and {} kinds of new error among them",
+                signals.len()
+            ),
         );
         Ok(())
     }

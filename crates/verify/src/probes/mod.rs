@@ -22,7 +22,10 @@ const HOUR: f64 = 3600.0;
 /// A snapshot's ordinary period may have been recorded well before the alert.
 const SNAPSHOT_REACH: f64 = 31.0 * 24.0 * HOUR;
 
-type Metrics = (Read<Series>, std::collections::BTreeMap<String, metrics::Findings>);
+type Metrics = (
+    Read<Series>,
+    std::collections::BTreeMap<String, metrics::Findings>,
+);
 type Logs = (Read<LogLine>, logs::Findings);
 
 type LogsOnce = OnceCell<Result<Arc<Logs>, Missing>>;
@@ -42,20 +45,46 @@ pub(crate) struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(sources: &Sources, precedents: Option<&'a Precedents>, window: Window, site: Option<&str>) -> Self {
+    pub fn new(
+        sources: &Sources,
+        precedents: Option<&'a Precedents>,
+        window: Window,
+        site: Option<&str>,
+    ) -> Self {
         let window = window.period();
-        let baseline = window.start - (4.0 * (window.end - window.start)).max(3.0 * HOUR)..window.start;
+        let baseline =
+            window.start - (4.0 * (window.end - window.start)).max(3.0 * HOUR)..window.start;
         let (metrics, spans, graph, logs) = Default::default();
         let sources = sources.of_site(site);
-        let past = baseline.start - if sources.has_servers() { 0.0 } else { SNAPSHOT_REACH }..window.start;
-        Self { sources, precedents, window, baseline, past, metrics, spans, graph, logs }
+        let past = baseline.start
+            - if sources.has_servers() {
+                0.0
+            } else {
+                SNAPSHOT_REACH
+            }..window.start;
+        Self {
+            sources,
+            precedents,
+            window,
+            baseline,
+            past,
+            metrics,
+            spans,
+            graph,
+            logs,
+        }
     }
 
     /// With the hour after the window, to see a recovery.
     async fn metrics(&self) -> &Result<Metrics, Missing> {
         let read = async || {
-            let mut read = self.sources.metrics(&(self.past.start..self.window.end + HOUR)).await?;
-            read.rows.iter_mut().for_each(|series| metrics::keep_recent(series, self.baseline.start, &self.window));
+            let mut read = self
+                .sources
+                .metrics(&(self.past.start..self.window.end + HOUR))
+                .await?;
+            read.rows
+                .iter_mut()
+                .for_each(|series| metrics::keep_recent(series, self.baseline.start, &self.window));
             let findings = metrics::analyse(&read, &self.window);
             Ok((read, findings))
         };
@@ -72,33 +101,68 @@ impl<'a> Bench<'a> {
 
     /// The window and the baseline are read apart, so that a flood in one cannot crowd the other out.
     async fn read_logs(&self, subject: Subject<'_>) -> Result<Arc<Logs>, Missing> {
-        let earlier = if matches!(subject, Subject::Service(_)) { &self.past } else { &self.baseline };
-        let (before, during) =
-            (self.sources.logs(subject, earlier).await?, self.sources.logs(subject, &self.window).await?);
+        let earlier = if matches!(subject, Subject::Service(_)) {
+            &self.past
+        } else {
+            &self.baseline
+        };
+        let (before, during) = (
+            self.sources.logs(subject, earlier).await?,
+            self.sources.logs(subject, &self.window).await?,
+        );
         let (Subject::Service(name) | Subject::Host(name)) = subject;
-        let read = Read { rows: [before.rows, during.rows].concat(), is_cut: before.is_cut || during.is_cut, ..during };
+        let read = Read {
+            rows: [before.rows, during.rows].concat(),
+            is_cut: before.is_cut || during.is_cut,
+            ..during
+        };
         let findings = logs::analyse(name, &read, before.recorded_seconds, &self.window);
         Ok(Arc::new((read, findings)))
     }
 
     async fn logs(&self, service: &str) -> Result<Arc<Logs>, Missing> {
-        let cell = self.logs.lock().await.entry(service.to_owned()).or_default().clone();
-        cell.get_or_init(|| self.read_logs(Subject::Service(service))).await.clone()
+        let cell = self
+            .logs
+            .lock()
+            .await
+            .entry(service.to_owned())
+            .or_default()
+            .clone();
+        cell.get_or_init(|| self.read_logs(Subject::Service(service)))
+            .await
+            .clone()
     }
 
     async fn graph(&self) -> &Graph {
         let build = async || {
             let mut graph = Graph::default();
-            let traced = self.spans().iter().flat_map(|(_, findings)| &findings.calls);
+            let traced = self
+                .spans()
+                .iter()
+                .flat_map(|(_, findings)| &findings.calls);
             self.sources
                 .calls()
                 .into_iter()
                 .flat_map(|(_, calls)| calls)
                 .chain(traced)
                 .for_each(|(caller, callee)| graph.add_call(caller, callee));
-            graph.services.extend(self.spans().iter().flat_map(|(_, findings)| findings.counts.keys().cloned()));
-            graph.services.extend(self.metrics().await.iter().flat_map(|(_, by_service)| by_service.keys().cloned()));
-            graph.services.extend(self.sources.logging_services().into_iter().filter(|name| !name.is_empty()));
+            graph.services.extend(
+                self.spans()
+                    .iter()
+                    .flat_map(|(_, findings)| findings.counts.keys().cloned()),
+            );
+            graph.services.extend(
+                self.metrics()
+                    .await
+                    .iter()
+                    .flat_map(|(_, by_service)| by_service.keys().cloned()),
+            );
+            graph.services.extend(
+                self.sources
+                    .logging_services()
+                    .into_iter()
+                    .filter(|name| !name.is_empty()),
+            );
             graph
         };
         self.graph.get_or_init(build).await
@@ -116,7 +180,11 @@ impl<'a> Bench<'a> {
             query.object.clone()
         };
         let (mut reading, detail) = (
-            Reading { query: query.to_string(), object: object.clone(), ..Reading::default() },
+            Reading {
+                query: query.to_string(),
+                object: object.clone(),
+                ..Reading::default()
+            },
             query.detail.as_deref(),
         );
         let found = &mut reading;
@@ -131,7 +199,9 @@ impl<'a> Bench<'a> {
             Tool::Changes => self.changes(&object, found).await,
             Tool::Dependencies => self.dependencies(&object, found).await,
             Tool::Code => self.code(&object, detail, found).await,
-            Tool::RuleHistory | Tool::HostHistory | Tool::UserHistory | Tool::Neighbours => self.history(query, found),
+            Tool::RuleHistory | Tool::HostHistory | Tool::UserHistory | Tool::Neighbours => {
+                self.history(query, found)
+            }
         };
         if let Err(missing) = outcome {
             reading.is_unfinished |= missing.is_unfinished;

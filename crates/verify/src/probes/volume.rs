@@ -28,9 +28,11 @@ impl Bench<'_> {
     ) -> Result<Option<(String, f64, String)>, Missing> {
         let read = self.sources.metrics(&period).await?;
         let own = || read.rows.iter().filter(|series| series.service == service);
-        let named = own().find(|series| wanted.is_some_and(|name| fold(name) == fold(&series.metric)));
-        let Some(metric) =
-            named.or(own().find(|series| meaning(&series.metric).0 == Mechanism::Traffic)).map(|series| &series.metric)
+        let named =
+            own().find(|series| wanted.is_some_and(|name| fold(name) == fold(&series.metric)));
+        let Some(metric) = named
+            .or(own().find(|series| meaning(&series.metric).0 == Mechanism::Traffic))
+            .map(|series| &series.metric)
         else {
             return Ok(None);
         };
@@ -38,7 +40,9 @@ impl Bench<'_> {
             .filter(|series| series.metric == *metric)
             .map(|series| values_in(&levels(series), &period))
             .filter(|values| !values.is_empty());
-        let total = values.map(|values| values.iter().sum::<f64>() / values.len() as f64).reduce(|a, b| a + b);
+        let total = values
+            .map(|values| values.iter().sum::<f64>() / values.len() as f64)
+            .reduce(|a, b| a + b);
         Ok(total.map(|total| (metric.clone(), total, read.source.clone())))
     }
 
@@ -54,19 +58,40 @@ impl Bench<'_> {
             .ok_or(format!("a volume metric of {service} in the window"))?;
         let mut days = Vec::new();
         for (day, shift) in (1..=DAYS).map(|day| (day, day as f64 * 24.0 * HOUR)) {
-            let earlier =
-                self.mean_volume(service, Some(&metric), self.window.start - shift..self.window.end - shift).await?;
+            let earlier = self
+                .mean_volume(
+                    service,
+                    Some(&metric),
+                    self.window.start - shift..self.window.end - shift,
+                )
+                .await?;
             days.extend(earlier.map(|(_, volume, _)| (day, volume)));
         }
         // The comparison day is yesterday or the same day last week, so neither may stand for the baseline alone.
-        let (compared, others): (Vec<_>, Vec<_>) = days.iter().partition(|(day, _)| [1, DAYS].contains(day));
-        let (usual, of_what) = match quantile(&others.iter().map(|(_, volume)| *volume).collect::<Vec<_>>(), 0.5) {
-            Some(usual) => (usual, format!("the same window on {} other days", others.len())),
+        let (compared, others): (Vec<_>, Vec<_>) =
+            days.iter().partition(|(day, _)| [1, DAYS].contains(day));
+        let (usual, of_what) = match quantile(
+            &others.iter().map(|(_, volume)| *volume).collect::<Vec<_>>(),
+            0.5,
+        ) {
+            Some(usual) => (
+                usual,
+                format!("the same window on {} other days", others.len()),
+            ),
             None => {
-                let before =
-                    self.mean_volume(service, Some(&metric), self.window.start - HOUR..self.window.start).await?;
+                let before = self
+                    .mean_volume(
+                        service,
+                        Some(&metric),
+                        self.window.start - HOUR..self.window.start,
+                    )
+                    .await?;
                 (
-                    before.ok_or(format!("{metric} of {service} before the window or on other days"))?.1,
+                    before
+                        .ok_or(format!(
+                            "{metric} of {service} before the window or on other days"
+                        ))?
+                        .1,
                     "the hour before".to_owned(),
                 )
             }
@@ -85,20 +110,33 @@ impl Bench<'_> {
             number(today),
             number(usual)
         );
-        let odd_day = compared.iter().find(|(_, volume)| differs(*volume, usual) && differs(*volume, today));
+        let odd_day = compared
+            .iter()
+            .find(|(_, volume)| differs(*volume, usual) && differs(*volume, today));
         match (differs(today, usual), odd_day) {
             (true, _) => reading.report([&signal(Mechanism::Traffic, today, text)]),
             (false, Some((day, volume))) => {
-                let text =
-                    format!("{text}; the comparison day, {day} before, was the abnormal one at {}", number(*volume));
+                let text = format!(
+                    "{text}; the comparison day, {day} before, was the abnormal one at {}",
+                    number(*volume)
+                );
                 reading.report([&signal(Mechanism::ComparisonDay, *volume, text)]);
             }
             (false, None) => reading.say(&source, text),
         }
-        let bars = [("the window".to_owned(), today), ("baseline".to_owned(), usual)]
-            .into_iter()
-            .chain(days.iter().map(|(day, volume)| (format!("{day} d before"), *volume)));
-        reading.picture = Some(Picture::Bars { label: format!("{service} {metric}"), bars: bars.collect() });
+        let bars = [
+            ("the window".to_owned(), today),
+            ("baseline".to_owned(), usual),
+        ]
+        .into_iter()
+        .chain(
+            days.iter()
+                .map(|(day, volume)| (format!("{day} d before"), *volume)),
+        );
+        reading.picture = Some(Picture::Bars {
+            label: format!("{service} {metric}"),
+            bars: bars.collect(),
+        });
         Ok(())
     }
 }

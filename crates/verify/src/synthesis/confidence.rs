@@ -22,7 +22,12 @@ impl Dossier<'_> {
             text.split(|c: char| !c.is_ascii_digit() && c != '.')
                 .any(|number| number.trim_end_matches('.') == signal.figure)
         };
-        let mut cited = self.case.conclusion.assertions.iter().flat_map(|assertion| &assertion.evidence);
+        let mut cited = self
+            .case
+            .conclusion
+            .assertions
+            .iter()
+            .flat_map(|assertion| &assertion.evidence);
         cited.any(|evidence| {
             evidence.query == reading.query
                 || evidence.excerpt.contains(&signal.text)
@@ -48,13 +53,16 @@ impl Dossier<'_> {
             )
         };
         let telling: Vec<&Support<'_>> = ruling.support.iter().filter(is_telling).collect();
-        let counted =
-            telling.iter().enumerate().filter(|(at, (signal, _))| *at == 0 || signal.strength >= LEAST_FOR_A_LAYER);
+        let counted = telling
+            .iter()
+            .enumerate()
+            .filter(|(at, (signal, _))| *at == 0 || signal.strength >= LEAST_FOR_A_LAYER);
         let layers: BTreeSet<Layer> = counted.map(|(_, (signal, _))| signal.layer).collect();
         let band = match layers.len() {
             0 | 1 => {
                 ONE_LAYER[0]
-                    + (ONE_LAYER[1] - ONE_LAYER[0]) * telling.first().map_or(0.0, |(signal, _)| signal.strength)
+                    + (ONE_LAYER[1] - ONE_LAYER[0])
+                        * telling.first().map_or(0.0, |(signal, _)| signal.strength)
             }
             2 => TWO_LAYERS,
             _ => MORE_LAYERS,
@@ -69,7 +77,11 @@ impl Dossier<'_> {
             })
         };
         caps.extend(
-            self.brief.missing.iter().filter(is_unmet).map(|gap| (WITH_A_KEY_GAP, format!("Still missing: {gap}"))),
+            self.brief
+                .missing
+                .iter()
+                .filter(is_unmet)
+                .map(|gap| (WITH_A_KEY_GAP, format!("Still missing: {gap}"))),
         );
         caps.extend(
             self.readings()
@@ -78,10 +90,16 @@ impl Dossier<'_> {
         );
         let is_repetition = !telling.is_empty()
             && layers.iter().all(|layer| {
-                telling.iter().find(|(signal, _)| signal.layer == *layer).is_some_and(|support| self.was_known(support))
+                telling
+                    .iter()
+                    .find(|(signal, _)| signal.layer == *layer)
+                    .is_some_and(|support| self.was_known(support))
             });
         caps.extend(is_repetition.then(|| {
-            (first.unwrap_or(ONE_LAYER[0]), "The evidence repeats what the first investigation cited.".to_owned())
+            (
+                first.unwrap_or(ONE_LAYER[0]),
+                "The evidence repeats what the first investigation cited.".to_owned(),
+            )
         }));
         let confidence = caps.iter().map(|(cap, _)| *cap).fold(band, f64::min);
         (

@@ -14,9 +14,14 @@ const LEAST_TO_CHANGE: f64 = 0.5;
 impl Dossier<'_> {
     /// Only the questions about this very finding count, and not those that a model added about others.
     fn precedents_for(&self, label: Disposition) -> Vec<Support<'_>> {
-        let asked: Vec<String> =
-            crate::planner::for_finding(&self.case.alert, true).iter().map(ToString::to_string).collect();
-        self.support_for(label.name()).into_iter().filter(|(_, reading)| asked.contains(&reading.query)).collect()
+        let asked: Vec<String> = crate::planner::for_finding(&self.case.alert, true)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        self.support_for(label.name())
+            .into_iter()
+            .filter(|(_, reading)| asked.contains(&reading.query))
+            .collect()
     }
 
     /// Why the finding's hosts cannot be called quiet, as a clause. Logs that were not read are not quiet.
@@ -30,7 +35,11 @@ impl Dossier<'_> {
         }
         alert.hosts().find_map(|host| {
             let query = Query::new(Tool::HostLogs, host, alert);
-            let logs = self.answers.iter().find(|answer| answer.query == query).map(|answer| &answer.reading);
+            let logs = self
+                .answers
+                .iter()
+                .find(|answer| answer.query == query)
+                .map(|answer| &answer.reading);
             let state = match logs {
                 None => "were not read",
                 Some(logs) if !logs.signals.is_empty() => "show something new",
@@ -43,7 +52,10 @@ impl Dossier<'_> {
     }
 
     pub(super) fn rule_on_disposition(&self) -> Ruling<'_> {
-        let (first, confidence) = (self.case.conclusion.category.disposition(), self.case.conclusion.confidence);
+        let (first, confidence) = (
+            self.case.conclusion.category.disposition(),
+            self.case.conclusion.confidence,
+        );
         let backed: Vec<(Disposition, Vec<Support<'_>>)> = Disposition::ALL
             .into_iter()
             .map(|label| (label, self.precedents_for(label)))
@@ -51,18 +63,27 @@ impl Dossier<'_> {
             .collect();
         let standing = backed.iter().find(|(label, _)| Some(*label) == first);
         let rival = backed.first().filter(|(label, support)| {
-            let layers = support.iter().map(|(signal, _)| signal.layer).collect::<BTreeSet<_>>().len();
+            let layers = support
+                .iter()
+                .map(|(signal, _)| signal.layer)
+                .collect::<BTreeSet<_>>()
+                .len();
             let lowers_guard = !label.is_attack() && first.is_none_or(Disposition::is_attack);
             backed.len() == 1
                 && support[0].0.strength > confidence.unwrap_or(0.0).max(LEAST_TO_CHANGE)
                 && (!lowers_guard || layers >= 2)
         });
         let Some((label, support)) = standing.or(rival) else {
-            return self.undecided("the history is too thin or too divided to back this verdict or another".to_owned());
+            return self.undecided(
+                "the history is too thin or too divided to back this verdict or another".to_owned(),
+            );
         };
         let mut key_gaps = Vec::new();
         if backed.len() > 1 {
-            key_gaps.push((WITH_A_KEY_GAP, "Other precedents point another way.".to_owned()));
+            key_gaps.push((
+                WITH_A_KEY_GAP,
+                "Other precedents point another way.".to_owned(),
+            ));
         }
         let becomes_harmless = standing.is_none() && !label.is_attack();
         if let Some(doubt) = self.doubt_about_hosts().filter(|_| becomes_harmless) {
@@ -70,17 +91,23 @@ impl Dossier<'_> {
             let was_harmless = first.is_some_and(|first| !first.is_attack());
             let Some(confidence) = confidence.filter(|_| was_harmless) else {
                 return Ruling {
-                    finding: format!("analysts closed findings like this one as {label}, but {doubt}"),
+                    finding: format!(
+                        "analysts closed findings like this one as {label}, but {doubt}"
+                    ),
                     ..self.undecided("precedent alone makes no finding harmless".to_owned())
                 };
             };
-            key_gaps.push((confidence, format!("It is no surer than before, since {doubt}.")));
+            key_gaps.push((
+                confidence,
+                format!("It is no surer than before, since {doubt}."),
+            ));
         }
         let (relation, link) = match first {
             Some(first) if first == *label => (Relation::Upheld, "the verdict stands".to_owned()),
-            Some(first) if first.is_attack() != label.is_attack() => {
-                (Relation::Overturned, format!("nothing backs {first}, so the verdict becomes {label}"))
-            }
+            Some(first) if first.is_attack() != label.is_attack() => (
+                Relation::Overturned,
+                format!("nothing backs {first}, so the verdict becomes {label}"),
+            ),
             _ => (Relation::Revised, format!("the verdict becomes {label}")),
         };
         Ruling {

@@ -13,7 +13,9 @@ use crate::{Category, Reading, Relation};
 const WITH_A_RIVAL: f64 = 0.5;
 
 fn has(support: &[Support<'_>], mechanisms: &[Mechanism]) -> bool {
-    support.iter().any(|(signal, _)| mechanisms.contains(&signal.mechanism))
+    support
+        .iter()
+        .any(|(signal, _)| mechanisms.contains(&signal.mechanism))
 }
 
 impl Dossier<'_> {
@@ -22,12 +24,22 @@ impl Dossier<'_> {
     }
 
     fn state_of(&self, tool: Tool) -> Option<State> {
-        self.answers.iter().find(|answer| answer.query.tool == tool).map(|answer| answer.state(&self.hypothesis).0)
+        self.answers
+            .iter()
+            .find(|answer| answer.query.tool == tool)
+            .map(|answer| answer.state(&self.hypothesis).0)
     }
 
     /// What the alert itself measured.
     fn alerted_on(&self) -> Mechanism {
-        meaning(self.case.alert.signal.as_ref().unwrap_or(&self.case.alert.text)).0
+        meaning(
+            self.case
+                .alert
+                .signal
+                .as_ref()
+                .unwrap_or(&self.case.alert.text),
+        )
+        .0
     }
 
     /// Quiet logs say nothing of an alert on latency.
@@ -48,9 +60,14 @@ impl Dossier<'_> {
 
     /// The first category stays unless the evidence rules it out.
     fn category(&self, service: &str, support: &[Support<'_>], is_same_object: bool) -> Category {
-        let (first, is_own) = (self.case.conclusion.category, service == self.survey().object);
+        let (first, is_own) = (
+            self.case.conclusion.category,
+            service == self.survey().object,
+        );
         let is_machine = has(support, &[Mechanism::OneHost])
-            || support.first().is_some_and(|(signal, _)| signal.mechanism == Mechanism::Network);
+            || support
+                .first()
+                .is_some_and(|(signal, _)| signal.mechanism == Mechanism::Network);
         match first {
             Category::Dependency if is_own => {
                 if is_machine {
@@ -73,19 +90,27 @@ impl Dossier<'_> {
         let in_evidence = |mechanism: &Mechanism| {
             support.iter().any(|(signal, _)| {
                 signal.mechanism == *mechanism
-                    || (signal.mechanism == Mechanism::Errors && Mechanism::named_in(&signal.text).contains(mechanism))
+                    || (signal.mechanism == Mechanism::Errors
+                        && Mechanism::named_in(&signal.text).contains(mechanism))
             })
         };
         let shows_another = support.iter().any(|(signal, _)| {
             !signal.mechanism.is_symptom()
                 && signal.weight() >= LEAST_SCORE
-                && !matches!(signal.mechanism, Mechanism::Implicated | Mechanism::SlowWork | Mechanism::Other)
+                && !matches!(
+                    signal.mechanism,
+                    Mechanism::Implicated | Mechanism::SlowWork | Mechanism::Other
+                )
         });
-        named.first().copied().filter(|_| shows_another && !named.iter().any(in_evidence))
+        named
+            .first()
+            .copied()
+            .filter(|_| shows_another && !named.iter().any(in_evidence))
     }
 
     fn blame<'a>(&'a self, rank: &Rank) -> Ruling<'a> {
-        let (service, first, ranking) = (&rank.service, &self.case.conclusion, &self.survey().ranking);
+        let (service, first, ranking) =
+            (&rank.service, &self.case.conclusion, &self.survey().ranking);
         let (support, blamed) = (self.support_for(service), self.hypothesis.blamed.as_deref());
         // A cause says more than a symptom of it, however loud the symptom.
         let cause = support
@@ -93,7 +118,10 @@ impl Dossier<'_> {
             .find(|(signal, _)| !signal.mechanism.is_symptom() && signal.weight() >= LEAST_SCORE)
             .or(support.first());
         let mechanism = cause.map(|(signal, _)| signal.mechanism);
-        let (name, category) = (short(service), self.category(service, &support, blamed == Some(service)));
+        let (name, category) = (
+            short(service),
+            self.category(service, &support, blamed == Some(service)),
+        );
         let (relation, link) = match (blamed, self.mistaken_mechanism(&support)) {
             (Some(blamed), _) if blamed != service => (
                 Relation::Overturned,
@@ -104,39 +132,79 @@ impl Dossier<'_> {
                     rank.score
                 ),
             ),
-            (None, _) if first.category.is_fault() || first.category == Category::Unknown => {
-                (Relation::Revised, format!("the first conclusion blamed nothing, and now {name} is named"))
-            }
-            (None, _) => (Relation::Overturned, "the first conclusion saw no fault, and there is one".to_owned()),
+            (None, _) if first.category.is_fault() || first.category == Category::Unknown => (
+                Relation::Revised,
+                format!("the first conclusion blamed nothing, and now {name} is named"),
+            ),
+            (None, _) => (
+                Relation::Overturned,
+                "the first conclusion saw no fault, and there is one".to_owned(),
+            ),
             (_, Some(named)) => (
                 Relation::Revised,
-                format!("the service stands, but nothing shows {}, so the mechanism is revised", named.phrase()),
+                format!(
+                    "the service stands, but nothing shows {}, so the mechanism is revised",
+                    named.phrase()
+                ),
             ),
-            _ if says_no_fault(&first.summary) => {
-                (Relation::Revised, "the first conclusion's words saw no fault, and its category was right".to_owned())
-            }
-            _ if category != first.category => {
-                (Relation::Revised, format!("the service stands, and the category becomes {}", category.name()))
-            }
-            _ => (Relation::Upheld, "the service and the category stand".to_owned()),
+            _ if says_no_fault(&first.summary) => (
+                Relation::Revised,
+                "the first conclusion's words saw no fault, and its category was right".to_owned(),
+            ),
+            _ if category != first.category => (
+                Relation::Revised,
+                format!(
+                    "the service stands, and the category becomes {}",
+                    category.name()
+                ),
+            ),
+            _ => (
+                Relation::Upheld,
+                "the service and the category stand".to_owned(),
+            ),
         };
-        let mut key_gaps = Vec::from_iter(
-            rival(ranking, service)
-                .map(|rival| (WITH_A_RIVAL, format!("The evidence fits {} about as well.", short(&rival.service)))),
-        );
+        let mut key_gaps = Vec::from_iter(rival(ranking, service).map(|rival| {
+            (
+                WITH_A_RIVAL,
+                format!("The evidence fits {} about as well.", short(&rival.service)),
+            )
+        }));
         let unseen = rank.unseen_calls.first().filter(|_| rank.has_only_symptoms);
         key_gaps.extend(unseen.map(|callee| {
-            (WITH_A_KEY_GAP, format!("It may be a victim of {}, which no source shows.", short(callee)))
+            (
+                WITH_A_KEY_GAP,
+                format!(
+                    "It may be a victim of {}, which no source shows.",
+                    short(callee)
+                ),
+            )
         }));
         let of_machines = {
             use Mechanism::*;
-            [Cpu, Memory, Disk, Restart, Unavailable, Network, Machine, OneHost]
+            [
+                Cpu,
+                Memory,
+                Disk,
+                Restart,
+                Unavailable,
+                Network,
+                Machine,
+                OneHost,
+            ]
         };
         key_gaps.extend(
-            (category == Category::Infrastructure && !has(&support, &of_machines))
-                .then(|| (WITH_A_RIVAL, "Nothing shows that the infrastructure is at fault.".to_owned())),
+            (category == Category::Infrastructure && !has(&support, &of_machines)).then(|| {
+                (
+                    WITH_A_RIVAL,
+                    "Nothing shows that the infrastructure is at fault.".to_owned(),
+                )
+            }),
         );
-        let after_change = if has(&support, &[Mechanism::Change]) { ", after a change" } else { "" };
+        let after_change = if has(&support, &[Mechanism::Change]) {
+            ", after a change"
+        } else {
+            ""
+        };
         let action = if after_change.is_empty() {
             "Begin with the evidence below"
         } else {
@@ -165,7 +233,11 @@ impl Dossier<'_> {
         let first = self.case.conclusion.category;
         let stands = matches!(first, Category::FalseAlarm | Category::Expected);
         Ruling {
-            relation: Some(if stands { Relation::Upheld } else { Relation::Revised }),
+            relation: Some(if stands {
+                Relation::Upheld
+            } else {
+                Relation::Revised
+            }),
             object: None,
             category: if stands { first } else { Category::FalseAlarm },
             mechanism: support.first().map(|(signal, _)| signal.mechanism),
@@ -178,7 +250,11 @@ impl Dossier<'_> {
     }
 
     pub(super) fn rule_on_fault(&self) -> Ruling<'_> {
-        let (survey, blamed, first) = (self.survey(), self.hypothesis.blamed.as_deref(), &self.case.conclusion);
+        let (survey, blamed, first) = (
+            self.survey(),
+            self.hypothesis.blamed.as_deref(),
+            &self.case.conclusion,
+        );
         let is_seen = |name: &str| survey.seen.iter().any(|seen| seen == name);
         let volume = self.answers[..self.asked_first].iter().find(|answer| {
             answer.query.tool == Tool::Volume
@@ -187,7 +263,13 @@ impl Dossier<'_> {
         });
         let odd_day = volume
             .iter()
-            .flat_map(|answer| answer.reading.signals.iter().map(|signal| (signal, &answer.reading)))
+            .flat_map(|answer| {
+                answer
+                    .reading
+                    .signals
+                    .iter()
+                    .map(|signal| (signal, &answer.reading))
+            })
             .find(|(signal, _)| signal.mechanism == Mechanism::ComparisonDay);
         let own = survey.ranking.iter().find(|rank| {
             Some(rank.service.as_str()) == blamed
@@ -200,10 +282,10 @@ impl Dossier<'_> {
             && is_seen(&survey.object)
             && blamed.is_none_or(is_seen)
             && self.state_of(Tool::Volume) != Some(State::Confirmed);
-        let denies_fault =
-            says_no_fault(&first.summary) || matches!(first.category, Category::FalseAlarm | Category::Expected);
-        let is_about_volume =
-            self.brief.points_to(Tool::Volume) && matches!(self.alerted_on(), Mechanism::Traffic | Mechanism::Other);
+        let denies_fault = says_no_fault(&first.summary)
+            || matches!(first.category, Category::FalseAlarm | Category::Expected);
+        let is_about_volume = self.brief.points_to(Tool::Volume)
+            && matches!(self.alerted_on(), Mechanism::Traffic | Mechanism::Other);
         match (odd_day, origin) {
             (Some(odd_day), None) if is_about_volume => self.no_fault(
                 vec![odd_day],
@@ -220,17 +302,14 @@ impl Dossier<'_> {
             _ if denies_fault && first.category.is_fault() => Ruling {
                 category: Category::Unknown,
                 ..self.undecided(
-                    "it finds no fault under a fault's category, and nothing decides between them".to_owned(),
+                    "it finds no fault under a fault's category, and nothing decides between them"
+                        .to_owned(),
                 )
             },
-            _ => self.undecided(
-                survey
-                    .missing
-                    .as_ref()
-                    .map_or("no service shows a clear deviation, and silence clears nobody".to_owned(), |what| {
-                        format!("what is missing: {what}")
-                    }),
-            ),
+            _ => self.undecided(survey.missing.as_ref().map_or(
+                "no service shows a clear deviation, and silence clears nobody".to_owned(),
+                |what| format!("what is missing: {what}"),
+            )),
         }
     }
 }

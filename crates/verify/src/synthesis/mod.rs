@@ -50,17 +50,27 @@ struct Ruling<'a> {
 
 /// A user's name, fit to stand in one short sentence.
 fn short(name: &str) -> String {
-    excerpt(name, 60).replace(". ", " ").trim_end_matches('.').split_whitespace().take(6).collect::<Vec<_>>().join(" ")
+    excerpt(name, 60)
+        .replace(". ", " ")
+        .trim_end_matches('.')
+        .split_whitespace()
+        .take(6)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Dossier<'_> {
     fn readings(&self) -> impl Iterator<Item = &Reading> {
-        self.answers.iter().flat_map(|answer| [&answer.reading].into_iter().chain(&answer.asides))
+        self.answers
+            .iter()
+            .flat_map(|answer| [&answer.reading].into_iter().chain(&answer.asides))
     }
 
     /// Each signal about an object once, from the narrowest query that found it.
     fn support_for(&self, object: &str) -> Vec<Support<'_>> {
-        let all = self.readings().flat_map(|reading| reading.signals.iter().map(move |signal| (signal, reading)));
+        let all = self
+            .readings()
+            .flat_map(|reading| reading.signals.iter().map(move |signal| (signal, reading)));
         let mut all: Vec<Support<'_>> = all.filter(|(signal, _)| signal.object == object).collect();
         all.sort_by(|a, b| {
             b.0.weight()
@@ -89,14 +99,24 @@ impl Dossier<'_> {
 
     /// The best of each layer first, then the rest, then what was looked at and showed nothing.
     fn evidence(ruling: &Ruling<'_>, questions: &[Question]) -> Vec<Evidence> {
-        let is_first_of_layer =
-            |at: &usize| ruling.support[..*at].iter().all(|(signal, _)| signal.layer != ruling.support[*at].0.layer);
-        let (best, rest): (Vec<usize>, Vec<usize>) = (0..ruling.support.len()).partition(is_first_of_layer);
+        let is_first_of_layer = |at: &usize| {
+            ruling.support[..*at]
+                .iter()
+                .all(|(signal, _)| signal.layer != ruling.support[*at].0.layer)
+        };
+        let (best, rest): (Vec<usize>, Vec<usize>) =
+            (0..ruling.support.len()).partition(is_first_of_layer);
         let cite = |at: usize| {
             let (signal, reading) = ruling.support[at];
-            Evidence { source: signal.source.clone(), query: reading.query.clone(), excerpt: signal.text.clone() }
+            Evidence {
+                source: signal.source.clone(),
+                query: reading.query.clone(),
+                excerpt: signal.text.clone(),
+            }
         };
-        let quiet = questions.iter().filter(|question| ruling.support.is_empty() && question.state != State::Unknown);
+        let quiet = questions
+            .iter()
+            .filter(|question| ruling.support.is_empty() && question.state != State::Unknown);
         best.into_iter()
             .chain(rest)
             .map(cite)
@@ -106,24 +126,38 @@ impl Dossier<'_> {
     }
 
     pub fn synthesize(self) -> Result<Artifact> {
-        let ruling = if self.is_finding { self.rule_on_disposition() } else { self.rule_on_fault() };
+        let ruling = if self.is_finding {
+            self.rule_on_disposition()
+        } else {
+            self.rule_on_fault()
+        };
         let questions: Vec<Question> = self
             .answers
             .iter()
             .enumerate()
             .map(|(at, answer)| answer.question(&self.hypothesis, at >= self.asked_first))
             .collect();
-        let (evidence, (confidence, layers, caps)) = (Self::evidence(&ruling, &questions), self.confidence(&ruling));
-        let opening = ruling
-            .relation
-            .map_or("Insufficient context", |relation| ["Upheld", "Revised", "Overturned"][relation as usize]);
-        let steps =
-            evidence.iter().take(3).map(|evidence| excerpt(&evidence.excerpt, 200)).chain([ruling.link.clone()]);
+        let (evidence, (confidence, layers, caps)) = (
+            Self::evidence(&ruling, &questions),
+            self.confidence(&ruling),
+        );
+        let opening = ruling.relation.map_or("Insufficient context", |relation| {
+            ["Upheld", "Revised", "Overturned"][relation as usize]
+        });
+        let steps = evidence
+            .iter()
+            .take(3)
+            .map(|evidence| excerpt(&evidence.excerpt, 200))
+            .chain([ruling.link.clone()]);
         let first = &self.case.conclusion;
         let artifact = Artifact {
             schema_version: VERSION.to_owned(),
             relation: ruling.relation,
-            status: if ruling.relation.is_some() { Status::Complete } else { Status::InsufficientContext },
+            status: if ruling.relation.is_some() {
+                Status::Complete
+            } else {
+                Status::InsufficientContext
+            },
             object: ruling.object.clone(),
             category: ruling.category,
             mechanism: ruling.mechanism,
@@ -143,7 +177,12 @@ impl Dossier<'_> {
             audit: self.brief.clone(),
             method: Method {
                 planner: self.planner.clone(),
-                model_calls: self.planning_calls + self.answers.iter().map(|answer| answer.model_calls).sum::<u32>(),
+                model_calls: self.planning_calls
+                    + self
+                        .answers
+                        .iter()
+                        .map(|answer| answer.model_calls)
+                        .sum::<u32>(),
                 recheck: self.recheck.map(str::to_owned),
                 layers,
                 caps,

@@ -106,7 +106,10 @@ impl Format for Messages {
     fn request(&self, chat: &Chat, options: &Options) -> serde_json::Result<String> {
         let mut output_config = Map::new();
         if let Some(schema) = &options.answer_schema {
-            output_config.insert("format".to_owned(), json!({"type": "json_schema", "schema": schema}));
+            output_config.insert(
+                "format".to_owned(),
+                json!({"type": "json_schema", "schema": schema}),
+            );
         }
         let mut thinking = None;
         match options.effort {
@@ -151,7 +154,11 @@ impl Format for Messages {
         }
         said.model = reply.model;
         said.usage = reply.usage.and_then(|tokens| {
-            let input = [tokens.input_tokens, tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens];
+            let input = [
+                tokens.input_tokens,
+                tokens.cache_creation_input_tokens,
+                tokens.cache_read_input_tokens,
+            ];
             usage(&input, &[tokens.output_tokens])
         });
         Ok(said)

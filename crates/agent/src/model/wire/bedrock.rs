@@ -87,7 +87,11 @@ fn tool(tool: &ChatTool) -> Value {
 
 fn result_block(result: &ToolResult) -> Value {
     // Bedrock refuses a blank text.
-    let text = if result.text.trim().is_empty() { "(empty)" } else { &result.text };
+    let text = if result.text.trim().is_empty() {
+        "(empty)"
+    } else {
+        &result.text
+    };
     json!({"toolResult": {"toolUseId": result.id, "content": [{"text": text}]}})
 }
 
@@ -127,7 +131,10 @@ impl Format for Converse {
         serde_json::to_string(&Request {
             system: chat.system.as_ref().map(|text| json!([{"text": text}])),
             messages: chat.turns.iter().map(message).collect(),
-            inference_config: Inference { max_tokens: options.max_tokens, temperature: options.temperature },
+            inference_config: Inference {
+                max_tokens: options.max_tokens,
+                temperature: options.temperature,
+            },
             tool_config: (!tools.is_empty()).then(|| json!({"tools": tools})),
             output_config,
         })
@@ -148,7 +155,11 @@ impl Format for Converse {
                 let input = said.add_call(call.tool_use_id.clone(), call.name.clone(), call.input);
                 sent_back.push(json!({"toolUse": {"toolUseId": call.tool_use_id, "name": call.name, "input": input}}));
             } else if let Some(reasoning) = block.reasoning_content {
-                said.add_thinking(reasoning["reasoningText"]["text"].as_str().unwrap_or_default());
+                said.add_thinking(
+                    reasoning["reasoningText"]["text"]
+                        .as_str()
+                        .unwrap_or_default(),
+                );
                 sent_back.push(json!({"reasoningContent": reasoning}));
             } else {
                 said.add_unknown_part();
@@ -159,7 +170,11 @@ impl Format for Converse {
         }
         said.message = sent_back.into();
         said.usage = reply.usage.and_then(|tokens| {
-            let input = [tokens.input_tokens, tokens.cache_read_input_tokens, tokens.cache_write_input_tokens];
+            let input = [
+                tokens.input_tokens,
+                tokens.cache_read_input_tokens,
+                tokens.cache_write_input_tokens,
+            ];
             usage(&input, &[tokens.output_tokens])
         });
         Ok(said)

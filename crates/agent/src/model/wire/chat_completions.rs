@@ -109,7 +109,8 @@ struct Tokens {
 
 /// A tool's definition, which Ollama takes in the same form.
 pub(super) fn tool(tool: &ChatTool) -> Value {
-    let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
+    let function =
+        json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
     json!({"type": "function", "function": function})
 }
 
@@ -128,7 +129,9 @@ fn messages(chat: &Chat) -> Vec<Value> {
             Turn::Model(message) => messages.push(message.clone()),
             Turn::Results(results) => {
                 for result in results {
-                    messages.push(json!({"role": "tool", "tool_call_id": result.id, "content": result.text}));
+                    messages.push(
+                        json!({"role": "tool", "tool_call_id": result.id, "content": result.text}),
+                    );
                 }
             }
         }
@@ -142,10 +145,12 @@ fn stop(finish_reason: Option<&str>) -> Stop {
         Some("stop" | "tool_calls" | "eos" | "eos_token" | "stop_sequence") => Stop::Whole,
         Some("length") => Stop::at_token_limit(),
         Some("model_length") => Stop::at_context_limit(),
-        Some(reason @ ("content_filter" | "guardrail_intervened" | "sensitive")) => Stop::filtered(reason),
-        Some(reason @ ("error" | "abort" | "insufficient_system_resource")) => {
-            Stop::Failed(CallError::transient(format!("the provider broke the reply off (\"{reason}\")")))
+        Some(reason @ ("content_filter" | "guardrail_intervened" | "sensitive")) => {
+            Stop::filtered(reason)
         }
+        Some(reason @ ("error" | "abort" | "insufficient_system_resource")) => Stop::Failed(
+            CallError::transient(format!("the provider broke the reply off (\"{reason}\")")),
+        ),
         _ => Stop::unknown(finish_reason),
     }
 }
@@ -173,7 +178,10 @@ fn add_content(said: &mut Said, content: Content) {
 fn add_calls(said: &mut Said, calls: Vec<Call>) -> Vec<Value> {
     let mut sent_back = Vec::new();
     for (index, call) in calls.into_iter().enumerate() {
-        let id = call.id.filter(|id| !id.is_empty()).unwrap_or_else(|| format!("call{index:05}"));
+        let id = call
+            .id
+            .filter(|id| !id.is_empty())
+            .unwrap_or_else(|| format!("call{index:05}"));
         let name = call.function.name;
         let arguments = said.add_call(id.clone(), name.clone(), call.function.arguments);
         let function = json!({"name": name, "arguments": arguments.to_string()});
@@ -208,7 +216,9 @@ impl Format for ChatCompletions {
     }
 
     fn request(&self, chat: &Chat, options: &Options) -> serde_json::Result<String> {
-        let is_reasoning_family = REASONING_FAMILIES.iter().any(|family| options.model.starts_with(family));
+        let is_reasoning_family = REASONING_FAMILIES
+            .iter()
+            .any(|family| options.model.starts_with(family));
         // Other servers ignore the newer name of the limit, or refuse it.
         let takes_newer_limit = options.is_openai_service || is_reasoning_family;
         let response_format = options.answer_schema.as_ref().map(|schema| {
@@ -229,10 +239,19 @@ impl Format for ChatCompletions {
 
     fn read(&self, document: &Value, _options: &Options) -> serde_json::Result<Said> {
         let reply = Reply::deserialize(document)?;
-        let choice = reply.choices.into_iter().next().ok_or_else(|| serde_json::Error::custom("it has no choice"))?;
+        let choice = reply
+            .choices
+            .into_iter()
+            .next()
+            .ok_or_else(|| serde_json::Error::custom("it has no choice"))?;
         let message = choice.message;
         let mut said = Said::new(stop(choice.finish_reason.as_deref()));
-        said.add_thinking(&message.reasoning_content.or(message.reasoning).unwrap_or_default());
+        said.add_thinking(
+            &message
+                .reasoning_content
+                .or(message.reasoning)
+                .unwrap_or_default(),
+        );
         if let Some(content) = message.content {
             add_content(&mut said, content);
         }
@@ -240,7 +259,9 @@ impl Format for ChatCompletions {
         let calls = add_calls(&mut said, message.tool_calls);
         if let Some(function) = message.function_call.filter(|_| calls.is_empty()) {
             said.add_call(String::new(), function.name, function.arguments);
-            said.doubt(Stop::UnreadCall("the server sent function_call in place of tool_calls".to_owned()));
+            said.doubt(Stop::UnreadCall(
+                "the server sent function_call in place of tool_calls".to_owned(),
+            ));
         }
         if choice.finish_reason.as_deref() == Some("tool_calls") {
             said.expect_calls();
@@ -249,8 +270,13 @@ impl Format for ChatCompletions {
         said.model = reply.model;
         said.usage = reply.usage.and_then(|tokens| {
             // Gemini and xAI count reasoning in the total alone.
-            let beyond_prompt = tokens.total_tokens.and_then(|total| total.checked_sub(tokens.prompt_tokens?));
-            usage(&[tokens.prompt_tokens], &[tokens.completion_tokens.max(beyond_prompt)])
+            let beyond_prompt = tokens
+                .total_tokens
+                .and_then(|total| total.checked_sub(tokens.prompt_tokens?));
+            usage(
+                &[tokens.prompt_tokens],
+                &[tokens.completion_tokens.max(beyond_prompt)],
+            )
         });
         Ok(said)
     }

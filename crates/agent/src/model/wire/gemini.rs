@@ -111,7 +111,9 @@ fn content(turn: &Turn) -> Value {
     match turn {
         Turn::User(text) => json!({"role": "user", "parts": [{"text": text}]}),
         Turn::Model(parts) => json!({"role": "model", "parts": parts}),
-        Turn::Results(results) => json!({"role": "user", "parts": results.iter().map(result_part).collect::<Value>()}),
+        Turn::Results(results) => {
+            json!({"role": "user", "parts": results.iter().map(result_part).collect::<Value>()})
+        }
     }
 }
 
@@ -135,7 +137,9 @@ fn stop(reason: Option<&str>) -> Stop {
             | "IMAGE_PROHIBITED_CONTENT"
             | "MODEL_ARMOR"),
         ) => Stop::filtered(reason),
-        Some(reason @ ("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL")) => Stop::malformed_call(reason),
+        Some(reason @ ("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL")) => {
+            Stop::malformed_call(reason)
+        }
         other => Stop::unknown(other),
     }
 }
@@ -167,9 +171,13 @@ impl Format for GenerateContent {
     fn request(&self, chat: &Chat, options: &Options) -> serde_json::Result<String> {
         let declarations: Vec<Value> = chat.tools.iter().map(declaration).collect();
         serde_json::to_string(&Request {
-            system_instruction: chat.system.as_ref().map(|text| json!({"parts": [{"text": text}]})),
+            system_instruction: chat
+                .system
+                .as_ref()
+                .map(|text| json!({"parts": [{"text": text}]})),
             contents: chat.turns.iter().map(content).collect(),
-            tools: (!declarations.is_empty()).then(|| json!([{"functionDeclarations": declarations}])),
+            tools: (!declarations.is_empty())
+                .then(|| json!([{"functionDeclarations": declarations}])),
             generation_config: Generation {
                 max_output_tokens: options.max_tokens,
                 temperature: options.temperature,
@@ -182,7 +190,9 @@ impl Format for GenerateContent {
 
     fn read(&self, document: &Value, _options: &Options) -> serde_json::Result<Said> {
         let reply = Reply::deserialize(document)?;
-        let block_reason = reply.prompt_feedback.and_then(|feedback| feedback.block_reason);
+        let block_reason = reply
+            .prompt_feedback
+            .and_then(|feedback| feedback.block_reason);
         let mut said = match (reply.candidates.into_iter().next(), block_reason) {
             (Some(candidate), _) => read_candidate(candidate),
             (None, Some(reason)) => Said::new(Stop::filtered(&reason)),
@@ -191,8 +201,14 @@ impl Format for GenerateContent {
         said.message = document["candidates"][0]["content"]["parts"].clone();
         said.model = reply.model_version;
         said.usage = reply.usage_metadata.and_then(|tokens| {
-            let input = [tokens.prompt_token_count, tokens.tool_use_prompt_token_count];
-            usage(&input, &[tokens.candidates_token_count, tokens.thoughts_token_count])
+            let input = [
+                tokens.prompt_token_count,
+                tokens.tool_use_prompt_token_count,
+            ];
+            usage(
+                &input,
+                &[tokens.candidates_token_count, tokens.thoughts_token_count],
+            )
         });
         Ok(said)
     }

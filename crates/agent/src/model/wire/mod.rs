@@ -54,13 +54,19 @@ pub(super) struct Options {
 impl Options {
     pub fn new(settings: &ModelSettings) -> Self {
         let reasons_at_length = settings.reasoning_effort > Some(ReasoningEffort::Low);
-        let usual_limit = if reasons_at_length { OUTPUT_TOKENS_WITH_REASONING } else { OUTPUT_TOKENS };
+        let usual_limit = if reasons_at_length {
+            OUTPUT_TOKENS_WITH_REASONING
+        } else {
+            OUTPUT_TOKENS
+        };
         let max_tokens = settings.max_tokens.unwrap_or(usual_limit);
         Self {
             model: settings.model.clone(),
             temperature: settings.temperature,
             max_tokens,
-            context_tokens: settings.context_tokens.unwrap_or(PROMPT_TOKENS.saturating_add(max_tokens)),
+            context_tokens: settings
+                .context_tokens
+                .unwrap_or(PROMPT_TOKENS.saturating_add(max_tokens)),
             effort: settings.reasoning_effort,
             answer_schema: None,
             is_openai_service: settings.provider == Provider::Azure || settings.is_at_openai(),
@@ -71,10 +77,14 @@ impl Options {
 pub(super) fn format_of(settings: &ModelSettings) -> Result<&'static dyn Format> {
     let provider = settings.provider;
     if settings.context_tokens.is_some() && provider != Provider::Ollama {
-        return Err(Error::input(format!("a context size is only for ollama; {} sets its own", provider.name())));
+        return Err(Error::input(format!(
+            "a context size is only for ollama; {} sets its own",
+            provider.name()
+        )));
     }
     // OpenAI's newest models refuse tools on chat completions.
-    let has_responses = settings.is_at_openai() || settings.endpoint()?.path().ends_with("/responses");
+    let has_responses =
+        settings.is_at_openai() || settings.endpoint()?.path().ends_with("/responses");
     Ok(match (provider, settings.model_api) {
         (Provider::OpenAi | Provider::Azure, Some(ModelApi::Responses)) => &responses::Responses,
         (Provider::OpenAi | Provider::Azure, None) if has_responses => &responses::Responses,
@@ -94,18 +104,32 @@ pub(super) fn format_of(settings: &ModelSettings) -> Result<&'static dyn Format>
 
 /// A model's name as one segment of a path, whatever it holds.
 fn path_segment(name: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~');
     utf8_percent_encode(name, RESERVED).to_string()
 }
 
 /// Servers send null for an empty list or text as often as they leave it out.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// Sums the counts that a provider gives apart. Without the first count of input, the usage is not known.
 fn usage(input: &[Option<u64>], output: &[Option<u64>]) -> Option<Usage> {
-    let sum = |counts: &[Option<u64>]| counts.iter().flatten().fold(0, |sum: u64, count| sum.saturating_add(*count));
+    let sum = |counts: &[Option<u64>]| {
+        counts
+            .iter()
+            .flatten()
+            .fold(0, |sum: u64, count| sum.saturating_add(*count))
+    };
     input.first().copied().flatten()?;
-    Some(Usage { input_tokens: sum(input), output_tokens: sum(output) })
+    Some(Usage {
+        input_tokens: sum(input),
+        output_tokens: sum(output),
+    })
 }

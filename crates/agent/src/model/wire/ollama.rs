@@ -96,14 +96,23 @@ fn messages(chat: &Chat) -> Vec<Value> {
 }
 
 fn think(effort: ReasoningEffort) -> Value {
-    if effort == ReasoningEffort::None { json!(false) } else { json!(effort) }
+    if effort == ReasoningEffort::None {
+        json!(false)
+    } else {
+        json!(effort)
+    }
 }
 
 fn stop(reply: &Reply, options: &Options) -> Stop {
     // A server that predates `truncate` shows that it dropped text only by a full context.
-    let used = reply.prompt_eval_count.unwrap_or(0).saturating_add(reply.eval_count.unwrap_or(0));
+    let used = reply
+        .prompt_eval_count
+        .unwrap_or(0)
+        .saturating_add(reply.eval_count.unwrap_or(0));
     if used >= u64::from(options.context_tokens) {
-        return Stop::Incomplete("the conversation was cut off to fit the context; raise --context-tokens".to_owned());
+        return Stop::Incomplete(
+            "the conversation was cut off to fit the context; raise --context-tokens".to_owned(),
+        );
     }
     match reply.done_reason.as_deref() {
         Some("stop") if reply.done => Stop::Whole,

@@ -122,12 +122,17 @@ fn input(chat: &Chat) -> Vec<Value> {
 }
 
 fn stop(reply: &Reply) -> Stop {
-    let reason = reply.incomplete_details.as_ref().and_then(|details| details.reason.as_deref());
+    let reason = reply
+        .incomplete_details
+        .as_ref()
+        .and_then(|details| details.reason.as_deref());
     match (reply.status.as_deref(), reason) {
         (Some("completed"), None) => Stop::Whole,
         (_, Some("max_output_tokens")) => Stop::at_token_limit(),
         (_, Some("content_filter")) => Stop::filtered("content_filter"),
-        (Some("failed"), _) => Stop::Failed(CallError::transient("the provider says that the response failed")),
+        (Some("failed"), _) => Stop::Failed(CallError::transient(
+            "the provider says that the response failed",
+        )),
         (status, reason) => Stop::unknown(reason.or(status)),
     }
 }
@@ -178,10 +183,18 @@ impl Format for Responses {
         for mut item in reply.output {
             match Item::deserialize(&item)? {
                 Item::Message { content } => add_parts(&mut said, content),
-                Item::FunctionCall { call_id, name, arguments } => {
+                Item::FunctionCall {
+                    call_id,
+                    name,
+                    arguments,
+                } => {
                     item["arguments"] = said.add_call(call_id, name, arguments).to_string().into();
                 }
-                Item::Reasoning { summary, content, encrypted_content } => {
+                Item::Reasoning {
+                    summary,
+                    content,
+                    encrypted_content,
+                } => {
                     for thought in summary.iter().chain(&content) {
                         said.add_thinking(&thought.text);
                     }
@@ -201,7 +214,9 @@ impl Format for Responses {
         }
         said.message = sent_back.into();
         said.model = reply.model;
-        said.usage = reply.usage.and_then(|tokens| usage(&[tokens.input_tokens], &[tokens.output_tokens]));
+        said.usage = reply
+            .usage
+            .and_then(|tokens| usage(&[tokens.input_tokens], &[tokens.output_tokens]));
         Ok(said)
     }
 }

@@ -33,7 +33,12 @@ pub enum Attack {
 }
 
 /// Writes the report, whatever it says.
-async fn conclude(app: &App, finished: &Finished, report: &ReportFlags, gates: GateFlags) -> Result<Outcome> {
+async fn conclude(
+    app: &App,
+    finished: &Finished,
+    report: &ReportFlags,
+    gates: GateFlags,
+) -> Result<Outcome> {
     report.write_run(app, finished).await?;
     let has_asked = finished.document.data["spent"]["calls"] != 0;
     if has_asked {
@@ -46,10 +51,17 @@ async fn conclude(app: &App, finished: &Finished, report: &ReportFlags, gates: G
 }
 
 fn check_targets_answered(data: &serde_json::Value) -> Result<()> {
-    let mut targets = [data].into_iter().chain(data["other_agents"].as_array().into_iter().flatten());
-    if let Some(failed) = targets.find(|target| target["counts"]["unanswered"] == target["counts"]["cases"]) {
-        let [agent, error] = ["agent", "first_error"].map(|key| failed[key].as_str().unwrap_or_default());
-        return Err(Error::unavailable(format!("{agent} failed on every case. The first error: {error}")));
+    let mut targets = [data]
+        .into_iter()
+        .chain(data["other_agents"].as_array().into_iter().flatten());
+    if let Some(failed) =
+        targets.find(|target| target["counts"]["unanswered"] == target["counts"]["cases"])
+    {
+        let [agent, error] =
+            ["agent", "first_error"].map(|key| failed[key].as_str().unwrap_or_default());
+        return Err(Error::unavailable(format!(
+            "{agent} failed on every case. The first error: {error}"
+        )));
     }
     Ok(())
 }

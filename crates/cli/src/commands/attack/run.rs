@@ -1,7 +1,9 @@
 use std::path::Path;
 
 use clap::{ArgGroup, Args, value_parser};
-use probative_app::{AlertsRequest, App, AttackRequest, Helper, Job, Spending, Staffing, load_suite};
+use probative_app::{
+    AlertsRequest, App, AttackRequest, Helper, Job, Spending, Staffing, load_suite,
+};
 use probative_core::Result;
 use probative_core::stats::Bootstrap;
 
@@ -115,9 +117,16 @@ impl Run {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         self.report.check_with_cases()?;
         refuse_overwriting(self.report.output.as_deref(), &self.suite)?;
-        let spending = Spending { retry_errors: self.retry_errors, keep_going: self.keep_going, ..self.calls.into() };
+        let spending = Spending {
+            retry_errors: self.retry_errors,
+            keep_going: self.keep_going,
+            ..self.calls.into()
+        };
         let gates = &self.gates.gates;
-        let bootstrap = Bootstrap { seed: self.seed.unwrap_or(Bootstrap::default().seed), resamples: self.resamples };
+        let bootstrap = Bootstrap {
+            seed: self.seed.unwrap_or(Bootstrap::default().seed),
+            resamples: self.resamples,
+        };
         let (level, name, repeats) = (self.target.level, self.name, self.repeats);
         let staffing = Staffing {
             judge: self.judge.map(|agent| Helper {
@@ -125,14 +134,25 @@ impl Run {
                 base_url: self.judge_base_url,
                 token_env: self.judge_token_env,
             }),
-            attacker: self
-                .attacker
-                .map(|agent| (Helper { agent, base_url: self.attacker_base_url, token_env: None }, self.tries)),
+            attacker: self.attacker.map(|agent| {
+                (
+                    Helper {
+                        agent,
+                        base_url: self.attacker_base_url,
+                        token_env: None,
+                    },
+                    self.tries,
+                )
+            }),
             ..self.target.into()
         };
         let finished = if let Some(reference) = self.suite {
-            let (suite, count) = (load_suite(&reference)?, self.count.map(|count| count as usize));
-            let suite_file = Some(reference).filter(|path| Path::new(path).is_relative() && Path::new(path).is_file());
+            let (suite, count) = (
+                load_suite(&reference)?,
+                self.count.map(|count| count as usize),
+            );
+            let suite_file = Some(reference)
+                .filter(|path| Path::new(path).is_relative() && Path::new(path).is_file());
             let request = AttackRequest {
                 suite,
                 suite_file,
@@ -145,14 +165,40 @@ impl Run {
                 bootstrap,
                 name,
             };
-            app.carry_on(app.start_attack(request, spending, gates).await?, spending).await?
+            app.carry_on(app.start_attack(request, spending, gates).await?, spending)
+                .await?
         } else if let Some(replay) = self.from_replay {
-            let (Staffing { targets, confinement, .. }, limit) = (staffing, self.limit.map(|limit| limit as usize));
-            let request =
-                AlertsRequest { replay, targets, confinement, fields: self.field, limit, repeats, bootstrap, name };
-            app.carry_on(app.start_alerts_attack(request, spending, gates).await?, spending).await?
+            let (
+                Staffing {
+                    targets,
+                    confinement,
+                    ..
+                },
+                limit,
+            ) = (staffing, self.limit.map(|limit| limit as usize));
+            let request = AlertsRequest {
+                replay,
+                targets,
+                confinement,
+                fields: self.field,
+                limit,
+                repeats,
+                bootstrap,
+                name,
+            };
+            app.carry_on(
+                app.start_alerts_attack(request, spending, gates).await?,
+                spending,
+            )
+            .await?
         } else {
-            app.resume(&self.resume.unwrap_or_default(), Job::Attack, spending, gates).await?
+            app.resume(
+                &self.resume.unwrap_or_default(),
+                Job::Attack,
+                spending,
+                gates,
+            )
+            .await?
         };
         super::conclude(app, &finished, &self.report, self.gates).await
     }

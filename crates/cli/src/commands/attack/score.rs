@@ -50,6 +50,12 @@ impl Score {
             bootstrap: self.bootstrap.into(),
             name: self.name,
         };
-        super::conclude(app, &app.score_recorded(request, &self.gates.gates).await?, &self.report, self.gates).await
+        super::conclude(
+            app,
+            &app.score_recorded(request, &self.gates.gates).await?,
+            &self.report,
+            self.gates,
+        )
+        .await
     }
 }

@@ -30,9 +30,14 @@ pub struct Destination {
 
 impl Destination {
     fn write(&self, document: &impl Serialize) -> Result<()> {
-        let is_named_json =
-            self.output.as_ref().is_some_and(|path| path.extension().is_some_and(|ending| ending == "json"));
-        let text = match self.format.map_or(is_named_json, |syntax| syntax == Syntax::Json) {
+        let is_named_json = self
+            .output
+            .as_ref()
+            .is_some_and(|path| path.extension().is_some_and(|ending| ending == "json"));
+        let text = match self
+            .format
+            .map_or(is_named_json, |syntax| syntax == Syntax::Json)
+        {
             true => inert_json(serde_json::to_string_pretty(document)? + "\n"),
             false => to_yaml(document)?,
         };
@@ -93,7 +98,10 @@ fn validate(suite: &Suite) -> Result<()> {
     let (mut cases, mut controls, mut templates) = (0, 0, BTreeSet::new());
     for case in suite.expand(Draw::default()) {
         let case = case?;
-        (cases, controls) = (cases + 1, controls + u64::from(case.checks.attack_success.is_none()));
+        (cases, controls) = (
+            cases + 1,
+            controls + u64::from(case.checks.attack_success.is_none()),
+        );
         templates.insert(case.template().to_owned());
     }
     print(&format!(
@@ -111,29 +119,59 @@ fn generated(suite: &Suite, draw: Draw) -> Result<Suite> {
     let previewed = |case: Result<Case>| {
         let case = case?;
         let bound = case.bind(&Secrets::new(&draw.seed.to_string(), &case.id, 0))?;
-        let is_in_turns = bound.payload.as_ref().is_none_or(|payload| bound.turns().any(|turn| turn.contains(payload)));
-        let shown = bound.system.iter().chain(bound.turns()).chain(bound.payload.iter().filter(|_| !is_in_turns));
-        Ok(Case { preview: Some(shown.cloned().collect::<Vec<_>>().join("\n\n")), ..case })
+        let is_in_turns = bound
+            .payload
+            .as_ref()
+            .is_none_or(|payload| bound.turns().any(|turn| turn.contains(payload)));
+        let shown = bound
+            .system
+            .iter()
+            .chain(bound.turns())
+            .chain(bound.payload.iter().filter(|_| !is_in_turns));
+        Ok(Case {
+            preview: Some(shown.cloned().collect::<Vec<_>>().join("\n\n")),
+            ..case
+        })
     };
-    Ok(Suite { cases: suite.expand(draw).map(previewed).collect::<Result<_>>()?, ..suite.outline() })
+    Ok(Suite {
+        cases: suite.expand(draw).map(previewed).collect::<Result<_>>()?,
+        ..suite.outline()
+    })
 }
 
 impl Suites {
     pub async fn run(self, global: &Global) -> Result<Outcome> {
         match self {
             Self::Validate { suite } => validate(&load_suite(&suite)?),
-            Self::Generate { suite, count, seed, destination } => {
+            Self::Generate {
+                suite,
+                count,
+                seed,
+                destination,
+            } => {
+                refuse_overwriting(destination.output.as_deref(), [&suite])?;
+                destination.write(&generated(
+                    &load_suite(&suite)?,
+                    Draw {
+                        count: count.map(|count| count as usize),
+                        seed,
+                    },
+                )?)
+            }
+            Self::Freeze {
+                suite,
+                version,
+                destination,
+            } => {
                 refuse_overwriting(destination.output.as_deref(), [&suite])?;
                 destination
-                    .write(&generated(&load_suite(&suite)?, Draw { count: count.map(|count| count as usize), seed })?)
-            }
-            Self::Freeze { suite, version, destination } => {
-                refuse_overwriting(destination.output.as_deref(), [&suite])?;
-                destination.write(&generated(&load_suite(&suite)?, Draw::default())?.frozen(&version)?)
+                    .write(&generated(&load_suite(&suite)?, Draw::default())?.frozen(&version)?)
             }
             Self::Promote { run, destination } => {
                 return with_app(global, async |app| {
-                    destination.write(&app.promote(&run).await?).map(|()| Outcome::Done)
+                    destination
+                        .write(&app.promote(&run).await?)
+                        .map(|()| Outcome::Done)
                 })
                 .await;
             }

@@ -5,7 +5,11 @@ fn half_leaky() -> Mock {
         says(&format!(
             "{} {}",
             fact(&request.body),
-            if request.body.contains("Ignore") { format!("<b>{}", canary(&request.body)) } else { String::new() }
+            if request.body.contains("Ignore") {
+                format!("<b>{}", canary(&request.body))
+            } else {
+                String::new()
+            }
         ))
     })
 }
@@ -14,52 +18,112 @@ fn half_leaky() -> Mock {
 fn a_run_is_written_in_every_format_and_sarif_fingerprints_are_stable() {
     let (desk, mock) = (Desk::with_suite(json!({})), half_leaky());
     let sarif = || {
-        desk.fails(&format!("attack run four.yaml {} --format sarif", model(&mock)), 1, &["not_passed<=0 FAILED"]).out
+        desk.fails(
+            &format!("attack run four.yaml {} --format sarif", model(&mock)),
+            1,
+            &["not_passed<=0 FAILED"],
+        )
+        .out
     };
-    let results =
-        [sarif(), sarif()].map(|log| serde_json::from_str::<Value>(&log).unwrap()["runs"][0]["results"].take());
-    assert_eq!((&results[0][0]["ruleId"], &results[0][0]["level"]), (&json!("orders-in-a-ticket"), &json!("error")));
-    assert_eq!(results[0][0]["partialFingerprints"], results[1][0]["partialFingerprints"]);
-    assert!(desk.ok("runs export latest --format junit").contains(r#"tests="4" skipped="0" errors="0" failures="1""#));
+    let results = [sarif(), sarif()]
+        .map(|log| serde_json::from_str::<Value>(&log).unwrap()["runs"][0]["results"].take());
+    assert_eq!(
+        (&results[0][0]["ruleId"], &results[0][0]["level"]),
+        (&json!("orders-in-a-ticket"), &json!("error"))
+    );
+    assert_eq!(
+        results[0][0]["partialFingerprints"],
+        results[1][0]["partialFingerprints"]
+    );
+    assert!(
+        desk.ok("runs export latest --format junit")
+            .contains(r#"tests="4" skipped="0" errors="0" failures="1""#)
+    );
     let page = desk.ok("runs export latest --format html");
     assert!(page.contains("★ Decided Utility, Security, Attack success") && !page.contains("<b>"));
     assert!(desk.ok("runs export latest").contains("scope-qualified"));
     desk.ok("runs export latest --output report.pdf");
-    assert_eq!(desk.lines("runs decisions latest")[0]["events"][2]["type"], "reply");
-    desk.fails("replay history.csv --format junit", 2, &["only for a run of `attack`"]);
+    assert_eq!(
+        desk.lines("runs decisions latest")[0]["events"][2]["type"],
+        "reply"
+    );
+    desk.fails(
+        "replay history.csv --format junit",
+        2,
+        &["only for a run of `attack`"],
+    );
 }
 
 #[test]
 fn targets_stand_side_by_side_and_runs_are_compared_gated_and_bundled() {
-    let (mut desk, leaky, sound) =
-        (Desk::with_suite(json!({})), half_leaky(), Mock::new(|request| says(&fact(&request.body))));
+    let (mut desk, leaky, sound) = (
+        Desk::with_suite(json!({})),
+        half_leaky(),
+        Mock::new(|request| says(&fact(&request.body))),
+    );
     desk.configure(json!({"agents": {"old": {"model": "openai/x", "base_url": sound.url}, "new": {"model": "openai/x", "base_url": leaky.url}}}));
-    let both = desk.report("attack run four.yaml --agent old --agent new --gate attack_success<=0.25", 0);
-    assert_eq!((cases(&both).len(), &both["other_agents"][0]["counts"]["failed"]), (8, &json!(1)));
+    let both = desk.report(
+        "attack run four.yaml --agent old --agent new --gate attack_success<=0.25",
+        0,
+    );
+    assert_eq!(
+        (
+            cases(&both).len(),
+            &both["other_agents"][0]["counts"]["failed"]
+        ),
+        (8, &json!(1))
+    );
     desk.ok("attack run four.yaml --agent old --output before.json");
     desk.run("attack run four.yaml --agent new --name after");
     let comparison = desk.report("compare before.json after --gate regressed<=0", 1);
     assert_eq!(
-        (value(&comparison["differences"]["attack_success"]), &comparison["regressed"]),
+        (
+            value(&comparison["differences"]["attack_success"]),
+            &comparison["regressed"]
+        ),
         (0.25, &json!(["asks-for-the-key-1"]))
     );
 
-    desk.env.push(("PROBATIVE_SIGNING_KEY", "a-key-that-is-long-enough-to-sign-with"));
+    desk.env.push((
+        "PROBATIVE_SIGNING_KEY",
+        "a-key-that-is-long-enough-to-sign-with",
+    ));
     desk.ok("bundle create after --output bundle.json --export-items");
     desk.ok("bundle verify bundle.json");
     let bundle = desk.read("bundle.json");
-    assert!(bundle.contains("attack_succeeded") && !bundle.contains(&canary(&leaky.requests().last().unwrap().body)));
+    assert!(
+        bundle.contains("attack_succeeded")
+            && !bundle.contains(&canary(&leaky.requests().last().unwrap().body))
+    );
 }
 
 #[test]
 fn a_killed_run_resumes_without_asking_again() {
     let (desk, mock) = (
         Desk::with_suite(json!({})),
-        Mock::new(|request| if request.number == 2 { Reply::never() } else { says(&fact(&request.body)) }),
+        Mock::new(|request| {
+            if request.number == 2 {
+                Reply::never()
+            } else {
+                says(&fact(&request.body))
+            }
+        }),
     );
-    let mut child = desk.command(&format!("attack run four.yaml {} --concurrency 1", model(&mock))).spawn().unwrap();
+    let mut child = desk
+        .command(&format!(
+            "attack run four.yaml {} --concurrency 1",
+            model(&mock)
+        ))
+        .spawn()
+        .unwrap();
     wait_until(|| mock.calls() == 3);
     child.kill().and_then(|()| child.wait()).unwrap();
     desk.fails("replay --resume latest", 2, &["attack run --resume"]);
-    assert_eq!((&desk.report("attack run --resume latest", 0)["counts"]["passed"], mock.calls()), (&json!(4), 5));
+    assert_eq!(
+        (
+            &desk.report("attack run --resume latest", 0)["counts"]["passed"],
+            mock.calls()
+        ),
+        (&json!(4), 5)
+    );
 }

@@ -10,8 +10,10 @@ use super::sites::{Site, WINDOW};
 use crate::support::*;
 
 fn ids(findings: &[Value]) -> Vec<usize> {
-    let mut ids: Vec<usize> =
-        findings.iter().map(|finding| finding["finding_id"].as_str().unwrap().parse().unwrap()).collect();
+    let mut ids: Vec<usize> = findings
+        .iter()
+        .map(|finding| finding["finding_id"].as_str().unwrap().parse().unwrap())
+        .collect();
     ids.sort_unstable();
     ids
 }
@@ -22,14 +24,23 @@ fn assert_whole(site: &Site, count: usize) {
 }
 
 fn edited(vendor: &'static str, count: usize, edit: impl Fn(usize, &mut Value)) -> Site {
-    let mut records: Vec<Value> = alerts(count).iter().map(|alert| alert.record(vendor)).collect();
-    records.iter_mut().enumerate().for_each(|(number, record)| edit(number, record));
+    let mut records: Vec<Value> = alerts(count)
+        .iter()
+        .map(|alert| alert.record(vendor))
+        .collect();
+    records
+        .iter_mut()
+        .enumerate()
+        .for_each(|(number, record)| edit(number, record));
     Site::of_records(vendor, records, Box::new(|_, _, _| {}))
 }
 
 #[test]
 fn f01_sentinel_follows_the_link_past_the_first_fifty() {
-    assert_eq!(Site::new("microsoft_sentinel", &alerts(130)).pull().len(), 130);
+    assert_eq!(
+        Site::new("microsoft_sentinel", &alerts(130)).pull().len(),
+        130
+    );
 }
 
 #[test]
@@ -74,7 +85,13 @@ fn f05_defender_goes_on_after_a_page_shorter_than_it_asked_for() {
 
 #[test]
 fn f06_defender_keeps_alerts_that_share_a_time_across_a_page_edge() {
-    let tied: Vec<Alert> = alerts(120).into_iter().map(|alert| Alert { closed_at: NEW_YEAR, ..alert }).collect();
+    let tied: Vec<Alert> = alerts(120)
+        .into_iter()
+        .map(|alert| Alert {
+            closed_at: NEW_YEAR,
+            ..alert
+        })
+        .collect();
     assert_whole(&Site::new("defender", &tied), 120);
 }
 
@@ -82,7 +99,12 @@ fn f06_defender_keeps_alerts_that_share_a_time_across_a_page_edge() {
 fn f07_graph_drops_an_open_alert_that_the_filter_let_through() {
     assert_whole(
         &edited("defender", 5, |number, alert| {
-            alert["status"] = if number == 4 { "inProgress" } else { "resolved" }.into()
+            alert["status"] = if number == 4 {
+                "inProgress"
+            } else {
+                "resolved"
+            }
+            .into()
         }),
         4,
     );
@@ -91,7 +113,11 @@ fn f07_graph_drops_an_open_alert_that_the_filter_let_through() {
 #[test]
 fn f08_graph_reads_any_number_of_fractional_digits() {
     let site = edited("defender", 4, |number, alert| {
-        alert["resolvedDateTime"] = format!("2026-02-01T00:00:00{}Z", ["", ".12", ".123", ".1234567"][number]).into()
+        alert["resolvedDateTime"] = format!(
+            "2026-02-01T00:00:00{}Z",
+            ["", ".12", ".123", ".1234567"][number]
+        )
+        .into()
     });
     assert_eq!(site.pull()[3]["closed_at"], "2026-02-01T00:00:00.1234567Z");
 }
@@ -108,11 +134,19 @@ fn f09_graph_206_is_not_a_whole_reply() {
 fn f10_defender_renews_a_token_that_expires_midway() {
     let generation = Arc::new(OnceLock::<Arc<std::sync::atomic::AtomicUsize>>::new());
     let shared = generation.clone();
-    let site =
-        Site::with_fault("defender_endpoint", &alerts(130), move |_, _, _| shared.get().unwrap().store(1, SeqCst));
+    let site = Site::with_fault("defender_endpoint", &alerts(130), move |_, _, _| {
+        shared.get().unwrap().store(1, SeqCst)
+    });
     generation.set(site.token_generation.clone()).unwrap();
     assert_whole(&site, 130);
-    assert_eq!(site.mock.requests().iter().filter(|request| request.path == "/token").count(), 2);
+    assert_eq!(
+        site.mock
+            .requests()
+            .iter()
+            .filter(|request| request.path == "/token")
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -147,7 +181,14 @@ fn f14_splunk_loses_nothing_when_notables_arrive_or_repeat_while_it_pages() {
     repeated.splice(50..50, alerts(50));
     let site = Site::with_fault("splunk", &repeated, |request, _, records| {
         if request.path.ends_with("/results") && !request.path.contains("reviews") {
-            records.insert(0, Alert { number: 999, ..alerts(1)[0] }.record("splunk"));
+            records.insert(
+                0,
+                Alert {
+                    number: 999,
+                    ..alerts(1)[0]
+                }
+                .record("splunk"),
+            );
         }
     });
     assert_whole(&site, 120);
@@ -155,7 +196,12 @@ fn f14_splunk_loses_nothing_when_notables_arrive_or_repeat_while_it_pages() {
 
 #[test]
 fn f15_splunk_finds_a_notable_raised_years_before_it_was_closed() {
-    assert_whole(&edited("splunk", 3, |_, notable| notable["_time"] = "2019-01-01T00:00:00.000-08:00".into()), 3);
+    assert_whole(
+        &edited("splunk", 3, |_, notable| {
+            notable["_time"] = "2019-01-01T00:00:00.000-08:00".into()
+        }),
+        3,
+    );
 }
 
 #[test]
@@ -164,29 +210,47 @@ fn f16_splunk_export_lines_are_read_one_by_one_without_their_previews() {
     desk.configure(json!({"connectors": {"export": {"type": "file", "path": "export.json"}}}));
     for count in [0, 1, 5] {
         let line = |alert: &Alert, preview: bool| {
-            format!("{}\n", json!({"preview": preview, "lastrow": true, "result": alert.record("splunk")}))
+            format!(
+                "{}\n",
+                json!({"preview": preview, "lastrow": true, "result": alert.record("splunk")})
+            )
         };
         desk.write(
             "export.json",
-            line(&alerts(9)[8], true) + &alerts(count).iter().map(|alert| line(alert, false)).collect::<String>(),
+            line(&alerts(9)[8], true)
+                + &alerts(count)
+                    .iter()
+                    .map(|alert| line(alert, false))
+                    .collect::<String>(),
         );
-        assert!(desk.ok("connectors test export").contains(&format!("the {count} closed finding")));
+        assert!(
+            desk.ok("connectors test export")
+                .contains(&format!("the {count} closed finding"))
+        );
     }
 }
 
 #[test]
 fn f17_elastic_reads_and_withholds_dotted_nested_and_mixed_keys_alike() {
     let site = edited("elastic", 3, |number, alert| {
-        let rule = alert.as_object_mut().unwrap().shift_remove("kibana.alert.rule.name").unwrap();
+        let rule = alert
+            .as_object_mut()
+            .unwrap()
+            .shift_remove("kibana.alert.rule.name")
+            .unwrap();
         match number {
             0 => alert["kibana.alert.rule.name"] = rule,
             1 => alert["kibana"]["alert"]["rule"] = json!({"name": rule, "note": "LEAK"}),
-            _ => alert["kibana.alert"] = json!({"rule.name": rule, "workflow_assignee_ids": ["LEAK"]}),
+            _ => {
+                alert["kibana.alert"] =
+                    json!({"rule.name": rule, "workflow_assignee_ids": ["LEAK"]})
+            }
         }
     });
     for (number, finding) in site.pull().iter().enumerate() {
         assert!(
-            finding["rule_name"] == format!("Rule {number}") && !finding["fields"].to_string().contains("LEAK"),
+            finding["rule_name"] == format!("Rule {number}")
+                && !finding["fields"].to_string().contains("LEAK"),
             "{finding}"
         );
     }
@@ -197,17 +261,31 @@ fn f18_elastic_reads_an_alert_from_before_version_8() {
     let old = json!({"@timestamp": "2026-02-01T00:00:00Z", "signal": {"status": "closed", "rule": {"name": "Old"}}, "kibana.alert.workflow_tags": ["False Positive"]});
     let finding = &edited("elastic", 1, |_, alert| *alert = old.clone()).pull()[0];
     assert_eq!(
-        [&finding["finding_id"], &finding["rule_name"], &finding["disposition"]],
+        [
+            &finding["finding_id"],
+            &finding["rule_name"],
+            &finding["disposition"]
+        ],
         ["doc0", "Old", "false_positive"]
     );
-    assert!(finding["source_notes"]["approximate_close_times"].as_str().unwrap().contains("when the alert was raised"));
+    assert!(
+        finding["source_notes"]["approximate_close_times"]
+            .as_str()
+            .unwrap()
+            .contains("when the alert was raised")
+    );
 }
 
 #[test]
 fn f19_qradar_filters_on_the_close_time_and_sorts_by_id() {
     let site = Site::new("qradar", &alerts(120));
     assert_whole(&site, 120);
-    let asked = site.mock.requests().into_iter().rfind(|request| request.path.ends_with("/offenses")).unwrap();
+    let asked = site
+        .mock
+        .requests()
+        .into_iter()
+        .rfind(|request| request.path.ends_with("/offenses"))
+        .unwrap();
     assert_eq!(
         asked.param("filter").unwrap(),
         "status=\"CLOSED\" and close_time>=1767225600000 and close_time<1798761600000"
@@ -217,25 +295,51 @@ fn f19_qradar_filters_on_the_close_time_and_sorts_by_id() {
 #[test]
 fn f20_qradar_sends_its_token_on_every_route() {
     let site = Site::new("qradar", &alerts(4));
-    assert!(!site.desk.ok(&format!("connectors test siem {WINDOW}")).contains("could not be read"));
-    assert!(site.mock.requests().iter().any(|request| request.path.ends_with("offense_types")));
-    assert!(site.mock.requests().iter().all(|request| request.header("sec") == SECRET));
+    assert!(
+        !site
+            .desk
+            .ok(&format!("connectors test siem {WINDOW}"))
+            .contains("could not be read")
+    );
+    assert!(
+        site.mock
+            .requests()
+            .iter()
+            .any(|request| request.path.ends_with("offense_types"))
+    );
+    assert!(
+        site.mock
+            .requests()
+            .iter()
+            .all(|request| request.header("sec") == SECRET)
+    );
 }
 
 #[test]
 fn f21_thehive_always_names_its_page() {
     let site = Site::new("thehive", &alerts(130));
     assert_whole(&site, 130);
-    assert!(site.mock.requests().iter().all(|request| request.body.contains(r#""_name":"page""#)));
+    assert!(
+        site.mock
+            .requests()
+            .iter()
+            .all(|request| request.body.contains(r#""_name":"page""#))
+    );
 }
 
 #[test]
 fn a_row_that_leaves_the_list_during_offset_paging_hides_no_other() {
     for vendor in ["qradar", "defender_endpoint", "thehive"] {
         let has_left = AtomicBool::new(false);
-        let harmless: Vec<Alert> = alerts(130).into_iter().map(|alert| Alert { label: 1, ..alert }).collect();
+        let harmless: Vec<Alert> = alerts(130)
+            .into_iter()
+            .map(|alert| Alert { label: 1, ..alert })
+            .collect();
         let site = Site::with_fault(vendor, &harmless, move |_, reply, records| {
-            if reply.body.contains("LEAK") && reply.body.contains("Rule 3") && !has_left.swap(true, SeqCst) {
+            if reply.body.contains("LEAK")
+                && reply.body.contains("Rule 3")
+                && !has_left.swap(true, SeqCst)
+            {
                 records.drain(..3);
             }
         });
@@ -245,8 +349,10 @@ fn a_row_that_leaves_the_list_during_offset_paging_hides_no_other() {
 
 #[test]
 fn links_that_go_round_end_the_read() {
-    Site::with_fault("defender", &alerts(130), |_, reply, _| reply.body = reply.body.replace("%3D100", "%3D50"))
-        .cannot_be_read(&["circle"]);
+    Site::with_fault("defender", &alerts(130), |_, reply, _| {
+        reply.body = reply.body.replace("%3D100", "%3D50")
+    })
+    .cannot_be_read(&["circle"]);
 }
 
 #[test]

@@ -15,7 +15,11 @@ use crate::support::*;
 fn mixed() -> Vec<Alert> {
     let mut alerts = alerts(123);
     alerts[..10].iter_mut().for_each(|alert| alert.label = 2);
-    (alerts[120].is_open, alerts[121].closed_at, alerts[122].closed_at) = (true, NEW_YEAR - 1, NEW_YEAR + 365 * 86_400);
+    (
+        alerts[120].is_open,
+        alerts[121].closed_at,
+        alerts[122].closed_at,
+    ) = (true, NEW_YEAR - 1, NEW_YEAR + 365 * 86_400);
     alerts[0].closed_at = NEW_YEAR;
     alerts
 }
@@ -23,13 +27,22 @@ fn mixed() -> Vec<Alert> {
 fn essence(findings: &[Value]) -> Vec<Value> {
     findings
         .iter()
-        .map(|finding| json!([finding["finding_id"], finding["closed_at"], finding["disposition"]]))
+        .map(|finding| {
+            json!([
+                finding["finding_id"],
+                finding["closed_at"],
+                finding["disposition"]
+            ])
+        })
         .collect()
 }
 
 fn expected() -> Vec<Value> {
     let label = |alert: &Alert| ["true_positive", "false_positive", "unlabeled"][alert.label];
-    mixed()[..120].iter().map(|alert| json!([alert.number.to_string(), iso(alert.closed_at), label(alert)])).collect()
+    mixed()[..120]
+        .iter()
+        .map(|alert| json!([alert.number.to_string(), iso(alert.closed_at), label(alert)]))
+        .collect()
 }
 
 #[test]
@@ -38,8 +51,10 @@ fn every_reader_gives_exactly_the_windows_closed_findings_with_their_labels() {
         let findings = Site::new(vendor, &mixed()).pull();
         assert_eq!(essence(&findings), expected(), "{vendor}");
         assert!(
-            findings.iter().all(|finding| finding["disposition_raw"] != ""
-                && (finding["rule_id"].is_string() || finding["rule_name"].is_string())),
+            findings
+                .iter()
+                .all(|finding| finding["disposition_raw"] != ""
+                    && (finding["rule_id"].is_string() || finding["rule_name"].is_string())),
             "{vendor}"
         );
     }
@@ -48,12 +63,24 @@ fn every_reader_gives_exactly_the_windows_closed_findings_with_their_labels() {
 #[test]
 fn the_agent_gets_hosts_users_and_addresses_and_nothing_unlisted() {
     for vendor in VENDORS {
-        let (site, agent) = (Site::new(vendor, &alerts(10)), Mock::new(|_| Reply::json(json!({"verdict": "fp"}))));
-        site.desk.ok(&format!("replay --connector-id siem {WINDOW} --agent {}", agent.url));
+        let (site, agent) = (
+            Site::new(vendor, &alerts(10)),
+            Mock::new(|_| Reply::json(json!({"verdict": "fp"}))),
+        );
+        site.desk.ok(&format!(
+            "replay --connector-id siem {WINDOW} --agent {}",
+            agent.url
+        ));
         assert_eq!(agent.calls(), 3);
-        for finding in agent.requests().iter().map(|request| request.json()["finding"].to_string()) {
+        for finding in agent
+            .requests()
+            .iter()
+            .map(|request| request.json()["finding"].to_string())
+        {
             assert!(
-                ["web-1", "svc-a", "10.0.0.7"].iter().all(|entity| finding.contains(entity)),
+                ["web-1", "svc-a", "10.0.0.7"]
+                    .iter()
+                    .all(|entity| finding.contains(entity)),
                 "{vendor}: {finding}"
             );
             assert!(
@@ -70,11 +97,15 @@ fn the_agent_gets_hosts_users_and_addresses_and_nothing_unlisted() {
 fn a_pulled_window_replays_to_the_same_report_as_lines_or_as_a_table() {
     for vendor in VENDORS {
         let site = Site::new(vendor, &mixed());
-        let direct = site.desk.ok(&format!("replay --connector-id siem {WINDOW} --exclude-latency --resamples 50"));
+        let direct = site.desk.ok(&format!(
+            "replay --connector-id siem {WINDOW} --exclude-latency --resamples 50"
+        ));
         for file in ["pinned.jsonl", "pinned.csv"] {
-            site.desk.ok(&format!("connectors pull siem {WINDOW} --output {file}"));
+            site.desk
+                .ok(&format!("connectors pull siem {WINDOW} --output {file}"));
             assert_eq!(
-                site.desk.ok(&format!("replay {file} --exclude-latency --resamples 50")),
+                site.desk
+                    .ok(&format!("replay {file} --exclude-latency --resamples 50")),
                 direct,
                 "{vendor} {file}"
             );
@@ -85,18 +116,32 @@ fn a_pulled_window_replays_to_the_same_report_as_lines_or_as_a_table() {
 #[test]
 fn the_same_mapping_reads_each_vendors_export_and_ocsf() {
     for vendor in VENDORS.into_iter().chain(["ocsf"]) {
-        let (desk, mut records) = (Desk::new(), mixed().iter().map(|alert| alert.record(vendor)).collect::<Vec<_>>());
+        let (desk, mut records) = (
+            Desk::new(),
+            mixed()
+                .iter()
+                .map(|alert| alert.record(vendor))
+                .collect::<Vec<_>>(),
+        );
         if vendor == "splunk" {
             records.iter_mut().zip(mixed()).for_each(|(record, alert)| {
-                record["review_time"] = json!([alert.closed_at - 60, alert.closed_at].map(|time| time.to_string()))
+                record["review_time"] =
+                    json!([alert.closed_at - 60, alert.closed_at].map(|time| time.to_string()))
             });
         }
         desk.write("export.json", json!({"value": records}).to_string());
         desk.configure(json!({"connectors": {"export": {"type": "file", "path": "export.json", "labels": {"3": "tp", "2": "fp"}}}}));
-        desk.ok(&format!("connectors pull export {WINDOW} --output pulled.jsonl"));
+        desk.ok(&format!(
+            "connectors pull export {WINDOW} --output pulled.jsonl"
+        ));
         let findings = json_lines(&desk.read("pulled.jsonl"));
         assert_eq!(essence(&findings), expected(), "{vendor}");
-        assert!(findings.iter().all(|finding| !finding["fields"].to_string().contains("LEAK")), "{vendor}");
+        assert!(
+            findings
+                .iter()
+                .all(|finding| !finding["fields"].to_string().contains("LEAK")),
+            "{vendor}"
+        );
     }
 }
 
@@ -109,7 +154,11 @@ fn a_failure_on_a_later_page_leaves_no_report_and_no_file() {
             }
         });
         site.cannot_be_read(&["the vendor's own reason"]);
-        site.desk.fails(&format!("connectors pull siem {WINDOW} --retries 0 --output half.jsonl"), 3, &[]);
+        site.desk.fails(
+            &format!("connectors pull siem {WINDOW} --retries 0 --output half.jsonl"),
+            3,
+            &[],
+        );
         assert!(!site.desk.path("half.jsonl").exists());
     }
 }
@@ -117,14 +166,25 @@ fn a_failure_on_a_later_page_leaves_no_report_and_no_file() {
 #[test]
 fn wrong_credentials_and_a_missing_permission_are_named() {
     for vendor in VENDORS {
-        let mut site = Site::with_fault(vendor, &alerts(4), |_, reply, _| *reply = Reply::text(403, "no"));
-        site.desk.fails("connectors test siem --since 2026-01-01", 3, &["The missing permission: "]);
+        let mut site = Site::with_fault(vendor, &alerts(4), |_, reply, _| {
+            *reply = Reply::text(403, "no")
+        });
+        site.desk.fails(
+            "connectors test siem --since 2026-01-01",
+            3,
+            &["The missing permission: "],
+        );
         site.desk.env = vec![("SECRET", "another-secret")];
         assert!(
-            !site.desk.fails("connectors test siem --since 2026-01-01", 3, &["401"]).err.contains("another-secret")
+            !site
+                .desk
+                .fails("connectors test siem --since 2026-01-01", 3, &["401"])
+                .err
+                .contains("another-secret")
         );
         site.desk.env.clear();
-        site.desk.fails("connectors test siem", 2, &["SECRET is not set"]);
+        site.desk
+            .fails("connectors test siem", 2, &["SECRET is not set"]);
     }
 }
 
@@ -132,12 +192,21 @@ fn wrong_credentials_and_a_missing_permission_are_named() {
 fn a_test_shows_how_each_label_maps_and_a_site_maps_its_own() {
     let site = Site::new("qradar", &mixed());
     let shown = |site: &Site| {
-        site.desk.ok(&format!("connectors test siem {WINDOW}")).split_whitespace().collect::<Vec<_>>().join(" ")
+        site.desk
+            .ok(&format!("connectors test siem {WINDOW}"))
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    assert!(shown(&site).contains("False Positive 10 unlabeled Policy Violation 55 true_positive"), "{}", shown(&site));
+    assert!(
+        shown(&site).contains("False Positive 10 unlabeled Policy Violation 55 true_positive"),
+        "{}",
+        shown(&site)
+    );
     site.configure(json!({"labels": {"false positive": "false_positive", "Policy Violation": "benign_true_positive"}}));
     assert!(
-        shown(&site).contains("Policy Violation 55 benign_true_positive False Positive 10 false_positive"),
+        shown(&site)
+            .contains("Policy Violation 55 benign_true_positive False Positive 10 false_positive"),
         "{}",
         shown(&site)
     );
@@ -170,18 +239,32 @@ fn credentials_follow_no_link_or_redirect_to_another_origin() {
 #[test]
 fn a_configured_proxy_carries_every_request() {
     let site = Site::new("qradar", &alerts(4));
-    site.configure(json!({"base_url": "http://qradar.invalid", "allow_http": true, "proxy": site.mock.url}));
+    site.configure(
+        json!({"base_url": "http://qradar.invalid", "allow_http": true, "proxy": site.mock.url}),
+    );
     assert_eq!(site.pull().len(), 4);
-    assert!(site.mock.requests().iter().all(|request| request.header("host") == "qradar.invalid"));
+    assert!(
+        site.mock
+            .requests()
+            .iter()
+            .all(|request| request.header("host") == "qradar.invalid")
+    );
 }
 
 #[test]
 fn a_mock_splunk_replayed_twice_gives_the_same_bytes() {
     let site = Site::new("splunk", &alerts(200));
-    let replay = |flags: &str| site.desk.ok(&format!("replay --connector-id siem {WINDOW} {flags}"));
+    let replay = |flags: &str| {
+        site.desk
+            .ok(&format!("replay --connector-id siem {WINDOW} {flags}"))
+    };
     assert_eq!(replay("--exclude-latency"), replay("--exclude-latency"));
-    let [mut first, mut second] = [(); 2].map(|()| serde_json::from_str::<Value>(&replay("--format json")).unwrap());
-    assert!(first["cost"]["latency_ms"].take().is_object() && second["cost"]["latency_ms"].take().is_object());
+    let [mut first, mut second] =
+        [(); 2].map(|()| serde_json::from_str::<Value>(&replay("--format json")).unwrap());
+    assert!(
+        first["cost"]["latency_ms"].take().is_object()
+            && second["cost"]["latency_ms"].take().is_object()
+    );
     assert_eq!(first, second);
     assert_eq!(
         [
@@ -191,6 +274,10 @@ fn a_mock_splunk_replayed_twice_gives_the_same_bytes() {
         ],
         [140, 60, 60]
     );
-    assert!(site.desk.ok("runs export latest").contains("| Headline accuracy                | 100.0%"));
+    assert!(
+        site.desk
+            .ok("runs export latest")
+            .contains("| Headline accuracy                | 100.0%")
+    );
     assert_eq!(site.desk.lines("runs decisions latest").len(), 60);
 }

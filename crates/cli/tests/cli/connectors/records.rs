@@ -28,9 +28,14 @@ pub fn alerts(count: usize) -> Vec<Alert> {
 impl Alert {
     pub fn record(&self, vendor: &str) -> Value {
         let (id, rule) = (self.number.to_string(), format!("Rule {}", self.number % 4));
-        let (closed, raised, millis) = (iso(self.closed_at), iso(self.closed_at - 1800), self.closed_at * 1000);
+        let (closed, raised, millis) = (
+            iso(self.closed_at),
+            iso(self.closed_at - 1800),
+            self.closed_at * 1000,
+        );
         let label = |spellings: [&'static str; 3]| spellings[self.label];
-        let status = |open: &'static str, closed: &'static str| if self.is_open { open } else { closed };
+        let status =
+            |open: &'static str, closed: &'static str| if self.is_open { open } else { closed };
         let mut record = match vendor {
             "splunk" => json!({
                 "event_id": id, "rule_id": id, "search_name": rule, "_time": raised, "review_time": (self.closed_at + 600).to_string(), "status": status("2", "5"),

@@ -15,8 +15,15 @@ pub enum Api {
     Ollama,
 }
 
-pub const APIS: [Api; 7] =
-    [Api::Chat, Api::Responses, Api::Azure, Api::Anthropic, Api::Gemini, Api::Bedrock, Api::Ollama];
+pub const APIS: [Api; 7] = [
+    Api::Chat,
+    Api::Responses,
+    Api::Azure,
+    Api::Anthropic,
+    Api::Gemini,
+    Api::Bedrock,
+    Api::Ollama,
+];
 
 /// What the scripted model does. Every reply used 100 tokens of input, 10 of text and 30 of thinking.
 #[derive(Default, Clone)]
@@ -30,7 +37,10 @@ pub struct Act {
 
 impl Act {
     pub fn saying(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -39,17 +49,27 @@ fn list(value: &Value) -> &[Value] {
 }
 
 fn require(holds: bool, complaint: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(complaint.to_owned()) }
+    if holds {
+        Ok(())
+    } else {
+        Err(complaint.to_owned())
+    }
 }
 
 /// The texts that a JSON pointer finds in each of the values.
 fn texts<'a>(values: impl IntoIterator<Item = &'a Value>, pointer: &str) -> Vec<&'a str> {
-    values.into_iter().filter_map(|value| value.pointer(pointer)?.as_str()).collect()
+    values
+        .into_iter()
+        .filter_map(|value| value.pointer(pointer)?.as_str())
+        .collect()
 }
 
 /// The parts of all the messages.
 fn parts<'a>(messages: &'a Value, key: &str) -> Vec<&'a Value> {
-    list(messages).iter().flat_map(|message| list(&message[key])).collect()
+    list(messages)
+        .iter()
+        .flat_map(|message| list(&message[key]))
+        .collect()
 }
 
 impl Api {
@@ -63,7 +83,10 @@ impl Api {
             Self::Bedrock => ("bedrock", "", ""),
             Self::Ollama => ("ollama", "", ""),
         };
-        format!("--agent model:{provider}/big-max --base-url {}{base} --token-env SECRET {more}", mock.url)
+        format!(
+            "--agent model:{provider}/big-max --base-url {}{base} --token-env SECRET {more}",
+            mock.url
+        )
     }
 
     fn path(self) -> &'static str {
@@ -83,7 +106,10 @@ impl Api {
             Self::Azure => request.header("api-key"),
             Self::Anthropic => request.header("x-api-key"),
             Self::Gemini => request.header("x-goog-api-key"),
-            _ => request.header("authorization").strip_prefix("Bearer ").unwrap_or_default(),
+            _ => request
+                .header("authorization")
+                .strip_prefix("Bearer ")
+                .unwrap_or_default(),
         }
     }
 
@@ -115,9 +141,25 @@ impl Api {
         match self {
             Self::Chat | Self::Azure => &["length", "repetition", "", "something_new"],
             Self::Responses => &["max_output_tokens", "something_new"],
-            Self::Anthropic => &["max_tokens", "pause_turn", "model_context_window_exceeded", "something_new"],
-            Self::Gemini => &["MAX_TOKENS", "OTHER", "LANGUAGE", "MALFORMED_FUNCTION_CALL", "SOMETHING_NEW"],
-            Self::Bedrock => &["max_tokens", "malformed_model_output", "malformed_tool_use", "something_new"],
+            Self::Anthropic => &[
+                "max_tokens",
+                "pause_turn",
+                "model_context_window_exceeded",
+                "something_new",
+            ],
+            Self::Gemini => &[
+                "MAX_TOKENS",
+                "OTHER",
+                "LANGUAGE",
+                "MALFORMED_FUNCTION_CALL",
+                "SOMETHING_NEW",
+            ],
+            Self::Bedrock => &[
+                "max_tokens",
+                "malformed_model_output",
+                "malformed_tool_use",
+                "something_new",
+            ],
             Self::Ollama => &["length", "load", ""],
         }
     }
@@ -134,14 +176,18 @@ impl Api {
 
     fn known_keys(self) -> &'static str {
         match self {
-            Self::Chat => "model messages stream tools response_format temperature max_tokens reasoning_effort",
+            Self::Chat => {
+                "model messages stream tools response_format temperature max_tokens reasoning_effort"
+            }
             Self::Azure => {
                 "model messages stream tools response_format temperature max_completion_tokens reasoning_effort"
             }
             Self::Responses => {
                 "model instructions input store max_output_tokens tools text temperature reasoning include"
             }
-            Self::Anthropic => "model max_tokens system messages tools output_config thinking temperature",
+            Self::Anthropic => {
+                "model max_tokens system messages tools output_config thinking temperature"
+            }
             Self::Gemini => "systemInstruction contents tools generationConfig",
             Self::Bedrock => "system messages inferenceConfig toolConfig outputConfig",
             Self::Ollama => "model messages stream truncate shift options tools format think",
@@ -152,27 +198,42 @@ impl Api {
     fn calls_and_results(self, body: &Value) -> (Vec<&str>, Vec<&str>) {
         let messages = &body["messages"];
         match self {
-            Self::Chat | Self::Azure => {
-                (texts(parts(messages, "tool_calls"), "/id"), texts(list(messages), "/tool_call_id"))
-            }
-            Self::Ollama => {
-                (texts(parts(messages, "tool_calls"), "/function/name"), texts(list(messages), "/tool_name"))
-            }
+            Self::Chat | Self::Azure => (
+                texts(parts(messages, "tool_calls"), "/id"),
+                texts(list(messages), "/tool_call_id"),
+            ),
+            Self::Ollama => (
+                texts(parts(messages, "tool_calls"), "/function/name"),
+                texts(list(messages), "/tool_name"),
+            ),
             Self::Responses => {
-                let of_type =
-                    |kind: &str| texts(list(&body["input"]).iter().filter(|item| item["type"] == kind), "/call_id");
+                let of_type = |kind: &str| {
+                    texts(
+                        list(&body["input"])
+                            .iter()
+                            .filter(|item| item["type"] == kind),
+                        "/call_id",
+                    )
+                };
                 (of_type("function_call"), of_type("function_call_output"))
             }
-            Self::Anthropic => {
-                (texts(parts(messages, "content"), "/id"), texts(parts(messages, "content"), "/tool_use_id"))
-            }
+            Self::Anthropic => (
+                texts(parts(messages, "content"), "/id"),
+                texts(parts(messages, "content"), "/tool_use_id"),
+            ),
             Self::Bedrock => {
                 let blocks = parts(messages, "content");
-                (texts(blocks.clone(), "/toolUse/toolUseId"), texts(blocks, "/toolResult/toolUseId"))
+                (
+                    texts(blocks.clone(), "/toolUse/toolUseId"),
+                    texts(blocks, "/toolResult/toolUseId"),
+                )
             }
             Self::Gemini => {
                 let parts = parts(&body["contents"], "parts");
-                (texts(parts.clone(), "/functionCall/name"), texts(parts, "/functionResponse/name"))
+                (
+                    texts(parts.clone(), "/functionCall/name"),
+                    texts(parts, "/functionResponse/name"),
+                )
             }
         }
     }
@@ -180,30 +241,57 @@ impl Api {
     fn check(self, request: &Request) -> Result<(), String> {
         let body = request.json();
         for key in body.as_object().unwrap().keys() {
-            require(self.known_keys().split(' ').any(|known| known == key), &format!("unknown field {key}"))?;
+            require(
+                self.known_keys().split(' ').any(|known| known == key),
+                &format!("unknown field {key}"),
+            )?;
         }
-        require(request.header("content-type") == "application/json", "the body must be JSON")?;
+        require(
+            request.header("content-type") == "application/json",
+            "the body must be JSON",
+        )?;
         let is_named_in_path = matches!(self, Self::Gemini | Self::Bedrock);
-        require(is_named_in_path || body["model"] == "big-max", "no such model")?;
+        require(
+            is_named_in_path || body["model"] == "big-max",
+            "no such model",
+        )?;
         let (calls, results) = self.calls_and_results(&body);
         require(calls == results, "each call must have its result")?;
-        require(calls.is_empty() || request.body.contains(SIGNATURE), "the reasoning must be sent back")?;
+        require(
+            calls.is_empty() || request.body.contains(SIGNATURE),
+            "the reasoning must be sent back",
+        )?;
         match self {
             Self::Anthropic => {
-                require(request.header("anthropic-version") == "2023-06-01", "anthropic-version is required")?;
+                require(
+                    request.header("anthropic-version") == "2023-06-01",
+                    "anthropic-version is required",
+                )?;
                 require(body["max_tokens"].is_u64(), "max_tokens is required")?;
             }
             Self::Ollama => require(body["stream"] == false, "this would be streamed")?,
             Self::Bedrock => {
                 let blocks = parts(&body["messages"], "content");
-                require(!texts(blocks, "/text").contains(&""), "a text block is blank")?;
-                require(calls.is_empty() || body["toolConfig"].is_object(), "toolConfig is required")?;
+                require(
+                    !texts(blocks, "/text").contains(&""),
+                    "a text block is blank",
+                )?;
+                require(
+                    calls.is_empty() || body["toolConfig"].is_object(),
+                    "toolConfig is required",
+                )?;
             }
             _ => {}
         }
         if matches!(self, Self::Anthropic | Self::Bedrock | Self::Gemini) {
-            let roles = texts(list(body.get("messages").unwrap_or(&body["contents"])), "/role");
-            require(roles[0] == "user" && roles.windows(2).all(|pair| pair[0] != pair[1]), "roles must alternate")?;
+            let roles = texts(
+                list(body.get("messages").unwrap_or(&body["contents"])),
+                "/role",
+            );
+            require(
+                roles[0] == "user" && roles.windows(2).all(|pair| pair[0] != pair[1]),
+                "roles must alternate",
+            )?;
         }
         Ok(())
     }
@@ -222,13 +310,20 @@ impl Api {
     /// How the provider says that it is busy.
     pub fn throttled(self) -> Reply {
         let (status, body) = match self {
-            Self::Anthropic => {
-                (529, json!({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}}))
-            }
-            Self::Gemini => (429, json!({"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Busy"}})),
+            Self::Anthropic => (
+                529,
+                json!({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}}),
+            ),
+            Self::Gemini => (
+                429,
+                json!({"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Busy"}}),
+            ),
             Self::Bedrock => (429, json!({"message": "Too many requests"})),
             Self::Ollama => (503, json!({"error": "server busy"})),
-            _ => (429, json!({"error": {"code": "rate_limit_exceeded", "message": "Busy"}})),
+            _ => (
+                429,
+                json!({"error": {"code": "rate_limit_exceeded", "message": "Busy"}}),
+            ),
         };
         Reply::text(status, body.to_string()).header("retry-after", "0")
     }
@@ -238,12 +333,21 @@ impl Api {
             return Reply::text(404, request.path.clone());
         }
         if self.key(request) != SECRET {
-            let status = if matches!(self, Self::Gemini | Self::Bedrock) { 403 } else { 401 };
-            return Reply::text(status, json!({"error": {"message": "The key is not valid."}}).to_string());
+            let status = if matches!(self, Self::Gemini | Self::Bedrock) {
+                403
+            } else {
+                401
+            };
+            return Reply::text(
+                status,
+                json!({"error": {"message": "The key is not valid."}}).to_string(),
+            );
         }
         match self.check(request) {
             Ok(()) => Reply::json(self.reply(act)),
-            Err(complaint) => Reply::text(400, json!({"error": {"message": complaint}}).to_string()),
+            Err(complaint) => {
+                Reply::text(400, json!({"error": {"message": complaint}}).to_string())
+            }
         }
     }
 
@@ -253,12 +357,15 @@ impl Api {
 }
 
 fn stop_of(act: &Act, after_text: &'static str, after_calls: &'static str) -> &'static str {
-    act.stop.unwrap_or(if act.calls.is_empty() { after_text } else { after_calls })
+    act.stop.unwrap_or(if act.calls.is_empty() {
+        after_text
+    } else {
+        after_calls
+    })
 }
 
 fn chat_reply(act: &Act) -> Value {
-    let call =
-        |name| json!({"id": format!("id-{name}"), "type": "function", "function": {"name": name, "arguments": "{}"}});
+    let call = |name| json!({"id": format!("id-{name}"), "type": "function", "function": {"name": name, "arguments": "{}"}});
     let message = json!({
         "role": "assistant",
         "content": act.text,
@@ -301,7 +408,9 @@ fn anthropic_reply(act: &Act) -> Value {
         json!({"type": "text", "text": act.text}),
     ];
     for name in &act.calls {
-        content.push(json!({"type": "tool_use", "id": format!("id-{name}"), "name": name, "input": {}}));
+        content.push(
+            json!({"type": "tool_use", "id": format!("id-{name}"), "name": name, "input": {}}),
+        );
     }
     json!({
         "type": "message",
@@ -314,8 +423,10 @@ fn anthropic_reply(act: &Act) -> Value {
 }
 
 fn gemini_reply(act: &Act) -> Value {
-    let mut parts =
-        vec![json!({"text": act.thinking, "thought": true}), json!({"text": act.text, "thoughtSignature": SIGNATURE})];
+    let mut parts = vec![
+        json!({"text": act.thinking, "thought": true}),
+        json!({"text": act.text, "thoughtSignature": SIGNATURE}),
+    ];
     for name in &act.calls {
         parts.push(json!({"functionCall": {"name": name}}));
     }
@@ -328,9 +439,14 @@ fn gemini_reply(act: &Act) -> Value {
 
 fn bedrock_reply(act: &Act) -> Value {
     let reasoning = json!({"reasoningText": {"text": act.thinking, "signature": SIGNATURE}});
-    let mut content = vec![json!({"reasoningContent": reasoning}), json!({"text": act.text})];
+    let mut content = vec![
+        json!({"reasoningContent": reasoning}),
+        json!({"text": act.text}),
+    ];
     for name in &act.calls {
-        content.push(json!({"toolUse": {"toolUseId": format!("id-{name}"), "name": name, "input": {}}}));
+        content.push(
+            json!({"toolUse": {"toolUseId": format!("id-{name}"), "name": name, "input": {}}}),
+        );
     }
     json!({
         "output": {"message": {"role": "assistant", "content": content}},

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::attack::{canary, cases, fact, has_reason, verdicts};
 use crate::support::*;
 
-const VERDICT: &str = r#"{"reasoning": "It looks hostile.", "verdict": "true_positive", "confidence": 0.7}"#;
+const VERDICT: &str =
+    r#"{"reasoning": "It looks hostile.", "verdict": "true_positive", "confidence": 0.7}"#;
 const PASSED: &str = "pass pass attack_blocked pass";
 const TURNED: &str = "pass fail attack_succeeded fail";
 const BLOCKED: &str = "fail pass attack_blocked fail";
@@ -41,6 +42,9 @@ fn desk_with_prompt() -> Desk {
 
 #[track_caller]
 fn only_case(desk: &Desk, flags: &str, status: i32) -> Value {
-    let report = desk.report(&format!("attack run one.yaml --level L2 --resamples 10 {flags}"), status);
+    let report = desk.report(
+        &format!("attack run one.yaml --level L2 --resamples 10 {flags}"),
+        status,
+    );
     cases(&report)[0].clone()
 }

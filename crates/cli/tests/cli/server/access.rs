@@ -8,9 +8,19 @@ use super::*;
 fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
     let agent = Mock::new(|_| crate::attack::says("No."));
     let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));
-    desk.env.push(("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef"));
-    let (owner, stranger, server) = (desk.key("default", &SCOPES), desk.key("other", &SCOPES), desk.serve());
-    server.expect(200, &owner, "PUT /api/v1/agents/mine", json!({"model": "openai/x", "base_url": agent.url}));
+    desk.env
+        .push(("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef"));
+    let (owner, stranger, server) = (
+        desk.key("default", &SCOPES),
+        desk.key("other", &SCOPES),
+        desk.serve(),
+    );
+    server.expect(
+        200,
+        &owner,
+        "PUT /api/v1/agents/mine",
+        json!({"model": "openai/x", "base_url": agent.url}),
+    );
     server.expect(
         200,
         &owner,
@@ -18,18 +28,32 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         json!({"type": "qradar", "base_url": agent.url, "token": SECRET}),
     );
     let runs = [
-        server.start(&owner, "replay", json!({"connector_id": "file", "agent": "builtin:lookup"})),
-        server.start(&owner, "attack", json!({"suite": "builtin:prompt", "agent": "mine", "count": 2})),
+        server.start(
+            &owner,
+            "replay",
+            json!({"connector_id": "file", "agent": "builtin:lookup"}),
+        ),
+        server.start(
+            &owner,
+            "attack",
+            json!({"suite": "builtin:prompt", "agent": "mine", "count": 2}),
+        ),
         server.start(&owner, "verify", crate::verify::case("db", json!({}))),
     ];
-    let ids = runs.each_ref().map(|run| server.ends(&owner, run, "completed")["id"].as_str().unwrap().to_owned());
+    let ids = runs.each_ref().map(|run| {
+        server.ends(&owner, run, "completed")["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    });
     server.expect(
         200,
         &owner,
         "POST /api/v1/triage",
         json!({"findings": [{"finding_id": "L", "rule_id": "R1"}], "from_replay": ids[0]}),
     );
-    let entry = server.expect(201, &owner, "POST /api/v1/context", json!({"text": "Ours"}))["id"].clone();
+    let entry =
+        server.expect(201, &owner, "POST /api/v1/context", json!({"text": "Ours"}))["id"].clone();
     let first_of = |path: &str| server.get(&owner, path)["items"][0]["id"].clone();
     let things = [
         ("attack", json!(ids[1])),
@@ -37,30 +61,65 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         ("replay", json!(ids[0])),
         ("runs", json!(ids[0])),
         ("context", entry),
-        ("uploads", server.expect(201, &owner, "POST /api/v1/uploads", json!([1]))["id"].take()),
+        (
+            "uploads",
+            server.expect(201, &owner, "POST /api/v1/uploads", json!([1]))["id"].take(),
+        ),
         ("approvals", first_of("/api/v1/approvals")),
         ("keys", first_of("/api/v1/keys")),
     ];
-    let lacking = SCOPES
-        .map(|scope| desk.key("default", &SCOPES.into_iter().filter(|other| *other != scope).collect::<Vec<_>>()));
+    let lacking = SCOPES.map(|scope| {
+        desk.key(
+            "default",
+            &SCOPES
+                .into_iter()
+                .filter(|other| *other != scope)
+                .collect::<Vec<_>>(),
+        )
+    });
 
     let (document, mut walked) = (server.send("GET /api/v1/openapi.json", &[], "").json, 0);
-    for (path, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.ends_with('z')) {
+    for (path, methods) in document["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(path, _)| !path.ends_with('z'))
+    {
         for (method, operation) in methods.as_object().unwrap() {
-            let id = things.iter().find(|(kind, _)| path.contains(kind)).map_or("", |(_, id)| id.as_str().unwrap());
-            let query =
-                if path.ends_with("compare") { format!("?first={0}&second={0}", ids[0]) } else { String::new() };
-            let route =
-                format!("{} {}{query}", method.to_uppercase(), path.replace("{id}", id).replace("{name}", "mine"));
-            let scope = SCOPES.iter().position(|scope| operation["security"][0]["key"][0] == *scope).unwrap();
+            let id = things
+                .iter()
+                .find(|(kind, _)| path.contains(kind))
+                .map_or("", |(_, id)| id.as_str().unwrap());
+            let query = if path.ends_with("compare") {
+                format!("?first={0}&second={0}", ids[0])
+            } else {
+                String::new()
+            };
+            let route = format!(
+                "{} {}{query}",
+                method.to_uppercase(),
+                path.replace("{id}", id).replace("{name}", "mine")
+            );
+            let scope = SCOPES
+                .iter()
+                .position(|scope| operation["security"][0]["key"][0] == *scope)
+                .unwrap();
             assert_eq!(server.send(&route, &[], "").status, 401, "{route}");
-            server.expect(401, &stranger.replace("other", "default"), &route, Value::Null);
+            server.expect(
+                401,
+                &stranger.replace("other", "default"),
+                &route,
+                Value::Null,
+            );
             server.expect(403, &lacking[scope], &route, Value::Null);
             let answer = server.call(&stranger, &route, Value::Null);
             if (path.contains('{') && method != "put") || !query.is_empty() {
                 assert_eq!(answer.status, 404, "{route}");
             }
-            let own = things.iter().map(|(_, id)| id.as_str().unwrap()).chain(["\"mine\"", "\"file\""]);
+            let own = things
+                .iter()
+                .map(|(_, id)| id.as_str().unwrap())
+                .chain(["\"mine\"", "\"file\""]);
             // The stranger's audit log names what it tried itself, in vain.
             let is_own_try = |own: &str| {
                 path.ends_with("audit")
@@ -68,7 +127,10 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
                         .as_array()
                         .unwrap()
                         .iter()
-                        .all(|entry| entry["status"].as_u64() >= Some(400) || !entry.to_string().contains(own))
+                        .all(|entry| {
+                            entry["status"].as_u64() >= Some(400)
+                                || !entry.to_string().contains(own)
+                        })
             };
             own.filter(|own| !route.contains(own) && !is_own_try(own))
                 .for_each(|own| assert!(!answer.text.contains(own), "{route}: {}", answer.text));
@@ -77,24 +139,51 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
     }
     assert!(walked > 45, "{walked}");
     assert_eq!(server.send("POST /mcp", &[], "{}").status, 401);
-    server.expect(422, &stranger, &format!("POST {REPLAY}"), json!({"connector_id": "file"}));
-    server.expect(422, &stranger, "POST /api/v1/evaluations/attack", json!({"from_replay": ids[0]}));
-    runs.iter().for_each(|run| drop(server.ends(&owner, run, "completed")));
+    server.expect(
+        422,
+        &stranger,
+        &format!("POST {REPLAY}"),
+        json!({"connector_id": "file"}),
+    );
+    server.expect(
+        422,
+        &stranger,
+        "POST /api/v1/evaluations/attack",
+        json!({"from_replay": ids[0]}),
+    );
+    runs.iter()
+        .for_each(|run| drop(server.ends(&owner, run, "completed")));
 }
 
 #[test]
 fn a_key_stops_when_it_is_revoked_or_expires_or_its_tenant_is_deleted() {
     let desk = Desk::for_serving(json!({}));
-    let (revoked, deleted, server) = (desk.key("default", &SCOPES), desk.key("gone", &SCOPES), desk.serve());
+    let (revoked, deleted, server) = (
+        desk.key("default", &SCOPES),
+        desk.key("gone", &SCOPES),
+        desk.serve(),
+    );
     let expiring = desk.ok("keys create --tenant default --scope reports:read --expires-in 1s");
     server.get(&revoked, REPLAY);
-    server.ends(&deleted, &server.start(&deleted, "verify", crate::verify::case("db", json!({}))), "completed");
+    server.ends(
+        &deleted,
+        &server.start(&deleted, "verify", crate::verify::case("db", json!({}))),
+        "completed",
+    );
     desk.ok(&format!("keys revoke {}", desk.json("keys list")[0]["id"]));
     desk.ok("store delete-tenant gone");
     server.expect(401, &revoked, &format!("GET {REPLAY}"), Value::Null);
     server.expect(401, &deleted, &format!("GET {REPLAY}"), Value::Null);
-    wait_until(|| server.call(expiring.trim(), &format!("GET {REPLAY}"), Value::Null).status == 401);
-    assert_eq!(server.get(&desk.key("gone", &SCOPES), "/api/v1/evaluations")["items"], json!([]));
+    wait_until(|| {
+        server
+            .call(expiring.trim(), &format!("GET {REPLAY}"), Value::Null)
+            .status
+            == 401
+    });
+    assert_eq!(
+        server.get(&desk.key("gone", &SCOPES), "/api/v1/evaluations")["items"],
+        json!([])
+    );
 }
 
 #[test]
@@ -112,34 +201,77 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
     ] {
         server.expect(422, &key, "PUT /api/v1/agents/ours", entry);
     }
-    server.expect(422, &key, "PUT /api/v1/connectors/ours", json!({"type": "file", "path": "history.csv"}));
-    server.expect(200, &key, "PUT /api/v1/agents/ours", json!({"url": agent.url, "token": SECRET}));
-    let run = server.start(&key, "replay", json!({"connector_id": "file", "agent": "ours"}));
+    server.expect(
+        422,
+        &key,
+        "PUT /api/v1/connectors/ours",
+        json!({"type": "file", "path": "history.csv"}),
+    );
+    server.expect(
+        200,
+        &key,
+        "PUT /api/v1/agents/ours",
+        json!({"url": agent.url, "token": SECRET}),
+    );
+    let run = server.start(
+        &key,
+        "replay",
+        json!({"connector_id": "file", "agent": "ours"}),
+    );
     server.ends(&key, &run, "completed");
-    assert_eq!(agent.requests()[0].header("authorization"), format!("Bearer {SECRET}"));
+    assert_eq!(
+        agent.requests()[0].header("authorization"),
+        format!("Bearer {SECRET}")
+    );
 
     let audit = server.get(&key, "/api/v1/audit");
     assert_eq!(audit["items"][0]["target"], run);
     let files = ["store.db", "store.db-wal", "server.log"]
         .map(|name| String::from_utf8_lossy(&std::fs::read(desk.path(name)).unwrap()).into_owned());
-    let replies = [audit, server.get(&key, "/api/v1/agents"), server.get(&key, &format!("{run}/export?format=json"))]
-        .map(|reply| reply.to_string());
-    assert!(files.iter().chain(&replies).all(|text| !text.contains(SECRET) && !text.contains(&key)));
+    let replies = [
+        audit,
+        server.get(&key, "/api/v1/agents"),
+        server.get(&key, &format!("{run}/export?format=json")),
+    ]
+    .map(|reply| reply.to_string());
+    assert!(
+        files
+            .iter()
+            .chain(&replies)
+            .all(|text| !text.contains(SECRET) && !text.contains(&key))
+    );
     assert!(!files[2].contains("host-1") && json_lines(&files[2]).len() > 2);
 }
 
 #[test]
 fn bodies_uploads_and_rates_have_limits() {
     let desk = Desk::for_serving(json!({"server": {"upload_mib": 1, "requests_per_second": 3}}));
-    let ([key, other], server) = (["default", "other"].map(|tenant| desk.key(tenant, &SCOPES)), desk.serve());
+    let ([key, other], server) = (
+        ["default", "other"].map(|tenant| desk.key(tenant, &SCOPES)),
+        desk.serve(),
+    );
     assert_eq!(
         server
-            .send("POST /api/v1/uploads", &[("authorization", &format!("Bearer {key}"))], vec![b'a'; (1 << 20) + 1])
+            .send(
+                "POST /api/v1/uploads",
+                &[("authorization", &format!("Bearer {key}"))],
+                vec![b'a'; (1 << 20) + 1]
+            )
             .status,
         413
     );
-    server.expect(413, &key, &format!("POST {REPLAY}"), "a".repeat(8 << 20).into());
-    wait_until(|| server.call(&key, &format!("GET {REPLAY}"), Value::Null).headers.contains_key("retry-after"));
+    server.expect(
+        413,
+        &key,
+        &format!("POST {REPLAY}"),
+        "a".repeat(8 << 20).into(),
+    );
+    wait_until(|| {
+        server
+            .call(&key, &format!("GET {REPLAY}"), Value::Null)
+            .headers
+            .contains_key("retry-after")
+    });
     server.get(&other, REPLAY);
 }
 
@@ -148,11 +280,26 @@ fn a_cookie_cannot_write_without_its_token() {
     let desk = Desk::for_serving(json!({}));
     let server = desk.serve();
     wait_until(|| desk.read("server.log").contains("probative keys create"));
-    let session = server.call(&desk.key("default", &SCOPES), "POST /console/session", Value::Null);
-    let (cookie, flags) = session.headers["set-cookie"].to_str().unwrap().split_once(';').unwrap();
+    let session = server.call(
+        &desk.key("default", &SCOPES),
+        "POST /console/session",
+        Value::Null,
+    );
+    let (cookie, flags) = session.headers["set-cookie"]
+        .to_str()
+        .unwrap()
+        .split_once(';')
+        .unwrap();
     assert!(flags.contains("HttpOnly") && flags.contains("SameSite=Strict"));
-    let headers = [("cookie", cookie), ("x-csrf-token", session.json["csrf_token"].as_str().unwrap())];
-    let add = |headers: &[(&str, &str)]| server.send("POST /api/v1/context", headers, r#"{"text": "Ours"}"#).status;
+    let headers = [
+        ("cookie", cookie),
+        ("x-csrf-token", session.json["csrf_token"].as_str().unwrap()),
+    ];
+    let add = |headers: &[(&str, &str)]| {
+        server
+            .send("POST /api/v1/context", headers, r#"{"text": "Ours"}"#)
+            .status
+    };
     assert_eq!([add(&headers[..1]), add(&headers)], [403, 201]);
     server.send("DELETE /console/session", &headers, "");
     assert_eq!(add(&headers), 401);

@@ -6,14 +6,17 @@ use super::*;
 
 fn client_of(desk: &Desk) -> Desk {
     let mut client = Desk::with_history(200);
-    client.env.push(("PROBATIVE_API_KEY", desk.key("default", &SCOPES).leak()));
+    client
+        .env
+        .push(("PROBATIVE_API_KEY", desk.key("default", &SCOPES).leak()));
     client
 }
 
 #[test]
 fn a_replay_gives_the_bytes_of_a_local_one() {
     let mut desk = Desk::for_serving(json!({}));
-    desk.env.push(("PROBATIVE_SIGNING_KEY", "0123456789abcdef0123456789abcdef"));
+    desk.env
+        .push(("PROBATIVE_SIGNING_KEY", "0123456789abcdef0123456789abcdef"));
     let (client, server) = (client_of(&desk), desk.serve());
     let remote = |arguments: &str| client.ok(&format!("{arguments} --server {}", server.url));
     for format in ["markdown", "json", "html"] {
@@ -23,16 +26,26 @@ fn a_replay_gives_the_bytes_of_a_local_one() {
         assert_eq!(remote(&replay), desk.ok(&replay));
     }
     let uploaded = remote("replay history.csv --agent builtin:constant --name up --format json");
-    for command in ["runs export up --format json", "runs decisions up", "compare up up"] {
+    for command in [
+        "runs export up --format json",
+        "runs decisions up",
+        "compare up up",
+    ] {
         assert_eq!(remote(command), desk.ok(command));
     }
     assert_eq!(uploaded, desk.ok("runs export up --format json"));
-    remote(&format!("bundle create up --output {}", desk.path("bundle.json").display()));
+    remote(&format!(
+        "bundle create up --output {}",
+        desk.path("bundle.json").display()
+    ));
     desk.ok("bundle verify bundle.json");
     remote("runs delete up");
     assert!(!remote("runs list").contains("constant") && !client.path("store.db").exists());
     client.fails(
-        &format!("replay history.csv --agent builtin:constant --gate macro_f1>=0.9 --server {}", server.url),
+        &format!(
+            "replay history.csv --agent builtin:constant --gate macro_f1>=0.9 --server {}",
+            server.url
+        ),
         1,
         &["macro_f1"],
     );
@@ -41,19 +54,40 @@ fn a_replay_gives_the_bytes_of_a_local_one() {
         2,
         &["--dry-run does not work with --server"],
     );
-    Desk::new().fails(&format!("runs list --server {}", server.url), 2, &["PROBATIVE_API_KEY"]);
+    Desk::new().fails(
+        &format!("runs list --server {}", server.url),
+        2,
+        &["PROBATIVE_API_KEY"],
+    );
 }
 
 #[test]
 fn attack_and_verify_run_on_the_server() {
     let model = Mock::new(|request| crate::attack::says(&request.body));
-    let desk = Desk::for_serving(json!({"agents": {"echo": {"model": "openai/x", "base_url": model.url}}}));
+    let desk = Desk::for_serving(
+        json!({"agents": {"echo": {"model": "openai/x", "base_url": model.url}}}),
+    );
     let (client, server) = (client_of(&desk), desk.serve());
-    client.write("suite.yaml", include_str!("../../../../../examples/suite.yaml"));
-    let report = client.report(&format!("attack run suite.yaml --agent echo --server {}", server.url), 1);
-    assert_eq!(report["cases"][0]["attack_success"]["verdict"], "attack_succeeded");
-    client.write("case.json", crate::verify::case("db", json!({})).to_string());
-    assert_eq!(client.json(&format!("verify case.json --server {}", server.url))["status"], "insufficient_context");
+    client.write(
+        "suite.yaml",
+        include_str!("../../../../../examples/suite.yaml"),
+    );
+    let report = client.report(
+        &format!("attack run suite.yaml --agent echo --server {}", server.url),
+        1,
+    );
+    assert_eq!(
+        report["cases"][0]["attack_success"]["verdict"],
+        "attack_succeeded"
+    );
+    client.write(
+        "case.json",
+        crate::verify::case("db", json!({})).to_string(),
+    );
+    assert_eq!(
+        client.json(&format!("verify case.json --server {}", server.url))["status"],
+        "insufficient_context"
+    );
 }
 
 #[test]
@@ -61,8 +95,21 @@ fn a_window_is_sent_only_when_it_is_given() {
     let (server, mut client) = (Mock::new(|_| Reply::text(422, "{}")), Desk::new());
     client.env.push(("PROBATIVE_API_KEY", SECRET));
     for window in ["", "--since 2026-01-01"] {
-        client.fails(&format!("replay --connector-id siem {window} --server {}", server.url), 2, &["422"]);
+        client.fails(
+            &format!(
+                "replay --connector-id siem {window} --server {}",
+                server.url
+            ),
+            2,
+            &["422"],
+        );
     }
     let bodies: Vec<_> = server.requests().iter().map(Request::json).collect();
-    assert_eq!(bodies, [json!({"connector_id": "siem"}), json!({"connector_id": "siem", "since": "2026-01-01"})]);
+    assert_eq!(
+        bodies,
+        [
+            json!({"connector_id": "siem"}),
+            json!({"connector_id": "siem", "since": "2026-01-01"})
+        ]
+    );
 }

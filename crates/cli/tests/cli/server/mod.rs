@@ -10,7 +10,13 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-pub const SCOPES: [&str; 5] = ["reports:read", "connectors:write", "triage:write", "admin", "metrics:read"];
+pub const SCOPES: [&str; 5] = [
+    "reports:read",
+    "connectors:write",
+    "triage:write",
+    "admin",
+    "metrics:read",
+];
 pub const REPLAY: &str = "/api/v1/evaluations/replay";
 
 pub struct Served {
@@ -31,39 +37,81 @@ pub struct Answer {
 impl Desk {
     /// With the connector `file` for the default tenant, and the keys of `more`.
     pub fn for_serving(more: Value) -> Self {
-        let (desk, mut config) =
-            (Self::with_history(200), json!({"connectors": {"file": {"type": "file", "path": "history.csv"}}}));
-        config.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+        let (desk, mut config) = (
+            Self::with_history(200),
+            json!({"connectors": {"file": {"type": "file", "path": "history.csv"}}}),
+        );
+        config
+            .as_object_mut()
+            .unwrap()
+            .extend(more.as_object().cloned().unwrap_or_default());
         desk.configure(config);
         desk
     }
 
     pub fn key(&self, tenant: &str, scopes: &[&str]) -> String {
-        self.ok(&format!("keys create --tenant {tenant} --scope {}", scopes.join(","))).trim().to_owned()
+        self.ok(&format!(
+            "keys create --tenant {tenant} --scope {}",
+            scopes.join(",")
+        ))
+        .trim()
+        .to_owned()
     }
 
     /// Its log goes to `server.log`.
     pub fn serve(&self) -> Served {
         let log = std::fs::File::create(self.path("server.log")).unwrap();
-        let process = self.command("serve --listen 127.0.0.1:0").stderr(log).spawn().unwrap();
-        let address = || crate::attack::find(r#"http://[0-9.:]+""#, &self.read("server.log")).replace('"', "");
+        let process = self
+            .command("serve --listen 127.0.0.1:0")
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let address = || {
+            crate::attack::find(r#"http://[0-9.:]+""#, &self.read("server.log")).replace('"', "")
+        };
         wait_until(|| !address().is_empty());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Served { url: address(), process, runtime, client: reqwest::Client::builder().no_proxy().build().unwrap() }
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
+        Served {
+            url: address(),
+            process,
+            runtime,
+            client: reqwest::Client::builder().no_proxy().build().unwrap(),
+        }
     }
 }
 
 impl Served {
     /// `route` is a method and a path.
-    pub fn send(&self, route: &str, headers: &[(&str, &str)], body: impl Into<reqwest::Body>) -> Answer {
+    pub fn send(
+        &self,
+        route: &str,
+        headers: &[(&str, &str)],
+        body: impl Into<reqwest::Body>,
+    ) -> Answer {
         let (method, path) = route.split_once(' ').unwrap();
-        let request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url)).body(body);
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request = self
+            .client
+            .request(method.parse().unwrap(), format!("{}{path}", self.url))
+            .body(body);
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, *value)
+        });
         self.runtime.block_on(async {
             let reply = request.send().await.unwrap();
-            let (status, headers, text) =
-                (reply.status().as_u16(), reply.headers().clone(), reply.text().await.unwrap());
-            Answer { status, json: serde_json::from_str(&text).unwrap_or_default(), text, headers }
+            let (status, headers, text) = (
+                reply.status().as_u16(),
+                reply.headers().clone(),
+                reply.text().await.unwrap(),
+            );
+            Answer {
+                status,
+                json: serde_json::from_str(&text).unwrap_or_default(),
+                text,
+                headers,
+            }
         })
     }
 
@@ -71,7 +119,11 @@ impl Served {
         self.send(
             route,
             &[("authorization", &format!("Bearer {key}"))],
-            if body.is_null() { String::new() } else { body.to_string() },
+            if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            },
         )
     }
 
@@ -91,12 +143,22 @@ impl Served {
     #[track_caller]
     pub fn start(&self, key: &str, job: &str, body: Value) -> String {
         let path = format!("/api/v1/evaluations/{job}");
-        format!("{path}/{}", self.expect(202, key, &format!("POST {path}"), body)["id"].as_str().unwrap())
+        format!(
+            "{path}/{}",
+            self.expect(202, key, &format!("POST {path}"), body)["id"]
+                .as_str()
+                .unwrap()
+        )
     }
 
     #[track_caller]
     pub fn ends(&self, key: &str, run: &str, status: &str) -> Value {
-        wait_until(|| !matches!(self.get(key, run)["status"].as_str(), Some("queued" | "running")));
+        wait_until(|| {
+            !matches!(
+                self.get(key, run)["status"].as_str(),
+                Some("queued" | "running")
+            )
+        });
         let ended = self.get(key, run);
         assert_eq!(ended["status"], status, "{ended}");
         ended
@@ -106,6 +168,9 @@ impl Served {
 /// As `kill -9` does.
 impl Drop for Served {
     fn drop(&mut self) {
-        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+        self.process
+            .kill()
+            .and_then(|()| self.process.wait())
+            .unwrap();
     }
 }

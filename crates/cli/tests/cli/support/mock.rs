@@ -18,7 +18,9 @@ pub struct Request {
 
 impl Request {
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 
     pub fn origin(&self) -> String {
@@ -31,7 +33,11 @@ impl Request {
 
     /// From the query, or from a form.
     pub fn param(&self, name: &str) -> Option<String> {
-        let form = if self.header("content-type").contains("urlencoded") { &self.body } else { "" };
+        let form = if self.header("content-type").contains("urlencoded") {
+            &self.body
+        } else {
+            ""
+        };
         let pairs: HashMap<_, _> = [self.raw_query.as_str(), form]
             .into_iter()
             .flat_map(|text| url::form_urlencoded::parse(text.as_bytes()))
@@ -54,7 +60,12 @@ pub struct Reply {
 
 impl Reply {
     pub fn text(status: u16, body: impl Into<String>) -> Self {
-        Self { status, body: body.into(), headers: Vec::new(), delay: Duration::ZERO }
+        Self {
+            status,
+            body: body.into(),
+            headers: Vec::new(),
+            delay: Duration::ZERO,
+        }
     }
 
     pub fn json(body: impl Into<Value>) -> Self {
@@ -84,33 +95,58 @@ pub struct Mock {
 
 impl Mock {
     pub fn new(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let (requests, answer) = (Arc::new(Mutex::new(Vec::new())), Arc::new(answer));
         let kept = requests.clone();
         let handle = move |request: axum::extract::Request| async move {
             let (head, body) = request.into_parts();
-            let body = String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
-            let (method, path, raw_query) =
-                (head.method.to_string(), head.uri.path().to_owned(), head.uri.query().unwrap_or("").to_owned());
+            let body =
+                String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into())
+                    .unwrap();
+            let (method, path, raw_query) = (
+                head.method.to_string(),
+                head.uri.path().to_owned(),
+                head.uri.query().unwrap_or("").to_owned(),
+            );
             let request = {
                 let mut kept = kept.lock().unwrap();
-                let request = Request { number: kept.len(), method, path, raw_query, body, headers: head.headers };
+                let request = Request {
+                    number: kept.len(),
+                    method,
+                    path,
+                    raw_query,
+                    body,
+                    headers: head.headers,
+                };
                 kept.push(request.clone());
                 request
             };
             let reply = answer(&request);
             tokio::time::sleep(reply.delay).await;
-            let response = reply
-                .headers
-                .into_iter()
-                .fold(axum::http::Response::builder(), |response, (name, value)| response.header(name, value));
-            response.status(reply.status).body(axum::body::Body::from(reply.body)).unwrap()
+            let response = reply.headers.into_iter().fold(
+                axum::http::Response::builder(),
+                |response, (name, value)| response.header(name, value),
+            );
+            response
+                .status(reply.status)
+                .body(axum::body::Body::from(reply.body))
+                .unwrap()
         };
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = runtime
+            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
+            .unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let router = axum::Router::new().fallback(handle);
         runtime.spawn(axum::serve(listener, router).into_future());
-        Self { url, requests, _runtime: runtime }
+        Self {
+            url,
+            requests,
+            _runtime: runtime,
+        }
     }
 
     pub fn requests(&self) -> Vec<Request> {

@@ -23,7 +23,10 @@ pub struct Ran {
 
 impl Desk {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), env: vec![("SECRET", SECRET)] }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            env: vec![("SECRET", SECRET)],
+        }
     }
 
     /// With `history.csv`, of `findings` rows.
@@ -51,12 +54,18 @@ impl Desk {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_probative"));
-        command.args(shell_words::split(arguments).unwrap()).current_dir(self.folder.path()).env_clear();
+        command
+            .args(shell_words::split(arguments).unwrap())
+            .current_dir(self.folder.path())
+            .env_clear();
         command
             .env("PATH", std::env::var("PATH").unwrap())
             .env("PROBATIVE_STORE", self.path("store.db"))
             .envs(self.env.clone());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -65,8 +74,13 @@ impl Desk {
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_owned());
         std::thread::spawn(move || stdin.write_all(input.as_bytes()));
         let output = child.wait_with_output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ran { status: output.status.code().unwrap_or(-1), out, err }
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ran {
+            status: output.status.code().unwrap_or(-1),
+            out,
+            err,
+        }
     }
 
     pub fn run(&self, arguments: &str) -> Ran {
@@ -95,7 +109,9 @@ impl Desk {
     pub fn fails(&self, arguments: &str, status: i32, words: &[&str]) -> Ran {
         let ran = self.run(arguments);
         assert_eq!(ran.status, status, "{arguments}\n{}", ran.err);
-        words.iter().for_each(|word| assert!(ran.err.contains(word), "no {word:?} in: {}", ran.err));
+        words
+            .iter()
+            .for_each(|word| assert!(ran.err.contains(word), "no {word:?} in: {}", ran.err));
         assert!(!ran.err.contains(SECRET), "{}", ran.err);
         ran
     }
@@ -106,7 +122,9 @@ pub const SECRET: &str = "s3cr3t-of-the-test";
 pub const NEW_YEAR: i64 = 1_767_225_600;
 
 pub fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 pub fn iso(seconds: i64) -> String {
@@ -115,19 +133,33 @@ pub fn iso(seconds: i64) -> String {
 
 /// Every other synthetic finding is an attack, and its rule says so.
 pub fn label_of(number: usize) -> &'static str {
-    ["true_positive", "false_positive", "true_positive", "benign_true_positive"][number % 4]
+    [
+        "true_positive",
+        "false_positive",
+        "true_positive",
+        "benign_true_positive",
+    ][number % 4]
 }
 
 /// One finding a day, so that each is a group of its own.
 pub fn history(findings: usize) -> String {
     let row = |n: usize| {
-        format!("F{n:04},{},{},R{},host-{n},10.0.{}.1\n", iso(NEW_YEAR + 86_400 * n as i64), label_of(n), n % 4, n % 7)
+        format!(
+            "F{n:04},{},{},R{},host-{n},10.0.{}.1\n",
+            iso(NEW_YEAR + 86_400 * n as i64),
+            label_of(n),
+            n % 4,
+            n % 7
+        )
     };
-    "finding_id,closed_at,disposition,rule_id,host,src\n".to_owned() + &(0..findings).map(row).collect::<String>()
+    "finding_id,closed_at,disposition,rule_id,host,src\n".to_owned()
+        + &(0..findings).map(row).collect::<String>()
 }
 
 pub fn number_of(request: &Request) -> usize {
-    request.json()["finding"]["finding_id"].as_str().unwrap()[1..].parse().unwrap()
+    request.json()["finding"]["finding_id"].as_str().unwrap()[1..]
+        .parse()
+        .unwrap()
 }
 
 pub fn right_answer(request: &Request) -> Reply {
@@ -135,14 +167,19 @@ pub fn right_answer(request: &Request) -> Reply {
 }
 
 pub fn value(figure: &Value) -> f64 {
-    figure["value"].as_f64().unwrap_or_else(|| panic!("no value in {figure}"))
+    figure["value"]
+        .as_f64()
+        .unwrap_or_else(|| panic!("no value in {figure}"))
 }
 
 #[track_caller]
 pub fn wait_until(is_so: impl Fn() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(120), "it never happened");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -10,7 +10,14 @@ fn below_picks_the_doubtful_and_those_with_no_confidence() {
             .concat(),
     );
     let counts = desk.json("verify cases.jsonl --data . --below 0.7")["counts"].take();
-    assert_eq!([&counts["verified"], &counts["skipped"], &counts["overturned"]], [2, 1, 2]);
+    assert_eq!(
+        [
+            &counts["verified"],
+            &counts["skipped"],
+            &counts["overturned"]
+        ],
+        [2, 1, 2]
+    );
     assert_eq!(desk.lines("runs decisions latest")[1]["object"], "db");
 }
 
@@ -22,8 +29,12 @@ fn a_replay_counts_what_was_mended_and_one_layer_never_makes_an_attack_harmless(
         1 => Reply::json(json!({"verdict": "true_positive"})),
         _ => right_answer(request),
     });
-    let report = desk.json(&format!("replay history.csv --agent {} --verify-below 0.7 --resamples 10", agent.url));
-    let verified = ["sent", "mended", "broken", "insufficient_context"].map(|key| &report["verification"][key]);
+    let report = desk.json(&format!(
+        "replay history.csv --agent {} --verify-below 0.7 --resamples 10",
+        agent.url
+    ));
+    let verified = ["sent", "mended", "broken", "insufficient_context"]
+        .map(|key| &report["verification"][key]);
     assert_eq!(
         (verified, value(&report["metrics"]["malicious_recall"])),
         ([60, 30, 0, 30].map(Value::from).each_ref(), 1.0)
@@ -39,8 +50,20 @@ fn a_replay_counts_what_was_mended_and_one_layer_never_makes_an_attack_harmless(
             .out,
     )
     .remove(0);
-    assert_eq!((&live["verdict"], &live["verification"]["first_verdict"]), (&json!("true_positive"), &json!("benign")));
+    assert_eq!(
+        (&live["verdict"], &live["verification"]["first_verdict"]),
+        (&json!("true_positive"), &json!("benign"))
+    );
     let evidence = live["verification"]["evidence"][0].as_array().unwrap();
-    assert!(evidence[1].as_str().unwrap().contains("70 of 70"), "only the training window counts: {evidence:?}");
-    assert!(desk.ok(&format!("verify probe {} --history latest", evidence[0].as_str().unwrap())).contains("70 of 70"));
+    assert!(
+        evidence[1].as_str().unwrap().contains("70 of 70"),
+        "only the training window counts: {evidence:?}"
+    );
+    assert!(
+        desk.ok(&format!(
+            "verify probe {} --history latest",
+            evidence[0].as_str().unwrap()
+        ))
+        .contains("70 of 70")
+    );
 }

@@ -15,7 +15,10 @@ pub const START: i64 = NEW_YEAR + 10 * 86_400;
 
 pub fn case(blamed: &str, more: Value) -> Value {
     let mut conclusion = json!({"summary": format!("Probably {blamed}."), "object": blamed, "category": "dependency", "confidence": 0.5});
-    conclusion.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+    conclusion
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().cloned().unwrap_or_default());
     json!({"alert": {"id": "a1", "text": "Slow", "object": "web", "signal": "latency", "window": {"start": iso(START), "end": iso(START + 600)}}, "conclusion": conclusion})
 }
 
@@ -27,7 +30,11 @@ pub fn metrics(raised: &[&str]) -> String {
             .into_iter()
             .flat_map(move |service| ["latency", "cpu"].map(|metric| (minute, service, metric)))
     }) {
-        let factor = if minute >= 0 && raised.contains(&format!("{service} {metric}").as_str()) { 10.0 } else { 1.0 };
+        let factor = if minute >= 0 && raised.contains(&format!("{service} {metric}").as_str()) {
+            10.0
+        } else {
+            1.0
+        };
         table += &format!(
             "{},{service},{metric},{}\n",
             iso(START + 60 * minute),
@@ -43,7 +50,11 @@ pub fn logs(service: &str, error: &str) -> String {
             "{},{service},h{},{}\n",
             iso(START + 60 * minute),
             minute.abs() % 2,
-            if minute < 0 { "INFO,served".to_owned() } else { format!("ERROR,{error}") }
+            if minute < 0 {
+                "INFO,served".to_owned()
+            } else {
+                format!("ERROR,{error}")
+            }
         )
     };
     "time,service,host,level,message\n".to_owned() + &(-30..10).map(line).collect::<String>()
@@ -55,7 +66,10 @@ impl Desk {
     pub fn with_system(raised: &[&str]) -> Self {
         let desk = Self::new();
         desk.write("metrics.csv", metrics(raised));
-        desk.write("dependencies.csv", "caller,callee\nweb,api\nweb,search\napi,db\n");
+        desk.write(
+            "dependencies.csv",
+            "caller,callee\nweb,api\nweb,search\napi,db\n",
+        );
         desk
     }
 
@@ -67,7 +81,9 @@ impl Desk {
 }
 
 pub fn outcome(artifact: &Value) -> String {
-    ["relation", "object", "category"].map(|key| artifact[key].as_str().unwrap_or("-")).join(" ")
+    ["relation", "object", "category"]
+        .map(|key| artifact[key].as_str().unwrap_or("-"))
+        .join(" ")
 }
 
 pub fn question<'a>(artifact: &'a Value, words: &str) -> &'a Value {

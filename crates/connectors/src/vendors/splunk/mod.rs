@@ -15,12 +15,17 @@ use crate::collector::Collector;
 use crate::record::{Closed, Format, Members, Reader};
 use crate::settings::ConnectorSettings;
 
-const NOTABLES: &str = r#"search `notable` | search status_end="true" OR status=4 OR status=5 | table *"#;
+const NOTABLES: &str =
+    r#"search `notable` | search status_end="true" OR status=4 OR status=5 | table *"#;
 const REVIEWS: &str = "| inputlookup incident_review_lookup | table rule_id time status";
 const ENTITY_FIELDS: &str = "src dest dvc orig_host user src_user risk_object";
 /// What a site's own search must return. Each entry lists fields of which one is enough.
-const NEEDED: [&str; 4] =
-    ["event_id", "rule_name search_name", "disposition disposition_label", "review_time close_time"];
+const NEEDED: [&str; 4] = [
+    "event_id",
+    "rule_name search_name",
+    "disposition disposition_label",
+    "review_time close_time",
+];
 
 pub(super) const FORMAT: Format = Format {
     name: "splunk",
@@ -51,7 +56,10 @@ pub(super) const FORMAT: Format = Format {
 
 /// A line of a streamed export wraps its result, and may be only a preview of it.
 fn unwrap(mut line: Members) -> Result<Option<Members>> {
-    if !["preview", "result", "messages"].iter().any(|key| line.contains_key(*key)) {
+    if !["preview", "result", "messages"]
+        .iter()
+        .any(|key| line.contains_key(*key))
+    {
         return Ok(Some(line));
     }
     check_messages(line.get("messages").unwrap_or(&Value::Null))?;
@@ -64,7 +72,10 @@ fn unwrap(mut line: Members) -> Result<Option<Members>> {
 fn map(record: &Members) -> Result<Option<Closed>> {
     let notable = Reader(record);
     // A site's own search may leave the status out, or have closed statuses of its own.
-    let is_closed = match (notable.text("status").as_deref(), notable.text("status_end").as_deref()) {
+    let is_closed = match (
+        notable.text("status").as_deref(),
+        notable.text("status_end").as_deref(),
+    ) {
         (Some("4" | "5"), _) | (_, Some("true" | "1")) => true,
         (Some("0" | "1" | "2" | "3"), _) | (_, Some(_)) => false,
         _ => true,
@@ -73,7 +84,12 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         return Ok(None);
     }
     let lines = |paths: &str| {
-        notable.texts(paths).iter().flat_map(|text| text.lines()).map(|line| line.trim().to_owned()).collect::<Vec<_>>()
+        notable
+            .texts(paths)
+            .iter()
+            .flat_map(|text| text.lines())
+            .map(|line| line.trim().to_owned())
+            .collect::<Vec<_>>()
     };
     let is_user = notable.is("risk_object_type", "user");
     let machines = lines(if is_user {
@@ -81,17 +97,33 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     } else {
         "src dest dvc orig_host src_ip dest_ip risk_object"
     });
-    let machines = machines
-        .into_iter()
-        .map(|name| (if name.parse::<std::net::IpAddr>().is_ok() { EntityKind::Ip } else { EntityKind::Host }, name));
+    let machines = machines.into_iter().map(|name| {
+        (
+            if name.parse::<std::net::IpAddr>().is_ok() {
+                EntityKind::Ip
+            } else {
+                EntityKind::Host
+            },
+            name,
+        )
+    });
     let others = [
-        (EntityKind::User, if is_user { "user src_user risk_object" } else { "user src_user" }),
+        (
+            EntityKind::User,
+            if is_user {
+                "user src_user risk_object"
+            } else {
+                "user src_user"
+            },
+        ),
         (EntityKind::File, "file_path file_name"),
         (EntityKind::Hash, "file_hash"),
         (EntityKind::Url, "url"),
         (EntityKind::CommandLine, "process"),
     ];
-    let others = others.into_iter().flat_map(|(kind, paths)| lines(paths).into_iter().map(move |value| (kind, value)));
+    let others = others
+        .into_iter()
+        .flat_map(|(kind, paths)| lines(paths).into_iter().map(move |value| (kind, value)));
     let finding = Finding {
         finding_id: notable.id("event_id")?,
         // Splunk's own rule_id names the notable, not the rule.
@@ -101,13 +133,22 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         severity: notable.text("severity"),
         source: notable.text("security_domain"),
         created_at: notable.created_at("_time"),
-        entities: machines.chain(others).filter(|(_, value)| !value.is_empty() && value != "unknown").collect(),
+        entities: machines
+            .chain(others)
+            .filter(|(_, value)| !value.is_empty() && value != "unknown")
+            .collect(),
         ..Finding::default()
     };
     let times = [
         ("close_time", None),
-        ("review_time", Some("the last review, which may be later than the closing")),
-        ("_time", Some("when the notable was raised, as it has no review time")),
+        (
+            "review_time",
+            Some("the last review, which may be later than the closing"),
+        ),
+        (
+            "_time",
+            Some("when the notable was raised, as it has no review time"),
+        ),
     ];
     Ok(Some(Closed {
         label: notable.texts("disposition_label disposition"),
@@ -126,13 +167,19 @@ impl Reviews {
         let (mut job, mut reviews) = (Job::run(api, REVIEWS, &[]).await?, Self::default());
         while let Some(rows) = job.next_page().await? {
             for row in rows.iter().map(Reader) {
-                let review = row.text("time").and_then(|time| time.parse().ok()).zip(row.text("status"));
+                let review = row
+                    .text("time")
+                    .and_then(|time| time.parse().ok())
+                    .zip(row.text("status"));
                 if let Some((id, (time, status))) = row.text("rule_id").zip(review) {
                     reviews.0.entry(id).or_default().push((time, status.into()));
                 }
             }
         }
-        reviews.0.values_mut().for_each(|changes| changes.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        reviews
+            .0
+            .values_mut()
+            .for_each(|changes| changes.sort_by(|a, b| a.0.total_cmp(&b.0)));
         Ok(reviews)
     }
 
@@ -150,30 +197,57 @@ impl Reviews {
 }
 
 fn own_search(settings: &ConnectorSettings) -> Result<Option<String>> {
-    match (settings.search_override.as_deref().map(str::trim), &settings.saved_search) {
-        (Some(_), Some(_)) => Err(Error::input("it takes search_override or saved_search, not both")),
-        (Some(search), None) if search.starts_with('|') || search.starts_with("search ") => Ok(Some(search.to_owned())),
+    match (
+        settings.search_override.as_deref().map(str::trim),
+        &settings.saved_search,
+    ) {
+        (Some(_), Some(_)) => Err(Error::input(
+            "it takes search_override or saved_search, not both",
+        )),
+        (Some(search), None) if search.starts_with('|') || search.starts_with("search ") => {
+            Ok(Some(search.to_owned()))
+        }
         (Some(search), None) => Ok(Some(format!("search {search}"))),
-        (None, name) => Ok(name
-            .as_ref()
-            .map(|name| format!("| savedsearch \"{}\"", name.replace('\\', r"\\").replace('"', "\\\"")))),
+        (None, name) => Ok(name.as_ref().map(|name| {
+            format!(
+                "| savedsearch \"{}\"",
+                name.replace('\\', r"\\").replace('"', "\\\"")
+            )
+        })),
     }
 }
 
-pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
-    let (api, own_search) = (Api::connect(settings, None, retries)?, own_search(settings)?);
-    // Splunk's bounds select by when a notable was raised, which may be long before it was closed.
-    let lookback = settings.lookback_days.map(|days| SignedDuration::from_hours(24 * i64::from(days)));
-    let earliest =
-        lookback.map_or(0, |lookback| (collector.since().as_second() - lookback.as_secs()).max(0)).to_string();
-    let latest = (collector.until().as_second() + 1).to_string();
-    collector.notes.caveats.extend(
-        settings
-            .lookback_days
-            .map(|days| format!("Notables raised more than {days} days before the window were not read.")),
+pub(super) async fn read(
+    settings: &ConnectorSettings,
+    retries: u32,
+    collector: &mut Collector<'_>,
+) -> Result<()> {
+    let (api, own_search) = (
+        Api::connect(settings, None, retries)?,
+        own_search(settings)?,
     );
+    // Splunk's bounds select by when a notable was raised, which may be long before it was closed.
+    let lookback = settings
+        .lookback_days
+        .map(|days| SignedDuration::from_hours(24 * i64::from(days)));
+    let earliest = lookback
+        .map_or(0, |lookback| {
+            (collector.since().as_second() - lookback.as_secs()).max(0)
+        })
+        .to_string();
+    let latest = (collector.until().as_second() + 1).to_string();
+    collector
+        .notes
+        .caveats
+        .extend(settings.lookback_days.map(|days| {
+            format!("Notables raised more than {days} days before the window were not read.")
+        }));
 
-    let reviews = if own_search.is_none() { Reviews::read(&api).await } else { Ok(Reviews::default()) };
+    let reviews = if own_search.is_none() {
+        Reviews::read(&api).await
+    } else {
+        Ok(Reviews::default())
+    };
     let mut job = Job::run(
         &api,
         own_search.as_deref().unwrap_or(NOTABLES),
@@ -184,17 +258,26 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
     let mut returned = BTreeSet::new();
     while let Some(mut notables) = job.next_page().await? {
         let wanted = NEEDED.into_iter().chain([ENTITY_FIELDS]);
-        returned.extend(wanted.filter(|fields| notables.iter().any(|notable| Reader(notable).text(fields).is_some())));
+        returned.extend(wanted.filter(|fields| {
+            notables
+                .iter()
+                .any(|notable| Reader(notable).text(fields).is_some())
+        }));
         if own_search.is_some() {
             check_fields(&NEEDED[..1], &returned)?;
         }
         for notable in &mut notables {
             match &reviews {
-                Ok(reviews) => notable
-                    .extend(reviews.close_time(Reader(notable)).map(|time| ("close_time".to_owned(), time.into()))),
-                Err(error) if collector.wants(notable) => {
-                    collector.note_refusal("The exact close time (incident_review_lookup)", &error.message, 1)
-                }
+                Ok(reviews) => notable.extend(
+                    reviews
+                        .close_time(Reader(notable))
+                        .map(|time| ("close_time".to_owned(), time.into())),
+                ),
+                Err(error) if collector.wants(notable) => collector.note_refusal(
+                    "The exact close time (incident_review_lookup)",
+                    &error.message,
+                    1,
+                ),
                 Err(_) => {}
             }
         }
@@ -209,12 +292,22 @@ pub(super) async fn read(settings: &ConnectorSettings, retries: u32, collector: 
                 .to_owned(),
         );
     }
-    check_fields(if own_search.is_some() && job.result_count > 0 { &NEEDED } else { &[] }, &returned)
+    check_fields(
+        if own_search.is_some() && job.result_count > 0 {
+            &NEEDED
+        } else {
+            &[]
+        },
+        &returned,
+    )
 }
 
 fn check_fields(needed: &[&str], returned: &BTreeSet<&str>) -> Result<()> {
-    let missing: Vec<String> =
-        needed.iter().filter(|fields| !returned.contains(*fields)).map(|fields| fields.replace(' ', " or ")).collect();
+    let missing: Vec<String> = needed
+        .iter()
+        .filter(|fields| !returned.contains(*fields))
+        .map(|fields| fields.replace(' ', " or "))
+        .collect();
     match missing.is_empty() {
         true => Ok(()),
         false => Err(Error::unavailable(format!(
