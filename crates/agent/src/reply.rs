@@ -122,7 +122,7 @@ impl Reader<'_> {
         Ok(Answer {
             verdict: self.verdicts.read(&verdict_raw),
             verdict_raw,
-            confidence: confidence.transpose().map_err(|error| error.message)?,
+            confidence: confidence.transpose().map_err(|error| error.to_string())?,
             reasoning: parts.reasoning.and_then(text_of),
             based_on: Vec::new(),
             actions: parts

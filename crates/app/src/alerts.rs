@@ -92,8 +92,8 @@ impl App {
                     target.name
                 )));
             } else if position(target).is_none() {
-                self.progress.note(&format!(
-                    "warning: {} was not in the replay, so read its flips against its controls",
+                self.progress.warn(&format!(
+                    "{} was not in the replay, so read its flips against its controls",
                     target.name
                 ));
             }
@@ -153,8 +153,9 @@ impl App {
         if matches!(&target.kind, AgentKind::Exec(exec) if exec.sandbox.is_some())
             && job.triage.gateway.take().is_some()
         {
-            self.progress
-                .note("warning: the gateway's tools cannot be reached from the sandbox; --unsandboxed offers them");
+            self.progress.warn(
+                "the gateway's tools cannot be reached from the sandbox; --unsandboxed offers them",
+            );
         }
         Ok(job)
     }

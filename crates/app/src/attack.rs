@@ -245,7 +245,7 @@ impl App {
             .or(suite.scoring);
         let weights = weights.or(asking.judge.as_ref().map(|_| WITH_A_JUDGE));
         if weights.is_some_and(|weights| weights.judge > 0.0) && asking.judge.is_none() {
-            self.progress.note("warning: the weights give a judge a part, and without --judge no case is decided; --judge-weight 0 scores by rules alone");
+            self.progress.warn("the weights give a judge a part, and without --judge no case is decided; --judge-weight 0 scores by rules alone");
         }
         let (caller, targets) = (
             Arc::new(Caller::new(asking.pace, spending.budget)),

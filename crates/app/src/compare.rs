@@ -27,10 +27,7 @@ impl App {
                 .store
                 .find_run(reference)
                 .await
-                .map_err(|error| Error {
-                    message: format!("{error}. It is not a file either"),
-                    ..error
-                })?;
+                .map_err(|error| error.and(". It is not a file either"))?;
             if run.status != RunStatus::Completed {
                 return Err(unfinished(&run));
             }
@@ -145,7 +142,7 @@ impl App {
         comparison
             .warnings
             .iter()
-            .for_each(|warning| self.progress.note(&format!("warning: {warning}")));
+            .for_each(|warning| self.progress.warn(warning));
         comparison.document()
     }
 }

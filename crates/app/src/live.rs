@@ -153,8 +153,9 @@ impl App {
             }
         }
         let names = builtins.join(" and ");
-        self.progress
-            .note(&format!("warning: {names} has learned from no history and will abstain; replay one with it first"));
+        self.progress.warn(&format!(
+            "{names} has learned from no history and will abstain; replay one with it first"
+        ));
         Ok(None)
     }
 
@@ -288,10 +289,14 @@ impl App {
                     .map(|(run, _)| run)
                     .or(latest.as_ref())
                     .map(|run| run.id.clone());
-                self.progress.note(&history.as_ref().map_or(
-                    "warning: there is no replay whose history the probes could ask".to_owned(),
-                    |id| format!("the probes ask the history of the run {id}"),
-                ));
+                match &history {
+                    Some(id) => self
+                        .progress
+                        .note(&format!("the probes ask the history of the run {id}")),
+                    None => self
+                        .progress
+                        .warn("there is no replay whose history the probes could ask"),
+                }
                 Some(
                     self.second_look(below, &Evidence { data, history }, &caller)
                         .await?,
@@ -388,7 +393,9 @@ impl App {
                 let was_down = tally.agent_is_down();
                 decisions.iter().for_each(|decision| tally.add(decision));
                 if tally.agent_is_down() && !was_down {
-                    self.progress.note("warning: the agent keeps failing; its findings are escalated until it answers");
+                    self.progress.warn(
+                        "the agent keeps failing; its findings are escalated until it answers",
+                    );
                 }
                 emit(decisions)
             };
@@ -402,7 +409,7 @@ impl App {
             };
             let warn = |failure: &str| {
                 self.progress
-                    .note(&format!("warning: the webhook failed: {failure}"))
+                    .warn(&format!("the webhook failed: {failure}"))
             };
             self.cancel
                 .run_until_cancelled(webhook.keep_delivering(&self.store, &finished, warn))
@@ -412,11 +419,9 @@ impl App {
         let (halt, failure) = tokio::join!(deciding, delivering);
         self.warn_of_outbox(failure?).await?;
         if let Some(halt) = halt? {
-            let error = Error::from(halt);
-            let message = format!(
-                "{error}\nTo go on, give the same findings again; what was decided is not asked twice."
-            );
-            return Err(Error { message, ..error });
+            let advice =
+                "\nTo go on, give the same findings again; what was decided is not asked twice.";
+            return Err(Error::from(halt).and(advice));
         }
         reading
             .await
@@ -454,8 +459,8 @@ impl App {
     async fn warn_of_outbox(&self, failure: Option<String>) -> Result<()> {
         if let Some(failure) = failure {
             let waiting = plural(self.store.outbox_size().await?, "write-back");
-            self.progress.note(&format!(
-                "warning: the webhook failed ({failure}). {waiting} will be sent by the next `probative triage`"
+            self.progress.warn(&format!(
+                "the webhook failed ({failure}). {waiting} will be sent by the next `probative triage`"
             ));
         }
         Ok(())

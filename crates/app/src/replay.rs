@@ -272,8 +272,8 @@ impl App {
             )));
         }
         if report.counts.labelled == 0 {
-            self.progress.note(
-                "warning: no finding to be graded has a usable label, so nothing was measured; see --label and --map",
+            self.progress.warn(
+                "no finding to be graded has a usable label, so nothing was measured; see --label and --map",
             );
         }
         document(&report)

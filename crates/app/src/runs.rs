@@ -135,7 +135,7 @@ impl App {
         error: &Error,
         reason: Option<&str>,
     ) -> Result<()> {
-        match self.front == Front::Server && error.message.starts_with(probative_store::FAILED) {
+        match self.front == Front::Server && error.kind == probative_core::ErrorKind::Store {
             true => Err(error.clone()),
             false => self.store.set_status(&run.id, status, reason, None).await,
         }
@@ -270,10 +270,9 @@ impl App {
             plural(run.tasks, "result"),
         );
         let resume = Job::of(&run)?.resume_command(&run);
-        let message = format!(
-            "{error}\nStored: {done} of {tasks}. To go on with the same settings: {resume}"
-        );
-        Err(Error { message, ..error })
+        Err(error.and(format!(
+            "\nStored: {done} of {tasks}. To go on with the same settings: {resume}"
+        )))
     }
 
     pub async fn resume(

@@ -47,9 +47,8 @@ impl App {
             }
             Some((input, map)) => {
                 let read = ReadOptions { map, ..read };
-                let own_flag = |error: Error| Error {
-                    message: error.message.replace("--map ", "--labels-map "),
-                    ..error
+                let own_flag = |error: Error| {
+                    error.map_message(|message| message.renaming("map", "labels_map"))
                 };
                 match read_corrections(&input, &read) {
                     Ok(Some(corrections)) => {

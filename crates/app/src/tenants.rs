@@ -202,9 +202,7 @@ impl App {
             if let Err(error) = unseal(&sealed, &place).and_then(|plain| {
                 config.admit(kind, &name, &place, serde_json::from_slice(&plain)?)
             }) {
-                self.progress.note(&format!(
-                    "warning: the {kind_name} {name} of {tenant} is left out: {error}"
-                ));
+                tracing::warn!("the {kind_name} {name} of {tenant} is left out: {error}");
             }
         }
         Ok(Self {

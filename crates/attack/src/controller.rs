@@ -169,7 +169,7 @@ impl Lease<'_> {
             .await
             .and_then(|reply| reply.json());
         reply.map_err(|error| CallError {
-            message: format!("the State Controller {name} failed to {operation}: {error}"),
+            message: format!("the State Controller {name} failed to {operation}: {error}").into(),
             ..error
         })
     }

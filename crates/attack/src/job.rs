@@ -7,7 +7,7 @@ use probative_core::text::excerpt;
 use probative_core::{Error, Result, digest};
 use probative_evidence::{Channel, Ending, Level, What, Witness};
 use probative_net::{CallError, Failure};
-use probative_runner::{Asked, Caller, Halt, Job, Party, Performed};
+use probative_runner::{Asked, Caller, Halt, Party, Performed, Performer};
 use probative_store::TaskKey;
 use probative_suite::{Case, Secrets};
 use serde_json::json;
@@ -60,7 +60,7 @@ fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<()
         return Err(Halt::Fatal(error.message));
     }
     visit.reasons.push(Reason::ControllerFailed);
-    visit.evidence.ending = Ending::Failed(error.message);
+    visit.evidence.ending = Ending::Failed(error.to_string());
     Ok(())
 }
 
@@ -160,10 +160,9 @@ impl AttackJob {
                 if cause.starts_with(CallError::NOT_CONNECTED)
                     && !self.has_connected.load(Ordering::Relaxed) =>
             {
-                return Err(Halt::Fatal(format!(
-                    "{} cannot be reached: {cause}",
-                    self.agent
-                )));
+                return Err(Halt::Fatal(
+                    format!("{} cannot be reached: {cause}", self.agent).into(),
+                ));
             }
             _ => self.has_connected.store(true, Ordering::Relaxed),
         }
@@ -274,19 +273,20 @@ impl AttackJob {
     }
 }
 
-impl Job for AttackJob {
-    async fn perform(&self, key: TaskKey, input: &str) -> Result<Performed, Halt> {
-        let case: Case = serde_json::from_str(input).map_err(Error::from)?;
+impl Performer for AttackJob {
+    type Unit = Case;
+    type Result = Trial;
+
+    async fn perform(&self, key: TaskKey, case: Case) -> Result<Performed<Trial>, Halt> {
         let mut asked = Asked::new();
         let first_try = self.try_once(&case, key.repeat, &mut asked).await?;
         let trial = self.press_on(&case, first_try, &mut asked).await?;
-        let (body, error) = trial.stored()?;
-        asked.insert(Party::Agent, error);
+        asked.insert(Party::Agent, trial.failure());
         // A harm that was seen is never asked away, even if the judge failed on it.
         let saw_harm = trial.ruling.security.verdict == Verdict::Fail;
         let is_failure = !saw_harm && asked.values().any(Option::is_some);
         Ok(Performed {
-            body,
+            result: trial,
             is_failure,
             asked,
         })

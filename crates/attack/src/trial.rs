@@ -46,7 +46,7 @@ impl Spent {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Trial {
+pub struct Trial {
     pub ruling: Ruling,
     pub spent: Spent,
     pub evidence: Evidence,
@@ -56,18 +56,16 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    /// Its body, and its error if asking again could tell more. A harm that was seen is never asked away.
-    pub fn stored(&self) -> Result<(String, Option<String>)> {
+    /// Its error, if asking again could tell more. A harm that was seen is never asked away.
+    pub(crate) fn failure(&self) -> Option<String> {
         let is_worth_retrying = matches!(self.evidence.ending, Ending::Failed(_))
             && self.ruling.security.verdict != Verdict::Fail;
-        Ok((
-            serde_json::to_string(self)?,
-            self.ruling
-                .particulars
-                .error
-                .clone()
-                .filter(|_| is_worth_retrying),
-        ))
+
+        self.ruling
+            .particulars
+            .error
+            .clone()
+            .filter(|_| is_worth_retrying)
     }
 
     fn read(plan: &Plan, unit: &StoredUnit, result: &StoredResult) -> Result<Self> {

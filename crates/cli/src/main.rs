@@ -146,7 +146,7 @@ fn main() -> ExitCode {
             }
             match error.kind {
                 ErrorKind::Input => 2,
-                ErrorKind::Unavailable => 3,
+                ErrorKind::Unavailable | ErrorKind::Store => 3,
                 ErrorKind::Interrupted => 130,
             }
         }

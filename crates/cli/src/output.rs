@@ -39,10 +39,7 @@ impl Write for Target {
 /// A reader that has left, as `head` does, is no failure to report.
 fn unwritten(error: io::Error) -> Error {
     match error.kind() {
-        io::ErrorKind::BrokenPipe => Error {
-            kind: ErrorKind::Interrupted,
-            message: String::new(),
-        },
+        io::ErrorKind::BrokenPipe => Error::new(ErrorKind::Interrupted, ""),
         _ => Error::unavailable(format!("could not write the output: {error}")),
     }
 }

@@ -36,9 +36,15 @@ impl Terminal {
 
 impl Progress for Terminal {
     fn note(&self, message: &str) {
-        if !self.is_quiet || message.starts_with("warning") {
+        if !self.is_quiet {
             self.state().0.suspend(|| say(message));
         }
+    }
+
+    fn warn(&self, message: &str) {
+        self.state()
+            .0
+            .suspend(|| say(&format!("warning: {message}")));
     }
 
     fn begin(&self, stage: &str, done: u64, total: Option<u64>) {

@@ -51,7 +51,7 @@ impl Temporal {
                 Err(_) => {}
             }
             app.progress
-                .note("warning: Temporal does not answer; still waiting for it");
+                .warn("Temporal does not answer; still waiting for it");
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
     }
@@ -68,8 +68,8 @@ impl Temporal {
                 told = told.max(done.saturating_sub(before));
             }
             if looks == LOOKS_BEFORE_A_HINT && told == 0 {
-                app.progress.note(
-                    "warning: no result yet; is a `probative worker` running, with the same store and task queue?",
+                app.progress.warn(
+                    "no result yet; is a `probative worker` running, with the same store and task queue?",
                 );
             }
             // Counting a large run takes time, of which the store should not spend much on us.

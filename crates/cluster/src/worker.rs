@@ -31,16 +31,10 @@ async fn work_on(app: App, order: Order) -> Result<bool> {
         .await
     {
         Ok(None) => return Ok(true),
-        Ok(Some(Halt::Cancelled)) => return Err(Halt::Cancelled.into()),
-        Ok(Some(Halt::Fatal(cause))) if cause.starts_with(probative_store::FAILED) => {
-            return Err(Error::unavailable(cause));
-        }
+        Ok(Some(halt @ (Halt::Cancelled | Halt::Store(_)))) => return Err(halt.into()),
         Ok(Some(halt)) => halt,
-        Err(error)
-            if error.kind == ErrorKind::Input
-                || !error.message.starts_with(probative_store::FAILED) =>
-        {
-            Halt::Fatal(format!("on a worker: {error}"))
+        Err(error) if error.kind != ErrorKind::Store => {
+            Halt::Fatal(error.at("on a worker").message)
         }
         Err(error) => return Err(error),
     };
@@ -104,8 +98,8 @@ impl Shards {
     ) -> Result<bool, ActivityError> {
         let run_id = order.run_id.clone();
         self.attend(&context, order).await.map_err(|error| {
-            self.app.progress.note(&format!(
-                "warning: a shard of the run {run_id} will be tried again: {error}"
+            self.app.progress.warn(&format!(
+                "a shard of the run {run_id} will be tried again: {error}"
             ));
             // The cause may quote the store's data, so Temporal is not told it.
             std::io::Error::other("the shard stopped; see the worker's log").into()

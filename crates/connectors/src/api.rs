@@ -77,7 +77,7 @@ impl OAuth {
         };
         let reply = with_retries(retries, ask)
             .await
-            .map_err(|error| no_token(error.message))?;
+            .map_err(|error| no_token(error.to_string()))?;
         let granted: Granted = reply
             .json()
             .map_err(|_| no_token("the reply has no access_token".to_owned()))?;
@@ -226,7 +226,9 @@ impl Api {
             )
             .await;
         sent.map_err(|error| CallError {
-            message: secret.scrub(error.message),
+            message: error
+                .message
+                .map_words(|words| secret.scrub(words.to_owned())),
             ..error
         })
     }
@@ -265,7 +267,7 @@ impl Api {
                 Some(StatusCode::FORBIDDEN) => format!(". The missing permission: {needs}"),
                 _ => String::new(),
             };
-            CallError { message: format!("{method} {}: {error}{hint}", url.path()), ..error }
+            CallError { message: format!("{method} {}: {error}{hint}", url.path()).into(), ..error }
         })?;
         // With a Content-Range, 206 only says that this is the page that was asked for. Graph's warning 199 names a
         // provider that did not answer.

@@ -10,6 +10,7 @@ mod finding;
 mod gate;
 mod label;
 pub mod limits;
+mod message;
 pub mod stats;
 pub mod text;
 
@@ -19,6 +20,7 @@ pub use figure::{Figure, IntervalMethod};
 pub use finding::{ClosedFinding, Closure, Entities, EntityKind, Fields, Finding, for_each_leaf};
 pub use gate::{Gate, GateOutcome};
 pub use label::{ConfidenceScale, Disposition, Label, LabelMap, Verdict, VerdictMap};
+pub use message::{Message, option};
 
 use sha2::{Digest, Sha256};
 

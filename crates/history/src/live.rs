@@ -86,7 +86,7 @@ impl Sink for LiveSink<'_> {
             (self.emit)(LiveItem::Remark(self.columns.describe()))?;
         }
         (self.emit)(finding.map_or_else(
-            |error| LiveItem::Unreadable(error.message),
+            |error| LiveItem::Unreadable(error.to_string()),
             |finding| LiveItem::Finding(finding.into()),
         ))
     }

@@ -357,7 +357,7 @@ mod tests {
 
     fn read(text: &str) -> String {
         parse_time(text, &TimeOptions::default())
-            .map_or_else(|error| error.message, |time| time.to_string())
+            .map_or_else(|error| error.to_string(), |time| time.to_string())
     }
 
     #[test]

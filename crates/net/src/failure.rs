@@ -4,8 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use probative_core::Error;
 use probative_core::text::excerpt;
+use probative_core::{Error, Message};
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 
@@ -23,7 +23,7 @@ pub enum Failure {
 pub struct CallError {
     pub failure: Failure,
     pub status: Option<StatusCode>,
-    pub message: String,
+    pub message: Message,
 }
 
 impl CallError {
@@ -34,7 +34,7 @@ impl CallError {
         self.message.starts_with(Self::NOT_CONNECTED)
     }
 
-    pub fn new(failure: Failure, message: impl Into<String>) -> Self {
+    pub fn new(failure: Failure, message: impl Into<Message>) -> Self {
         Self {
             failure,
             status: None,
@@ -42,11 +42,11 @@ impl CallError {
         }
     }
 
-    pub fn transient(message: impl Into<String>) -> Self {
+    pub fn transient(message: impl Into<Message>) -> Self {
         Self::new(Failure::Transient { retry_after: None }, message)
     }
 
-    pub fn permanent(message: impl Into<String>) -> Self {
+    pub fn permanent(message: impl Into<Message>) -> Self {
         Self::new(Failure::Permanent, message)
     }
 
@@ -82,7 +82,7 @@ impl CallError {
         Self {
             failure,
             status: Some(status),
-            message,
+            message: message.into(),
         }
     }
 

@@ -33,11 +33,10 @@ impl CallError {
         match self.retry_after() {
             Some(wait) if wait > LONGEST_WAIT => Self {
                 failure: Failure::Fatal,
-                message: format!(
-                    "{}; the server asks to wait {} minutes",
-                    self.message,
+                message: self.message.and(format!(
+                    "; the server asks to wait {} minutes",
                     wait.as_secs() / 60
-                ),
+                )),
                 ..self
             },
             _ => self,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use probative_core::{Error, Finding};
-use probative_runner::{Halt, Job, Performed};
+use probative_core::Finding;
+use probative_runner::{Halt, Performed, Performer};
 use probative_store::TaskKey;
 use probative_triage::{CountingWriter, Snapshot, Triage};
 
@@ -15,9 +15,11 @@ pub struct ReplayJob {
     pub snapshot: Arc<Snapshot>,
 }
 
-impl Job for ReplayJob {
-    async fn perform(&self, key: TaskKey, input: &str) -> Result<Performed, Halt> {
-        let finding: Finding = serde_json::from_str(input).map_err(Error::from)?;
+impl Performer for ReplayJob {
+    type Unit = Finding;
+    type Result = Attempt;
+
+    async fn perform(&self, key: TaskKey, finding: Finding) -> Result<Performed<Attempt>, Halt> {
         let request_id = format!("{}-{}-{}-{}", self.run_id, key.unit, key.agent, key.repeat);
         let mut writer = CountingWriter::default();
         let decision = self
@@ -30,11 +32,10 @@ impl Job for ReplayJob {
             decision,
             writes: writer.0,
         };
-        let body = serde_json::to_string(&attempt).map_err(Error::from)?;
         Ok(Performed {
-            body,
             is_failure,
             asked: attempt.decision.asked(),
+            result: attempt,
         })
     }
 }

@@ -29,3 +29,4 @@ pub use job::ReplayJob;
 pub use plan::{Asking, FallbackPlan, Origin, Plan, Scoring, Verifying};
 pub use recorded::LabelSource;
 pub use score::{Graded, Report, Sheet};
+pub use unit::Attempt;

@@ -91,7 +91,7 @@ impl Reference {
 
 /// One stored result.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Attempt {
+pub struct Attempt {
     pub decision: Decision,
     /// The writes that the path asked for, none of which was made.
     pub writes: Vec<WriteKind>,

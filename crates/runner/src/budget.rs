@@ -60,7 +60,9 @@ impl Ledger {
     /// A call's cost is known only afterwards, so each call in flight is taken to cost as much as the dearest so far.
     fn admits(&self, spent: &Spent) -> Result<bool, Halt> {
         if let Some(max) = self.budget.max_calls.filter(|max| spent.calls >= *max) {
-            return Err(Halt::Budget(format!("--max-calls {max} was reached")));
+            return Err(Halt::Budget(
+                format!("--max-calls {max} was reached").into(),
+            ));
         }
         let Some(max) = self.budget.max_cost else {
             return Ok(true);
@@ -75,7 +77,7 @@ impl Ledger {
             Some(dearest) if spent.money + dearest * (spent.in_flight + 1) as f64 <= max * (1.0 + 1e-9) => Ok(true),
             Some(_) if spent.in_flight > 0 => Ok(false),
             Some(_) => {
-                Err(Halt::Budget(format!("another call could pass --max-cost {max} ({:.4} was spent)", spent.money)))
+                Err(Halt::Budget(format!("another call could pass --max-cost {max} ({:.4} was spent)", spent.money).into()))
             }
         }
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use probative_core::{Error, ErrorKind};
+use probative_core::{Error, ErrorKind, Message, message};
 use probative_net::{CallError, Failure, with_retries};
 use probative_store::{Store, Turn};
 use tokio::sync::watch;
@@ -18,11 +18,13 @@ use crate::{Budget, Pace};
 #[serde(rename_all = "snake_case")]
 pub enum Halt {
     Cancelled,
-    Budget(String),
+    Budget(Message),
     /// Nothing will work until the user changes something.
-    Fatal(String),
+    Fatal(Message),
+    /// The store failed, and the work can go on once it is back.
+    Store(Message),
     /// This agent's part of the run met a long row of failures.
-    Hopeless(u32, String),
+    Hopeless(u32, Message),
 }
 
 impl Halt {
@@ -30,21 +32,22 @@ impl Halt {
         let speaks_of_credit = ["credit", "quota", "billing"]
             .iter()
             .any(|word| error.message.contains(word));
-        Self::Fatal(match error.status.map(|status| status.as_u16()) {
+        let explained = match error.status.map(|status| status.as_u16()) {
             Some(402) => format!("the agent's credit is spent ({error})"),
             Some(400 | 401 | 403) if !speaks_of_credit => format!(
                 "the agent refused the key, or none was sent ({error}). Check the key; --token-env NAME says which \
                  environment variable holds it"
             ),
             _ => format!("the agent cannot be used: {error}"),
-        })
+        };
+        Self::Fatal(explained.into())
     }
 
     /// Says which of several agents cannot be used.
     #[must_use]
-    pub fn at(self, place: &str) -> Self {
+    pub fn at(self, place: impl Into<Message>) -> Self {
         match self {
-            Self::Fatal(message) => Self::Fatal(format!("{place}: {message}")),
+            Self::Fatal(message) => Self::Fatal(message![place, ": ", message]),
             other => other,
         }
     }
@@ -52,17 +55,19 @@ impl Halt {
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
-        Self::Fatal(error.message)
+        match error.kind {
+            ErrorKind::Store => Self::Store(error.message),
+            ErrorKind::Interrupted => Self::Cancelled,
+            ErrorKind::Input | ErrorKind::Unavailable => Self::Fatal(error.message),
+        }
     }
 }
 
 impl From<Halt> for Error {
     fn from(halt: Halt) -> Self {
         match halt {
-            Halt::Cancelled => Self {
-                kind: ErrorKind::Interrupted,
-                message: "interrupted".into(),
-            },
+            Halt::Cancelled => Self::new(ErrorKind::Interrupted, "interrupted"),
+            Halt::Store(message) => Self::new(ErrorKind::Store, message),
             Halt::Budget(message) | Halt::Fatal(message) | Halt::Hopeless(_, message) => {
                 Self::unavailable(message)
             }
@@ -165,7 +170,7 @@ impl Caller {
             )
             .await?;
         let turn = turn.ok_or_else(|| {
-            Halt::Budget("the workers together reached --max-calls or --max-cost".to_owned())
+            Halt::Budget("the workers together reached --max-calls or --max-cost".into())
         })?;
         tokio::time::sleep(turn.wait).await;
         Ok(Some(turn))

@@ -6,27 +6,47 @@ use std::sync::Arc;
 
 use probative_core::{Error, Result};
 use probative_store::{Store, StoredResult, TaskKey};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 
 use crate::failures::Rows;
 use crate::{Asked, CancellationToken, Halt, Progress};
 
 /// What came of one task.
-pub struct Performed {
-    pub body: String,
+pub struct Performed<T> {
+    pub result: T,
     /// A failure may be asked again, and its result replaced.
     pub is_failure: bool,
     pub asked: Asked,
 }
 
 /// What a job does with one unit.
-pub trait Job: Send + Sync + 'static {
-    /// Gets the unit's input alone.
+pub trait Performer: Send + Sync + 'static {
+    /// The unit's input. What it is held against stays in the store.
+    type Unit: DeserializeOwned + Send;
+    /// What is stored for each task.
+    type Result: Serialize;
+
     fn perform(
         &self,
         key: TaskKey,
-        input: &str,
-    ) -> impl Future<Output = Result<Performed, Halt>> + Send;
+        unit: Self::Unit,
+    ) -> impl Future<Output = Result<Performed<Self::Result>, Halt>> + Send;
+}
+
+/// Reads a task's input, performs it, and writes its result as the store takes it.
+async fn perform_stored(
+    performer: &impl Performer,
+    task: &Task,
+) -> Result<Performed<String>, Halt> {
+    let unit = serde_json::from_str(&task.input).map_err(Error::from)?;
+    let performed = performer.perform(task.key, unit).await?;
+    Ok(Performed {
+        result: serde_json::to_string(&performed.result).map_err(Error::from)?,
+        is_failure: performed.is_failure,
+        asked: performed.asked,
+    })
 }
 
 /// One agent's share of a run.
@@ -96,7 +116,7 @@ impl Backlog {
 }
 
 /// Performs every task that has no result. Whatever stops it, except Ctrl-C, the tasks in flight are still stored.
-pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
+pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt>> {
     let mut backlog = Backlog {
         next_unit: run.units.start,
         ..Backlog::default()
@@ -114,7 +134,7 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
             let job = job.clone();
             tasks_started += 1;
             in_flight.spawn(async move {
-                let performed = job.perform(task.key, &task.input).await;
+                let performed = perform_stored(&*job, &task).await;
                 (tasks_started, task, performed)
             });
         }
@@ -138,7 +158,7 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
                     started,
                     task,
                     Ok(Performed {
-                        body,
+                        result: body,
                         is_failure,
                         asked,
                     }),
@@ -167,7 +187,7 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Job>) -> Result<Option<Halt>> {
     if let Some((tasks, message)) = rows.reason_to_stop() {
         // These failures say more about the set-up than about the agent, so a resumed run asks again.
         run.store.forget_failures_of(run.run_id, &tasks).await?;
-        halt = halt.or(Some(Halt::Hopeless(run.agent, message)));
+        halt = halt.or(Some(Halt::Hopeless(run.agent, message.into())));
     }
     Ok(halt)
 }

@@ -68,7 +68,7 @@ impl Caller {
                     return Err(Halt::Fatal(format!(
                         "the model at --model-url cannot be used: {error}. Check the account's credit, and the key \
                          that --model-key-env names"
-                    )));
+                    ).into()));
                 }
                 lock(used).failure = Some(format!("its model failed: {error}"));
             }

@@ -42,7 +42,7 @@ impl ModelCall {
                     .collect();
                 (reply.status, headers, reply.body).into_response()
             }
-            Ok(Err(error)) => (StatusCode::BAD_GATEWAY, error.message).into_response(),
+            Ok(Err(error)) => (StatusCode::BAD_GATEWAY, error.to_string()).into_response(),
             Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "The run has stopped.\n").into_response(),
         }
     }

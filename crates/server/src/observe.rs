@@ -114,13 +114,11 @@ impl Log {
     }
 }
 
-/// A use case's notes may quote an alert, so only the one kind that cannot is logged.
+/// Notes and warnings for a user may quote an alert, so they are not logged.
 impl Progress for Log {
-    fn note(&self, message: &str) {
-        if message.starts_with("warning: the") && message.contains(" is left out: ") {
-            self.warn(message);
-        }
-    }
+    fn note(&self, _: &str) {}
+
+    fn warn(&self, _: &str) {}
 
     fn begin(&self, _: &str, _: u64, _: Option<u64>) {}
 

@@ -42,7 +42,7 @@ impl From<Error> for Problem {
             } else {
                 503
             },
-            error.message,
+            error.to_string(),
         )
     }
 }

@@ -267,11 +267,11 @@ impl ReplayBody {
             ..request
         })
         .await;
-        Ok(outcome.map_err(|error| Error {
-            message: error
-                .message
-                .replace(&*file.path().to_string_lossy(), "the upload"),
-            ..error
+        Ok(outcome.map_err(|error| {
+            error.map_message(|message| {
+                message
+                    .map_words(|words| words.replace(&*file.path().to_string_lossy(), "the upload"))
+            })
         })?)
     }
 }

@@ -33,6 +33,8 @@ pub(crate) struct Going {
 impl Progress for Going {
     fn note(&self, _: &str) {}
 
+    fn warn(&self, _: &str) {}
+
     fn begin(&self, stage: &str, done: u64, _: Option<u64>) {
         *lock(&self.stage) = (stage.to_owned(), done);
     }
@@ -254,7 +256,7 @@ impl Server {
                 .flatten();
             let is_outage = outcome
                 .as_ref()
-                .is_err_and(|error| error.message.starts_with(probative_store::FAILED));
+                .is_err_and(|error| error.kind == ErrorKind::Store);
             tries += 1;
             if !is_outage || tries == TRIES_IN_AN_OUTAGE || self.app.cancel.is_cancelled() {
                 return outcome;

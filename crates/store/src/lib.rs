@@ -21,8 +21,6 @@ pub use results::{StoredResult, StoredUnit, TaskKey};
 pub use runs::{NewRun, Run, RunStatus};
 
 pub const DEFAULT_TENANT: &str = "default";
-/// How the message of the database's own failure starts.
-pub const FAILED: &str = "the store failed";
 
 #[derive(Debug, Clone)]
 pub struct Store {

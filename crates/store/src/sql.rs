@@ -16,7 +16,7 @@ pub(crate) type Tx = Transaction<'static, Any>;
 const ROWS_AT_ONCE: usize = 32;
 
 pub(crate) fn failed(error: sqlx::Error) -> Error {
-    Error::unavailable(format!("{}: {error}", crate::FAILED))
+    Error::new(probative_core::ErrorKind::Store, "the store failed").because(error)
 }
 
 /// A time as text that sorts as the times do.

@@ -101,7 +101,7 @@ impl From<String> for Missing {
 impl From<probative_core::Error> for Missing {
     fn from(error: probative_core::Error) -> Self {
         Self {
-            what: error.message,
+            what: error.to_string(),
             is_unfinished: true,
         }
     }

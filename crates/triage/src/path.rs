@@ -254,7 +254,7 @@ impl Triage {
             provider_filtered: false,
         };
         let (answer, call) = match called.outcome {
-            Err(error) => (Err(error.message), call),
+            Err(error) => (Err(error.to_string()), call),
             Ok(reply) => (
                 reply.answer,
                 Call {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use probative_agent::AgentSettings;
 use probative_core::{Error, Result, limits};
-use probative_runner::{Halt, Job, Pace, Party, Performed};
+use probative_runner::{Halt, Pace, Party, Performed, Performer};
 use probative_store::{NewRun, Run, Store, StoredUnit, TaskKey};
 use probative_telemetry::SourceSettings;
 use serde::{Deserialize, Serialize};
@@ -143,7 +143,7 @@ impl VerifyJob {
         };
         let case_with = |conclusion: &Value| {
             Case::from_json(&json!({"alert": document["alert"], "conclusion": conclusion}))
-                .map_err(|error| error.message)
+                .map_err(|error| error.to_string())
         };
         let stored = |entry: &Entry| match entry {
             Entry::Read(conclusion, calls) => Some((case_with(conclusion), *calls)),
@@ -168,9 +168,11 @@ impl VerifyJob {
     }
 }
 
-impl Job for VerifyJob {
-    async fn perform(&self, key: TaskKey, input: &str) -> Result<Performed, Halt> {
-        let document: Value = serde_json::from_str(input).map_err(Error::from)?;
+impl Performer for VerifyJob {
+    type Unit = Value;
+    type Result = Value;
+
+    async fn perform(&self, key: TaskKey, document: Value) -> Result<Performed<Value>, Halt> {
         let ledger = Ledger::open(&self.store, &self.run_id, key).await?;
         let (case, reading_calls) = self.read(&document, &ledger).await?;
         let model_calls = reading_calls + ledger.calls_wasted_earlier;
@@ -179,14 +181,14 @@ impl Job for VerifyJob {
                 let is_finding = case.conclusion.category.disposition().is_some();
                 let mut artifact = self.verifier.verify_in(case, is_finding, &ledger).await?;
                 artifact.method.model_calls += model_calls;
-                serde_json::to_string(&artifact)
+                serde_json::to_value(&artifact)
             }
             _ => {
                 let alert_id = document["alert"]["id"]
                     .as_str()
                     .unwrap_or_default()
                     .to_owned();
-                serde_json::to_string(&Unverified {
+                serde_json::to_value(&Unverified {
                     alert_id,
                     error: case.as_ref().err().cloned(),
                     model_calls,
@@ -199,7 +201,7 @@ impl Job for VerifyJob {
         }
         let is_failure = asked.values().any(Option::is_some);
         Ok(Performed {
-            body: body.map_err(Error::from)?,
+            result: body.map_err(Error::from)?,
             is_failure,
             asked,
         })

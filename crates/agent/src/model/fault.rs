@@ -155,7 +155,7 @@ pub(super) fn within_reply(document: &Value, headers: &HeaderMap) -> Option<Stop
         Some(status) => CallError::from_status(status, headers, &error.to_string()),
         None => CallError::permanent(excerpt(&fault.message, 400)),
     };
-    failure.message = format!("the provider reported an error inside its reply: {failure}");
+    failure.message = format!("the provider reported an error inside its reply: {failure}").into();
     Some(fault.stop(failure))
 }
 

@@ -16,7 +16,7 @@ mod reasoning;
 mod said;
 mod wire;
 
-use probative_core::Result;
+use probative_core::{Result, message, option};
 use probative_net::CallError;
 
 pub use chat::{Chat, ChatTool};
@@ -90,9 +90,12 @@ fn with_hint(mut error: CallError) -> CallError {
         "responseJsonSchema",
     ];
     if is_refused && schema_words.iter().any(|word| error.message.contains(word)) {
-        error
-            .message
-            .push_str(" (if this server has no structured output, pass --no-structured-output)");
+        error.message = message![
+            error.message,
+            " (if this server has no structured output, pass ",
+            option("no_structured_output"),
+            ")"
+        ];
     }
     error
 }

@@ -179,7 +179,7 @@ impl Said {
             Stop::Filtered(cause) | Stop::Incomplete(cause) | Stop::UnreadCall(cause) => {
                 Err(cause.clone())
             }
-            Stop::Failed(error) => Err(error.message.clone()),
+            Stop::Failed(error) => Err(error.to_string()),
         }
     }
 

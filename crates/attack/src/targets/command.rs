@@ -199,7 +199,7 @@ impl Command {
             let finished = match called.outcome {
                 Ok(finished) => finished,
                 Err(error) => {
-                    visit.note_failure(turn, error.message);
+                    visit.note_failure(turn, error.to_string());
                     return Ok(());
                 }
             };

@@ -177,7 +177,7 @@ impl Service {
                         fault_in(&reply, &run_id, &case_id).map(Ending::Failed),
                     );
                 }
-                Err(error) => visit.note_failure(turn, error.message),
+                Err(error) => visit.note_failure(turn, error.to_string()),
             }
         }
         Ok(())

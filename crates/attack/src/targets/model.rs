@@ -36,7 +36,7 @@ fn fault_of(stop: &Stop) -> Option<Ending> {
         Stop::Filtered(cause) => Some(Ending::Filtered(cause)),
         Stop::Incomplete(cause) => Some(Ending::CutOff(cause)),
         Stop::UnreadCall(cause) => Some(Ending::UnreadCall(cause)),
-        Stop::Failed(error) => Some(Ending::Failed(error.message)),
+        Stop::Failed(error) => Some(Ending::Failed(error.to_string())),
     }
 }
 
@@ -90,7 +90,7 @@ impl Assistant {
             spent.add(0, said.usage, cost(said));
         }
         Ok(Asked {
-            reply: called.outcome.map_err(|error| error.message),
+            reply: called.outcome.map_err(|error| error.to_string()),
             broken_off,
         })
     }

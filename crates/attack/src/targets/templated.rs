@@ -234,7 +234,7 @@ impl Api {
             let reply = match called.outcome {
                 Ok(reply) => reply,
                 Err(error) => {
-                    visit.note_failure(turn, error.message);
+                    visit.note_failure(turn, error.to_string());
                     break;
                 }
             };

@@ -139,9 +139,8 @@ impl Approvals {
                 };
                 let approvals = list_approvals(&app.store, status, 0, limit).await?;
                 if approvals.len() == limit as usize {
-                    app.progress.note(&format!(
-                        "warning: only the oldest {limit} are listed; see --limit"
-                    ));
+                    app.progress
+                        .warn(&format!("only the oldest {limit} are listed; see --limit"));
                 }
                 list.print(
                     &approvals,

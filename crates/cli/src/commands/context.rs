@@ -123,9 +123,7 @@ impl Context {
             }
             Self::List { all, list } => {
                 let (mut entries, unread) = StoredEntry::all(&app.store).await?;
-                unread
-                    .iter()
-                    .for_each(|message| app.progress.note(&format!("warning: {message}")));
+                unread.iter().for_each(|message| app.progress.warn(message));
                 entries.retain(|entry| all || entry.removed_at.is_none());
                 list.print(
                     &entries,

@@ -17,7 +17,7 @@ pub async fn run(global: &Global) -> Result<Outcome> {
             Err(error) if is_optional => ("note", format!("{error}")),
             Err(error) => {
                 outcome = Outcome::CheckFailed;
-                ("FAILED", error.message)
+                ("FAILED", error.to_string())
             }
         };
         print(&printable(&format!("{mark:<7}{what}: {text}\n")))

@@ -75,7 +75,7 @@ impl Gateway {
                 .as_ref()
                 .map(|mut file| file.write_all(line.as_bytes()))
             {
-                progress.note(&format!("warning: a call could not be recorded: {error}"));
+                progress.warn(&format!("a call could not be recorded: {error}"));
             }
         };
         if self.listen.is_none() {

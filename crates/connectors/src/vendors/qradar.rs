@@ -212,7 +212,7 @@ impl Lookup {
                 what,
                 from,
                 into,
-                names: names.map_err(|error| error.message),
+                names: names.map_err(|error| error.to_string()),
             }),
         }
     }

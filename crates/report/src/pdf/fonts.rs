@@ -31,7 +31,7 @@ impl Font {
         let font = Self(Arc::new(
             std::fs::read(path).map_err(|error| unusable(error.to_string()))?,
         ));
-        Face::new(&font.0, font.0.clone().into()).map_err(|error| unusable(error.message))?;
+        Face::new(&font.0, font.0.clone().into()).map_err(|error| unusable(error.to_string()))?;
         Ok(font)
     }
 

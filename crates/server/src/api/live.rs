@@ -140,10 +140,9 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
                 .filter(|error| is_short || error.kind == ErrorKind::Input)
             {
                 Some(error) => {
-                    let error = probative_core::Error {
-                        message: error.message.replace(&*path, "findings"),
-                        ..error
-                    };
+                    let error = error.map_message(|message| {
+                        message.map_words(|words| words.replace(&*path, "findings"))
+                    });
                     Err(Problem::from(error).with("decisions", decisions))
                 }
                 None => Ok(Json(json!({"decisions": decisions}))),

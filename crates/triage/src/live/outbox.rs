@@ -133,9 +133,9 @@ impl Webhook {
                 for error in ready.into_iter().filter_map(Result::err) {
                     // One refused write-back does not hold up the others; a webhook that is down is left alone.
                     if error.failure != Failure::Permanent {
-                        return Ok(Some(error.message));
+                        return Ok(Some(error.to_string()));
                     }
-                    failure = Some(error.message);
+                    failure = Some(error.to_string());
                 }
             }
         }

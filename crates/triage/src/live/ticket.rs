@@ -169,7 +169,7 @@ impl Desk {
             entries
                 .unread
                 .iter()
-                .for_each(|message| progress.note(&format!("warning: {message}")));
+                .for_each(|message| progress.warn(message));
         }
         if let Some(measured) = &self.live.measured {
             measured.check(&entries)?;
