@@ -104,13 +104,14 @@ pub async fn store_recorded(
         let mut ruling =
             Checked::new(&case, &run.evidence, plan.level, Vec::new()).rule(plan.weights, None);
         ruling.name.agent = plan.agent_names().concat();
-        let (body, error) = Trial {
+        let trial = Trial {
             ruling,
             spent: Spent::default(),
             evidence: run.evidence,
             reworded_payload: None,
-        }
-        .stored()?;
+        };
+        let body = serde_json::to_string(&trial)?;
+        let error = trial.failure();
         let result = StoredResult {
             key: TaskKey {
                 unit: index,

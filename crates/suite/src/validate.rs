@@ -41,7 +41,7 @@ pub(crate) fn at_line(
     }
 }
 
-fn refuse(is_faulty: bool, cause: impl Into<String>) -> Result<()> {
+fn refuse(is_faulty: bool, cause: impl Into<probative_core::Message>) -> Result<()> {
     if is_faulty {
         Err(Error::input(cause))
     } else {

@@ -140,7 +140,7 @@ const TYPES: [(&str, Declared, Keys, Keys); 8] = [
     ),
 ];
 
-fn require(holds: bool, otherwise: impl Into<String>) -> Result<()> {
+fn require(holds: bool, otherwise: impl Into<probative_core::Message>) -> Result<()> {
     if holds {
         Ok(())
     } else {
