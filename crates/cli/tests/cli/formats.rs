@@ -1,16 +1,8 @@
 //! What was stored or published by any release stays readable, and the schemas stay true.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::json;
 
 use crate::support::*;
-
-fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../..")
-        .join(path)
-}
 
 fn desk_with(fixtures: &[(&str, &str)]) -> Desk {
     let desk = Desk::new();

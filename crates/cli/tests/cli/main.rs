@@ -15,6 +15,7 @@ mod formats;
 mod live;
 mod models;
 mod outages;
+mod release;
 mod renderings;
 mod replay;
 mod runner;

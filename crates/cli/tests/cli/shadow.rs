@@ -1,24 +1,13 @@
 //! A replay takes the live path, knows only what was known at the cut, and changes nothing.
 
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, Executor, SqliteConnection};
+use sqlx::{AssertSqlSafe, Executor};
 
 use crate::support::*;
 
-fn sql<T>(desk: &Desk, work: impl AsyncFnOnce(&mut SqliteConnection) -> T) -> T {
-    tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let mut connection = SqliteConnection::connect(desk.path("store.db").to_str().unwrap())
-            .await
-            .unwrap();
-        let result = work(&mut connection).await;
-        connection.close().await.unwrap();
-        result
-    })
-}
-
 /// Every row of every table, as text.
 fn dump(desk: &Desk) -> Vec<String> {
-    sql(desk, async |connection| {
+    desk.sql(async |connection| {
         let tables = "SELECT m.name, group_concat('quote(' || c.name || ')', ' || ') FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table' GROUP BY 1";
         let mut rows = Vec::new();
         for (table, columns) in sqlx::query_as::<_, (String, String)>(tables)
@@ -183,7 +172,7 @@ fn the_method_counts_frozen_untimed_and_unreadable_context() {
         desk.ok("context import context.csv")
     );
     assert_eq!(desk.json("context list").as_array().unwrap().len(), 4);
-    sql(&desk, async |store| {
+    desk.sql(async |store| {
         store
             .execute("INSERT INTO context_entries VALUES ('default', 'bad', '{', '2026-01-01T00:00:00Z', NULL)")
             .await
@@ -214,7 +203,7 @@ fn a_snapshot_from_another_instant_is_refused() {
         3,
         &["--resume"],
     );
-    sql(&desk, async |store| {
+    desk.sql(async |store| {
         store
             .execute("UPDATE run_parts SET body = replace(body, '2026-05', '2026-09') WHERE name = 'snapshot'")
             .await

@@ -1,12 +1,13 @@
 mod mock;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use mock::{Mock, Reply, Request};
 use serde_json::{Value, json};
+use sqlx::{Connection, SqliteConnection};
 
 /// A folder of its own, with its own store.
 pub struct Desk {
@@ -50,6 +51,18 @@ impl Desk {
 
     pub fn configure(&self, config: Value) {
         self.write("probative.yaml", config.to_string());
+    }
+
+    /// Works on the desk's store directly.
+    pub fn sql<T>(&self, work: impl AsyncFnOnce(&mut SqliteConnection) -> T) -> T {
+        let store = self.path("store.db");
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let connecting = SqliteConnection::connect(store.to_str().unwrap());
+            let mut connection = connecting.await.unwrap();
+            let result = work(&mut connection).await;
+            connection.close().await.unwrap();
+            result
+        })
     }
 
     pub fn command(&self, arguments: &str) -> Command {
@@ -120,6 +133,13 @@ impl Desk {
 pub const SECRET: &str = "s3cr3t-of-the-test";
 /// 2026-01-01T00:00:00Z
 pub const NEW_YEAR: i64 = 1_767_225_600;
+
+/// A path from the top of the repository.
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .join(path)
+}
 
 pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines()
