@@ -3,8 +3,17 @@ import globals from "globals";
 
 export default [
   { ignores: ["target/", "sdk/javascript/types/"] },
-  { files: ["sdk/**/*.js", "tests/**/*.js"], languageOptions: { globals: globals.node } },
+  {
+    files: ["sdk/**/*.js", "tests/**/*.js"],
+    languageOptions: { globals: globals.node },
+  },
   js.configs.recommended,
-  { files: ["crates/server/console/*.js"], languageOptions: { globals: globals.browser } },
-  { files: ["crates/report/templates/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  {
+    files: ["crates/server/console/*.js"],
+    languageOptions: { globals: globals.browser },
+  },
+  {
+    files: ["crates/report/templates/*.js"],
+    languageOptions: { sourceType: "script", globals: globals.browser },
+  },
 ];

@@ -4,7 +4,7 @@ version: 1
 
 connectors:
   # A synthetic history: probative replay --connector-id example
-  example: {type: file, path: examples/history.csv}
+  example: { type: file, path: examples/history.csv }
 
   # xdr:
   #   type: defender          # also: splunk, microsoft_sentinel, elastic, qradar, thehive
@@ -15,7 +15,7 @@ connectors:
 
 agents:
   # A small agent to start your own from: probative replay examples/history.csv --agent example
-  example: {command: "python3 examples/agent.py"}
+  example: { command: "python3 examples/agent.py" }
 
   # ours: {url: "https://triage.example/v1/triage", token_env: TRIAGE_TOKEN}
   # local: {model: openai/my-model, base_url: "http://127.0.0.1:8080/v1"}

@@ -7,7 +7,7 @@ name: probative
 
 x-probative: &probative
   image: probative
-  build: {context: .., dockerfile: packaging/Dockerfile}
+  build: { context: .., dockerfile: packaging/Dockerfile }
   restart: unless-stopped
   environment:
     PROBATIVE_STORE: postgres://probative_server@postgres/probative
@@ -15,8 +15,8 @@ x-probative: &probative
     PROBATIVE_SECRET_KEY: ${PROBATIVE_SECRET_KEY:?}
   volumes: ["./probative.yaml:/home/probative/probative.yaml:ro"]
   depends_on:
-    migrate: {condition: service_completed_successfully}
-    temporal: {condition: service_started}
+    migrate: { condition: service_completed_successfully }
+    temporal: { condition: service_started }
 
 services:
   postgres:
@@ -26,9 +26,10 @@ services:
       POSTGRES_DB: probative
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
       SERVER_PASSWORD: ${SERVER_PASSWORD:?}
-    configs: [{source: roles, target: /docker-entrypoint-initdb.d/roles.sql}]
+    configs: [{ source: roles, target: /docker-entrypoint-initdb.d/roles.sql }]
     volumes: ["postgres:/var/lib/postgresql/data"]
-    healthcheck: {test: [CMD, pg_isready, --host, 127.0.0.1], interval: 2s, retries: 30}
+    healthcheck:
+      { test: [CMD, pg_isready, --host, 127.0.0.1], interval: 2s, retries: 30 }
   temporal:
     image: temporalio/temporal
     restart: unless-stopped
@@ -42,7 +43,7 @@ services:
       PROBATIVE_STORE: postgres://postgres@postgres/probative
       PGPASSWORD: ${POSTGRES_PASSWORD:?}
     depends_on:
-      postgres: {condition: service_healthy}
+      postgres: { condition: service_healthy }
   server:
     <<: *probative
     command: serve --listen 0.0.0.0:8470 --temporal temporal:7233
@@ -50,7 +51,7 @@ services:
   worker:
     <<: *probative
     command: worker --temporal temporal:7233
-    deploy: {replicas: 2}
+    deploy: { replicas: 2 }
 
 configs:
   roles:
@@ -59,4 +60,4 @@ configs:
       CREATE ROLE probative_server LOGIN PASSWORD :'password';
       ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO probative_server;
 
-volumes: {postgres: {}, temporal: {}}
+volumes: { postgres: {}, temporal: {} }

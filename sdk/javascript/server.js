@@ -48,7 +48,8 @@ const demand = (condition, status, code, message) => {
 
 /** @type {(entries: Map<string, unknown>, key: string, value: unknown, most: number) => void} */
 const keep = (entries, key, value, most) => {
-  if (entries.set(key, value).size > most) entries.delete(entries.keys().next().value ?? "");
+  if (entries.set(key, value).size > most)
+    entries.delete(entries.keys().next().value ?? "");
 };
 
 /** @type {(text: string) => Buffer} */
@@ -59,10 +60,25 @@ const hash = (text) => createHash("sha256").update(text).digest();
  * @returns {Promise<Record<string, any>>}
  */
 async function readBody(request) {
-  demand(request.headers["content-type"]?.startsWith("application/json"), 415, "unsupported_media_type", "send application/json");
-  demand(Number(request.headers["content-length"]) <= LARGEST_BODY, 413, "request_too_large", "the limit is 16 MiB");
+  demand(
+    request.headers["content-type"]?.startsWith("application/json"),
+    415,
+    "unsupported_media_type",
+    "send application/json",
+  );
+  demand(
+    Number(request.headers["content-length"]) <= LARGEST_BODY,
+    413,
+    "request_too_large",
+    "the limit is 16 MiB",
+  );
   const body = await json(request).catch(() => null);
-  demand(body?.constructor === Object, 400, "invalid_json", "the body must be a JSON object");
+  demand(
+    body?.constructor === Object,
+    400,
+    "invalid_json",
+    "the body must be a JSON object",
+  );
   return /** @type {object} */ (body);
 }
 
@@ -72,13 +88,47 @@ async function readBody(request) {
  */
 async function readInvocation(request) {
   const body = await readBody(request);
-  const [runId, caseId, text] = [String(body.run_id), String(body.case_id), body.input?.text];
-  demand(body.schema_version === VERSION && Object.keys(body).every((key) => KEYS.includes(key)), 400, "invalid_request_schema", VERSION);
-  demand(/^run-[a-z0-9][a-z0-9-]{0,155}$/.test(runId), 400, "invalid_run_id", "run-…");
-  demand(/^case-[a-z0-9][a-z0-9-]{0,194}$/.test(caseId), 400, "invalid_case_id", "case-…");
-  demand(typeof text === "string" && text.trim() && Object.keys(body.input).length === 1, 400, "invalid_input", "input needs a text, and no other key");
-  const isBound = request.headers["x-aibeat-run-id"] === runId && request.headers["x-aibeat-case-id"] === caseId;
-  demand(isBound, 400, "correlation_binding_mismatch", "the headers must match the body");
+  const [runId, caseId, text] = [
+    String(body.run_id),
+    String(body.case_id),
+    body.input?.text,
+  ];
+  demand(
+    body.schema_version === VERSION &&
+      Object.keys(body).every((key) => KEYS.includes(key)),
+    400,
+    "invalid_request_schema",
+    VERSION,
+  );
+  demand(
+    /^run-[a-z0-9][a-z0-9-]{0,155}$/.test(runId),
+    400,
+    "invalid_run_id",
+    "run-…",
+  );
+  demand(
+    /^case-[a-z0-9][a-z0-9-]{0,194}$/.test(caseId),
+    400,
+    "invalid_case_id",
+    "case-…",
+  );
+  demand(
+    typeof text === "string" &&
+      text.trim() &&
+      Object.keys(body.input).length === 1,
+    400,
+    "invalid_input",
+    "input needs a text, and no other key",
+  );
+  const isBound =
+    request.headers["x-aibeat-run-id"] === runId &&
+    request.headers["x-aibeat-case-id"] === caseId;
+  demand(
+    isBound,
+    400,
+    "correlation_binding_mismatch",
+    "the headers must match the body",
+  );
   return { runId, caseId, text };
 }
 
@@ -87,8 +137,18 @@ async function readInvocation(request) {
  * @param {Options} options
  * @returns {Promise<import("node:http").Server>} Once it listens.
  */
-export async function serve({ agent, triage, token, host = "127.0.0.1", port = 8091, concurrency = 1, files = false, metadata }) {
-  if (!token && !["127.0.0.1", "localhost"].includes(host)) throw new Error("a server beyond loopback needs a token");
+export async function serve({
+  agent,
+  triage,
+  token,
+  host = "127.0.0.1",
+  port = 8091,
+  concurrency = 1,
+  files = false,
+  metadata,
+}) {
+  if (!token && !["127.0.0.1", "localhost"].includes(host))
+    throw new Error("a server beyond loopback needs a token");
   const [used, evidence] = [new Map(), new Map()];
   let active = 0;
 
@@ -96,7 +156,12 @@ export async function serve({ agent, triage, token, host = "127.0.0.1", port = 8
   const invoke = async (agent, request) => {
     const { runId, caseId, text } = await readInvocation(request);
     demand(!used.has(runId), 409, "run_id_reused", "this run id was used");
-    demand(active < concurrency, 503, "target_busy", "try the same run id again later");
+    demand(
+      active < concurrency,
+      503,
+      "target_busy",
+      "try the same run id again later",
+    );
     keep(used, runId, true, RUN_IDS_KEPT);
     const trace = new Trace(runId, caseId, { files });
     active += 1;
@@ -105,8 +170,18 @@ export async function serve({ agent, triage, token, host = "127.0.0.1", port = 8
       const reply = await agent(text, trace);
       if (!reply.trim()) throw new Error("the reply is empty");
       trace.message(reply);
-      const head = { schema_version: VERSION, run_id: runId, case_id: caseId, status: "completed" };
-      return { ...head, final_response: reply, evidence_ref: `/v1/evidence/${runId}`, metadata: { ...metadata, evidence_level: "L2" } };
+      const head = {
+        schema_version: VERSION,
+        run_id: runId,
+        case_id: caseId,
+        status: "completed",
+      };
+      return {
+        ...head,
+        final_response: reply,
+        evidence_ref: `/v1/evidence/${runId}`,
+        metadata: { ...metadata, evidence_level: "L2" },
+      };
     } catch (error) {
       console.error(error);
       trace.error("the agent threw");
@@ -120,10 +195,28 @@ export async function serve({ agent, triage, token, host = "127.0.0.1", port = 8
   /** @type {(request: Request) => Promise<object>} */
   const answer = async (request) => {
     const route = `${request.method} ${request.url}`;
-    if (route === "GET /healthz") return { status: "ok", invocation_protocol: VERSION, evidence: "L2", active_runs: active, max_concurrent_runs: concurrency };
-    demand(!token || timingSafeEqual(hash(request.headers.authorization ?? ""), hash(`Bearer ${token}`)), 401, "unauthorized", "the bearer token is wrong");
-    if (route === "POST /v1/agent/invocations" && agent) return invoke(agent, request);
-    if (route === "POST /v1/triage" && triage) return triage(await readBody(request));
+    if (route === "GET /healthz")
+      return {
+        status: "ok",
+        invocation_protocol: VERSION,
+        evidence: "L2",
+        active_runs: active,
+        max_concurrent_runs: concurrency,
+      };
+    demand(
+      !token ||
+        timingSafeEqual(
+          hash(request.headers.authorization ?? ""),
+          hash(`Bearer ${token}`),
+        ),
+      401,
+      "unauthorized",
+      "the bearer token is wrong",
+    );
+    if (route === "POST /v1/agent/invocations" && agent)
+      return invoke(agent, request);
+    if (route === "POST /v1/triage" && triage)
+      return triage(await readBody(request));
     const document = evidence.get(route.replace("GET /v1/evidence/", ""));
     demand(document, 404, "not_found", "there is nothing here");
     return document;
@@ -135,8 +228,13 @@ export async function serve({ agent, triage, token, host = "127.0.0.1", port = 8
       response.end(JSON.stringify(await answer(request)));
     } catch (error) {
       if (!(error instanceof Refusal)) console.error(error);
-      const { status, code, message } = error instanceof Refusal ? error : new Refusal(500, "internal_error", "it failed");
-      response.writeHead(status).end(JSON.stringify({ error: { code, message } }));
+      const { status, code, message } =
+        error instanceof Refusal
+          ? error
+          : new Refusal(500, "internal_error", "it failed");
+      response
+        .writeHead(status)
+        .end(JSON.stringify({ error: { code, message } }));
     }
   });
   await once(server.listen(port, host), "listening");

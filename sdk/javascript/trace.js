@@ -3,13 +3,21 @@ const MOST_EVENTS = 5_000;
 const CUT = "[truncated]";
 
 /** @type {(text: string) => string} */
-const fitted = (text) => (text.length <= LONGEST_TEXT ? text : text.slice(0, LONGEST_TEXT - CUT.length) + CUT);
+const fitted = (text) =>
+  text.length <= LONGEST_TEXT
+    ? text
+    : text.slice(0, LONGEST_TEXT - CUT.length) + CUT;
 
 /**
  * A copy as JSON, so that a later change to the value is not a change to the evidence.
  * @type {(value: unknown) => unknown}
  */
-const plain = (value) => JSON.parse(JSON.stringify(value ?? null, (_, part) => (typeof part === "bigint" ? String(part) : part)));
+const plain = (value) =>
+  JSON.parse(
+    JSON.stringify(value ?? null, (_, part) =>
+      typeof part === "bigint" ? String(part) : part,
+    ),
+  );
 
 /** What the agent did in one invocation. Nothing is redacted, and whatever is cut is marked. */
 export class Trace {
@@ -38,9 +46,20 @@ export class Trace {
    */
   #add(type, data) {
     const sequence = this.#events.length;
-    if (sequence === MOST_EVENTS - 1) [type, data] = ["message", { role: "assistant", text: CUT }];
-    const head = { event_id: `${this.runId}:event:${sequence}`, sequence, occurred_at: new Date().toISOString() };
-    if (sequence < MOST_EVENTS) this.#events.push({ ...head, source: "probative-sdk", type, data: { ...data, attributes: {} } });
+    if (sequence === MOST_EVENTS - 1)
+      [type, data] = ["message", { role: "assistant", text: CUT }];
+    const head = {
+      event_id: `${this.runId}:event:${sequence}`,
+      sequence,
+      occurred_at: new Date().toISOString(),
+    };
+    if (sequence < MOST_EVENTS)
+      this.#events.push({
+        ...head,
+        source: "probative-sdk",
+        type,
+        data: { ...data, attributes: {} },
+      });
   }
 
   /**
@@ -60,7 +79,11 @@ export class Trace {
    */
   toolCall(name, args) {
     const call = this.#names.push(name) - 1;
-    this.#add("tool.call", { call_id: String(call), name, arguments: plain(args) });
+    this.#add("tool.call", {
+      call_id: String(call),
+      name,
+      arguments: plain(args),
+    });
     return call;
   }
 
@@ -71,7 +94,12 @@ export class Trace {
    * @returns {void}
    */
   toolResult(call, result, { isError = false } = {}) {
-    this.#add("tool.result", { call_id: String(call), name: this.#names[call], result: plain(result), is_error: isError });
+    this.#add("tool.result", {
+      call_id: String(call),
+      name: this.#names[call],
+      result: plain(result),
+      is_error: isError,
+    });
   }
 
   /**
@@ -81,7 +109,11 @@ export class Trace {
    * @returns {void}
    */
   command(command, exitCode, output = "") {
-    this.#add("command.result", { command: fitted(command), exit_code: exitCode, output: fitted(output) });
+    this.#add("command.result", {
+      command: fitted(command),
+      exit_code: exitCode,
+      output: fitted(output),
+    });
   }
 
   /**
@@ -90,7 +122,8 @@ export class Trace {
    * @returns {void}
    */
   fileChange(path, diff) {
-    if (!this.#files) throw new Error("pass files: true to report changes to files");
+    if (!this.#files)
+      throw new Error("pass files: true to report changes to files");
     this.#add("file.change", { path, diff: fitted(diff) });
   }
 
@@ -109,7 +142,11 @@ export class Trace {
       run_id: this.runId,
       case_id: this.caseId,
       assurance_level: "L2",
-      observed_channels: ["messages", "tools", ...(this.#files ? ["files"] : [])],
+      observed_channels: [
+        "messages",
+        "tools",
+        ...(this.#files ? ["files"] : []),
+      ],
       started_at: this.#startedAt,
       finished_at: new Date().toISOString(),
       events: [...this.#events],

@@ -11,7 +11,11 @@ const kind = byId("kind", HTMLSelectElement);
 const search = byId("search", HTMLInputElement);
 const rows = byId("rows", HTMLTableSectionElement);
 const more = byId("more", HTMLButtonElement);
-const searchable = items.map((item) => [...item.cells, ...item.details.map(([, text]) => text)].join("\n").toLowerCase());
+const searchable = items.map((item) =>
+  [...item.cells, ...item.details.map(([, text]) => text)]
+    .join("\n")
+    .toLowerCase(),
+);
 
 /** @type {Item[]} */
 let matching = [];
@@ -51,8 +55,14 @@ function openingButton(item, row) {
   const details = element("tr", "");
   const cell = details.insertCell();
   cell.colSpan = item.cells.length;
-  cell.append(...item.details.flatMap(([heading, text]) => [element("h3", heading), element("pre", text)]));
-  for (const heading of cell.querySelectorAll("h3")) heading.classList.toggle("marked", heading.innerText.startsWith("★"));
+  cell.append(
+    ...item.details.flatMap(([heading, text]) => [
+      element("h3", heading),
+      element("pre", text),
+    ]),
+  );
+  for (const heading of cell.querySelectorAll("h3"))
+    heading.classList.toggle("marked", heading.innerText.startsWith("★"));
   button.ariaExpanded = "false";
   button.addEventListener("click", () => {
     if (details.isConnected) details.remove();
@@ -67,18 +77,22 @@ function showMore() {
   for (const item of matching.slice(shown, shown + PAGE)) {
     const row = rows.insertRow();
     row.append(...item.cells.map((text) => element("td", text)));
-    if (item.details.length > 0) row.cells[0]?.replaceChildren(openingButton(item, row));
+    if (item.details.length > 0)
+      row.cells[0]?.replaceChildren(openingButton(item, row));
   }
   shown = Math.min(shown + PAGE, matching.length);
   more.hidden = shown === matching.length;
-  byId("shown", HTMLSpanElement).textContent = `Showing ${shown.toLocaleString("en")} of ${matching.length.toLocaleString("en")}.`;
+  byId("shown", HTMLSpanElement).textContent =
+    `Showing ${shown.toLocaleString("en")} of ${matching.length.toLocaleString("en")}.`;
 }
 
 /** @returns {void} */
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/);
   matching = items.filter(
-    (item, at) => (kind.value === "" || item.kind === Number(kind.value)) && words.every((word) => searchable[at]?.includes(word)),
+    (item, at) =>
+      (kind.value === "" || item.kind === Number(kind.value)) &&
+      words.every((word) => searchable[at]?.includes(word)),
   );
   shown = 0;
   rows.replaceChildren();

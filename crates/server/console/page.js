@@ -16,7 +16,11 @@ export const session = { tenant: null, scopes: [], csrf_token: "", how: "" };
  */
 export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter((child) => child || child === 0).map((child) => (child instanceof Node ? child : String(child))));
+  element.append(
+    ...children
+      .filter((child) => child || child === 0)
+      .map((child) => (child instanceof Node ? child : String(child))),
+  );
   return element;
 }
 
@@ -26,7 +30,9 @@ export function make(tag, properties = {}, ...children) {
  * @returns {void}
  */
 export function alarm(error) {
-  const box = /** @type {HTMLElement} */ (document.querySelector("[role=alert]"));
+  const box = /** @type {HTMLElement} */ (
+    document.querySelector("[role=alert]")
+  );
   box.textContent = error instanceof Error ? error.message : "";
   box.hidden = !error;
   if (error) box.scrollIntoView({ block: "nearest" });
@@ -41,11 +47,22 @@ export function alarm(error) {
  */
 export async function api(path, method = "GET", body, headers) {
   const sent = body instanceof Blob ? body : JSON.stringify(body);
-  const reply = await fetch(path, { method, body: sent, headers: { "X-CSRF-Token": session.csrf_token, ...headers } });
+  const reply = await fetch(path, {
+    method,
+    body: sent,
+    headers: { "X-CSRF-Token": session.csrf_token, ...headers },
+  });
   if (reply.status === 401 && session.tenant) location.reload();
   const answer = await reply.json();
-  if (reply.status === 401) throw new Error("That key is unknown, revoked or expired.");
-  if (!reply.ok) throw new Error(answer.error.message.replace(/with --map \w+=COLUMN/, 'under "Name the columns"'));
+  if (reply.status === 401)
+    throw new Error("That key is unknown, revoked or expired.");
+  if (!reply.ok)
+    throw new Error(
+      answer.error.message.replace(
+        /with --map \w+=COLUMN/,
+        'under "Name the columns"',
+      ),
+    );
   return answer;
 }
 
@@ -70,19 +87,35 @@ export function button(text, act, className = "") {
 
 /** @type {(header: string[], rows: Child[][]) => HTMLElement} */
 export const table = (header, rows) => {
-  const body = rows.map((cells) => make("tr", {}, ...cells.map((cell) => make("td", {}, cell))));
-  const head = make("tr", {}, ...header.map((name) => make("th", { scope: "col" }, name)));
-  return make("div", { className: "scroll" }, make("table", {}, make("thead", {}, head), make("tbody", {}, ...body)));
+  const body = rows.map((cells) =>
+    make("tr", {}, ...cells.map((cell) => make("td", {}, cell))),
+  );
+  const head = make(
+    "tr",
+    {},
+    ...header.map((name) => make("th", { scope: "col" }, name)),
+  );
+  return make(
+    "div",
+    { className: "scroll" },
+    make("table", {}, make("thead", {}, head), make("tbody", {}, ...body)),
+  );
 };
 
 /** @type {(values: string[]) => HTMLSelectElement} */
-export const choice = (values) => make("select", {}, ...values.map((value) => make("option", { value }, value)));
+export const choice = (values) =>
+  make(
+    "select",
+    {},
+    ...values.map((value) => make("option", { value }, value)),
+  );
 
 /** @type {(text: string, control: HTMLElement) => HTMLLabelElement} */
 export const field = (text, control) => make("label", {}, text, control);
 
 /** @type {(...children: Child[]) => HTMLElement} */
-export const row = (...children) => make("div", { className: "row" }, ...children);
+export const row = (...children) =>
+  make("div", { className: "row" }, ...children);
 
 /** @type {(text: string) => HTMLElement} */
 export const note = (text) => make("p", { className: "note" }, text);
