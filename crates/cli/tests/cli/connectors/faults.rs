@@ -1,4 +1,4 @@
-//! Ways in which other programs have lost data from these APIs. Each test is numbered as `docs/connectors/README.md` lists it.
+//! Ways in which other programs have lost data from these APIs.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -36,7 +36,7 @@ fn edited(vendor: &'static str, count: usize, edit: impl Fn(usize, &mut Value)) 
 }
 
 #[test]
-fn f01_sentinel_follows_the_link_past_the_first_fifty() {
+fn sentinel_follows_the_link_past_the_first_fifty() {
     assert_eq!(
         Site::new("microsoft_sentinel", &alerts(130)).pull().len(),
         130
@@ -44,13 +44,13 @@ fn f01_sentinel_follows_the_link_past_the_first_fifty() {
 }
 
 #[test]
-fn f02_sentinel_keeps_the_first_page_and_the_last() {
+fn sentinel_keeps_the_first_page_and_the_last() {
     let ids = ids(&Site::new("microsoft_sentinel", &alerts(101)).pull());
     assert_eq!((ids[0], ids[100]), (0, 100));
 }
 
 #[test]
-fn f03_sentinel_sends_no_empty_option_and_alters_no_link() {
+fn sentinel_sends_no_empty_option_and_alters_no_link() {
     let site = Site::new("microsoft_sentinel", &alerts(60));
     site.configure(json!({"entities": false}));
     assert_whole(&site, 60);
@@ -63,7 +63,7 @@ fn f03_sentinel_sends_no_empty_option_and_alters_no_link() {
 }
 
 #[test]
-fn f04_sentinel_reads_a_time_without_a_zone_and_skips_an_unusable_entity() {
+fn sentinel_reads_a_time_without_a_zone_and_skips_an_unusable_entity() {
     let site = Site::with_fault("microsoft_sentinel", &alerts(1), |_, reply, _| {
         reply.body = reply.body.replace(":00Z", ":00").replace(
             r#""entities":["#,
@@ -78,13 +78,13 @@ fn f04_sentinel_reads_a_time_without_a_zone_and_skips_an_unusable_entity() {
 }
 
 #[test]
-fn f05_defender_goes_on_after_a_page_shorter_than_it_asked_for() {
+fn defender_goes_on_after_a_page_shorter_than_it_asked_for() {
     assert_whole(&Site::new("defender", &alerts(130)), 130);
     assert_whole(&Site::new("defender_endpoint", &alerts(130)), 130);
 }
 
 #[test]
-fn f06_defender_keeps_alerts_that_share_a_time_across_a_page_edge() {
+fn defender_keeps_alerts_that_share_a_time_across_a_page_edge() {
     let tied: Vec<Alert> = alerts(120)
         .into_iter()
         .map(|alert| Alert {
@@ -96,7 +96,7 @@ fn f06_defender_keeps_alerts_that_share_a_time_across_a_page_edge() {
 }
 
 #[test]
-fn f07_graph_drops_an_open_alert_that_the_filter_let_through() {
+fn graph_drops_an_open_alert_that_the_filter_let_through() {
     assert_whole(
         &edited("defender", 5, |number, alert| {
             alert["status"] = if number == 4 {
@@ -111,7 +111,7 @@ fn f07_graph_drops_an_open_alert_that_the_filter_let_through() {
 }
 
 #[test]
-fn f08_graph_reads_any_number_of_fractional_digits() {
+fn graph_reads_any_number_of_fractional_digits() {
     let site = edited("defender", 4, |number, alert| {
         alert["resolvedDateTime"] = format!(
             "2026-02-01T00:00:00{}Z",
@@ -123,7 +123,7 @@ fn f08_graph_reads_any_number_of_fractional_digits() {
 }
 
 #[test]
-fn f09_graph_206_is_not_a_whole_reply() {
+fn graph_206_is_not_a_whole_reply() {
     let partial = |_: &Request, reply: &mut Reply, _: &mut Vec<Value>| {
         *reply = Reply::text(206, r#"{"value": []}"#).header("warning", "199 - \"Provider/401/12\"")
     };
@@ -131,7 +131,7 @@ fn f09_graph_206_is_not_a_whole_reply() {
 }
 
 #[test]
-fn f10_defender_renews_a_token_that_expires_midway() {
+fn defender_renews_a_token_that_expires_midway() {
     let generation = Arc::new(OnceLock::<Arc<std::sync::atomic::AtomicUsize>>::new());
     let shared = generation.clone();
     let site = Site::with_fault("defender_endpoint", &alerts(130), move |_, _, _| {
@@ -150,7 +150,7 @@ fn f10_defender_renews_a_token_that_expires_midway() {
 }
 
 #[test]
-fn f11_defender_asks_for_a_token_whose_audience_is_the_api_host() {
+fn defender_asks_for_a_token_whose_audience_is_the_api_host() {
     let site = Site::new("defender_endpoint", &alerts(4));
     assert_whole(&site, 4);
     site.configure(json!({"scope": "https://other.example/.default"}));
@@ -158,7 +158,7 @@ fn f11_defender_asks_for_a_token_whose_audience_is_the_api_host() {
 }
 
 #[test]
-fn f12_splunk_names_a_count_for_every_page() {
+fn splunk_names_a_count_for_every_page() {
     let site = Site::new("splunk", &alerts(101));
     assert_whole(&site, 101);
     assert!(
@@ -171,12 +171,12 @@ fn f12_splunk_names_a_count_for_every_page() {
 }
 
 #[test]
-fn f13_splunk_reads_past_the_cap_on_one_call() {
+fn splunk_reads_past_the_cap_on_one_call() {
     assert_whole(&Site::new("splunk", &alerts(251)), 251);
 }
 
 #[test]
-fn f14_splunk_loses_nothing_when_notables_arrive_or_repeat_while_it_pages() {
+fn splunk_loses_nothing_when_notables_arrive_or_repeat_while_it_pages() {
     let mut repeated = alerts(120);
     repeated.splice(50..50, alerts(50));
     let site = Site::with_fault("splunk", &repeated, |request, _, records| {
@@ -195,7 +195,7 @@ fn f14_splunk_loses_nothing_when_notables_arrive_or_repeat_while_it_pages() {
 }
 
 #[test]
-fn f15_splunk_finds_a_notable_raised_years_before_it_was_closed() {
+fn splunk_finds_a_notable_raised_years_before_it_was_closed() {
     assert_whole(
         &edited("splunk", 3, |_, notable| {
             notable["_time"] = "2019-01-01T00:00:00.000-08:00".into()
@@ -205,7 +205,7 @@ fn f15_splunk_finds_a_notable_raised_years_before_it_was_closed() {
 }
 
 #[test]
-fn f16_splunk_export_lines_are_read_one_by_one_without_their_previews() {
+fn splunk_export_lines_are_read_one_by_one_without_their_previews() {
     let desk = Desk::new();
     desk.configure(json!({"connectors": {"export": {"type": "file", "path": "export.json"}}}));
     for count in [0, 1, 5] {
@@ -231,7 +231,7 @@ fn f16_splunk_export_lines_are_read_one_by_one_without_their_previews() {
 }
 
 #[test]
-fn f17_elastic_reads_and_withholds_dotted_nested_and_mixed_keys_alike() {
+fn elastic_reads_and_withholds_dotted_nested_and_mixed_keys_alike() {
     let site = edited("elastic", 3, |number, alert| {
         let rule = alert
             .as_object_mut()
@@ -257,7 +257,7 @@ fn f17_elastic_reads_and_withholds_dotted_nested_and_mixed_keys_alike() {
 }
 
 #[test]
-fn f18_elastic_reads_an_alert_from_before_version_8() {
+fn elastic_reads_an_alert_from_before_version_8() {
     let old = json!({"@timestamp": "2026-02-01T00:00:00Z", "signal": {"status": "closed", "rule": {"name": "Old"}}, "kibana.alert.workflow_tags": ["False Positive"]});
     let finding = &edited("elastic", 1, |_, alert| *alert = old.clone()).pull()[0];
     assert_eq!(
@@ -277,7 +277,7 @@ fn f18_elastic_reads_an_alert_from_before_version_8() {
 }
 
 #[test]
-fn f19_qradar_filters_on_the_close_time_and_sorts_by_id() {
+fn qradar_filters_on_the_close_time_and_sorts_by_id() {
     let site = Site::new("qradar", &alerts(120));
     assert_whole(&site, 120);
     let asked = site
@@ -293,7 +293,7 @@ fn f19_qradar_filters_on_the_close_time_and_sorts_by_id() {
 }
 
 #[test]
-fn f20_qradar_sends_its_token_on_every_route() {
+fn qradar_sends_its_token_on_every_route() {
     let site = Site::new("qradar", &alerts(4));
     assert!(
         !site
@@ -316,7 +316,7 @@ fn f20_qradar_sends_its_token_on_every_route() {
 }
 
 #[test]
-fn f21_thehive_always_names_its_page() {
+fn thehive_always_names_its_page() {
     let site = Site::new("thehive", &alerts(130));
     assert_whole(&site, 130);
     assert!(
