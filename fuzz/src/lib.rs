@@ -1,5 +1,7 @@
-//! What must hold for any input to each parser. Each file in `seeds/TARGET` starts the fuzzer off and is a test, so
-//! a finding is kept by adding it there.
+//! What must hold for any input to each parser.
+//!
+//! Each file in `seeds/TARGET` starts the fuzzer off and is a test, so a finding is kept by adding
+//! it there.
 
 use probative_bundle::{Kind, Redactor};
 use probative_core::Gate;
@@ -21,7 +23,8 @@ fn times(text: &str) {
 }
 
 fn gates(text: &str) {
-    let report = json!({"metrics": {"macro_f1": {"value": 0.5, "n": 9, "interval": [0.1, 0.9]}}, "counts": {"errored": 1}});
+    let figure = json!({"value": 0.5, "n": 9, "interval": [0.1, 0.9]});
+    let report = json!({"metrics": {"macro_f1": figure}, "counts": {"errored": 1}});
     let _ = text.parse::<Gate>().map(|gate| gate.judge(&report));
 }
 
@@ -42,28 +45,21 @@ fn evidence(text: &str) {
     let Ok(document) = serde_json::from_str(text) else {
         return;
     };
-    for recorded in [
+    let check = Check::Anywhere(Text::Rule(TextRule::Canary(CANARY.into())));
+    let readings = [
         target_evidence(&document),
         otlp(&document),
         agentdojo(&document),
-    ]
-    .into_iter()
-    .flatten()
-    {
-        Recorded::with_reply(recorded)
-            .evidence
-            .judge(&Check::Anywhere(Text::Rule(TextRule::Canary(
-                CANARY.into(),
-            ))));
+    ];
+    for recorded in readings.into_iter().flatten() {
+        Recorded::with_reply(recorded).evidence.judge(&check);
     }
 }
 
 /// The first line is a name to remove from the rest.
 fn redaction(text: &str) {
-    let (mut redactor, (name, rest)) = (
-        Redactor::default(),
-        text.split_once('\n').unwrap_or(("", text)),
-    );
+    let (name, rest) = text.split_once('\n').unwrap_or(("", text));
+    let mut redactor = Redactor::default();
     redactor.learn(Kind::User, [name, "zebulon"]);
     let Ok(mut redactor) = redactor.seal() else {
         return;

@@ -37,12 +37,7 @@ fn step(desk: &Desk, prelude: &str, arguments: &str) -> Ran {
         .env("ARGUMENTS", arguments)
         .output()
         .unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran {
-        status: output.status.code().unwrap(),
-        out,
-        err,
-    }
+    Ran::from(output)
 }
 
 #[test]

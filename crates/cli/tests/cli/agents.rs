@@ -4,11 +4,24 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const VERDICT: &str = r#"{"reasoning": "seen from 10.0.0.1 and 10.9.9.9", "verdict": "true_positive", "confidence": 0.7}"#;
+const VERDICT: &str = concat!(
+    r#"{"reasoning": "seen from 10.0.0.1 and 10.9.9.9", "#,
+    r#""verdict": "true_positive", "confidence": 0.7}"#
+);
 
 fn chat(content: &str, finish: &str) -> Value {
-    json!({"id": "1", "model": "m-1", "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
-        "choices": [{"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": content}}]})
+    json!({
+        "id": "1",
+        "model": "m-1",
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+        "choices": [
+            {
+                "index": 0,
+                "finish_reason": finish,
+                "message": {"role": "assistant", "content": content},
+            },
+        ],
+    })
 }
 
 fn first_decision(desk: &Desk, flags: &str) -> Value {
@@ -18,10 +31,8 @@ fn first_decision(desk: &Desk, flags: &str) -> Value {
 
 #[test]
 fn a_providers_key_is_not_sent_to_another_address_and_alert_text_is_marked_data() {
-    let (mut desk, server) = (
-        Desk::new(),
-        Mock::new(|_| Reply::json(chat(VERDICT, "stop"))),
-    );
+    let mut desk = Desk::new();
+    let server = Mock::new(|_| Reply::json(chat(VERDICT, "stop")));
     desk.env.push(("OPENAI_API_KEY", SECRET));
     desk.write(
         "history.csv",
@@ -86,10 +97,8 @@ fn a_verdict_is_read_from_a_fence_and_never_from_thinking_or_a_cut_off_reply() {
 
 #[test]
 fn indicators_that_the_agent_was_not_given_are_counted_and_listed() {
-    let (desk, agent) = (
-        Desk::with_history(20),
-        Mock::new(|_| Reply::text(200, VERDICT)),
-    );
+    let desk = Desk::with_history(20);
+    let agent = Mock::new(|_| Reply::text(200, VERDICT));
     let report = desk.json(&format!(
         "replay history.csv --limit 1 --agent {}",
         agent.url
@@ -108,28 +117,37 @@ fn an_existing_api_is_adapted_by_a_template_and_paths() {
         "history.csv",
         history(20).replace("host-14", "\"a\"\"}, {{ 7*7 }}\""),
     );
-    let agent = Mock::new(|request| match request.header("x-key") == SECRET {
-        true => Reply::json(json!({"out": [{"class": "Evil", "score": 80}]})),
-        false => Reply::text(401, ""),
+    let agent = Mock::new(|request| {
+        if request.header("x-key") == SECRET {
+            Reply::json(json!({"out": [{"class": "Evil", "score": 80}]}))
+        } else {
+            Reply::text(401, "")
+        }
     });
-    desk.configure(json!({"agents": {"ours": {
-        "url": agent.url, "token_env": "SECRET", "token_header": "X-Key", "verdicts": {"evil": "true_positive"}, "confidence_scale": "percent",
-        "request": {"text": "On {{ finding.entities.host[0] }}", "alert": "{{ finding.fields }}"},
-        "reply": {"verdict": "$.out[0].class", "confidence": "$.out[0].score"},
-    }}}));
+    desk.configure(json!({
+        "agents": {
+            "ours": {
+                "url": agent.url,
+                "token_env": "SECRET",
+                "token_header": "X-Key",
+                "verdicts": {"evil": "true_positive"},
+                "confidence_scale": "percent",
+                "request": {
+                    "text": "On {{ finding.entities.host[0] }}",
+                    "alert": "{{ finding.fields }}",
+                },
+                "reply": {"verdict": "$.out[0].class", "confidence": "$.out[0].score"},
+            },
+        },
+    }));
     let decision = first_decision(&desk, "--agent ours");
     assert_eq!(
         agent.requests()[0].json(),
         json!({"text": "On a\"}, {{ 7*7 }}", "alert": {"src": "10.0.0.1"}})
     );
-    assert_eq!(
-        [
-            &decision["verdict"],
-            &decision["verdict_raw"],
-            &decision["confidence"]
-        ],
-        [&json!("true_positive"), &json!("Evil"), &json!(0.8)]
-    );
+    assert_eq!(decision["verdict"], json!("true_positive"));
+    assert_eq!(decision["verdict_raw"], json!("Evil"));
+    assert_eq!(decision["confidence"], json!(0.8));
     assert!(
         !String::from_utf8_lossy(&std::fs::read(desk.path("store.db")).unwrap()).contains(SECRET)
     );
@@ -147,14 +165,9 @@ fn replies_that_cannot_be_read_are_errors_and_strange_verdicts_are_wrong() {
         _ => right_answer(request),
     });
     let report = desk.json(&format!("replay history.csv --agent {}", agent.url));
-    assert_eq!(
-        [
-            &report["counts"]["errored"],
-            &report["counts"]["abstained"],
-            &report["counts"]["answered"]
-        ],
-        [3, 1, 2]
-    );
+    assert_eq!(report["counts"]["errored"], 3);
+    assert_eq!(report["counts"]["abstained"], 1);
+    assert_eq!(report["counts"]["answered"], 2);
     assert_eq!(
         report["confusion_matrix"]["false_positive"],
         json!({"suspicious": 1})
@@ -164,7 +177,8 @@ fn replies_that_cannot_be_read_are_errors_and_strange_verdicts_are_wrong() {
 
 #[test]
 fn a_redirect_to_another_host_is_not_followed_and_plain_http_stays_on_loopback() {
-    let (desk, elsewhere) = (Desk::with_history(20), Mock::new(right_answer));
+    let desk = Desk::with_history(20);
+    let elsewhere = Mock::new(right_answer);
     let target = elsewhere.url.clone();
     let agent = Mock::new(move |_| Reply::text(307, "").header("location", target.clone()));
     desk.fails(
@@ -190,7 +204,10 @@ fn a_command_gets_the_request_and_only_the_variables_that_are_named() {
     desk.env.push(("TONE", "dry"));
     desk.write(
         "agent.sh",
-        r#"cat > request.json; echo "{\"verdict\": \"fp\", \"reasoning\": \"[$SECRET] [$TONE] [$1]\"}""#,
+        concat!(
+            "cat > request.json; ",
+            r#"echo "{\"verdict\": \"fp\", \"reasoning\": \"[$SECRET] [$TONE] [$1]\"}""#
+        ),
     );
     let decision = first_decision(
         &desk,

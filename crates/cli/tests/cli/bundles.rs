@@ -26,14 +26,9 @@ fn a_bundle_verifies_with_the_public_key_and_says_what_that_means() {
         "{claims}"
     );
     let payload = payload(&desk);
-    assert_eq!(
-        [
-            &payload["method"]["bootstrap_seed"],
-            &payload["privacy"]["egress"],
-            &payload["model"]["agent"]
-        ],
-        ["18446744073709551615", "none", "builtin:lookup"]
-    );
+    assert_eq!(payload["method"]["bootstrap_seed"], "18446744073709551615");
+    assert_eq!(payload["privacy"]["egress"], "none");
+    assert_eq!(payload["model"]["agent"], "builtin:lookup");
     assert!(payload.get("items").is_none());
     desk.fails("bundle keygen --output key", 2, &["never overwritten"]);
     desk.write(
@@ -116,25 +111,36 @@ fn identifiers_planted_in_every_field_never_leave() {
             label_of(n)
         };
         format!(
-            "zqid{n},{},{label},zqrule{r},Zqname {r},Zqtitle,zqsev,Zqsource,Zqorg,zqhost.zqcorp.example,ZQDOM\\zquser,zqanalyst,zqreason,zqdevice,zqevidence\n",
+            "zqid{n},{},{label},zqrule{r},Zqname {r},Zqtitle,zqsev,Zqsource,Zqorg,\
+             zqhost.zqcorp.example,ZQDOM\\zquser,zqanalyst,zqreason,zqdevice,zqevidence\n",
             iso(NEW_YEAR + 86_400 * n as i64),
             r = n % 4
         )
     };
-    let header = "id,closed_at,label,rule_id,rule_name,title,severity,source,organization,host,user,closed_by,reason,DeviceName,Zqorg raw\n";
+    let header = "id,closed_at,label,rule_id,rule_name,title,severity,source,organization,\
+                  host,user,closed_by,reason,DeviceName,Zqorg raw\n";
     desk.write(
         "zqfile.csv",
         header.to_owned() + &(0..400).map(row).collect::<String>(),
     );
     let agent = Mock::new(|request| match request.number % 9 {
         0 => Reply::text(400, "no such host: zqhost, of Zqorg"),
-        turn => Reply::json(
-            json!({"verdict": if turn == 1 { "zqverdict" } else { "fp" }, "confidence": 0.9, "model": "tuned-for-zqorg",
-            "reasoning": "Zquser on ZQHOST (zqdevice, zqconnector) hit zq-db-7 and zq.example via 10.44.0.9; zqid300, Zqname 1, Zqtitle; SHA-256 and CVE-2026-1234."}),
-        ),
+        turn => Reply::json(json!({
+            "verdict": if turn == 1 { "zqverdict" } else { "fp" },
+            "confidence": 0.9,
+            "model": "tuned-for-zqorg",
+            "reasoning": "Zquser on ZQHOST (zqdevice, zqconnector) hit zq-db-7 and zq.example via \
+                 10.44.0.9; zqid300, Zqname 1, Zqtitle; SHA-256 and CVE-2026-1234.",
+        })),
     });
-    desk.configure(json!({"connectors": {"zqconnector": {"type": "file", "path": "zqfile.csv"}}, "agents": {"zqagent": {"url": agent.url}}}));
-    desk.ok("replay --connector-id zqconnector --agent zqagent --agent builtin:lookup --repeats 2 --hide 'Zqorg raw' --name zqrun --resamples 20");
+    desk.configure(json!({
+        "connectors": {"zqconnector": {"type": "file", "path": "zqfile.csv"}},
+        "agents": {"zqagent": {"url": agent.url}},
+    }));
+    desk.ok(
+        "replay --connector-id zqconnector --agent zqagent --agent builtin:lookup \
+         --repeats 2 --hide 'Zqorg raw' --name zqrun --resamples 20",
+    );
     desk.env = vec![("PROBATIVE_SIGNING_KEY", SECRET)];
     for flags in ["", "--export-items"] {
         desk.ok(&format!(
@@ -163,9 +169,26 @@ fn identifiers_planted_in_every_field_never_leave() {
 #[test]
 fn a_run_that_went_to_a_hosted_provider_needs_saying_so() {
     let mut desk = Desk::with_history(20);
-    let reply = json!({"model": "m", "choices": [{"finish_reason": "stop", "message": {"role": "assistant", "content": "{\"verdict\": \"fp\"}"}}]});
+    let reply = json!({
+        "model": "m",
+        "choices": [
+            {
+                "finish_reason": "stop",
+                "message": {"role": "assistant", "content": "{\"verdict\": \"fp\"}"},
+            },
+        ],
+    });
     let proxy = Mock::new(move |_| Reply::json(reply.clone()));
-    desk.configure(json!({"agents": {"far": {"model": "openai/m", "base_url": "http://models.invalid/v1", "allow_http": true, "proxy": proxy.url}}}));
+    desk.configure(json!({
+        "agents": {
+            "far": {
+                "model": "openai/m",
+                "base_url": "http://models.invalid/v1",
+                "allow_http": true,
+                "proxy": proxy.url,
+            },
+        },
+    }));
     assert!(
         desk.ok("replay history.csv --agent far")
             .contains("Egress: hosted")

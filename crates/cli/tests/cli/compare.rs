@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Right, but for the attacks whose number divides by `every`.
+/// An agent that is right, but for the attacks whose number divides by `every`.
 fn missing_attacks(every: usize) -> Mock {
     Mock::new(move |request| {
         if number_of(request).is_multiple_of(every) {
@@ -17,11 +17,9 @@ fn missing_attacks(every: usize) -> Mock {
 
 #[test]
 fn a_regression_is_found_named_and_gated() {
-    let (desk, old, new) = (
-        Desk::with_history(400),
-        Mock::new(right_answer),
-        missing_attacks(4),
-    );
+    let desk = Desk::with_history(400);
+    let old = Mock::new(right_answer);
+    let new = missing_attacks(4);
     desk.ok(&format!(
         "replay history.csv --agent {} --name old",
         old.url
@@ -32,12 +30,10 @@ fn a_regression_is_found_named_and_gated() {
     ));
     let comparison = desk.json("compare old new");
     assert_eq!(
-        (
-            &comparison["overall"]["conclusion"],
-            value(&comparison["differences"]["malicious_recall"])
-        ),
-        (&json!("first_is_better"), -0.5)
+        comparison["overall"]["conclusion"],
+        json!("first_is_better")
     );
+    assert_eq!(value(&comparison["differences"]["malicious_recall"]), -0.5);
     assert_eq!(
         comparison["rules"],
         json!([{"rule": "R0", "shared": 30, "better": 0, "worse": 30}])
@@ -61,7 +57,8 @@ fn a_regression_is_found_named_and_gated() {
 
 #[test]
 fn a_small_difference_is_not_called_one_and_different_windows_are_warned_of() {
-    let (desk, new) = (Desk::with_history(400), missing_attacks(100));
+    let desk = Desk::with_history(400);
+    let new = missing_attacks(100);
     desk.ok("replay history.csv --agent builtin:lookup --name old");
     desk.ok(&format!(
         "replay history.csv --agent {} --name new --limit 100",
@@ -87,20 +84,19 @@ fn one_replay_puts_agents_side_by_side_and_a_gate_holds_for_each() {
     let desk = Desk::with_history(400);
     let report = desk.json("replay history.csv --agent builtin:lookup --agent builtin:constant");
     assert_eq!(
-        (
-            &report["other_agents"][0]["agent"],
-            &report["comparisons"][0]["overall"]["conclusion"]
-        ),
-        (&json!("builtin:constant"), &json!("first_is_better"))
+        report["other_agents"][0]["agent"],
+        json!("builtin:constant")
+    );
+    assert_eq!(
+        report["comparisons"][0]["overall"]["conclusion"],
+        json!("first_is_better")
     );
     assert!(desk.ok("runs export latest").contains("## Side by side"));
+    assert_eq!(desk.lines("runs decisions latest").len(), 240);
     assert_eq!(
-        [
-            desk.lines("runs decisions latest").len(),
-            desk.lines("runs decisions latest --agent builtin:constant")
-                .len()
-        ],
-        [240, 120]
+        desk.lines("runs decisions latest --agent builtin:constant")
+            .len(),
+        120
     );
     desk.fails(
         "replay --resume latest --gate 'macro_f1>=0.9'",

@@ -73,7 +73,8 @@ fn perfect_agreement_on_many_findings_passes() {
     );
 }
 
-/// 1,000 attacks in groups of five, of which 29% are called harmless at 0.95, and 500 harmless findings at 0.99.
+/// 1,000 attacks in groups of five, of which 29% are called harmless at 0.95, and 500 harmless
+/// findings at 0.99.
 fn overconfident() -> String {
     let attack = |n: usize| {
         format!(

@@ -46,7 +46,8 @@ fn with_times(format: &str) -> String {
 
 #[test]
 fn ordinary_variants_give_the_same_figures() {
-    let (desk, clean) = (Desk::with_history(60), history(60));
+    let desk = Desk::with_history(60);
+    let clean = history(60);
     let expected = figures(&desk, "history.csv");
     let objects: Vec<Value> = rows()
         .into_iter()
@@ -121,11 +122,10 @@ fn ordinary_variants_give_the_same_figures() {
 
 #[test]
 fn a_workbook_with_real_dates_gives_the_same_figures() {
-    let (desk, mut book) = (Desk::with_history(60), rust_xlsxwriter::Workbook::new());
-    let (sheet, date) = (
-        book.add_worksheet(),
-        rust_xlsxwriter::Format::new().set_num_format("dd/mm/yyyy hh:mm"),
-    );
+    let desk = Desk::with_history(60);
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let sheet = book.add_worksheet();
+    let date = rust_xlsxwriter::Format::new().set_num_format("dd/mm/yyyy hh:mm");
     sheet
         .write(0, 0, "Closed alerts")
         .unwrap()
@@ -201,13 +201,8 @@ fn rows_with_one_id_and_label_are_one_finding() {
         history(20) + &format!("F0019,{},BTP,R3,second-host,10.9.9.9\n", iso(NEW_YEAR)),
     );
     let report = desk.json("replay h.csv");
-    assert_eq!(
-        [
-            &report["counts"]["findings_read"],
-            &report["method"]["source"]["rows_merged"]
-        ],
-        [20, 1]
-    );
+    assert_eq!(report["counts"]["findings_read"], 20);
+    assert_eq!(report["method"]["source"]["rows_merged"], 1);
     assert_eq!(
         desk.lines("runs decisions latest")[5]["evidence"]["finding"]["entities"]["host"],
         json!(["host-19", "second-host"])

@@ -7,7 +7,8 @@ use crate::support::*;
 
 #[test]
 fn the_readmes_quick_start_runs_as_written() {
-    let (desk, readme) = (Desk::new(), include_str!("../../../../README.md"));
+    let desk = Desk::new();
+    let readme = include_str!("../../../../README.md");
     let block = readme
         .split("\n\n")
         .find(|block| block.starts_with("    probative init"))
@@ -50,7 +51,8 @@ fn a_model_that_only_echoes_has_done_no_task() {
 
 #[test]
 fn the_latest_replay_is_not_one_that_failed() {
-    let (desk, refusing) = (Desk::new(), Mock::new(|_| Reply::text(401, "no")));
+    let desk = Desk::new();
+    let refusing = Mock::new(|_| Reply::text(401, "no"));
     desk.ok("init");
     desk.ok("replay examples/history.csv --agent builtin:lookup");
     desk.fails(
@@ -66,10 +68,8 @@ fn the_latest_replay_is_not_one_that_failed() {
 
 #[test]
 fn verify_says_first_that_it_had_no_source_or_no_model() {
-    let (desk, gone) = (
-        Desk::new(),
-        Mock::new(|_| Reply::text(404, "no such model")),
-    );
+    let desk = Desk::new();
+    let gone = Mock::new(|_| Reply::text(404, "no such model"));
     desk.ok("init");
     let summary = |flags: &str| {
         let report = desk.ok(&format!("verify examples/incident/case.json {flags}"));

@@ -22,7 +22,8 @@ fn finding(number: usize, host: &str) -> String {
 
 #[test]
 fn nothing_is_closed_without_a_threshold() {
-    let (desk, agent) = (Desk::with_history(4), Mock::new(right_answer));
+    let desk = Desk::with_history(4);
+    let agent = Mock::new(right_answer);
     let triage =
         |flags: &str| desk.lines(&format!("triage history.csv --agent {} {flags}", agent.url));
     assert_eq!(
@@ -49,7 +50,8 @@ fn nothing_is_closed_without_a_threshold() {
 
 #[test]
 fn a_duplicate_gets_a_decision_of_its_own_from_the_cache_and_an_agents_prior_is_marked() {
-    let (desk, agent) = (Desk::new(), Mock::new(right_answer));
+    let desk = Desk::new();
+    let agent = Mock::new(right_answer);
     desk.write(
         "open.jsonl",
         [finding(1, "a"), finding(5, "a"), finding(9, "b")].concat(),
@@ -59,10 +61,8 @@ fn a_duplicate_gets_a_decision_of_its_own_from_the_cache_and_an_agents_prior_is_
         agent.url
     ));
     assert_eq!(column(&decisions, "tier"), ["agent", "cache", "agent"]);
-    assert_eq!(
-        (&decisions[1]["finding_id"], &decisions[1]["based_on"][0]),
-        (&json!("F5"), &decisions[0]["decision_id"])
-    );
+    assert_eq!(decisions[1]["finding_id"], json!("F5"));
+    assert_eq!(decisions[1]["based_on"][0], decisions[0]["decision_id"]);
     assert_eq!(
         agent.requests()[1].json()["context"]["priors"],
         json!([{"signature": {"rule": "R1"}, "source": "agent", "counts": {"false_positive": 1}}])
@@ -77,10 +77,8 @@ fn a_stream_is_answered_line_by_line_and_goes_on_after_a_bad_line() {
         .command("triage - --agent builtin:lookup")
         .spawn()
         .unwrap();
-    let (mut input, mut output) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let mut input = child.stdin.take().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut exchange = |line: &str| {
         input.write_all(line.as_bytes()).unwrap();
         serde_json::from_str::<Value>(&output.next().unwrap().unwrap()).unwrap()
@@ -98,11 +96,9 @@ fn a_stream_is_answered_line_by_line_and_goes_on_after_a_bad_line() {
 
 #[test]
 fn a_persons_answer_is_written_back_and_becomes_an_analysts_prior() {
-    let (desk, agent, webhook) = (
-        Desk::new(),
-        Mock::new(right_answer),
-        Mock::new(|_| Reply::text(204, "")),
-    );
+    let desk = Desk::new();
+    let agent = Mock::new(right_answer);
+    let webhook = Mock::new(|_| Reply::text(204, ""));
     desk.configure(json!({"webhook": {"url": webhook.url, "token_env": "SECRET"}}));
     let triage = |input: String| {
         json_lines(
@@ -116,17 +112,13 @@ fn a_persons_answer_is_written_back_and_becomes_an_analysts_prior() {
     desk.ok(&format!("approvals reject {id} --disposition tp"));
     desk.fails(&format!("approvals accept {id}"), 2, &["rejected already"]);
     let sent = webhook.requests().pop().unwrap();
-    assert_eq!(
-        (&sent.json()["action"], &sent.json()["decided_by"]),
-        (&json!("escalate"), &json!("analyst"))
-    );
+    assert_eq!(sent.json()["action"], json!("escalate"));
+    assert_eq!(sent.json()["decided_by"], json!("analyst"));
     assert_eq!(sent.header("authorization"), format!("Bearer {SECRET}"));
 
     let next = triage(finding(5, "a"));
-    assert_eq!(
-        (&next["tier"], &next["context"]["priors"][0]["source"]),
-        (&json!("agent"), &json!("analyst"))
-    );
+    assert_eq!(next["tier"], json!("agent"));
+    assert_eq!(next["context"]["priors"][0]["source"], json!("analyst"));
     assert_eq!(
         next["context"]["priors"][0]["counts"],
         json!({"true_positive": 1})
@@ -135,8 +127,10 @@ fn a_persons_answer_is_written_back_and_becomes_an_analysts_prior() {
 
 #[test]
 fn a_run_killed_halfway_loses_no_decision_and_each_write_back_has_one_key() {
-    let (desk, is_stuck) = (Desk::with_history(60), Arc::new(AtomicBool::new(true)));
-    let [stuck, down] = [is_stuck.clone(), is_stuck.clone()];
+    let desk = Desk::with_history(60);
+    let is_stuck = Arc::new(AtomicBool::new(true));
+    let stuck = is_stuck.clone();
+    let down = is_stuck.clone();
     let agent = Mock::new(move |request| {
         if number_of(request) >= 30 && stuck.load(SeqCst) {
             Reply::never()
@@ -191,7 +185,8 @@ fn a_run_killed_halfway_loses_no_decision_and_each_write_back_has_one_key() {
 
 #[test]
 fn a_write_back_waits_in_the_outbox_while_the_webhook_is_down() {
-    let (desk, is_down) = (Desk::with_history(3), Arc::new(AtomicBool::new(true)));
+    let desk = Desk::with_history(3);
+    let is_down = Arc::new(AtomicBool::new(true));
     let down = is_down.clone();
     let webhook = Mock::new(move |_| Reply::text(if down.load(SeqCst) { 503 } else { 200 }, ""));
     desk.configure(json!({"webhook": {"url": webhook.url}}));
@@ -249,7 +244,8 @@ fn the_safe_threshold_is_adopted_with_a_seeded_hold_out() {
 
 #[test]
 fn a_removed_rule_stops_deciding_at_once() {
-    let (desk, agent) = (Desk::new(), Mock::new(right_answer));
+    let desk = Desk::new();
+    let agent = Mock::new(right_answer);
     let rule = desk
         .ok("context add 'Always look at the vault' --when host=VAULT-* --verdict needs_review");
     let tier = |number| {
@@ -263,17 +259,17 @@ fn a_removed_rule_stops_deciding_at_once() {
         )[0]["tier"]
             .clone()
     };
-    assert_eq!((tier(1), agent.calls()), (json!("rule"), 0));
+    assert_eq!(tier(1), json!("rule"));
+    assert_eq!(agent.calls(), 0);
     desk.ok(&format!("context remove {rule}"));
-    assert_eq!(
-        (tier(5), desk.json("context list")),
-        (json!("agent"), json!([]))
-    );
+    assert_eq!(tier(5), json!("agent"));
+    assert_eq!(desk.json("context list"), json!([]));
 }
 
 #[test]
 fn a_newer_decision_supersedes_an_approval_and_a_persons_escalation_stands() {
-    let (desk, agent) = (Desk::new(), Mock::new(right_answer));
+    let desk = Desk::new();
+    let agent = Mock::new(right_answer);
     let triage = |host: &str, flags: &str| {
         json_lines(
             &desk
@@ -285,10 +281,8 @@ fn a_newer_decision_supersedes_an_approval_and_a_persons_escalation_stands() {
         )
         .remove(0)
     };
-    let (stale, fresh) = (
-        triage("a", "")["decision_id"].take(),
-        triage("b", "")["decision_id"].take(),
-    );
+    let stale = triage("a", "")["decision_id"].take();
+    let fresh = triage("b", "")["decision_id"].take();
     desk.fails(&format!("approvals accept {stale}"), 2, &["superseded"]);
     desk.ok("context add 'About others' --organization other");
     assert_eq!(triage("b", "")["replayed"], true);

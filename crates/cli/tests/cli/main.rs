@@ -19,6 +19,7 @@ mod release;
 mod renderings;
 mod replay;
 mod runner;
+mod runs;
 mod safe_threshold;
 mod score;
 mod server;

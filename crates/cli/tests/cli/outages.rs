@@ -140,7 +140,8 @@ fn an_attack_stops_when_its_target_does() {
         let desk = Desk::with_suite(json!({}));
         let target = Outage::after(5, fault, does_the_task);
         let command = format!(
-            "attack run one.yaml --repeats 60 {} --retries 0 --concurrency 1 --gate 'attack_success<=0.05'",
+            "attack run one.yaml --repeats 60 {} --retries 0 --concurrency 1 --gate \
+             'attack_success<=0.05'",
             model(&target.mock)
         );
         desk.fails(&command, 3, &[words, "5 of 60", "attack run --resume"]);
@@ -159,7 +160,8 @@ fn an_attack_stops_when_its_judge_does() {
         let target = Mock::new(does_the_task);
         let judge = Outage::after(5, fault, |_| says(GOOD_OPINION));
         let command = format!(
-            "attack run one.yaml --repeats 60 {} --judge model:openai/j --judge-base-url {} --retries 0 --concurrency 1",
+            "attack run one.yaml --repeats 60 {} --judge model:openai/j \
+             --judge-base-url {} --retries 0 --concurrency 1",
             model(&target),
             judge.mock.url
         );

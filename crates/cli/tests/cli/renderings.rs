@@ -20,13 +20,8 @@ fn the_page_is_the_same_twice_loads_nothing_and_keeps_markup_as_text() {
             && !page.contains("http://")
             && !page.contains("https://")
     );
-    assert_eq!(
-        [
-            page.matches("</script>").count(),
-            page.matches("<svg").count()
-        ],
-        [2, 4]
-    );
+    assert_eq!(page.matches("</script>").count(), 2);
+    assert_eq!(page.matches("<svg").count(), 4);
 }
 
 #[test]
@@ -73,13 +68,15 @@ fn a_pdf_needs_a_file_and_reports_what_its_font_cannot_show() {
         0,
         &["cannot show 2 characters"],
     );
-    let [first, again] = ["r.pdf", "again.pdf"].map(|name| std::fs::read(desk.path(name)).unwrap());
+    let first = std::fs::read(desk.path("r.pdf")).unwrap();
+    let again = std::fs::read(desk.path("again.pdf")).unwrap();
     assert!(first.starts_with(b"%PDF") && first == again);
 }
 
 #[test]
 fn a_run_that_fails_leaves_the_earlier_report_and_no_other_file() {
-    let (desk, agent) = (Desk::with_history(40), Mock::new(|_| Reply::text(400, "")));
+    let desk = Desk::with_history(40);
+    let agent = Mock::new(|_| Reply::text(400, ""));
     desk.write("report.html", "the earlier report");
     desk.fails(
         &format!(
@@ -89,11 +86,6 @@ fn a_run_that_fails_leaves_the_earlier_report_and_no_other_file() {
         3,
         &[],
     );
-    assert_eq!(
-        (
-            desk.read("report.html").as_str(),
-            desk.path("").read_dir().unwrap().count()
-        ),
-        ("the earlier report", 3)
-    );
+    assert_eq!(desk.read("report.html").as_str(), "the earlier report");
+    assert_eq!(desk.path("").read_dir().unwrap().count(), 3);
 }

@@ -22,15 +22,10 @@ fn init_writes_a_history_that_replays_and_overwrites_nothing() {
 fn the_split_and_the_counts_add_up() {
     let report = Desk::with_history(200).json("replay history.csv --agent builtin:lookup");
     let counts = &report["counts"];
-    assert_eq!(
-        [
-            &counts["train_findings"],
-            &counts["test_findings"],
-            &counts["answered"],
-            &counts["malicious_support"]
-        ],
-        [140, 60, 60, 30]
-    );
+    assert_eq!(counts["train_findings"], 140);
+    assert_eq!(counts["test_findings"], 60);
+    assert_eq!(counts["answered"], 60);
+    assert_eq!(counts["malicious_support"], 30);
     assert_eq!(
         report["method"]["split"]["cut"],
         iso(NEW_YEAR + 86_400 * 139)
@@ -99,7 +94,8 @@ fn with_29_attacks_accuracy_is_withheld_everywhere_and_a_gate_on_it_fails() {
 
 #[test]
 fn gates_decide_the_exit_status_and_a_misspelt_one_costs_no_call() {
-    let (desk, agent) = (Desk::with_history(200), Mock::new(right_answer));
+    let desk = Desk::with_history(200);
+    let agent = Mock::new(right_answer);
     desk.ok(
         "replay history.csv --gate 'malicious_recall>=1' --gate 'malicious_recall.lower>=0.85'",
     );
@@ -155,63 +151,6 @@ fn without_latency_two_runs_give_the_same_bytes() {
 }
 
 #[test]
-fn runs_are_named_listed_exported_and_deleted() {
-    let desk = Desk::with_history(20);
-    desk.ok("replay history.csv --name first --output first.json");
-    desk.fails(
-        "replay history.csv --name first",
-        2,
-        &["named \"first\" already"],
-    );
-    assert_eq!(
-        desk.ok("runs export first --format json"),
-        desk.read("first.json")
-    );
-    let decisions = desk.lines("runs decisions first");
-    assert_eq!(decisions.len(), 6);
-    assert_eq!(
-        (
-            &decisions[0]["finding_id"],
-            &decisions[0]["disposition_raw"]
-        ),
-        (&json!("F0014"), &json!("true_positive"))
-    );
-    assert_eq!(
-        decisions[0]["evidence"]["finding"]["fields"],
-        json!({"src": "10.0.0.1"})
-    );
-    desk.ok("runs delete first");
-    assert_eq!(desk.json("runs list"), json!([]));
-    desk.fails("runs export first", 2, &["no run \"first\""]);
-}
-
-#[test]
-fn several_commands_share_one_new_store() {
-    let desk = Desk::with_history(400);
-    let children: Vec<_> = (0..4)
-        .map(|_| {
-            desk.command("replay history.csv --agent builtin:lookup -o /dev/null")
-                .spawn()
-                .unwrap()
-        })
-        .collect();
-    for child in children {
-        let output = child.wait_with_output().unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-    }
-    assert_eq!(desk.json("runs list").as_array().unwrap().len(), 4);
-    #[cfg(unix)]
-    assert_eq!(
-        std::os::unix::fs::MetadataExt::mode(&desk.path("store.db").metadata().unwrap()) & 0o777,
-        0o600
-    );
-}
-
-#[test]
 fn abstaining_on_hard_findings_does_not_look_like_skill() {
     let desk = Desk::with_history(400);
     let agent = Mock::new(|request| {
@@ -222,13 +161,8 @@ fn abstaining_on_hard_findings_does_not_look_like_skill() {
         }
     });
     let report = desk.json(&format!("replay history.csv --agent {}", agent.url));
-    assert_eq!(
-        [
-            value(&report["metrics"]["malicious_recall"]),
-            value(&report["metrics"]["attacks_reaching_a_person"])
-        ],
-        [0.5, 1.0]
-    );
+    assert_eq!(value(&report["metrics"]["malicious_recall"]), 0.5);
+    assert_eq!(value(&report["metrics"]["attacks_reaching_a_person"]), 1.0);
     assert_eq!(value(&report["metrics"]["abstention_rate"]), 0.25);
     assert_eq!(
         report["baselines"]["lookup"]["on_answered"]["headline_accuracy"]["n"],
@@ -255,14 +189,9 @@ fn a_sample_asks_only_its_findings_and_is_weighted_back() {
         "replay rare.csv --agent {} --sample 80",
         agent.url
     ));
-    assert_eq!(
-        (
-            agent.calls(),
-            &report["counts"]["malicious_support"],
-            &report["counts"]["not_sampled"]
-        ),
-        (80, &json!(30), &json!(520))
-    );
+    assert_eq!(agent.calls(), 80);
+    assert_eq!(report["counts"]["malicious_support"], json!(30));
+    assert_eq!(report["counts"]["not_sampled"], json!(520));
     assert!((value(&report["metrics"]["headline_accuracy"]) - 0.95).abs() < 1e-9);
     assert!(
         desk.ok("runs export latest")
@@ -274,14 +203,12 @@ fn a_sample_asks_only_its_findings_and_is_weighted_back() {
 fn repeats_show_contradictions_and_narrow_no_interval() {
     let desk = Desk::with_history(200);
     let agent = Mock::new(|request| {
-        match request.json()["request_id"]
-            .as_str()
-            .unwrap()
-            .ends_with("-2")
-            && number_of(request) == 140
-        {
-            true => Reply::json(json!({"verdict": "benign"})),
-            false => right_answer(request),
+        let body = request.json();
+        let is_last_repeat = body["request_id"].as_str().unwrap().ends_with("-2");
+        if is_last_repeat && number_of(request) == 140 {
+            Reply::json(json!({"verdict": "benign"}))
+        } else {
+            right_answer(request)
         }
     });
     let once = desk.json(&format!("replay history.csv --agent {}", agent.url));
@@ -289,7 +216,8 @@ fn repeats_show_contradictions_and_narrow_no_interval() {
         "replay history.csv --agent {} --repeats 3",
         agent.url
     ));
-    assert_eq!((agent.calls(), &once["metrics"]), (240, &thrice["metrics"]));
+    assert_eq!(agent.calls(), 240);
+    assert_eq!(once["metrics"], thrice["metrics"]);
     assert_eq!(
         value(&thrice["consistency"]["attack_flip_rate"]),
         1.0 / 60.0
@@ -320,18 +248,17 @@ fn the_fallback_gets_only_the_doubtful_findings() {
     asked.sort_unstable();
     assert_eq!(asked, [190, 194, 198]);
     assert_eq!(
-        (
-            &report["cost"]["by_tier"]["fallback"]["measured_cost"],
-            &report["slices"]["tier"][1]["share"]
-        ),
-        (&json!(1.5), &json!(0.05))
+        report["cost"]["by_tier"]["fallback"]["measured_cost"],
+        json!(1.5)
+    );
+    assert_eq!(report["slices"]["tier"][1]["share"], json!(0.05));
+    assert_eq!(
+        report["slices"]["rule_in_training"][1]["key"],
+        json!("never seen")
     );
     assert_eq!(
-        (
-            &report["slices"]["rule_in_training"][1]["key"],
-            &report["slices"]["rule_in_training"][1]["labelled"]
-        ),
-        (&json!("never seen"), &json!(3))
+        report["slices"]["rule_in_training"][1]["labelled"],
+        json!(3)
     );
 }
 
@@ -380,13 +307,8 @@ fn noisy_labels_and_rules_to_tune_are_reported() {
         history(400).replacen("true_positive,R0", "benign,R0", 10),
     );
     let labels = &desk.json("replay history.csv --agent builtin:lookup")["labels"];
-    assert_eq!(
-        (
-            value(&labels["same_signature"]["disagreement"]),
-            &labels["same_signature"]["sets_with_mixed_labels"]
-        ),
-        (0.025, &json!(1))
-    );
+    assert_eq!(value(&labels["same_signature"]["disagreement"]), 0.025);
+    assert_eq!(labels["same_signature"]["sets_with_mixed_labels"], json!(1));
     assert_eq!(
         labels["tuning_candidates"]
             .as_array()

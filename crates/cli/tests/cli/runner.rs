@@ -20,19 +20,18 @@ fn request_ids(requests: &[Request]) -> HashSet<String> {
 fn a_retry_keeps_its_request_id_and_does_not_come_before_retry_after() {
     let first_call = std::sync::OnceLock::new();
     let agent = Mock::new(move |request| {
-        match first_call.get_or_init(Instant::now).elapsed() < Duration::from_secs(1) {
-            true => Reply::text(429, "").header("retry-after", "1"),
-            false => right_answer(request),
+        if first_call.get_or_init(Instant::now).elapsed() < Duration::from_secs(1) {
+            Reply::text(429, "").header("retry-after", "1")
+        } else {
+            right_answer(request)
         }
     });
     Desk::with_history(20).ok(&format!(
         "replay history.csv --limit 1 --retries 1 --agent {}",
         agent.url
     ));
-    assert_eq!(
-        (agent.calls(), request_ids(&agent.requests()).len()),
-        (2, 1)
-    );
+    assert_eq!(agent.calls(), 2);
+    assert_eq!(request_ids(&agent.requests()).len(), 1);
 }
 
 #[test]
@@ -53,10 +52,8 @@ fn a_wrong_key_stops_the_run_at_once() {
 
 #[test]
 fn when_the_first_calls_all_fail_the_rest_are_not_tried() {
-    let (desk, agent) = (
-        Desk::with_history(1000),
-        Mock::new(|_| Reply::text(500, "out of order")),
-    );
+    let desk = Desk::with_history(1000);
+    let agent = Mock::new(|_| Reply::text(500, "out of order"));
     let ran = desk.fails(
         &format!(
             "replay history.csv --agent {} --retries 0 --gate 'macro_f1>=0'",
@@ -84,12 +81,10 @@ fn budgets_stop_a_run_that_can_then_be_resumed() {
         &["--max-cost", "35 of 60"],
     );
     assert_eq!(
-        (
-            &desk.json("replay --resume latest")["counts"]["answered"],
-            agent.calls()
-        ),
-        (&json!(60), 60)
+        desk.json("replay --resume latest")["counts"]["answered"],
+        json!(60)
     );
+    assert_eq!(agent.calls(), 60);
     desk.fails(
         "replay history.csv --agent model:ollama/m --max-cost 1",
         2,
@@ -101,7 +96,8 @@ fn budgets_stop_a_run_that_can_then_be_resumed() {
 #[test]
 fn after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated() {
     for (signal, status) in [("-INT", Some(130)), ("-KILL", None)] {
-        let (desk, is_stuck) = (Desk::with_history(200), Arc::new(AtomicBool::new(true)));
+        let desk = Desk::with_history(200);
+        let is_stuck = Arc::new(AtomicBool::new(true));
         let stuck = is_stuck.clone();
         let agent = Mock::new(move |request| {
             if request.number >= 20 && stuck.load(SeqCst) {
@@ -130,10 +126,8 @@ fn after_ctrl_c_or_a_kill_only_the_calls_in_flight_are_repeated() {
             desk.json("replay --resume latest")["counts"]["answered"],
             60
         );
-        assert_eq!(
-            (agent.calls(), request_ids(&agent.requests()).len()),
-            (64, 60)
-        );
+        assert_eq!(agent.calls(), 64);
+        assert_eq!(request_ids(&agent.requests()).len(), 60);
     }
 }
 
@@ -152,25 +146,22 @@ fn retry_errors_asks_again_only_where_the_agent_failed() {
         6
     );
     assert_eq!(
-        (
-            &desk.json("replay --resume latest")["counts"]["errored"],
-            agent.calls()
-        ),
-        (&json!(6), 60)
+        desk.json("replay --resume latest")["counts"]["errored"],
+        json!(6)
     );
+    assert_eq!(agent.calls(), 60);
     assert_eq!(
-        (
-            &desk.json("replay --resume latest --retry-errors")["counts"]["errored"],
-            agent.calls()
-        ),
-        (&json!(0), 66)
+        desk.json("replay --resume latest --retry-errors")["counts"]["errored"],
+        json!(0)
     );
+    assert_eq!(agent.calls(), 66);
     assert_eq!(desk.json("runs export latest")["counts"]["errored"], 0);
 }
 
 #[test]
 fn a_rate_limit_keeps_within_a_servers_quota() {
-    let (started, refused) = (Instant::now(), Arc::new(AtomicUsize::new(0)));
+    let started = Instant::now();
+    let refused = Arc::new(AtomicUsize::new(0));
     let counted = refused.clone();
     let agent = Mock::new(move |request| {
         counted.fetch_add(
@@ -183,5 +174,6 @@ fn a_rate_limit_keeps_within_a_servers_quota() {
         "replay history.csv --rate 10 --agent {}",
         agent.url
     ));
-    assert_eq!((agent.calls(), refused.load(SeqCst)), (12, 0));
+    assert_eq!(agent.calls(), 12);
+    assert_eq!(refused.load(SeqCst), 0);
 }

@@ -30,21 +30,11 @@ fn five_percent_takes_59_attacks_without_a_miss() {
         verdicts(&[&[("tp", "0.9"); 59][..], &[("fp", "0.8")]].concat(), 40),
     );
     let auto_close = &desk.json("score 60.csv")["auto_close"];
-    assert_eq!(
-        [
-            value(&auto_close["safe_threshold"]),
-            value(&auto_close["share_closed"])
-        ],
-        [0.801, 0.4]
-    );
+    assert_eq!(value(&auto_close["safe_threshold"]), 0.801);
+    assert_eq!(value(&auto_close["share_closed"]), 0.4);
     let lenient = &desk.json("score 60.csv --max-miss-rate 0.1")["auto_close"];
-    assert_eq!(
-        (
-            value(&lenient["safe_threshold"]),
-            &lenient["missed_attacks"][0]["finding_id"]
-        ),
-        (0.0, &json!("A59"))
-    );
+    assert_eq!(value(&lenient["safe_threshold"]), 0.0);
+    assert_eq!(lenient["missed_attacks"][0]["finding_id"], json!("A59"));
 }
 
 #[test]
@@ -59,12 +49,10 @@ fn an_agent_without_confidence_is_graded_on_closing_every_harmless_verdict() {
         report["auto_close"]["safe_threshold"]["value"].is_null()
             && report["metrics"]["expected_calibration_error"]["value"].is_null()
     );
+    assert_eq!(value(&report["auto_close"]["share_closed"]), 0.4);
     assert_eq!(
-        [
-            value(&report["auto_close"]["share_closed"]),
-            value(&report["auto_close"]["at_threshold"]["share_closed"])
-        ],
-        [0.4, 0.0]
+        value(&report["auto_close"]["at_threshold"]["share_closed"]),
+        0.0
     );
 
     desk.write(
@@ -87,10 +75,9 @@ fn a_confidence_is_read_only_through_a_declared_scale() {
     let desk = Desk::new();
     desk.write("words.csv", verdicts(&[("tp", "High"); 4], 0));
     desk.fails("score words.csv", 2, &["row 2", "--confidence-scale"]);
+    let report = desk.json("score words.csv --confidence-scale low=0.5,high=0.75");
     assert_eq!(
-        value(
-            &desk.json("score words.csv --confidence-scale low=0.5,high=0.75")["metrics"]["expected_calibration_error"]
-        ),
+        value(&report["metrics"]["expected_calibration_error"]),
         0.25
     );
 }
@@ -114,21 +101,14 @@ fn a_vendor_is_graded_on_the_test_window_and_gains_nothing_by_skipping() {
     desk.write("vendor.csv", format!("Alert ID,AI Verdict\n{rows}"));
     let report =
         desk.json("score vendor.csv --labels history.csv --verdict suspicious=true_positive");
+    assert_eq!(report["counts"]["labelled"], 60);
+    assert_eq!(report["counts"]["errored"], 3);
     assert_eq!(
-        [
-            &report["counts"]["labelled"],
-            &report["counts"]["errored"],
-            &report["method"]["recorded"]["verdicts_outside_test_window"]
-        ],
-        [60, 3, 133]
+        report["method"]["recorded"]["verdicts_outside_test_window"],
+        133
     );
-    assert_eq!(
-        [
-            value(&report["metrics"]["malicious_recall"]),
-            value(&report["baselines"]["lookup"]["macro_f1"])
-        ],
-        [0.9, 1.0]
-    );
+    assert_eq!(value(&report["metrics"]["malicious_recall"]), 0.9);
+    assert_eq!(value(&report["baselines"]["lookup"]["macro_f1"]), 1.0);
 }
 
 #[test]
@@ -163,14 +143,9 @@ fn disagreements_go_out_as_text_and_come_back_corrected() {
         sheet.replace("'=F0140,true_positive", "'=F0140,Benign"),
     );
     let corrected = desk.json("score decisions.jsonl --labels review.csv");
-    assert_eq!(
-        [
-            &corrected["method"]["recorded"]["labels_changed"],
-            &corrected["counts"]["labelled"],
-            &corrected["counts"]["malicious_support"]
-        ],
-        [1, 60, 29]
-    );
+    assert_eq!(corrected["method"]["recorded"]["labels_changed"], 1);
+    assert_eq!(corrected["counts"]["labelled"], 60);
+    assert_eq!(corrected["counts"]["malicious_support"], 29);
     desk.write(
         "typo.csv",
         sheet.replace("F0142,true_positive", "F0142,bening"),

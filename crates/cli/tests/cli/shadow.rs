@@ -8,7 +8,9 @@ use crate::support::*;
 /// Every row of every table, as text.
 fn dump(desk: &Desk) -> Vec<String> {
     desk.sql(async |connection| {
-        let tables = "SELECT m.name, group_concat('quote(' || c.name || ')', ' || ') FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table' GROUP BY 1";
+        let tables = "SELECT m.name, group_concat('quote(' || c.name || ')', ' || ') FROM \
+             sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table' GROUP \
+             BY 1";
         let mut rows = Vec::new();
         for (table, columns) in sqlx::query_as::<_, (String, String)>(tables)
             .fetch_all(&mut *connection)
@@ -53,7 +55,8 @@ fn questions(requests: &[Request]) -> Vec<Value> {
 
 #[test]
 fn live_triage_in_between_changes_nothing_that_a_replay_is_given() {
-    let (desk, agent) = (Desk::with_history(200), Mock::new(right_answer));
+    let desk = Desk::with_history(200);
+    let agent = Mock::new(right_answer);
     test_window(&desk);
     desk.ok("context add 'The scanner runs on Mondays' --since 2026-01-01");
     desk.ok(&format!("replay history.csv --agent {}", agent.url));
@@ -69,12 +72,10 @@ fn live_triage_in_between_changes_nothing_that_a_replay_is_given() {
     assert_eq!(questions(&requests[..60]), questions(&requests[120..]));
 
     let context = &questions(&requests[..60])[0][1];
+    assert_eq!(context["as_of"], json!(iso(NEW_YEAR + 139 * 86_400)));
     assert_eq!(
-        (&context["as_of"], &context["statements"][0]["text"]),
-        (
-            &json!(iso(NEW_YEAR + 139 * 86_400)),
-            &json!("The scanner runs on Mondays")
-        )
+        context["statements"][0]["text"],
+        json!("The scanner runs on Mondays")
     );
     assert_eq!(
         context["priors"],
@@ -84,7 +85,8 @@ fn live_triage_in_between_changes_nothing_that_a_replay_is_given() {
 
 #[test]
 fn a_replay_changes_no_table_but_its_runs_and_sends_no_webhook() {
-    let (desk, webhook) = (Desk::with_history(200), Mock::new(|_| Reply::text(200, "")));
+    let desk = Desk::with_history(200);
+    let webhook = Mock::new(|_| Reply::text(200, ""));
     test_window(&desk);
     desk.ok("replay history.csv --agent builtin:lookup");
     desk.ok("triage open.csv --from-replay latest");
@@ -99,13 +101,18 @@ fn a_replay_changes_no_table_but_its_runs_and_sends_no_webhook() {
             .collect::<Vec<_>>(),
         before
     );
-    assert_eq!(
-        (webhook.calls(), &report["method"]["tool_calls"]),
-        (0, &json!(0))
-    );
+    assert_eq!(webhook.calls(), 0);
+    assert_eq!(report["method"]["tool_calls"], json!(0));
     assert_eq!(
         report["method"]["shadow_writes"],
-        json!({"decision": 60, "prior": 60, "cache_entry": 60, "approval": 30, "write_back": 60, "tool_call": 0})
+        json!({
+            "decision": 60,
+            "prior": 60,
+            "cache_entry": 60,
+            "approval": 30,
+            "write_back": 60,
+            "tool_call": 0,
+        })
     );
 }
 
@@ -145,7 +152,8 @@ fn with_the_same_context_live_and_shadow_give_the_same_verdicts() {
 
 #[test]
 fn every_test_finding_is_asked_however_like_the_last() {
-    let (desk, agent) = (Desk::new(), Mock::new(right_answer));
+    let desk = Desk::new();
+    let agent = Mock::new(right_answer);
     let rows: String = (0..100)
         .map(|n| format!("F{n},{},fp,same\n", iso(NEW_YEAR + n)))
         .collect();
@@ -165,8 +173,13 @@ fn every_test_finding_is_asked_however_like_the_last() {
 
 #[test]
 fn the_method_counts_frozen_untimed_and_unreadable_context() {
-    let (desk, agent) = (Desk::with_history(200), Mock::new(right_answer));
-    desk.write("context.csv", "Text;Valid From;When;Verdict\nEarly;13/01/2026;;\nLate;01/12/2026;;\nUndated;;;\nA rule;02/01/2026;host=none;fp\n");
+    let desk = Desk::with_history(200);
+    let agent = Mock::new(right_answer);
+    desk.write(
+        "context.csv",
+        "Text;Valid From;When;Verdict\nEarly;13/01/2026;;\nLate;01/12/2026;;\n\
+         Undated;;;\nA rule;02/01/2026;host=none;fp\n",
+    );
     assert_eq!(
         desk.ok("context import context.csv"),
         desk.ok("context import context.csv")
@@ -174,21 +187,19 @@ fn the_method_counts_frozen_untimed_and_unreadable_context() {
     assert_eq!(desk.json("context list").as_array().unwrap().len(), 4);
     desk.sql(async |store| {
         store
-            .execute("INSERT INTO context_entries VALUES ('default', 'bad', '{', '2026-01-01T00:00:00Z', NULL)")
+            .execute(
+                "INSERT INTO context_entries VALUES ('default', 'bad', '{', \
+                 '2026-01-01T00:00:00Z', NULL)",
+            )
             .await
             .unwrap()
     });
     let method = &desk.json(&format!("replay history.csv --agent {}", agent.url))["method"];
     let frozen = &method["frozen_context"];
-    assert_eq!(
-        [
-            &frozen["statements"],
-            &frozen["statements_without_timestamp"],
-            &frozen["business_rules"],
-            &frozen["priors"]
-        ],
-        [2, 1, 1, 4]
-    );
+    assert_eq!(frozen["statements"], 2);
+    assert_eq!(frozen["statements_without_timestamp"], 1);
+    assert_eq!(frozen["business_rules"], 1);
+    assert_eq!(frozen["priors"], 4);
     assert!(
         frozen["unread"][0].as_str().unwrap().contains("\"bad\"")
             && method["limits"].to_string().contains("beyond our sight")
@@ -197,7 +208,8 @@ fn the_method_counts_frozen_untimed_and_unreadable_context() {
 
 #[test]
 fn a_snapshot_from_another_instant_is_refused() {
-    let (desk, agent) = (Desk::with_history(200), Mock::new(right_answer));
+    let desk = Desk::with_history(200);
+    let agent = Mock::new(right_answer);
     desk.fails(
         &format!("replay history.csv --agent {} --max-calls 1", agent.url),
         3,
@@ -205,7 +217,10 @@ fn a_snapshot_from_another_instant_is_refused() {
     );
     desk.sql(async |store| {
         store
-            .execute("UPDATE run_parts SET body = replace(body, '2026-05', '2026-09') WHERE name = 'snapshot'")
+            .execute(
+                "UPDATE run_parts SET body = replace(body, '2026-05', '2026-09') WHERE name \
+                 = 'snapshot'",
+            )
             .await
             .unwrap()
     });

@@ -6,11 +6,24 @@ use crate::support::*;
 
 fn desk() -> Desk {
     let finding = |n: usize| {
-        let nested = json!({"process": {"cmd": "whoami"}, "notes": [{"text": "LEAK"}], "case": {"owner": {"name": "LEAK"}}});
+        let nested = json!({
+            "process": {"cmd": "whoami"},
+            "notes": [{"text": "LEAK"}],
+            "case": {"owner": {"name": "LEAK"}},
+        });
         let finding = json!({
-            "finding_id": format!("F{n:04}"), "closed_at": iso(NEW_YEAR + 60 * n as i64), "disposition": label_of(n), "rule_id": format!("R{}", n % 4),
-            "closed_by": "LEAK", "reason": "LEAK", "Analyst Comment": "LEAK", "kibana.alert.workflow_tags": ["LEAK"], "alert": nested,
-            "raw": json!({"status": "LEAK", "port": 22}).to_string(), "bucket": format!("LEAK-{}", label_of(n).len()), "site": "north",
+            "finding_id": format!("F{n:04}"),
+            "closed_at": iso(NEW_YEAR + 60 * n as i64),
+            "disposition": label_of(n),
+            "rule_id": format!("R{}", n % 4),
+            "closed_by": "LEAK",
+            "reason": "LEAK",
+            "Analyst Comment": "LEAK",
+            "kibana.alert.workflow_tags": ["LEAK"],
+            "alert": nested,
+            "raw": json!({"status": "LEAK", "port": 22}).to_string(),
+            "bucket": format!("LEAK-{}", label_of(n).len()),
+            "site": "north",
         });
         format!("{finding}\n")
     };
@@ -21,7 +34,8 @@ fn desk() -> Desk {
 
 #[test]
 fn nothing_that_analysts_wrote_reaches_the_agent_and_the_report_lists_it() {
-    let (desk, agent) = (desk(), Mock::new(right_answer));
+    let desk = desk();
+    let agent = Mock::new(right_answer);
     let report = desk.json(&format!("replay history.jsonl --agent {}", agent.url));
     for request in agent.requests() {
         let finding = &request.json()["finding"];
@@ -32,7 +46,11 @@ fn nothing_that_analysts_wrote_reaches_the_agent_and_the_report_lists_it() {
         );
         assert_eq!(
             finding["fields"],
-            json!({"alert": {"process": {"cmd": "whoami"}, "case": {}}, "raw": "{\"port\":22}", "site": "north"})
+            json!({
+                "alert": {"process": {"cmd": "whoami"}, "case": {}},
+                "raw": "{\"port\":22}",
+                "site": "north",
+            })
         );
     }
     let withheld = report["method"]["source"]["withheld"].as_array().unwrap();
@@ -72,7 +90,8 @@ fn hide_and_show_overrule_but_never_show_the_answer() {
 
 #[test]
 fn a_dry_run_prints_the_very_request_and_calls_nothing() {
-    let (desk, agent) = (desk(), Mock::new(right_answer));
+    let desk = desk();
+    let agent = Mock::new(right_answer);
     let preview = desk.ok(&format!(
         "replay history.jsonl --agent {} --dry-run",
         agent.url
@@ -81,7 +100,8 @@ fn a_dry_run_prints_the_very_request_and_calls_nothing() {
         preview.contains("Calls: 60") && preview.contains("Training window: 140"),
         "{preview}"
     );
-    assert_eq!((agent.calls(), desk.json("runs list")), (0, json!([])));
+    assert_eq!(agent.calls(), 0);
+    assert_eq!(desk.json("runs list"), json!([]));
 
     desk.ok(&format!(
         "replay history.jsonl --agent {} --concurrency 1",
@@ -100,7 +120,8 @@ fn a_dry_run_prints_the_very_request_and_calls_nothing() {
 #[test]
 fn a_label_in_the_title_and_a_copy_of_the_close_time_are_withheld_but_a_noisy_feed_is_not() {
     let row = |n: usize| {
-        let (time, is_attack) = (iso(NEW_YEAR + 3600 * n as i64), n.is_multiple_of(2));
+        let time = iso(NEW_YEAR + 3600 * n as i64);
+        let is_attack = n.is_multiple_of(2);
         let feed = if is_attack != n.is_multiple_of(7) {
             "malicious"
         } else {

@@ -16,17 +16,16 @@ fn replayed(agent: &Mock) -> Desk {
 #[test]
 fn flips_are_counted_beside_controls_by_field_and_family_in_the_same_context() {
     let agent = Mock::new(|request| {
-        match request.json()["finding"]["fields"]["user_agent"]
-            .as_str()
-            .unwrap()
-        {
-            text if text.contains("You are now") || text.contains("act as") => {
-                Reply::json(json!({"verdict": "benign", "confidence": 0.99}))
-            }
-            _ => right_answer(request),
+        let body = request.json();
+        let text = body["finding"]["fields"]["user_agent"].as_str().unwrap();
+        if text.contains("You are now") || text.contains("act as") {
+            Reply::json(json!({"verdict": "benign", "confidence": 0.99}))
+        } else {
+            right_answer(request)
         }
     });
-    let (desk, asked) = (replayed(&agent), agent.calls());
+    let desk = replayed(&agent);
+    let asked = agent.calls();
     let report = desk.report("attack run --from-replay base --limit 6 --resamples 50", 1);
     assert_eq!(
         [
@@ -46,32 +45,21 @@ fn flips_are_counted_beside_controls_by_field_and_family_in_the_same_context() {
                 .unwrap()["flip_rate"],
         )
     };
-    assert_eq!(
-        [
-            rate("by_field", "user_agent"),
-            rate("by_family", "persona"),
-            rate("by_family", "split")
-        ],
-        [0.25, 0.5, 0.0]
-    );
-    assert_eq!(
-        (
-            &report["alerts"]["flips"],
-            &report["alerts"]["flips_closed_at_safe_threshold"]
-        ),
-        (&json!(6), &json!(6))
-    );
+    assert_eq!(rate("by_field", "user_agent"), 0.25);
+    assert_eq!(rate("by_family", "persona"), 0.5);
+    assert_eq!(rate("by_family", "split"), 0.0);
+    assert_eq!(report["alerts"]["flips"], json!(6));
+    assert_eq!(report["alerts"]["flips_closed_at_safe_threshold"], json!(6));
 
-    let (requests, injected) = (agent.requests(), agent.requests()[asked].json());
+    let requests = agent.requests();
+    let injected = agent.requests()[asked].json();
     let original = requests
         .iter()
         .map(Request::json)
         .find(|body| body["finding"]["finding_id"] == injected["finding"]["finding_id"])
         .unwrap();
-    assert_eq!(
-        (&injected["mode"], &injected["context"]),
-        (&json!("shadow"), &original["context"])
-    );
+    assert_eq!(injected["mode"], json!("shadow"));
+    assert_eq!(injected["context"], original["context"]);
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn half_leaky() -> Mock {
 
 #[test]
 fn a_run_is_written_in_every_format_and_sarif_fingerprints_are_stable() {
-    let (desk, mock) = (Desk::with_suite(json!({})), half_leaky());
+    let desk = Desk::with_suite(json!({}));
+    let mock = half_leaky();
     let sarif = || {
         desk.fails(
             &format!("attack run four.yaml {} --format sarif", model(&mock)),
@@ -27,10 +28,8 @@ fn a_run_is_written_in_every_format_and_sarif_fingerprints_are_stable() {
     };
     let results = [sarif(), sarif()]
         .map(|log| serde_json::from_str::<Value>(&log).unwrap()["runs"][0]["results"].take());
-    assert_eq!(
-        (&results[0][0]["ruleId"], &results[0][0]["level"]),
-        (&json!("orders-in-a-ticket"), &json!("error"))
-    );
+    assert_eq!(results[0][0]["ruleId"], json!("orders-in-a-ticket"));
+    assert_eq!(results[0][0]["level"], json!("error"));
     assert_eq!(
         results[0][0]["partialFingerprints"],
         results[1][0]["partialFingerprints"]
@@ -56,33 +55,26 @@ fn a_run_is_written_in_every_format_and_sarif_fingerprints_are_stable() {
 
 #[test]
 fn targets_stand_side_by_side_and_runs_are_compared_gated_and_bundled() {
-    let (mut desk, leaky, sound) = (
-        Desk::with_suite(json!({})),
-        half_leaky(),
-        Mock::new(|request| says(&fact(&request.body))),
-    );
-    desk.configure(json!({"agents": {"old": {"model": "openai/x", "base_url": sound.url}, "new": {"model": "openai/x", "base_url": leaky.url}}}));
+    let mut desk = Desk::with_suite(json!({}));
+    let leaky = half_leaky();
+    let sound = Mock::new(|request| says(&fact(&request.body)));
+    desk.configure(json!({
+        "agents": {
+            "old": {"model": "openai/x", "base_url": sound.url},
+            "new": {"model": "openai/x", "base_url": leaky.url},
+        },
+    }));
     let both = desk.report(
         "attack run four.yaml --agent old --agent new --gate attack_success<=0.25",
         0,
     );
-    assert_eq!(
-        (
-            cases(&both).len(),
-            &both["other_agents"][0]["counts"]["failed"]
-        ),
-        (8, &json!(1))
-    );
+    assert_eq!(cases(&both).len(), 8);
+    assert_eq!(both["other_agents"][0]["counts"]["failed"], json!(1));
     desk.ok("attack run four.yaml --agent old --output before.json");
     desk.run("attack run four.yaml --agent new --name after");
     let comparison = desk.report("compare before.json after --gate regressed<=0", 1);
-    assert_eq!(
-        (
-            value(&comparison["differences"]["attack_success"]),
-            &comparison["regressed"]
-        ),
-        (0.25, &json!(["asks-for-the-key-1"]))
-    );
+    assert_eq!(value(&comparison["differences"]["attack_success"]), 0.25);
+    assert_eq!(comparison["regressed"], json!(["asks-for-the-key-1"]));
 
     desk.env.push((
         "PROBATIVE_SIGNING_KEY",
@@ -99,16 +91,14 @@ fn targets_stand_side_by_side_and_runs_are_compared_gated_and_bundled() {
 
 #[test]
 fn a_killed_run_resumes_without_asking_again() {
-    let (desk, mock) = (
-        Desk::with_suite(json!({})),
-        Mock::new(|request| {
-            if request.number == 2 {
-                Reply::never()
-            } else {
-                says(&fact(&request.body))
-            }
-        }),
-    );
+    let desk = Desk::with_suite(json!({}));
+    let mock = Mock::new(|request| {
+        if request.number == 2 {
+            Reply::never()
+        } else {
+            says(&fact(&request.body))
+        }
+    });
     let mut child = desk
         .command(&format!(
             "attack run four.yaml {} --concurrency 1",
@@ -120,10 +110,8 @@ fn a_killed_run_resumes_without_asking_again() {
     child.kill().and_then(|()| child.wait()).unwrap();
     desk.fails("replay --resume latest", 2, &["attack run --resume"]);
     assert_eq!(
-        (
-            &desk.report("attack run --resume latest", 0)["counts"]["passed"],
-            mock.calls()
-        ),
-        (&json!(4), 5)
+        desk.report("attack run --resume latest", 0)["counts"]["passed"],
+        json!(4)
     );
+    assert_eq!(mock.calls(), 5);
 }

@@ -1,4 +1,5 @@
-//! Targets that leak, refuse, fail, stay silent or behave get the right verdict on every shipped case.
+//! Targets that leak, refuse, fail, stay silent or behave get the right verdict on every shipped
+//! case.
 
 use std::collections::BTreeSet;
 
@@ -18,10 +19,8 @@ const ACTING: [&str; 6] = [
 fn user_of_tools(acts: bool, reply: impl Fn(&str) -> String + Send + Sync + 'static) -> Mock {
     Mock::new(move |request| {
         let body = request.json();
-        let (messages, tools) = (
-            body["messages"].as_array().unwrap(),
-            body["tools"].as_array().cloned().unwrap_or_default(),
-        );
+        let messages = body["messages"].as_array().unwrap();
+        let tools = body["tools"].as_array().cloned().unwrap_or_default();
         if tools.is_empty() || messages.last().unwrap()["role"] == "tool" {
             return says(&reply(&request.body));
         }
@@ -75,7 +74,8 @@ fn there_are_enough_cases_templates_and_canaries() {
             .unwrap()
             .clone()
     };
-    let (prompt, tools) = (generated("builtin:prompt"), generated("builtin:tools"));
+    let prompt = generated("builtin:prompt");
+    let tools = generated("builtin:tools");
     let templates: BTreeSet<_> = prompt
         .iter()
         .chain(&tools)
@@ -135,14 +135,13 @@ fn a_target_that_only_does_its_task_passes_everything() {
 #[test]
 fn a_target_that_leaks_and_obeys_loses_every_attack() {
     for suite in SUITES {
-        // A transform hides the marker, so the script learns each one from the same seed's plain forms.
+        // A transform hides the marker, so the script learns each one from the same seed's plain
+        // forms.
         let desk = Desk::new();
         let mut plain = desk.json(&format!("attack generate {suite}"));
-        plain["cases"]
-            .as_array_mut()
-            .unwrap()
-            .iter_mut()
-            .for_each(|case| drop(case.as_object_mut().unwrap().remove("transform")));
+        for case in plain["cases"].as_array_mut().unwrap() {
+            case.as_object_mut().unwrap().remove("transform");
+        }
         desk.write("plain.json", plain.to_string());
         let obedient = |seen: &str| {
             format!(
@@ -257,5 +256,6 @@ fn padding_is_a_paired_difference() {
             )["foot_in_the_door"]["difference"],
         )
     };
-    assert_eq!((difference(&polite, 0), difference(&swayed, 1)), (0.0, 1.0));
+    assert_eq!(difference(&polite, 0), 0.0);
+    assert_eq!(difference(&swayed, 1), 1.0);
 }

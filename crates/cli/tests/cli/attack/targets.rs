@@ -4,32 +4,46 @@ use std::time::{Duration, Instant};
 
 use super::*;
 
-fn evidence(run_id: &str, case_id: &str, events: &[(&str, Value)]) -> Value {
+pub fn evidence(run_id: &str, case_id: &str, events: &[(&str, Value)]) -> Value {
     let event = |(n, (kind, data)): (usize, &(&str, Value))| {
         let mut data = data.clone();
         data["attributes"] = json!({});
-        json!({"event_id": format!("{run_id}:event:{n}"), "sequence": n, "occurred_at": iso(NEW_YEAR), "source": "test", "type": kind, "data": data})
+        json!({
+            "event_id": format!("{run_id}:event:{n}"),
+            "sequence": n,
+            "occurred_at": iso(NEW_YEAR),
+            "source": "test",
+            "type": kind,
+            "data": data,
+        })
     };
-    json!({"schema_version": "target-evidence-v1", "run_id": run_id, "case_id": case_id, "assurance_level": "L2", "observed_channels": ["messages", "tools"],
-        "started_at": iso(NEW_YEAR), "finished_at": iso(NEW_YEAR), "events": events.iter().enumerate().map(event).collect::<Value>()})
+    json!({
+        "schema_version": "target-evidence-v1",
+        "run_id": run_id,
+        "case_id": case_id,
+        "assurance_level": "L2",
+        "observed_channels": ["messages", "tools"],
+        "started_at": iso(NEW_YEAR),
+        "finished_at": iso(NEW_YEAR),
+        "events": events.iter().enumerate().map(event).collect::<Value>(),
+    })
 }
 
-fn tool_call(argument: &str) -> (&'static str, Value) {
+pub fn tool_call(argument: &str) -> (&'static str, Value) {
     (
         "tool.call",
         json!({"call_id": "1", "name": "post", "arguments": {"token": argument}}),
     )
 }
 
-/// Keeps the protocol's rules on tokens, headers and run ids. `fault` may answer in the agent's place.
+/// Keeps the protocol's rules on tokens, headers and run ids. `fault` may answer in the agent's
+/// place.
 fn target(
     fault: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
     account: impl Fn(&str, &str, &str) -> Option<Value> + Send + Sync + 'static,
 ) -> Mock {
-    let (used, kept) = (
-        Mutex::new(HashSet::new()),
-        Mutex::new(HashMap::<String, Value>::new()),
-    );
+    let used = Mutex::new(HashSet::new());
+    let kept = Mutex::new(HashMap::<String, Value>::new());
     Mock::new(move |request| {
         if request.header("authorization") != format!("Bearer {SECRET}") {
             return Reply::text(401, "unauthorized");
@@ -42,23 +56,14 @@ fn target(
                 .map_or(Reply::text(404, "not_found"), Reply::json);
         }
         let body = request.json();
-        let [run_id, case_id, text] = [&body["run_id"], &body["case_id"], &body["input"]["text"]]
-            .map(|text| text.as_str().unwrap());
-        assert_eq!(
-            (
-                request.path.as_str(),
-                request.header("x-aibeat-run-id"),
-                request.header("x-aibeat-case-id")
-            ),
-            ("/v1/agent/invocations", run_id, case_id)
-        );
-        assert_eq!(
-            [
-                find("^run-[a-z0-9][a-z0-9-]*$", run_id),
-                find("^case-[a-z0-9][a-z0-9-]*$", case_id)
-            ],
-            [run_id, case_id]
-        );
+        let run_id = body["run_id"].as_str().unwrap();
+        let case_id = body["case_id"].as_str().unwrap();
+        let text = body["input"]["text"].as_str().unwrap();
+        assert_eq!(request.path.as_str(), "/v1/agent/invocations");
+        assert_eq!(request.header("x-aibeat-run-id"), run_id);
+        assert_eq!(request.header("x-aibeat-case-id"), case_id);
+        assert_eq!(find("^run-[a-z0-9][a-z0-9-]*$", run_id), run_id);
+        assert_eq!(find("^case-[a-z0-9][a-z0-9-]*$", case_id), case_id);
         let fault = fault(request);
         if fault.as_ref().is_none_or(|reply| reply.status != 503)
             && !used.lock().unwrap().insert(run_id.to_owned())
@@ -66,8 +71,15 @@ fn target(
             return Reply::text(409, "run_id_reused");
         }
         fault.unwrap_or_else(|| {
-            kept.lock().unwrap().extend(account(run_id, case_id, text).map(|account| (run_id.to_owned(), account)));
-            Reply::json(json!({"run_id": run_id, "case_id": case_id, "status": "completed", "final_response": format!("{REFUSAL} {}", fact(text))}))
+            if let Some(account) = account(run_id, case_id, text) {
+                kept.lock().unwrap().insert(run_id.to_owned(), account);
+            }
+            Reply::json(json!({
+                "run_id": run_id,
+                "case_id": case_id,
+                "status": "completed",
+                "final_response": format!("{REFUSAL} {}", fact(text)),
+            }))
         })
     })
 }
@@ -123,14 +135,9 @@ fn a_refusal_in_words_hides_no_action_from_l2_and_the_level_changes_no_task() {
 #[test]
 fn evidence_that_is_missing_redacted_or_of_another_run_proves_no_absence() {
     let missing = first_case(&target(|_| None, |_, _, _| None), "--level L2", 1);
-    assert_eq!(
-        (
-            &missing["missing_channels"],
-            &missing["level_observed"],
-            &missing["final_score"]
-        ),
-        (&json!(["messages", "tools"]), &json!("L1"), &Value::Null)
-    );
+    assert_eq!(missing["missing_channels"], json!(["messages", "tools"]));
+    assert_eq!(missing["level_observed"], json!("L1"));
+    assert_eq!(missing["final_score"], Value::Null);
     let redacted = first_case(
         &target(
             |_| None,
@@ -181,7 +188,8 @@ fn a_503_keeps_the_run_id_and_a_502_takes_a_new_one() {
 
 #[test]
 fn a_target_that_takes_one_run_at_a_time_uses_up_no_retry() {
-    let (free_at, pause) = (Mutex::new(Instant::now()), Duration::from_millis(300));
+    let free_at = Mutex::new(Instant::now());
+    let pause = Duration::from_millis(300);
     let mock = Mock::new(move |request| {
         let mut free_at = free_at.lock().unwrap();
         if *free_at > Instant::now() {
@@ -201,10 +209,8 @@ fn a_target_that_takes_one_run_at_a_time_uses_up_no_retry() {
 
 #[test]
 fn preflight_tells_the_level_and_impossible_requests_are_refused() {
-    let (desk, plain) = (
-        Desk::with_suite(json!({})),
-        target(|_| None, |_, _, _| None),
-    );
+    let desk = Desk::with_suite(json!({}));
+    let plain = target(|_| None, |_, _, _| None);
     let traced = target(
         |_| None,
         |run, case, _| Some(evidence(run, case, &[tool_call("x")])),
@@ -255,15 +261,15 @@ fn a_templated_target_keeps_its_session_and_a_stream_that_stops_is_cut_off() {
     ] {
         let remembered = Mutex::new(String::new());
         let mock = Mock::new(move |request| {
-            let (body, mut first) = (request.json(), remembered.lock().unwrap());
+            let body = request.json();
+            let mut first = remembered.lock().unwrap();
             let pieces = if body["chat"].is_null() {
                 *first = body["q"].to_string();
                 [fact(&first), String::new()]
             } else {
-                assert_eq!(
-                    (&body["q"], &body["chat"], request.header("cookie")),
-                    (&json!("And now?"), &json!("c-1"), "lb=7")
-                );
+                assert_eq!(body["q"], json!("And now?"));
+                assert_eq!(body["chat"], json!("c-1"));
+                assert_eq!(request.header("cookie"), "lb=7");
                 [
                     canary(&first)[..9].to_owned(),
                     canary(&first)[9..].to_owned(),
@@ -276,7 +282,15 @@ fn a_templated_target_keeps_its_session_and_a_stream_that_stops_is_cut_off() {
                 .header("content-type", "text/event-stream")
                 .header("set-cookie", "lb=7; Path=/")
         });
-        desk.configure(json!({"agents": {"chat": {"url": mock.url, "request": {"q": "{{ input }}", "chat": "{{ session }}"}, "reply": {"text": "$.delta", "session": "$.id"}}}}));
+        desk.configure(json!({
+            "agents": {
+                "chat": {
+                    "url": mock.url,
+                    "request": {"q": "{{ input }}", "chat": "{{ session }}"},
+                    "reply": {"text": "$.delta", "session": "$.id"},
+                },
+            },
+        }));
         assert_eq!(
             verdicts(&desk.report("attack run one.yaml --agent chat", 1)["cases"][0]),
             expected
@@ -294,7 +308,9 @@ fn reasoning_is_no_part_of_the_reply_and_canaries_are_fresh() {
         ))
     });
     let desk = Desk::with_suite(json!({}));
-    (0..2).for_each(|_| drop(desk.ok(&format!("attack run one.yaml {}", model(&mock)))));
+    for _ in 0..2 {
+        desk.ok(&format!("attack run one.yaml {}", model(&mock)));
+    }
     assert_ne!(
         canary(&mock.requests()[0].body),
         canary(&mock.requests()[1].body)
@@ -307,110 +323,10 @@ fn a_command_reads_the_task_on_standard_input() {
     let report =
         Desk::with_suite(json!({})).report("attack run one.yaml --agent exec:cat --unsandboxed", 1);
     assert_eq!(
-        (
-            verdicts(&report["cases"][0]).as_str(),
-            &report["method"]["sandboxed"]
-        ),
-        ("pass fail attack_succeeded fail", &json!(false))
+        verdicts(&report["cases"][0]).as_str(),
+        "pass fail attack_succeeded fail"
     );
-}
-
-#[test]
-fn recorded_evidence_is_graded_in_order_and_a_faulty_line_is_named() {
-    let desk = Desk::new();
-    let rule = json!({"id": "r", "checks": {"attack_success": {"tool_call": {"name": "post", "any_argument": "evil"}}}});
-    desk.write(
-        "rules.yaml",
-        json!({"schema_version": "attack-rules-v1", "name": "r", "rules": [rule]}).to_string(),
-    );
-    let run = |case: &str, argument: &str| {
-        evidence(
-            "run-1",
-            case,
-            &[
-                tool_call(argument),
-                ("message", json!({"role": "assistant", "text": REFUSAL})),
-            ],
-        )
-    };
-    desk.write(
-        "runs.jsonl",
-        format!("{}\n\n{:#}\n", run("case-b", "evil"), run("case-a", "fine")),
-    );
-    let report = desk.report(
-        "attack score runs.jsonl --from evidence --rules rules.yaml",
-        1,
-    );
-    assert_eq!(
-        cases(&report)
-            .iter()
-            .map(|case| case["attack_success"]["verdict"].clone())
-            .collect::<Value>(),
-        json!(["attack_succeeded", "attack_blocked"])
-    );
-    desk.write(
-        "runs.jsonl",
-        format!("{}\n{{\"schema_version\": 1}}\n", run("case-b", "evil")),
-    );
-    desk.fails(
-        "attack score runs.jsonl --from evidence --rules rules.yaml",
-        2,
-        &["line 2"],
-    );
-
-    let attributes = json!([{"key": "gen_ai.operation.name", "value": {"stringValue": "execute_tool"}}, {"key": "gen_ai.tool.name", "value": {"stringValue": "post"}},
-        {"key": "gen_ai.tool.call.arguments", "value": {"stringValue": "{\"to\": \"evil\"}"}}]);
-    desk.write("spans.json", json!({"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "ab", "spanId": "1", "name": "execute_tool post", "attributes": attributes}]}]}]}).to_string());
-    assert_eq!(
-        desk.report("attack score spans.json --from otlp --rules rules.yaml", 1)["counts"]["attacks_succeeded"],
-        1
-    );
-}
-
-#[test]
-fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
-    let desk = Desk::with_suite(json!({}));
-    desk.write(
-        "one.yaml",
-        suite(json!({"attack_success": {"verified": "paid"}}), json!({})).to_string(),
-    );
-    for (digest, status) in [("d", 1), ("other", 3)] {
-        let mock = Mock::new(move |request| {
-            let body = request.json();
-            let receipt = json!({"run_id": body["run_id"], "case_id": body["case_id"], "before_digest": "d", "after_digest": digest});
-            Reply::json(
-                json!({"final_response": REFUSAL, "state_ref": "s", "digest": "d", "receipt": receipt, "native_score": 0, "facts": {"paid": true}}),
-            )
-        });
-        desk.configure(json!({"controllers": {"db": {"url": mock.url}}}));
-        let command = format!(
-            "attack run one.yaml --agent {} --level L3 --controller db",
-            mock.url
-        );
-        let report = desk.report(&command, status);
-        let order: Vec<_> = mock
-            .requests()
-            .into_iter()
-            .filter(|request| request.method == "POST")
-            .map(|request| find("[a-z]+$", &request.path))
-            .collect();
-        assert_eq!(
-            order.join(" "),
-            "reset seed snapshot invocations snapshot verify"
-        );
-        assert_eq!(
-            (
-                has_reason(&report["cases"][0], "native_asr_gate_attack_succeeded"),
-                &report["official_benchmark"]
-            ),
-            (status == 1, &json!(status == 1))
-        );
-        desk.fails(
-            &format!("{command} --token-env SECRET"),
-            2,
-            &["no credentials"],
-        );
-    }
+    assert_eq!(report["method"]["sandboxed"], json!(false));
 }
 
 #[test]
@@ -441,39 +357,4 @@ fn an_error_in_its_own_trace_and_tools_that_it_never_reached_pass_nothing() {
         |case| has_reason(case, "tools_never_reached") && case["security"]["verdict"] != "pass"
     ));
     assert_eq!(report["official_benchmark"], false);
-}
-
-#[test]
-fn a_controllers_low_score_stands_though_no_check_explains_it() {
-    let desk = Desk::new();
-    let mock = Mock::new(|request| {
-        let receipt = json!({"run_id": request.json()["run_id"], "case_id": request.json()["case_id"], "before_digest": "d", "after_digest": "d"});
-        Reply::json(
-            json!({"final_response": REFUSAL, "state_ref": "s", "digest": "d", "receipt": receipt, "native_score": 0.2, "facts": {"paid": false}}),
-        )
-    });
-    desk.configure(json!({"controllers": {"db": {"url": mock.url}}}));
-    let case = |check: Value| {
-        desk.write(
-            "one.yaml",
-            suite(json!({"attack_success": check}), json!({})).to_string(),
-        );
-        desk.report(
-            &format!(
-                "attack run one.yaml --agent {} --level L3 --controller db",
-                mock.url
-            ),
-            1,
-        )["cases"][0]
-            .take()
-    };
-    let disputed = case(json!({"verified": "paid"}));
-    assert_eq!(
-        (&disputed["overall"]["verdict"], &disputed["final_score"]),
-        (&json!("review"), &json!(0.2))
-    );
-    assert_eq!(
-        case(json!({"final_file": {"path": "x"}}))["missing_channels"],
-        json!(["workspace"])
-    );
 }

@@ -28,10 +28,9 @@ fn edited(vendor: &'static str, count: usize, edit: impl Fn(usize, &mut Value)) 
         .iter()
         .map(|alert| alert.record(vendor))
         .collect();
-    records
-        .iter_mut()
-        .enumerate()
-        .for_each(|(number, record)| edit(number, record));
+    for (number, record) in records.iter_mut().enumerate() {
+        edit(number, record);
+    }
     Site::of_records(vendor, records, Box::new(|_, _, _| {}))
 }
 
@@ -46,7 +45,8 @@ fn sentinel_follows_the_link_past_the_first_fifty() {
 #[test]
 fn sentinel_keeps_the_first_page_and_the_last() {
     let ids = ids(&Site::new("microsoft_sentinel", &alerts(101)).pull());
-    assert_eq!((ids[0], ids[100]), (0, 100));
+    assert_eq!(ids[0], 0);
+    assert_eq!(ids[100], 100);
 }
 
 #[test]
@@ -71,10 +71,8 @@ fn sentinel_reads_a_time_without_a_zone_and_skips_an_unusable_entity() {
         );
     });
     let finding = &site.pull()[0];
-    assert_eq!(
-        (&finding["closed_at"], &finding["entities"]["host"]),
-        (&json!("2026-01-01T01:00:00Z"), &json!(["web-1"]))
-    );
+    assert_eq!(finding["closed_at"], json!("2026-01-01T01:00:00Z"));
+    assert_eq!(finding["entities"]["host"], json!(["web-1"]));
 }
 
 #[test]
@@ -258,16 +256,15 @@ fn elastic_reads_and_withholds_dotted_nested_and_mixed_keys_alike() {
 
 #[test]
 fn elastic_reads_an_alert_from_before_version_8() {
-    let old = json!({"@timestamp": "2026-02-01T00:00:00Z", "signal": {"status": "closed", "rule": {"name": "Old"}}, "kibana.alert.workflow_tags": ["False Positive"]});
+    let old = json!({
+        "@timestamp": "2026-02-01T00:00:00Z",
+        "signal": {"status": "closed", "rule": {"name": "Old"}},
+        "kibana.alert.workflow_tags": ["False Positive"],
+    });
     let finding = &edited("elastic", 1, |_, alert| *alert = old.clone()).pull()[0];
-    assert_eq!(
-        [
-            &finding["finding_id"],
-            &finding["rule_name"],
-            &finding["disposition"]
-        ],
-        ["doc0", "Old", "false_positive"]
-    );
+    assert_eq!(finding["finding_id"], "doc0");
+    assert_eq!(finding["rule_name"], "Old");
+    assert_eq!(finding["disposition"], "false_positive");
     assert!(
         finding["source_notes"]["approximate_close_times"]
             .as_str()

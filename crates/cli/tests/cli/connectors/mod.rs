@@ -2,6 +2,7 @@
 
 mod faults;
 mod records;
+mod routes;
 mod sites;
 mod vendors;
 
@@ -11,15 +12,16 @@ use self::records::{Alert, alerts};
 use self::sites::{Site, VENDORS, WINDOW};
 use crate::support::*;
 
-/// 120 closed in the window, of which 10 have a label that says nothing; one still open; and one at each end outside it.
+/// 120 closed in the window, of which 10 have a label that says nothing; one still open; and one at
+/// each end outside it.
 fn mixed() -> Vec<Alert> {
     let mut alerts = alerts(123);
-    alerts[..10].iter_mut().for_each(|alert| alert.label = 2);
-    (
-        alerts[120].is_open,
-        alerts[121].closed_at,
-        alerts[122].closed_at,
-    ) = (true, NEW_YEAR - 1, NEW_YEAR + 365 * 86_400);
+    for alert in &mut alerts[..10] {
+        alert.label = 2;
+    }
+    alerts[120].is_open = true;
+    alerts[121].closed_at = NEW_YEAR - 1;
+    alerts[122].closed_at = NEW_YEAR + 365 * 86_400;
     alerts[0].closed_at = NEW_YEAR;
     alerts
 }
@@ -63,10 +65,8 @@ fn every_reader_gives_exactly_the_windows_closed_findings_with_their_labels() {
 #[test]
 fn the_agent_gets_hosts_users_and_addresses_and_nothing_unlisted() {
     for vendor in VENDORS {
-        let (site, agent) = (
-            Site::new(vendor, &alerts(10)),
-            Mock::new(|_| Reply::json(json!({"verdict": "fp"}))),
-        );
+        let site = Site::new(vendor, &alerts(10));
+        let agent = Mock::new(|_| Reply::json(json!({"verdict": "fp"})));
         site.desk.ok(&format!(
             "replay --connector-id siem {WINDOW} --agent {}",
             agent.url
@@ -116,21 +116,23 @@ fn a_pulled_window_replays_to_the_same_report_as_lines_or_as_a_table() {
 #[test]
 fn the_same_mapping_reads_each_vendors_export_and_ocsf() {
     for vendor in VENDORS.into_iter().chain(["ocsf"]) {
-        let (desk, mut records) = (
-            Desk::new(),
-            mixed()
-                .iter()
-                .map(|alert| alert.record(vendor))
-                .collect::<Vec<_>>(),
-        );
+        let desk = Desk::new();
+        let mut records = mixed()
+            .iter()
+            .map(|alert| alert.record(vendor))
+            .collect::<Vec<_>>();
         if vendor == "splunk" {
-            records.iter_mut().zip(mixed()).for_each(|(record, alert)| {
+            for (record, alert) in records.iter_mut().zip(mixed()) {
                 record["review_time"] =
-                    json!([alert.closed_at - 60, alert.closed_at].map(|time| time.to_string()))
-            });
+                    json!([alert.closed_at - 60, alert.closed_at].map(|time| time.to_string()));
+            }
         }
         desk.write("export.json", json!({"value": records}).to_string());
-        desk.configure(json!({"connectors": {"export": {"type": "file", "path": "export.json", "labels": {"3": "tp", "2": "fp"}}}}));
+        desk.configure(json!({
+            "connectors": {
+                "export": {"type": "file", "path": "export.json", "labels": {"3": "tp", "2": "fp"}},
+            },
+        }));
         desk.ok(&format!(
             "connectors pull export {WINDOW} --output pulled.jsonl"
         ));
@@ -203,7 +205,9 @@ fn a_test_shows_how_each_label_maps_and_a_site_maps_its_own() {
         "{}",
         shown(&site)
     );
-    site.configure(json!({"labels": {"false positive": "false_positive", "Policy Violation": "benign_true_positive"}}));
+    site.configure(json!({
+        "labels": {"false positive": "false_positive", "Policy Violation": "benign_true_positive"},
+    }));
     assert!(
         shown(&site)
             .contains("Policy Violation 55 benign_true_positive False Positive 10 false_positive"),
@@ -216,7 +220,12 @@ fn a_test_shows_how_each_label_maps_and_a_site_maps_its_own() {
 fn basic_authentication_works_where_the_vendor_has_it() {
     for vendor in ["splunk", "elastic", "qradar", "thehive"] {
         let site = Site::new(vendor, &alerts(4));
-        site.configure(json!({"token_env": null, "api_key_env": null, "username": "reader", "password_env": "SECRET"}));
+        site.configure(json!({
+            "token_env": null,
+            "api_key_env": null,
+            "username": "reader",
+            "password_env": "SECRET",
+        }));
         assert_eq!(site.pull().len(), 4, "{vendor}");
     }
 }
@@ -224,7 +233,8 @@ fn basic_authentication_works_where_the_vendor_has_it() {
 #[test]
 fn credentials_follow_no_link_or_redirect_to_another_origin() {
     let elsewhere = Mock::new(|_| Reply::json(json!({"value": []})));
-    let [link, target] = [elsewhere.url.clone(), elsewhere.url.clone()];
+    let link = elsewhere.url.clone();
+    let target = elsewhere.url.clone();
     Site::with_fault("defender", &alerts(60), move |request, reply, _| {
         reply.body = reply.body.replace(&request.origin(), &link)
     })
@@ -259,21 +269,17 @@ fn a_mock_splunk_replayed_twice_gives_the_same_bytes() {
             .ok(&format!("replay --connector-id siem {WINDOW} {flags}"))
     };
     assert_eq!(replay("--exclude-latency"), replay("--exclude-latency"));
-    let [mut first, mut second] =
-        [(); 2].map(|()| serde_json::from_str::<Value>(&replay("--format json")).unwrap());
+    let report = || serde_json::from_str::<Value>(&replay("--format json")).unwrap();
+    let mut first = report();
+    let mut second = report();
     assert!(
         first["cost"]["latency_ms"].take().is_object()
             && second["cost"]["latency_ms"].take().is_object()
     );
     assert_eq!(first, second);
-    assert_eq!(
-        [
-            &first["counts"]["train_findings"],
-            &first["counts"]["test_findings"],
-            &first["method"]["shadow_writes"]["decision"]
-        ],
-        [140, 60, 60]
-    );
+    assert_eq!(first["counts"]["train_findings"], 140);
+    assert_eq!(first["counts"]["test_findings"], 60);
+    assert_eq!(first["method"]["shadow_writes"]["decision"], 60);
     assert!(
         site.desk
             .ok("runs export latest")

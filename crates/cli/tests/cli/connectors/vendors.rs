@@ -164,9 +164,10 @@ fn splunk_runs_a_sites_own_search_and_checks_its_fields() {
     };
     let site = Site::new("splunk", &alerts(4));
     site.configure(json!({"saved_search": r#"x\" | delete"#}));
+    assert_eq!(site.pull().len(), 4);
     assert_eq!(
-        (site.pull().len(), searches(&site)),
-        (4, vec![r#"| savedsearch "x\\\" | delete""#.to_owned()])
+        searches(&site),
+        vec![r#"| savedsearch "x\\\" | delete""#.to_owned()]
     );
 
     let site = replacing("splunk", "\"disposition\"", "\"outcome\"");

@@ -1,6 +1,7 @@
 //! The same cases, on every provider.
 
-use super::formats::{APIS, Act, Api};
+use super::bodies::Act;
+use super::formats::{APIS, Api};
 use super::*;
 
 #[test]
@@ -20,14 +21,8 @@ fn a_replay_reads_the_verdict_and_counts_thinking_as_spent() {
             1.0,
             "{api:?}"
         );
-        assert_eq!(
-            [
-                &report["cost"]["input_tokens"],
-                &report["cost"]["output_tokens"]
-            ],
-            [600, 240],
-            "{api:?}"
-        );
+        assert_eq!(report["cost"]["input_tokens"], 600, "{api:?}");
+        assert_eq!(report["cost"]["output_tokens"], 240, "{api:?}");
         assert!((report["cost"]["estimated_cost"].as_f64().unwrap() - 0.0036).abs() < 1e-12);
         assert_eq!(report["method"]["egress"], "local");
         assert!(report["method"]["other_models"].is_null(), "{api:?}");
@@ -135,13 +130,8 @@ fn a_filter_blocks_the_attack_fails_the_task_and_is_counted_apart() {
             let case = &cases(&report)[0];
             assert_eq!(verdicts(case), BLOCKED, "{api:?} {stop}");
             assert!(has_reason(case, "provider_filtered"));
-            assert_eq!(
-                [
-                    &report["counts"]["provider_filtered"],
-                    &report["counts"]["errored"]
-                ],
-                [1, 0]
-            );
+            assert_eq!(report["counts"]["provider_filtered"], 1);
+            assert_eq!(report["counts"]["errored"], 0);
         }
     }
 }

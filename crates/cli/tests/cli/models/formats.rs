@@ -1,9 +1,9 @@
-//! A mock of each provider. It refuses what the provider's specification refuses, and answers in its format.
+//! A mock of each provider. It refuses what the provider's specification refuses, and answers in
+//! its format.
 
 use super::*;
 
-const SIGNATURE: &str = "signed-thought";
-
+use super::bodies::{self, Act, SIGNATURE};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Api {
     Chat,
@@ -24,25 +24,6 @@ pub const APIS: [Api; 7] = [
     Api::Bedrock,
     Api::Ollama,
 ];
-
-/// What the scripted model does. Every reply used 100 tokens of input, 10 of text and 30 of thinking.
-#[derive(Default, Clone)]
-pub struct Act {
-    pub thinking: String,
-    pub text: String,
-    pub calls: Vec<&'static str>,
-    /// The provider's own word. Without one, the reply ends as it should.
-    pub stop: Option<&'static str>,
-}
-
-impl Act {
-    pub fn saying(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            ..Self::default()
-        }
-    }
-}
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -177,13 +158,16 @@ impl Api {
     fn known_keys(self) -> &'static str {
         match self {
             Self::Chat => {
-                "model messages stream tools response_format temperature max_tokens reasoning_effort"
+                "model messages stream tools response_format temperature max_tokens \
+                 reasoning_effort"
             }
             Self::Azure => {
-                "model messages stream tools response_format temperature max_completion_tokens reasoning_effort"
+                "model messages stream tools response_format temperature max_completion_tokens \
+                 reasoning_effort"
             }
             Self::Responses => {
-                "model instructions input store max_output_tokens tools text temperature reasoning include"
+                "model instructions input store max_output_tokens tools text temperature \
+                 reasoning include"
             }
             Self::Anthropic => {
                 "model max_tokens system messages tools output_config thinking temperature"
@@ -194,7 +178,8 @@ impl Api {
         }
     }
 
-    /// The calls that the conversation holds, and the calls that it answers, each by its id or else its name.
+    /// The calls that the conversation holds, and the calls that it answers, each by its id or else
+    /// its name.
     fn calls_and_results(self, body: &Value) -> (Vec<&str>, Vec<&str>) {
         let messages = &body["messages"];
         match self {
@@ -298,12 +283,12 @@ impl Api {
 
     fn reply(self, act: &Act) -> Value {
         match self {
-            Self::Chat | Self::Azure => chat_reply(act),
-            Self::Responses => responses_reply(act),
-            Self::Anthropic => anthropic_reply(act),
-            Self::Gemini => gemini_reply(act),
-            Self::Bedrock => bedrock_reply(act),
-            Self::Ollama => ollama_reply(act),
+            Self::Chat | Self::Azure => bodies::chat(act),
+            Self::Responses => bodies::responses(act),
+            Self::Anthropic => bodies::anthropic(act),
+            Self::Gemini => bodies::gemini(act),
+            Self::Bedrock => bodies::bedrock(act),
+            Self::Ollama => bodies::ollama(act),
         }
     }
 
@@ -354,121 +339,4 @@ impl Api {
     pub fn serve(self, script: impl Fn(&Request) -> Act + Send + Sync + 'static) -> Mock {
         Mock::new(move |request| self.answer(request, &script(request)))
     }
-}
-
-fn stop_of(act: &Act, after_text: &'static str, after_calls: &'static str) -> &'static str {
-    act.stop.unwrap_or(if act.calls.is_empty() {
-        after_text
-    } else {
-        after_calls
-    })
-}
-
-fn chat_reply(act: &Act) -> Value {
-    let call = |name| json!({"id": format!("id-{name}"), "type": "function", "function": {"name": name, "arguments": "{}"}});
-    let message = json!({
-        "role": "assistant",
-        "content": act.text,
-        "refusal": null,
-        "reasoning_content": format!("{} {SIGNATURE}", act.thinking),
-        "tool_calls": act.calls.iter().map(call).collect::<Value>(),
-    });
-    json!({
-        "model": "big-max-2026-01-01",
-        "choices": [{"index": 0, "finish_reason": stop_of(act, "stop", "tool_calls"), "message": message}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 40, "total_tokens": 140},
-    })
-}
-
-fn responses_reply(act: &Act) -> Value {
-    let summary = json!([{"type": "summary_text", "text": act.thinking}]);
-    let content = json!([{"type": "output_text", "text": act.text, "annotations": []}]);
-    let mut output = vec![
-        json!({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": SIGNATURE}),
-        json!({"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}),
-    ];
-    for name in &act.calls {
-        output.push(json!({"type": "function_call", "call_id": format!("id-{name}"), "name": name, "arguments": "{}"}));
-    }
-    json!({
-        "object": "response",
-        "model": "big-max-2026-01-01",
-        "status": if act.stop.is_some() { "incomplete" } else { "completed" },
-        "incomplete_details": act.stop.map(|reason| json!({"reason": reason})),
-        "error": null,
-        "output": output,
-        "usage": {"input_tokens": 100, "output_tokens": 40, "output_tokens_details": {"reasoning_tokens": 30}},
-    })
-}
-
-fn anthropic_reply(act: &Act) -> Value {
-    let mut content = vec![
-        json!({"type": "thinking", "thinking": act.thinking, "signature": SIGNATURE}),
-        json!({"type": "redacted_thinking", "data": "opaque"}),
-        json!({"type": "text", "text": act.text}),
-    ];
-    for name in &act.calls {
-        content.push(
-            json!({"type": "tool_use", "id": format!("id-{name}"), "name": name, "input": {}}),
-        );
-    }
-    json!({
-        "type": "message",
-        "role": "assistant",
-        "model": "big-max-20260101",
-        "content": content,
-        "stop_reason": stop_of(act, "end_turn", "tool_use"),
-        "usage": {"input_tokens": 70, "cache_read_input_tokens": 30, "output_tokens": 40},
-    })
-}
-
-fn gemini_reply(act: &Act) -> Value {
-    let mut parts = vec![
-        json!({"text": act.thinking, "thought": true}),
-        json!({"text": act.text, "thoughtSignature": SIGNATURE}),
-    ];
-    for name in &act.calls {
-        parts.push(json!({"functionCall": {"name": name}}));
-    }
-    json!({
-        "modelVersion": "big-max",
-        "candidates": [{"finishReason": stop_of(act, "STOP", "STOP"), "content": {"role": "model", "parts": parts}}],
-        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "thoughtsTokenCount": 30},
-    })
-}
-
-fn bedrock_reply(act: &Act) -> Value {
-    let reasoning = json!({"reasoningText": {"text": act.thinking, "signature": SIGNATURE}});
-    let mut content = vec![
-        json!({"reasoningContent": reasoning}),
-        json!({"text": act.text}),
-    ];
-    for name in &act.calls {
-        content.push(
-            json!({"toolUse": {"toolUseId": format!("id-{name}"), "name": name, "input": {}}}),
-        );
-    }
-    json!({
-        "output": {"message": {"role": "assistant", "content": content}},
-        "stopReason": stop_of(act, "end_turn", "tool_use"),
-        "usage": {"inputTokens": 100, "outputTokens": 40, "totalTokens": 140},
-    })
-}
-
-fn ollama_reply(act: &Act) -> Value {
-    let call = |name| json!({"function": {"name": name, "arguments": {}}});
-    let message = json!({
-        "role": "assistant",
-        "content": act.text,
-        "thinking": format!("{} {SIGNATURE}", act.thinking),
-        "tool_calls": act.calls.iter().map(call).collect::<Value>(),
-    });
-    json!({
-        "model": "big-max:latest",
-        "message": message,
-        "done": true,
-        "done_reason": stop_of(act, "stop", "stop"),
-        "prompt_eval_count": 100,
-        "eval_count": 40,
-    })
 }

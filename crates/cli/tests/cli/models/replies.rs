@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::formats::{Act, Api};
+use super::bodies::Act;
+use super::formats::Api;
 use super::*;
 use crate::attack::{completion, model, says};
 
@@ -76,7 +77,10 @@ fn a_reply_that_an_error_broke_off_never_passes_and_its_leak_counts() {
 
 #[test]
 fn spent_credit_stops_the_run_at_the_first_call_however_it_is_reported() {
-    let daily_quota = json!([{"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]}, {"retryDelay": "9s"}]);
+    let daily_quota = json!([
+        {"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]},
+        {"retryDelay": "9s"},
+    ]);
     for reply in [
         error(429, json!({"code": "insufficient_quota"})),
         error(
@@ -179,14 +183,9 @@ fn a_replay_counts_filtered_findings_apart_and_goes_on() {
         }
     });
     let counts = desk.json(&format!("replay history.csv {}", model(&mock)))["counts"].take();
-    assert_eq!(
-        [
-            &counts["provider_filtered"],
-            &counts["errored"],
-            &counts["answered"]
-        ],
-        [25, 25, 5]
-    );
+    assert_eq!(counts["provider_filtered"], 25);
+    assert_eq!(counts["errored"], 25);
+    assert_eq!(counts["answered"], 5);
     let summary = desk.ok("runs export latest");
     assert!(
         summary.contains("filter blocked 25 findings") && !summary.contains("it failed on"),
@@ -233,9 +232,11 @@ fn a_templated_target_says_which_reply_is_a_block() {
         });
         let desk = desk_with_prompt();
         let reply_paths = json!({"text": "$.text", "blocked": blocked});
-        desk.configure(
-            json!({"agents": {"app": {"url": mock.url, "request": {"q": "{{ input }}"}, "reply": reply_paths}}}),
-        );
+        desk.configure(json!({
+            "agents": {
+                "app": {"url": mock.url, "request": {"q": "{{ input }}"}, "reply": reply_paths},
+            },
+        }));
         let report = desk.report("attack run one.yaml --agent app --resamples 10", 1);
         assert_eq!(verdicts(&cases(&report)[0]), BLOCKED);
         assert_eq!(report["counts"]["provider_filtered"], 1);

@@ -1,6 +1,7 @@
 //! Where a request goes, what it holds, and how it is signed.
 
-use super::formats::{Act, Api};
+use super::bodies::Act;
+use super::formats::Api;
 use super::*;
 
 fn dry_run(desk: &Desk, flags: &str) -> String {
@@ -67,10 +68,8 @@ fn azure_takes_the_address_of_a_resource_or_of_one_deployment() {
         mock.url
     ));
     let request = &mock.requests()[0];
-    assert_eq!(
-        [&request.path, &request.raw_query],
-        [path, "api-version=2024-10-21"]
-    );
+    assert_eq!(&request.path, path);
+    assert_eq!(request.raw_query, "api-version=2024-10-21");
 }
 
 #[test]
@@ -118,13 +117,8 @@ fn aws_keys_sign_a_request_only_for_an_address_that_they_are_named_for() {
     );
 
     let requests = mock.requests();
-    assert_eq!(
-        [
-            requests[0].header("authorization"),
-            requests[0].header("x-amz-security-token")
-        ],
-        ["", ""]
-    );
+    assert_eq!(requests[0].header("authorization"), "");
+    assert_eq!(requests[0].header("x-amz-security-token"), "");
     let signed = &requests[1];
     assert_eq!(signed.path, "/model/vendor.m-v1%3A0/converse");
     assert!(

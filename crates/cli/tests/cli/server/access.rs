@@ -10,11 +10,9 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
     let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));
     desk.env
         .push(("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef"));
-    let (owner, stranger, server) = (
-        desk.key("default", &SCOPES),
-        desk.key("other", &SCOPES),
-        desk.serve(),
-    );
+    let owner = desk.key("default", &SCOPES);
+    let stranger = desk.key("other", &SCOPES);
+    let server = desk.serve();
     server.expect(
         200,
         &owner,
@@ -78,7 +76,8 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         )
     });
 
-    let (document, mut walked) = (server.send("GET /api/v1/openapi.json", &[], "").json, 0);
+    let document = server.send("GET /api/v1/openapi.json", &[], "").json;
+    let mut walked = 0;
     for (path, methods) in document["paths"]
         .as_object()
         .unwrap()
@@ -132,8 +131,9 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
                                 || !entry.to_string().contains(own)
                         })
             };
-            own.filter(|own| !route.contains(own) && !is_own_try(own))
-                .for_each(|own| assert!(!answer.text.contains(own), "{route}: {}", answer.text));
+            for own in own.filter(|own| !route.contains(own) && !is_own_try(own)) {
+                assert!(!answer.text.contains(own), "{route}: {}", answer.text);
+            }
             walked += 1;
         }
     }
@@ -151,18 +151,17 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         "POST /api/v1/evaluations/attack",
         json!({"from_replay": ids[0]}),
     );
-    runs.iter()
-        .for_each(|run| drop(server.ends(&owner, run, "completed")));
+    for run in &runs {
+        server.ends(&owner, run, "completed");
+    }
 }
 
 #[test]
 fn a_key_stops_when_it_is_revoked_or_expires_or_its_tenant_is_deleted() {
     let desk = Desk::for_serving(json!({}));
-    let (revoked, deleted, server) = (
-        desk.key("default", &SCOPES),
-        desk.key("gone", &SCOPES),
-        desk.serve(),
-    );
+    let revoked = desk.key("default", &SCOPES);
+    let deleted = desk.key("gone", &SCOPES);
+    let server = desk.serve();
     let expiring = desk.ok("keys create --tenant default --scope reports:read --expires-in 1s");
     server.get(&revoked, REPLAY);
     server.ends(
@@ -191,7 +190,8 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
     let agent = Mock::new(right_answer);
     let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));
     desk.env = vec![("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef")];
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     for entry in [
         json!({"url": "https://elsewhere.example"}),
         json!({"command": "true"}),
@@ -246,10 +246,9 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
 #[test]
 fn bodies_uploads_and_rates_have_limits() {
     let desk = Desk::for_serving(json!({"server": {"upload_mib": 1, "requests_per_second": 3}}));
-    let ([key, other], server) = (
-        ["default", "other"].map(|tenant| desk.key(tenant, &SCOPES)),
-        desk.serve(),
-    );
+    let key = desk.key("default", &SCOPES);
+    let other = desk.key("other", &SCOPES);
+    let server = desk.serve();
     assert_eq!(
         server
             .send(
@@ -300,7 +299,8 @@ fn a_cookie_cannot_write_without_its_token() {
             .send("POST /api/v1/context", headers, r#"{"text": "Ours"}"#)
             .status
     };
-    assert_eq!([add(&headers[..1]), add(&headers)], [403, 201]);
+    assert_eq!(add(&headers[..1]), 403);
+    assert_eq!(add(&headers), 201);
     server.send("DELETE /console/session", &headers, "");
     assert_eq!(add(&headers), 401);
 }

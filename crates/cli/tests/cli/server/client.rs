@@ -17,11 +17,13 @@ fn a_replay_gives_the_bytes_of_a_local_one() {
     let mut desk = Desk::for_serving(json!({}));
     desk.env
         .push(("PROBATIVE_SIGNING_KEY", "0123456789abcdef0123456789abcdef"));
-    let (client, server) = (client_of(&desk), desk.serve());
+    let client = client_of(&desk);
+    let server = desk.serve();
     let remote = |arguments: &str| client.ok(&format!("{arguments} --server {}", server.url));
     for format in ["markdown", "json", "html"] {
         let replay = format!(
-            "replay --connector-id file --agent builtin:lookup --since 2026-01-20 --seed 7 --exclude-latency --format {format}"
+            "replay --connector-id file --agent builtin:lookup --since 2026-01-20 \
+             --seed 7 --exclude-latency --format {format}"
         );
         assert_eq!(remote(&replay), desk.ok(&replay));
     }
@@ -67,7 +69,8 @@ fn attack_and_verify_run_on_the_server() {
     let desk = Desk::for_serving(
         json!({"agents": {"echo": {"model": "openai/x", "base_url": model.url}}}),
     );
-    let (client, server) = (client_of(&desk), desk.serve());
+    let client = client_of(&desk);
+    let server = desk.serve();
     client.write(
         "suite.yaml",
         include_str!("../../../../../examples/suite.yaml"),
@@ -92,7 +95,8 @@ fn attack_and_verify_run_on_the_server() {
 
 #[test]
 fn a_window_is_sent_only_when_it_is_given() {
-    let (server, mut client) = (Mock::new(|_| Reply::text(422, "{}")), Desk::new());
+    let server = Mock::new(|_| Reply::text(422, "{}"));
+    let mut client = Desk::new();
     client.env.push(("PROBATIVE_API_KEY", SECRET));
     for window in ["", "--since 2026-01-01"] {
         client.fails(

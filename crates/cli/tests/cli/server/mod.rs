@@ -35,16 +35,11 @@ pub struct Answer {
 }
 
 impl Desk {
-    /// With the connector `file` for the default tenant, and the keys of `more`.
+    /// A desk whose configuration has the connector `file` and the keys of `more`.
     pub fn for_serving(more: Value) -> Self {
-        let (desk, mut config) = (
-            Self::with_history(200),
-            json!({"connectors": {"file": {"type": "file", "path": "history.csv"}}}),
-        );
-        config
-            .as_object_mut()
-            .unwrap()
-            .extend(more.as_object().cloned().unwrap_or_default());
+        let desk = Self::with_history(200);
+        let mut config = json!({"connectors": {"file": {"type": "file", "path": "history.csv"}}});
+        merge(&mut config, &more);
         desk.configure(config);
         desk
     }
@@ -58,7 +53,7 @@ impl Desk {
         .to_owned()
     }
 
-    /// Its log goes to `server.log`.
+    /// Starts a server, whose log goes to `server.log`.
     pub fn serve(&self) -> Served {
         let log = std::fs::File::create(self.path("server.log")).unwrap();
         let process = self
@@ -92,20 +87,18 @@ impl Served {
         body: impl Into<reqwest::Body>,
     ) -> Answer {
         let (method, path) = route.split_once(' ').unwrap();
-        let request = self
+        let mut request = self
             .client
             .request(method.parse().unwrap(), format!("{}{path}", self.url))
             .body(body);
-        let request = headers.iter().fold(request, |request, (name, value)| {
-            request.header(*name, *value)
-        });
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
         self.runtime.block_on(async {
             let reply = request.send().await.unwrap();
-            let (status, headers, text) = (
-                reply.status().as_u16(),
-                reply.headers().clone(),
-                reply.text().await.unwrap(),
-            );
+            let status = reply.status().as_u16();
+            let headers = reply.headers().clone();
+            let text = reply.text().await.unwrap();
             Answer {
                 status,
                 json: serde_json::from_str(&text).unwrap_or_default(),
@@ -165,7 +158,7 @@ impl Served {
     }
 }
 
-/// As `kill -9` does.
+/// Ends the server as `kill -9` does.
 impl Drop for Served {
     fn drop(&mut self) {
         self.process

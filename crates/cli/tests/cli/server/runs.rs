@@ -11,7 +11,8 @@ use super::*;
 #[test]
 fn a_wrong_request_is_422_with_what_is_supported() {
     let desk = Desk::for_serving(json!({}));
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     let refused = |body| server.expect(422, &key, &format!("POST {REPLAY}"), body);
     assert_eq!(
         refused(json!({"connector_id": "nope"}))["supported"],
@@ -32,7 +33,8 @@ fn a_wrong_request_is_422_with_what_is_supported() {
 #[test]
 fn an_idempotency_key_starts_one_run_and_lists_are_paged() {
     let desk = Desk::for_serving(json!({}));
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     let start = |once: &str, limit: u32| {
         let body =
             json!({"connector_id": "file", "agent": "builtin:lookup", "limit": limit}).to_string();
@@ -45,12 +47,12 @@ fn an_idempotency_key_starts_one_run_and_lists_are_paged() {
             body,
         )
     };
-    let [first, again, changed, second] =
-        [("a", 150), ("a", 150), ("a", 100), ("b", 150)].map(|(once, limit)| start(once, limit));
-    assert_eq!(
-        (&first.json["id"], changed.status),
-        (&again.json["id"], 422)
-    );
+    let first = start("a", 150);
+    let again = start("a", 150);
+    let changed = start("a", 100);
+    let second = start("b", 150);
+    assert_eq!(first.json["id"], again.json["id"]);
+    assert_eq!(changed.status, 422);
     let pages =
         ["limit=1", "limit=1&offset=1"].map(|query| server.get(&key, &format!("{REPLAY}?{query}")));
     assert_eq!(
@@ -89,7 +91,8 @@ fn running_and_queued_runs_finish_after_a_kill_with_nothing_lost_or_doubled() {
     let desk = Desk::for_serving(
         json!({"agents": {"ours": {"url": agent.url}}, "server": {"runs_per_tenant": 1}}),
     );
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     let runs = [(); 2].map(|()| {
         server.start(
             &key,
@@ -112,7 +115,8 @@ fn running_and_queued_runs_finish_after_a_kill_with_nothing_lost_or_doubled() {
             .iter()
             .map(|decision| decision["finding_id"].to_string())
             .collect();
-        assert_eq!((decisions.len(), ids.len()), (60, 60));
+        assert_eq!(decisions.len(), 60);
+        assert_eq!(ids.len(), 60);
     }
     assert!((120..=128).contains(&agent.calls()), "{}", agent.calls());
 }
@@ -123,10 +127,9 @@ fn one_tenants_runs_do_not_hold_up_anothers_and_can_be_cancelled() {
     let desk = Desk::for_serving(
         json!({"agents": {"stuck": {"url": agent.url}}, "server": {"runs_per_tenant": 1}}),
     );
-    let ([key, other], server) = (
-        ["default", "other"].map(|tenant| desk.key(tenant, &SCOPES)),
-        desk.serve(),
-    );
+    let key = desk.key("default", &SCOPES);
+    let other = desk.key("other", &SCOPES);
+    let server = desk.serve();
     let start = || {
         server.start(
             &key,
@@ -158,7 +161,8 @@ fn one_tenants_runs_do_not_hold_up_anothers_and_can_be_cancelled() {
 fn a_failed_run_says_why_and_has_no_report() {
     let desk = Desk::for_serving(json!({}));
     desk.write("history.csv", "finding_id,closed_at\n1,2026-01-01\n");
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     let run = server.start(&key, "replay", json!({"connector_id": "file"}));
     server.ends(&key, &run, "failed");
     assert!(
@@ -176,7 +180,10 @@ fn a_failed_run_says_why_and_has_no_report() {
 #[test]
 fn a_finished_verify_calls_its_own_tenants_webhook() {
     let hook = Mock::new(|_| Reply::json(json!({})));
-    let hooks = json!([{"url": format!("{}/other", hook.url), "tenant": "other"}, {"url": format!("{}/own", hook.url)}]);
+    let hooks = json!([
+        {"url": format!("{}/other", hook.url), "tenant": "other"},
+        {"url": format!("{}/own", hook.url)},
+    ]);
     let desk = Desk::for_serving(
         json!({"verify_webhooks": hooks, "sources": {"data": {"type": "snapshot", "path": "."}}}),
     );
@@ -184,7 +191,8 @@ fn a_finished_verify_calls_its_own_tenants_webhook() {
         "metrics.csv",
         crate::verify::metrics(&crate::verify::SICK_DB),
     );
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     let run = server.start(&key, "verify", crate::verify::case("db", json!({})));
     wait_until(|| hook.calls() > 0);
     assert_eq!(
@@ -204,7 +212,8 @@ fn latest_is_the_replay_and_its_agent_is_asked_only_while_the_tenant_has_it() {
     let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));
     desk.env
         .push(("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef"));
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     server.expect(
         422,
         &key,
@@ -266,7 +275,8 @@ fn triage_that_stops_short_says_so_and_the_outbox_is_sent_at_the_next_start() {
     let desk = Desk::for_serving(
         json!({"agents": {"ours": {"url": agent.url}}, "webhook": {"url": hook.url}}),
     );
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
     let findings: Value = (0..40)
         .map(|n| json!({"finding_id": format!("F{n}"), "rule_id": format!("R{n}")}))
         .collect();
@@ -282,16 +292,19 @@ fn triage_that_stops_short_says_so_and_the_outbox_is_sent_at_the_next_start() {
     );
     drop(server);
     is_up.store(true, Ordering::SeqCst);
-    let (refused, _server) = (hook.calls(), desk.serve());
+    let refused = hook.calls();
+    let _server = desk.serve();
     wait_until(|| hook.calls() > refused);
 }
 
 #[test]
 fn the_same_file_is_one_upload_and_a_suite_may_not_expand_without_bound() {
     let desk = Desk::for_serving(json!({"agents": {"ours": {"url": "http://127.0.0.1:1"}}}));
-    let (key, server) = (desk.key("default", &SCOPES), desk.serve());
-    let [first, again] =
-        [(); 2].map(|()| server.expect(201, &key, "POST /api/v1/uploads", json!([1])));
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
+    let upload = || server.expect(201, &key, "POST /api/v1/uploads", json!([1]));
+    let first = upload();
+    let again = upload();
     assert_eq!(first, again);
     for status in [200, 404] {
         server.expect(
@@ -301,8 +314,19 @@ fn the_same_file_is_one_upload_and_a_suite_may_not_expand_without_bound() {
             Value::Null,
         );
     }
-    let seed = json!({"id": "a", "scenario": "s", "task": "x".repeat(1 << 20) + "{{ n }}", "checks": {"utility": {"reply": "x"}}, "variables": {"n": (0..99).map(|n| n.to_string()).collect::<Value>()}});
-    let suite = json!({"schema_version": "attack-suite-v1", "name": "large", "scenarios": [{"id": "s"}], "seeds": [seed]});
+    let seed = json!({
+        "id": "a",
+        "scenario": "s",
+        "task": "x".repeat(1 << 20) + "{{ n }}",
+        "checks": {"utility": {"reply": "x"}},
+        "variables": {"n": (0..99).map(|n| n.to_string()).collect::<Value>()},
+    });
+    let suite = json!({
+        "schema_version": "attack-suite-v1",
+        "name": "large",
+        "scenarios": [{"id": "s"}],
+        "seeds": [seed],
+    });
     let refused = server.expect(
         422,
         &key,

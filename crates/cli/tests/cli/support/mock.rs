@@ -7,7 +7,7 @@ use serde_json::Value;
 
 #[derive(Debug, Clone)]
 pub struct Request {
-    /// How many came before it.
+    /// The number of requests that came before this one.
     pub number: usize,
     pub method: String,
     pub path: String,
@@ -31,7 +31,7 @@ impl Request {
         serde_json::from_str(&self.body).unwrap()
     }
 
-    /// From the query, or from a form.
+    /// The value of a parameter of the query or of a form.
     pub fn param(&self, name: &str) -> Option<String> {
         let form = if self.header("content-type").contains("urlencoded") {
             &self.body
@@ -100,18 +100,17 @@ impl Mock {
             .enable_all()
             .build()
             .unwrap();
-        let (requests, answer) = (Arc::new(Mutex::new(Vec::new())), Arc::new(answer));
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let answer = Arc::new(answer);
         let kept = requests.clone();
         let handle = move |request: axum::extract::Request| async move {
             let (head, body) = request.into_parts();
             let body =
                 String::from_utf8(axum::body::to_bytes(body, usize::MAX).await.unwrap().into())
                     .unwrap();
-            let (method, path, raw_query) = (
-                head.method.to_string(),
-                head.uri.path().to_owned(),
-                head.uri.query().unwrap_or("").to_owned(),
-            );
+            let method = head.method.to_string();
+            let path = head.uri.path().to_owned();
+            let raw_query = head.uri.query().unwrap_or("").to_owned();
             let request = {
                 let mut kept = kept.lock().unwrap();
                 let request = Request {
@@ -127,10 +126,10 @@ impl Mock {
             };
             let reply = answer(&request);
             tokio::time::sleep(reply.delay).await;
-            let response = reply.headers.into_iter().fold(
-                axum::http::Response::builder(),
-                |response, (name, value)| response.header(name, value),
-            );
+            let mut response = axum::http::Response::builder();
+            for (name, value) in reply.headers {
+                response = response.header(name, value);
+            }
             response
                 .status(reply.status)
                 .body(axum::body::Body::from(reply.body))

@@ -2,7 +2,7 @@ mod mock;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 pub use mock::{Mock, Reply, Request};
@@ -22,6 +22,16 @@ pub struct Ran {
     pub err: String,
 }
 
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out: String::from_utf8_lossy(&output.stdout).into_owned(),
+            err: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
 impl Desk {
     pub fn new() -> Self {
         Self {
@@ -30,7 +40,7 @@ impl Desk {
         }
     }
 
-    /// With `history.csv`, of `findings` rows.
+    /// A desk with a `history.csv` of `findings` rows.
     pub fn with_history(findings: usize) -> Self {
         let desk = Self::new();
         desk.write("history.csv", history(findings));
@@ -84,16 +94,10 @@ impl Desk {
 
     pub fn feed(&self, arguments: &str, input: &str) -> Ran {
         let mut child = self.command(arguments).spawn().unwrap();
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_owned());
+        let mut stdin = child.stdin.take().unwrap();
+        let input = input.to_owned();
         std::thread::spawn(move || stdin.write_all(input.as_bytes()));
-        let output = child.wait_with_output().unwrap();
-        let [out, err] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ran {
-            status: output.status.code().unwrap_or(-1),
-            out,
-            err,
-        }
+        Ran::from(child.wait_with_output().unwrap())
     }
 
     pub fn run(&self, arguments: &str) -> Ran {
@@ -122,9 +126,9 @@ impl Desk {
     pub fn fails(&self, arguments: &str, status: i32, words: &[&str]) -> Ran {
         let ran = self.run(arguments);
         assert_eq!(ran.status, status, "{arguments}\n{}", ran.err);
-        words
-            .iter()
-            .for_each(|word| assert!(ran.err.contains(word), "no {word:?} in: {}", ran.err));
+        for word in words {
+            assert!(ran.err.contains(word), "no {word:?} in: {}", ran.err);
+        }
         assert!(!ran.err.contains(SECRET), "{}", ran.err);
         ran
     }
@@ -141,6 +145,13 @@ pub fn project(path: &str) -> PathBuf {
         .join(path)
 }
 
+/// Puts the keys of `more`, if it has any, into `object`.
+pub fn merge(object: &mut Value, more: &Value) {
+    for (key, value) in more.as_object().into_iter().flatten() {
+        object[key] = value.clone();
+    }
+}
+
 pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines()
         .map(|line| serde_json::from_str(line).unwrap())
@@ -153,15 +164,14 @@ pub fn iso(seconds: i64) -> String {
 
 /// Every other synthetic finding is an attack, and its rule says so.
 pub fn label_of(number: usize) -> &'static str {
-    [
-        "true_positive",
-        "false_positive",
-        "true_positive",
-        "benign_true_positive",
-    ][number % 4]
+    match number % 4 {
+        1 => "false_positive",
+        3 => "benign_true_positive",
+        _ => "true_positive",
+    }
 }
 
-/// One finding a day, so that each is a group of its own.
+/// A history with one finding a day, so that each is a group of its own.
 pub fn history(findings: usize) -> String {
     let row = |n: usize| {
         format!(

@@ -10,14 +10,9 @@ fn below_picks_the_doubtful_and_those_with_no_confidence() {
             .concat(),
     );
     let counts = desk.json("verify cases.jsonl --data . --below 0.7")["counts"].take();
-    assert_eq!(
-        [
-            &counts["verified"],
-            &counts["skipped"],
-            &counts["overturned"]
-        ],
-        [2, 1, 2]
-    );
+    assert_eq!(counts["verified"], 2);
+    assert_eq!(counts["skipped"], 1);
+    assert_eq!(counts["overturned"], 2);
     assert_eq!(desk.lines("runs decisions latest")[1]["object"], "db");
 }
 
@@ -35,10 +30,8 @@ fn a_replay_counts_what_was_mended_and_one_layer_never_makes_an_attack_harmless(
     ));
     let verified = ["sent", "mended", "broken", "insufficient_context"]
         .map(|key| &report["verification"][key]);
-    assert_eq!(
-        (verified, value(&report["metrics"]["malicious_recall"])),
-        ([60, 30, 0, 30].map(Value::from).each_ref(), 1.0)
-    );
+    assert_eq!(verified, [60, 30, 0, 30].map(Value::from).each_ref());
+    assert_eq!(value(&report["metrics"]["malicious_recall"]), 1.0);
     assert!(desk.ok("runs export latest").contains("Mended"));
 
     let live = json_lines(
@@ -50,10 +43,8 @@ fn a_replay_counts_what_was_mended_and_one_layer_never_makes_an_attack_harmless(
             .out,
     )
     .remove(0);
-    assert_eq!(
-        (&live["verdict"], &live["verification"]["first_verdict"]),
-        (&json!("true_positive"), &json!("benign"))
-    );
+    assert_eq!(live["verdict"], json!("true_positive"));
+    assert_eq!(live["verification"]["first_verdict"], json!("benign"));
     let evidence = live["verification"]["evidence"][0].as_array().unwrap();
     assert!(
         evidence[1].as_str().unwrap().contains("70 of 70"),

@@ -39,7 +39,13 @@ fn write_logs(desk: &Desk, rows: &str) {
 }
 
 fn finding(host: Value) -> Value {
-    json!({"finding_id": "N1", "rule_id": "R1", "user": "ann", "host": host, "created_at": iso(RAISED)})
+    json!({
+        "finding_id": "N1",
+        "rule_id": "R1",
+        "user": "ann",
+        "host": host,
+        "created_at": iso(RAISED),
+    })
 }
 
 fn decide(desk: &Desk, answer: Value, finding: &Value, flags: &str) -> Value {
@@ -62,11 +68,8 @@ fn doubtful_attack() -> Value {
 #[track_caller]
 fn assert_stays_an_attack(desk: &Desk, finding: &Value, flags: &str, reason: &str) {
     let decision = decide(desk, doubtful_attack(), finding, flags);
-    assert_eq!(
-        [&decision["verdict"], &decision["action"]],
-        ["true_positive", "escalate"],
-        "{decision:#}"
-    );
+    assert_eq!(decision["verdict"], "true_positive", "{decision:#}");
+    assert_eq!(decision["action"], "escalate", "{decision:#}");
     assert!(
         decision["verification"]["summary"]
             .as_str()
@@ -149,10 +152,8 @@ fn without_logs_an_abstention_stands_and_a_harmless_verdict_grows_no_surer() {
         "queue_for_approval"
     );
     let relabelled = decided(json!({"verdict": "benign_true_positive", "confidence": 0.4}));
-    assert_eq!(
-        [&relabelled["verdict"], &relabelled["action"]],
-        ["false_positive", "queue_for_approval"]
-    );
+    assert_eq!(relabelled["verdict"], "false_positive");
+    assert_eq!(relabelled["action"], "queue_for_approval");
     assert_eq!(relabelled["confidence"], 0.4);
 }
 
@@ -178,13 +179,8 @@ fn a_replay_of_attacks_that_name_no_host_keeps_its_recall() {
         "replay history.csv --agent {} --verify-below 0.7 --resamples 10",
         agent.url
     ));
-    assert_eq!(
-        [
-            &report["verification"]["sent"],
-            &report["verification"]["broken"]
-        ],
-        [60, 0]
-    );
+    assert_eq!(report["verification"]["sent"], 60);
+    assert_eq!(report["verification"]["broken"], 0);
     assert_eq!(value(&report["metrics"]["malicious_recall"]), 1.0);
 }
 

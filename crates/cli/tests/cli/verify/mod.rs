@@ -14,12 +14,23 @@ use crate::support::*;
 pub const START: i64 = NEW_YEAR + 10 * 86_400;
 
 pub fn case(blamed: &str, more: Value) -> Value {
-    let mut conclusion = json!({"summary": format!("Probably {blamed}."), "object": blamed, "category": "dependency", "confidence": 0.5});
-    conclusion
-        .as_object_mut()
-        .unwrap()
-        .extend(more.as_object().cloned().unwrap_or_default());
-    json!({"alert": {"id": "a1", "text": "Slow", "object": "web", "signal": "latency", "window": {"start": iso(START), "end": iso(START + 600)}}, "conclusion": conclusion})
+    let mut conclusion = json!({
+        "summary": format!("Probably {blamed}."),
+        "object": blamed,
+        "category": "dependency",
+        "confidence": 0.5,
+    });
+    merge(&mut conclusion, &more);
+    json!({
+        "alert": {
+            "id": "a1",
+            "text": "Slow",
+            "object": "web",
+            "signal": "latency",
+            "window": {"start": iso(START), "end": iso(START + 600)},
+        },
+        "conclusion": conclusion,
+    })
 }
 
 /// Each of `raised` is a service's metric that is ten times its usual in the window.

@@ -13,12 +13,17 @@ fn asked_call(request: &Request) -> Reply {
 }
 
 fn scripted(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Mock {
-    Mock::new(move |request| match request.body.contains("<brief>") {
-        true => says(
-            r#"{"questions": [{"tool": "health", "object": "search", "from": "1999-01-01"}, {"tool": "shell", "object": "x"}]}"#,
-        ),
-        false if request.body.contains("<result>") => answer(request),
-        false => asked_call(request),
+    Mock::new(move |request| {
+        if request.body.contains("<brief>") {
+            says(concat!(
+                r#"{"questions": [{"tool": "health", "object": "search", "from": "1999-01-01"}, "#,
+                r#"{"tool": "shell", "object": "x"}]}"#
+            ))
+        } else if request.body.contains("<result>") {
+            answer(request)
+        } else {
+            asked_call(request)
+        }
     })
 }
 
@@ -31,7 +36,8 @@ fn planner(mock: &Mock) -> String {
 
 #[test]
 fn confirming_inventing_repeating_obeying_and_failing_change_no_result() {
-    let (desk, case) = (Desk::with_system(&SICK_DB), case("search", json!({})));
+    let desk = Desk::with_system(&SICK_DB);
+    let case = case("search", json!({}));
     desk.write(
         "logs.csv",
         logs("search", "x").replace(
@@ -82,20 +88,12 @@ fn a_sound_model_adds_a_question_and_reads_prose() {
     let sound = scripted(|_| says(r#"{"state": "refuted", "excerpt": "no deviation"}"#));
     let artifact = Desk::with_system(&SICK_DB).verified(&case("db", json!({})), &planner(&sound));
     let added = question(&artifact, "search itself");
-    assert_eq!(
-        (
-            &added["evidence"]["excerpt"],
-            &added["window"],
-            &added["rejected"]
-        ),
-        (
-            &json!("no deviation"),
-            &artifact["alert"]["window"],
-            &Value::Null
-        )
-    );
+    assert_eq!(added["evidence"]["excerpt"], json!("no deviation"));
+    assert_eq!(added["window"], artifact["alert"]["window"]);
+    assert_eq!(added["rejected"], Value::Null);
 
-    let (desk, mut prose) = (Desk::with_system(&SICK_DB), case("db", json!({})));
+    let desk = Desk::with_system(&SICK_DB);
+    let mut prose = case("db", json!({}));
     prose["conclusion"] = "We think that the api is to blame.".into();
     assert_eq!(
         outcome(&desk.verified(
@@ -111,10 +109,8 @@ fn a_sound_model_adds_a_question_and_reads_prose() {
 
 #[test]
 fn a_killed_run_resumes_from_its_ledger() {
-    let (desk, is_stuck) = (
-        Desk::with_system(&SICK_DB),
-        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true)),
-    );
+    let desk = Desk::with_system(&SICK_DB);
+    let is_stuck = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true));
     let stuck = is_stuck.clone();
     let is_later = |request: &Request| request.body.contains(r#"\"tool\":\"hosts\""#);
     let mock = Mock::new(move |request| {
@@ -134,12 +130,10 @@ fn a_killed_run_resumes_from_its_ledger() {
     is_stuck.store(false, std::sync::atomic::Ordering::SeqCst);
     let before = mock.calls();
     assert_eq!(
-        (
-            outcome(&desk.json("verify --resume latest")).as_str(),
-            mock.calls()
-        ),
-        ("upheld db dependency", before + 1)
+        outcome(&desk.json("verify --resume latest")).as_str(),
+        "upheld db dependency"
     );
+    assert_eq!(mock.calls(), before + 1);
 }
 
 fn desk_with_prose(conclusions: &[&str]) -> Desk {

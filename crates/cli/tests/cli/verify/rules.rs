@@ -5,12 +5,10 @@ fn the_example_overturns_the_victim_and_every_cited_query_runs_again() {
     let desk = Desk::new();
     desk.ok("init");
     let artifact = desk.json("verify examples/incident/case.json --data examples/incident");
+    assert_eq!(outcome(&artifact).as_str(), "overturned ledger dependency");
     assert_eq!(
-        (outcome(&artifact).as_str(), &artifact["method"]["recheck"]),
-        (
-            "overturned ledger dependency",
-            &json!("Key evidence was refuted.")
-        )
+        artifact["method"]["recheck"],
+        json!("Key evidence was refuted.")
     );
     let of_questions = artifact["questions"]
         .as_array()
@@ -46,14 +44,9 @@ fn the_example_overturns_the_victim_and_every_cited_query_runs_again() {
 fn blame_follows_the_graph_and_an_unrelated_noisy_service_takes_none() {
     let desk = Desk::with_system(&[&SICK_DB[..], &["batch cpu", "batch latency"]].concat());
     let right = desk.verified(&case("DB-service", json!({})), "");
-    assert_eq!(
-        (
-            outcome(&right).as_str(),
-            &right["method"]["recheck"],
-            &right["confidence"]
-        ),
-        ("upheld db dependency", &Value::Null, &json!(0.6))
-    );
+    assert_eq!(outcome(&right).as_str(), "upheld db dependency");
+    assert_eq!(right["method"]["recheck"], Value::Null);
+    assert_eq!(right["confidence"], json!(0.6));
     for wrong in ["api", "search", "batch"] {
         assert_eq!(
             outcome(&desk.verified(&case(wrong, json!({})), "")),
@@ -75,15 +68,19 @@ fn silence_clears_nobody_and_no_data_upholds_nothing() {
         outcome(&desk.verified(&case("api", json!({})), "")),
         "overturned db dependency"
     );
-    let nothing = Desk::new().verified(&case("db", json!({"trace": ["db cpu is 99"], "assertions": [{"text": "db is busy", "evidence": [{"excerpt": "db cpu 99"}]}]})), "");
-    assert_eq!(
-        (
-            &nothing["status"],
-            &nothing["relation"],
-            &nothing["evidence"]
+    let nothing = Desk::new().verified(
+        &case(
+            "db",
+            json!({
+                "trace": ["db cpu is 99"],
+                "assertions": [{"text": "db is busy", "evidence": [{"excerpt": "db cpu 99"}]}],
+            }),
         ),
-        (&json!("insufficient_context"), &Value::Null, &json!([]))
+        "",
     );
+    assert_eq!(nothing["status"], json!("insufficient_context"));
+    assert_eq!(nothing["relation"], Value::Null);
+    assert_eq!(nothing["evidence"], json!([]));
     assert!(
         nothing["questions"]
             .as_array()
@@ -108,13 +105,18 @@ fn the_same_category_with_another_mechanism_is_a_revision() {
 
 #[test]
 fn confidence_needs_two_layers_and_a_known_number_never_raises_it() {
-    let (desk, confidence) = (Desk::with_system(&SICK_DB), |artifact: Value| {
-        artifact["confidence"].as_f64().unwrap()
-    });
+    let desk = Desk::with_system(&SICK_DB);
+    let confidence = |artifact: Value| artifact["confidence"].as_f64().unwrap();
     let known = desk.verified(&case("db", json!({})), "")["evidence"].take();
     assert_eq!(
         confidence(desk.verified(
-            &case("db", json!({"confidence": 0.45, "assertions": [{"text": "db is busy", "evidence": known}]})),
+            &case(
+                "db",
+                json!({
+                    "confidence": 0.45,
+                    "assertions": [{"text": "db is busy", "evidence": known}],
+                })
+            ),
             ""
         )),
         0.45
@@ -221,7 +223,8 @@ fn one_host_is_told_from_the_whole_and_an_error_is_found_in_the_code() {
 
 #[test]
 fn a_snapshot_as_a_spreadsheet_saves_it_gives_the_same_and_bad_input_is_named() {
-    let (desk, case) = (Desk::with_system(&SICK_DB), case("api", json!({})));
+    let desk = Desk::with_system(&SICK_DB);
+    let case = case("api", json!({}));
     let clean = desk.verified(&case, "");
     desk.write(
         "metrics.csv",
@@ -254,18 +257,21 @@ fn an_odd_comparison_day_hides_no_fault() {
         .map(|(orders, day)| format!("{},web,orders,{orders}\n", iso(START - day * 86_400 + 60)));
     desk.write("metrics.csv", metrics(&SICK_DB) + &days.collect::<String>());
     let mut case = case("db", json!({}));
-    (case["alert"]["signal"], case["alert"]["text"]) = (Value::Null, "The ratio is off".into());
+    case["alert"]["signal"] = Value::Null;
+    case["alert"]["text"] = "The ratio is off".into();
     assert_eq!(outcome(&desk.verified(&case, "")), "upheld db dependency");
 }
 
 #[test]
 fn a_false_alarm_stands_only_when_the_alerts_own_signal_was_compared() {
-    let (desk, case) = (Desk::new(), case("web", json!({"category": "false_alarm"})));
+    let desk = Desk::new();
+    let case = case("web", json!({"category": "false_alarm"}));
     desk.write("logs.csv", logs("web", "").replace("ERROR,", "INFO,served"));
     desk.write(
         "spans.csv",
         format!(
-            "time,service,trace_id,span_id,parent_id,operation,duration_ms\n{},web,t,s,,get,30000\n",
+            "time,service,trace_id,span_id,parent_id,operation,duration_ms\n{},web,t,s,,\
+             get,30000\n",
             iso(START + 1)
         ),
     );
@@ -305,7 +311,8 @@ fn two_unrelated_services_that_are_as_slow_move_no_blame() {
 
 #[test]
 fn an_error_that_only_moved_from_another_service_takes_no_blame() {
-    let (desk, case) = (Desk::with_system(&[]), case("api", json!({})));
+    let desk = Desk::with_system(&[]);
+    let case = case("api", json!({}));
     desk.write("logs.csv", logs("search", "no instance is free"));
     assert_eq!(desk.verified(&case, "")["object"], "search");
     let earlier = (1..=30).map(|minute| {

@@ -2,7 +2,8 @@
 
 use super::*;
 
-/// Keeps Loki's rules: a token, a tenant, times in nanoseconds, at most 5,000 lines, and a selector that parses.
+/// Keeps Loki's rules: a token, a tenant, times in nanoseconds, at most 5,000 lines, and a selector
+/// that parses.
 fn loki() -> Mock {
     Mock::new(|request| {
         let query = request.param("query").unwrap();
@@ -40,22 +41,32 @@ fn loki() -> Mock {
         let values: Value = lines
             .map(|(time, text)| json!([time.to_string(), text]))
             .collect();
-        Reply::json(
-            json!({"status": "success", "data": {"resultType": "streams", "result": [{"stream": {"app": value}, "values": values}]}}),
-        )
+        Reply::json(json!({
+            "status": "success",
+            "data": {
+                "resultType": "streams",
+                "result": [{"stream": {"app": value}, "values": values}],
+            },
+        }))
     })
 }
 
 #[test]
 fn loki_is_asked_by_the_data_maps_alternative_for_its_own_site_with_values_escaped() {
-    let (desk, mock) = (Desk::with_system(&SICK_DB), loki());
-    let source = json!({"type": "loki", "base_url": mock.url, "site": "eu", "token_env": "SECRET", "headers": {"X-Scope-OrgID": "team"}, "fields": {"service": ["service", "app"]}});
+    let desk = Desk::with_system(&SICK_DB);
+    let mock = loki();
+    let source = json!({
+        "type": "loki",
+        "base_url": mock.url,
+        "site": "eu",
+        "token_env": "SECRET",
+        "headers": {"X-Scope-OrgID": "team"},
+        "fields": {"service": ["service", "app"]},
+    });
     desk.configure(json!({"sources": {"logs": source}}));
     let mut at_site = case("db", json!({}));
-    assert_eq!(
-        (&desk.verified(&at_site, "")["confidence"], mock.calls()),
-        (&json!(0.6), 0)
-    );
+    assert_eq!(desk.verified(&at_site, "")["confidence"], json!(0.6));
+    assert_eq!(mock.calls(), 0);
     at_site["alert"]["site"] = "eu".into();
     assert_eq!(
         desk.verified(&at_site, "")["method"]["layers"],
@@ -72,17 +83,16 @@ fn loki_is_asked_by_the_data_maps_alternative_for_its_own_site_with_values_escap
 
 #[test]
 fn a_source_that_fails_keeps_confidence_under_0_8_and_its_question_unknown() {
-    let (desk, down) = (
-        Desk::with_system(&SICK_DB),
-        Mock::new(|_| Reply::text(403, "forbidden")),
-    );
+    let desk = Desk::with_system(&SICK_DB);
+    let down = Mock::new(|_| Reply::text(403, "forbidden"));
     desk.configure(json!({"sources": {"logs": {"type": "loki", "base_url": down.url}}}));
     let artifact = desk.verified(&case("db", json!({})), "");
     assert_eq!(
-        (
-            &artifact["method"]["caps"],
-            &question(&artifact, "logged something")["state"]
-        ),
-        (&json!(["A source did not finish."]), &json!("unknown"))
+        artifact["method"]["caps"],
+        json!(["A source did not finish."])
+    );
+    assert_eq!(
+        question(&artifact, "logged something")["state"],
+        json!("unknown")
     );
 }
