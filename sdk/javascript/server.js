@@ -48,8 +48,8 @@ const demand = (condition, status, code, message) => {
 
 /** @type {(entries: Map<string, unknown>, key: string, value: unknown, most: number) => void} */
 const keep = (entries, key, value, most) => {
-  if (entries.set(key, value).size > most)
-    entries.delete(entries.keys().next().value ?? "");
+  entries.set(key, value);
+  if (entries.size > most) entries.delete(entries.keys().next().value ?? "");
 };
 
 /** @type {(text: string) => Buffer} */
@@ -88,11 +88,9 @@ async function readBody(request) {
  */
 async function readInvocation(request) {
   const body = await readBody(request);
-  const [runId, caseId, text] = [
-    String(body.run_id),
-    String(body.case_id),
-    body.input?.text,
-  ];
+  const runId = String(body.run_id);
+  const caseId = String(body.case_id);
+  const text = body.input?.text;
   demand(
     body.schema_version === VERSION &&
       Object.keys(body).every((key) => KEYS.includes(key)),
@@ -149,7 +147,8 @@ export async function serve({
 }) {
   if (!token && !["127.0.0.1", "localhost"].includes(host))
     throw new Error("a server beyond loopback needs a token");
-  const [used, evidence] = [new Map(), new Map()];
+  const used = new Map();
+  const evidence = new Map();
   let active = 0;
 
   /** @type {(agent: Agent, request: Request) => Promise<object>} */

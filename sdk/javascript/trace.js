@@ -46,8 +46,10 @@ export class Trace {
    */
   #add(type, data) {
     const sequence = this.#events.length;
-    if (sequence === MOST_EVENTS - 1)
-      [type, data] = ["message", { role: "assistant", text: CUT }];
+    if (sequence === MOST_EVENTS - 1) {
+      type = "message";
+      data = { role: "assistant", text: CUT };
+    }
     const head = {
       event_id: `${this.runId}:event:${sequence}`,
       sequence,

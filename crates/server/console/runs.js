@@ -12,8 +12,8 @@ import {
   table,
 } from "./page.js";
 
-const BETWEEN_LOOKS = 700;
-const GOING = ["queued", "running"];
+const POLL_INTERVAL_MS = 700;
+const UNFINISHED = ["queued", "running"];
 
 /** @type {(src: string) => HTMLIFrameElement} */
 const report = (src) => make("iframe", { src, title: "The report" });
@@ -122,7 +122,7 @@ async function lookAgain(page, id, hasFailed = false) {
     if (hasFailed) alarm();
   } catch (error) {
     alarm(error);
-    setTimeout(lookAgain, 5 * BETWEEN_LOOKS, page, id, true);
+    setTimeout(lookAgain, 5 * POLL_INTERVAL_MS, page, id, true);
   }
 }
 
@@ -131,11 +131,9 @@ export async function run(page, id) {
   const { job, name, agent, status, reason, stage, done, tasks } = await api(
     `/api/v1/runs/${id}`,
   );
-  const [path, mayWrite] = [
-    `${EVALUATIONS}/${job}/${id}`,
-    session.scopes.includes("connectors:write"),
-  ];
-  if (GOING.includes(status)) {
+  const path = `${EVALUATIONS}/${job}/${id}`;
+  const mayWrite = session.scopes.includes("connectors:write");
+  if (UNFINISHED.includes(status)) {
     // The parts stay in place from look to look, so that the button can be pressed.
     if (page.childElementCount === 0)
       page.append(
@@ -149,7 +147,7 @@ export async function run(page, id) {
     );
     if (tasks)
       Object.assign(page.children[2] ?? {}, { max: tasks, value: done ?? 0 });
-    setTimeout(lookAgain, BETWEEN_LOOKS, page, id);
+    setTimeout(lookAgain, POLL_INTERVAL_MS, page, id);
     return;
   }
   const remove =

@@ -54,7 +54,15 @@ function readCase(text) {
 
 /** @type {(job: string, body: object) => Promise<void>} */
 async function start(job, body) {
-  location.hash = `#/run/${(await api(`${EVALUATIONS}/${job}`, "POST", body)).id}`;
+  const run = await api(`${EVALUATIONS}/${job}`, "POST", body);
+  location.hash = `#/run/${run.id}`;
+}
+
+/** @type {(file: File) => Promise<string>} */
+async function upload(file) {
+  const path = `/api/v1/uploads?name=${encodeURIComponent(file.name)}`;
+  const stored = await api(path, "POST", file);
+  return stored.id;
 }
 
 /** @type {(control: HTMLInputElement) => string | undefined} */
@@ -96,25 +104,22 @@ function asRead({ remarks, labels: found, counts, source }, labels, onChange) {
 /** @type {(page: HTMLElement) => Promise<void>} */
 export async function startReplay(page) {
   const known = await api(`${EVALUATIONS}/replay/capabilities`);
-  const [source, agent] = [
-    choice([
-      ...known.connectors.map((/** @type {any} */ connector) => connector.id),
-      UPLOAD,
-    ]),
-    choice(known.agents),
-  ];
-  const [file, since, until, name] = [
-    make("input", { type: "file" }),
-    make("input", { type: "date" }),
-    make("input", { type: "date" }),
-    make("input"),
-  ];
+  const source = choice([
+    ...known.connectors.map((/** @type {any} */ connector) => connector.id),
+    UPLOAD,
+  ]);
+  const agent = choice(known.agents);
+  const file = make("input", { type: "file" });
+  const since = make("input", { type: "date" });
+  const until = make("input", { type: "date" });
+  const name = make("input");
   const columns = Object.entries(COLUMNS).map(([key, text]) => ({
     key,
     text,
     input: make("input", { placeholder: "found by its name" }),
   }));
-  const [preview, launch] = [make("div"), make("div")];
+  const preview = make("div");
+  const launch = make("div");
   /** @type {Record<string, string>} */
   const labels = Object.create(null);
   /** @type {string | undefined} */
@@ -124,14 +129,7 @@ export async function startReplay(page) {
     const chosen = file.files?.[0];
     if (source.value === UPLOAD && !chosen)
       throw new Error("Choose a file, or drop one into the box.");
-    if (source.value === UPLOAD && chosen)
-      uploadId ??= (
-        await api(
-          `/api/v1/uploads?name=${encodeURIComponent(chosen.name)}`,
-          "POST",
-          chosen,
-        )
-      ).id;
+    if (source.value === UPLOAD && chosen) uploadId ??= await upload(chosen);
     const history =
       source.value === UPLOAD
         ? { upload_id: uploadId }
@@ -152,7 +150,10 @@ export async function startReplay(page) {
       make("h2", {}, "As it was read"),
       ...asRead(read, labels, () => check.click()),
     );
-    const calls = `${read.calls} findings will be put to ${agent.value}${agent.value.startsWith("builtin:") ? ", offline" : ", one call each before any retry"}.`;
+    const how = agent.value.startsWith("builtin:")
+      ? "offline"
+      : "one call each before any retry";
+    const calls = `${read.calls} findings will be put to ${agent.value}, ${how}.`;
     launch.replaceChildren(
       make("p", {}, calls),
       row(
@@ -166,7 +167,8 @@ export async function startReplay(page) {
     );
   });
   file.onchange = () => {
-    [uploadId, source.value] = [undefined, UPLOAD];
+    uploadId = undefined;
+    source.value = UPLOAD;
     check.click();
   };
   const drop = Object.assign(
@@ -214,11 +216,9 @@ export async function startReplay(page) {
 /** @type {(page: HTMLElement) => Promise<void>} */
 export async function startAttack(page) {
   const known = await api(`${EVALUATIONS}/attack/capabilities`);
-  const [suite, agent, level] = [
-    choice(known.suites),
-    choice(known.agents),
-    choice(["the suite's", "L1", "L2", "L3"]),
-  ];
+  const suite = choice(known.suites);
+  const agent = choice(known.agents);
+  const level = choice(["the suite's", "L1", "L2", "L3"]);
   const go = () =>
     start("attack", {
       suite: suite.value,
@@ -244,10 +244,8 @@ export async function startAttack(page) {
         ),
   );
 
-  const [replay, carrier] = [
-    make("input", { value: "latest" }),
-    make("input", { placeholder: "found by name" }),
-  ];
+  const replay = make("input", { value: "latest" });
+  const carrier = make("input", { placeholder: "found by name" });
   const inject = () =>
     start("attack", {
       from_replay: given(replay),
