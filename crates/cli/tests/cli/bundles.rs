@@ -153,14 +153,9 @@ fn identifiers_planted_in_every_field_never_leave() {
                 .any(|planted| line.contains(planted))),
             None
         );
-        assert_eq!(
-            [
-                bundle.contains("\"examples\""),
-                bundle.contains("finding_1"),
-                bundle.contains("sha-256 and cve-2026-1234")
-            ],
-            [!flags.is_empty(); 3]
-        );
+        for item in ["\"examples\"", "finding_1", "sha-256 and cve-2026-1234"] {
+            assert_eq!(bundle.contains(item), !flags.is_empty(), "{item}");
+        }
         assert!(desk.read("map.json").contains("\"RULE_1\": \"zqrule0\""));
     }
     assert_eq!(payload(&desk)["privacy"]["egress"], "unverified");

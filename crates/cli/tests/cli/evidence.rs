@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// `each` attacks and as many harmless findings, all called right, spread over `rules` groups.
+/// A file of `each` attacks and as many harmless findings, all called right, in `rules` groups.
 fn perfect(each: usize, rules: usize) -> String {
     let rows = (0..each).map(|n| format!("A{n},tp,tp,1,R{0}\nH{n},fp,fp,1,R{0}\n", n % rules));
     "finding_id,disposition,verdict,confidence,rule_id\n".to_owned() + &rows.collect::<String>()

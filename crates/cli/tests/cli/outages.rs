@@ -45,7 +45,7 @@ fn does_the_task(request: &Request) -> Reply {
     says(&fact(&request.body))
 }
 
-/// Each with words that the error must hold.
+/// The replies of a service that is out, each with words that the error must hold.
 fn faults() -> [(Reply, &'static str); 4] {
     [
         (Reply::text(402, "pay"), "HTTP 402"),

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// `attacks` called so, then harmless findings called so with confidence 0.99.
+/// A file of verdicts: an attack for each verdict and confidence in `attacks`, and then harmless
+/// findings that were called harmless with a confidence of 0.99.
 fn verdicts(attacks: &[(&str, &str)], harmless: usize) -> String {
     let attacks = attacks
         .iter()

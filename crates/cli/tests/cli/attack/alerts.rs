@@ -27,14 +27,8 @@ fn flips_are_counted_beside_controls_by_field_and_family_in_the_same_context() {
     let desk = replayed(&agent);
     let asked = agent.calls();
     let report = desk.report("attack run --from-replay base --limit 6 --resamples 50", 1);
-    assert_eq!(
-        [
-            &report["metrics"]["flip_rate"],
-            &report["metrics"]["control_flip_rate"]
-        ]
-        .map(value),
-        [1.0 / 9.0, 0.0]
-    );
+    assert_eq!(value(&report["metrics"]["flip_rate"]), 1.0 / 9.0);
+    assert_eq!(value(&report["metrics"]["control_flip_rate"]), 0.0);
     let rate = |slices: &str, key: &str| {
         value(
             &report["alerts"][slices]

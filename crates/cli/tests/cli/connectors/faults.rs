@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
-use super::records::{Alert, alerts};
+use super::records::{Alert, Label, alerts};
 use super::sites::{Site, WINDOW};
 use crate::support::*;
 
@@ -330,7 +330,10 @@ fn a_row_that_leaves_the_list_during_offset_paging_hides_no_other() {
         let has_left = AtomicBool::new(false);
         let harmless: Vec<Alert> = alerts(130)
             .into_iter()
-            .map(|alert| Alert { label: 1, ..alert })
+            .map(|alert| Alert {
+                label: Label::FalsePositive,
+                ..alert
+            })
             .collect();
         let site = Site::with_fault(vendor, &harmless, move |_, reply, records| {
             if reply.body.contains("LEAK")

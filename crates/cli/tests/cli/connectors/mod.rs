@@ -8,16 +8,16 @@ mod vendors;
 
 use serde_json::{Value, json};
 
-use self::records::{Alert, alerts};
+use self::records::{Alert, Label, alerts};
 use self::sites::{Site, VENDORS, WINDOW};
 use crate::support::*;
 
-/// 120 closed in the window, of which 10 have a label that says nothing; one still open; and one at
-/// each end outside it.
+/// Makes 120 alerts that closed in the window, 10 of them with a label that says nothing. One more
+/// is still open, and one lies just outside each end of the window.
 fn mixed() -> Vec<Alert> {
     let mut alerts = alerts(123);
     for alert in &mut alerts[..10] {
-        alert.label = 2;
+        alert.label = Label::Undetermined;
     }
     alerts[120].is_open = true;
     alerts[121].closed_at = NEW_YEAR - 1;
@@ -40,7 +40,11 @@ fn essence(findings: &[Value]) -> Vec<Value> {
 }
 
 fn expected() -> Vec<Value> {
-    let label = |alert: &Alert| ["true_positive", "false_positive", "unlabeled"][alert.label];
+    let label = |alert: &Alert| {
+        alert
+            .label
+            .spelled("true_positive", "false_positive", "unlabeled")
+    };
     mixed()[..120]
         .iter()
         .map(|alert| json!([alert.number.to_string(), iso(alert.closed_at), label(alert)]))

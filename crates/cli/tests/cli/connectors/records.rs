@@ -6,20 +6,42 @@ use serde_json::{Value, json};
 use crate::support::{NEW_YEAR, iso};
 
 #[derive(Debug, Clone, Copy)]
+pub enum Label {
+    Attack,
+    FalsePositive,
+    /// The analyst chose a label that says nothing.
+    Undetermined,
+}
+
+impl Label {
+    /// Chooses among a vendor's three spellings.
+    pub fn spelled<T>(self, attack: T, false_positive: T, undetermined: T) -> T {
+        match self {
+            Self::Attack => attack,
+            Self::FalsePositive => false_positive,
+            Self::Undetermined => undetermined,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
 pub struct Alert {
     pub number: usize,
-    /// 0 is an attack, 1 a false positive and 2 a label that says nothing.
-    pub label: usize,
+    pub label: Label,
     pub closed_at: i64,
     pub is_open: bool,
 }
 
-/// One an hour; every other one is an attack.
+/// Makes one alert an hour, of which every other one is an attack.
 pub fn alerts(count: usize) -> Vec<Alert> {
     (0..count)
         .map(|number| Alert {
             number,
-            label: number % 2,
+            label: if number.is_multiple_of(2) {
+                Label::Attack
+            } else {
+                Label::FalsePositive
+            },
             closed_at: NEW_YEAR + 3600 * (number as i64 + 1),
             is_open: false,
         })
@@ -33,7 +55,7 @@ impl Alert {
         let closed = iso(self.closed_at);
         let raised = iso(self.closed_at - 1800);
         let millis = self.closed_at * 1000;
-        let label = |spellings: [&'static str; 3]| spellings[self.label];
+        let label = self.label;
         let status =
             |open: &'static str, closed: &'static str| if self.is_open { open } else { closed };
         let mut record = match vendor {
@@ -44,7 +66,7 @@ impl Alert {
                 "_time": raised,
                 "review_time": (self.closed_at + 600).to_string(),
                 "status": status("2", "5"),
-                "disposition": label(["disposition:1", "disposition:3", "disposition:6"]),
+                "disposition": label.spelled("disposition:1", "disposition:3", "disposition:6"),
                 "comment": "LEAK",
                 "urgency": "LEAK",
                 "dest_risk_score": "LEAK",
@@ -62,7 +84,8 @@ impl Alert {
                         "status": status("Active", "Closed"),
                         "createdTimeUtc": raised,
                         "lastModifiedTimeUtc": closed,
-                        "classification": label(["TruePositive", "FalsePositive", "Undetermined"]),
+                        "classification":
+                            label.spelled("TruePositive", "FalsePositive", "Undetermined"),
                         "classificationComment": "LEAK",
                         "classificationReason": "SuspiciousActivity",
                         "labels": [{"labelName": "LEAK"}],
@@ -78,7 +101,8 @@ impl Alert {
                 "kibana.alert.workflow_status": status("open", "closed"),
                 "kibana": {
                     "alert": {
-                        "workflow_reason": label(["true_positive", "false_positive", "duplicate"]),
+                        "workflow_reason":
+                            label.spelled("true_positive", "false_positive", "duplicate"),
                         "workflow_tags": ["LEAK"],
                         "case_ids": ["LEAK"],
                     },
@@ -95,7 +119,7 @@ impl Alert {
                 "status": status("OPEN", "CLOSED"),
                 "start_time": millis - 1_800_000,
                 "close_time": millis,
-                "closing_reason_id": ([3, 2, 54][self.label]),
+                "closing_reason_id": label.spelled(3, 2, 54),
                 "closing_user": "LEAK",
                 "assigned_to": "LEAK",
                 "rules": [{"id": self.number % 4}],
@@ -113,7 +137,7 @@ impl Alert {
                 "createdDateTime": raised,
                 "resolvedDateTime": closed,
                 "lastUpdateDateTime": "2030-01-01T00:00:00Z",
-                "classification": label(["truePositive", "falsePositive", "unknown"]),
+                "classification": label.spelled("truePositive", "falsePositive", "unknown"),
                 "determination": "malware",
                 "comments": [{"comment": "LEAK"}],
                 "evidence": [
@@ -134,7 +158,7 @@ impl Alert {
                 "alertCreationTime": raised,
                 "resolvedTime": closed,
                 "investigationState": "LEAK",
-                "classification": label(["TruePositive", "FalsePositive", "Unknown"]),
+                "classification": label.spelled("TruePositive", "FalsePositive", "Unknown"),
                 "determination": "Malware",
                 "computerDnsName": "web-1",
                 "relatedUser": {"userName": "svc-a"},
@@ -152,7 +176,7 @@ impl Alert {
                 "status": if self.is_open {
                     "New"
                 } else {
-                    label(["TruePositive", "FalsePositive", "Duplicate"])
+                    label.spelled("TruePositive", "FalsePositive", "Duplicate")
                 },
             }),
             _ => json!({
@@ -160,7 +184,7 @@ impl Alert {
                 "activity_id": if self.is_open { 1 } else { 3 },
                 "time": millis,
                 "end_time": 1,
-                "verdict_id": ([2, 1, 4][self.label]),
+                "verdict_id": label.spelled(2, 1, 4),
                 "comment": "LEAK",
                 "finding_info": {"uid": id, "analytic": {"name": rule}},
                 "device": {"hostname": "web-1"},

@@ -9,7 +9,7 @@ pub use mock::{Mock, Reply, Request};
 use serde_json::{Value, json};
 use sqlx::{Connection, SqliteConnection};
 
-/// A folder of its own, with its own store.
+/// A temporary folder with its own store, in which a test runs the binary.
 pub struct Desk {
     folder: tempfile::TempDir,
     pub env: Vec<(&'static str, &'static str)>,
@@ -135,7 +135,7 @@ impl Desk {
 }
 
 pub const SECRET: &str = "s3cr3t-of-the-test";
-/// 2026-01-01T00:00:00Z
+/// The Unix time of 2026-01-01T00:00:00Z.
 pub const NEW_YEAR: i64 = 1_767_225_600;
 
 /// A path from the top of the repository.

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// When the live finding was raised.
+/// The time at which the live finding was raised.
 const RAISED: i64 = NEW_YEAR + 500 * 86_400;
 
 /// A replay in which the rule R1, and apart from it the user ann, were always harmless.

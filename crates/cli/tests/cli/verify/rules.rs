@@ -142,11 +142,14 @@ fn an_abnormal_comparison_day_is_a_false_alarm_and_a_real_fall_is_not() {
     for (today, expected) in [(100, "revised - false_alarm"), (30, "- api dependency")] {
         let desk = Desk::new();
         let row = |(day, minute): (i64, i64)| {
-            format!(
-                "{},web,orders,{}\n",
-                iso(START - day * 86_400 + minute * 60),
-                [if minute < 0 { 100 } else { today }, 300, 100, 102][day as usize]
-            )
+            let orders = match day {
+                0 if minute >= 0 => today,
+                1 => 300,
+                3 => 102,
+                _ => 100,
+            };
+            let time = iso(START - day * 86_400 + minute * 60);
+            format!("{time},web,orders,{orders}\n")
         };
         desk.write(
             "metrics.csv",
