@@ -1,76 +1,72 @@
-//! Making a run's bundle.
+//! Makes a run's bundle.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use probative_agent::Egress;
 use probative_bundle::{Bundle, Kind, Payload, Redactor, SigningKey};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 
-use crate::{App, Finished, Job};
+use crate::blocking::blocking;
+use crate::reports::Finished;
+use crate::{App, Job};
 
 pub struct BundleRequest {
     pub run: String,
     pub key: SigningKey,
     pub export_items: bool,
-    /// The user knows that the bundle will say that alert text went to a hosted provider.
+    /// Whether the user has confirmed that the bundle may say that alert text went to a hosted provider.
     pub hosted: bool,
 }
 
+pub struct SignedBundle {
+    pub bundle: Bundle,
+    /// What each of the bundle's tokens stands for. It is not to leave with the bundle.
+    pub tokens: BTreeMap<String, String>,
+}
+
 impl App {
-    /// The bundle, and what each of its tokens stands for.
-    pub async fn bundle(
-        &self,
-        request: BundleRequest,
-    ) -> Result<(Bundle, BTreeMap<String, String>)> {
-        let Finished { run, document } = self
-            .finished(self.store.find_run(&request.run).await?)
-            .await?;
+    /// Redacts a completed run's results, and signs them.
+    pub async fn bundle(&self, request: BundleRequest) -> Result<SignedBundle> {
+        let run = self.store.find_run(&request.run).await?;
+        let Finished { run, document } = self.finished(run).await?;
+        let store = &self.store;
+        let report = document.data;
+        let with_items = request.export_items;
         let mut redactor = Redactor::default();
         self.progress.begin("redacting", 0, None);
-        let (store, with_items) = (&self.store, request.export_items);
         let (contents, egress) = match Job::of(&run)? {
             Job::Replay => {
-                probative_replay::bundle_contents(
-                    store,
-                    &run,
-                    document.data,
-                    with_items,
-                    &mut redactor,
-                )
-                .await?
+                probative_replay::bundle_contents(store, &run, report, with_items, &mut redactor)
+                    .await?
+            }
+            Job::Attack => {
+                probative_attack::bundle_contents(store, &run.id, report, with_items, &mut redactor)
+                    .await?
             }
             Job::Verify => {
                 return Err(Error::input(
-                    "a bundle holds scores, and a run of `verify` has none; export its report instead",
+                    "a bundle holds scores, and a run of `verify` has none; \
+                     export its report instead",
                 ));
-            }
-            Job::Attack => {
-                probative_attack::bundle_contents(
-                    store,
-                    &run.id,
-                    document.data,
-                    with_items,
-                    &mut redactor,
-                )
-                .await?
             }
         };
         if egress == Egress::Hosted && !request.hosted {
-            return Err(Error::input(
-                "this run sent its alerts or cases to a hosted model provider, and the bundle will say so; confirm that with --hosted",
-            ));
+            return Err(Error::input(message![
+                "this run sent its alerts or cases to a hosted model provider, \
+                 and the bundle will say so; confirm that with ",
+                option("hosted")
+            ]));
         }
-        self.config
-            .connectors
-            .keys()
-            .for_each(|name| redactor.learn(Kind::Connector, [name.as_str()]));
-        let (payload, tokens) = Payload::new(
-            contents,
-            redactor,
-            &run.id,
-            format!("{:.0}", Timestamp::now()),
-        )?;
-        Ok((Bundle::sign(&payload, &request.key)?, tokens))
+        for name in self.config.connectors.keys() {
+            redactor.learn(Kind::Connector, [name.as_str()]);
+        }
+        blocking(move || {
+            let now = format!("{:.0}", Timestamp::now());
+            let (payload, tokens) = Payload::new(contents, redactor, &run.id, now)?;
+            let bundle = Bundle::sign(&payload, &request.key)?;
+            Ok(SignedBundle { bundle, tokens })
+        })
+        .await
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use probative_agent::{AgentKind, AgentSettings};
 use probative_core::text::quoted;
-use probative_core::{Error, Result};
+use probative_core::{Error, Message, Result, message, option};
 use probative_gateway::GatewaySettings;
 use probative_history::ViewRules;
 use probative_replay::{Asking, Plan, Verifying};
@@ -14,7 +14,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{App, LiveRequest};
+use crate::App;
+use crate::blocking::blocking;
 
 /// An argument with one of these endings is a command's code. Any other file may be its data, which may change.
 const SCRIPT_ENDINGS: [&str; 13] = [
@@ -26,12 +27,14 @@ fn digest_of_file(path: &str) -> Option<String> {
         return None;
     }
     let bytes = std::fs::read(path).ok()?;
-    Some(
-        Sha256::digest(bytes)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect(),
-    )
+    Some(hex::encode(Sha256::digest(bytes)))
+}
+
+fn is_script(word: &str) -> bool {
+    let ending = Path::new(word).extension().unwrap_or_default();
+    SCRIPT_ENDINGS
+        .iter()
+        .any(|known| ending.eq_ignore_ascii_case(known))
 }
 
 /// The words of a command agent that name its code: a program given by its path, and scripts.
@@ -39,20 +42,15 @@ fn programs_of(agent: &AgentSettings) -> Vec<&String> {
     let AgentKind::Exec(exec) = &agent.kind else {
         return Vec::new();
     };
-    let is_script = |word: &&String| {
-        let ending = Path::new(word).extension().unwrap_or_default();
-        SCRIPT_ENDINGS
-            .iter()
-            .any(|known| ending.eq_ignore_ascii_case(known))
+    let Some((program, arguments)) = exec.words.split_first() else {
+        return Vec::new();
     };
-    let program = exec
-        .words
-        .first()
-        .filter(|word| word.contains(std::path::is_separator));
-    program
-        .into_iter()
-        .chain(exec.words.iter().skip(1).filter(is_script))
-        .collect()
+    let mut programs = Vec::new();
+    if program.contains(std::path::is_separator) {
+        programs.push(program);
+    }
+    programs.extend(arguments.iter().filter(|word| is_script(word)));
+    programs
 }
 
 /// A digest of each file that holds the code of one of these agents.
@@ -65,56 +63,63 @@ pub(crate) fn digest_programs<'a>(
         .collect()
 }
 
-fn changed_programs(asking: &Asking, agents: &[&AgentSettings]) -> Vec<String> {
-    let has_changed = |path: &&String| {
-        asking
-            .programs
-            .get(*path)
-            .is_some_and(|measured| digest_of_file(path).as_ref() != Some(measured))
-    };
-    let programs = agents.iter().flat_map(|agent| programs_of(agent));
-    programs
-        .filter(has_changed)
-        .map(|path| format!("the agent's file {} has changed", quoted(path)))
+async fn changed_programs(asking: &Asking, agents: &[&AgentSettings]) -> Result<Vec<Message>> {
+    let mut changes = Vec::new();
+    for agent in agents {
+        for path in programs_of(agent) {
+            let Some(measured) = asking.programs.get(path) else {
+                continue;
+            };
+            let file = path.clone();
+            let live = blocking(move || Ok(digest_of_file(&file))).await?;
+            if live.as_ref() != Some(measured) {
+                changes.push(format!("the agent's file {} has changed", quoted(path)).into());
+            }
+        }
+    }
+    Ok(changes)
+}
+
+/// A clause for each field that the option names for live triage, and did not name for the replay.
+fn added_fields(option_name: &'static str, measured: &[String], live: &[String]) -> Vec<Message> {
+    live.iter()
+        .filter(|field| !measured.contains(field))
+        .map(|field| {
+            message![
+                "the replay had no ",
+                option(option_name),
+                " ",
+                quoted(field)
+            ]
+        })
         .collect()
 }
 
-fn changed_view(measured: &ViewRules, live: &ViewRules) -> Vec<String> {
-    let mut changes = Vec::new();
-    for (flag, measured, live) in [
-        ("--hide", &measured.hide, &live.hide),
-        ("--show", &measured.show, &live.show),
-    ] {
-        for name in live.iter().filter(|name| !measured.contains(name)) {
-            changes.push(format!("the replay had no {flag} {}", quoted(name)));
-        }
-    }
-    changes
-}
-
-fn changed_verifier(measured: Option<&Verifying>, live: &Verifying) -> Vec<String> {
+fn changed_verifier(measured: Option<&Verifying>, live: &Verifying) -> Vec<Message> {
     let Some(measured) = measured else {
-        return vec![format!(
-            "the replay had no --verify-below, and this has {}",
-            live.below
-        )];
+        return vec![message![
+            "the replay had no ",
+            option("verify_below"),
+            format!(", and this has {}", live.below)
+        ]];
     };
     let mut changes = Vec::new();
     if measured.below != live.below {
-        changes.push(format!(
-            "the replay had --verify-below {}, and this has {}",
-            measured.below, live.below
-        ));
+        changes.push(message![
+            "the replay had ",
+            option("verify_below"),
+            format!(" {}, and this has {}", measured.below, live.below)
+        ]);
     }
     let real_path = |folder: &PathBuf| folder.canonicalize().unwrap_or_else(|_| folder.clone());
     if measured.data.as_ref().map(real_path) != live.data.as_ref().map(real_path) {
         // The folders are not named, since a server's tenant is not to learn its paths.
         let change = match (&measured.data, &live.data) {
-            (None, _) => "the replay had no --data",
-            (_, None) => "the replay had --data, and this has none",
-            _ => "the replay had another folder as --data",
+            (None, _) => message!["the replay had no ", option("data")],
+            (_, None) => message!["the replay had ", option("data"), ", and this has none"],
+            _ => message!["the replay had another folder as ", option("data")],
         };
-        changes.push(change.to_owned());
+        changes.push(change);
     }
     changes
 }
@@ -125,7 +130,8 @@ impl App {
         json!(self.config.sources().collect::<BTreeMap<_, _>>())
     }
 
-    /// The record is read and written again, so that a setting which a later version adds makes no difference.
+    /// Whether the configuration has the recorded sources. The record is read and written again, so that a setting
+    /// which a later version adds makes no difference.
     fn has_sources(&self, recorded: &Value) -> Result<bool> {
         let recorded = BTreeMap::<String, SourceSettings>::deserialize(recorded)?;
         Ok(json!(recorded) == self.configured_sources())
@@ -154,32 +160,34 @@ impl App {
         Ok(asking.gateway)
     }
 
-    /// Each difference as a clause. `agents` are the replay's own, and `request` is as the user gave it. The context
-    /// is left out, since it can change while triage runs.
+    /// Describes each difference from the replay in a clause. `agents` are the replay's own, and `view` and
+    /// `verifying` are as the user gave them. The context is left out, since it can change while triage runs.
     pub(crate) async fn changes_since(
         &self,
         asking: &Asking,
         agents: &[&AgentSettings],
-        request: &LiveRequest,
-    ) -> Result<Vec<String>> {
-        let mut changes = changed_programs(asking, agents);
-        changes.extend(changed_view(&asking.view, &request.read.view));
-        if let Some(live) = &request.verifying {
+        view: &ViewRules,
+        verifying: Option<&Verifying>,
+    ) -> Result<Vec<Message>> {
+        let mut changes = changed_programs(asking, agents).await?;
+        changes.extend(added_fields("hide", &asking.view.hide, &view.hide));
+        changes.extend(added_fields("show", &asking.view.show, &view.show));
+        if let Some(live) = verifying {
             changes.extend(changed_verifier(asking.verifying.as_ref(), live));
         }
-        // A replay that recorded no sources vouches for none.
-        if asking.verifying.is_some()
-            && !self.has_sources(asking.sources.as_ref().unwrap_or(&json!({})))?
-        {
-            changes.push(
-                "the configuration's sources are not those that the replay recorded".to_owned(),
-            );
+        if asking.verifying.is_some() {
+            // A replay that recorded no sources vouches for none.
+            let recorded = asking.sources.clone().unwrap_or(json!({}));
+            if !self.has_sources(&recorded)? {
+                let change = "the configuration's sources are not those that the replay recorded";
+                changes.push(change.into());
+            }
         }
         if agents.iter().any(|agent| agent.kind.is_outside()) {
             let measured = self.measured_gateway(asking).await?.unwrap_or_default();
             let live = self.config.gateway.clone().unwrap_or_default();
             if json!(measured.servers) != json!(live.servers) {
-                changes.push("the gateway's servers are not those of the replay".to_owned());
+                changes.push("the gateway's servers are not those of the replay".into());
             }
         }
         Ok(changes)

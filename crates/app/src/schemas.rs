@@ -8,9 +8,9 @@ use probative_triage::live::{Approval, WriteBack};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, schema_for};
 
-use crate::Config;
+use crate::config::Config;
 
-/// For a document that we write: a field is required if it is always written.
+/// The schema of a document that Probative writes, in which a field is required if it is always written.
 fn written<T: JsonSchema>() -> Schema {
     SchemaSettings::default()
         .for_serialize()
@@ -18,6 +18,7 @@ fn written<T: JsonSchema>() -> Schema {
         .into_root_schema_for::<T>()
 }
 
+/// Each schema with its published name.
 pub fn schemas() -> Vec<(&'static str, Schema)> {
     vec![
         ("approval-v1", written::<Approval>()),

@@ -1,82 +1,113 @@
-//! Grading verdicts that were recorded elsewhere.
+//! Grades verdicts that were recorded elsewhere.
 
-use probative_core::{ConfidenceScale, Error, Gate, Result, VerdictMap};
-use probative_history::{ColumnMap, Input, ReadOptions, read_corrections, read_verdicts};
-use probative_replay::{Draft, LabelSource, ReplayOptions};
+use probative_core::{ConfidenceScale, Error, Gate, Result, VerdictMap, message, option};
+use probative_history::{
+    ColumnMap, Correction, History, Input, ReadOptions, RecordedVerdicts, read_corrections,
+    read_verdicts,
+};
+use probative_replay::{Draft, LabelSource, ReplayOptions, Report};
 
-use crate::replay::check_gates;
-use crate::{App, Finished, Source};
+use crate::App;
+use crate::blocking::blocking;
+use crate::reports::{Finished, check_gates_on};
+use crate::source::Source;
 
 pub struct ScoreRequest {
     pub input: Input,
     pub read: ReadOptions,
     pub verdicts: VerdictMap,
     pub confidence_scale: ConfidenceScale,
-    /// A history or a list of corrections, with the names of its columns.
-    pub labels: Option<(Input, ColumnMap)>,
+    pub labels: Option<LabelsFile>,
     pub options: ReplayOptions,
     pub name: Option<String>,
 }
 
-impl App {
-    pub async fn score(&self, request: ScoreRequest, gates: &[Gate]) -> Result<Finished> {
-        let ScoreRequest {
-            input,
-            read,
-            verdicts,
-            confidence_scale,
-            labels,
-            options,
-            name,
-        } = request;
-        self.check_name(name.as_deref()).await?;
-        self.progress.begin("reading", 0, None);
-        let recorded = read_verdicts(&input, &read, &confidence_scale, labels.is_some());
-        self.progress.end();
-        let recorded = recorded?;
-        recorded
-            .remarks
-            .iter()
-            .for_each(|remark| self.progress.note(remark));
+/// A history or a list of corrections, from which the verdicts' labels are taken.
+pub struct LabelsFile {
+    pub input: Input,
+    pub map: ColumnMap,
+}
 
+/// What a [`LabelsFile`] turned out to hold.
+enum Labels {
+    Corrections(Vec<Correction>),
+    History(Box<History>),
+}
+
+/// Returns `None` if the file is a history.
+fn corrections_in(input: &Input, read: &ReadOptions) -> Result<Option<Vec<Correction>>> {
+    match read_corrections(input, read) {
+        // A vendor's export has none of the usual columns, and is a history all the same.
+        Err(_) if probative_connectors::is_export(input, read) => Ok(None),
+        outcome => outcome,
+    }
+}
+
+/// The columns of the labels' file have an option of their own, which its errors must name.
+fn naming_labels_map(error: Error) -> Error {
+    error.map_message(|message| message.renaming("map", "labels_map"))
+}
+
+impl App {
+    /// Stores the recorded verdicts as a run, and scores it.
+    pub async fn score(&self, request: ScoreRequest, gates: &[Gate]) -> Result<Finished> {
+        self.check_name(request.name.as_deref()).await?;
+        let recorded = self.read_recorded_verdicts(&request).await?;
         let history;
-        let labels = match labels {
+        let labels = match request.labels {
             None => LabelSource::Own,
-            Some((Input::Stdin, _)) => {
-                return Err(Error::input("--labels needs a file, not standard input"));
-            }
-            Some((input, map)) => {
-                let read = ReadOptions { map, ..read };
-                let own_flag = |error: Error| {
-                    error.map_message(|message| message.renaming("map", "labels_map"))
-                };
-                match read_corrections(&input, &read) {
-                    Ok(Some(corrections)) => {
-                        self.progress.note(&format!(
-                            "{input} has no close times, so it is read as a list of labels, with no split"
-                        ));
-                        LabelSource::Corrected(corrections)
-                    }
-                    // A vendor's export has none of the usual columns, and is a history all the same.
-                    Err(error) if !probative_connectors::is_export(&input, &read) => {
-                        return Err(own_flag(error));
-                    }
-                    _ => {
-                        history = self
-                            .read_history(&Source::File(input), &read, 0)
-                            .await
-                            .map_err(own_flag)?;
-                        LabelSource::History(&history)
-                    }
+            Some(file) => match self.read_labels(file, request.read).await? {
+                Labels::Corrections(corrections) => LabelSource::Corrected(corrections),
+                Labels::History(read) => {
+                    history = read;
+                    LabelSource::History(&history)
                 }
-            }
+            },
         };
-        let draft = Draft::of_verdicts(recorded, labels, verdicts, options)?;
-        check_gates(&draft.plan, gates)?;
-        let (run, _) = draft
-            .store(&self.store, name.as_deref(), None, None)
-            .await?;
+        let draft = Draft::of_verdicts(recorded, labels, request.verdicts, request.options)?;
+        check_gates_on(gates, || Report::new(&draft.plan, Vec::new()))?;
+        let name = request.name.as_deref();
+        let (run, _) = draft.store(&self.store, name, None, None).await?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await
+    }
+
+    async fn read_recorded_verdicts(&self, request: &ScoreRequest) -> Result<RecordedVerdicts> {
+        let input = request.input.clone();
+        let read = request.read.clone();
+        let scale = request.confidence_scale.clone();
+        let has_labels_file = request.labels.is_some();
+        self.progress.begin("reading", 0, None);
+        let recorded =
+            blocking(move || read_verdicts(&input, &read, &scale, has_labels_file)).await;
+        self.progress.end();
+        let recorded = recorded?;
+        for remark in &recorded.remarks {
+            self.progress.note(remark);
+        }
+        Ok(recorded)
+    }
+
+    async fn read_labels(&self, file: LabelsFile, mut read: ReadOptions) -> Result<Labels> {
+        let LabelsFile { input, map } = file;
+        if matches!(input, Input::Stdin) {
+            let reason = message![option("labels"), " needs a file, not standard input"];
+            return Err(Error::input(reason));
+        }
+        read.map = map;
+        let reading = {
+            let input = input.clone();
+            let read = read.clone();
+            blocking(move || corrections_in(&input, &read))
+        };
+        if let Some(corrections) = reading.await.map_err(naming_labels_map)? {
+            self.progress.note(&format!(
+                "{input} has no close times, so it is read as a list of labels, with no split"
+            ));
+            return Ok(Labels::Corrections(corrections));
+        }
+        let history = self.read_history(&Source::File(input), &read, 0).await;
+        let history = history.map_err(naming_labels_map)?;
+        Ok(Labels::History(Box::new(history)))
     }
 }

@@ -1,8 +1,11 @@
-//! Ctrl-C. Until work begins that has something to store, it ends the process at once.
+//! Handles Ctrl-C and SIGTERM. Until work begins that has something to store, either ends the process at once.
 
 use crate::{App, Front};
 
-async fn signal() {
+/// The exit status of a process that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
+
+async fn next_signal() {
     #[cfg(unix)]
     if let Ok(mut terminate) =
         tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
@@ -16,17 +19,17 @@ async fn signal() {
 }
 
 impl App {
-    /// From now on the first signal stops the work in good order, and a second ends the process.
+    /// Makes the first signal stop the work in good order, and a second end the process.
     pub fn stop_on_signal(&self) {
         if self.front != Front::Command {
             return;
         }
         let cancel = self.cancel.clone();
         tokio::spawn(async move {
-            signal().await;
+            next_signal().await;
             cancel.cancel();
-            signal().await;
-            std::process::exit(130);
+            next_signal().await;
+            std::process::exit(INTERRUPTED);
         });
     }
 }

@@ -3,24 +3,23 @@
 mod cluster;
 mod commands;
 mod flags;
+mod logging;
 mod output;
 mod progress;
 mod remote;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 use probative_app::{App, Config, Front};
-use probative_core::text::printable;
 use probative_core::{Error, ErrorKind, Result};
 use probative_runner::CancellationToken;
 use probative_store::Store;
 
 use self::commands::Command;
-use self::progress::Terminal;
+use self::progress::{Terminal, say};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -81,6 +80,7 @@ enum Outcome {
 }
 
 impl Global {
+    /// Opens the store, and connects to Temporal if the user asked for it.
     async fn open(&self) -> Result<App> {
         let mut app = self.open_locally().await?;
         if let Some(address) = &self.temporal {
@@ -89,24 +89,25 @@ impl Global {
         Ok(app)
     }
 
+    fn store_location(&self) -> Result<String> {
+        if let Some(store) = &self.store
+            && !store.is_empty()
+        {
+            return Ok(store.clone());
+        }
+        let Some(folders) = directories::ProjectDirs::from("", "", "probative") else {
+            return Err(Error::input(
+                "you have no data folder; name a file with --store",
+            ));
+        };
+        let file = folders.data_dir().join("store.db");
+        Ok(file.to_string_lossy().into_owned())
+    }
+
+    /// Opens the store, for work that is done in this process.
     async fn open_locally(&self) -> Result<App> {
         let config = Arc::new(Config::load(self.config.as_deref())?);
-        let usual = || {
-            Some(
-                directories::ProjectDirs::from("", "", "probative")?
-                    .data_dir()
-                    .join("store.db")
-                    .to_string_lossy()
-                    .into_owned(),
-            )
-        };
-        let location = self
-            .store
-            .clone()
-            .filter(|store| !store.is_empty())
-            .or_else(usual);
-        let location = location
-            .ok_or_else(|| Error::input("you have no data folder; name a file with --store"))?;
+        let location = self.store_location()?;
         output::STORE.get_or_init(|| location.clone().into());
         Ok(App {
             config,
@@ -119,36 +120,42 @@ impl Global {
     }
 }
 
+fn run(matches: &ArgMatches) -> Result<Outcome> {
+    let Cli { global, command } =
+        Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    command.log_format(global.quiet).install();
+    let runtime = tokio::runtime::Runtime::new()
+        .map_err(|error| Error::unavailable("could not start").because(error))?;
+    let outcome = match &global.server {
+        Some(address) => runtime.block_on(remote::run(address, &global, matches)),
+        None => runtime.block_on(command.run(&global)),
+    };
+    // The runtime is not waited for, since a read of standard input may be blocked for ever.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn exit_status(kind: ErrorKind) -> u8 {
+    match kind {
+        ErrorKind::Input => 2,
+        ErrorKind::Unavailable | ErrorKind::Store => 3,
+        ErrorKind::Interrupted => 130,
+    }
+}
+
 fn main() -> ExitCode {
     if let Some(failed) = probative_sandbox::launch_if_asked() {
         return failed;
     }
     let matches = Cli::command().get_matches();
-    let Cli { global, command } =
-        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = tokio::runtime::Runtime::new()
-        .map_err(|error| Error::unavailable(format!("could not start: {error}")))
-        .and_then(|runtime| {
-            let outcome = match &global.server {
-                Some(address) => runtime.block_on(remote::run(address, &global, &matches)),
-                None => runtime.block_on(command.run(&global)),
-            };
-            // A read of standard input may be blocked for ever.
-            runtime.shutdown_background();
-            outcome
-        });
-    ExitCode::from(match outcome {
-        Ok(Outcome::Done) => 0,
-        Ok(Outcome::CheckFailed) => 1,
+    match run(&matches) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::CheckFailed) => ExitCode::from(1),
         Err(error) => {
             if !error.message.is_empty() {
-                let _ = writeln!(std::io::stderr(), "error: {}", printable(&error.message));
+                say(&format!("error: {error}"));
             }
-            match error.kind {
-                ErrorKind::Input => 2,
-                ErrorKind::Unavailable | ErrorKind::Store => 3,
-                ErrorKind::Interrupted => 130,
-            }
+            ExitCode::from(exit_status(error.kind))
         }
-    })
+    }
 }

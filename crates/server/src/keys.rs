@@ -9,37 +9,36 @@ use probative_core::{Error, Result};
 use probative_store::{KeyRow, Store};
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use strum::{IntoStaticStr, VariantArray};
 
 const PREFIX: &str = "pbk_";
-pub(crate) const FIRST_KEY: &str = "probative keys create --tenant default --scope reports:read --scope connectors:write --scope triage:write";
+/// The command that makes a server's first key.
+pub(crate) const FIRST_KEY: &str = "probative keys create --tenant default \
+    --scope reports:read --scope connectors:write --scope triage:write";
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// What a key may do. No scope includes another.
+#[derive(Debug, Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
 pub enum Scope {
+    /// Reads runs, reports, context and approvals.
+    #[strum(serialize = "reports:read")]
     Read,
     /// Starts, cancels and deletes runs.
+    #[strum(serialize = "connectors:write")]
     Write,
+    /// Decides live findings, and edits context and approvals.
+    #[strum(serialize = "triage:write")]
     Triage,
+    /// Registers connectors and agents, lists and revokes keys, and reads the audit log.
+    #[strum(serialize = "admin")]
     Admin,
+    /// Reads the whole server's metrics.
+    #[strum(serialize = "metrics:read")]
     Metrics,
 }
 
 impl Scope {
-    const ALL: [Self; 5] = [
-        Self::Read,
-        Self::Write,
-        Self::Triage,
-        Self::Admin,
-        Self::Metrics,
-    ];
-
     pub fn name(self) -> &'static str {
-        [
-            "reports:read",
-            "connectors:write",
-            "triage:write",
-            "admin",
-            "metrics:read",
-        ][self as usize]
+        self.into()
     }
 }
 
@@ -47,26 +46,35 @@ impl FromStr for Scope {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let names = || Self::ALL.map(Self::name).join(", ");
-        Self::ALL
-            .into_iter()
-            .find(|scope| scope.name() == text)
-            .ok_or_else(|| Error::input(format!("the scopes are {}", names())))
+        if let Some(scope) = Self::VARIANTS.iter().find(|scope| scope.name() == text) {
+            return Ok(*scope);
+        }
+        let names: Vec<&str> = Self::VARIANTS.iter().map(|scope| scope.name()).collect();
+        Err(Error::input(format!("the scopes are {}", names.join(", "))))
     }
 }
 
 pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
-        .map(|()| hex::encode(bytes))
-        .map_err(|error| Error::unavailable(format!("no randomness: {error}")))
+        .map_err(|error| Error::unavailable("no randomness").because(error))?;
+    Ok(hex::encode(bytes))
 }
 
 fn is_tenant(name: &str) -> bool {
-    (1..=64).contains(&name.len())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    (1..=64).contains(&name.len()) && name.chars().all(is_allowed)
+}
+
+/// Whether any tenant has a key.
+pub(crate) async fn any_exists(store: &Store) -> Result<bool> {
+    for tenant in store.tenants().await? {
+        let keys = store.for_tenant(&tenant).keys().await?;
+        if !keys.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The tenant that a key claims, and the hash under which it would be stored.

@@ -228,7 +228,7 @@ pub(crate) fn routes() -> Vec<Route> {
 
 /// Without a key, whoever can open the store may read the default tenant's runs, and start none.
 pub async fn serve_stdio(app: &App, key: Option<&str>) -> Result<()> {
-    let (server, claim) = (Server::new(app, true)?, key.and_then(keys::claim));
+    let (server, claim) = (Server::new(app)?, key.and_then(keys::claim));
     let visitor = match key {
         Some(_) => Visitor::admit(&server, claim.clone())
             .await

@@ -1,121 +1,105 @@
-//! Logs as JSON Lines, and Prometheus metrics. Neither holds a key, a query, a body or a run's error.
+//! The server's log events and Prometheus metrics. Neither holds a key, a query, a body or a run's error.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use probative_core::text::inert_json;
+use axum::http::StatusCode;
 use probative_runner::Progress;
-use serde_json::{Value, json};
 
 use crate::lock;
 
-const BUCKETS: [f64; 7] = [0.005, 0.025, 0.05, 0.25, 1.0, 10.0, f64::INFINITY];
+/// The upper limits of the histogram of requests' durations, in seconds. A last bucket takes every request.
+const BUCKETS: [f64; 6] = [0.005, 0.025, 0.05, 0.25, 1.0, 10.0];
 
 #[derive(Default)]
 struct Counters {
+    /// The number of requests, by route and status.
     requests: BTreeMap<(String, u16), u64>,
-    within: [u64; BUCKETS.len()],
-    seconds: f64,
+    /// The number of requests that took no longer than each of [`BUCKETS`].
+    requests_within: [u64; BUCKETS.len()],
+    request_seconds: f64,
+    /// The number of runs that have ended, by job and status.
     runs_ended: BTreeMap<(&'static str, &'static str), u64>,
 }
 
-pub(crate) struct Log {
-    is_quiet: bool,
+/// Counts requests and runs, and logs them through `tracing`.
+#[derive(Default)]
+pub(crate) struct ActivityLog {
     counters: Mutex<Counters>,
 }
 
-impl Log {
-    pub fn new(is_quiet: bool) -> Self {
-        Self {
-            is_quiet,
-            counters: Mutex::default(),
+impl ActivityLog {
+    /// Counts a request. Only a failure of the server or a tenant's write is logged, so that polling does not fill
+    /// the log.
+    pub fn request(&self, route: &str, tenant: Option<&str>, status: StatusCode, took: Duration) {
+        self.count_request(route, status, took.as_secs_f64());
+        let has_failed = status.is_server_error();
+        let was_admitted = tenant.is_some() && status != StatusCode::TOO_MANY_REQUESTS;
+        let is_write = !route.starts_with("GET");
+        let status = status.as_u16();
+        let ms = took.as_millis() as u64;
+        if has_failed {
+            tracing::error!(event = "request", route, tenant, status, ms);
+        } else if is_write && was_admitted {
+            tracing::info!(event = "request", route, tenant, status, ms);
         }
     }
 
-    pub fn event(&self, level: &str, event: &str, fields: Value) {
-        if !self.is_quiet || level != "info" {
-            let mut line = json!({"at": jiff::Timestamp::now(), "level": level, "event": event});
-            fields
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| line[key] = value.clone());
-            let _ = std::io::stderr().write_all(inert_json(format!("{line}\n")).as_bytes());
-        }
-    }
-
-    pub fn warn(&self, message: &str) {
-        self.event("warning", "warning", json!({"message": message}));
-    }
-
-    /// Reads that succeed are only counted, so that polling does not fill the log.
-    pub fn request(&self, route: &str, tenant: Option<&str>, status: u16, took: Duration) {
+    fn count_request(&self, route: &str, status: StatusCode, seconds: f64) {
         let mut counters = lock(&self.counters);
-        *counters
-            .requests
-            .entry((route.to_owned(), status))
-            .or_default() += 1;
-        counters
-            .within
-            .iter_mut()
-            .zip(BUCKETS)
-            .for_each(|(count, limit)| *count += u64::from(took.as_secs_f64() <= limit));
-        counters.seconds += took.as_secs_f64();
-        drop(counters);
-        if status >= 500 || (!route.starts_with("GET") && tenant.is_some() && status != 429) {
-            self.event(
-                if status >= 500 { "error" } else { "info" },
-                "request",
-                json!({"route": route, "tenant": tenant, "status": status, "ms": took.as_millis()}),
-            );
+        let labels = (route.to_owned(), status.as_u16());
+        *counters.requests.entry(labels).or_default() += 1;
+        for (count, limit) in counters.requests_within.iter_mut().zip(BUCKETS) {
+            if seconds <= limit {
+                *count += 1;
+            }
         }
+        counters.request_seconds += seconds;
     }
 
     pub fn run_ended(&self, tenant: &str, run_id: &str, job: &'static str, status: &'static str) {
-        *lock(&self.counters)
-            .runs_ended
-            .entry((job, status))
-            .or_default() += 1;
-        self.event(
-            "info",
-            "run_ended",
-            json!({"tenant": tenant, "id": run_id, "job": job, "status": status}),
-        );
+        let mut counters = lock(&self.counters);
+        *counters.runs_ended.entry((job, status)).or_default() += 1;
+        drop(counters);
+        tracing::info!(event = "run_ended", tenant, id = run_id, job, status);
     }
 
+    /// The metrics in Prometheus's text format.
     pub fn metrics(&self, unfinished_runs: usize) -> String {
         let counters = lock(&self.counters);
-        let mut lines = vec!["# TYPE probative_requests_total counter".to_owned()];
-        lines.extend(counters.requests.iter().map(|((route, status), n)| {
-            format!("probative_requests_total{{route=\"{route}\",status=\"{status}\"}} {n}")
-        }));
-        lines.push("# TYPE probative_request_seconds histogram".to_owned());
-        lines.extend(BUCKETS.iter().zip(counters.within).map(|(limit, n)| {
-            format!(
-                "probative_request_seconds_bucket{{le=\"{}\"}} {n}",
-                limit.to_string().replace("inf", "+Inf")
-            )
-        }));
-        lines.push(format!(
-            "probative_request_seconds_sum {}\nprobative_request_seconds_count {}",
-            counters.seconds,
-            counters.within[BUCKETS.len() - 1]
-        ));
-        lines.push("# TYPE probative_runs_ended_total counter".to_owned());
-        lines.extend(counters.runs_ended.iter().map(|((job, status), n)| {
-            format!("probative_runs_ended_total{{job=\"{job}\",status=\"{status}\"}} {n}")
-        }));
-        lines.push(format!(
-            "# TYPE probative_runs_unfinished gauge\nprobative_runs_unfinished {unfinished_runs}\n"
-        ));
-        lines.join("\n")
+        let mut text = String::from("# TYPE probative_requests_total counter\n");
+        for ((route, status), count) in &counters.requests {
+            let labels = format!("route=\"{route}\",status=\"{status}\"");
+            text += &format!("probative_requests_total{{{labels}}} {count}\n");
+        }
+
+        text += "# TYPE probative_request_seconds histogram\n";
+        for (limit, count) in BUCKETS.iter().zip(counters.requests_within) {
+            text += &format!("probative_request_seconds_bucket{{le=\"{limit}\"}} {count}\n");
+        }
+        let requests: u64 = counters.requests.values().sum();
+        let seconds = counters.request_seconds;
+        text += &format!("probative_request_seconds_bucket{{le=\"+Inf\"}} {requests}\n");
+        text += &format!("probative_request_seconds_sum {seconds}\n");
+        text += &format!("probative_request_seconds_count {requests}\n");
+
+        text += "# TYPE probative_runs_ended_total counter\n";
+        for ((job, status), count) in &counters.runs_ended {
+            let labels = format!("job=\"{job}\",status=\"{status}\"");
+            text += &format!("probative_runs_ended_total{{{labels}}} {count}\n");
+        }
+
+        text += "# TYPE probative_runs_unfinished gauge\n";
+        text += &format!("probative_runs_unfinished {unfinished_runs}\n");
+        text
     }
 }
 
-/// Notes and warnings for a user may quote an alert, so they are not logged.
-impl Progress for Log {
+/// Drops the notes and warnings that are meant for a user. They may quote an alert, so a server does not log them.
+pub(crate) struct SilentProgress;
+
+impl Progress for SilentProgress {
     fn note(&self, _: &str) {}
 
     fn warn(&self, _: &str) {}

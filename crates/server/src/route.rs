@@ -239,7 +239,7 @@ impl Route {
         server.log.request(
             &name,
             tenant.as_deref(),
-            response.status().as_u16(),
+            response.status(),
             started.elapsed(),
         );
         response

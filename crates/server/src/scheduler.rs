@@ -229,9 +229,7 @@ impl Server {
         let finished = app.carry_on(run, spending).await?;
         if Job::of(&finished.run)? == Job::Verify && app.announce_verified(&finished).await.is_err()
         {
-            self.log.warn(&format!(
-                "the webhook of {tenant} did not take the run {run_id}"
-            ));
+            tracing::warn!("the webhook of {tenant} did not take the run {run_id}");
         }
         Ok(())
     }
@@ -261,9 +259,7 @@ impl Server {
             if !is_outage || tries == TRIES_IN_AN_OUTAGE || self.app.cancel.is_cancelled() {
                 return outcome;
             }
-            self.log.warn(&format!(
-                "the store failed under the run {run_id}, which will be taken up again"
-            ));
+            tracing::warn!("the store failed under the run {run_id}, which will be taken up again");
             tokio::time::sleep(Duration::from_secs(tries)).await;
         }
     }
@@ -325,10 +321,7 @@ impl Server {
                 .await
                 .is_err()
             {
-                server.log.warn(&format!(
-                    "the end of the run {} could not be recorded",
-                    key.1
-                ));
+                tracing::warn!("the end of the run {} could not be recorded", key.1);
             }
             lock(&server.scheduler.going).remove(&key);
         });

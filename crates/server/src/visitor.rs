@@ -90,10 +90,6 @@ impl Visitor {
         self.store
             .audit(&entry.to_string())
             .await
-            .unwrap_or_else(|error| {
-                self.server
-                    .log
-                    .warn(&format!("the audit log missed an entry: {error}"))
-            });
+            .unwrap_or_else(|error| tracing::warn!("the audit log missed an entry: {error}"));
     }
 }

@@ -42,28 +42,38 @@ impl Entry {
         }
     }
 
-    /// Stores entries under ids made from their content, so that importing a file twice adds nothing.
+    /// Its id and its stored body. The id is made from the content, so that adding an entry twice adds nothing.
+    fn to_row(&self) -> Result<(String, String)> {
+        self.check()?;
+        let body = serde_json::to_string(&Versioned::V1(self.clone()))?;
+        let kind = if self.verdict.is_some() {
+            "rule"
+        } else {
+            "note"
+        };
+        let id = format!("{kind}-{}", &digest(&[&body])[..10]);
+        Ok((id, body))
+    }
+
+    /// Stores the entry, and returns its id.
+    pub async fn add(&self, store: &Store) -> Result<String> {
+        let (id, body) = self.to_row()?;
+        let rows = [(id.clone(), body)];
+        store.add_context(&rows, Timestamp::now()).await?;
+        Ok(id)
+    }
+
+    /// Stores all the entries or none, and returns their ids.
     pub async fn add_all(store: &Store, entries: &[Self]) -> Result<Vec<String>> {
-        let mut rows = BTreeMap::new();
+        let mut bodies = BTreeMap::new();
         let mut ids = Vec::new();
         for entry in entries {
-            entry.check()?;
-            let body = serde_json::to_string(&Versioned::V1(entry.clone()))?;
-            let id = format!(
-                "{}-{}",
-                if entry.verdict.is_some() {
-                    "rule"
-                } else {
-                    "note"
-                },
-                &digest(&[&body])[..10]
-            );
+            let (id, body) = entry.to_row()?;
             ids.push(id.clone());
-            rows.insert(id, body);
+            bodies.insert(id, body);
         }
-        store
-            .add_context(&Vec::from_iter(rows), Timestamp::now())
-            .await?;
+        let rows = Vec::from_iter(bodies);
+        store.add_context(&rows, Timestamp::now()).await?;
         Ok(ids)
     }
 }

@@ -24,6 +24,7 @@ use clap::{CommandFactory, Subcommand};
 use probative_app::App;
 use probative_core::{Error, Result};
 
+use crate::logging::LogFormat;
 use crate::output::write_to;
 use crate::{Cli, Global, Outcome};
 
@@ -86,6 +87,7 @@ pub enum Command {
     },
 }
 
+/// Runs a command that needs the store, and closes the store afterwards.
 async fn with_app(
     global: &Global,
     command: impl AsyncFnOnce(&App) -> Result<Outcome>,
@@ -97,7 +99,38 @@ async fn with_app(
     outcome
 }
 
+async fn serve_mcp(app: &App) -> Result<Outcome> {
+    let key = std::env::var("PROBATIVE_API_KEY").ok();
+    let key = key.filter(|key| !key.is_empty());
+    probative_server::serve_stdio(app, key.as_deref()).await?;
+    Ok(Outcome::Done)
+}
+
+async fn run_worker(global: &Global, shards: u16) -> Result<Outcome> {
+    let Some(address) = &global.temporal else {
+        return Err(Error::input("a worker needs --temporal HOST:PORT"));
+    };
+    let app = global.open_locally().await?;
+    crate::cluster::work(address, &app, shards.into()).await?;
+    Ok(Outcome::Done)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Outcome> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "probative", &mut script);
+    write_to(None, &script)?;
+    Ok(Outcome::Done)
+}
+
 impl Command {
+    pub fn log_format(&self, is_quiet: bool) -> LogFormat {
+        match self {
+            Self::Serve(_) => LogFormat::JsonLines { is_quiet },
+            Self::Mcp => LogFormat::JsonLines { is_quiet: true },
+            _ => LogFormat::Warnings,
+        }
+    }
+
     pub async fn run(self, global: &Global) -> Result<Outcome> {
         match self {
             Self::Replay(command) => with_app(global, async |app| command.run(app).await).await,
@@ -112,40 +145,16 @@ impl Command {
             Self::Bundle(command) => command.run(global).await,
             Self::Attack(command) => command.run(global).await,
             Self::Verify(command) => with_app(global, async |app| command.run(app).await).await,
-            Self::Serve(command) => {
-                with_app(global, async |app| command.run(app, global.quiet).await).await
-            }
+            Self::Serve(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Keys(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Store(command) => with_app(global, async |app| command.run(app).await).await,
-            Self::Mcp => {
-                let key = std::env::var("PROBATIVE_API_KEY")
-                    .ok()
-                    .filter(|key| !key.is_empty());
-                with_app(global, async |app| {
-                    probative_server::serve_stdio(app, key.as_deref())
-                        .await
-                        .map(|()| Outcome::Done)
-                })
-                .await
-            }
-            Self::Worker { shards } => {
-                let address = global
-                    .temporal
-                    .as_deref()
-                    .ok_or_else(|| Error::input("a worker needs --temporal HOST:PORT"))?;
-                crate::cluster::work(address, &global.open_locally().await?, shards.into())
-                    .await
-                    .map(|()| Outcome::Done)
-            }
+            Self::Mcp => with_app(global, serve_mcp).await,
+            Self::Worker { shards } => run_worker(global, shards).await,
             Self::Doctor => doctor::run(global).await,
             Self::Manual { man } => manual::run(man.as_deref()),
             Self::Init => init::run(),
             Self::Schema(command) => command.run(),
-            Self::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "probative", &mut script);
-                write_to(None, &script).map(|()| Outcome::Done)
-            }
+            Self::Completions { shell } => print_completions(shell),
         }
     }
 }

@@ -1,7 +1,9 @@
+//! `probative score`.
+
 use std::path::PathBuf;
 
 use clap::Args;
-use probative_app::{App, ScoreRequest};
+use probative_app::{App, LabelsFile, ScoreRequest};
 use probative_core::Result;
 use probative_history::Role;
 
@@ -48,23 +50,25 @@ pub struct Score {
 impl Score {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         self.report.check()?;
-        refuse_overwriting(
-            self.report.output.as_deref(),
-            self.labels.iter().chain([&self.file]),
-        )?;
+        let inputs = self.labels.iter().chain([&self.file]);
+        refuse_overwriting(self.report.output.as_deref(), inputs)?;
+        let labels = self.labels.map(|path| LabelsFile {
+            input: path.into(),
+            map: self.labels_map.into_iter().collect(),
+        });
         let request = ScoreRequest {
             input: self.file.into(),
             read: self.window.on(self.read.options())?,
             verdicts: self.words.map(),
             confidence_scale: self.words.confidence_scale.unwrap_or_default(),
-            labels: self
-                .labels
-                .map(|path| (path.into(), self.labels_map.into_iter().collect())),
+            labels,
             options: self.scoring.into(),
             name: self.name,
         };
         let finished = app.score(request, &self.gates.gates).await?;
         let outcome = self.gates.judge(&finished.document.data);
-        self.report.write_run(app, &finished).await.and(outcome)
+        // The report is written even if a gate could not be judged.
+        self.report.write_run(app, &finished).await?;
+        outcome
     }
 }

@@ -1,3 +1,5 @@
+//! `probative serve`.
+
 use clap::Args;
 use probative_app::App;
 use probative_core::Result;
@@ -20,10 +22,9 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(self, app: &App, is_quiet: bool) -> Result<Outcome> {
+    pub async fn run(self, app: &App) -> Result<Outcome> {
         app.stop_on_signal();
-        probative_server::serve(app, &self.listen, is_quiet)
-            .await
-            .map(|()| Outcome::Done)
+        probative_server::serve(app, &self.listen).await?;
+        Ok(Outcome::Done)
     }
 }

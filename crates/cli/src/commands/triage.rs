@@ -1,10 +1,12 @@
+//! `probative triage`.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, Command, Id};
 use probative_app::{App, LiveAgent, LiveRequest, Threshold};
+use probative_core::Result;
 use probative_core::stats::Bootstrap;
-use probative_core::{Error, Result};
 use probative_history::ReadOptions;
 use probative_triage::{Decision, HoldOut};
 
@@ -20,27 +22,6 @@ Examples:
   probative triage new-alerts.csv --from-replay latest --threshold safe
   tail -f alerts.jsonl | probative triage - --agent ours";
 
-/// What a stored replay decides.
-const AGENT_FLAGS: [&str; 16] = [
-    "agent",
-    "fallback",
-    "base_url",
-    "token_env",
-    "prompt",
-    "temperature",
-    "max_tokens",
-    "no_structured_output",
-    "pass_env",
-    "allow_http",
-    "price",
-    "verdict",
-    "confidence_scale",
-    "reasoning_effort",
-    "context_tokens",
-    "model_api",
-];
-const USUAL_HOLD_OUT: f64 = 0.05;
-
 /// Decide open alerts, live. Prints one decision a line, as JSON
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -48,10 +29,10 @@ pub struct Triage {
     /// Findings with a finding_id; - for JSON Lines on standard input
     file: PathBuf,
     /// Take the agent, as it was fitted, and the analysts' priors from this replay
-    #[arg(long, value_name = "RUN", conflicts_with_all = AGENT_FLAGS)]
+    #[arg(long, value_name = "RUN", conflicts_with_all = agent_flag_ids())]
     from_replay: Option<String>,
     /// Close harmless verdicts from this confidence; `safe` is the replay's safe threshold, on the path that it measured. Without it, nothing is closed
-    #[arg(long, value_name = "CONFIDENCE", value_parser = threshold)]
+    #[arg(long, value_name = "CONFIDENCE", value_parser = parse_threshold)]
     threshold: Option<Threshold>,
     /// The share of what would be closed that goes to a person instead [default: 0.05 with `safe`, else 0]
     #[arg(long, value_name = "SHARE", value_parser = probability, requires = "threshold")]
@@ -74,22 +55,26 @@ pub struct Triage {
     calls: CallFlags,
 }
 
-fn threshold(text: &str) -> Result<Threshold> {
-    match text {
-        "safe" => Ok(Threshold::Safe),
-        _ => probability(text)
-            .map(Threshold::At)
-            .map_err(|error| Error::input(format!("{error}, or the word safe"))),
+/// The flags that choose and set up an agent. A replay has settled all of them.
+fn agent_flag_ids() -> Vec<Id> {
+    let flags = AgentFlags::augment_args(Command::new("agent"));
+    flags
+        .get_arguments()
+        .map(|flag| flag.get_id().clone())
+        .collect()
+}
+
+fn parse_threshold(text: &str) -> Result<Threshold> {
+    if text == "safe" {
+        return Ok(Threshold::Safe);
     }
+    let confidence = probability(text).map_err(|error| error.and(", or the word safe"))?;
+    Ok(Threshold::At(confidence))
 }
 
 impl Triage {
     pub async fn run(self, app: &App) -> Result<Outcome> {
-        let usual_share = if matches!(self.threshold, Some(Threshold::Safe)) {
-            USUAL_HOLD_OUT
-        } else {
-            0.0
-        };
+        let usual_share = self.threshold.map_or(0.0, Threshold::usual_hold_out);
         let request = LiveRequest {
             input: self.file.into(),
             read: ReadOptions {
@@ -110,13 +95,12 @@ impl Triage {
         };
         let mut output = Output::open(None)?;
         let emit = |decisions: &[Decision]| {
-            decisions
-                .iter()
-                .try_for_each(|decision| output.json_line(decision))
-                .and_then(|()| output.flush())
+            for decision in decisions {
+                output.json_line(decision)?;
+            }
+            output.flush()
         };
-        app.triage(request, self.calls.into(), emit)
-            .await
-            .map(|()| Outcome::Done)
+        app.triage(request, self.calls.into(), emit).await?;
+        Ok(Outcome::Done)
     }
 }

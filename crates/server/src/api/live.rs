@@ -6,22 +6,25 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{Method, StatusCode};
 use jiff::Timestamp;
-use probative_app::{LiveAgent, LiveRequest, Threshold};
+use probative_app::{App, LiveAgent, LiveRequest, Spending, Threshold, blocking};
 use probative_core::stats::Bootstrap;
-use probative_core::{Disposition, ErrorKind, Verdict};
-use probative_history::parse_time;
+use probative_core::{Disposition, ErrorKind, Result, Verdict};
+use probative_history::{ReadOptions, TimeOptions, parse_time};
 use probative_replay::Verifying;
 use probative_triage::live::{ApprovalStatus, Resolution, list_approvals, resolve_approval};
 use probative_triage::{Decision, Entry, HoldOut, StoredEntry};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tempfile::NamedTempFile;
 
-use crate::Scope::{Read, Triage};
 use crate::evaluations::Paging;
+use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
 use crate::requests::{BUILTIN_AGENTS, as_file, own_agent, within};
 use crate::route::{Call, Route};
+
+const CACHE_FOR: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -62,7 +65,8 @@ struct ApprovalQuery {
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-struct Resolving {
+#[schemars(rename = "Resolving")]
+struct ResolutionBody {
     /// For a rejection: what it is instead.
     disposition: Option<Disposition>,
     note: Option<String>,
@@ -75,168 +79,168 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
         1..=1000,
         "the number of findings",
     )?;
-    let (threshold, share) = match &body.threshold {
-        None => (None, 0.0),
-        Some(word) if word == "safe" => (Some(Threshold::Safe), 0.05),
-        Some(number) => (
-            within(number.as_f64().or(Some(-1.0)), 0.0..=1.0, "threshold")?.map(Threshold::At),
-            0.0,
-        ),
-    };
-    let verifying = within(body.verify_below, 0.0..=1.0, "verify_below")?
-        .map(|below| Verifying { below, data: None });
+    let threshold = parse_threshold(body.threshold.as_ref())?;
+    within(body.verify_below, 0.0..=1.0, "verify_below")?;
     call.visitor
-        .laboriously(async move |app| {
-            let agent = match body.from_replay {
-                Some(run) => LiveAgent::FromReplay {
-                    run,
-                    named: body.agent,
-                },
-                None => LiveAgent::Named(
-                    own_agent(
-                        &app,
-                        Some(body.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0])),
-                    )?
-                    .into(),
-                ),
-            };
-            let file = as_file(
-                "jsonl",
-                body.findings
-                    .iter()
-                    .map(|finding| format!("{}\n", json!(finding)))
-                    .collect::<String>()
-                    .as_bytes(),
-            )?;
-            let (hold_out, cache_for) = (
-                HoldOut {
-                    share,
-                    seed: Bootstrap::default().seed,
-                },
-                Duration::from_secs(24 * 3600),
-            );
-            let request = LiveRequest {
-                input: file.path().to_owned().into(),
-                read: Default::default(),
-                agent,
-                threshold,
-                hold_out,
-                cache_for,
-                verifying,
-            };
-            let mut decisions: Vec<Decision> = Vec::new();
-            let keep = |some: &[Decision]| {
-                decisions.extend_from_slice(some);
-                Ok(())
-            };
-            let (outcome, path) = (
-                app.triage(request, Default::default(), keep).await,
-                file.path().to_string_lossy(),
-            );
-            // A finding that failed has a decision that says so. One that was never reached has none.
-            let is_short = decisions.len() < body.findings.len();
-            match outcome
-                .err()
-                .filter(|error| is_short || error.kind == ErrorKind::Input)
-            {
-                Some(error) => {
-                    let error = error.map_message(|message| {
-                        message.map_words(|words| words.replace(&*path, "findings"))
-                    });
-                    Err(Problem::from(error).with("decisions", decisions))
-                }
-                None => Ok(Json(json!({"decisions": decisions}))),
-            }
-        })
+        .laboriously(move |app| decide_findings(app, body, threshold))
         .await
+}
+
+fn parse_threshold(value: Option<&Value>) -> Answer<Option<Threshold>> {
+    let Some(value) = value else {
+        return Ok(None);
+    };
+    if value == "safe" {
+        return Ok(Some(Threshold::Safe));
+    }
+    // Anything else that is no number is refused as one that is out of range.
+    let confidence = value.as_f64().unwrap_or(-1.0);
+    within(Some(confidence), 0.0..=1.0, "threshold")?;
+    Ok(Some(Threshold::At(confidence)))
+}
+
+fn live_agent(app: &App, body: &TriageBody) -> Answer<LiveAgent> {
+    if let Some(run) = &body.from_replay {
+        return Ok(LiveAgent::FromReplay {
+            run: run.clone(),
+            named: body.agent.clone(),
+        });
+    }
+    let name = body.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0]);
+    let choice = own_agent(app, Some(name))?;
+    Ok(LiveAgent::Named(Box::new(choice)))
+}
+
+/// Writes the findings as JSON Lines, so that they are read just as a user's file is.
+fn findings_file(findings: Vec<Map<String, Value>>) -> Result<NamedTempFile> {
+    let mut lines = Vec::new();
+    for finding in findings {
+        serde_json::to_writer(&mut lines, &finding)?;
+        lines.push(b'\n');
+    }
+    as_file("jsonl", &lines)
+}
+
+async fn decide_findings(
+    app: App,
+    body: TriageBody,
+    threshold: Option<Threshold>,
+) -> Answer<Json<Value>> {
+    let agent = live_agent(&app, &body)?;
+    let findings = body.findings;
+    let findings_sent = findings.len();
+    let file = blocking(move || findings_file(findings)).await?;
+    let request = LiveRequest {
+        input: file.path().to_owned().into(),
+        read: ReadOptions::default(),
+        agent,
+        threshold,
+        hold_out: HoldOut {
+            share: threshold.map_or(0.0, Threshold::usual_hold_out),
+            seed: Bootstrap::default().seed,
+        },
+        cache_for: CACHE_FOR,
+        verifying: body
+            .verify_below
+            .map(|below| Verifying { below, data: None }),
+    };
+    let mut decisions = Vec::new();
+    let keep = |stored: &[Decision]| {
+        decisions.extend_from_slice(stored);
+        Ok(())
+    };
+    let outcome = app.triage(request, Spending::default(), keep).await;
+
+    // A finding that failed has a decision that says so. One that was never reached has none.
+    let is_short = decisions.len() < findings_sent;
+    if let Err(error) = outcome
+        && (is_short || error.kind == ErrorKind::Input)
+    {
+        let path = file.path().to_string_lossy();
+        let hide_path = |words: &str| words.replace(&*path, "findings");
+        let error = error.map_message(|message| message.map_words(hide_path));
+        return Err(Problem::from(error).with("decisions", decisions));
+    }
+    Ok(Json(json!({"decisions": decisions})))
 }
 
 async fn list_context(call: Call) -> Answer<Json<Value>> {
     let paging: Paging = call.query()?;
-    let ((offset, limit), (entries, _)) = (
-        paging.range()?,
-        StoredEntry::all(&call.visitor.store).await?,
-    );
-    paging
-        .page(
-            entries
-                .into_iter()
-                .filter(|entry| entry.removed_at.is_none())
-                .skip(offset as usize)
-                .take(limit as usize + 1)
-                .collect(),
-        )
-        .map(Json)
+    let (offset, limit) = paging.range()?;
+    let (entries, _) = StoredEntry::all(&call.visitor.store).await?;
+    let entries = entries
+        .into_iter()
+        .filter(|entry| entry.removed_at.is_none())
+        .skip(offset as usize)
+        .take(limit as usize + 1)
+        .collect();
+    Ok(Json(paging.page(entries)?))
 }
 
 async fn add_context(call: Call) -> Answer<Json<Value>> {
-    let ContextBody {
-        text,
-        valid_from,
-        organization,
-        when,
-        verdict,
-    } = call.json()?;
-    let valid_from = Some(valid_from.map_or(Ok(Timestamp::now()), |time| {
-        parse_time(&time, &Default::default())
-    })?);
-    Ok(Json(
-        json!({"id": Entry::add_all(&call.visitor.store, &[Entry { text, valid_from, organization, when, verdict }]).await?.concat()}),
-    ))
+    let body: ContextBody = call.json()?;
+    let valid_from = match &body.valid_from {
+        Some(time) => parse_time(time, &TimeOptions::default())?,
+        None => Timestamp::now(),
+    };
+    let entry = Entry {
+        text: body.text,
+        valid_from: Some(valid_from),
+        organization: body.organization,
+        when: body.when,
+        verdict: body.verdict,
+    };
+    let id = entry.add(&call.visitor.store).await?;
+    Ok(Json(json!({"id": id})))
 }
 
 async fn remove_context(call: Call) -> Answer<Json<Value>> {
-    let was_there = call
-        .visitor
-        .store
-        .remove_context(&call.id, Some(Timestamp::now()))
-        .await?;
-    was_there
-        .then(|| Json(json!({"removed": call.id})))
-        .ok_or_else(|| Problem::new(404, "there is no such entry"))
+    let store = &call.visitor.store;
+    let now = Timestamp::now();
+    if !store.remove_context(&call.id, Some(now)).await? {
+        return Err(Problem::new(404, "there is no such entry"));
+    }
+    Ok(Json(json!({"removed": call.id})))
 }
 
 async fn approvals(call: Call) -> Answer<Json<Value>> {
-    let (paging, status) = (
-        call.query::<Paging>()?,
-        call.query::<ApprovalQuery>()?
-            .status
-            .unwrap_or(ApprovalStatus::Pending),
-    );
+    let paging: Paging = call.query()?;
+    let query: ApprovalQuery = call.query()?;
+    let status = query.status.unwrap_or(ApprovalStatus::Pending);
     let (offset, limit) = paging.range()?;
-    paging
-        .page(list_approvals(&call.visitor.store, status, offset, limit + 1).await?)
-        .map(Json)
+    let approvals = list_approvals(&call.visitor.store, status, offset, limit + 1).await?;
+    Ok(Json(paging.page(approvals)?))
 }
 
 async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
-    let (Resolving { disposition, note }, id) = (call.json()?, call.id);
-    match call.visitor.store.approval(&id).await? {
-        None => return Err(Problem::new(404, "there is no such approval")),
-        Some(row) if row.status != ApprovalStatus::Pending.name() => {
-            return Err(Problem::new(409, format!("it was {} already", row.status)));
-        }
-        Some(_) => {}
+    let body: ResolutionBody = call.json()?;
+    let id = call.id;
+    let Some(row) = call.visitor.store.approval(&id).await? else {
+        return Err(Problem::new(404, "there is no such approval"));
+    };
+    if row.status != ApprovalStatus::Pending.name() {
+        return Err(Problem::new(409, format!("it was {} already", row.status)));
     }
     call.visitor
-        .laboriously(async move |app| {
-            let resolution = Resolution {
-                at: Timestamp::now(),
-                disposition,
-                note,
-            };
-            let action = resolve_approval(
-                &app.store,
-                &id,
-                status,
-                resolution,
-                app.config.webhook()?.is_some(),
-            )
-            .await?;
-            app.deliver_outbox().await?;
-            Ok(Json(json!({"id": id, "status": status, "action": action})))
-        })
+        .laboriously(move |app| resolve_and_deliver(app, id, status, body))
         .await
+}
+
+async fn resolve_and_deliver(
+    app: App,
+    id: String,
+    status: ApprovalStatus,
+    body: ResolutionBody,
+) -> Answer<Json<Value>> {
+    let resolution = Resolution {
+        at: Timestamp::now(),
+        disposition: body.disposition,
+        note: body.note,
+    };
+    let has_webhook = app.config.webhook()?.is_some();
+    let action = resolve_approval(&app.store, &id, status, resolution, has_webhook).await?;
+    app.deliver_outbox().await?;
+    Ok(Json(json!({"id": id, "status": status, "action": action})))
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -248,7 +252,7 @@ pub(super) fn routes() -> Vec<Route> {
             summary,
             move |call| resolve(status, call),
         )
-        .body::<Resolving>()
+        .body::<ResolutionBody>()
     };
     vec![
         Route::new(

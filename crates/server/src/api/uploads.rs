@@ -2,101 +2,100 @@
 
 use axum::Json;
 use axum::http::{Method, StatusCode};
+use probative_app::blocking;
 use probative_core::limits::{MIB, exceeded};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::Scope::Write;
+use crate::keys::Scope::Write;
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 
-/// A tenant may keep as many bytes as so many of the largest uploads.
+/// A tenant's quota, as a number of uploads of the largest size.
 const QUOTA: usize = 16;
-const FORM_PART: &[u8; 30] = b"content-disposition: form-data";
+const FORM_PART: &[u8] = b"content-disposition: form-data";
+/// A form's first part begins within so many bytes.
+const FORM_PART_WITHIN: usize = 200;
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 const EXTENSIONS: [&str; 6] = ["csv", "tsv", "json", "jsonl", "ndjson", "xlsx"];
 
 #[derive(Deserialize, JsonSchema)]
-struct Uploading {
+struct UploadQuery {
     /// The file's name, for its extension.
     name: Option<String>,
 }
 
-async fn upload(call: Call) -> Answer<Json<Value>> {
-    if call.body.is_empty() {
-        return Err(Problem::new(
-            422,
-            "it is empty; the body must be the file itself",
-        ));
-    } else if call.body.starts_with(b"--")
-        && call
-            .body
-            .windows(30)
-            .take(200)
-            .any(|at| at.eq_ignore_ascii_case(FORM_PART))
-    {
-        return Err(Problem::new(
-            422,
-            "the body must be the file itself, not a form; with curl, use --data-binary",
-        ));
-    }
-    let name = call
-        .query::<Uploading>()?
-        .name
-        .unwrap_or_default()
-        .to_lowercase();
-    let usual = if call.body.starts_with(b"PK\x03\x04") {
+fn is_form(body: &[u8]) -> bool {
+    let mut opening = body.windows(FORM_PART.len()).take(FORM_PART_WITHIN);
+    body.starts_with(b"--") && opening.any(|bytes| bytes.eq_ignore_ascii_case(FORM_PART))
+}
+
+/// The extension of the file's name if it is a known one, and otherwise one that suits its first bytes.
+fn extension_of(name: &str, body: &[u8]) -> &'static str {
+    let name = name.to_lowercase();
+    let is_named = |known: &&str| name.ends_with(&format!(".{known}"));
+    if let Some(extension) = EXTENSIONS.into_iter().find(is_named) {
+        extension
+    } else if body.starts_with(ZIP_SIGNATURE) {
         "xlsx"
     } else {
         "txt"
-    };
-    let extension = EXTENSIONS
-        .into_iter()
-        .find(|known| name.ends_with(&format!(".{known}")))
-        .unwrap_or(usual);
-    // The same file sent again is the same upload, and takes no more of the quota.
-    let body = call.body.clone();
-    let hash = call
-        .visitor
-        .laboriously(async move |_| {
-            Ok(Sha256::new()
-                .chain_update(extension)
-                .chain_update(body)
-                .finalize())
-        })
-        .await?;
-    let id = hex::encode(&hash[..16]);
-    let (store, most) = (
-        &call.visitor.store,
-        call.visitor
-            .server
-            .app
-            .config
-            .server
-            .upload_mib
-            .saturating_mul(MIB * QUOTA),
-    );
-    let others = store
-        .uploads()
-        .await?
-        .into_iter()
-        .filter(|(other, _)| *other != id);
-    if others.map(|(_, bytes)| bytes as usize).sum::<usize>() + call.body.len() > most {
-        return Err(Problem::new(
-            413,
-            exceeded("what the tenant has uploaded in seven days", most),
-        ));
     }
+}
+
+/// An id comes from the content, so the same file sent again is the same upload, and takes no more of the quota.
+fn upload_id(extension: &str, body: &[u8]) -> String {
+    let hash = Sha256::new()
+        .chain_update(extension)
+        .chain_update(body)
+        .finalize();
+    hex::encode(&hash[..16])
+}
+
+async fn check_quota(call: &Call, id: &str) -> Answer<()> {
+    let settings = &call.visitor.server.app.config.server;
+    let quota = settings.upload_mib.saturating_mul(MIB * QUOTA);
+    let mut total = call.body.len();
+    for (other_id, bytes) in call.visitor.store.uploads().await? {
+        if other_id != id {
+            total += bytes as usize;
+        }
+    }
+    if total > quota {
+        let reason = exceeded("what the tenant has uploaded in seven days", quota);
+        return Err(Problem::new(413, reason));
+    }
+    Ok(())
+}
+
+async fn upload(call: Call) -> Answer<Json<Value>> {
+    if call.body.is_empty() {
+        let reason = "it is empty; the body must be the file itself";
+        return Err(Problem::new(422, reason));
+    }
+    if is_form(&call.body) {
+        let reason = "the body must be the file itself, not a form; with curl, use --data-binary";
+        return Err(Problem::new(422, reason));
+    }
+    let query: UploadQuery = call.query()?;
+    let extension = extension_of(&query.name.unwrap_or_default(), &call.body);
+    let body = call.body.clone();
+    let hashing =
+        move |_| async move { Ok(blocking(move || Ok(upload_id(extension, &body))).await?) };
+    let id = call.visitor.laboriously(hashing).await?;
+    check_quota(&call, &id).await?;
+    let store = &call.visitor.store;
     store.add_upload(&id, extension, &call.body).await?;
     Ok(Json(json!({"id": id})))
 }
 
 async fn delete(call: Call) -> Answer<Json<Value>> {
-    let was_there = call.visitor.store.delete_upload(&call.id).await?;
-    was_there
-        .then(|| Json(json!({"deleted": call.id})))
-        .ok_or_else(|| Problem::new(404, "there is no such upload"))
+    if !call.visitor.store.delete_upload(&call.id).await? {
+        return Err(Problem::new(404, "there is no such upload"));
+    }
+    Ok(Json(json!({"deleted": call.id})))
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -109,7 +108,7 @@ pub(super) fn routes() -> Vec<Route> {
             upload,
         )
         .upload()
-        .query::<Uploading>()
+        .query::<UploadQuery>()
         .answers(StatusCode::CREATED),
         Route::new(
             Method::DELETE,

@@ -9,9 +9,9 @@ use probative_store::{ApprovalRow, LiveWrites, Store};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ticket::signature_key;
-use super::{Record, WriteBack};
-use crate::{Action, Decision};
+use super::outbox::WriteBack;
+use super::stored::{DecisionRecord, signature_key};
+use crate::decision::{Action, Decision, Tier};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -55,33 +55,30 @@ pub struct Approval {
 }
 
 fn approval_from(row: ApprovalRow) -> Result<Approval> {
-    let Record::<Decision, Finding> { decision, finding } = serde_json::from_str(&row.decision)?;
+    let record: DecisionRecord<Decision, Finding> = serde_json::from_str(&row.decision)?;
+    let resolution = match &row.resolution {
+        Some(json) => Some(serde_json::from_str(json)?),
+        None => None,
+    };
     Ok(Approval {
         schema_version: "approval-v1",
-        id: decision.decision_id.clone(),
+        id: record.decision.decision_id.clone(),
         status: serde_json::from_value(row.status.into())?,
-        resolution: row
-            .resolution
-            .as_deref()
-            .map(serde_json::from_str)
-            .transpose()?,
-        decision,
-        finding,
+        resolution,
+        decision: record.decision,
+        finding: record.finding,
     })
 }
 
+/// A page of the approvals that have this status, oldest first.
 pub async fn list_approvals(
     store: &Store,
     status: ApprovalStatus,
     offset: u32,
     limit: u32,
 ) -> Result<Vec<Approval>> {
-    store
-        .approvals(status.name(), offset, limit)
-        .await?
-        .into_iter()
-        .map(approval_from)
-        .collect()
+    let rows = store.approvals(status.name(), offset, limit).await?;
+    rows.into_iter().map(approval_from).collect()
 }
 
 /// Those of the findings that a person rejected without calling them harmless. No later verdict closes them.
@@ -90,15 +87,71 @@ pub(super) async fn escalated_among(
     finding_ids: &[String],
 ) -> Result<HashSet<String>> {
     let mut escalated = HashSet::new();
-    for (finding_id, resolution) in store.rejections(finding_ids).await? {
-        if serde_json::from_str::<Resolution>(&resolution)?
-            .disposition
-            .is_none_or(Disposition::is_attack)
-        {
+    for (finding_id, json) in store.rejections(finding_ids).await? {
+        let resolution: Resolution = serde_json::from_str(&json)?;
+        if resolution.disposition.is_none_or(Disposition::is_attack) {
             escalated.insert(finding_id);
         }
     }
     Ok(escalated)
+}
+
+impl Resolution {
+    fn verdict(&self) -> Option<Verdict> {
+        self.disposition.map(Verdict::Known)
+    }
+
+    fn action(&self) -> Action {
+        if self.verdict().is_some_and(Verdict::is_harmless) {
+            Action::Close
+        } else {
+            Action::Escalate
+        }
+    }
+}
+
+impl Approval {
+    /// The id of the decision whose cached verdict this one is: its own, unless it was itself served from the cache.
+    fn origin_id(&self) -> &str {
+        match self.decision.based_on.first() {
+            Some(origin) if self.decision.tier == Tier::Cache => origin,
+            _ => &self.decision.decision_id,
+        }
+    }
+
+    /// The writes that go with resolving it.
+    fn writes_for(
+        &self,
+        status: ApprovalStatus,
+        resolution: &Resolution,
+        has_webhook: bool,
+    ) -> Result<LiveWrites> {
+        let mut writes = LiveWrites::default();
+        if let Some(signature) = Signature::of(&self.finding)
+            && let Some(disposition) = resolution.disposition
+        {
+            let key = signature_key(&signature)?;
+            let row = (key, "analyst".to_owned(), disposition.to_string());
+            writes.priors.insert(row, 1);
+        }
+        if has_webhook {
+            let write_back = WriteBack {
+                idempotency_key: format!("{}-{}", self.id, status.name()),
+                action: resolution.action(),
+                verdict: resolution.verdict(),
+                decided_by: "analyst",
+                confidence: None,
+                reasoning: resolution.note.as_deref(),
+                ..WriteBack::of(&self.decision)
+            };
+            writes.outbox.push(write_back.into_row()?);
+        }
+        // A verdict that a person has rejected must not go on being served to its duplicates.
+        if status == ApprovalStatus::Rejected {
+            writes.uncached = Some(self.origin_id().to_owned());
+        }
+        Ok(writes)
+    }
 }
 
 /// Accepts the agent's verdict, or rejects it. `resolution.disposition` is read only for a rejection.
@@ -109,75 +162,29 @@ pub async fn resolve_approval(
     mut resolution: Resolution,
     has_webhook: bool,
 ) -> Result<Action> {
-    let missing = || {
-        Error::input(format!(
+    let Some(row) = store.approval(id).await? else {
+        return Err(Error::input(format!(
             "there is no approval {}; `probative approvals list` shows them",
             quoted(id)
-        ))
+        )));
     };
-    let Approval {
-        decision,
-        finding,
-        status: before,
-        ..
-    } = approval_from(store.approval(id).await?.ok_or_else(missing)?)?;
+    let approval = approval_from(row)?;
     if status == ApprovalStatus::Accepted {
-        resolution.disposition = decision.verdict.and_then(Verdict::known);
+        resolution.disposition = approval.decision.verdict.and_then(Verdict::known);
     }
-    let verdict = resolution.disposition.map(Verdict::Known);
-    let action = if verdict.is_some_and(Verdict::is_harmless) {
-        Action::Close
+    let writes = approval.writes_for(status, &resolution, has_webhook)?;
+    let json = serde_json::to_string(&resolution)?;
+    let was_pending = store
+        .resolve_approval(id, status.name(), &json, &writes)
+        .await?;
+    if was_pending {
+        Ok(resolution.action())
+    } else if approval.status == ApprovalStatus::Pending {
+        Err(Error::input(format!("someone else has just resolved {id}")))
     } else {
-        Action::Escalate
-    };
-
-    let mut writes = LiveWrites::default();
-    if let Some((signature, disposition)) = Signature::of(&finding).zip(resolution.disposition) {
-        writes.priors.insert(
-            (
-                signature_key(&signature)?,
-                "analyst".to_owned(),
-                disposition.to_string(),
-            ),
-            1,
-        );
-    }
-    if has_webhook {
-        let write_back = WriteBack {
-            idempotency_key: format!("{id}-{}", status.name()),
-            action,
-            verdict,
-            decided_by: "analyst",
-            confidence: None,
-            reasoning: resolution.note.as_deref(),
-            ..WriteBack::of(&decision)
-        };
-        writes.outbox.push(write_back.into_row()?);
-    }
-    // A verdict that a person has rejected must not go on being served to its duplicates.
-    if status == ApprovalStatus::Rejected {
-        let origin = decision
-            .based_on
-            .first()
-            .filter(|_| decision.tier == crate::Tier::Cache);
-        writes.uncached = Some(origin.unwrap_or(&decision.decision_id).clone());
-    }
-    match store
-        .resolve_approval(
-            id,
-            status.name(),
-            &serde_json::to_string(&resolution)?,
-            &writes,
-        )
-        .await?
-    {
-        true => Ok(action),
-        false if before == ApprovalStatus::Pending => {
-            Err(Error::input(format!("someone else has just resolved {id}")))
-        }
-        false => Err(Error::input(format!(
+        Err(Error::input(format!(
             "the approval {id} was {} already",
-            before.name()
-        ))),
+            approval.status.name()
+        )))
     }
 }

@@ -7,13 +7,13 @@ use probative_core::{Result, Verdict};
 use probative_net::{
     Access, CallError, Client, Failure, HeaderMap, Method, Secret, Url, with_retries,
 };
-use probative_runner::CancellationToken;
+use probative_runner::{CancellationToken, Progress};
 use probative_store::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::Notify;
 
-use crate::{Action, Decision};
+use crate::decision::{Action, Decision};
 
 const SENT_AT_ONCE: usize = 8;
 const REPLY_WITHIN: Duration = Duration::from_secs(30);
@@ -53,6 +53,7 @@ impl<'a> WriteBack<'a> {
         }
     }
 
+    /// Its idempotency key and its body, as the outbox keeps them.
     pub(super) fn into_row(self) -> Result<(String, String)> {
         Ok((self.idempotency_key.clone(), serde_json::to_string(&self)?))
     }
@@ -69,7 +70,8 @@ pub struct Webhook {
     client: Client,
     headers: HeaderMap,
     retries: u32,
-    new_mail: Notify,
+    /// The signal that the outbox has a new write-back.
+    new_write_back: Notify,
 }
 
 impl Webhook {
@@ -88,54 +90,54 @@ impl Webhook {
             client,
             headers,
             retries,
-            new_mail: Notify::new(),
+            new_write_back: Notify::new(),
         })
     }
 
     pub(super) fn wake(&self) {
-        self.new_mail.notify_one();
+        self.new_write_back.notify_one();
     }
 
-    async fn send(&self, key: &str, body: &str) -> Result<(), CallError> {
-        with_retries(self.retries, || {
+    /// Sends one write-back, and returns its key once the webhook has acknowledged it.
+    async fn send(&self, key: String, body: String) -> Result<String, CallError> {
+        let attempt = || {
             let post = self
                 .client
                 .request(Method::POST, self.client.base().clone())
-                .headers(self.headers.clone());
-            let post = post
+                .headers(self.headers.clone())
                 .header("content-type", "application/json")
-                .header("idempotency-key", key);
-            self.client
-                .send(post.timeout(REPLY_WITHIN).body(body.to_owned()))
-        })
-        .await
-        .map(drop)
+                .header("idempotency-key", &key)
+                .timeout(REPLY_WITHIN)
+                .body(body.clone());
+            self.client.send(post)
+        };
+        with_retries(self.retries, attempt).await?;
+        Ok(key)
     }
 
     /// Sends what is waiting, oldest first. Returns the last failure; what failed stays for the next time.
     pub async fn deliver(&self, store: &Store) -> Result<Option<String>> {
-        let (mut after, mut failure) = (Default::default(), None);
+        let mut after = Default::default();
+        let mut failure = None;
         loop {
             let page = store.outbox(&after).await?;
             let Some((created_at, id, _)) = page.last() else {
                 return Ok(failure);
             };
             after = (created_at.clone(), id.clone());
-            let sends = stream::iter(page)
-                .map(|(_, key, body)| async move { self.send(&key, &body).await.map(|()| key) });
-            let mut outcomes = sends
+            let mut outcomes = stream::iter(page)
+                .map(|(_, key, body)| self.send(key, body))
                 .buffer_unordered(SENT_AT_ONCE)
                 .ready_chunks(SENT_AT_ONCE);
             while let Some(ready) = outcomes.next().await {
-                store
-                    .acknowledge(&ready.iter().flatten().cloned().collect::<Vec<_>>())
-                    .await?;
+                let acknowledged: Vec<String> = ready.iter().flatten().cloned().collect();
+                store.acknowledge(&acknowledged).await?;
                 for error in ready.into_iter().filter_map(Result::err) {
-                    // One refused write-back does not hold up the others; a webhook that is down is left alone.
-                    if error.failure != Failure::Permanent {
-                        return Ok(Some(error.to_string()));
-                    }
                     failure = Some(error.to_string());
+                    // One refused write-back does not hold up the others, but a webhook that is down is left alone.
+                    if error.failure != Failure::Permanent {
+                        return Ok(failure);
+                    }
                 }
             }
         }
@@ -146,17 +148,16 @@ impl Webhook {
         &self,
         store: &Store,
         finished: &CancellationToken,
-        warn: impl Fn(&str),
+        progress: &dyn Progress,
     ) -> Result<Option<String>> {
         while !finished.is_cancelled() {
             let failure = self.deliver(store).await?;
             let next_round = async {
-                match &failure {
-                    None => self.new_mail.notified().await,
-                    Some(failure) => {
-                        warn(failure);
-                        tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
-                    }
+                if let Some(failure) = &failure {
+                    progress.warn(&format!("the webhook failed: {failure}"));
+                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                } else {
+                    self.new_write_back.notified().await;
                 }
             };
             finished.run_until_cancelled(next_round).await;

@@ -1,283 +1,69 @@
 //! One live finding's reads and writes.
-//!
-//! The store is read for a batch of findings and written for a batch of decisions. Between the two, findings that
-//! bear on each other (duplicates, or one signature) share a slot, so that each sees what the others decided.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use probative_core::{
     BusinessRule, Disposition, Error, Finding, Prior, PriorSource, Result, Signature, Statement,
-    digest,
+    message, option,
 };
-use probative_runner::{Halt, Progress};
+use probative_runner::Halt;
 use probative_store::LiveWrites;
 use tokio::sync::watch;
 
-use super::approvals::escalated_among;
-use super::{Arrival, Live, Record, WriteBack};
-use crate::{ContextReader, Decision, DecisionWriter, Earlier, Entries, Write};
+use super::outbox::WriteBack;
+use super::settings::Live;
+use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slot, lock};
+use super::stored::DecisionRecord;
+use crate::decision::Decision;
+use crate::entries::Entries;
+use crate::ports::{ContextReader, DecisionWriter, Earlier, Write};
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// The priors of a finding's signature, with the key under which they are stored.
+pub(super) struct SignaturePriors {
+    pub key: String,
+    pub slot: Slot<PriorCounts>,
 }
 
-/// What is known of one content.
-#[derive(Default)]
-struct Duplicates {
-    /// With the time at which it expires.
-    earlier: Option<(Earlier, Timestamp)>,
-    /// Closes when the latest finding with this content has been decided.
-    last_in_line: Option<watch::Receiver<()>>,
-}
-
-#[derive(Default)]
-struct PriorCounts {
-    is_loaded: bool,
-    counts: BTreeMap<PriorSource, BTreeMap<Disposition, u64>>,
-}
-
-/// Slots that last as long as a ticket holds them, so memory does not grow with the stream.
-struct Slots<T>(Mutex<HashMap<String, Weak<Mutex<T>>>>);
-
-impl<T: Default> Slots<T> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, key: &str) -> Arc<Mutex<T>> {
-        let mut slots = lock(&self.0);
-        slots.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let slot = Arc::default();
-            slots.insert(key.to_owned(), Arc::downgrade(&slot));
-            slot
-        })
-    }
-
-    fn sweep(&self) {
-        lock(&self.0).retain(|_, slot| slot.strong_count() > 0);
-    }
-}
-
-pub(super) struct Desk {
-    live: Arc<Live>,
-    duplicates: Slots<Duplicates>,
-    decided: Slots<Option<Decision>>,
-    priors: Slots<PriorCounts>,
-    reported: Mutex<Vec<String>>,
-}
-
+/// A finding, with all that was read from the store for it. It must live until its decision is committed.
 pub(super) struct Ticket {
-    live: Arc<Live>,
-    finding: Finding,
-    decision_id: String,
-    content_key: String,
-    as_of: Timestamp,
-    entries: Arc<Entries>,
-    duplicates: Arc<Mutex<Duplicates>>,
+    pub live: Arc<Live>,
+    pub finding: Finding,
+    pub decision_id: String,
+    pub content_key: String,
+    pub as_of: Timestamp,
+    pub entries: Arc<Entries>,
+    pub duplicates: Slot<Duplicates>,
     /// The decision on this very finding, if it has come before.
-    decided: Arc<Mutex<Option<Decision>>>,
-    priors: Option<(String, Arc<Mutex<PriorCounts>>)>,
-    /// The finding with the same content that came just before, and the signal for the one after.
-    ahead: Option<watch::Receiver<()>>,
-    turn: Mutex<Option<watch::Sender<()>>>,
-    was_escalated: bool,
-}
-
-pub(super) fn signature_key(signature: &Signature) -> Result<String> {
-    Ok(digest(&[&serde_json::to_string(signature)?]))
-}
-
-impl Desk {
-    pub fn new(live: Arc<Live>) -> Self {
-        Self {
-            live,
-            duplicates: Slots::new(),
-            decided: Slots::new(),
-            priors: Slots::new(),
-            reported: Mutex::default(),
-        }
-    }
-
-    fn ticket(
-        &self,
-        mut finding: Finding,
-        as_of: Timestamp,
-        entries: &Arc<Entries>,
-        escalated: &HashSet<String>,
-    ) -> Result<Ticket> {
-        let (setting, was_escalated) = (
-            &entries.digest_for(&finding, &self.live.agent_identity),
-            escalated.contains(&finding.finding_id),
-        );
-        let signature = Signature::of(&finding);
-        // Duplicates differ only in their id and time. Findings that name no rule are never taken for duplicates.
-        let (id, created_at) = (
-            std::mem::take(&mut finding.finding_id),
-            finding.created_at.take(),
-        );
-        let content_key = digest(&[
-            setting,
-            &serde_json::to_string(&finding)?,
-            if signature.is_some() { "" } else { &id },
-        ]);
-        let decision_id = digest(&[
-            &content_key,
-            &id,
-            &serde_json::to_string(&self.live.triage.policy)?,
-        ]);
-        (finding.finding_id, finding.created_at) = (id, created_at);
-
-        let (duplicates, decided) = (
-            self.duplicates.get(&content_key),
-            self.decided.get(&decision_id),
-        );
-        let (turn, done) = watch::channel(());
-        let ahead = lock(&duplicates).last_in_line.replace(done);
-        let priors = signature
-            .as_ref()
-            .map(signature_key)
-            .transpose()?
-            .map(|key| (key.clone(), self.priors.get(&key)));
-        let (live, entries, turn) = (self.live.clone(), entries.clone(), Mutex::new(Some(turn)));
-        Ok(Ticket {
-            live,
-            finding,
-            decision_id,
-            content_key,
-            as_of,
-            entries,
-            duplicates,
-            decided,
-            priors,
-            ahead,
-            turn,
-            was_escalated,
-        })
-    }
-
-    /// Gives each finding a ticket. Slots are taken before the store is read, so no commit falls between the two.
-    pub async fn admit(
-        &self,
-        batch: Vec<Arrival>,
-        progress: &dyn Progress,
-    ) -> Result<Vec<std::result::Result<Ticket, String>>> {
-        let (store, now) = (&self.live.store, Timestamp::now());
-        let entries = Arc::new(Entries::held_at(store, now).await?);
-        if std::mem::replace(&mut *lock(&self.reported), entries.unread.clone()) != entries.unread {
-            entries
-                .unread
-                .iter()
-                .for_each(|message| progress.warn(message));
-        }
-        if let Some(measured) = &self.live.measured {
-            measured.check(&entries)?;
-        }
-        self.duplicates.sweep();
-        self.decided.sweep();
-        self.priors.sweep();
-        let escalated = escalated_among(
-            store,
-            &batch
-                .iter()
-                .flatten()
-                .map(|finding| finding.finding_id.clone())
-                .collect::<Vec<_>>(),
-        )
-        .await?;
-        let issue = |arrival: Arrival| match arrival {
-            Ok(finding) => self.ticket(finding, now, &entries, &escalated).map(Ok),
-            Err(message) => Ok(Err(message)),
-        };
-        let admitted: Vec<_> = batch.into_iter().map(issue).collect::<Result<_>>()?;
-        let tickets: Vec<&Ticket> = admitted.iter().flatten().collect();
-
-        let decided = store
-            .live_decisions(
-                &tickets
-                    .iter()
-                    .map(|ticket| ticket.decision_id.clone())
-                    .collect::<Vec<_>>(),
-            )
-            .await?;
-        let cached = store
-            .cached(
-                &tickets
-                    .iter()
-                    .map(|ticket| ticket.content_key.clone())
-                    .collect::<Vec<_>>(),
-            )
-            .await?;
-        for ticket in &tickets {
-            let mut slot = lock(&ticket.duplicates);
-            if let Some(body) = decided.get(&ticket.decision_id) {
-                let record: Record<Decision, serde::de::IgnoredAny> = serde_json::from_str(body)?;
-                *lock(&ticket.decided) = Some(record.decision);
-            }
-            if let (None, Some((body, expires_at))) =
-                (&slot.earlier, cached.get(&ticket.content_key))
-            {
-                slot.earlier = Some((serde_json::from_str(body)?, *expires_at));
-            }
-        }
-        self.load_priors(
-            tickets
-                .iter()
-                .filter_map(|ticket| ticket.priors.clone())
-                .collect(),
-        )
-        .await?;
-        Ok(admitted)
-    }
-
-    async fn load_priors(&self, slots: HashMap<String, Arc<Mutex<PriorCounts>>>) -> Result<()> {
-        for ((key, source, disposition), findings) in self
-            .live
-            .store
-            .priors(&slots.keys().cloned().collect::<Vec<_>>())
-            .await?
-        {
-            let source = serde_json::from_value(source.into())?;
-            let Some(mut slot) = slots.get(&key).map(|slot| lock(slot)) else {
-                continue;
-            };
-            // A slot in use is ahead of the store on the agent's verdicts, but not on people's.
-            if !slot.is_loaded || source == PriorSource::Analyst {
-                slot.counts
-                    .entry(source)
-                    .or_default()
-                    .insert(disposition.parse()?, findings as u64);
-            }
-        }
-        slots.values().for_each(|slot| lock(slot).is_loaded = true);
-        Ok(())
-    }
+    pub decided: Slot<Option<Decision>>,
+    pub priors: Option<SignaturePriors>,
+    /// A channel that closes when the previous finding with the same content has been decided.
+    pub ahead: Option<watch::Receiver<()>>,
+    /// The channel for which the next finding with the same content waits.
+    pub turn: Mutex<Option<watch::Sender<()>>>,
+    pub was_escalated: bool,
 }
 
 impl Ticket {
+    /// Waits for its turn among its duplicates. Returns its decision, and the writes that are to be committed.
     pub async fn decide(&self) -> Result<(Decision, LiveWrites), Halt> {
         let _turn = lock(&self.turn).take();
         if let Some(mut ahead) = self.ahead.clone() {
             // Nothing is ever sent: this returns when the one ahead drops its turn.
             let _ = ahead.changed().await;
         }
-        if let Some(decision) = &*lock(&self.decided) {
-            return Ok((
-                Decision {
-                    replayed: true,
-                    ..decision.clone()
-                },
-                LiveWrites::default(),
-            ));
+        let decided_before = lock(&self.decided).clone();
+        if let Some(mut decision) = decided_before {
+            decision.replayed = true;
+            return Ok((decision, LiveWrites::default()));
         }
-        let mut writer = Writer {
+        let mut writer = TicketWriter {
             ticket: self,
             writes: LiveWrites::default(),
         };
-        let decision = self
-            .live
-            .triage
+        let triage = &self.live.triage;
+        let decision = triage
             .decide(&self.decision_id, &self.finding, self, &mut writer)
             .await?;
         Ok((decision, writer.writes))
@@ -290,8 +76,9 @@ impl ContextReader for Ticket {
     }
 
     fn duplicate(&self, _: &Finding) -> Option<Earlier> {
-        let (earlier, expires_at) = lock(&self.duplicates).earlier.clone()?;
-        (self.as_of < expires_at && !self.live.cache_for.is_zero()).then_some(earlier)
+        let cached = lock(&self.duplicates).cached.clone()?;
+        let is_usable = self.as_of < cached.expires_at && !self.live.cache_for.is_zero();
+        is_usable.then_some(cached.earlier)
     }
 
     fn was_escalated_by_a_person(&self, _: &Finding) -> bool {
@@ -306,24 +93,20 @@ impl ContextReader for Ticket {
         self.entries.rules_for(finding)
     }
 
+    /// Adds the priors of the replay's training window to those that were gathered live.
     fn priors(&self, signature: &Signature) -> Vec<Prior> {
-        let mut by_source = self
-            .priors
-            .as_ref()
-            .map(|(_, slot)| lock(slot).counts.clone())
-            .unwrap_or_default();
-        for prior in self
-            .live
-            .history
-            .iter()
-            .flat_map(|history| history.priors(signature))
-        {
+        let mut by_source = match &self.priors {
+            Some(priors) => lock(&priors.slot).counts.clone(),
+            None => BTreeMap::new(),
+        };
+        let from_history = match &self.live.history {
+            Some(history) => history.priors(signature),
+            None => Vec::new(),
+        };
+        for prior in from_history {
             for (disposition, findings) in prior.counts {
-                *by_source
-                    .entry(prior.source)
-                    .or_default()
-                    .entry(disposition)
-                    .or_default() += findings;
+                let counts = by_source.entry(prior.source).or_default();
+                *counts.entry(disposition).or_default() += findings;
             }
         }
         by_source
@@ -338,60 +121,76 @@ impl ContextReader for Ticket {
 }
 
 /// Gathers one finding's writes, which are committed together.
-struct Writer<'a> {
+struct TicketWriter<'a> {
     ticket: &'a Ticket,
     writes: LiveWrites,
 }
 
-impl DecisionWriter for Writer<'_> {
+impl TicketWriter<'_> {
+    fn record_decision(&mut self, decision: &Decision, finding: &Finding) -> Result<()> {
+        let body = serde_json::to_string(&DecisionRecord { decision, finding })?;
+        let writes = &mut self.writes;
+        writes.decisions.push((decision.decision_id.clone(), body));
+        // A new decision supersedes any approval that the finding was waiting for.
+        writes.approvals.insert(finding.finding_id.clone(), None);
+        // A finding that failed is asked about again when it next comes.
+        *lock(&self.ticket.decided) = decision.error.is_none().then(|| decision.clone());
+        Ok(())
+    }
+
+    fn count_prior(&mut self, disposition: Disposition) {
+        let Some(priors) = &self.ticket.priors else {
+            return;
+        };
+        let row = (
+            priors.key.clone(),
+            "agent".to_owned(),
+            disposition.to_string(),
+        );
+        self.writes.priors.insert(row, 1);
+        let mut shared = lock(&priors.slot);
+        let counts = shared.counts.entry(PriorSource::Agent).or_default();
+        *counts.entry(disposition).or_default() += 1;
+    }
+
+    fn cache(&mut self, earlier: Earlier) -> Result<()> {
+        let ticket = self.ticket;
+        let Ok(expires_at) = ticket.as_of.checked_add(ticket.live.cache_for) else {
+            return Err(Error::input(message![option("cache_for"), " is too long"]));
+        };
+        let body = serde_json::to_string(&earlier)?;
+        let row = (earlier.decision_id.clone(), body, expires_at);
+        self.writes.cache.insert(ticket.content_key.clone(), row);
+        lock(&ticket.duplicates).cached = Some(CachedVerdict {
+            earlier,
+            expires_at,
+        });
+        Ok(())
+    }
+
+    fn queue_approval(&mut self, decision: &Decision) {
+        let finding_id = self.ticket.finding.finding_id.clone();
+        let decision_id = decision.decision_id.clone();
+        self.writes.approvals.insert(finding_id, Some(decision_id));
+    }
+
+    fn queue_write_back(&mut self, decision: &Decision) -> Result<()> {
+        if self.ticket.live.webhook.is_some() {
+            self.writes.outbox.push(WriteBack::of(decision).into_row()?);
+        }
+        Ok(())
+    }
+}
+
+impl DecisionWriter for TicketWriter<'_> {
     fn write(&mut self, write: Write<'_>) -> Result<()> {
-        let Self { ticket, writes } = self;
         match write {
-            Write::Decision(decision, finding) => {
-                writes.decisions.push((
-                    decision.decision_id.clone(),
-                    serde_json::to_string(&Record { decision, finding })?,
-                ));
-                writes.approvals.insert(finding.finding_id.clone(), None);
-                *lock(&ticket.decided) = decision.error.is_none().then(|| decision.clone());
-            }
-            Write::Prior(_, disposition) => {
-                if let Some((key, slot)) = &ticket.priors {
-                    writes.priors.insert(
-                        (key.clone(), "agent".to_owned(), disposition.to_string()),
-                        1,
-                    );
-                    *lock(slot)
-                        .counts
-                        .entry(PriorSource::Agent)
-                        .or_default()
-                        .entry(disposition)
-                        .or_default() += 1;
-                }
-            }
-            Write::CacheEntry(earlier) => {
-                let expires_at = ticket
-                    .as_of
-                    .checked_add(ticket.live.cache_for)
-                    .map_err(|_| Error::input("--cache-for is too long"))?;
-                writes.cache.insert(
-                    ticket.content_key.clone(),
-                    (
-                        earlier.decision_id.clone(),
-                        serde_json::to_string(&earlier)?,
-                        expires_at,
-                    ),
-                );
-                lock(&ticket.duplicates).earlier = Some((earlier, expires_at));
-            }
-            Write::Approval(decision) => drop(writes.approvals.insert(
-                ticket.finding.finding_id.clone(),
-                Some(decision.decision_id.clone()),
-            )),
-            Write::WriteBack(decision) if ticket.live.webhook.is_some() => {
-                writes.outbox.push(WriteBack::of(decision).into_row()?)
-            }
-            Write::WriteBack(_) | Write::ToolCall => {}
+            Write::Decision(decision, finding) => self.record_decision(decision, finding)?,
+            Write::Prior(_, disposition) => self.count_prior(disposition),
+            Write::CacheEntry(earlier) => self.cache(earlier)?,
+            Write::Approval(decision) => self.queue_approval(decision),
+            Write::WriteBack(decision) => self.queue_write_back(decision)?,
+            Write::ToolCall => {}
         }
         Ok(())
     }

@@ -1,0 +1,48 @@
+//! What a front asks of live triage.
+
+use std::time::Duration;
+
+use probative_history::{Input, ReadOptions};
+use probative_replay::Verifying;
+use probative_triage::HoldOut;
+
+use crate::agents::AgentChoice;
+
+/// Where live triage gets its agent.
+pub enum LiveAgent {
+    Named(Box<AgentChoice>),
+    FromReplay {
+        run: String,
+        /// An agent that the request also names. The replay's own agent is used all the same.
+        named: Option<String>,
+    },
+}
+
+/// The confidence from which a harmless verdict closes a finding.
+#[derive(Debug, Clone, Copy)]
+pub enum Threshold {
+    At(f64),
+    /// The safe threshold that the replay found.
+    Safe,
+}
+
+impl Threshold {
+    /// The share of what would be closed that goes to a person, unless the user gives a share.
+    pub fn usual_hold_out(self) -> f64 {
+        match self {
+            Self::At(_) => 0.0,
+            Self::Safe => 0.05,
+        }
+    }
+}
+
+pub struct LiveRequest {
+    pub input: Input,
+    pub read: ReadOptions,
+    pub agent: LiveAgent,
+    pub threshold: Option<Threshold>,
+    pub hold_out: HoldOut,
+    pub cache_for: Duration,
+    /// Which verdicts are verified. If it is `None`, they are verified as they were in the replay.
+    pub verifying: Option<Verifying>,
+}

@@ -1,0 +1,95 @@
+//! Settles the confidence from which live triage closes a finding.
+
+use probative_core::text::quoted;
+use probative_core::{Error, Figure, Message, Result, message, option};
+use probative_report::words::absence;
+use probative_store::Run;
+use probative_triage::Policy;
+use serde::Deserialize;
+
+use super::agents::ChosenAgents;
+use super::request::{LiveAgent, LiveRequest, Threshold};
+use crate::App;
+
+/// The part of a replay's stored report that live triage reads.
+#[derive(Deserialize)]
+struct StoredReport {
+    auto_close: StoredAutoClose,
+}
+
+#[derive(Deserialize)]
+struct StoredAutoClose {
+    safe_threshold: Figure,
+}
+
+fn measured_on_another_path(run: &Run, changes: Vec<Message>) -> Error {
+    let mut reason = Message::from(format!(
+        "the safe threshold of the run {} was measured on another path: ",
+        run.id
+    ));
+    for (position, change) in changes.into_iter().enumerate() {
+        if position > 0 {
+            reason = reason.and("; ");
+        }
+        reason = reason.and(change);
+    }
+    Error::input(reason).and(". Replay with the same settings, or give the threshold as a number")
+}
+
+impl App {
+    /// Makes the request's policy. `changes` are the ways in which the live path differs from the replay's.
+    pub(super) async fn live_policy(
+        &self,
+        request: &LiveRequest,
+        chosen: &ChosenAgents,
+        changes: &[Message],
+    ) -> Result<Policy> {
+        let threshold = match request.threshold {
+            None => None,
+            Some(Threshold::At(threshold)) => Some(threshold),
+            Some(Threshold::Safe) => Some(self.safe_threshold(request, chosen, changes).await?),
+        };
+        let hold_out = (request.hold_out.share > 0.0).then_some(request.hold_out);
+        Ok(Policy {
+            threshold,
+            hold_out,
+        })
+    }
+
+    async fn safe_threshold(
+        &self,
+        request: &LiveRequest,
+        chosen: &ChosenAgents,
+        changes: &[Message],
+    ) -> Result<f64> {
+        let (LiveAgent::FromReplay { named, .. }, Some(replay)) = (&request.agent, &chosen.replay)
+        else {
+            return Err(Error::input(message![
+                option("threshold"),
+                " safe needs ",
+                option("from_replay"),
+                " RUN, the run that found it"
+            ]));
+        };
+        let mut changes = changes.to_vec();
+        if let Some(named) = named
+            && *named != chosen.agent.name
+        {
+            let own = &chosen.agent.name;
+            changes.push(format!("the replay's agent is {own}, not {}", quoted(named)).into());
+        }
+        if !changes.is_empty() {
+            return Err(measured_on_another_path(&replay.run, changes));
+        }
+        let finished = self.finished(replay.run.clone()).await?;
+        let report = StoredReport::deserialize(&finished.document.data)?;
+        let safe = report.auto_close.safe_threshold;
+        safe.value().ok_or_else(|| {
+            Error::input(format!(
+                "the run {} found no safe threshold: {}",
+                replay.run.id,
+                absence(&safe)
+            ))
+        })
+    }
+}
