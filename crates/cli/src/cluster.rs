@@ -1,4 +1,4 @@
-//! Temporal, in a build that has it.
+//! Connects to Temporal, or says that this build cannot.
 
 use std::sync::Arc;
 
@@ -7,9 +7,8 @@ use probative_core::Result;
 
 #[cfg(feature = "temporal")]
 pub async fn connect(address: &str, app: &App) -> Result<Arc<dyn Cluster>> {
-    Ok(Arc::new(
-        probative_cluster::Temporal::connect(address, app).await?,
-    ))
+    let temporal = probative_cluster::Temporal::connect(address, app).await?;
+    Ok(Arc::new(temporal))
 }
 
 #[cfg(feature = "temporal")]

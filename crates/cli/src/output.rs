@@ -1,5 +1,6 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
+use std::fs::OpenOptions;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -12,26 +13,58 @@ use tempfile::NamedTempFile;
 /// The store that this command has open, which no output may replace.
 pub static STORE: OnceLock<PathBuf> = OnceLock::new();
 
+const READABLE_BY_ALL: u32 = 0o666;
+const READABLE_BY_OWNER: u32 = 0o600;
+const LONGEST_CELL: usize = 100;
+
 enum Target {
     Stream(Box<dyn Write + Send>),
-    /// Written beside the file that it will replace.
-    Draft(NamedTempFile, PathBuf),
+    /// A file that is written beside its destination, and replaces it when it is whole.
+    Draft {
+        file: NamedTempFile,
+        destination: PathBuf,
+    },
 }
 
 pub struct Output(BufWriter<Target>);
+
+impl Target {
+    /// A device or a pipe is written to, never replaced. A link is followed.
+    fn open(path: &Path, mode: u32) -> io::Result<Self> {
+        if path.exists() && !path.is_file() {
+            let device = OpenOptions::new().write(true).open(path)?;
+            return Ok(Self::Stream(Box::new(device)));
+        }
+        let destination = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let file = draft_beside(&destination, mode)?;
+        Ok(Self::Draft { file, destination })
+    }
+}
+
+/// A temporary file with the permissions of the file that it will replace, or else with `mode`.
+#[cfg_attr(not(unix), allow(unused_variables, unused_mut))]
+fn draft_beside(destination: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    let mut draft = tempfile::Builder::new();
+    #[cfg(unix)]
+    draft.permissions(match destination.metadata() {
+        Ok(old) => old.permissions(),
+        Err(_) => std::os::unix::fs::PermissionsExt::from_mode(mode),
+    });
+    draft.tempfile_in(destination.parent().unwrap_or(destination))
+}
 
 impl Write for Target {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::Stream(stream) => stream.write(bytes),
-            Self::Draft(file, _) => file.write(bytes),
+            Self::Draft { file, .. } => file.write(bytes),
         }
     }
 
     fn flush(&mut self) -> io::Result<()> {
         match self {
             Self::Stream(stream) => stream.flush(),
-            Self::Draft(file, _) => file.flush(),
+            Self::Draft { file, .. } => file.flush(),
         }
     }
 }
@@ -40,65 +73,37 @@ impl Write for Target {
 fn unwritten(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::BrokenPipe => Error::new(ErrorKind::Interrupted, ""),
-        _ => Error::unavailable(format!("could not write the output: {error}")),
+        _ => Error::unavailable("could not write the output").because(error),
     }
 }
 
+fn unopened(path: &Path, error: &io::Error) -> Error {
+    let cause = match error.kind() {
+        io::ErrorKind::NotFound => "its folder does not exist".to_owned(),
+        other => other.to_string(),
+    };
+    let path = path.display();
+    Error::input(format!("--output {path} cannot be written: {cause}"))
+}
+
 impl Output {
+    /// Opens a file, or standard output if there is no path or it is `-`.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        Self::with_mode(path, 0o666)
+        Self::with_mode(path, READABLE_BY_ALL)
     }
 
-    /// For a file that its owner alone may read.
+    /// Opens a file that its owner alone may read.
     pub fn private(path: &Path) -> Result<Self> {
-        Self::with_mode(Some(path), 0o600)
+        Self::with_mode(Some(path), READABLE_BY_OWNER)
     }
 
-    #[cfg_attr(not(unix), allow(unused_variables, unused_mut))]
     fn with_mode(path: Option<&Path>, mode: u32) -> Result<Self> {
-        let Some(path) = path.filter(|path| *path != Path::new("-")) else {
-            return Ok(Self(BufWriter::new(Target::Stream(Box::new(io::stdout())))));
-        };
-        refuse_overwriting(Some(path), STORE.get())?;
-        let unusable = |error: io::Error| {
-            let is_absent = error.kind() == io::ErrorKind::NotFound;
-            let cause = if is_absent {
-                "its folder does not exist".to_owned()
-            } else {
-                error.kind().to_string()
-            };
-            Error::input(format!(
-                "--output {} cannot be written: {cause}",
-                path.display()
-            ))
-        };
-        // A device or a pipe is written to, never replaced; and a link is followed.
-        let target = if path.exists() && !path.is_file() {
-            Target::Stream(Box::new(
-                std::fs::OpenOptions::new()
-                    .write(true)
-                    .open(path)
-                    .map_err(unusable)?,
-            ))
-        } else {
-            let path = path
-                .canonicalize()
-                .or_else(|_| std::path::absolute(path))
-                .map_err(unusable)?;
-            let mut draft = tempfile::Builder::new();
-            #[cfg(unix)]
-            draft.permissions(
-                path.metadata()
-                    .map_or(std::os::unix::fs::PermissionsExt::from_mode(mode), |old| {
-                        old.permissions()
-                    }),
-            );
-            Target::Draft(
-                draft
-                    .tempfile_in(path.parent().unwrap_or(&path))
-                    .map_err(unusable)?,
-                path,
-            )
+        let target = match path {
+            Some(path) if path != Path::new("-") => {
+                refuse_overwriting(Some(path), STORE.get())?;
+                Target::open(path, mode).map_err(|error| unopened(path, &error))?
+            }
+            _ => Target::Stream(Box::new(io::stdout())),
         };
         Ok(Self(BufWriter::new(target)))
     }
@@ -112,22 +117,23 @@ impl Output {
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<()> {
-        self.bytes(inert_json(serde_json::to_string(value)? + "\n").as_bytes())
+        let line = inert_json(serde_json::to_string(value)? + "\n");
+        self.bytes(line.as_bytes())
     }
 
     pub fn flush(&mut self) -> Result<()> {
         self.0.flush().map_err(unwritten)
     }
 
+    /// Puts a file in its place. An output that is dropped before this leaves no file.
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        match self.0.into_parts().0 {
-            Target::Stream(_) => Ok(()),
-            Target::Draft(file, path) => file
-                .persist(path)
-                .map(drop)
-                .map_err(|error| unwritten(error.error)),
+        let (target, _) = self.0.into_parts();
+        if let Target::Draft { file, destination } = target {
+            file.persist(destination)
+                .map_err(|failure| unwritten(failure.error))?;
         }
+        Ok(())
     }
 }
 
@@ -148,41 +154,45 @@ pub fn table<const N: usize>(
 ) -> String {
     let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_owned))
         .chain(rows)
-        .map(|row| row.map(|cell| excerpt(&cell, 100)))
+        .map(|row| row.map(|cell| excerpt(&cell, LONGEST_CELL)))
         .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-            + "\n"
-    };
-    rows.iter().map(line).collect()
+    let mut widths = [0; N];
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let mut text = String::new();
+    for row in &rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &format!("{cell:<width$}  ");
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
 }
 
-/// A slip of the hand must not replace a history with its report.
+/// Fails if the output is one of the inputs, so that a slip of the hand cannot replace a history with its report.
 pub fn refuse_overwriting(
     output: Option<&Path>,
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> Result<()> {
-    let output = output
-        .filter(|path| path.is_file())
-        .and_then(|path| path.canonicalize().ok());
-    match inputs
-        .into_iter()
-        .any(|input| output.is_some() && input.as_ref().canonicalize().ok() == output)
-    {
-        true => Err(Error::input(
-            "--output names a file that is being read; choose another",
-        )),
-        false => Ok(()),
+    let existing = output.filter(|path| path.is_file());
+    let Some(output) = existing.and_then(|path| path.canonicalize().ok()) else {
+        return Ok(());
+    };
+    for input in inputs {
+        if input
+            .as_ref()
+            .canonicalize()
+            .is_ok_and(|input| input == output)
+        {
+            return Err(Error::input(
+                "--output names a file that is being read; choose another",
+            ));
+        }
     }
+    Ok(())
 }

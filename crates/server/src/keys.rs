@@ -3,6 +3,8 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use axum::http::header;
+use axum::http::request::Parts;
 use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
@@ -77,13 +79,33 @@ pub(crate) async fn any_exists(store: &Store) -> Result<bool> {
     Ok(false)
 }
 
-/// The tenant that a key claims, and the hash under which it would be stored.
-pub(crate) fn claim(key: &str) -> Option<(String, String)> {
-    let (tenant, _) = key
-        .strip_prefix(PREFIX)?
-        .rsplit_once('_')
-        .filter(|(tenant, _)| is_tenant(tenant))?;
-    Some((tenant.to_owned(), hex::encode(Sha256::digest(key))))
+/// The key in a request's `Authorization` header.
+pub(crate) fn bearer(head: &Parts) -> Option<&str> {
+    let authorization = head.headers.get(header::AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, key) = authorization.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(key.trim())
+}
+
+/// What a key says of itself, before it is looked up.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Claim {
+    pub tenant: String,
+    /// The hash under which the key would be stored.
+    pub hash: String,
+}
+
+impl Claim {
+    /// Returns `None` if the text does not have the form of a key.
+    pub fn of(key: &str) -> Option<Self> {
+        let (tenant, _secret) = key.strip_prefix(PREFIX)?.rsplit_once('_')?;
+        if !is_tenant(tenant) {
+            return None;
+        }
+        Some(Self {
+            tenant: tenant.to_owned(),
+            hash: hex::encode(Sha256::digest(key)),
+        })
+    }
 }
 
 /// Returns the key, which cannot be had again, and what is kept of it.
@@ -94,14 +116,13 @@ pub async fn create_key(
     label: Option<String>,
     lifetime: Option<Duration>,
 ) -> Result<(String, KeyRow)> {
-    let (key, store, now) = (
-        format!("{PREFIX}{tenant}_{}", random_hex::<32>()?),
-        store.for_tenant(tenant),
-        Timestamp::now(),
-    );
-    let (_, hash) = claim(&key).ok_or_else(|| {
-        Error::input("a tenant's name is up to 64 letters, digits, hyphens, dots and underscores")
-    })?;
+    let key = format!("{PREFIX}{tenant}_{}", random_hex::<32>()?);
+    let Some(claim) = Claim::of(&key) else {
+        return Err(Error::input(
+            "a tenant's name is up to 64 letters, digits, hyphens, dots and underscores",
+        ));
+    };
+    let now = Timestamp::now();
     let row = KeyRow {
         id: random_hex::<6>()?,
         tenant: tenant.to_owned(),
@@ -111,37 +132,29 @@ pub async fn create_key(
         expires_at: lifetime.map(|lifetime| now + lifetime),
         revoked_at: None,
     };
-    store.add_key(&row, &hash).await?;
-    store
-        .audit(
-            &json!({"at": now, "action": "keys create", "target": row.id, "scopes": row.scopes})
-                .to_string(),
-        )
-        .await?;
+    let store = store.for_tenant(tenant);
+    store.add_key(&row, &claim.hash).await?;
+    let entry = json!({"at": now, "action": "keys create", "target": row.id, "scopes": row.scopes});
+    store.audit(&entry.to_string()).await?;
     Ok((key, row))
 }
 
-/// `reference` is a key's id, or the key itself.
+/// Revokes a key of any tenant. `reference` is the key's id, or the key itself.
 pub async fn revoke_key(store: &Store, reference: &str) -> Result<()> {
-    for store in store
-        .tenants()
-        .await?
-        .iter()
-        .map(|tenant| store.for_tenant(tenant))
-    {
-        let by_key = store
-            .key_with_hash(&claim(reference).unwrap_or_default().1)
-            .await?;
-        let id = by_key.as_ref().map_or(reference, |key| &key.id);
+    let claim = Claim::of(reference);
+    for tenant in store.tenants().await? {
+        let store = store.for_tenant(&tenant);
+        let stored = match &claim {
+            Some(claim) => store.key_with_hash(&claim.hash).await?,
+            None => None,
+        };
+        let id = stored.as_ref().map_or(reference, |key| &key.id);
         if store.revoke_key(id).await? {
-            return store
-                .audit(
-                    &json!({"at": Timestamp::now(), "action": "keys revoke", "target": id})
-                        .to_string(),
-                )
-                .await;
+            let entry = json!({"at": Timestamp::now(), "action": "keys revoke", "target": id});
+            return store.audit(&entry.to_string()).await;
         }
     }
+    // A reference that may be a key is a secret, so it is not repeated.
     let shown = if reference.starts_with(PREFIX) {
         "like that".to_owned()
     } else {

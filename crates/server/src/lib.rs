@@ -15,7 +15,9 @@ mod openapi;
 mod problem;
 mod requests;
 mod route;
+mod router;
 mod scheduler;
+mod sessions;
 mod upkeep;
 mod visitor;
 
@@ -39,7 +41,7 @@ pub(crate) struct Server {
     /// The application with the whole configuration. Only a tenant's view of it does any work.
     app: App,
     scheduler: scheduler::Scheduler,
-    sessions: console::Sessions,
+    sessions: sessions::Sessions,
     limiter: governor::DefaultKeyedRateLimiter<String>,
     log: observe::ActivityLog,
 }
@@ -65,7 +67,7 @@ impl Server {
                 ..app.clone()
             },
             scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant)?,
-            sessions: console::Sessions::default(),
+            sessions: sessions::Sessions::default(),
             limiter: governor::RateLimiter::keyed(governor::Quota::per_second(rate)),
             log: observe::ActivityLog::default(),
         }))
@@ -125,7 +127,7 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
         // A connection on which this fails is only slower.
         let _ = stream.set_nodelay(true);
     });
-    let serving = axum::serve(listener, route::router(server.clone()))
+    let serving = axum::serve(listener, router::router(server.clone()))
         .with_graceful_shutdown(app.cancel.clone().cancelled_owned());
     let overdue = async {
         app.cancel.cancelled().await;

@@ -53,7 +53,7 @@ struct OneOfRun {
 struct Tools {
     visitor: Visitor,
     /// On standard input a key is checked again at each call, as it is over HTTP.
-    claim: Option<(String, String)>,
+    claim: Option<keys::Claim>,
 }
 
 fn tool<T: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
@@ -228,7 +228,7 @@ pub(crate) fn routes() -> Vec<Route> {
 
 /// Without a key, whoever can open the store may read the default tenant's runs, and start none.
 pub async fn serve_stdio(app: &App, key: Option<&str>) -> Result<()> {
-    let (server, claim) = (Server::new(app)?, key.and_then(keys::claim));
+    let (server, claim) = (Server::new(app)?, key.and_then(keys::Claim::of));
     let visitor = match key {
         Some(_) => Visitor::admit(&server, claim.clone())
             .await

@@ -1,34 +1,32 @@
-//! A route as data, and the one way in to every handler: the key, the scope, the size, and then the audit log.
+//! A route as data, and the one way in to its handler, which checks the key's scope and the body's size.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
-use axum::Router;
-use axum::body::{Bytes, HttpBody};
-use axum::extract::{FromRequestParts, Path, Query, Request};
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, on};
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use probative_core::limits::{self, MIB};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::keys::Scope;
 use crate::problem::{Answer, Problem};
 use crate::visitor::Visitor;
-use crate::{Scope, Server, api, console, keys};
 
 const LARGEST_BODY: usize = 8 * MIB;
+/// A body of up to so many bytes is read at once. A larger one waits for one of its tenant's places.
 const SMALL_BODY: u64 = 64 * 1024;
-const TO_SEND_A_BODY: std::time::Duration = std::time::Duration::from_secs(300);
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; frame-src 'self'; \
-                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const TO_SEND_A_BODY: Duration = Duration::from_secs(300);
 
 pub(crate) type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
+/// A request whose key was accepted, as a handler gets it.
 pub(crate) struct Call {
     pub visitor: Visitor,
     /// The path's one parameter.
@@ -37,37 +35,38 @@ pub(crate) struct Call {
     pub body: Bytes,
 }
 
+/// PostgreSQL's texts cannot hold a NUL, and any text at the top of a body may be looked up.
+fn is_object_without_nul(body: &Value) -> bool {
+    let Some(members) = body.as_object() else {
+        return false;
+    };
+    let mut texts = members.values().filter_map(Value::as_str);
+    !texts.any(|text| text.contains('\0'))
+}
+
 impl Call {
     pub fn query<T: DeserializeOwned>(&self) -> Answer<T> {
-        Query::try_from_uri(&self.head.uri)
-            .map(|Query(query)| query)
-            .map_err(|error| Problem::new(422, error.body_text()))
+        match Query::try_from_uri(&self.head.uri) {
+            Ok(Query(query)) => Ok(query),
+            Err(error) => Err(Problem::new(422, error.body_text())),
+        }
     }
 
+    /// Reads the body as a JSON object. An empty body is an empty object.
     pub fn json<T: DeserializeOwned>(&self) -> Answer<T> {
-        let body: Value = serde_json::from_slice(if self.body.is_empty() {
+        let bytes: &[u8] = if self.body.is_empty() {
             b"{}"
         } else {
             &self.body
-        })
-        .map_err(|error| {
-            Problem::new(
-                422,
-                format!("the body is {}", limits::describe_json_error(&error)),
-            )
+        };
+        let body: Value = serde_json::from_slice(bytes).map_err(|error| {
+            let fault = limits::describe_json_error(&error);
+            Problem::new(422, format!("the body is {fault}"))
         })?;
         limits::check_value(&body)?;
-        // PostgreSQL's texts cannot hold a NUL, and any of these may be looked up.
-        if body.as_object().is_none_or(|members| {
-            members
-                .values()
-                .filter_map(Value::as_str)
-                .any(|text| text.contains('\0'))
-        }) {
-            return Err(Problem::new(
-                422,
-                "the body must be a JSON object, with no NUL in a name",
-            ));
+        if !is_object_without_nul(&body) {
+            let reason = "the body must be a JSON object, with no NUL in a name";
+            return Err(Problem::new(422, reason));
         }
         serde_json::from_value(body).map_err(|error| Problem::new(422, error.to_string()))
     }
@@ -78,6 +77,7 @@ pub(crate) struct Route {
     pub path: String,
     pub scope: Scope,
     pub summary: &'static str,
+    /// The status of a successful answer.
     pub status: StatusCode,
     pub query: Option<SchemaOf>,
     pub body: Option<SchemaOf>,
@@ -101,8 +101,7 @@ impl Route {
     {
         let handler = Box::new(move |call| {
             let answer = handler(call);
-            Box::pin(async { answer.await.map(IntoResponse::into_response) })
-                as BoxFuture<'static, _>
+            async move { Ok(answer.await?.into_response()) }.boxed()
         });
         Self {
             method,
@@ -150,161 +149,67 @@ impl Route {
         }
     }
 
-    async fn admitted(
-        &self,
-        visitor: Visitor,
-        mut head: Parts,
-        body: axum::body::Body,
-    ) -> Answer<Response> {
+    /// Its method and path, as the logs and the metrics name it.
+    pub fn name(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
+    /// Checks the request, reads its body and calls the handler.
+    pub async fn call(&self, visitor: Visitor, mut head: Parts, body: Body) -> Answer<Response> {
         visitor.require(self.scope)?;
-        let parameters = Path::<HashMap<String, String>>::from_request_parts(&mut head, &())
-            .await
-            .map_err(|_| Problem::new(404, "there is nothing here"))?;
-        let id = parameters.0.into_values().next().unwrap_or_default();
+        let id = path_parameter(&mut head).await?;
         if head.uri.to_string().contains("%00") {
             return Err(Problem::new(422, "an address cannot hold a NUL"));
         }
-        let limit = if self.is_upload {
-            visitor
-                .server
-                .app
-                .config
-                .server
-                .upload_mib
-                .saturating_mul(MIB)
+        let is_small = body
+            .size_hint()
+            .upper()
+            .is_some_and(|size| size <= SMALL_BODY);
+        // The place is held for as long as the handler has the body in memory.
+        let _place = if self.is_upload || !is_small {
+            let scheduler = &visitor.server.scheduler;
+            let tenant = visitor.store.tenant();
+            Some(scheduler.place_for_body(tenant, self.is_upload).await)
         } else {
-            LARGEST_BODY
+            None
         };
-        let _place = match self.is_upload
-            || body
-                .size_hint()
-                .upper()
-                .is_none_or(|size| size > SMALL_BODY)
-        {
-            true => Some(
-                visitor
-                    .server
-                    .scheduler
-                    .place_for_body(visitor.store.tenant(), self.is_upload)
-                    .await,
-            ),
-            false => None,
-        };
-        let body = tokio::time::timeout(TO_SEND_A_BODY, axum::body::to_bytes(body, limit))
-            .await
-            .map_err(|_| Problem::new(408, "the body came too slowly"))?;
-        let body = body.map_err(|_| Problem::new(413, limits::exceeded("the body", limit)))?;
-        let mut response = (self.handler)(Call {
+        let body = read_body(body, self.largest_body(&visitor)).await?;
+        let call = Call {
             visitor,
             id,
             head,
             body,
-        })
-        .await?;
+        };
+        let mut response = (self.handler)(call).await?;
         if response.status() == StatusCode::OK {
             *response.status_mut() = self.status;
         }
         Ok(response)
     }
 
-    async fn answer(&self, server: &Arc<Server>, request: Request) -> Response {
-        let (started, (head, body), name) = (
-            Instant::now(),
-            request.into_parts(),
-            format!("{} {}", self.method, self.path),
-        );
-        let (target, claim) = (
-            probative_core::text::excerpt(head.uri.path(), 200),
-            credentials(server, &head),
-        );
-        let (tenant, response) = match async { Visitor::admit(server, claim?).await }.await {
-            Ok(visitor) => {
-                let response = self
-                    .admitted(visitor.clone(), head, body)
-                    .await
-                    .into_response();
-                if self.method != Method::GET && self.path != crate::mcp::PATH {
-                    let made = response
-                        .headers()
-                        .get(header::LOCATION)
-                        .and_then(|path| path.to_str().ok());
-                    visitor
-                        .audit(&name, made.unwrap_or(&target), response.status().as_u16())
-                        .await;
-                }
-                (Some(visitor.store.tenant().to_owned()), response)
-            }
-            Err(problem) => (None, problem.into_response()),
-        };
-        server.log.request(
-            &name,
-            tenant.as_deref(),
-            response.status(),
-            started.elapsed(),
-        );
-        response
+    fn largest_body(&self, visitor: &Visitor) -> usize {
+        if self.is_upload {
+            let settings = &visitor.server.app.config.server;
+            settings.upload_mib.saturating_mul(MIB)
+        } else {
+            LARGEST_BODY
+        }
     }
 }
 
-pub(crate) fn bearer(head: &Parts) -> Option<&str> {
-    let (scheme, key) = head
-        .headers
-        .get(header::AUTHORIZATION)?
-        .to_str()
-        .ok()?
-        .split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(key.trim())
+/// The path's one parameter, or an empty text if it has none.
+async fn path_parameter(head: &mut Parts) -> Answer<String> {
+    let Ok(Path(parameters)) = Path::<HashMap<String, String>>::from_request_parts(head, &()).await
+    else {
+        return Err(Problem::new(404, "there is nothing here"));
+    };
+    Ok(parameters.into_values().next().unwrap_or_default())
 }
 
-fn credentials(server: &Server, head: &Parts) -> Answer<Option<(String, String)>> {
-    match bearer(head) {
-        Some(key) => Ok(keys::claim(key)),
-        None => server.sessions.claim(head),
+async fn read_body(body: Body, limit: usize) -> Answer<Bytes> {
+    match tokio::time::timeout(TO_SEND_A_BODY, axum::body::to_bytes(body, limit)).await {
+        Ok(Ok(bytes)) => Ok(bytes),
+        Ok(Err(_)) => Err(Problem::new(413, limits::exceeded("the body", limit))),
+        Err(_) => Err(Problem::new(408, "the body came too slowly")),
     }
-}
-
-async fn guarded(mut response: Response) -> Response {
-    let usual = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "no-referrer"),
-        (header::CACHE_CONTROL, "no-store"),
-    ];
-    for (name, value) in usual {
-        response
-            .headers_mut()
-            .entry(name)
-            .or_insert(HeaderValue::from_static(value));
-    }
-    response
-}
-
-pub(crate) fn router(server: Arc<Server>) -> Router {
-    let mut router = api::open_routes()
-        .merge(console::router())
-        .with_state(server.clone());
-    for route in api::routes().into_iter().map(Arc::new) {
-        let (server, path, filter) = (
-            server.clone(),
-            route.path.clone(),
-            MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET),
-        );
-        // On its own task, so that a client that leaves cannot stop a write between its steps.
-        let handler = move |request| async move {
-            let answer = tokio::spawn(async move { route.answer(&server, request).await }).await;
-            answer.unwrap_or_else(|_| Problem::new(500, "the request crashed").into_response())
-        };
-        router = router.route(&path, on(filter, handler));
-    }
-    router
-        .fallback(async || {
-            Problem::new(
-                404,
-                "there is nothing here; /api/v1/openapi.json lists the routes",
-            )
-        })
-        .method_not_allowed_fallback(async || {
-            Problem::new(405, "this route does not take that method")
-        })
-        .layer(axum::middleware::map_response(guarded))
 }

@@ -7,6 +7,7 @@ use probative_app::App;
 use probative_store::Store;
 use serde_json::json;
 
+use crate::keys::Claim;
 use crate::problem::{Answer, Problem};
 use crate::{Scope, Server};
 
@@ -27,9 +28,9 @@ pub(crate) fn unauthorized() -> Problem {
 }
 
 impl Visitor {
-    /// `claim` is a key's tenant and hash. The key is looked up every time, so that revoking it takes effect at once.
-    pub async fn admit(server: &Arc<Server>, claim: Option<(String, String)>) -> Answer<Self> {
-        let (tenant, hash) = claim.ok_or_else(unauthorized)?;
+    /// The key is looked up every time, so that revoking it takes effect at once.
+    pub async fn admit(server: &Arc<Server>, claim: Option<Claim>) -> Answer<Self> {
+        let Claim { tenant, hash } = claim.ok_or_else(unauthorized)?;
         let store = server.app.store.for_tenant(&tenant);
         let key = store.key_with_hash(&hash).await?.filter(|key| {
             key.revoked_at.is_none() && key.expires_at.is_none_or(|end| Timestamp::now() < end)

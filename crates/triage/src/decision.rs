@@ -5,9 +5,12 @@ use probative_agent::{Answer, Cost, Mode, Usage};
 use probative_core::stats::Outcome;
 use probative_core::{Context, Prior, Verdict};
 use probative_gateway::ToolCall;
+use probative_runner::{Asked, Party};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::second_look::Verification;
 
 /// The step of the path that made a decision.
 #[derive(
@@ -32,6 +35,10 @@ impl Tier {
             Self::Agent => "agent",
             Self::Fallback => "fallback",
         }
+    }
+
+    pub(crate) fn asks_an_agent(self) -> bool {
+        matches!(self, Self::Agent | Self::Fallback)
     }
 }
 
@@ -125,7 +132,7 @@ pub struct Decision {
     pub replayed: bool,
     /// Only for a doubtful verdict under `--verify-below`. The verdict above is the one afterwards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub verification: Option<crate::Verification>,
+    pub verification: Option<Verification>,
     pub calls: Vec<Call>,
     /// Calls through the gateway.
     pub tool_calls: Vec<ToolCall>,
@@ -164,23 +171,13 @@ impl Decision {
         };
         match answer {
             Err(error) => decision.error = Some(error),
-            Ok(Answer {
-                verdict,
-                verdict_raw,
-                confidence,
-                reasoning,
-                based_on,
-                actions,
-            }) => {
-                decision = Self {
-                    verdict: Some(verdict),
-                    verdict_raw: Some(verdict_raw),
-                    confidence,
-                    reasoning,
-                    based_on,
-                    actions,
-                    ..decision
-                };
+            Ok(answer) => {
+                decision.verdict = Some(answer.verdict);
+                decision.verdict_raw = Some(answer.verdict_raw);
+                decision.confidence = answer.confidence;
+                decision.reasoning = answer.reasoning;
+                decision.based_on = answer.based_on;
+                decision.actions = answer.actions;
             }
         }
         decision
@@ -189,6 +186,21 @@ impl Decision {
     /// Whether the provider's filter is why it has no verdict.
     pub fn was_filtered(&self) -> bool {
         self.calls.last().is_some_and(|call| call.provider_filtered)
+    }
+
+    /// The agent whose reply or error this is. A rule or the cache asks nobody.
+    pub fn asked(&self) -> Asked {
+        // A filter's block is an answer of the provider's, and no sign of an outage.
+        let failure = if self.was_filtered() {
+            None
+        } else {
+            self.error.clone()
+        };
+        match self.tier {
+            Tier::Agent => Asked::from([(Party::Agent, failure)]),
+            Tier::Fallback => Asked::from([(Party::Fallback, failure)]),
+            Tier::Input | Tier::Cache | Tier::Rule => Asked::new(),
+        }
     }
 
     pub fn outcome(&self) -> Outcome {

@@ -30,16 +30,18 @@ enum Versioned {
 impl Entry {
     pub fn check(&self) -> Result<()> {
         if self.text.trim().is_empty() || self.text.len() > LONGEST_TEXT {
-            Err(Error::input(format!(
+            return Err(Error::input(format!(
                 "the text must not be empty, or over the limit of {LONGEST_TEXT} bytes"
-            )))
-        } else if self.when.is_empty() != self.verdict.is_none() {
-            Err(Error::input(
-                "a business rule needs both a condition (when) and a verdict; a statement has neither",
-            ))
-        } else {
-            Ok(())
+            )));
         }
+        let has_conditions = !self.when.is_empty();
+        if has_conditions != self.verdict.is_some() {
+            return Err(Error::input(
+                "a business rule needs both a condition (when) and a verdict; \
+                 a statement has neither",
+            ));
+        }
+        Ok(())
     }
 
     /// Its id and its stored body. The id is made from the content, so that adding an entry twice adds nothing.
@@ -90,7 +92,8 @@ pub struct StoredEntry {
 impl StoredEntry {
     /// Every entry that can be read, and a message for each that cannot.
     pub async fn all(store: &Store) -> Result<(Vec<Self>, Vec<String>)> {
-        let (mut entries, mut unread) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut unread = Vec::new();
         for row in store.context().await? {
             match serde_json::from_str(&row.body) {
                 Ok(Versioned::V1(entry)) => entries.push(Self {
@@ -111,15 +114,13 @@ impl StoredEntry {
 
     /// An entry with no time is taken to have held always, or once it is removed, never.
     fn held_at(&self, instant: Timestamp) -> bool {
-        match self.entry.valid_from {
-            None => self.removed_at.is_none(),
-            Some(from) => {
-                from <= instant
-                    && self
-                        .removed_at
-                        .is_none_or(|removed_at| instant < removed_at)
-            }
-        }
+        let Some(valid_from) = self.entry.valid_from else {
+            return self.removed_at.is_none();
+        };
+        let had_ended = self
+            .removed_at
+            .is_some_and(|removed_at| removed_at <= instant);
+        valid_from <= instant && !had_ended
     }
 }
 
@@ -128,9 +129,9 @@ impl StoredEntry {
 pub struct Entries {
     pub statements: Vec<Statement>,
     pub business_rules: Vec<BusinessRule>,
-    /// Entries that hold by their own date, but were written down after the instant.
+    /// The number of entries that hold by their own date, but were written down after the instant.
     pub recorded_later: u64,
-    /// What could not be read.
+    /// A message for each entry that could not be read.
     pub unread: Vec<String>,
 }
 
@@ -143,39 +144,32 @@ impl Entries {
             unread,
             ..Self::default()
         };
-        for StoredEntry {
-            id,
-            entry,
-            recorded_at,
-            ..
-        } in stored
-        {
-            let Entry {
-                text,
-                valid_from,
-                organization,
-                when,
-                verdict,
-            } = entry;
-            entries.recorded_later += u64::from(valid_from.is_some() && recorded_at > instant);
-            match verdict {
-                Some(verdict) => entries.business_rules.push(BusinessRule {
-                    id,
-                    text,
-                    valid_from,
-                    organization,
-                    when,
-                    verdict,
-                }),
-                None => entries.statements.push(Statement {
-                    id,
-                    text,
-                    valid_from,
-                    organization,
-                }),
+        for stored in stored {
+            if stored.entry.valid_from.is_some() && stored.recorded_at > instant {
+                entries.recorded_later += 1;
             }
+            entries.push(stored.id, stored.entry);
         }
         Ok(entries)
+    }
+
+    fn push(&mut self, id: String, entry: Entry) {
+        match entry.verdict {
+            Some(verdict) => self.business_rules.push(BusinessRule {
+                id,
+                text: entry.text,
+                valid_from: entry.valid_from,
+                organization: entry.organization,
+                when: entry.when,
+                verdict,
+            }),
+            None => self.statements.push(Statement {
+                id,
+                text: entry.text,
+                valid_from: entry.valid_from,
+                organization: entry.organization,
+            }),
+        }
     }
 
     pub(crate) fn statements_for(&self, finding: &Finding) -> Vec<Statement> {
@@ -194,29 +188,29 @@ impl Entries {
             .collect()
     }
 
-    /// Changes with `agent`, and with the entries that apply to this finding.
+    /// A digest that changes with `agent`, and with the entries that apply to this finding.
     pub(crate) fn digest_for(&self, finding: &Finding, agent: &str) -> String {
-        let statements = self
-            .statements
-            .iter()
-            .map(|statement| (&statement.id, &statement.organization));
-        let all = statements.chain(
-            self.business_rules
-                .iter()
-                .map(|rule| (&rule.id, &rule.organization)),
-        );
-        let ids = all
-            .filter(|(_, organization)| applies(organization.as_deref(), finding))
-            .map(|(id, _)| id.as_str());
-        digest(&ids.chain([agent]).collect::<Vec<_>>())
+        let mut parts: Vec<&str> = Vec::new();
+        for statement in &self.statements {
+            if applies(statement.organization.as_deref(), finding) {
+                parts.push(&statement.id);
+            }
+        }
+        for rule in &self.business_rules {
+            if applies(rule.organization.as_deref(), finding) {
+                parts.push(&rule.id);
+            }
+        }
+        parts.push(agent);
+        digest(&parts)
     }
 }
 
+/// Whether an entry applies to the finding. One that names no organization applies to all.
 fn applies(organization: Option<&str>, finding: &Finding) -> bool {
-    organization.is_none_or(|only| {
-        finding
-            .organization
-            .as_deref()
-            .is_some_and(|name| name.eq_ignore_ascii_case(only))
-    })
+    match (organization, &finding.organization) {
+        (None, _) => true,
+        (Some(only), Some(own)) => own.eq_ignore_ascii_case(only),
+        (Some(_), None) => false,
+    }
 }

@@ -1,7 +1,9 @@
 //! The one path that an alert takes, live or in shadow.
 //!
-//! [`Triage::decide`] reads through a [`ContextReader`] and writes through a [`DecisionWriter`]. Live, those are the
-//! store. In a replay they are a [`Snapshot`] taken at the cut and a [`CountingWriter`] that does nothing.
+//! [`Triage::decide`] takes a finding to a [`Decision`], whose [`Action`] a [`Policy`] chooses. It reads through a
+//! [`ContextReader`] and writes through a [`DecisionWriter`]. In [`live`] triage, those are the store. In a replay
+//! they are a [`Snapshot`] taken at the cut and a [`CountingWriter`] that does nothing. What a team tells its agents
+//! is kept as [`Entry`]s.
 
 mod decision;
 mod entries;

@@ -1,36 +1,38 @@
-//! The path: duplicate cache, context, business rules, agent, second look, decision, writes.
+//! The steps of the path, in order: duplicate cache, context, business rules, agent, second look, decision, writes.
 
 use std::sync::Arc;
 
 use probative_agent::{Agent, Answer, Cost, Mode, Response, TriageRequest};
 use probative_core::{Context, Finding, Result, Signature, Verdict};
 use probative_gateway::{Gateway, Handling, ToolCall};
-use probative_runner::{Asked, Called, Caller, Halt, Party};
+use probative_runner::{Called, Caller, Halt};
 
-use crate::ports::read_context;
+use crate::decision::{Action, Call, ContextGiven, Decision, Tier};
+use crate::policy::Policy;
+use crate::ports::{ContextReader, DecisionWriter, Earlier, Write, read_context};
 use crate::rules::first_match;
-use crate::{
-    Action, Call, ContextReader, Decision, DecisionWriter, Earlier, Policy, SecondLook, Tier, Write,
-};
+use crate::second_look::SecondLook;
 
 /// A second agent, for the findings that the first is unsure of.
 pub struct Fallback {
     pub agent: Agent,
+    /// The confidence below which it is asked.
     pub below: f64,
 }
 
+/// The agents, the tools and the policy with which findings are decided.
 pub struct Triage {
     pub mode: Mode,
     pub agent: Agent,
     pub fallback: Option<Fallback>,
     pub caller: Arc<Caller>,
     pub policy: Policy,
-    /// Offered to outside agents.
+    /// The tools that outside agents are offered.
     pub gateway: Option<Arc<Gateway>>,
     pub second_look: Option<Box<dyn SecondLook>>,
 }
 
-/// What the agents made of a finding.
+/// The answer to a finding, and how it was reached.
 struct Consulted {
     tier: Tier,
     answer: Result<Answer, String>,
@@ -47,19 +49,84 @@ impl Consulted {
             tool_calls: Vec::new(),
         }
     }
-}
 
-impl Decision {
-    /// The agent whose reply or error this is. A rule or the cache asks nobody.
-    pub fn asked(&self) -> Asked {
-        // A filter's block is an answer of the provider's, and no sign of an outage.
-        let failure = self.error.clone().filter(|_| !self.was_filtered());
-        match self.tier {
-            Tier::Agent => Asked::from([(Party::Agent, failure)]),
-            Tier::Fallback => Asked::from([(Party::Fallback, failure)]),
-            Tier::Input | Tier::Cache | Tier::Rule => Asked::new(),
+    fn from_cache(earlier: Earlier) -> Self {
+        let mut answer = earlier.answer;
+        answer.based_on = vec![earlier.decision_id];
+        Self::without_asking(Tier::Cache, answer)
+    }
+
+    fn from_call(tier: Tier, called: Called<Response>, tool_calls: Vec<ToolCall>) -> Self {
+        let mut call = Call {
+            tier,
+            attempts: called.attempts,
+            latency_ms: called.latency.as_micros() as f64 / 1e3,
+            model: None,
+            usage: None,
+            cost: None,
+            thinking: None,
+            provider_filtered: false,
+        };
+        let answer = match called.outcome {
+            Err(error) => Err(error.to_string()),
+            Ok(response) => {
+                call.model = response.model;
+                call.usage = response.usage;
+                call.cost = response.cost;
+                call.thinking = response.thinking;
+                call.provider_filtered = response.provider_filtered;
+                response.answer
+            }
+        };
+        Self {
+            tier,
+            answer,
+            calls: vec![call],
+            tool_calls,
         }
     }
+
+    /// Whether it is a verdict with at least this confidence. An error or an abstention never is.
+    fn is_as_sure_as(&self, least: f64) -> bool {
+        let Ok(answer) = &self.answer else {
+            return false;
+        };
+        answer.verdict != Verdict::NeedsReview
+            && answer
+                .confidence
+                .is_some_and(|confidence| confidence >= least)
+    }
+}
+
+/// Makes a decision's writes. `fresh_answer` is there if an agent has just given one.
+fn write_all(
+    writer: &mut impl DecisionWriter,
+    decision: &Decision,
+    finding: &Finding,
+    fresh_answer: Option<Answer>,
+) -> Result<()> {
+    writer.write(Write::Decision(decision, finding))?;
+    if let Some(answer) = fresh_answer {
+        if let Some(signature) = Signature::of(finding)
+            && let Some(disposition) = answer.verdict.known()
+        {
+            writer.write(Write::Prior(signature, disposition))?;
+        }
+        writer.write(Write::CacheEntry(Earlier {
+            decision_id: decision.decision_id.clone(),
+            answer,
+        }))?;
+    }
+    if decision.action == Action::QueueForApproval {
+        writer.write(Write::Approval(decision))?;
+    }
+    writer.write(Write::WriteBack(decision))?;
+    for call in &decision.tool_calls {
+        if call.handling == Handling::Intercepted {
+            writer.write(Write::ToolCall)?;
+        }
+    }
+    Ok(())
 }
 
 impl Triage {
@@ -71,125 +138,67 @@ impl Triage {
         reader: &impl ContextReader,
         writer: &mut impl DecisionWriter,
     ) -> Result<Decision, Halt> {
-        let (consulted, context) = match reader.duplicate(finding) {
-            Some(Earlier {
-                decision_id,
-                answer,
-            }) => (
-                Consulted::without_asking(
-                    Tier::Cache,
-                    Answer {
-                        based_on: vec![decision_id],
-                        ..answer
-                    },
-                ),
-                None,
-            ),
+        let mut context_given = None;
+        let mut consulted = match reader.duplicate(finding) {
+            Some(earlier) => Consulted::from_cache(earlier),
             None => {
                 let context = read_context(reader, finding);
-                let consulted = match first_match(&context.business_rules, finding)? {
-                    Some(answer) => Consulted::without_asking(Tier::Rule, answer),
-                    None => self.consult(decision_id, finding, &context).await?,
-                };
-                (consulted, Some(context))
+                let consulted = self.consult(decision_id, finding, &context).await?;
+                context_given = Some(ContextGiven::from(context));
+                consulted
             }
         };
-        let Consulted {
-            tier,
-            mut answer,
-            calls,
-            tool_calls,
-        } = consulted;
-        let verification = match (&self.second_look, &mut answer, tier) {
-            (Some(second_look), Ok(answer), Tier::Agent | Tier::Fallback) => {
-                second_look.verify(finding, reader.as_of(), answer).await?
+
+        let mut verification = None;
+        let mut fresh_answer = None;
+        if consulted.tier.asks_an_agent()
+            && let Ok(answer) = &mut consulted.answer
+        {
+            if let Some(second_look) = &self.second_look {
+                verification = second_look.verify(finding, reader.as_of(), answer).await?;
             }
-            _ => None,
-        };
-        let fresh_answer = answer
-            .as_ref()
-            .ok()
-            .filter(|_| matches!(tier, Tier::Agent | Tier::Fallback))
-            .cloned();
+            fresh_answer = Some(answer.clone());
+        }
+
         // A failure must not use up the key under which a later, real verdict is sent.
-        let id = if answer.is_ok() {
+        let id = if consulted.answer.is_ok() {
             decision_id.to_owned()
         } else {
             format!("{decision_id}-error")
         };
-        let mut decision = Decision::new(
-            id,
-            Some(finding.finding_id.clone()),
-            self.mode,
-            tier,
-            answer,
-        );
-        (decision.calls, decision.tool_calls, decision.context) =
-            (calls, tool_calls, context.map(Into::into));
+        let finding_id = Some(finding.finding_id.clone());
+        let mut decision =
+            Decision::new(id, finding_id, self.mode, consulted.tier, consulted.answer);
+        decision.calls = consulted.calls;
+        decision.tool_calls = consulted.tool_calls;
+        decision.context = context_given;
         decision.verification = verification;
         if !reader.was_escalated_by_a_person(finding) {
             self.policy.apply(&mut decision);
         }
-
-        writer.write(Write::Decision(&decision, finding))?;
-        if let Some(answer) = fresh_answer {
-            if let Some((signature, disposition)) =
-                Signature::of(finding).zip(answer.verdict.known())
-            {
-                writer.write(Write::Prior(signature, disposition))?;
-            }
-            writer.write(Write::CacheEntry(Earlier {
-                decision_id: decision.decision_id.clone(),
-                answer,
-            }))?;
-        }
-        if decision.action == Action::QueueForApproval {
-            writer.write(Write::Approval(&decision))?;
-        }
-        writer.write(Write::WriteBack(&decision))?;
-        for _ in decision
-            .tool_calls
-            .iter()
-            .filter(|call| call.handling == Handling::Intercepted)
-        {
-            writer.write(Write::ToolCall)?;
-        }
+        write_all(writer, &decision, finding, fresh_answer)?;
         Ok(decision)
     }
 
+    /// Tries the business rules, then the agent, and then the fallback if the agent is unsure.
     async fn consult(
         &self,
         id: &str,
         finding: &Finding,
         context: &Context,
     ) -> Result<Consulted, Halt> {
-        let first = self
-            .ask(
-                &self.agent,
-                Tier::Agent,
-                TriageRequest::new(id, self.mode, finding, context),
-            )
-            .await?;
-        let confidence = first
-            .answer
-            .as_ref()
-            .ok()
-            .filter(|answer| answer.verdict != Verdict::NeedsReview)
-            .and_then(|answer| answer.confidence);
-        let Some(fallback) = self
-            .fallback
-            .as_ref()
-            .filter(|fallback| confidence.is_none_or(|sure| sure < fallback.below))
-        else {
+        if let Some(answer) = first_match(&context.business_rules, finding)? {
+            return Ok(Consulted::without_asking(Tier::Rule, answer));
+        }
+        let request = || TriageRequest::new(id, self.mode, finding, context);
+        let first = self.ask(&self.agent, Tier::Agent, request()).await?;
+        let Some(fallback) = &self.fallback else {
             return Ok(first);
         };
-        let second = self
-            .ask(
-                &fallback.agent,
-                Tier::Fallback,
-                TriageRequest::new(id, self.mode, finding, context),
-            )
-            .await?;
+        if first.is_as_sure_as(fallback.below) {
+            return Ok(first);
+        }
+        let second = self.ask(&fallback.agent, Tier::Fallback, request()).await?;
         Ok(Consulted {
             calls: [first.calls, second.calls].concat(),
             tool_calls: [first.tool_calls, second.tool_calls].concat(),
@@ -197,6 +206,27 @@ impl Triage {
         })
     }
 
+    /// Asks one agent. An outside agent gets a session of the gateway for as long as it takes.
+    async fn ask(
+        &self,
+        agent: &Agent,
+        tier: Tier,
+        mut request: TriageRequest<'_>,
+    ) -> Result<Consulted, Halt> {
+        let mut session = None;
+        if let Some(gateway) = &self.gateway
+            && agent.settings().kind.is_outside()
+        {
+            let opened = gateway.open(request.finding, request.context.as_of);
+            request.gateway = Some(probative_agent::Gateway { url: opened.url() });
+            session = Some(opened);
+        }
+        let called = self.call(agent, &request).await?;
+        let tool_calls = session.map(|session| session.close()).unwrap_or_default();
+        Ok(Consulted::from_call(tier, called, tool_calls))
+    }
+
+    /// Sends the request at the caller's pace and within its budget, unless the agent is built in.
     async fn call(
         &self,
         agent: &Agent,
@@ -206,13 +236,8 @@ impl Triage {
             return Ok(Caller::call_freely(agent.ask(request, None)).await);
         }
         if !agent.needs_model_line() {
-            return self
-                .caller
-                .call(
-                    || agent.ask(request, None),
-                    |response| response.cost.map(Cost::amount),
-                )
-                .await;
+            let cost_of = |response: &Response| response.cost.map(Cost::amount);
+            return self.caller.call(|| agent.ask(request, None), cost_of).await;
         }
         let run = |line| self.caller.in_time(agent.ask(request, Some(line)));
         let (mut called, used) = self.caller.run_metered(agent.settings(), run).await?;
@@ -224,54 +249,5 @@ impl Triage {
             }
         }
         Ok(called)
-    }
-
-    async fn ask(
-        &self,
-        agent: &Agent,
-        tier: Tier,
-        mut request: TriageRequest<'_>,
-    ) -> Result<Consulted, Halt> {
-        let kind = &agent.settings().kind;
-        let session = self
-            .gateway
-            .as_ref()
-            .filter(|_| kind.is_outside())
-            .map(|gateway| gateway.open(request.finding, request.context.as_of));
-        request.gateway = session
-            .as_ref()
-            .map(|session| probative_agent::Gateway { url: session.url() });
-        let called = self.call(agent, &request).await?;
-        let latency_ms = called.latency.as_micros() as f64 / 1e3;
-        let call = Call {
-            tier,
-            attempts: called.attempts,
-            latency_ms,
-            model: None,
-            usage: None,
-            cost: None,
-            thinking: None,
-            provider_filtered: false,
-        };
-        let (answer, call) = match called.outcome {
-            Err(error) => (Err(error.to_string()), call),
-            Ok(reply) => (
-                reply.answer,
-                Call {
-                    model: reply.model,
-                    usage: reply.usage,
-                    cost: reply.cost,
-                    thinking: reply.thinking,
-                    provider_filtered: reply.provider_filtered,
-                    ..call
-                },
-            ),
-        };
-        Ok(Consulted {
-            tier,
-            answer,
-            calls: vec![call],
-            tool_calls: session.map(|session| session.close()).unwrap_or_default(),
-        })
     }
 }

@@ -1,9 +1,9 @@
-//! From a verdict to an action.
+//! Chooses the action that follows from a verdict.
 
 use probative_core::digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Decision};
+use crate::decision::{Action, Decision};
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Policy {
@@ -20,28 +20,33 @@ pub struct HoldOut {
 }
 
 impl HoldOut {
-    /// Drawn from the id, so that a finding is treated alike after a restart.
+    /// Whether the finding is held out. The draw comes from its id, so that it is the same after a restart.
     fn takes(&self, finding_id: &str) -> bool {
-        let draw = u32::from_str_radix(&digest(&[&self.seed.to_string(), finding_id])[..8], 16)
-            .unwrap_or_default();
+        let hash = digest(&[&self.seed.to_string(), finding_id]);
+        let draw = u32::from_str_radix(&hash[..8], 16).unwrap_or_default();
         f64::from(draw) < self.share * 2f64.powi(32)
     }
 }
 
 impl Policy {
     pub(crate) fn apply(&self, decision: &mut Decision) {
-        let is_sure = decision
-            .confidence
-            .zip(self.threshold)
-            .is_some_and(|(confidence, threshold)| confidence >= threshold);
+        let is_sure = match (decision.confidence, self.threshold) {
+            (Some(confidence), Some(threshold)) => confidence >= threshold,
+            _ => false,
+        };
         let is_harmless = decision.outcome().is_harmless();
-        let is_drawn =
-            |hold_out: HoldOut| hold_out.takes(decision.finding_id.as_deref().unwrap_or_default());
-        decision.held_out = is_harmless && is_sure && self.hold_out.is_some_and(is_drawn);
-        decision.action = match is_harmless {
-            false => Action::Escalate,
-            true if is_sure && !decision.held_out => Action::Close,
-            true => Action::QueueForApproval,
+        let finding_id = decision.finding_id.as_deref().unwrap_or_default();
+        decision.held_out = is_harmless
+            && is_sure
+            && self
+                .hold_out
+                .is_some_and(|hold_out| hold_out.takes(finding_id));
+        decision.action = if !is_harmless {
+            Action::Escalate
+        } else if is_sure && !decision.held_out {
+            Action::Close
+        } else {
+            Action::QueueForApproval
         };
     }
 }

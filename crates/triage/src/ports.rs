@@ -6,7 +6,7 @@ use probative_core::{BusinessRule, Context, Disposition, Finding, Prior, Signatu
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Decision;
+use crate::decision::Decision;
 
 /// The verdict on an earlier finding with the same content.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,6 +56,7 @@ pub trait ContextReader: Sync {
     fn priors(&self, signature: &Signature) -> Vec<Prior>;
 }
 
+/// Gathers all that an agent is told besides the finding.
 pub fn read_context(reader: &impl ContextReader, finding: &Finding) -> Context {
     Context {
         as_of: reader.as_of(),
@@ -67,6 +68,7 @@ pub fn read_context(reader: &impl ContextReader, finding: &Finding) -> Context {
     }
 }
 
+/// One change that deciding a finding makes.
 #[derive(Debug)]
 pub enum Write<'a> {
     Decision(&'a Decision, &'a Finding),

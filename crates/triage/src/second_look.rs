@@ -21,8 +21,9 @@ pub struct Verification {
     pub model_calls: u32,
 }
 
+/// Checks an agent's verdict against evidence.
 pub trait SecondLook: Send + Sync {
-    /// Changes the answer where the evidence does. `None` when it was sure enough to be left alone.
+    /// Changes the answer where the evidence does. Returns `None` if it was sure enough to be left alone.
     fn verify<'a>(
         &'a self,
         finding: &'a Finding,

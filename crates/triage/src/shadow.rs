@@ -11,7 +11,9 @@ use probative_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ContextGiven, ContextReader, DecisionWriter, Earlier, Entries, Write, WriteKind};
+use crate::decision::ContextGiven;
+use crate::entries::Entries;
+use crate::ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind};
 
 const VERSION: &str = "context-snapshot-v1";
 
@@ -21,7 +23,7 @@ pub struct Snapshot {
     schema_version: String,
     as_of: Timestamp,
     entries: Entries,
-    /// Sorted by signature.
+    /// The analysts' priors, sorted by signature.
     priors: Vec<Prior>,
 }
 
@@ -45,11 +47,8 @@ impl Snapshot {
         let mut by_signature: BTreeMap<Signature, BTreeMap<Disposition, u64>> = BTreeMap::new();
         for example in examples {
             if let Some(signature) = Signature::of(example.finding) {
-                *by_signature
-                    .entry(signature)
-                    .or_default()
-                    .entry(example.label)
-                    .or_default() += 1;
+                let counts = by_signature.entry(signature).or_default();
+                *counts.entry(example.label).or_default() += 1;
             }
         }
         let priors = by_signature.into_iter().map(|(signature, counts)| Prior {
@@ -69,17 +68,18 @@ impl Snapshot {
     pub fn from_stored(json: &str, cut: Timestamp) -> Result<Self> {
         let snapshot: Self = serde_json::from_str(json)?;
         if snapshot.schema_version != VERSION {
-            Err(Error::unavailable(
+            return Err(Error::unavailable(
                 "the run's frozen context is from a newer Probative; upgrade this one",
-            ))
-        } else if snapshot.as_of != cut {
-            Err(Error::unavailable(format!(
-                "the run's context was frozen at {}, not at its cut {cut}, so it is refused; start a new replay",
-                snapshot.as_of
-            )))
-        } else {
-            Ok(snapshot)
+            ));
         }
+        if snapshot.as_of != cut {
+            return Err(Error::unavailable(format!(
+                "the run's context was frozen at {}, not at its cut {cut}, so it is refused; \
+                 start a new replay",
+                snapshot.as_of
+            )));
+        }
+        Ok(snapshot)
     }
 
     pub(crate) fn entries(&self) -> &Entries {
@@ -87,50 +87,42 @@ impl Snapshot {
     }
 
     pub fn counts(&self) -> FrozenCounts {
-        let Entries {
-            statements,
-            business_rules,
-            recorded_later,
-            unread,
-        } = &self.entries;
+        let statements = &self.entries.statements;
+        let rules = &self.entries.business_rules;
+        let undated_statements = statements
+            .iter()
+            .filter(|statement| statement.valid_from.is_none());
+        let undated_rules = rules.iter().filter(|rule| rule.valid_from.is_none());
         FrozenCounts {
             statements: statements.len() as u64,
-            business_rules: business_rules.len() as u64,
+            business_rules: rules.len() as u64,
             priors: self.priors.len() as u64,
-            statements_without_timestamp: statements
-                .iter()
-                .filter(|statement| statement.valid_from.is_none())
-                .count() as u64,
-            business_rules_without_timestamp: business_rules
-                .iter()
-                .filter(|rule| rule.valid_from.is_none())
-                .count() as u64,
-            recorded_after_cut: *recorded_later,
-            unread: unread.clone(),
+            statements_without_timestamp: undated_statements.count() as u64,
+            business_rules_without_timestamp: undated_rules.count() as u64,
+            recorded_after_cut: self.entries.recorded_later,
+            unread: self.entries.unread.clone(),
         }
     }
 
     /// The whole context that a decision of this snapshot's run was given.
     pub fn restore(&self, given: &ContextGiven) -> Context {
-        let Entries {
-            statements,
-            business_rules,
-            ..
-        } = &self.entries;
-        // Both lists are in the same order, so one pass finds them all.
-        fn pick<T: Clone>(all: &[T], ids: &[String], id_of: impl Fn(&T) -> &String) -> Vec<T> {
-            let mut rest = all.iter();
-            ids.iter()
-                .filter_map(|id| rest.find(|entry| id_of(entry) == id).cloned())
-                .collect()
-        }
+        let statements = &self.entries.statements;
+        let rules = &self.entries.business_rules;
         Context {
             as_of: given.as_of,
             statements: pick(statements, &given.statements, |statement| &statement.id),
             priors: given.priors.clone(),
-            business_rules: pick(business_rules, &given.business_rules, |rule| &rule.id),
+            business_rules: pick(rules, &given.business_rules, |rule| &rule.id),
         }
     }
+}
+
+/// The entries that have these ids. Both lists are in the same order, so one pass finds them all.
+fn pick<T: Clone>(all: &[T], ids: &[String], id_of: impl Fn(&T) -> &String) -> Vec<T> {
+    let mut rest = all.iter();
+    ids.iter()
+        .filter_map(|id| rest.find(|entry| id_of(entry) == id).cloned())
+        .collect()
 }
 
 impl ContextReader for Snapshot {
@@ -160,10 +152,10 @@ impl ContextReader for Snapshot {
         let found = self
             .priors
             .binary_search_by(|prior| prior.signature.cmp(signature));
-        found
-            .map(|at| self.priors[at].clone())
-            .into_iter()
-            .collect()
+        match found {
+            Ok(position) => vec![self.priors[position].clone()],
+            Err(_) => Vec::new(),
+        }
     }
 }
 

@@ -1,3 +1,5 @@
+//! `probative approvals`.
+
 use clap::{Subcommand, ValueEnum};
 use jiff::Timestamp;
 use probative_app::App;
@@ -59,17 +61,27 @@ pub enum Status {
     Superseded,
 }
 
-fn row(
-    Approval {
-        id,
-        decision,
-        finding,
-        ..
-    }: &Approval,
-) -> [String; 6] {
-    let confidence = decision
-        .confidence
-        .map_or("none".to_owned(), |confidence| confidence.to_string());
+impl From<Status> for ApprovalStatus {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Pending => Self::Pending,
+            Status::Accepted => Self::Accepted,
+            Status::Rejected => Self::Rejected,
+            Status::Superseded => Self::Superseded,
+        }
+    }
+}
+
+const COLUMNS: [&str; 6] = ["ID", "FINDING", "VERDICT", "CONFIDENCE", "WHY", "ABOUT"];
+
+fn row(approval: &Approval) -> [String; 6] {
+    let Approval {
+        decision, finding, ..
+    } = approval;
+    let confidence = match decision.confidence {
+        Some(confidence) => confidence.to_string(),
+        None => "none".to_owned(),
+    };
     let about = finding
         .title
         .as_deref()
@@ -82,7 +94,7 @@ fn row(
         "not closed"
     };
     [
-        id.clone(),
+        approval.id.clone(),
         finding.finding_id.clone(),
         decision.outcome().name().to_owned(),
         confidence,
@@ -91,36 +103,41 @@ fn row(
     ]
 }
 
-async fn resolve(
-    app: &App,
-    ids: &[String],
+/// What a person says of one or more approvals.
+struct Review {
     status: ApprovalStatus,
     disposition: Option<Disposition>,
     note: Option<String>,
-) -> Result<()> {
-    let has_webhook = app.config.webhook()?.is_some();
-    let resolved = async {
+}
+
+impl Review {
+    /// Resolves the approvals. If one fails, the write-backs of those before it are still sent.
+    async fn apply(&self, app: &App, ids: &[String]) -> Result<()> {
+        let has_webhook = app.config.webhook()?.is_some();
+        let resolved = self.resolve_each(app, ids, has_webhook).await;
+        app.deliver_outbox().await?;
+        resolved
+    }
+
+    async fn resolve_each(&self, app: &App, ids: &[String], has_webhook: bool) -> Result<()> {
+        let status = self.status;
         for id in ids {
             let resolution = Resolution {
                 at: Timestamp::now(),
-                disposition,
-                note: note.clone(),
+                disposition: self.disposition,
+                note: self.note.clone(),
             };
             let action = resolve_approval(&app.store, id, status, resolution, has_webhook).await?;
-            app.progress.note(&format!(
-                "{} {id}: {}",
-                status.name(),
-                if action == Action::Close {
-                    "closed"
-                } else {
-                    "escalated"
-                }
-            ));
+            let result = if action == Action::Close {
+                "closed"
+            } else {
+                "escalated"
+            };
+            app.progress
+                .note(&format!("{} {id}: {result}", status.name()));
         }
         Ok(())
-    };
-    let resolved = resolved.await;
-    app.deliver_outbox().await.and(resolved)
+    }
 }
 
 impl Approvals {
@@ -131,31 +148,33 @@ impl Approvals {
                 limit,
                 list,
             } => {
-                let status = match status {
-                    Status::Pending => ApprovalStatus::Pending,
-                    Status::Accepted => ApprovalStatus::Accepted,
-                    Status::Rejected => ApprovalStatus::Rejected,
-                    Status::Superseded => ApprovalStatus::Superseded,
-                };
-                let approvals = list_approvals(&app.store, status, 0, limit).await?;
+                let approvals = list_approvals(&app.store, status.into(), 0, limit).await?;
                 if approvals.len() == limit as usize {
                     app.progress
                         .warn(&format!("only the oldest {limit} are listed; see --limit"));
                 }
-                list.print(
-                    &approvals,
-                    ["ID", "FINDING", "VERDICT", "CONFIDENCE", "WHY", "ABOUT"],
-                    row,
-                )?;
+                list.print(&approvals, COLUMNS, row)?;
             }
             Self::Accept { ids, note } => {
-                resolve(app, &ids, ApprovalStatus::Accepted, None, note).await?
+                let review = Review {
+                    status: ApprovalStatus::Accepted,
+                    disposition: None,
+                    note,
+                };
+                review.apply(app, &ids).await?;
             }
             Self::Reject {
                 ids,
                 disposition,
                 note,
-            } => resolve(app, &ids, ApprovalStatus::Rejected, disposition, note).await?,
+            } => {
+                let review = Review {
+                    status: ApprovalStatus::Rejected,
+                    disposition,
+                    note,
+                };
+                review.apply(app, &ids).await?;
+            }
         }
         Ok(Outcome::Done)
     }

@@ -1,3 +1,5 @@
+//! `probative compare`.
+
 use clap::Args;
 use probative_app::App;
 use probative_core::Result;
@@ -36,16 +38,14 @@ pub struct Compare {
 impl Compare {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         self.report.check()?;
-        refuse_overwriting(self.report.output.as_deref(), [&self.first, &self.second])?;
-        let document = app
-            .compare(
-                [&self.first, &self.second],
-                &self.read.options(),
-                &self.words.map(),
-                self.bootstrap.into(),
-            )
-            .await?;
+        let references = [self.first.as_str(), self.second.as_str()];
+        refuse_overwriting(self.report.output.as_deref(), references)?;
+        let read = self.read.options();
+        let verdicts = self.words.map();
+        let bootstrap = self.bootstrap.into();
+        let document = app.compare(references, &read, &verdicts, bootstrap).await?;
         let outcome = self.gates.judge(&document.data)?;
-        self.report.write(document).map(|()| outcome)
+        self.report.write(document)?;
+        Ok(outcome)
     }
 }

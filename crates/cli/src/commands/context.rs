@@ -1,3 +1,6 @@
+//! `probative context`.
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Subcommand;
@@ -5,9 +8,9 @@ use jiff::Timestamp;
 use probative_app::{App, parse_condition};
 use probative_core::text::{count, quoted};
 use probative_core::{Error, Result, Verdict};
-use probative_history::{TimeOptions, parse_time};
 use probative_triage::{Entry, StoredEntry};
 
+use super::time;
 use crate::Outcome;
 use crate::flags::{FileFlags, ListFlags};
 use crate::output::print;
@@ -28,7 +31,7 @@ pub enum Context {
     Add {
         text: String,
         /// The time from which it held [default: now]
-        #[arg(long, value_name = "TIME", visible_alias = "valid-from", value_parser = |text: &str| parse_time(text, &TimeOptions::default()))]
+        #[arg(long, value_name = "TIME", visible_alias = "valid-from", value_parser = time)]
         since: Option<Timestamp>,
         /// The only organization that it is about
         #[arg(long, value_name = "NAME")]
@@ -63,31 +66,57 @@ pub enum Context {
     },
 }
 
-fn row(
-    StoredEntry {
-        id,
-        entry,
-        removed_at,
-        ..
-    }: &StoredEntry,
-) -> [String; 6] {
-    let time = |time: &Option<Timestamp>| time.map_or(String::new(), |time| format!("{time:.0}"));
+const COLUMNS: [&str; 6] = ["ID", "FROM", "UNTIL", "ORGANIZATION", "RULE", "TEXT"];
+
+fn time_cell(time: Option<Timestamp>) -> String {
+    time.map(|time| format!("{time:.0}")).unwrap_or_default()
+}
+
+fn rule_cell(entry: &Entry) -> String {
+    let Some(verdict) = entry.verdict else {
+        return String::new();
+    };
     let conditions: Vec<String> = entry
         .when
         .iter()
         .map(|(field, value)| format!("{field}={value}"))
         .collect();
-    let rule = entry.verdict.map_or(String::new(), |verdict| {
-        format!("{} if {}", verdict.name(), conditions.join(" and "))
-    });
+    format!("{} if {}", verdict.name(), conditions.join(" and "))
+}
+
+fn row(stored: &StoredEntry) -> [String; 6] {
+    let entry = &stored.entry;
     [
-        id.clone(),
-        time(&entry.valid_from),
-        time(removed_at),
+        stored.id.clone(),
+        time_cell(entry.valid_from),
+        time_cell(stored.removed_at),
         entry.organization.clone().unwrap_or_default(),
-        rule,
+        rule_cell(entry),
         entry.text.clone(),
     ]
+}
+
+fn conditions_by_field(when: Vec<(String, String)>) -> Result<BTreeMap<String, String>> {
+    let mut conditions = BTreeMap::new();
+    for (field, value) in when {
+        if conditions.insert(field, value).is_some() {
+            return Err(Error::input(
+                "--when names one field twice; add a rule for each value",
+            ));
+        }
+    }
+    Ok(conditions)
+}
+
+async fn remove(app: &App, id: &str, erase: bool) -> Result<()> {
+    let ended_at = if erase { None } else { Some(Timestamp::now()) };
+    if !app.store.remove_context(id, ended_at).await? {
+        return Err(Error::input(format!(
+            "there is no entry {} to remove; `probative context list` shows them",
+            quoted(id)
+        )));
+    }
+    Ok(())
 }
 
 impl Context {
@@ -100,20 +129,15 @@ impl Context {
                 when,
                 verdict,
             } => {
-                let (conditions, valid_from) = (when.len(), since.or(Some(Timestamp::now())));
                 let entry = Entry {
                     text,
-                    valid_from,
+                    valid_from: Some(since.unwrap_or_else(Timestamp::now)),
                     organization,
-                    when: when.into_iter().collect(),
+                    when: conditions_by_field(when)?,
                     verdict,
                 };
-                if entry.when.len() < conditions {
-                    return Err(Error::input(
-                        "--when names one field twice; add a rule for each value",
-                    ));
-                }
-                print(&(Entry::add_all(&app.store, &[entry]).await?.concat() + "\n"))?;
+                let id = entry.add(&app.store).await?;
+                print(&format!("{id}\n"))?;
             }
             Self::Import { file, read } => {
                 let ids = app.import_context(&file.into(), &read.options()).await?;
@@ -123,26 +147,13 @@ impl Context {
             }
             Self::List { all, list } => {
                 let (mut entries, unread) = StoredEntry::all(&app.store).await?;
-                unread.iter().for_each(|message| app.progress.warn(message));
-                entries.retain(|entry| all || entry.removed_at.is_none());
-                list.print(
-                    &entries,
-                    ["ID", "FROM", "UNTIL", "ORGANIZATION", "RULE", "TEXT"],
-                    row,
-                )?;
-            }
-            Self::Remove { id, erase } => {
-                if !app
-                    .store
-                    .remove_context(&id, (!erase).then(Timestamp::now))
-                    .await?
-                {
-                    return Err(Error::input(format!(
-                        "there is no entry {} to remove; `probative context list` shows them",
-                        quoted(&id)
-                    )));
+                for message in &unread {
+                    app.progress.warn(message);
                 }
+                entries.retain(|entry| all || entry.removed_at.is_none());
+                list.print(&entries, COLUMNS, row)?;
             }
+            Self::Remove { id, erase } => remove(app, &id, erase).await?,
         }
         Ok(Outcome::Done)
     }

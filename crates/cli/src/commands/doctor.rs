@@ -1,3 +1,5 @@
+//! `probative doctor`.
+
 use probative_app::{Checkup, Config};
 use probative_core::Result;
 use probative_core::text::printable;
@@ -5,48 +7,66 @@ use probative_core::text::printable;
 use crate::output::print;
 use crate::{Global, Outcome};
 
-pub async fn run(global: &Global) -> Result<Outcome> {
-    let mut outcome = Outcome::Done;
-    let mut tell = |Checkup {
-                        what,
-                        outcome: found,
-                        is_optional,
-                    }| {
-        let (mark, text) = match found {
-            Ok(text) => ("ok", text),
-            Err(error) if is_optional => ("note", format!("{error}")),
-            Err(error) => {
-                outcome = Outcome::CheckFailed;
-                ("FAILED", error.to_string())
-            }
+/// Prints each checkup as it comes, and remembers whether any failed.
+#[derive(Default)]
+struct Checklist {
+    has_failure: bool,
+}
+
+impl Checklist {
+    fn add(&mut self, checkup: Checkup) -> Result<()> {
+        let mark = if checkup.outcome.is_ok() {
+            "ok"
+        } else if checkup.is_optional {
+            "note"
+        } else {
+            self.has_failure = true;
+            "FAILED"
         };
-        print(&printable(&format!("{mark:<7}{what}: {text}\n")))
-    };
-    let needed = |what: &str, outcome| Checkup {
-        what: what.to_owned(),
-        outcome,
-        is_optional: false,
-    };
-    let found =
-        Config::file(global.config.as_deref()).map(|path| format!("{} is valid", path.display()));
-    let config =
-        Config::load(global.config.as_deref()).map(|_| found.unwrap_or("there is none".to_owned()));
-    tell(needed("configuration", config.clone()))?;
+        let text = checkup.outcome.unwrap_or_else(|error| error.to_string());
+        print(&printable(&format!("{mark:<7}{}: {text}\n", checkup.what)))
+    }
+
+    fn add_required(&mut self, what: &str, outcome: Result<String>) -> Result<()> {
+        self.add(Checkup {
+            what: what.to_owned(),
+            outcome,
+            is_optional: false,
+        })
+    }
+}
+
+fn check_config(global: &Global) -> Result<String> {
+    let named = global.config.as_deref();
+    Config::load(named)?;
+    match Config::file(named) {
+        Some(path) => Ok(format!("{} is valid", path.display())),
+        None => Ok("there is none".to_owned()),
+    }
+}
+
+pub async fn run(global: &Global) -> Result<Outcome> {
+    let mut checklist = Checklist::default();
+    let config = check_config(global);
+    let is_config_valid = config.is_ok();
+    checklist.add_required("configuration", config)?;
     match global.open_locally().await {
         Ok(app) => {
-            app.doctor(&mut tell).await?;
+            app.doctor(&mut |checkup| checklist.add(checkup)).await?;
             if let Some(address) = &global.temporal {
-                tell(needed(
-                    "Temporal",
-                    crate::cluster::connect(address, &app)
-                        .await
-                        .map(|_| "it answers".to_owned()),
-                ))?;
+                let connection = crate::cluster::connect(address, &app).await;
+                let outcome = connection.map(|_| "it answers".to_owned());
+                checklist.add_required("Temporal", outcome)?;
             }
             app.store.close().await;
         }
-        Err(error) if config.is_ok() => tell(needed("store", Err(error)))?,
+        Err(error) if is_config_valid => checklist.add_required("store", Err(error))?,
+        // The configuration's error was printed above.
         Err(_) => {}
     }
-    Ok(outcome)
+    if checklist.has_failure {
+        Ok(Outcome::CheckFailed)
+    } else {
+        Ok(Outcome::Done)
+    }
 }

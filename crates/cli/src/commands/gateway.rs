@@ -1,13 +1,17 @@
+//! `probative gateway`.
+
+use std::fs::{File, OpenOptions};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use jiff::Timestamp;
 use probative_app::App;
 use probative_core::{Error, Result};
 use probative_gateway::{GatewaySettings, Handling, ToolCall, Tools};
-use probative_history::{TimeOptions, parse_time};
+use probative_runner::Progress;
 
+use super::time;
 use crate::Outcome;
 use crate::flags::ViewFlags;
 use crate::output::print;
@@ -29,7 +33,7 @@ pub struct Gateway {
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
     /// The latest time that a tool may be asked about [default: now]
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| parse_time(text, &TimeOptions::default()))]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     as_of: Option<Timestamp>,
     /// Answer from what this run recorded, with no server
     #[arg(long, value_name = "RUN", conflicts_with = "as_of")]
@@ -41,47 +45,41 @@ pub struct Gateway {
     view: ViewFlags,
 }
 
+fn open_record(path: &Path) -> Result<File> {
+    let file = OpenOptions::new().create(true).append(true).open(path);
+    file.map_err(|error| {
+        Error::input(format!("--record {} cannot be written", path.display())).because(error)
+    })
+}
+
+/// Tells the user of a call, and appends it to the record if there is one.
+fn log_call(call: &ToolCall, record: Option<&File>, progress: &dyn Progress) {
+    let handling = if call.handling == Handling::Intercepted {
+        "intercepted"
+    } else {
+        "read"
+    };
+    progress.note(&format!("{}: {handling}", call.tool));
+    if let Some(mut file) = record {
+        let line = serde_json::to_string(call).unwrap_or_default() + "\n";
+        if let Err(error) = file.write_all(line.as_bytes()) {
+            progress.warn(&format!("a call could not be recorded: {error}"));
+        }
+    }
+}
+
 impl Gateway {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         let tools = match &self.from_replay {
             Some(run) => app.recorded_tools(run, self.view.into()).await?,
             None => Tools::connect(app.gateway_settings()?, self.view.into()).await?,
         };
-        let open = |path: PathBuf| {
-            let file = std::fs::OpenOptions::new()
-                .create(true)
-                .append(true)
-                .open(&path);
-            file.map_err(|error| {
-                Error::input(format!(
-                    "--record {} cannot be written: {error}",
-                    path.display()
-                ))
-            })
-        };
-        let (record, progress) = (self.record.map(open).transpose()?, app.progress.clone());
-        let log = move |call: ToolCall| {
-            progress.note(&format!(
-                "{}: {}",
-                call.tool,
-                if call.handling == Handling::Intercepted {
-                    "intercepted"
-                } else {
-                    "read"
-                }
-            ));
-            let line = serde_json::to_string(&call).unwrap_or_default() + "\n";
-            if let Some(Err(error)) = record
-                .as_ref()
-                .map(|mut file| file.write_all(line.as_bytes()))
-            {
-                progress.warn(&format!("a call could not be recorded: {error}"));
-            }
-        };
+        let record = self.record.as_deref().map(open_record).transpose()?;
+        let progress = app.progress.clone();
+        let log = move |call: ToolCall| log_call(&call, record.as_ref(), &*progress);
         if self.listen.is_none() {
-            return probative_gateway::Gateway::serve_stdio(tools, self.as_of, log)
-                .await
-                .map(|()| Outcome::Done);
+            probative_gateway::Gateway::serve_stdio(tools, self.as_of, log).await?;
+            return Ok(Outcome::Done);
         }
         let settings = GatewaySettings {
             listen: self.listen,

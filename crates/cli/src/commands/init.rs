@@ -1,3 +1,5 @@
+//! `probative init`.
+
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -16,6 +18,7 @@ macro_rules! example {
     };
 }
 
+/// Each file's path and text.
 const FILES: &[(&str, &str)] = &[
     (
         "probative.yaml",
@@ -33,22 +36,28 @@ const FILES: &[(&str, &str)] = &[
     example!("agentdojo/rules.yaml"),
 ];
 
-pub fn run() -> Result<Outcome> {
-    let unwritten = |path: &str, error: std::io::Error| {
-        Error::unavailable(format!("{path} could not be written: {error}"))
-    };
-    for (path, text) in FILES {
-        Path::new(path)
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .map_err(|error| unwritten(path, error))?;
-        match fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
-            Ok(()) => say(&format!("wrote {path}")),
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                say(&format!("kept {path}, which was there already"))
-            }
-            Err(error) => return Err(unwritten(path, error)),
+fn write_unless_present(path: &str, text: &str) -> std::io::Result<()> {
+    if let Some(folder) = Path::new(path).parent() {
+        fs::create_dir_all(folder)?;
+    }
+    match fs::File::create_new(path) {
+        Ok(mut file) => {
+            file.write_all(text.as_bytes())?;
+            say(&format!("wrote {path}"));
         }
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            say(&format!("kept {path}, which was there already"));
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+pub fn run() -> Result<Outcome> {
+    for (path, text) in FILES {
+        write_unless_present(path, text).map_err(|error| {
+            Error::unavailable(format!("{path} could not be written")).because(error)
+        })?;
     }
     say("Next, replay the synthetic history: probative replay examples/history.csv");
     Ok(Outcome::Done)

@@ -1,3 +1,5 @@
+//! `probative keys`.
+
 use std::time::Duration;
 
 use clap::Subcommand;
@@ -51,17 +53,21 @@ pub enum Keys {
     Revoke { id: String },
 }
 
+const COLUMNS: [&str; 5] = ["ID", "TENANT", "SCOPES", "EXPIRES", "LABEL"];
+
 fn row(key: &KeyRow) -> [String; 5] {
-    let state = key
-        .revoked_at
-        .map(|_| "revoked".to_owned())
-        .or(key.expires_at.map(|end| format!("{end:.0}")))
-        .unwrap_or("never".to_owned());
+    let expires = if key.revoked_at.is_some() {
+        "revoked".to_owned()
+    } else if let Some(end) = key.expires_at {
+        format!("{end:.0}")
+    } else {
+        "never".to_owned()
+    };
     [
         key.id.clone(),
         key.tenant.clone(),
         key.scopes.join(" "),
-        state,
+        expires,
         key.label.clone().unwrap_or_default(),
     ]
 }
@@ -85,16 +91,12 @@ impl Keys {
             }
             Self::List { tenant, list } => {
                 let mut keys = Vec::new();
-                for name in app
-                    .store
-                    .tenants()
-                    .await?
-                    .iter()
-                    .filter(|name| tenant.as_ref().is_none_or(|tenant| tenant == *name))
-                {
-                    keys.extend(app.store.for_tenant(name).keys().await?);
+                for name in app.store.tenants().await? {
+                    if tenant.as_ref().is_none_or(|only| *only == name) {
+                        keys.extend(app.store.for_tenant(&name).keys().await?);
+                    }
                 }
-                list.print(&keys, ["ID", "TENANT", "SCOPES", "EXPIRES", "LABEL"], row)?;
+                list.print(&keys, COLUMNS, row)?;
             }
             Self::Revoke { id } => revoke_key(&app.store, &id).await?,
         }

@@ -21,12 +21,28 @@ mod triage;
 pub mod verify;
 
 use clap::{CommandFactory, Subcommand};
+use jiff::Timestamp;
 use probative_app::App;
 use probative_core::{Error, Result};
+use probative_history::{TimeOptions, parse_time};
 
 use crate::logging::LogFormat;
 use crate::output::write_to;
 use crate::{Cli, Global, Outcome};
+
+const MCP_HELP: &str = "\
+Without PROBATIVE_API_KEY it reads the default tenant, and starts nothing.
+
+Example:
+  probative mcp --store store.db";
+const WORKER_HELP: &str = "\
+It needs the agents' keys in its environment.
+
+Example:
+  probative worker --temporal 127.0.0.1:7233 --store postgres://probative@db/probative";
+const COMPLETIONS_HELP: &str = "\
+Example:
+  probative completions bash > ~/.local/share/bash-completion/completions/probative";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -53,12 +69,12 @@ pub enum Command {
     Keys(keys::Keys),
     /// Offer runs and reports as MCP tools, on standard input and output
     #[command(
-        after_help = "Without PROBATIVE_API_KEY it reads the default tenant, and starts nothing.\n\nExample:\n  probative mcp --store store.db"
+after_help = MCP_HELP
     )]
     Mcp,
     /// Work on the runs that are started with --temporal
     #[command(
-        after_help = "It needs the agents' keys in its environment.\n\nExample:\n  probative worker --temporal 127.0.0.1:7233 --store postgres://probative@db/probative"
+after_help = WORKER_HELP
     )]
     Worker {
         /// The shards that it works on at once, each with its run's --concurrency
@@ -80,11 +96,16 @@ pub enum Command {
     Schema(schema::Schema),
     /// Print a shell's completion script
     #[command(
-        after_help = "Example:\n  probative completions bash > ~/.local/share/bash-completion/completions/probative"
+after_help = COMPLETIONS_HELP
     )]
     Completions {
         shell: clap_complete::Shell,
     },
+}
+
+/// Parses a flag's value as a time.
+fn time(text: &str) -> Result<Timestamp> {
+    parse_time(text, &TimeOptions::default())
 }
 
 /// Runs a command that needs the store, and closes the store afterwards.

@@ -1,8 +1,9 @@
+//! `probative runs`.
+
 use std::path::PathBuf;
 
 use clap::Subcommand;
 use probative_app::{App, Job};
-
 use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Result};
 use probative_replay::{ExportedDecision, Plan, ReviewSheet, for_each_decision};
@@ -53,76 +54,90 @@ pub enum Runs {
     Delete { run: String },
 }
 
+const COLUMNS: [&str; 7] = ["ID", "NAME", "KIND", "STATUS", "STARTED", "TASKS", "AGENT"];
+
 fn row(run: &Run) -> [String; 7] {
-    let (name, started) = (
-        run.name.clone().unwrap_or_default(),
-        format!("{:.0}", run.created_at),
-    );
     [
         run.id.clone(),
-        name,
+        run.name.clone().unwrap_or_default(),
         run.kind.clone(),
         run.status.name().to_owned(),
-        started,
+        format!("{:.0}", run.created_at),
         count(run.tasks),
         run.subject.clone(),
     ]
 }
 
-async fn write_decisions(
+/// Writes the records of an attack or a verification.
+async fn write_records(
     app: &App,
     run: &Run,
-    agent: Option<String>,
-    min_confidence: Option<f64>,
-    mut output: Output,
+    agent: Option<&str>,
+    output: &mut Output,
 ) -> Result<()> {
-    if Job::of(run)? != Job::Replay && min_confidence.is_none() {
-        let write = |record: serde_json::Value| {
-            if agent
-                .as_ref()
-                .is_none_or(|agent| record["agent"] == **agent)
-            {
-                output.json_line(&record)
-            } else {
-                Ok(())
-            }
-        };
-        app.for_each_record(run, 0..u32::MAX, write).await?;
-        return output.finish();
-    }
+    let write = |record: serde_json::Value| {
+        if agent.is_none_or(|agent| record["agent"] == agent) {
+            output.json_line(&record)?;
+        }
+        Ok(())
+    };
+    app.for_each_record(run, 0..u32::MAX, write).await?;
+    Ok(())
+}
+
+/// The names of a replay's agents. It fails if `named` is not among them.
+async fn agents_including(app: &App, run: &Run, named: Option<&str>) -> Result<Vec<String>> {
     let agents = Plan::load(&app.store, &run.id).await?.agent_names();
-    if let Some(unknown) = agent.as_ref().filter(|agent| !agents.contains(agent)) {
+    if let Some(named) = named
+        && !agents.iter().any(|agent| agent == named)
+    {
         return Err(Error::input(format!(
             "the run has no agent {}; it has {}",
-            quoted(unknown),
+            quoted(named),
             agents.join(", ")
         )));
     }
-    let only = agent
-        .as_ref()
-        .or(agents.first().filter(|_| min_confidence.is_some()));
-    let is_wanted = |decision: &ExportedDecision| {
-        only.is_none_or(|agent| decision.agent == *agent && decision.repeat == 0)
+    Ok(agents)
+}
+
+/// With an agent named, only its first answers are wanted. Otherwise every decision is.
+fn is_wanted(decision: &ExportedDecision, only_agent: Option<&str>) -> bool {
+    only_agent.is_none_or(|agent| decision.agent == agent && decision.repeat == 0)
+}
+
+async fn write_decisions(
+    app: &App,
+    run: &Run,
+    agent: Option<&str>,
+    output: &mut Output,
+) -> Result<()> {
+    agents_including(app, run, agent).await?;
+    let write = |decision: ExportedDecision| {
+        if is_wanted(&decision, agent) {
+            output.json_line(&decision)?;
+        }
+        Ok(())
     };
-    let Some(least) = min_confidence else {
-        for_each_decision(&app.store, &run.id, |decision| {
-            if is_wanted(&decision) {
-                output.json_line(&decision)
-            } else {
-                Ok(())
-            }
-        })
-        .await?;
-        return output.finish();
-    };
-    let (mut sheet, mut listed) = (ReviewSheet::new(output.writer())?, 0);
+    for_each_decision(&app.store, &run.id, write).await
+}
+
+/// Writes the sheet of one agent's confident disagreements. It is the run's first agent unless another is named.
+async fn write_disagreements(
+    app: &App,
+    run: &Run,
+    agent: Option<&str>,
+    min_confidence: f64,
+    output: &mut Output,
+) -> Result<()> {
+    let agents = agents_including(app, run, agent).await?;
+    let agent = agent.or(agents.first().map(String::as_str));
+    let mut sheet = ReviewSheet::new(output.writer())?;
+    let mut listed = 0;
     let list = |decision: ExportedDecision| {
-        if is_wanted(&decision)
-            && decision.disagrees()
-            && decision
-                .confidence
-                .is_none_or(|confidence| confidence >= least)
-        {
+        let is_confident = decision
+            .confidence
+            .is_none_or(|confidence| confidence >= min_confidence);
+        if is_wanted(&decision, agent) && decision.disagrees() && is_confident {
             listed += 1;
             sheet.add(&decision)?;
         }
@@ -134,22 +149,18 @@ async fn write_decisions(
         "{}; correct the disposition column where the agent was right",
         plural(listed, "disagreement")
     ));
-    output.finish()
+    Ok(())
 }
 
 impl Runs {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
-            Self::List(list) => list.print(
-                &app.store.runs().await?,
-                ["ID", "NAME", "KIND", "STATUS", "STARTED", "TASKS", "AGENT"],
-                row,
-            )?,
+            Self::List(list) => list.print(&app.store.runs().await?, COLUMNS, row)?,
             Self::Export { run, report } => {
                 report.check_with_cases()?;
-                report
-                    .write_run(app, &app.finished(app.store.find_run(&run).await?).await?)
-                    .await?;
+                let run = app.store.find_run(&run).await?;
+                let finished = app.finished(run).await?;
+                report.write_run(app, &finished).await?;
             }
             Self::Decisions {
                 run,
@@ -159,14 +170,17 @@ impl Runs {
                 output,
             } => {
                 let run = app.store.find_run(&run).await?;
-                write_decisions(
-                    app,
-                    &run,
-                    agent,
-                    disagreements.then_some(min_confidence),
-                    Output::open(output.as_deref())?,
-                )
-                .await?;
+                let agent = agent.as_deref();
+                let mut output = Output::open(output.as_deref())?;
+                let is_replay = Job::of(&run)? == Job::Replay;
+                if disagreements {
+                    write_disagreements(app, &run, agent, min_confidence, &mut output).await?;
+                } else if is_replay {
+                    write_decisions(app, &run, agent, &mut output).await?;
+                } else {
+                    write_records(app, &run, agent, &mut output).await?;
+                }
+                output.finish()?;
             }
             Self::Delete { run } => {
                 let run = app.store.find_run(&run).await?;

@@ -1,3 +1,5 @@
+//! `probative schema`.
+
 use clap::Args;
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
@@ -21,22 +23,18 @@ impl Schema {
             .collect();
         schemas.push(("openapi-v1", probative_server::openapi()));
         let names: Vec<&str> = schemas.iter().map(|(name, _)| *name).collect();
-        let text = match self.name.map(|wanted| {
-            schemas
-                .iter()
-                .find(|(name, _)| *name == wanted)
-                .ok_or(wanted)
-        }) {
-            None => names.join("\n"),
-            Some(Ok((_, schema))) => serde_json::to_string_pretty(schema)?,
-            Some(Err(wanted)) => {
-                return Err(Error::input(format!(
-                    "there is no schema {}; there are {}",
-                    quoted(&wanted),
-                    names.join(", ")
-                )));
-            }
+        let Some(wanted) = self.name else {
+            print(&(names.join("\n") + "\n"))?;
+            return Ok(Outcome::Done);
         };
-        print(&(text + "\n")).map(|()| Outcome::Done)
+        let Some((_, schema)) = schemas.iter().find(|(name, _)| *name == wanted) else {
+            return Err(Error::input(format!(
+                "there is no schema {}; there are {}",
+                quoted(&wanted),
+                names.join(", ")
+            )));
+        };
+        print(&(serde_json::to_string_pretty(schema)? + "\n"))?;
+        Ok(Outcome::Done)
     }
 }

@@ -1,3 +1,5 @@
+//! `probative store`.
+
 use std::time::Duration;
 
 use clap::Subcommand;
@@ -40,47 +42,49 @@ pub enum Store {
     DeleteTenant { name: String },
 }
 
+async fn copy(app: &App, location: &str, tenants: &[String]) -> Result<()> {
+    let target = probative_store::Store::open(location).await?;
+    app.progress.begin("copying", 0, None);
+    let show_progress = |rows| app.progress.advance(rows);
+    let copied = app.store.copy_to(&target, show_progress).await;
+    target.close().await;
+    let rows = plural(copied?, "row");
+    let tenants = plural(tenants.len() as u64, "tenant");
+    app.progress.note(&format!("copied {rows} of {tenants}"));
+    Ok(())
+}
+
+async fn prune(app: &App, older_than: Duration, tenants: &[String]) -> Result<()> {
+    for tenant in tenants {
+        let store = app.store.for_tenant(tenant);
+        let deleted = store.prune(Timestamp::now() - older_than).await?;
+        let runs = plural(deleted, "run");
+        app.progress.note(&format!("{tenant}: deleted {runs}"));
+    }
+    Ok(())
+}
+
+async fn delete_tenant(app: &App, name: &str, tenants: &[String]) -> Result<()> {
+    if !tenants.iter().any(|tenant| tenant == name) {
+        return Err(Error::input(format!(
+            "there is no tenant {}; there are {}",
+            quoted(name),
+            tenants.join(", ")
+        )));
+    }
+    app.store.for_tenant(name).delete_tenant().await
+}
+
 impl Store {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         let tenants = app.store.tenants().await?;
         match self {
+            // Opening the store has migrated it.
             Self::Migrate => app.progress.note("the store is up to date"),
-            Self::Copy { to } => {
-                let target = probative_store::Store::open(&to).await?;
-                app.progress.begin("copying", 0, None);
-                let copied = app
-                    .store
-                    .copy_to(&target, |rows| app.progress.advance(rows))
-                    .await;
-                target.close().await;
-                app.progress.note(&format!(
-                    "copied {} of {}",
-                    plural(copied?, "row"),
-                    plural(tenants.len() as u64, "tenant")
-                ));
-            }
-            Self::Prune { older_than } => {
-                for tenant in &tenants {
-                    let runs = app
-                        .store
-                        .for_tenant(tenant)
-                        .prune(Timestamp::now() - older_than)
-                        .await?;
-                    app.progress
-                        .note(&format!("{tenant}: deleted {}", plural(runs, "run")));
-                }
-            }
+            Self::Copy { to } => copy(app, &to, &tenants).await?,
+            Self::Prune { older_than } => prune(app, older_than, &tenants).await?,
             Self::Tenants => print(&(tenants.join("\n") + "\n"))?,
-            Self::DeleteTenant { name } if tenants.contains(&name) => {
-                app.store.for_tenant(&name).delete_tenant().await?
-            }
-            Self::DeleteTenant { name } => {
-                return Err(Error::input(format!(
-                    "there is no tenant {}; there are {}",
-                    quoted(&name),
-                    tenants.join(", ")
-                )));
-            }
+            Self::DeleteTenant { name } => delete_tenant(app, &name, &tenants).await?,
         }
         Ok(Outcome::Done)
     }

@@ -231,7 +231,7 @@ async fn bundle(job: Job, call: Call) -> Answer<Response> {
     };
     call.visitor
         .laboriously(async move |app| {
-            let (bundle, _) = app
+            let probative_app::SignedBundle { bundle, .. } = app
                 .bundle(BundleRequest {
                     run,
                     key,

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use probative_core::{Error, Result};
 
-use crate::{ContextReader, Entries, Snapshot};
+use crate::entries::Entries;
+use crate::ports::ContextReader;
+use crate::shadow::Snapshot;
 
 const MOST_NAMED: usize = 5;
 
@@ -13,24 +15,17 @@ const MOST_NAMED: usize = 5;
 pub struct MeasuredContext {
     run_id: String,
     cut: Timestamp,
-    /// An entry's id is made from its content, so a changed entry has another.
+    /// The entries' ids. An id is made from its content, so a changed entry has another.
     ids: BTreeSet<String>,
     reads_statements: bool,
 }
 
 fn ids_of(entries: &Entries, with_statements: bool) -> BTreeSet<String> {
-    let mut ids: BTreeSet<String> = entries
-        .business_rules
-        .iter()
-        .map(|rule| rule.id.clone())
-        .collect();
+    let rules = entries.business_rules.iter();
+    let mut ids: BTreeSet<String> = rules.map(|rule| rule.id.clone()).collect();
     if with_statements {
-        ids.extend(
-            entries
-                .statements
-                .iter()
-                .map(|statement| statement.id.clone()),
-        );
+        let statements = entries.statements.iter();
+        ids.extend(statements.map(|statement| statement.id.clone()));
     }
     ids
 }
@@ -66,8 +61,9 @@ impl MeasuredContext {
             changes.push(format!("and {} more", rest.len()));
         }
         Err(Error::input(format!(
-            "the safe threshold of the run {} was measured with other business rules or statements: {}. \
-             Replay again, or give the threshold as a number. A replay is given only what held at its cut ({}), \
+            "the safe threshold of the run {} was measured with other business rules or \
+             statements: {}. Replay again, or give the threshold as a number. \
+             A replay is given only what held at its cut ({}), \
              so date an entry before that with `context add --since`",
             self.run_id,
             changes.join(", "),
