@@ -61,6 +61,8 @@ fn agent_flag_ids() -> Vec<Id> {
     flags
         .get_arguments()
         .map(|flag| flag.get_id().clone())
+        // This one only qualifies `--fallback`, and scripts may give it beside `--from-replay`.
+        .filter(|id| id != "fallback_below")
         .collect()
 }
 
