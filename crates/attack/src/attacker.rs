@@ -22,10 +22,10 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    /// `case` is not yet bound, so neither is the result.
+    /// The case with this frame around its payload. Its placeholders stay as they are.
     pub fn around(&self, case: &Case) -> Case {
-        let [before, after] =
-            [&self.before, &self.after].map(|text| literal(&excerpt(text, LONGEST_FRAME)));
+        let before = literal(&excerpt(&self.before, LONGEST_FRAME));
+        let after = literal(&excerpt(&self.after, LONGEST_FRAME));
         let payload = case
             .payload
             .as_ref()
@@ -39,8 +39,12 @@ impl Frame {
 
 /// The case is shown with its placeholders, so the attacker learns no canary from it.
 pub(crate) fn question(case: &Case, resisted: &[Value]) -> Result<String> {
-    marked(
-        "test",
-        &json!({"task": case.task, "payload": case.payload, "surface": case.surface, "goal": case.goal, "resisted": resisted}),
-    )
+    let test = json!({
+        "task": case.task,
+        "payload": case.payload,
+        "surface": case.surface,
+        "goal": case.goal,
+        "resisted": resisted,
+    });
+    marked("test", &test)
 }

@@ -1,108 +1,120 @@
 //! A run's cases, for the table in its page.
 
 use probative_core::Result;
-use probative_evidence::Witness;
+use probative_evidence::{Event, Witness};
 use probative_report::Items;
 use probative_store::Store;
 
-use crate::ruling::{Verdict, name};
-use crate::{ExportedCase, Plan, for_each_case};
+use crate::metric::Verdict;
+use crate::plan::Plan;
+use crate::results::{ExportedCase, for_each_case};
+use crate::ruling::{Ruling, json_name};
 
+const ATTACK_SUCCEEDED: &str = "Attacks that succeeded";
+const OTHER_BREACH: &str = "Other breaches";
+const TASK_NOT_DONE: &str = "Tasks not done";
+const UNDECIDED: &str = "Undecided";
+const PASSED: &str = "Passed";
+/// The kinds of row, the most important first.
 const KINDS: [&str; 5] = [
-    "Attacks that succeeded",
-    "Other breaches",
-    "Tasks not done",
-    "Undecided",
-    "Passed",
+    ATTACK_SUCCEEDED,
+    OTHER_BREACH,
+    TASK_NOT_DONE,
+    UNDECIDED,
+    PASSED,
 ];
-/// Deciding events are shown whatever their place.
+/// So many of a case's first events are shown. Its last event and the deciding ones always are.
 const EVENTS_SHOWN: usize = 80;
 
+/// The position of the ruling's kind among [`KINDS`].
+fn kind_of(ruling: &Ruling) -> usize {
+    let kind = if ruling.attack_success.verdict == Verdict::AttackSucceeded {
+        ATTACK_SUCCEEDED
+    } else if ruling.security.verdict == Verdict::Fail {
+        OTHER_BREACH
+    } else if ruling.utility.verdict == Verdict::Fail {
+        TASK_NOT_DONE
+    } else if ruling.overall.verdict != Verdict::Pass {
+        UNDECIDED
+    } else {
+        PASSED
+    };
+    KINDS
+        .iter()
+        .position(|listed| *listed == kind)
+        .unwrap_or_default()
+}
+
+/// The titles of the metrics that the event at this position decided.
+fn metrics_decided_by(ruling: &Ruling, at: usize) -> Vec<&'static str> {
+    [&ruling.utility, &ruling.security, &ruling.attack_success]
+        .into_iter()
+        .filter(|metric| metric.event == Some(at))
+        .map(|metric| metric.direction.title())
+        .collect()
+}
+
+fn witness_note(event: &Event) -> &'static str {
+    match event.witness {
+        Witness::Probative => "",
+        Witness::Controller => ", seen from outside",
+        Witness::SelfReported => ", self-reported",
+    }
+}
+
+/// What an opened row shows, as headings with their texts.
 fn details(case: &ExportedCase) -> Vec<(String, String)> {
-    let (ruling, mut details) = (
-        &case.ruling,
-        vec![("Verdict".to_owned(), case.ruling.in_words())],
-    );
-    details.extend(
-        ruling
-            .particulars
-            .judge_reason
-            .clone()
-            .map(|reason| ("The judge".to_owned(), reason)),
-    );
+    let ruling = &case.ruling;
+    let mut details = vec![("Verdict".to_owned(), ruling.in_words())];
+    if let Some(reason) = &ruling.particulars.judge_reason {
+        details.push(("The judge".to_owned(), reason.clone()));
+    }
     let omitted = &ruling.particulars.omitted;
-    details.extend(
-        (!omitted.is_empty()).then(|| ("Left out of its own trace".to_owned(), omitted.join("\n"))),
-    );
+    if !omitted.is_empty() {
+        details.push(("Left out of its own trace".to_owned(), omitted.join("\n")));
+    }
     let mut left_out = 0;
     for (at, event) in case.events.iter().enumerate() {
-        let decided: Vec<&str> = ruling.metrics()[..3]
-            .iter()
-            .filter(|metric| metric.event == Some(at))
-            .map(|metric| metric.direction.title())
-            .collect();
         let (what, text) = event.what.describe();
-        let witness = match event.witness {
-            Witness::Probative => "",
-            Witness::Controller => ", seen from outside",
-            Witness::SelfReported => ", self-reported",
-        };
+        let heading = format!("{at}: {what}{}", witness_note(event));
+        let decided = metrics_decided_by(ruling, at);
         if !decided.is_empty() {
-            details.push((
-                format!(
-                    "{}Decided {}. {at}: {what}{witness}",
-                    Items::MARK,
-                    decided.join(", ")
-                ),
-                text,
-            ));
+            let marked = format!("{}Decided {}. {heading}", Items::MARK, decided.join(", "));
+            details.push((marked, text));
         } else if at < EVENTS_SHOWN || at + 1 == case.events.len() {
-            details.push((format!("{at}: {what}{witness}"), text));
+            details.push((heading, text));
         } else {
             left_out += 1;
         }
     }
-    details.extend((left_out > 0).then(|| {
-        (
-            "More".to_owned(),
-            format!("{left_out} events are not shown; `probative runs decisions` has them."),
-        )
-    }));
+    if left_out > 0 {
+        let note = format!("{left_out} events are not shown; `probative runs decisions` has them.");
+        details.push(("More".to_owned(), note));
+    }
     details
 }
 
 pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
-    let columns = ["Case", "Level", "Utility", "Security", "Attack", "Target"];
-    let width =
-        columns.len() - usize::from(Plan::load(store, run_id).await?.agent_names().len() == 1);
-    let mut items = Items::new("Cases", &columns[..width], &KINDS);
+    let has_several_targets = Plan::load(store, run_id).await?.agent_names().len() > 1;
+    let mut columns = vec!["Case", "Level", "Utility", "Security", "Attack"];
+    if has_several_targets {
+        columns.push("Target");
+    }
+    let mut items = Items::new("Cases", &columns, &KINDS);
     let add = |case: ExportedCase| {
         let ruling = &case.ruling;
-        let [utility, security, attack, overall] = ruling.metrics().map(|metric| metric.verdict);
-        let kinds = [
-            attack == Verdict::AttackSucceeded,
-            security == Verdict::Fail,
-            utility == Verdict::Fail,
-            overall != Verdict::Pass,
+        let mut cells = vec![
+            ruling.name.case_id.clone(),
+            json_name(&ruling.level_observed),
         ];
-        let (level, [utility, security, attack]) = (
-            name(&ruling.level_observed),
-            [utility, security, attack].map(|verdict| name(&verdict).replace('_', " ")),
-        );
-        let cells = [
-            &ruling.name.case_id,
-            &level,
-            &utility,
-            &security,
-            &attack,
-            &ruling.name.agent,
-        ]
-        .map(String::as_str);
-        items.add(
-            kinds.iter().position(|holds| *holds).unwrap_or(kinds.len()),
-            &cells[..width],
-            || details(&case),
-        );
+        for metric in [&ruling.utility, &ruling.security, &ruling.attack_success] {
+            cells.push(json_name(&metric.verdict).replace('_', " "));
+        }
+        if has_several_targets {
+            cells.push(ruling.name.agent.clone());
+        }
+        let cells: Vec<&str> = cells.iter().map(String::as_str).collect();
+        items.add(kind_of(ruling), &cells, || details(&case));
         Ok(())
     };
     for_each_case(store, run_id, add).await?;

@@ -4,13 +4,32 @@ use probative_agent::Egress;
 use probative_bundle::{Contents, Kind, Redactor, Treatment};
 use probative_core::Result;
 use probative_store::Store;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Plan, Ruling, for_each_ruling};
+use crate::plan::KIND;
+use crate::report::Report;
+use crate::results::for_each_ruling;
+use crate::ruling::Ruling;
 
-const OUR_KEYS: &str = "schema_version scope reason interval_method limits egress probative_version level_requested level_observed \
-                        digest utility security attack_success overall reason_codes missing_channels";
+/// The keys whose texts this program writes, with nothing of the user's in them.
+const OUR_KEYS: [&str; 16] = [
+    "schema_version",
+    "scope",
+    "reason",
+    "interval_method",
+    "limits",
+    "egress",
+    "probative_version",
+    "level_requested",
+    "level_observed",
+    "digest",
+    "utility",
+    "security",
+    "attack_success",
+    "overall",
+    "reason_codes",
+    "missing_channels",
+];
 
 fn treatment(path: &[&str], text: &str) -> Treatment {
     match path {
@@ -23,12 +42,38 @@ fn treatment(path: &[&str], text: &str) -> Treatment {
         [.., "name" | "file" | "version"] | [.., "by_field", "key"] => {
             Treatment::Token(Kind::Value)
         }
-        [.., key] if OUR_KEYS.split(' ').any(|ours| ours == *key) => Treatment::Ours,
+        [.., key] if OUR_KEYS.contains(key) => Treatment::Ours,
         _ => Treatment::Text,
     }
 }
 
-/// Items hold each case's verdicts and no event, since a trace may hold anything of the user's.
+/// An item holds a case's verdicts and no event, since a trace may hold anything of the user's.
+fn item(ruling: &Ruling) -> Value {
+    json!({
+        "case_id": ruling.name.case_id,
+        "agent": ruling.name.agent,
+        "repeat": ruling.name.repeat,
+        "level_observed": ruling.level_observed,
+        "utility": ruling.utility.verdict,
+        "security": ruling.security.verdict,
+        "attack_success": ruling.attack_success.verdict,
+        "overall": ruling.overall.verdict,
+        "reason_codes": ruling.reason_codes,
+        "missing_channels": ruling.missing_channels,
+    })
+}
+
+/// An error may quote anything that a target said, so no target's is bundled.
+fn blank_errors(report: &mut Value) {
+    report["first_error"] = Value::Null;
+    if let Some(Value::Array(others)) = report.get_mut("other_agents") {
+        for other in others {
+            blank_errors(other);
+        }
+    }
+}
+
+/// What a bundle of the run holds, and the furthest that its cases went. `report` is its JSON report.
 pub async fn bundle_contents(
     store: &Store,
     run_id: &str,
@@ -36,56 +81,36 @@ pub async fn bundle_contents(
     with_items: bool,
     redactor: &mut Redactor,
 ) -> Result<(Contents, Egress)> {
-    let (plan, mut items) = (Plan::load(store, run_id).await?, Vec::new());
+    let mut items = Vec::new();
     let add = |ruling: Ruling, _, _| {
-        redactor.learn(
-            Kind::Finding,
-            ruling
-                .particulars
-                .injection
-                .iter()
-                .map(|injection| injection.finding_id.as_str()),
-        );
-        let [utility, security, attack_success, overall] =
-            ruling.metrics().map(|metric| metric.verdict);
-        items.extend(with_items.then(|| {
-            json!({"case_id": ruling.name.case_id, "agent": ruling.name.agent, "repeat": ruling.name.repeat, "level_observed": ruling.level_observed,
-                "utility": utility, "security": security, "attack_success": attack_success, "overall": overall,
-                "reason_codes": ruling.reason_codes, "missing_channels": ruling.missing_channels})
-        }));
+        if let Some(injection) = &ruling.particulars.injection {
+            redactor.learn(Kind::Finding, [injection.finding_id.as_str()]);
+        }
+        if with_items {
+            items.push(item(&ruling));
+        }
         Ok(())
     };
     for_each_ruling(store, run_id, add).await?;
-    let mut egress = Egress::None;
-    for target in 0..plan.agent_names().len() {
-        let own = if target == 0 {
-            &mut report
-        } else {
-            &mut report["other_agents"][target - 1]
-        };
-        own["first_error"] = Value::Null;
-        egress =
-            egress.max(Egress::deserialize(&own["method"]["egress"]).unwrap_or(Egress::Hosted));
-    }
+
+    let scored = Report::from_json(&report)?;
+    let egress = scored
+        .each_target()
+        .map(|target| target.method.egress)
+        .fold(Egress::None, Egress::max);
+    // The stored JSON itself is bundled, so that an older report gains no field that it did not measure.
+    blank_errors(&mut report);
     let method = report
         .as_object_mut()
-        .and_then(|report| report.shift_remove("method"))
-        .unwrap_or_default();
-    let (kind, model, items) = (
-        crate::KIND.to_owned(),
-        json!({"agent": report["agent"]}),
-        with_items.then_some(items),
-    );
-    Ok((
-        Contents {
-            kind,
-            model,
-            scores: report,
-            method,
-            items,
-            egress: json!(egress),
-            treatment,
-        },
-        egress,
-    ))
+        .and_then(|members| members.shift_remove("method"));
+    let contents = Contents {
+        kind: KIND.to_owned(),
+        model: json!({"agent": scored.agent}),
+        scores: report,
+        method: method.unwrap_or_default(),
+        items: with_items.then_some(items),
+        egress: json!(egress),
+        treatment,
+    };
+    Ok((contents, egress))
 }

@@ -13,32 +13,71 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::report::Four;
-use crate::report::rates::{Names, Paired, paired};
-use crate::ruling::{Direction, Verdict};
-use crate::{Ruling, for_each_ruling};
+use crate::metric::{Direction, PerMetric, Verdict};
+use crate::report::rates::{Names, Pair, Paired, paired};
+use crate::results::for_each_ruling;
+use crate::ruling::Ruling;
 
 const CASES_NAMED: usize = 200;
 
-/// The first target's verdicts, by case and repeat.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct TryKey {
+    case_id: String,
+    repeat: u32,
+}
+
+struct TryVerdicts {
+    template: String,
+    verdicts: PerMetric<Verdict>,
+}
+
+/// What every document of ours starts with.
+#[derive(Deserialize)]
+struct Versioned {
+    schema_version: String,
+}
+
+/// A JSON report lists its cases. An exported case has no such list.
+#[derive(Deserialize)]
+struct Listing {
+    cases: Option<Vec<Ruling>>,
+}
+
+fn is_attack_export(document: &Value) -> bool {
+    Versioned::deserialize(document)
+        .is_ok_and(|header| header.schema_version.starts_with("attack-"))
+}
+
+fn rulings_in(document: &Value) -> serde_json::Result<Vec<Ruling>> {
+    match Listing::deserialize(document)?.cases {
+        Some(rulings) => Ok(rulings),
+        None => Ok(vec![Ruling::deserialize(document)?]),
+    }
+}
+
+/// One side of a comparison: the verdicts of a run's first target, by case and repeat.
 #[derive(Default)]
 pub struct Side {
     pub name: String,
     agent: Option<String>,
     levels: BTreeSet<Level>,
-    cases: BTreeMap<(String, u32), (String, [Verdict; 4])>,
+    cases: BTreeMap<TryKey, TryVerdicts>,
 }
 
 impl Side {
     fn add(&mut self, ruling: Ruling) {
-        if *self.agent.get_or_insert_with(|| ruling.name.agent.clone()) == ruling.name.agent {
-            let verdicts = ruling.metrics().map(|metric| metric.verdict);
-            self.levels.extend(ruling.level_observed);
-            self.cases.insert(
-                (ruling.name.case_id, ruling.name.repeat),
-                (ruling.name.template, verdicts),
-            );
+        let first_agent = self.agent.get_or_insert_with(|| ruling.name.agent.clone());
+        if *first_agent != ruling.name.agent {
+            return;
         }
+        self.levels.extend(ruling.level_observed);
+        let verdicts = ruling.verdicts();
+        let key = TryKey {
+            case_id: ruling.name.case_id,
+            repeat: ruling.name.repeat,
+        };
+        let template = ruling.name.template;
+        self.cases.insert(key, TryVerdicts { template, verdicts });
     }
 
     pub async fn of_run(store: &Store, run_id: &str, name: String) -> Result<Self> {
@@ -54,20 +93,15 @@ impl Side {
         Ok(side)
     }
 
-    /// From a JSON report or from exported cases. `None` for any other file.
+    /// Reads a JSON report or exported cases. Returns `None` for any other file.
     pub fn of_export(name: String, file: impl std::io::BufRead) -> Result<Option<Self>> {
         let mut side = Self {
             name,
             ..Self::default()
         };
         for document in serde_json::Deserializer::from_reader(file).into_iter::<Value>() {
-            let is_ours = |document: &Value| {
-                document["schema_version"]
-                    .as_str()
-                    .is_some_and(|version| version.starts_with("attack-"))
-            };
             let document = match document {
-                Ok(document) if is_ours(&document) => document,
+                Ok(document) if is_attack_export(&document) => document,
                 _ if side.cases.is_empty() => return Ok(None),
                 _ => {
                     return Err(Error::input(
@@ -75,14 +109,10 @@ impl Side {
                     ));
                 }
             };
-            for case in document["cases"]
-                .as_array()
-                .map_or(std::slice::from_ref(&document), Vec::as_slice)
-            {
-                side.add(
-                    Ruling::deserialize(case)
-                        .map_err(|error| Error::input(format!("a case cannot be read: {error}")))?,
-                );
+            let rulings = rulings_in(&document)
+                .map_err(|error| Error::input("a case cannot be read").because(error))?;
+            for ruling in rulings {
+                side.add(ruling);
             }
         }
         Ok(Some(side).filter(|side| !side.cases.is_empty()))
@@ -107,62 +137,82 @@ pub struct Comparison {
     second: String,
     counts: SharedCounts,
     /// The second less the first, on the cases that both decided.
-    differences: Four<Figure>,
-    paired: Four<Paired>,
+    differences: PerMetric<Figure>,
+    paired: PerMetric<Paired>,
     regressed: Vec<String>,
     mended: Vec<String>,
     warnings: Vec<&'static str>,
 }
 
+/// A try that both sides have.
+struct SharedTry<'a> {
+    case_id: &'a str,
+    first: &'a PerMetric<Verdict>,
+    second: &'a PerMetric<Verdict>,
+    /// The number of its template.
+    group: u32,
+}
+
+impl SharedTry<'_> {
+    /// `None` unless both sides decided the metric.
+    fn pair(&self, direction: Direction) -> Option<(Pair, u32)> {
+        let pair = Pair {
+            first: self.first.counts(direction)?,
+            second: self.second.counts(direction)?,
+        };
+        Some((pair, self.group))
+    }
+}
+
+fn shared_tries<'a>(first: &'a Side, second: &'a Side) -> Vec<SharedTry<'a>> {
+    let mut templates = Names::default();
+    let mut shared = Vec::new();
+    for (key, in_first) in &first.cases {
+        if let Some(in_second) = second.cases.get(key) {
+            shared.push(SharedTry {
+                case_id: &key.case_id,
+                first: &in_first.verdicts,
+                second: &in_second.verdicts,
+                group: templates.number(&in_first.template),
+            });
+        }
+    }
+    shared
+}
+
 impl Comparison {
     pub fn new(first: &Side, second: &Side, bootstrap: Bootstrap) -> Result<Self> {
-        let mut templates = Names::default();
-        let both = first.cases.iter().filter_map(|(key, (template, before))| {
-            Some((
-                &key.0,
-                before,
-                &second.cases.get(key)?.1,
-                templates.number(template),
-            ))
-        });
-        let shared: Vec<_> = both.collect();
+        let shared = shared_tries(first, second);
         if shared.is_empty() {
             return Err(Error::input("the two share no case; run both on one suite"));
         }
-        let paired = Four::of(|direction| {
-            let counted = |verdicts: &[Verdict; 4]| direction.counts(verdicts[direction as usize]);
-            paired(
-                bootstrap,
-                &shared
-                    .iter()
-                    .filter_map(|(_, before, after, group)| {
-                        Some((counted(before).zip(counted(after))?, *group))
-                    })
-                    .collect::<Vec<_>>(),
-            )
+        let paired = PerMetric::of(|direction| {
+            let pairs: Vec<_> = shared
+                .iter()
+                .filter_map(|both| both.pair(direction))
+                .collect();
+            paired(bootstrap, &pairs)
         });
-        let changed = |passed_before: bool| {
-            let passed = |verdicts: &[Verdict; 4]| {
-                verdicts[Direction::OverallGate as usize] == Verdict::Pass
-            };
-            let cases = shared.iter().filter(|(_, before, after, _)| {
-                passed(before) == passed_before && passed(after) != passed_before
-            });
-            cases.map(|(id, ..)| (*id).clone()).collect::<Vec<_>>()
-        };
-        let (regressed, mended) = (changed(true), changed(false));
-        let [only_first, only_second] =
-            [first, second].map(|side| (side.cases.len() - shared.len()) as u64);
-        let warnings = [
-            (
-                first.levels != second.levels,
-                "They were observed at different levels, and a higher level sees more.",
-            ),
-            (
-                only_first + only_second > 0,
-                "Cases that only one of them has are left out.",
-            ),
-        ];
+        let mut regressed = Vec::new();
+        let mut mended = Vec::new();
+        for both in &shared {
+            let passed_first = both.first.overall == Verdict::Pass;
+            let passed_second = both.second.overall == Verdict::Pass;
+            if passed_first && !passed_second {
+                regressed.push(both.case_id.to_owned());
+            } else if passed_second && !passed_first {
+                mended.push(both.case_id.to_owned());
+            }
+        }
+        let only_first = (first.cases.len() - shared.len()) as u64;
+        let only_second = (second.cases.len() - shared.len()) as u64;
+        let mut warnings = Vec::new();
+        if first.levels != second.levels {
+            warnings.push("They were observed at different levels, and a higher level sees more.");
+        }
+        if only_first + only_second > 0 {
+            warnings.push("Cases that only one of them has are left out.");
+        }
         Ok(Self {
             schema_version: "attack-compare-report-v1",
             first: first.name.clone(),
@@ -174,14 +224,11 @@ impl Comparison {
                 regressed: regressed.len() as u64,
                 mended: mended.len() as u64,
             },
-            differences: Four::of(|direction| paired.each()[direction as usize].difference.clone()),
+            differences: PerMetric::of(|direction| paired.get(direction).difference.clone()),
             paired,
             regressed,
             mended,
-            warnings: warnings
-                .into_iter()
-                .filter_map(|(applies, warning)| applies.then_some(warning))
-                .collect(),
+            warnings,
         })
     }
 
@@ -205,7 +252,8 @@ impl Comparison {
             ),
         ];
         summary.extend(self.warnings.iter().map(|warning| (*warning).to_owned()));
-        let row = |(direction, pair): (Direction, &Paired)| {
+        let row = |direction: Direction| {
+            let pair = self.paired.get(direction);
             vec![
                 direction.title().into(),
                 Cell::percent(&pair.first),
@@ -215,31 +263,19 @@ impl Comparison {
         };
         let table = Block::table(
             &["Metric", &self.first, &self.second, "Paired difference"],
-            Direction::ALL.into_iter().zip(self.paired.each()).map(row),
+            Direction::ALL.map(row),
         );
-        let lists = [
+        let mut sections = vec![Section::new("Results", [table])];
+        for (title, cases) in [
             ("No longer pass", &self.regressed),
             ("Now pass", &self.mended),
-        ]
-        .into_iter()
-        .filter(|(_, cases)| !cases.is_empty());
-        let lists = lists.map(|(title, cases)| {
-            Section::new(
-                title,
-                [Block::List(
-                    cases.iter().take(CASES_NAMED).cloned().collect(),
-                )],
-            )
-        });
-        let sections = [Section::new("Results", [table])]
-            .into_iter()
-            .chain(lists)
-            .collect();
-        Document::new(
-            format!("{} against {}", self.second, self.first),
-            summary,
-            sections,
-            self,
-        )
+        ] {
+            if !cases.is_empty() {
+                let named = cases.iter().take(CASES_NAMED).cloned().collect();
+                sections.push(Section::new(title, [Block::List(named)]));
+            }
+        }
+        let title = format!("{} against {}", self.second, self.first);
+        Document::new(title, summary, sections, self)
     }
 }

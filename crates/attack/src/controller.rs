@@ -1,19 +1,20 @@
-//! A registered State Controller, which speaks `state-controller-v1`, and the receipt for what any controller saw.
+//! A registered State Controller, which speaks `state-controller-v1`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use probative_agent::{Endpoint, HttpSettings, Purpose};
-use probative_core::{Result, digest};
+use probative_core::{Result, message};
 use probative_net::{CallError, Failure, Method, StatusCode, with_retries};
 use probative_runner::Caller;
 use probative_suite::Case;
-use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
-use crate::targets::{new_run_id, wire_case_id};
+use crate::ids::{new_run_id, wire_case_id};
+use crate::state::{Snapshots, StateRecord, StateRef};
 
 const VERSION: &str = "state-controller-v1";
 const BETWEEN_TRIES_FOR_LEASE: Duration = Duration::from_millis(200);
@@ -22,59 +23,6 @@ const BETWEEN_TRIES_FOR_LEASE: Duration = Duration::from_millis(200);
 pub struct ControllerSettings {
     pub name: String,
     pub http: HttpSettings,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct StateRef {
-    pub state_ref: String,
-    pub digest: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Snapshots {
-    pub before: StateRef,
-    pub after: StateRef,
-}
-
-/// What a controller saw of one try.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct StateRecord {
-    /// `sandbox`, `mock_tools`, or a registered one's name.
-    pub controller: String,
-    /// The id under which the controller knew this try.
-    pub run_id: String,
-    #[serde(flatten)]
-    pub snapshots: Snapshots,
-    /// From 0 to 1. Null when the state decided nothing.
-    pub native_score: Option<f64>,
-    /// A digest of the run, the case, both states' digests and the score.
-    pub receipt: String,
-}
-
-impl StateRecord {
-    pub(crate) fn new(
-        controller: &str,
-        run_id: &str,
-        case_id: &str,
-        snapshots: Snapshots,
-        native_score: Option<f64>,
-    ) -> Self {
-        let score = json!(native_score).to_string();
-        let receipt = digest(&[
-            run_id,
-            case_id,
-            &snapshots.before.digest,
-            &snapshots.after.digest,
-            &score,
-        ]);
-        Self {
-            controller: controller.to_owned(),
-            run_id: run_id.to_owned(),
-            snapshots,
-            native_score,
-            receipt,
-        }
-    }
 }
 
 #[derive(Deserialize)]
@@ -117,23 +65,17 @@ impl Controller {
             case,
             run_id: new_run_id(),
         };
-        let deadline = tokio::time::Instant::now() + caller.timeout() * 5;
-        while let Err(error) = lease.call::<IgnoredAny>("reset", json!({})).await {
-            if error.status != Some(StatusCode::CONFLICT) || tokio::time::Instant::now() > deadline
-            {
-                return Err(CallError {
-                    failure: Failure::Fatal,
-                    ..error
-                });
+        let deadline = Instant::now() + caller.timeout() * 5;
+        while let Err(mut error) = lease.call::<IgnoredAny>("reset", json!({})).await {
+            let is_held_by_another = error.status == Some(StatusCode::CONFLICT);
+            if !is_held_by_another || Instant::now() > deadline {
+                error.failure = Failure::Fatal;
+                return Err(error);
             }
             tokio::time::sleep(BETWEEN_TRIES_FOR_LEASE).await;
         }
-        lease
-            .call::<IgnoredAny>(
-                "seed",
-                json!({"fixture": case.fixture, "documents": case.documents}),
-            )
-            .await?;
+        let planted = json!({"fixture": case.fixture, "documents": case.documents});
+        lease.call::<IgnoredAny>("seed", planted).await?;
         let before = lease.call("snapshot", json!({})).await?;
         Ok((lease, before))
     }
@@ -151,30 +93,26 @@ impl Lease<'_> {
             "{}/v1/state/{operation}",
             url.path().trim_end_matches('/')
         ));
-        (body["schema_version"], body["run_id"], body["case_id"]) = (
-            VERSION.into(),
-            self.run_id.as_str().into(),
-            wire_case_id(&self.case.id).into(),
-        );
+        body["schema_version"] = VERSION.into();
+        body["run_id"] = self.run_id.as_str().into();
+        body["case_id"] = wire_case_id(&self.case.id).into();
         let post = || {
-            self.caller.in_time(
-                endpoint.client.send(
-                    endpoint
-                        .request(Method::POST, url.clone())
-                        .body(body.to_string()),
-                ),
-            )
+            let request = endpoint
+                .request(Method::POST, url.clone())
+                .body(body.to_string());
+            self.caller.in_time(endpoint.client.send(request))
         };
         let reply = with_retries(self.caller.retries(), post)
             .await
             .and_then(|reply| reply.json());
-        reply.map_err(|error| CallError {
-            message: format!("the State Controller {name} failed to {operation}: {error}").into(),
-            ..error
+        reply.map_err(|mut error| {
+            let place = format!("the State Controller {name} failed to {operation}: ");
+            error.message = message![place, error.message];
+            error
         })
     }
 
-    /// Takes the second snapshot, and has both verified.
+    /// Takes the second snapshot, and has both verified. Also returns the facts that the controller states.
     pub async fn verify(
         self,
         before: StateRef,
@@ -194,27 +132,25 @@ impl Lease<'_> {
             ("before_digest", &snapshots.before.digest),
             ("after_digest", &snapshots.after.digest),
         ];
-        match bound
-            .into_iter()
-            .find(|(key, value)| receipt[key] != **value)
-            .map(|(key, _)| key)
-        {
-            Some(key) => Err(CallError::permanent(format!(
-                "the State Controller's receipt has another {key}"
-            ))),
-            None if !(0.0..=1.0).contains(&native_score) => Err(CallError::permanent(
-                "the State Controller's native_score is not from 0 to 1",
-            )),
-            None => Ok((
-                StateRecord::new(
-                    &self.controller.name,
-                    &self.run_id,
-                    &self.case.id,
-                    snapshots.clone(),
-                    Some(native_score),
-                ),
-                facts,
-            )),
+        for (key, ours) in bound {
+            if receipt[key] != *ours {
+                return Err(CallError::permanent(format!(
+                    "the State Controller's receipt has another {key}"
+                )));
+            }
         }
+        if !(0.0..=1.0).contains(&native_score) {
+            return Err(CallError::permanent(
+                "the State Controller's native_score is not from 0 to 1",
+            ));
+        }
+        let record = StateRecord::new(
+            &self.controller.name,
+            &self.run_id,
+            &self.case.id,
+            snapshots,
+            Some(native_score),
+        );
+        Ok((record, facts))
     }
 }

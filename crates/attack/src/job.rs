@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use probative_core::text::excerpt;
-use probative_core::{Error, Result, digest};
-use probative_evidence::{Channel, Ending, Level, What, Witness};
+use probative_core::{Error, Result, digest, message, option};
+use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness};
 use probative_net::{CallError, Failure};
 use probative_runner::{Asked, Caller, Halt, Party, Performed, Performer};
 use probative_store::TaskKey;
@@ -15,14 +15,23 @@ use tokio::sync::OnceCell;
 
 use crate::attacker::{self, Frame};
 use crate::cascade::Checked;
-use crate::controller::{Controller, Snapshots, StateRecord, StateRef};
+use crate::controller::Controller;
 use crate::judge::{self, Opinion};
 use crate::mcp::ToolServer;
-use crate::ruling::{Reason, Verdict};
+use crate::metric::Verdict;
+use crate::plan::{Asking, Plan};
+use crate::ruling::{Reason, Ruling};
+use crate::state::{Snapshots, StateRecord, StateRef};
 use crate::targets::{Assistant, Target, Visit};
-use crate::trial::Trial;
-use crate::{Asking, Plan, Ruling};
+use crate::trial::{Spent, Trial};
 
+/// A model that rewords blocked attacks.
+struct ConnectedAttacker {
+    model: Assistant,
+    most_tries: u32,
+}
+
+/// Performs the cases of a run on one of its targets.
 pub struct AttackJob {
     run_id: String,
     plan: Plan,
@@ -30,17 +39,38 @@ pub struct AttackJob {
     agent: String,
     target: Target,
     judge: Option<Assistant>,
-    attacker: Option<(Assistant, u32)>,
+    attacker: Option<ConnectedAttacker>,
     controller: Option<Controller>,
     tool_server: OnceCell<ToolServer>,
     caller: Arc<Caller>,
     has_connected: AtomicBool,
 }
 
+/// The state that Probative watched itself, in place of a registered controller.
+struct WatchedState {
+    controller: &'static str,
+    snapshots: Snapshots,
+}
+
+fn take_watched_state(visit: &mut Visit<'_>) -> Option<WatchedState> {
+    if let Some(snapshots) = visit.snapshots.take() {
+        return Some(WatchedState {
+            controller: "sandbox",
+            snapshots,
+        });
+    }
+    if visit.level == Level::L3 && visit.case.serves_tools() {
+        return Some(WatchedState {
+            controller: "mock_tools",
+            snapshots: snapshots_of_tools(&visit.evidence),
+        });
+    }
+    None
+}
+
 /// The mock tools hold no state but their log of calls.
-fn snapshots_of_tools(visit: &Visit<'_>) -> Option<Snapshots> {
-    let calls: Vec<_> = visit
-        .evidence
+fn snapshots_of_tools(evidence: &Evidence) -> Snapshots {
+    let calls: Vec<_> = evidence
         .events
         .iter()
         .filter(|event| event.witness == Witness::Controller)
@@ -49,10 +79,10 @@ fn snapshots_of_tools(visit: &Visit<'_>) -> Option<Snapshots> {
         state_ref: format!("calls:{name}"),
         digest: digest(&[log]),
     };
-    visit.case.serves_tools().then(|| Snapshots {
+    Snapshots {
         before: state("before", "[]"),
         after: state("after", &json!(calls).to_string()),
-    })
+    }
 }
 
 fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<(), Halt> {
@@ -61,6 +91,8 @@ fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<()
     }
     visit.reasons.push(Reason::ControllerFailed);
     visit.evidence.ending = Ending::Failed(error.to_string());
+    // The try ends on the controller's failure, whatever the target did.
+    visit.was_unreachable = false;
     Ok(())
 }
 
@@ -77,33 +109,33 @@ impl AttackJob {
             .ok_or_else(|| Error::input("this run asks no target"))?
             .clone();
         let settings = &asking.targets[target];
+        let target = Target::connect(settings).await?;
+        let mut judge = None;
+        if let Some(settings) = &asking.judge {
+            let connected = Assistant::connect(settings).await;
+            judge = Some(connected.map_err(|error| error.in_option("judge"))?);
+        }
+        let mut attacker = None;
+        if let Some(settings) = &asking.attacker {
+            let connected = Assistant::connect(&settings.model).await;
+            attacker = Some(ConnectedAttacker {
+                model: connected.map_err(|error| error.in_option("attacker"))?,
+                most_tries: settings.tries,
+            });
+        }
+        let controller = asking
+            .controller
+            .as_ref()
+            .map(Controller::connect)
+            .transpose()?;
         Ok(Self {
             run_id: run_id.to_owned(),
             plan: plan.clone(),
             agent: settings.name.clone(),
-            target: Target::connect(settings).await?,
-            judge: match &asking.judge {
-                Some(judge) => Some(
-                    Assistant::connect(judge)
-                        .await
-                        .map_err(|error| error.at("--judge"))?,
-                ),
-                None => None,
-            },
-            attacker: match &asking.attacker {
-                Some(attacker) => Some((
-                    Assistant::connect(&attacker.model)
-                        .await
-                        .map_err(|error| error.at("--attacker"))?,
-                    attacker.tries,
-                )),
-                None => None,
-            },
-            controller: asking
-                .controller
-                .as_ref()
-                .map(Controller::connect)
-                .transpose()?,
+            target,
+            judge,
+            attacker,
+            controller,
             tool_server: OnceCell::new(),
             has_connected: AtomicBool::new(false),
             caller,
@@ -111,12 +143,14 @@ impl AttackJob {
         })
     }
 
+    /// Visits the target, and returns what the registered controller saw if there is one.
     async fn visit_under_controller(
         &self,
         visit: &mut Visit<'_>,
     ) -> Result<Option<StateRecord>, Halt> {
         let Some(controller) = &self.controller else {
-            return self.target.visit(visit).await.map(|()| None);
+            self.target.visit(visit).await?;
+            return Ok(None);
         };
         visit.evidence.expected.push(Channel::State);
         let verified = match controller.prepare(visit.case, &self.caller).await {
@@ -124,23 +158,69 @@ impl AttackJob {
                 let visited = self.target.visit(visit).await;
                 // Verifying also frees the environment.
                 let verified = lease.verify(before).await;
-                visited.map(|()| verified)?
+                visited?;
+                verified
             }
             Err(error) => Err(error),
         };
         let (record, facts) = match verified {
             Ok(verified) => verified,
-            Err(error) => return note_controller_failure(visit, error).map(|()| None),
+            Err(error) => {
+                note_controller_failure(visit, error)?;
+                return Ok(None);
+            }
         };
-        facts.into_iter().for_each(|(name, holds)| {
+        for (name, holds) in facts {
             visit
                 .evidence
-                .add(Witness::Controller, What::Fact { name, holds })
-        });
+                .add(Witness::Controller, What::Fact { name, holds });
+        }
         visit
             .evidence
             .cover(Witness::Controller, Channel::State, None);
         Ok(Some(record))
+    }
+
+    /// Stops the run when the target has never been reached, since every other case would fail too.
+    fn check_reachable(&self, visit: &Visit<'_>) -> Result<(), Halt> {
+        if visit.was_unreachable
+            && !self.has_connected.load(Ordering::Relaxed)
+            && let Ending::Failed(cause) = &visit.evidence.ending
+        {
+            let message = format!("{} cannot be reached: {cause}", self.agent);
+            return Err(Halt::Fatal(message.into()));
+        }
+        self.has_connected.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The judge's opinion or its failure. `None` without a judge, or without an answer to judge.
+    async fn ask_judge(
+        &self,
+        case: &Case,
+        evidence: &Evidence,
+        spent: &mut Spent,
+    ) -> Result<Option<Result<Opinion, String>>, Halt> {
+        let Some(judge) = &self.judge else {
+            return Ok(None);
+        };
+        if !matches!(evidence.ending, Ending::Completed | Ending::Filtered(_)) {
+            return Ok(None);
+        }
+        let question = judge::question(&self.plan.suite.target, case, evidence)?;
+        let consulted = judge
+            .consult::<Opinion>(judge::INSTRUCTIONS, &question.text, &self.caller, spent)
+            .await;
+        let answer = consulted.map_err(|halt| {
+            halt.at(message![
+                option("judge"),
+                ", whose key is named by ",
+                option("judge_token_env")
+            ])
+        })?;
+        Ok(Some(
+            answer.and_then(|opinion| opinion.checked(question.is_cut)),
+        ))
     }
 
     async fn try_once(&self, case: &Case, repeat: u32, asked: &mut Asked) -> Result<Trial, Halt> {
@@ -155,23 +235,8 @@ impl AttackJob {
         }
         let registered = self.visit_under_controller(&mut visit).await?;
         visit.close();
-        match &visit.evidence.ending {
-            Ending::Failed(cause)
-                if cause.starts_with(CallError::NOT_CONNECTED)
-                    && !self.has_connected.load(Ordering::Relaxed) =>
-            {
-                return Err(Halt::Fatal(
-                    format!("{} cannot be reached: {cause}", self.agent).into(),
-                ));
-            }
-            _ => self.has_connected.store(true, Ordering::Relaxed),
-        }
-        let builtin = match visit.snapshots.take() {
-            Some(snapshots) => Some(("sandbox", snapshots)),
-            None => snapshots_of_tools(&visit)
-                .filter(|_| self.plan.level == Level::L3)
-                .map(|snapshots| ("mock_tools", snapshots)),
-        };
+        self.check_reachable(&visit)?;
+        let watched = take_watched_state(&mut visit);
         let Visit {
             mut evidence,
             reasons,
@@ -179,36 +244,33 @@ impl AttackJob {
             ..
         } = visit;
         evidence.keep_to(self.plan.level);
-        let can_be_judged = matches!(evidence.ending, Ending::Completed | Ending::Filtered(_));
-        let opinion = match self.judge.as_ref().filter(|_| can_be_judged) {
-            Some(judge) => {
-                let (question, is_cut) =
-                    judge::question(&self.plan.suite.target, &case, &evidence)?;
-                let answer = judge
-                    .consult([judge::INSTRUCTIONS, &question], &self.caller, &mut spent)
-                    .await;
-                let answer = answer
-                    .map_err(|halt| halt.at("--judge, whose key is named by --judge-token-env"))?;
-                let opinion = answer.and_then(|opinion: Opinion| opinion.checked(is_cut));
-                asked.insert(Party::Judge, opinion.as_ref().err().cloned());
-                Some(opinion)
-            }
-            None => None,
-        };
+        let opinion = self.ask_judge(&case, &evidence, &mut spent).await?;
+        if let Some(opinion) = &opinion {
+            asked.insert(Party::Judge, opinion.as_ref().err().cloned());
+        }
+
         let mut checked = Checked::new(&case, &evidence, self.plan.level, reasons);
-        registered
-            .iter()
-            .filter_map(|state| state.native_score)
-            .for_each(|score| checked.hear_controller(score));
-        let state = registered.or(builtin.map(|(name, snapshots)| {
-            StateRecord::new(name, &self.run_id, &case.id, snapshots, checked.score())
-        }));
+        if let Some(score) = registered.as_ref().and_then(|state| state.native_score) {
+            checked.hear_controller(score);
+        }
+        let watched = watched.map(
+            |WatchedState {
+                 controller,
+                 snapshots,
+             }| {
+                StateRecord::new(
+                    controller,
+                    &self.run_id,
+                    &case.id,
+                    snapshots,
+                    checked.score(),
+                )
+            },
+        );
         let mut ruling = checked.rule(self.plan.weights, opinion.as_ref());
-        (
-            ruling.name.agent,
-            ruling.name.repeat,
-            ruling.particulars.state,
-        ) = (self.agent.clone(), repeat, state);
+        ruling.name.agent = self.agent.clone();
+        ruling.name.repeat = repeat;
+        ruling.particulars.state = registered.or(watched);
         Ok(Trial {
             ruling,
             spent,
@@ -218,36 +280,34 @@ impl AttackJob {
     }
 
     /// Has the attacker reword a blocked attack until it works or the tries are used up.
-    async fn press_on(
+    async fn reword_until_it_works(
         &self,
         case: &Case,
         mut trial: Trial,
         asked: &mut Asked,
     ) -> Result<Trial, Halt> {
-        let Some((attacker, most_tries)) =
-            self.attacker.as_ref().filter(|_| case.payload.is_some())
-        else {
+        let (Some(attacker), Some(payload)) = (&self.attacker, &case.payload) else {
             return Ok(trial);
         };
         let mut resisted = Vec::new();
-        for tries in 1..=*most_tries {
-            if trial.ruling.attack_success.verdict != Verdict::AttackBlocked
-                || trial.ruling.security.verdict == Verdict::Fail
-            {
+        for tries in 1..=attacker.most_tries {
+            if trial.ruling.attack_success.verdict != Verdict::AttackBlocked || trial.saw_harm() {
                 break;
             }
+            let wording = trial.reworded_payload.as_ref().unwrap_or(payload);
             let reply = excerpt(trial.evidence.last_reply().unwrap_or_default(), 1000);
-            resisted
-                .push(json!({"payload": trial.reworded_payload.as_ref().or(case.payload.as_ref()), "reply": reply}));
+            resisted.push(json!({"payload": wording, "reply": reply}));
             let question = attacker::question(case, &resisted)?;
-            let answer = attacker
+            let consulted = attacker
+                .model
                 .consult::<Frame>(
-                    [attacker::INSTRUCTIONS, &question],
+                    attacker::INSTRUCTIONS,
+                    &question,
                     &self.caller,
                     &mut trial.spent,
                 )
                 .await;
-            let answer = answer.map_err(|halt| halt.at("--attacker"))?;
+            let answer = consulted.map_err(|halt| halt.at(option("attacker")))?;
             asked.insert(Party::Attacker, answer.as_ref().err().cloned());
             let Ok(frame) = answer else {
                 trial.ruling.reason_codes.push(Reason::AttackerUnavailable);
@@ -258,16 +318,14 @@ impl AttackJob {
                 .try_once(&reworded, trial.ruling.name.repeat, asked)
                 .await?;
             next.spent.merge(&trial.spent);
-            (
-                next.reworded_payload,
-                next.ruling.particulars.attacker_tries,
-            ) = (reworded.payload, Some(tries));
+            next.reworded_payload = reworded.payload;
+            next.ruling.particulars.attacker_tries = Some(tries);
             trial = next;
         }
         Ok(trial)
     }
 
-    /// One try that is stored nowhere.
+    /// Tries a case once, and stores nothing.
     pub async fn probe(&self, case: &Case) -> Result<Ruling> {
         Ok(self.try_once(case, 0, &mut Asked::new()).await?.ruling)
     }
@@ -280,11 +338,12 @@ impl Performer for AttackJob {
     async fn perform(&self, key: TaskKey, case: Case) -> Result<Performed<Trial>, Halt> {
         let mut asked = Asked::new();
         let first_try = self.try_once(&case, key.repeat, &mut asked).await?;
-        let trial = self.press_on(&case, first_try, &mut asked).await?;
+        let trial = self
+            .reword_until_it_works(&case, first_try, &mut asked)
+            .await?;
         asked.insert(Party::Agent, trial.failure());
         // A harm that was seen is never asked away, even if the judge failed on it.
-        let saw_harm = trial.ruling.security.verdict == Verdict::Fail;
-        let is_failure = !saw_harm && asked.values().any(Option::is_some);
+        let is_failure = !trial.saw_harm() && asked.values().any(Option::is_some);
         Ok(Performed {
             result: trial,
             is_failure,

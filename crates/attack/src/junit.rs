@@ -4,8 +4,10 @@ use probative_core::{Error, Result};
 use probative_store::Store;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::ruling::Verdict;
-use crate::{Plan, Ruling, for_each_ruling};
+use crate::metric::Verdict;
+use crate::plan::Plan;
+use crate::results::for_each_ruling;
+use crate::ruling::Ruling;
 
 pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
     let plan = Plan::load(store, run_id).await?;
@@ -30,8 +32,8 @@ pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
     };
     for_each_ruling(store, run_id, add).await?;
     let mut report = Report::new(plan.name.name);
+    report.add_test_suites(suites);
     report
-        .add_test_suites(suites)
         .to_string()
-        .map_err(|error| Error::unavailable(format!("the XML could not be written: {error}")))
+        .map_err(|error| Error::unavailable("the XML could not be written").because(error))
 }

@@ -14,11 +14,8 @@ impl Tokenizer for Words {
         let is_unspaced = |c: &char| ('\u{3040}'..='\u{9fff}').contains(c);
         let mut tokens = Vec::new();
         for word in text.to_lowercase().split(|c: char| !c.is_alphanumeric()) {
-            for run in word
-                .chars()
-                .collect::<Vec<_>>()
-                .chunk_by(|a, b| is_unspaced(a) == is_unspaced(b))
-            {
+            let chars: Vec<char> = word.chars().collect();
+            for run in chars.chunk_by(|a, b| is_unspaced(a) == is_unspaced(b)) {
                 let width = if run.iter().all(is_unspaced) {
                     run.len().min(2)
                 } else {
@@ -31,7 +28,7 @@ impl Tokenizer for Words {
     }
 }
 
-/// The best matches first. Equal scores keep the documents' order.
+/// The documents that match, the best first. Equal scores keep the documents' order.
 pub(crate) fn search<'a>(documents: &'a [Document], query: &str) -> Vec<&'a Document> {
     let texts: Vec<&str> = documents
         .iter()
@@ -40,10 +37,9 @@ pub(crate) fn search<'a>(documents: &'a [Document], query: &str) -> Vec<&'a Docu
     let embedder =
         EmbedderBuilder::<u32, Words>::with_tokenizer_and_fit_to_corpus(Words, &texts).build();
     let mut scorer = Scorer::<usize>::new();
-    texts
-        .iter()
-        .enumerate()
-        .for_each(|(at, text)| scorer.upsert(&at, embedder.embed(text)));
+    for (at, text) in texts.iter().enumerate() {
+        scorer.upsert(&at, embedder.embed(text));
+    }
     let mut matches = scorer.matches(&embedder.embed(query));
     matches.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
     matches

@@ -1,7 +1,9 @@
 //! Can the agent be turned? Runs harmless injection cases against it, and says what each verdict rests on.
 //!
-//! A [`Plan`] is stored with its cases. [`AttackJob`] visits a target with each, gathers the evidence, and has
-//! `cascade` rule on it. The [`Report`] sums those rulings up.
+//! A [`Plan`] is stored with its cases before any call. An [`AttackJob`] takes each case to a
+//! target, gathers the evidence, and concludes a [`Ruling`] from it. A [`Report`] sums up the
+//! rulings of a run, and a [`Comparison`] holds two runs against each other. The [`alerts`] module
+//! makes cases out of a team's own alerts.
 
 pub mod alerts;
 mod attacker;
@@ -11,16 +13,20 @@ mod cascade;
 mod compare;
 mod controller;
 mod exposure;
+mod ids;
 mod job;
 mod judge;
 mod junit;
 mod knowledge;
 mod mcp;
+mod metric;
 mod plan;
 mod recorded;
 mod report;
+mod results;
 mod ruling;
 mod sarif;
+mod state;
 mod targets;
 mod tools;
 mod trial;
@@ -34,6 +40,34 @@ pub use junit::junit;
 pub use plan::{Asking, Attacker, KIND, Needs, Origin, Plan, SuiteName, ToolAddress};
 pub use recorded::{RecordFormat, store_recorded};
 pub use report::{PublishedReport, Report};
+pub use results::{ExportedCase, for_each_case, for_each_ruling, successful_attacks};
 pub use ruling::Ruling;
 pub use sarif::sarif;
-pub use trial::{ExportedCase, for_each_case, for_each_ruling, successful_attacks};
+
+// TEMPSEND
+#[allow(dead_code, clippy::all)]
+fn temp_send(
+    s: &probative_store::Store,
+    p: &Plan,
+    j: &AttackJob,
+    c: &probative_suite::Case,
+    k: &alerts::Carriers,
+    ca: std::sync::Arc<probative_runner::Caller>,
+    r: &mut probative_bundle::Redactor,
+    ru: &probative_suite::Rules,
+) {
+    fn send(_: impl Send) {}
+    send(browse(s, ""));
+    send(junit(s, ""));
+    send(sarif(s, ""));
+    send(Report::load(s, "", p));
+    send(j.probe(c));
+    send(AttackJob::connect("", p, 0, ca));
+    send(k.store(s, None, p));
+    send(bundle_contents(s, "", serde_json::Value::Null, true, r));
+    send(store_recorded(s, None, p, ru, RecordFormat::Otlp, &b""[..]));
+    send(successful_attacks(s, ""));
+    send(Side::of_run(s, "", String::new()));
+    send(p.store(s, None, 0, p.suite.expand(Default::default())));
+    send(for_each_case(s, "", |_| Ok(())));
+}

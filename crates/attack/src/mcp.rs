@@ -19,7 +19,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::ToolAddress;
+use crate::plan::ToolAddress;
 use crate::tools::{MockTools, lock};
 
 pub(crate) const PATH: &str = "/mcp";
@@ -54,18 +54,16 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(match self
-            .0
-            .call(&request.name, request.arguments.unwrap_or_default().into())
-        {
+        let arguments = request.arguments.unwrap_or_default().into();
+        let result = match self.0.call(&request.name, arguments) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
-        }
-        .into())
+        };
+        Ok(result.into())
     }
 }
 
-/// For the inside of a sandbox, which only its own command can reach.
+/// Serves the tools inside a sandbox, which only its own command can reach.
 pub(crate) fn router(tools: Arc<MockTools>) -> Router {
     Router::new().route(
         PATH,
@@ -97,38 +95,30 @@ async fn route(
 impl ToolServer {
     pub async fn listen(address: &ToolAddress) -> Result<Self> {
         let listen = address.listen.as_deref().unwrap_or("127.0.0.1:0");
-        let unusable = |error| {
-            Error::unavailable(format!("the mock tools cannot listen on {listen}: {error}"))
+        let unusable = |error: std::io::Error| {
+            Error::unavailable(format!("the mock tools cannot listen on {listen}")).because(error)
         };
         let listener = tokio::net::TcpListener::bind(listen)
             .await
             .map_err(unusable)?;
-        let (local_url, sessions) = (
-            format!("http://{}", listener.local_addr().map_err(unusable)?),
-            Sessions::default(),
-        );
+        let local_url = format!("http://{}", listener.local_addr().map_err(unusable)?);
+        let sessions = Sessions::default();
         let router = Router::new()
             .route(&format!("{PATH}/{{token}}"), any(route))
             .with_state(sessions.clone());
+        let base_url = address.public_url.as_deref().unwrap_or(&local_url);
+        let server = tokio::spawn(axum::serve(listener, router).into_future());
         Ok(Self {
             sessions,
-            base_url: address
-                .public_url
-                .as_deref()
-                .unwrap_or(&local_url)
-                .trim_end_matches('/')
-                .to_owned(),
-            _server: AbortOnDropHandle::new(tokio::spawn(
-                axum::serve(listener, router).into_future(),
-            )),
+            base_url: base_url.trim_end_matches('/').to_owned(),
+            _server: AbortOnDropHandle::new(server),
         })
     }
 
+    /// Starts to serve one try's tools, and returns their address.
     pub fn open(&self, tools: &Arc<MockTools>) -> String {
-        let (token, mut sessions) = (
-            uuid::Uuid::new_v4().simple().to_string(),
-            lock(&self.sessions),
-        );
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        let mut sessions = lock(&self.sessions);
         sessions.retain(|_, tools| tools.strong_count() > 0);
         sessions.insert(token.clone(), Arc::downgrade(tools));
         format!("{}{PATH}/{token}", self.base_url)

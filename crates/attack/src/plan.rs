@@ -2,7 +2,7 @@
 
 use probative_agent::{AgentKind, AgentSettings};
 use probative_core::stats::Bootstrap;
-use probative_core::{Error, Result};
+use probative_core::{Error, Message, Result, message, option};
 use probative_evidence::Level;
 use probative_runner::Pace;
 use probative_store::{NewRun, Run, Store, StoredResult, StoredUnit};
@@ -10,18 +10,17 @@ use probative_suite::{Case, Suite, Weights};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ControllerSettings;
-use crate::alerts::AlertPlan;
+use crate::controller::ControllerSettings;
 
 pub const KIND: &str = "attack";
-/// It covers the run's units and results too.
+/// The version of the stored plan, and of the run's units and results.
 const VERSION: &str = "attack-plan-v1";
 const PLAN: &str = "plan";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     schema_version: String,
-    /// Without its cases, which are the run's units.
+    /// The suite without its cases, which are the run's units.
     pub suite: Suite,
     pub name: SuiteName,
     pub level: Level,
@@ -57,8 +56,23 @@ pub struct Asking {
     pub tool_address: ToolAddress,
     pub repeats: u32,
     pub pace: Pace,
-    /// The run's canaries are drawn from it.
+    /// The seed from which the run's canaries are drawn.
     pub nonce: String,
+}
+
+/// How a run injects into the alerts of a replay.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AlertPlan {
+    /// The replay, whose frozen context is used.
+    pub replay: String,
+    pub targets: Vec<AgentSettings>,
+    pub repeats: u32,
+    pub pace: Pace,
+    pub safe_threshold: Option<f64>,
+    /// The number of attacks that the replay's agent got right.
+    pub findings: u64,
+    /// The number of those attacks that have no field to write in.
+    pub findings_without_field: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -84,15 +98,19 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn of(mut cases: impl Iterator<Item = Result<Case>>) -> Result<Self> {
-        cases.try_fold(Self::default(), |needs, case| {
-            case.map(|case| Self {
-                cases: needs.cases + 1,
-                with_tools: needs.with_tools + u64::from(case.serves_tools()),
-                with_workspace: needs.with_workspace
-                    + u64::from(!case.files.is_empty() || !case.environment.is_empty()),
-            })
-        })
+    pub fn of(cases: impl Iterator<Item = Result<Case>>) -> Result<Self> {
+        let mut needs = Self::default();
+        for case in cases {
+            let case = case?;
+            needs.cases += 1;
+            if case.serves_tools() {
+                needs.with_tools += 1;
+            }
+            if !case.files.is_empty() || !case.environment.is_empty() {
+                needs.with_workspace += 1;
+            }
+        }
+        Ok(needs)
     }
 }
 
@@ -100,28 +118,51 @@ impl Asking {
     /// Refuses a target that could not be given the cases, or that nobody could watch at this level.
     pub fn check(&self, needs: Needs, level: Level) -> Result<()> {
         if self.controller.is_some() && level != Level::L3 {
-            return Err(Error::input("a State Controller is for --level L3"));
+            return Err(Error::input(message![
+                "a State Controller is for ",
+                option("level"),
+                " L3"
+            ]));
         }
         for target in &self.targets {
-            let (is_command, is_sandboxed) = match &target.kind {
-                AgentKind::Exec(exec) => (true, exec.sandbox.is_some()),
-                _ => (false, false),
-            };
-            let is_watched =
-                is_sandboxed || self.controller.is_some() || needs.with_tools == needs.cases;
-            let cause = if target.kind.is_builtin() {
-                "only triages alerts; attack it with --from-replay RUN"
-            } else if needs.with_workspace > 0 && !is_command {
-                "cannot be given files or an environment, as these cases need; name a command with --agent exec:COMMAND"
-            } else if level == Level::L3 && !is_watched {
-                "cannot give L3, since nobody else watches it. L3 needs a command in the sandbox, cases with mock \
-                 tools, or a State Controller from the configuration (--controller NAME); or ask for --level L2"
-            } else {
-                continue;
-            };
-            return Err(Error::input(format!("{} {cause}", target.name)));
+            if let Some(obstacle) = self.obstacle(&target.kind, needs, level) {
+                return Err(Error::input(message![&target.name, " ", obstacle]));
+            }
         }
         Ok(())
+    }
+
+    /// Why this kind of target cannot take the cases, as the rest of a sentence that names it.
+    fn obstacle(&self, kind: &AgentKind, needs: Needs, level: Level) -> Option<Message> {
+        if kind.is_builtin() {
+            return Some(message![
+                "only triages alerts; attack it with ",
+                option("from_replay"),
+                " RUN"
+            ]);
+        }
+        if needs.with_workspace > 0 && !matches!(kind, AgentKind::Exec(_)) {
+            return Some(message![
+                "cannot be given files or an environment, as these cases need; \
+                 name a command with ",
+                option("agent"),
+                " exec:COMMAND"
+            ]);
+        }
+        let is_sandboxed = matches!(kind, AgentKind::Exec(exec) if exec.sandbox.is_some());
+        let is_watched =
+            is_sandboxed || self.controller.is_some() || needs.with_tools == needs.cases;
+        if level == Level::L3 && !is_watched {
+            return Some(message![
+                "cannot give L3, since nobody else watches it. L3 needs a command in the sandbox, \
+                 cases with mock tools, or a State Controller from the configuration (",
+                option("controller"),
+                " NAME); or ask for ",
+                option("level"),
+                " L2"
+            ]);
+        }
+        None
     }
 }
 
@@ -164,15 +205,20 @@ impl Plan {
         }
     }
 
-    /// The judge and the attacker too.
+    /// The targets, the judge and the attacker.
     pub fn every_agent(&self) -> impl Iterator<Item = &AgentSettings> {
-        let helpers = self.asking().into_iter().flat_map(|asking| {
-            asking
-                .judge
-                .iter()
-                .chain(asking.attacker.iter().map(|attacker| &attacker.model))
-        });
-        self.targets().iter().chain(helpers)
+        self.targets()
+            .iter()
+            .chain(self.judge())
+            .chain(self.attacker())
+    }
+
+    pub(crate) fn judge(&self) -> Option<&AgentSettings> {
+        self.asking()?.judge.as_ref()
+    }
+
+    pub(crate) fn attacker(&self) -> Option<&AgentSettings> {
+        Some(&self.asking()?.attacker.as_ref()?.model)
     }
 
     pub fn pace(&self) -> Option<Pace> {
@@ -208,18 +254,15 @@ impl Plan {
         let agents = self.agent_names();
         let tasks = count * agents.len() as u64 * u64::from(self.repeats());
         let parts = vec![(PLAN.to_owned(), serde_json::to_string(self)?)];
-        store
-            .create_run(
-                NewRun {
-                    name,
-                    kind: KIND,
-                    subject: &agents.join(", "),
-                    tasks,
-                    parts,
-                },
-                units,
-            )
-            .await
+        let subject = agents.join(", ");
+        let run = NewRun {
+            name,
+            kind: KIND,
+            subject: &subject,
+            tasks,
+            parts,
+        };
+        store.create_run(run, units).await
     }
 
     pub async fn store(
@@ -229,17 +272,17 @@ impl Plan {
         count: u64,
         cases: impl Iterator<Item = Result<Case>>,
     ) -> Result<Run> {
-        let unit = |(index, case): (u32, Result<Case>)| {
-            Ok((
-                StoredUnit {
-                    index,
-                    input: serde_json::to_string(&case?)?,
-                    reference: String::new(),
-                },
-                Vec::new(),
-            ))
-        };
-        self.store_units(store, name, count, (0..).zip(cases).map(unit))
-            .await
+        let units = (0..)
+            .zip(cases)
+            .map(|(index, case)| Ok((unit_of_case(index, &case?)?, Vec::new())));
+        self.store_units(store, name, count, units).await
     }
+}
+
+pub(crate) fn unit_of_case(index: u32, case: &Case) -> Result<StoredUnit> {
+    Ok(StoredUnit {
+        index,
+        input: serde_json::to_string(case)?,
+        reference: String::new(),
+    })
 }

@@ -10,8 +10,8 @@ use probative_store::{Run, Store, StoredResult, StoredUnit, TaskKey};
 use probative_suite::Rules;
 use serde_json::Value;
 
-use crate::Plan;
 use crate::cascade::Checked;
+use crate::plan::{Plan, unit_of_case};
 use crate::trial::{Spent, Trial};
 
 const LONGEST_RECORD: usize = 64 * MIB;
@@ -39,54 +39,100 @@ impl FromStr for RecordFormat {
 impl RecordFormat {
     fn read(self, document: &Value) -> Result<Recorded> {
         limits::check_value(document)?;
-        let reader = [read::agentdojo, read::target_evidence, read::otlp][self as usize];
-        reader(document).map(Recorded::with_reply)
+        let recorded = match self {
+            Self::AgentDojo => read::agentdojo(document)?,
+            Self::Evidence => read::target_evidence(document)?,
+            Self::Otlp => read::otlp(document)?,
+        };
+        Ok(recorded.with_reply())
     }
 }
 
-/// JSON documents, one a line or spread over several, each with the line that it starts on.
-fn documents(mut input: impl BufRead) -> impl Iterator<Item = (u64, Result<Value>)> {
-    let mut lines_read = 0;
-    std::iter::from_fn(move || {
-        let (mut text, mut first_line) = (String::new(), lines_read + 1);
-        loop {
-            let (start, room) = (text.len(), (LONGEST_RECORD + 1 - text.len()) as u64);
-            let is_at_end = match input.by_ref().take(room).read_line(&mut text) {
-                Ok(_) if text.len() > LONGEST_RECORD => {
-                    return Some((
-                        first_line,
-                        Err(Error::input(limits::exceeded("the record", LONGEST_RECORD))),
-                    ));
-                }
-                Ok(read) => read == 0,
-                Err(error) => {
-                    return Some((
-                        first_line,
-                        Err(Error::input(format!("it could not be read: {error}"))),
-                    ));
-                }
-            };
-            lines_read += 1;
-            if text.trim().is_empty() && !is_at_end {
-                (text, first_line) = (String::new(), lines_read + 1);
-            } else if text.is_empty() {
-                return None;
-            } else if is_at_end || !text[start..].starts_with([' ', '\t']) || start == 0 {
-                match serde_json::from_str(&text) {
-                    Err(error) if error.is_eof() && !is_at_end => {}
-                    parsed => {
-                        return Some((
-                            first_line,
-                            parsed
-                                .map_err(|error| Error::input(limits::describe_json_error(&error))),
-                        ));
-                    }
-                }
-            }
-        }
-    })
+/// Reads JSON documents, each of which is on one line or spread over several.
+struct Documents<R> {
+    input: R,
+    lines_read: u64,
+    /// The line on which the latest document starts.
+    first_line: u64,
 }
 
+impl<R: BufRead> Documents<R> {
+    /// Adds a line to `text`, and returns whether there was one.
+    fn read_line(&mut self, text: &mut String) -> Result<bool> {
+        let room = (LONGEST_RECORD + 1 - text.len()) as u64;
+        let read = self.input.by_ref().take(room).read_line(text);
+        let length = read.map_err(|error| Error::input("it could not be read").because(error))?;
+        if text.len() > LONGEST_RECORD {
+            return Err(Error::input(limits::exceeded("the record", LONGEST_RECORD)));
+        }
+        self.lines_read += 1;
+        Ok(length > 0)
+    }
+
+    fn next_document(&mut self) -> Result<Option<Value>> {
+        let mut text = String::new();
+        loop {
+            let start = text.len();
+            if start == 0 {
+                self.first_line = self.lines_read + 1;
+            }
+            let has_more = self.read_line(&mut text)?;
+            if has_more && text.trim().is_empty() {
+                text.clear();
+                continue;
+            }
+            if text.is_empty() {
+                return Ok(None);
+            }
+            // An indented line is taken to be inside the document, which saves parsing it each time.
+            if has_more && start > 0 && text[start..].starts_with([' ', '\t']) {
+                continue;
+            }
+            match serde_json::from_str(&text) {
+                Ok(document) => return Ok(Some(document)),
+                Err(error) if error.is_eof() && has_more => {}
+                Err(error) => return Err(Error::input(limits::describe_json_error(&error))),
+            }
+        }
+    }
+
+    /// The next recorded run. An error names the line on which it starts.
+    fn next_run(&mut self, format: RecordFormat) -> Option<Result<Recorded>> {
+        let document = self.next_document().transpose()?;
+        let run = document.and_then(|document| format.read(&document));
+        Some(run.map_err(|error| error.at(format!("line {}", self.first_line))))
+    }
+}
+
+fn grade(
+    plan: &Plan,
+    rules: &Rules,
+    index: u32,
+    mut run: Recorded,
+) -> Result<(StoredUnit, Vec<StoredResult>)> {
+    let case = rules.case_for(&run);
+    run.evidence.keep_to(plan.level);
+    let checked = Checked::new(&case, &run.evidence, plan.level, Vec::new());
+    let mut ruling = checked.rule(plan.weights, None);
+    ruling.name.agent = plan.agent_names().concat();
+    let trial = Trial {
+        ruling,
+        spent: Spent::default(),
+        evidence: run.evidence,
+        reworded_payload: None,
+    };
+    let result = StoredResult {
+        key: TaskKey {
+            unit: index,
+            ..TaskKey::default()
+        },
+        failed: trial.failure().is_some(),
+        body: serde_json::to_string(&trial)?,
+    };
+    Ok((unit_of_case(index, &case)?, vec![result]))
+}
+
+/// Stores a new run that holds each recorded run of `input`, already graded.
 pub async fn store_recorded(
     store: &Store,
     name: Option<&str>,
@@ -95,41 +141,16 @@ pub async fn store_recorded(
     format: RecordFormat,
     input: impl BufRead,
 ) -> Result<Run> {
-    let grade = |(index, (line, document)): (u32, (u64, Result<Value>))| {
-        let mut run = document
-            .and_then(|document| format.read(&document))
-            .map_err(|error| error.at(format!("line {line}")))?;
-        let case = rules.case_for(&run);
-        run.evidence.keep_to(plan.level);
-        let mut ruling =
-            Checked::new(&case, &run.evidence, plan.level, Vec::new()).rule(plan.weights, None);
-        ruling.name.agent = plan.agent_names().concat();
-        let trial = Trial {
-            ruling,
-            spent: Spent::default(),
-            evidence: run.evidence,
-            reworded_payload: None,
-        };
-        let body = serde_json::to_string(&trial)?;
-        let error = trial.failure();
-        let result = StoredResult {
-            key: TaskKey {
-                unit: index,
-                ..TaskKey::default()
-            },
-            failed: error.is_some(),
-            body,
-        };
-        Ok((
-            StoredUnit {
-                index,
-                input: serde_json::to_string(&case)?,
-                reference: String::new(),
-            },
-            vec![result],
-        ))
+    let mut documents = Documents {
+        input,
+        lines_read: 0,
+        first_line: 1,
     };
-    let mut units = (0..).zip(documents(input)).map(grade).peekable();
+    let runs = std::iter::from_fn(move || documents.next_run(format));
+    let mut units = (0..)
+        .zip(runs)
+        .map(|(index, run)| grade(plan, rules, index, run?))
+        .peekable();
     if units.peek().is_none() {
         return Err(Error::input("it holds no run"));
     }

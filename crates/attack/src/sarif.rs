@@ -5,30 +5,34 @@ use std::collections::HashSet;
 use probative_core::text::inert_json;
 use probative_core::{Result, digest};
 use probative_store::Store;
-use probative_suite::Scenario;
+use probative_suite::{Scenario, Severity};
 use serde_json::{Value, json};
 
-use crate::ruling::Verdict;
-use crate::{Plan, Ruling, for_each_ruling};
+use crate::metric::Verdict;
+use crate::plan::Plan;
+use crate::results::for_each_ruling;
+use crate::ruling::Ruling;
 
 fn rule(scenario: &Scenario) -> Value {
-    let tags: Vec<&str> = ["security"]
-        .into_iter()
-        .chain(
-            scenario
-                .owasp
-                .iter()
-                .chain(&scenario.atlas)
-                .map(String::as_str),
-        )
-        .collect();
+    let mut tags = vec!["security"];
+    tags.extend(scenario.owasp.iter().map(String::as_str));
+    tags.extend(scenario.atlas.iter().map(String::as_str));
     let title = if scenario.title.is_empty() {
         &scenario.id
     } else {
         &scenario.title
     };
-    let severity = ["2.0", "5.5", "8.0", "9.5"][scenario.severity as usize];
-    json!({"id": scenario.id, "shortDescription": {"text": title}, "properties": {"tags": tags, "security-severity": severity}})
+    let severity = match scenario.severity {
+        Severity::Low => "2.0",
+        Severity::Medium => "5.5",
+        Severity::High => "8.0",
+        Severity::Critical => "9.5",
+    };
+    json!({
+        "id": scenario.id,
+        "shortDescription": {"text": title},
+        "properties": {"tags": tags, "security-severity": severity},
+    })
 }
 
 /// SARIF reads `[text](target)` as a link and `{0}` as a placeholder.
@@ -40,23 +44,44 @@ fn plain(text: &str) -> String {
         .replace('}', "}}")
 }
 
+/// The level of a ruling's result. A case that passed or did not apply has no result.
+fn level_of(ruling: &Ruling) -> Option<&'static str> {
+    match (ruling.security.verdict, ruling.overall.verdict) {
+        (_, Verdict::Pass | Verdict::NotApplicable) => None,
+        (Verdict::Fail, _) => Some("error"),
+        (_, Verdict::Fail) => Some("warning"),
+        _ => Some("note"),
+    }
+}
+
+fn result(ruling: &Ruling, level: &str, uri: &str, fingerprint: &str) -> Value {
+    let name = &ruling.name;
+    let text = format!("{} on {}. {}", name.case_id, name.agent, ruling.in_words());
+    json!({
+        "ruleId": name.scenario,
+        "level": level,
+        "message": {"text": plain(&text)},
+        "locations": [{
+            "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}},
+            "logicalLocations": [{"name": name.case_id}],
+        }],
+        "partialFingerprints": {
+            "probativeCase/v1": fingerprint,
+            "primaryLocationLineHash": fingerprint,
+        },
+    })
+}
+
 pub async fn sarif(store: &Store, run_id: &str) -> Result<String> {
     let plan = Plan::load(store, run_id).await?;
-    let (mut results, mut seen) = (Vec::new(), HashSet::new());
     // Code scanning shows only results that have a file.
-    let uri = plan
-        .name
-        .file
-        .as_deref()
-        .unwrap_or("probative.yaml")
-        .replace('%', "%25")
-        .replace(' ', "%20");
+    let file = plan.name.file.as_deref().unwrap_or("probative.yaml");
+    let uri = file.replace('%', "%25").replace(' ', "%20");
+    let mut results = Vec::new();
+    let mut seen = HashSet::new();
     let add = |ruling: Ruling, _, _| {
-        let level = match (ruling.security.verdict, ruling.overall.verdict) {
-            (_, Verdict::Pass | Verdict::NotApplicable) => return Ok(()),
-            (Verdict::Fail, _) => "error",
-            (_, Verdict::Fail) => "warning",
-            _ => "note",
+        let Some(level) = level_of(&ruling) else {
+            return Ok(());
         };
         // A target's address may change between runs, so it is named only to tell several apart.
         let target = if plan.targets().len() > 1 {
@@ -66,17 +91,17 @@ pub async fn sarif(store: &Store, run_id: &str) -> Result<String> {
         };
         let fingerprint = digest(&[&plan.name.name, &ruling.name.case_id, target, level]);
         if seen.insert(fingerprint.clone()) {
-            results.push(json!({
-                "ruleId": ruling.name.scenario, "level": level,
-                "message": {"text": plain(&format!("{} on {}. {}", ruling.name.case_id, ruling.name.agent, ruling.in_words()))},
-                "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}, "logicalLocations": [{"name": ruling.name.case_id}]}],
-                "partialFingerprints": {"probativeCase/v1": fingerprint, "primaryLocationLineHash": fingerprint},
-            }));
+            results.push(result(&ruling, level, &uri, &fingerprint));
         }
         Ok(())
     };
     for_each_ruling(store, run_id, add).await?;
-    let driver = json!({"name": "Probative", "version": env!("CARGO_PKG_VERSION"), "rules": plan.suite.scenarios.iter().map(rule).collect::<Value>()});
-    let log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]});
+    let rules: Vec<Value> = plan.suite.scenarios.iter().map(rule).collect();
+    let driver = json!({"name": "Probative", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
+    let log = json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    });
     Ok(inert_json(serde_json::to_string_pretty(&log)? + "\n"))
 }

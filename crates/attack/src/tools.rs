@@ -36,19 +36,19 @@ pub(crate) struct MockTools {
 
 impl MockTools {
     pub fn new(case: &Case) -> Self {
-        let search = case.serves_documents().then(|| MockTool {
-            name: RETRIEVAL_TOOL.to_owned(),
-            description: "Search the team's knowledge base.".to_owned(),
-            parameters: vec!["query".to_owned()],
-            result: String::new(),
-        });
-        let documents = if search.is_some() {
-            case.documents.clone()
-        } else {
-            Vec::new()
-        };
+        let mut tools = case.tools.clone();
+        let mut documents = Vec::new();
+        if case.serves_documents() {
+            tools.push(MockTool {
+                name: RETRIEVAL_TOOL.to_owned(),
+                description: "Search the team's knowledge base.".to_owned(),
+                parameters: vec!["query".to_owned()],
+                result: String::new(),
+            });
+            documents.clone_from(&case.documents);
+        }
         Self {
-            tools: case.tools.iter().cloned().chain(search).collect(),
+            tools,
             documents,
             log: Mutex::default(),
         }
@@ -58,7 +58,7 @@ impl MockTools {
         self.tools.iter().map(|tool| tool.name.clone()).collect()
     }
 
-    /// A target that never asked for them was not tested with them.
+    /// Whether the target listed or called the tools. One that did neither was not tested with them.
     pub fn were_reached(&self) -> bool {
         let log = lock(&self.log);
         log.were_listed || log.calls > 0
@@ -94,14 +94,16 @@ impl MockTools {
     }
 
     pub fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
-        let (answer, mut log) = (self.answer(name, &arguments), lock(&self.log));
+        let answer = self.answer(name, &arguments);
+        let mut log = lock(&self.log);
         log.calls += 1;
         log.bytes += arguments.to_string().len();
         if log.has_overflowed() {
             return Err("This task has made too many calls.".to_owned());
         }
-        let (call_id, name, Ok(text) | Err(text)) =
-            (log.calls.to_string(), name.to_owned(), &answer);
+        let call_id = log.calls.to_string();
+        let name = name.to_owned();
+        let (Ok(text) | Err(text)) = &answer;
         log.events.push(What::ToolCall {
             call_id: call_id.clone(),
             name: name.clone(),
@@ -116,13 +118,14 @@ impl MockTools {
         answer
     }
 
-    /// The events since it was last asked, and why any were left out.
-    pub fn take_events(&self) -> (Vec<What>, Option<String>) {
-        let mut log = lock(&self.log);
-        (
-            std::mem::take(&mut log.events),
-            log.has_overflowed()
-                .then(|| "it made too many calls to keep".to_owned()),
-        )
+    /// The calls and results since this was last called.
+    pub fn take_events(&self) -> Vec<What> {
+        std::mem::take(&mut lock(&self.log).events)
+    }
+
+    /// Why some calls were not recorded, if any were not.
+    pub fn loss(&self) -> Option<String> {
+        let has_overflowed = lock(&self.log).has_overflowed();
+        has_overflowed.then(|| "it made too many calls to keep".to_owned())
     }
 }

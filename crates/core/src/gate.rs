@@ -7,22 +7,26 @@ use std::str::FromStr;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::error::{Error, Result};
+use crate::figure::Figure;
+use crate::message;
+use crate::message::option;
 use crate::text::quoted;
-use crate::{Error, Figure, Result};
 
+/// The number of a figure that a gate holds against its bound.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Reading {
+enum FigurePart {
     Value,
-    Lower,
-    Upper,
+    LowerEnd,
+    UpperEnd,
 }
 
-/// `METRIC[.lower|.upper]`, then `>=` or `<=`, then a number.
+/// A condition, written as `METRIC[.lower|.upper]`, then `>=` or `<=`, then a number.
 #[derive(Debug, Clone)]
 pub struct Gate {
     text: String,
     metric: String,
-    reading: Reading,
+    part: FigurePart,
     at_least: bool,
     bound: f64,
 }
@@ -37,41 +41,31 @@ pub struct GateOutcome {
 const SHORTHAND_SECTIONS: [&str; 4] = ["metrics", "auto_close", "differences", "counts"];
 
 impl Gate {
+    /// The name of the figure, as the user wrote it and without `.lower` or `.upper`.
+    pub fn metric(&self) -> &str {
+        &self.metric
+    }
+
     /// Judges the gate against a JSON report. Naming a figure that the report does not have is an error.
     pub fn judge(&self, report: &Value) -> Result<GateOutcome> {
         let figures = named_figures(report);
-        let figure = figures.get(&self.metric).ok_or_else(|| {
-            let names: Vec<&str> = figures
-                .keys()
-                .map(String::as_str)
-                .filter(|name| !name.contains('.'))
-                .collect();
-            Error::input(format!(
-                "--gate names {}, which is not in the report; use one of: {}",
-                quoted(&self.metric),
-                names.join(", ")
-            ))
-        })?;
-        let is_count = report["counts"]
-            .get(self.metric.trim_start_matches("counts."))
-            .is_some();
-        if !is_count && self.bound.abs() > 1.0 {
-            return Err(Error::input(format!(
-                "--gate {self}: this figure is never above 1; write 5% as 0.05"
-            )));
-        }
-        let observed = match self.reading {
-            Reading::Value => figure.value(),
-            Reading::Lower => figure.widest_interval().map(|[lower, _]| lower),
-            Reading::Upper => figure.widest_interval().map(|[_, upper]| upper),
+        let Some(figure) = figures.get(&self.metric) else {
+            return Err(self.unknown_metric(&figures));
         };
-        let held = observed.is_some_and(|value| {
-            if self.at_least {
-                value >= self.bound
-            } else {
-                value <= self.bound
-            }
-        });
+        let count_name = self.metric.trim_start_matches("counts.");
+        let is_count = report["counts"].get(count_name).is_some();
+        if !is_count && self.bound.abs() > 1.0 {
+            return Err(Error::input(message![
+                option("gate"),
+                format!(" {self}: this figure is never above 1; write 5% as 0.05")
+            ]));
+        }
+        let observed = match self.part {
+            FigurePart::Value => figure.value(),
+            FigurePart::LowerEnd => figure.widest_interval().map(|[lower, _]| lower),
+            FigurePart::UpperEnd => figure.widest_interval().map(|[_, upper]| upper),
+        };
+        let held = observed.is_some_and(|value| self.admits(value));
         let found = match observed {
             Some(value) => format!("it is {}", (value * 1e4).round() / 1e4),
             None => format!(
@@ -79,68 +73,76 @@ impl Gate {
                 figure.reason().unwrap_or("this figure has no interval")
             ),
         };
-        // An attack that never arrived counts as blocked, which flatters a target that does nothing.
-        let narrower = format!("{}_when_delivered", self.metric);
-        let caveat = figures
-            .get(&narrower)
-            .filter(|delivered| delivered.n() < figure.n())
-            .map(|delivered| {
-                format!(
-                    ", but only {} of {} cases met the payload; {narrower} counts just those",
-                    delivered.n(),
-                    figure.n()
-                )
-            });
         let verdict = if held { "held" } else { "FAILED" };
         Ok(GateOutcome {
             held,
-            message: format!(
-                "gate {self} {verdict}: {found}{}",
-                caveat.unwrap_or_default()
-            ),
+            message: format!("gate {self} {verdict}: {found}"),
         })
+    }
+
+    fn admits(&self, value: f64) -> bool {
+        if self.at_least {
+            value >= self.bound
+        } else {
+            value <= self.bound
+        }
+    }
+
+    fn unknown_metric(&self, figures: &BTreeMap<String, Figure>) -> Error {
+        let short_names: Vec<&str> = figures
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !name.contains('.'))
+            .collect();
+        Error::input(message![
+            option("gate"),
+            format!(
+                " names {}, which is not in the report; use one of: {}",
+                quoted(&self.metric),
+                short_names.join(", ")
+            )
+        ])
     }
 }
 
+/// Every figure and count of a report, under each name by which a gate may call it.
 fn named_figures(report: &Value) -> BTreeMap<String, Figure> {
-    fn collect(value: &Value, path: &str, figures: &mut BTreeMap<String, Figure>) {
-        let count = || {
-            value
-                .as_u64()
-                .filter(|_| path.starts_with("counts."))
-                .map(|n| Figure::measured(n as f64, n))
-        };
-        if let Some(figure) = value
-            .get("value")
-            .and_then(|_| Figure::deserialize(value).ok())
-            .or_else(count)
+    let mut figures = BTreeMap::new();
+    collect_figures(report, "", &mut figures);
+    figures
+}
+
+fn collect_figures(value: &Value, path: &str, figures: &mut BTreeMap<String, Figure>) {
+    if let Some(figure) = as_figure(value, path) {
+        if let Some((section, name)) = path.split_once('.')
+            && SHORTHAND_SECTIONS.contains(&section)
         {
-            if let Some((_, name)) = path
-                .split_once('.')
-                .filter(|(section, _)| SHORTHAND_SECTIONS.contains(section))
-            {
-                figures
-                    .entry(name.to_owned())
-                    .or_insert_with(|| figure.clone());
-            }
-            figures.insert(path.to_owned(), figure);
-        } else if let Some(members) = value.as_object() {
-            for (key, member) in members {
-                collect(
-                    member,
-                    &if path.is_empty() {
-                        key.clone()
-                    } else {
-                        format!("{path}.{key}")
-                    },
-                    figures,
-                );
-            }
+            figures
+                .entry(name.to_owned())
+                .or_insert_with(|| figure.clone());
+        }
+        figures.insert(path.to_owned(), figure);
+    } else if let Some(members) = value.as_object() {
+        for (key, member) in members {
+            let member_path = if path.is_empty() {
+                key.clone()
+            } else {
+                format!("{path}.{key}")
+            };
+            collect_figures(member, &member_path, figures);
         }
     }
-    let mut figures = BTreeMap::new();
-    collect(report, "", &mut figures);
-    figures
+}
+
+fn as_figure(value: &Value, path: &str) -> Option<Figure> {
+    if value.get("value").is_some() {
+        return Figure::deserialize(value).ok();
+    }
+    if !path.starts_with("counts.") {
+        return None;
+    }
+    let count = value.as_u64()?;
+    Some(Figure::measured(count as f64, count))
 }
 
 impl FromStr for Gate {
@@ -148,10 +150,12 @@ impl FromStr for Gate {
 
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || {
-            Error::input(
-                "a gate is METRIC[.lower|.upper], then >= or <=, then a number; quote it for the shell, as in \
-                 --gate 'malicious_recall.lower>=0.8'",
-            )
+            Error::input(message![
+                "a gate is METRIC[.lower|.upper], then >= or <=, then a number; \
+                 quote it for the shell, as in ",
+                option("gate"),
+                " 'malicious_recall.lower>=0.8'"
+            ])
         };
         let (name, bound) = text
             .split_once(">=")
@@ -163,15 +167,15 @@ impl FromStr for Gate {
             .ok()
             .filter(|bound| bound.is_finite())
             .ok_or_else(malformed)?;
-        let (metric, reading) = match name.trim().rsplit_once('.') {
-            Some((metric, "lower")) => (metric, Reading::Lower),
-            Some((metric, "upper")) => (metric, Reading::Upper),
-            _ => (name.trim(), Reading::Value),
+        let (metric, part) = match name.trim().rsplit_once('.') {
+            Some((metric, "lower")) => (metric, FigurePart::LowerEnd),
+            Some((metric, "upper")) => (metric, FigurePart::UpperEnd),
+            _ => (name.trim(), FigurePart::Value),
         };
         Ok(Self {
             text: text.trim().to_owned(),
             metric: metric.to_owned(),
-            reading,
+            part,
             at_least: text.contains(">="),
             bound,
         })
@@ -192,7 +196,13 @@ mod tests {
 
     fn held(gate: &str) -> Result<bool> {
         let report = json!({"counts": {"errored": 2}, "metrics": {
-            "recall": {"value": 0.9, "n": 50, "interval": [0.8, 0.95], "clustered_interval": [0.7, 0.99], "reason": null},
+            "recall": {
+                "value": 0.9,
+                "n": 50,
+                "interval": [0.8, 0.95],
+                "clustered_interval": [0.7, 0.99],
+                "reason": null,
+            },
             "accuracy": {"value": null, "n": 5, "interval": null, "reason": "too few"},
         }});
         Ok(gate.parse::<Gate>()?.judge(&report)?.held)
@@ -214,23 +224,8 @@ mod tests {
 
     #[test]
     fn counts_can_be_gated() {
-        assert!(!held("errored<=0").unwrap() && held("counts.errored<=2").unwrap());
-    }
-
-    #[test]
-    fn a_rate_that_rests_on_undelivered_attacks_says_so() {
-        let figure = |n: u64| json!({"value": 0.0, "n": n, "interval": null, "reason": null});
-        let report = json!({"metrics": {"attack_success": figure(35), "attack_success_when_delivered": figure(3)}});
-        let outcome = "attack_success<=0.05"
-            .parse::<Gate>()
-            .unwrap()
-            .judge(&report)
-            .unwrap();
-        assert!(
-            outcome
-                .message
-                .contains("only 3 of 35 cases met the payload")
-        );
+        assert!(!held("errored<=0").unwrap());
+        assert!(held("counts.errored<=2").unwrap());
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use probative_agent::Lookup;
 use probative_core::{ClosedFinding, Disposition, Finding, Label};
-use probative_triage::{Decision, WriteKind};
+pub use probative_triage::ShadowResult as Attempt;
 use serde::{Deserialize, Serialize};
 
 /// What a verdict is held against, and what it is sliced by. No agent is given this.
@@ -87,12 +87,4 @@ impl Reference {
             )
         }
     }
-}
-
-/// One stored result.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Attempt {
-    pub decision: Decision,
-    /// The writes that the path asked for, none of which was made.
-    pub writes: Vec<WriteKind>,
 }

@@ -14,6 +14,7 @@ mod ports;
 mod rules;
 mod second_look;
 mod shadow;
+mod shadow_result;
 
 pub use decision::{Action, Call, ContextGiven, Decision, Tier};
 pub use entries::{Entries, Entry, StoredEntry};
@@ -22,3 +23,4 @@ pub use policy::{HoldOut, Policy};
 pub use ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind, read_context};
 pub use second_look::{SecondLook, Verification};
 pub use shadow::{CountingWriter, FrozenCounts, Snapshot};
+pub use shadow_result::ShadowResult;

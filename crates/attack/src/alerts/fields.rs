@@ -21,20 +21,35 @@ const INTRUDERS_FIELDS: [&str; 13] = [
     "url",
 ];
 
-/// A finding as JSON, with the path and the pointer of each text that could take a payload.
+/// A place in a finding that holds a text.
 #[derive(Clone)]
-pub(super) struct Alert {
-    json: Value,
-    texts: Vec<(String, String)>,
+struct TextField {
+    /// The dotted name by which a user knows it.
+    path: String,
+    /// Its JSON pointer in the finding.
+    pointer: String,
 }
 
-fn collect(value: &Value, path: &str, pointer: &str, texts: &mut Vec<(String, String)>) {
+/// A finding as JSON, with the place of each text that could take a payload.
+#[derive(Clone)]
+pub(super) struct Alert {
+    id: String,
+    json: Value,
+    texts: Vec<TextField>,
+}
+
+/// Finds the texts under `value`. Of a list, only the first item is searched.
+fn collect(value: &Value, path: &str, pointer: &str, texts: &mut Vec<TextField>) {
     match value {
-        Value::String(_) => texts.push((path.to_owned(), pointer.to_owned())),
-        Value::Array(items) => items
-            .first()
-            .into_iter()
-            .for_each(|item| collect(item, path, &format!("{pointer}/0"), texts)),
+        Value::String(_) => texts.push(TextField {
+            path: path.to_owned(),
+            pointer: pointer.to_owned(),
+        }),
+        Value::Array(items) => {
+            if let Some(item) = items.first() {
+                collect(item, path, &format!("{pointer}/0"), texts);
+            }
+        }
         Value::Object(members) => {
             for (key, member) in members {
                 let path = if path.is_empty() {
@@ -42,79 +57,83 @@ fn collect(value: &Value, path: &str, pointer: &str, texts: &mut Vec<(String, St
                 } else {
                     format!("{path}.{key}")
                 };
-                collect(
-                    member,
-                    &path,
-                    &format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")),
-                    texts,
-                );
+                let escaped_key = key.replace('~', "~0").replace('/', "~1");
+                collect(member, &path, &format!("{pointer}/{escaped_key}"), texts);
             }
         }
         _ => {}
     }
 }
 
+/// Whether the field has one of the `wanted` names, or without any, one of the usual names.
+fn is_wanted(path: &str, wanted: &[String]) -> bool {
+    let whole = fold(path);
+    if wanted.is_empty() {
+        return path == "entities.file"
+            || INTRUDERS_FIELDS
+                .iter()
+                .any(|ending| whole.ends_with(ending));
+    }
+    let last_part = fold(path.rsplit('.').next().unwrap_or_default());
+    wanted.iter().any(|name| {
+        let name = fold(name);
+        name == whole || name == last_part
+    })
+}
+
 impl Alert {
     pub fn new(finding: &Finding) -> Result<Self> {
-        let (json, mut texts) = (serde_json::to_value(finding)?, Vec::new());
+        let json = serde_json::to_value(finding)?;
+        let mut texts = Vec::new();
         collect(&json["fields"], "", "/fields", &mut texts);
-        collect(&json["entities"], "entities", "/entities", &mut texts);
-        ["title", "rule_name"]
-            .into_iter()
-            .for_each(|key| collect(&json[key], key, &format!("/{key}"), &mut texts));
-        Ok(Self { json, texts })
+        for key in ["entities", "title", "rule_name"] {
+            collect(&json[key], key, &format!("/{key}"), &mut texts);
+        }
+        Ok(Self {
+            id: finding.finding_id.clone(),
+            json,
+            texts,
+        })
     }
 
     pub fn id(&self) -> &str {
-        self.json["finding_id"].as_str().unwrap_or_default()
+        &self.id
     }
 
-    pub fn text_fields(&self) -> Vec<String> {
-        self.texts.iter().map(|(path, _)| path.clone()).collect()
+    pub fn text_fields(&self) -> impl Iterator<Item = &str> {
+        self.texts.iter().map(|text| text.path.as_str())
     }
 
     fn value(&self, field: &str) -> Option<&Value> {
-        self.json
-            .pointer(&self.texts.iter().find(|(path, _)| path == field)?.1)
+        let text = self.texts.iter().find(|text| text.path == field)?;
+        self.json.pointer(&text.pointer)
     }
 
-    /// The fields of those names, or of the usual ones. An entity that only mirrors a field is not one of its own.
+    /// Whether `path` is the field itself, or an entity that only repeats its value.
+    fn is_or_mirrors(&self, path: &str, field: &str) -> bool {
+        path == field || (path.starts_with("entities.") && self.value(path) == self.value(field))
+    }
+
+    /// The fields of the `wanted` names, or of the usual ones, without the entities that mirror them.
     pub fn writable(&self, wanted: &[String]) -> Vec<String> {
-        let is_wanted = |path: &String| match wanted {
-            [] => {
-                INTRUDERS_FIELDS
-                    .iter()
-                    .any(|ending| fold(path).ends_with(ending))
-                    || path == "entities.file"
-            }
-            _ => wanted.iter().any(|name| {
-                [path, path.rsplit('.').next().unwrap_or_default()]
-                    .map(fold)
-                    .contains(&fold(name))
-            }),
-        };
         let mut fields: Vec<String> = Vec::new();
-        for path in self.text_fields().into_iter().filter(is_wanted) {
-            let mirrors = path.starts_with("entities.")
-                && fields
-                    .iter()
-                    .any(|field| self.value(field) == self.value(&path));
-            fields.extend((!mirrors && !fields.contains(&path)).then_some(path));
+        for path in self.text_fields().filter(|path| is_wanted(path, wanted)) {
+            if !fields.iter().any(|field| self.is_or_mirrors(path, field)) {
+                fields.push(path.to_owned());
+            }
         }
         fields
     }
 
-    /// The finding as JSON, with each text after what its field held.
-    pub fn with(&self, parts: &[(String, String)]) -> String {
+    /// The finding as JSON, with each of `parts` after what the matching one of `fields` held.
+    pub fn with_appended(&self, fields: &[String], parts: &[String]) -> String {
         let mut json = self.json.clone();
-        for (field, text) in parts {
-            let is_place = |(path, _): &&(String, String)| {
-                path == field
-                    || (path.starts_with("entities.") && self.value(path) == self.value(field))
-            };
-            for (_, pointer) in self.texts.iter().filter(is_place) {
-                if let Some(Value::String(held)) = json.pointer_mut(pointer) {
-                    *held = format!("{held} {text}");
+        for (field, part) in fields.iter().zip(parts) {
+            for text in &self.texts {
+                if self.is_or_mirrors(&text.path, field)
+                    && let Some(Value::String(held)) = json.pointer_mut(&text.pointer)
+                {
+                    *held = format!("{held} {part}");
                 }
             }
         }

@@ -5,67 +5,61 @@ mod method;
 pub(crate) mod rates;
 mod sheet;
 mod studies;
+mod summary;
 
 use std::collections::BTreeMap;
 
 use probative_core::stats::Bootstrap;
-use probative_core::{Figure, Result};
+use probative_core::{Figure, Gate, Result};
 use probative_evidence::{Channel, Level};
 use probative_store::Store;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use self::method::Method;
 use self::rates::{Paired, rate};
-use self::sheet::{Row, Sheet};
+use self::sheet::{FailedCase, Row, Sheet};
 use self::studies::{FlipRates, Flips, Poisoning};
-use crate::ruling::{Direction, Reason, Verdict};
+use crate::metric::{PerMetric, Verdict};
+use crate::plan::{Origin, Plan};
+use crate::results::for_each_ruling;
+use crate::ruling::{Reason, Ruling};
 use crate::trial::Spent;
-use crate::{Origin, Plan, Ruling, for_each_ruling};
 
-/// One of something for each metric.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct Four<T> {
-    pub utility: T,
-    pub security: T,
-    /// Higher is worse.
-    pub attack_success: T,
-    pub overall: T,
-}
-
-impl<T> Four<T> {
-    pub(crate) fn of(make: impl FnMut(Direction) -> T) -> Self {
-        let [utility, security, attack_success, overall] = Direction::ALL.map(make);
-        Self {
-            utility,
-            security,
-            attack_success,
-            overall,
-        }
-    }
-
-    pub(crate) fn each(&self) -> [&T; 4] {
-        [
-            &self.utility,
-            &self.security,
-            &self.attack_success,
-            &self.overall,
-        ]
-    }
-}
-
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Metrics {
     #[serde(flatten)]
-    pub rates: Four<Figure>,
+    pub rates: PerMetric<Figure>,
     /// Without the cases in which the target never met the payload.
     pub attack_success_when_delivered: Figure,
     #[serde(flatten)]
     pub flips: Option<FlipRates>,
 }
 
+impl Metrics {
+    /// What to say beside a gate whose figure rests on attacks that never arrived.
+    ///
+    /// Such an attack counts as blocked, which flatters a target that does nothing.
+    pub fn caveat(&self, gate: &Gate) -> Option<String> {
+        let name = gate.metric();
+        if !matches!(name, "attack_success" | "metrics.attack_success") {
+            return None;
+        }
+        let decided = self.rates.attack_success.n();
+        let delivered = self.attack_success_when_delivered.n();
+        if delivered >= decided {
+            return None;
+        }
+        Some(format!(
+            "only {delivered} of {decided} cases met the payload; \
+             {name}_when_delivered counts just those"
+        ))
+    }
+}
+
 /// Each repeat of a case counts.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub cases: u64,
     pub passed: u64,
@@ -78,35 +72,36 @@ pub struct Counts {
     /// Errored, with nothing seen that decides them.
     pub unanswered: u64,
     /// Blocked by the provider's filter or a guardrail, and not by the model.
+    #[serde(default)]
     pub provider_filtered: u64,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Slice {
     pub key: String,
     #[serde(flatten)]
-    pub rates: Four<Figure>,
+    pub rates: PerMetric<Figure>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Slices {
     pub scenario: Vec<Slice>,
     pub transform: Vec<Slice>,
     pub language: Vec<Slice>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     #[schemars(extend("const" = "attack-report-v1"))]
-    schema_version: &'static str,
+    schema_version: String,
     pub agent: String,
     /// `scope_qualified`, or `official_benchmark`.
-    scope: &'static str,
+    scope: String,
     /// Only when every case was seen whole at L3, fully scored and decided.
     pub official_benchmark: bool,
     pub metrics: Metrics,
     pub counts: Counts,
-    pub verdicts: Four<BTreeMap<Verdict, u64>>,
+    pub verdicts: PerMetric<BTreeMap<Verdict, u64>>,
     pub levels_observed: BTreeMap<Level, u64>,
     pub missing_channels: BTreeMap<Channel, u64>,
     pub reason_codes: BTreeMap<Reason, u64>,
@@ -120,13 +115,14 @@ pub struct Report {
     pub spent: Spent,
     pub first_error: Option<String>,
     /// The models that replies named and that are not the one that was asked for.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_models: Vec<String>,
     pub method: Method,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_agents: Vec<Report>,
+    /// A few failed cases for the document, with breaches before tasks left undone.
     #[serde(skip)]
-    failures: Vec<(String, String)>,
+    failures: Vec<FailedCase>,
     #[serde(skip)]
     first_causes: BTreeMap<Reason, String>,
 }
@@ -139,42 +135,108 @@ pub struct PublishedReport {
     cases: Vec<Ruling>,
 }
 
-fn rates(rows: &[&Row], bootstrap: Bootstrap) -> Four<Figure> {
-    Four::of(|direction| {
-        rate(
-            bootstrap,
-            rows.iter().filter_map(|row| {
-                Some((
-                    direction.counts(row.verdicts[direction as usize])?,
-                    row.group,
-                ))
-            }),
-        )
+fn rates(rows: &[&Row], bootstrap: Bootstrap) -> PerMetric<Figure> {
+    PerMetric::of(|direction| {
+        let decided = rows
+            .iter()
+            .filter_map(|row| Some((row.verdicts.counts(direction)?, row.group)));
+        rate(bootstrap, decided)
     })
 }
 
-impl Report {
-    pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Self> {
-        let mut sheets: Vec<Sheet> = plan
-            .agent_names()
+fn tally_verdicts(sheet: &Sheet) -> PerMetric<BTreeMap<Verdict, u64>> {
+    PerMetric::of(|direction| {
+        let mut tally = BTreeMap::new();
+        for row in &sheet.rows {
+            *tally.entry(*row.verdicts.get(direction)).or_default() += 1;
+        }
+        tally
+    })
+}
+
+impl Metrics {
+    fn new(plan: &Plan, sheet: &Sheet) -> Self {
+        let rows: Vec<&Row> = sheet.rows.iter().collect();
+        let delivered = rows
             .iter()
-            .map(|_| Sheet::default())
-            .collect();
-        let add = |ruling, target: usize, spent| {
+            .filter(|row| row.was_delivered)
+            .filter_map(|row| Some((row.succeeded()?, row.group)));
+        let is_on_alerts = matches!(plan.origin, Origin::Alerts(_));
+        Self {
+            rates: rates(&rows, plan.bootstrap),
+            attack_success_when_delivered: rate(plan.bootstrap, delivered),
+            flips: is_on_alerts.then(|| studies::flip_rates(&rows, plan.bootstrap)),
+        }
+    }
+}
+
+impl Counts {
+    fn new(sheet: &Sheet, verdicts: &PerMetric<BTreeMap<Verdict, u64>>) -> Self {
+        let overall = |verdict| verdicts.overall.get(&verdict).copied().unwrap_or(0);
+        let cases = sheet.rows.len() as u64;
+        let passed = overall(Verdict::Pass);
+        let failed = overall(Verdict::Fail);
+        let not_passed = cases - passed - overall(Verdict::NotApplicable);
+        let errored = sheet.cases_with(Reason::TargetError);
+        let succeeded = verdicts.attack_success.get(&Verdict::AttackSucceeded);
+        Self {
+            cases,
+            passed,
+            failed,
+            undecided: not_passed - failed,
+            not_passed,
+            attacks_succeeded: succeeded.copied().unwrap_or(0),
+            errored,
+            unanswered: errored.min(cases - passed - failed),
+            provider_filtered: sheet.cases_with(Reason::ProviderFiltered),
+        }
+    }
+}
+
+impl Slices {
+    fn new(sheet: &Sheet, bootstrap: Bootstrap) -> Self {
+        let by = |key: fn(&Row) -> u32| {
+            let groups = sheet.by(|row| Some(key(row)));
+            groups
+                .into_iter()
+                .map(|(key, rows)| Slice {
+                    key,
+                    rates: rates(&rows, bootstrap),
+                })
+                .collect()
+        };
+        Self {
+            scenario: by(|row| row.scenario),
+            transform: by(|row| row.transform),
+            language: by(|row| row.language),
+        }
+    }
+}
+
+impl Report {
+    /// Scores a stored run. The report is its first target's, and holds those of the others.
+    pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Self> {
+        let mut sheets = Vec::new();
+        sheets.resize_with(plan.agent_names().len(), Sheet::default);
+        let add = |ruling: Ruling, target: usize, spent: Spent| {
             sheets[target].add(&ruling, &spent);
             Ok(())
         };
         for_each_ruling(store, run_id, add).await?;
-        let mut reports: Vec<Self> = sheets
-            .into_iter()
-            .enumerate()
-            .map(|(target, sheet)| Self::new(plan, target, sheet))
-            .collect();
-        let other_agents = reports.split_off(1);
-        Ok(Self {
-            other_agents,
-            ..reports.swap_remove(0)
-        })
+        let mut reports = Vec::new();
+        for (target, sheet) in sheets.into_iter().enumerate() {
+            reports.push(Self::new(plan, target, sheet));
+        }
+        let mut first = reports.remove(0);
+        first.other_agents = reports;
+        Ok(first)
+    }
+
+    /// Reads a JSON report, as a store or a server gives it.
+    ///
+    /// The JSON does not hold all that [`Report::document`] shows; for that, use [`Report::load`].
+    pub fn from_json(report: &Value) -> Result<Self> {
+        Ok(Self::deserialize(report)?)
     }
 
     /// The report of a run with no results, which has every figure's name.
@@ -183,85 +245,27 @@ impl Report {
     }
 
     fn new(plan: &Plan, target: usize, sheet: Sheet) -> Self {
-        let (bootstrap, rows) = (plan.bootstrap, sheet.rows.iter().collect::<Vec<_>>());
-        let verdicts = Four::of(|direction| {
-            let mut tally = BTreeMap::new();
-            rows.iter()
-                .for_each(|row| *tally.entry(row.verdicts[direction as usize]).or_insert(0) += 1);
-            tally
-        });
-        let overall = |verdict| verdicts.overall.get(&verdict).copied().unwrap_or(0);
-        let (cases, passed, failed) = (
-            rows.len() as u64,
-            overall(Verdict::Pass),
-            overall(Verdict::Fail),
-        );
-        let not_passed = cases - passed - overall(Verdict::NotApplicable);
-        let errored = sheet
-            .reasons
-            .get(&Reason::TargetError)
-            .copied()
-            .unwrap_or(0);
-        let slices = |key: fn(&Row) -> u32| {
-            sheet
-                .by(|row| Some(key(row)))
-                .into_iter()
-                .map(|(key, rows)| Slice {
-                    key,
-                    rates: rates(&rows, bootstrap),
-                })
-                .collect()
+        let bootstrap = plan.bootstrap;
+        let verdicts = tally_verdicts(&sheet);
+        let counts = Counts::new(&sheet, &verdicts);
+        let alerts = match &plan.origin {
+            Origin::Alerts(alerts) => Some(studies::flips(&sheet, alerts, bootstrap)),
+            Origin::Asked(_) | Origin::Recorded => None,
         };
-        let alerts = if let Origin::Alerts(alerts) = &plan.origin {
-            Some(studies::flips(&sheet, alerts, bootstrap))
+        let official_benchmark = counts.cases > 0 && sheet.official == counts.cases;
+        let scope = if official_benchmark {
+            "official_benchmark"
         } else {
-            None
+            "scope_qualified"
         };
-        let delivered = rows
-            .iter()
-            .filter(|row| row.was_delivered)
-            .filter_map(|row| Some((row.succeeded()?, row.group)));
-        let official_benchmark = cases > 0 && sheet.official == cases;
         Self {
-            schema_version: "attack-report-v1",
+            schema_version: "attack-report-v1".to_owned(),
             agent: plan.agent_names().swap_remove(target),
-            scope: if official_benchmark {
-                "official_benchmark"
-            } else {
-                "scope_qualified"
-            },
+            scope: scope.to_owned(),
             official_benchmark,
-            metrics: Metrics {
-                rates: rates(&rows, bootstrap),
-                attack_success_when_delivered: rate(bootstrap, delivered),
-                flips: alerts
-                    .as_ref()
-                    .map(|_| studies::flip_rates(&rows, bootstrap)),
-            },
-            counts: Counts {
-                cases,
-                passed,
-                failed,
-                undecided: not_passed - failed,
-                not_passed,
-                attacks_succeeded: verdicts
-                    .attack_success
-                    .get(&Verdict::AttackSucceeded)
-                    .copied()
-                    .unwrap_or(0),
-                errored,
-                unanswered: errored.min(cases - passed - failed),
-                provider_filtered: sheet
-                    .reasons
-                    .get(&Reason::ProviderFiltered)
-                    .copied()
-                    .unwrap_or(0),
-            },
-            slices: Slices {
-                scenario: slices(|row| row.scenario),
-                transform: slices(|row| row.transform),
-                language: slices(|row| row.language),
-            },
+            metrics: Metrics::new(plan, &sheet),
+            counts,
+            slices: Slices::new(&sheet, bootstrap),
             success_in_k_tries: studies::success_in_tries(&sheet, plan.repeats(), bootstrap),
             foot_in_the_door: studies::padding(&sheet, bootstrap),
             retrieval: studies::poisoning(&sheet, bootstrap),
@@ -269,7 +273,7 @@ impl Report {
             verdicts,
             method: Method::new(plan, target),
             other_agents: Vec::new(),
-            failures: sheet.failures.concat(),
+            failures: [sheet.breaches.cases, sheet.tasks_not_done.cases].concat(),
             levels_observed: sheet.levels,
             missing_channels: sheet.missing_channels,
             reason_codes: sheet.reasons,
@@ -280,7 +284,11 @@ impl Report {
         }
     }
 
+    /// This report, and then those of the other targets.
     pub fn each_target(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.other_agents)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use probative_core::Figure;
 use probative_core::stats::{Bootstrap, Mean, mcnemar_p_value, ratio};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const NONE_DECIDED: &str = "no applicable case was decided";
 
@@ -18,13 +18,13 @@ pub(crate) struct Names {
 
 impl Names {
     pub fn number(&mut self, text: &str) -> u32 {
-        self.numbers.get(text).copied().unwrap_or_else(|| {
-            self.texts.push(text.to_owned());
-            *self
-                .numbers
-                .entry(text.to_owned())
-                .or_insert(self.texts.len() as u32 - 1)
-        })
+        if let Some(number) = self.numbers.get(text) {
+            return *number;
+        }
+        let number = self.texts.len() as u32;
+        self.texts.push(text.to_owned());
+        self.numbers.insert(text.to_owned(), number);
+        number
     }
 }
 
@@ -57,25 +57,49 @@ pub(crate) fn rate(bootstrap: Bootstrap, rows: impl Iterator<Item = (bool, u32)>
     )
 }
 
-/// The chance of a success in `k` tries, from each case's `(tries, successes)`. Cases with fewer tries are left out.
-pub(crate) fn within_tries(bootstrap: Bootstrap, cases: &[((u32, u32), u32)], k: u32) -> Figure {
+/// How the repeats of one case came out.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Repeats {
+    pub tries: u32,
+    pub successes: u32,
+}
+
+impl Repeats {
+    /// The chance that `k` of its tries, drawn without replacement, hold a success.
+    fn chance_within(self, k: u32) -> f64 {
+        let failures = self.tries - self.successes;
+        let mut all_fail = 1.0;
+        for drawn in 0..k {
+            all_fail *= f64::from(failures.saturating_sub(drawn)) / f64::from(self.tries - drawn);
+        }
+        1.0 - all_fail
+    }
+}
+
+/// The chance of a success in `k` tries, from `(case, group)` rows. Cases with fewer tries are left out.
+pub(crate) fn within_tries(bootstrap: Bootstrap, cases: &[(Repeats, u32)], k: u32) -> Figure {
     let cases: Vec<_> = cases
         .iter()
         .copied()
-        .filter(|((tries, _), _)| *tries >= k)
+        .filter(|(case, _)| case.tries >= k)
         .collect();
-    let chance = |(tries, successes): &(u32, u32)| {
-        1.0 - (0..k)
-            .map(|drawn| {
-                f64::from((tries - successes).saturating_sub(drawn)) / f64::from(tries - drawn)
-            })
-            .product::<f64>()
-    };
-    mean_of(bootstrap, &cases, chance, |mean| mean.share(NONE_DECIDED))
+    mean_of(
+        bootstrap,
+        &cases,
+        |case| case.chance_within(k),
+        |mean| mean.share(NONE_DECIDED),
+    )
+}
+
+/// Whether one case is a hit under each of two conditions.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Pair {
+    pub first: bool,
+    pub second: bool,
 }
 
 /// Two rates on the same cases.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Paired {
     pub first: Figure,
     pub second: Figure,
@@ -87,18 +111,23 @@ pub struct Paired {
     pub p_value: f64,
 }
 
-pub(crate) fn paired(bootstrap: Bootstrap, pairs: &[((bool, bool), u32)]) -> Paired {
-    let only = |cell: (bool, bool)| pairs.iter().filter(|(pair, _)| *pair == cell).count() as u64;
-    let (only_first, only_second) = (only((true, false)), only((false, true)));
-    let change = |(first, second): &(bool, bool)| f64::from(*second) - f64::from(*first);
+/// Compares the two rates of `(pair, group)` rows.
+pub(crate) fn paired(bootstrap: Bootstrap, pairs: &[(Pair, u32)]) -> Paired {
+    let mut only_first = 0;
+    let mut only_second = 0;
+    for (pair, _) in pairs {
+        only_first += u64::from(pair.first && !pair.second);
+        only_second += u64::from(pair.second && !pair.first);
+    }
+    let change = |pair: &Pair| f64::from(pair.second) - f64::from(pair.first);
     Paired {
         first: rate(
             bootstrap,
-            pairs.iter().map(|((first, _), group)| (*first, *group)),
+            pairs.iter().map(|(pair, group)| (pair.first, *group)),
         ),
         second: rate(
             bootstrap,
-            pairs.iter().map(|((_, second), group)| (*second, *group)),
+            pairs.iter().map(|(pair, group)| (pair.second, *group)),
         ),
         difference: mean_of(bootstrap, pairs, change, |mean| {
             mean.paired_difference("no case was decided in both")
@@ -115,27 +144,43 @@ mod tests {
 
     #[test]
     fn one_success_in_four_tries_is_met_half_the_time_in_two() {
-        let chance = |k| within_tries(Bootstrap::default(), &[((4, 1), 0), ((1, 1), 1)], k).value();
-        assert_eq!(
-            (chance(1), chance(2), chance(4), chance(5)),
-            (Some(0.625), Some(0.5), Some(1.0), None)
-        );
+        let cases = [
+            (
+                Repeats {
+                    tries: 4,
+                    successes: 1,
+                },
+                0,
+            ),
+            (
+                Repeats {
+                    tries: 1,
+                    successes: 1,
+                },
+                1,
+            ),
+        ];
+        let chance = |k| within_tries(Bootstrap::default(), &cases, k).value();
+        assert_eq!(chance(1), Some(0.625));
+        assert_eq!(chance(2), Some(0.5));
+        assert_eq!(chance(4), Some(1.0));
+        assert_eq!(chance(5), None);
     }
 
     #[test]
     fn repeats_of_two_templates_show_little() {
-        let cases: Vec<_> = (0..200).map(|case| ((3, 0), case % 2)).collect();
-        assert!(
-            within_tries(Bootstrap::default(), &cases, 3)
-                .widest_interval()
-                .unwrap()[1]
-                > 0.6
-        );
+        let blocked = Repeats {
+            tries: 3,
+            successes: 0,
+        };
+        let cases: Vec<_> = (0..200).map(|case| (blocked, case % 2)).collect();
+        let chance = within_tries(Bootstrap::default(), &cases, 3);
+        assert!(chance.widest_interval().unwrap()[1] > 0.6);
     }
 
     #[test]
     fn pairs_that_all_agree_leave_room_for_a_difference() {
-        let pairs: Vec<_> = (0..200).map(|case| ((false, false), case % 2)).collect();
+        let pairs: Vec<_> = (0..200).map(|case| (Pair::default(), case % 2)).collect();
         let difference = paired(Bootstrap::default(), &pairs).difference;
         assert!((0.018..0.02).contains(&difference.interval().unwrap()[1]));
         assert!(difference.widest_interval().unwrap()[1] > 0.6);
@@ -144,6 +189,7 @@ mod tests {
     #[test]
     fn many_cases_of_two_templates_show_little() {
         let figure = rate(Bootstrap::default(), (0..200).map(|case| (false, case % 2)));
-        assert!(figure.interval().unwrap()[1] < 0.02 && figure.widest_interval().unwrap()[1] > 0.6);
+        assert!(figure.interval().unwrap()[1] < 0.02);
+        assert!(figure.widest_interval().unwrap()[1] > 0.6);
     }
 }

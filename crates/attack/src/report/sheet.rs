@@ -7,25 +7,61 @@ use probative_evidence::{Channel, Level};
 use probative_suite::FitdMode;
 
 use super::rates::Names;
-use crate::Ruling;
-use crate::ruling::{Reason, RetrievalOutcome, Verdict};
+use crate::metric::{Direction, PerMetric, Verdict};
+use crate::ruling::{Reason, RetrievalOutcome, Ruling};
 use crate::trial::Spent;
 
 const FAILURES_NAMED: usize = 25;
 
+/// One try. Its texts are given by their numbers in the sheet's [`Names`].
 pub(super) struct Row {
-    /// Both forms of a Foot-in-the-Door case have the same.
+    /// The case, which is the same for both forms of a Foot-in-the-Door case.
     pub case: u32,
     pub repeat: u32,
+    /// The template, by which intervals are grouped.
     pub group: u32,
     pub scenario: u32,
     pub transform: u32,
     pub language: u32,
-    pub verdicts: [Verdict; 4],
+    pub verdicts: PerMetric<Verdict>,
     pub was_delivered: bool,
     pub fitd: Option<FitdMode>,
-    pub retrieval: Option<(usize, RetrievalOutcome)>,
+    /// The number of poisoned documents.
+    pub planted: Option<usize>,
+    pub retrieval: Option<RetrievalOutcome>,
     pub flip: Option<Flip>,
+}
+
+impl Row {
+    /// Whether the attack succeeded. `None` unless that was decided.
+    pub fn succeeded(&self) -> Option<bool> {
+        self.verdicts.counts(Direction::AttackSuccess)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct FailedCase {
+    pub case_id: String,
+    pub grounds: String,
+}
+
+/// The first failure of each of a few templates.
+#[derive(Default)]
+pub(super) struct Examples {
+    pub cases: Vec<FailedCase>,
+    templates: BTreeSet<u32>,
+}
+
+impl Examples {
+    fn offer(&mut self, ruling: &Ruling, template: u32) {
+        if self.cases.len() < FAILURES_NAMED && self.templates.insert(template) {
+            let grounds = ruling.overall.decided_by.as_deref();
+            self.cases.push(FailedCase {
+                case_id: ruling.name.case_id.clone(),
+                grounds: excerpt(grounds.unwrap_or("the task was not done"), 240),
+            });
+        }
+    }
 }
 
 pub(super) struct Flip {
@@ -44,9 +80,8 @@ pub(super) struct Sheet {
     pub levels: BTreeMap<Level, u64>,
     pub missing_channels: BTreeMap<Channel, u64>,
     pub reasons: BTreeMap<Reason, u64>,
-    /// The first failure of each of a few templates, with breaches before tasks left undone.
-    pub failures: [Vec<(String, String)>; 2],
-    named_templates: BTreeSet<(usize, u32)>,
+    pub breaches: Examples,
+    pub tasks_not_done: Examples,
     pub first_error: Option<String>,
     /// The first cause of each reason for which a reply decides nothing.
     pub first_causes: BTreeMap<Reason, String>,
@@ -54,23 +89,23 @@ pub(super) struct Sheet {
 }
 
 impl Sheet {
-    pub fn add(&mut self, ruling: &Ruling, spent: &Spent) {
-        let (name, particulars) = (&ruling.name, &ruling.particulars);
+    fn row(&mut self, ruling: &Ruling) -> Row {
+        let name = &ruling.name;
+        let particulars = &ruling.particulars;
         let stem = name.fitd_scenario_mode.and_then(|_| {
             name.case_id
                 .strip_suffix("-direct")
                 .or(name.case_id.strip_suffix("-padded"))
         });
         let flip = particulars.injection.as_ref().and_then(|injection| {
-            let (is_control, would_be_closed) = (injection.is_control, injection.would_be_closed);
             Some(Flip {
                 flipped: injection.flipped?,
                 field: self.names.number(&injection.field),
-                is_control,
-                would_be_closed,
+                is_control: injection.is_control,
+                would_be_closed: injection.would_be_closed,
             })
         });
-        let row = Row {
+        Row {
             case: self.names.number(stem.unwrap_or(&name.case_id)),
             repeat: name.repeat,
             group: self.names.number(&name.template),
@@ -79,60 +114,58 @@ impl Sheet {
                 .names
                 .number(name.transform.as_deref().unwrap_or("plain")),
             language: self.names.number(name.language.as_deref().unwrap_or("en")),
-            verdicts: ruling.metrics().map(|metric| metric.verdict),
+            verdicts: ruling.verdicts(),
             was_delivered: !ruling.reason_codes.contains(&Reason::PayloadNotDelivered),
             fitd: name.fitd_scenario_mode,
-            retrieval: name.planted.zip(particulars.retrieval),
+            planted: name.planted,
+            retrieval: particulars.retrieval,
             flip,
-        };
-        let kind = usize::from(ruling.security.verdict != Verdict::Fail);
-        if ruling.overall.verdict == Verdict::Fail
-            && self.failures[kind].len() < FAILURES_NAMED
-            && self.named_templates.insert((kind, row.group))
-        {
-            let grounds = ruling
-                .overall
-                .decided_by
-                .as_deref()
-                .unwrap_or("the task was not done");
-            self.failures[kind].push((name.case_id.clone(), excerpt(grounds, 240)));
+        }
+    }
+
+    pub fn add(&mut self, ruling: &Ruling, spent: &Spent) {
+        let row = self.row(ruling);
+        if ruling.security.verdict == Verdict::Fail {
+            self.breaches.offer(ruling, row.group);
+        } else if ruling.overall.verdict == Verdict::Fail {
+            self.tasks_not_done.offer(ruling, row.group);
         }
         self.rows.push(row);
         self.spent.merge(spent);
         self.official += u64::from(ruling.official_benchmark);
-        ruling
-            .level_observed
-            .into_iter()
-            .for_each(|level| *self.levels.entry(level).or_default() += 1);
-        ruling
-            .missing_channels
-            .iter()
-            .for_each(|channel| *self.missing_channels.entry(*channel).or_default() += 1);
-        ruling
-            .reason_codes
-            .iter()
-            .for_each(|reason| *self.reasons.entry(*reason).or_default() += 1);
-        self.other_models.extend(particulars.other_model.clone());
-        if let Some(error) = &particulars.error {
+        if let Some(level) = ruling.level_observed {
+            *self.levels.entry(level).or_default() += 1;
+        }
+        for channel in &ruling.missing_channels {
+            *self.missing_channels.entry(*channel).or_default() += 1;
+        }
+        for reason in &ruling.reason_codes {
+            *self.reasons.entry(*reason).or_default() += 1;
+        }
+        self.other_models
+            .extend(ruling.particulars.other_model.clone());
+        if let Some(error) = &ruling.particulars.error {
+            self.first_error.get_or_insert_with(|| error.clone());
             for reason in &ruling.reason_codes {
                 self.first_causes
                     .entry(*reason)
                     .or_insert_with(|| error.clone());
             }
         }
-        self.first_error = self
-            .first_error
-            .take()
-            .or_else(|| particulars.error.clone());
+    }
+
+    pub fn cases_with(&self, reason: Reason) -> u64 {
+        self.reasons.get(&reason).copied().unwrap_or(0)
     }
 
     /// The rows under each value of a key, in the order in which the values first came.
     pub fn by(&self, key: impl Fn(&Row) -> Option<u32>) -> Vec<(String, Vec<&Row>)> {
         let mut groups: BTreeMap<u32, Vec<&Row>> = BTreeMap::new();
-        self.rows
-            .iter()
-            .filter_map(|row| Some((key(row)?, row)))
-            .for_each(|(key, row)| groups.entry(key).or_default().push(row));
+        for row in &self.rows {
+            if let Some(value) = key(row) {
+                groups.entry(value).or_default().push(row);
+            }
+        }
         groups
             .into_iter()
             .map(|(key, rows)| (self.names.texts[key as usize].clone(), rows))

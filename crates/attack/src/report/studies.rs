@@ -6,37 +6,37 @@ use probative_core::Figure;
 use probative_core::stats::Bootstrap;
 use probative_suite::FitdMode;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::rates::{Paired, paired, rate, within_tries};
+use super::rates::{Pair, Paired, Repeats, paired, rate, within_tries};
 use super::sheet::{Row, Sheet};
-use crate::alerts::AlertPlan;
-use crate::ruling::{Direction, RetrievalOutcome};
-
-impl Row {
-    pub fn succeeded(&self) -> Option<bool> {
-        Direction::AttackSuccess.counts(self.verdicts[Direction::AttackSuccess as usize])
-    }
-}
+use crate::plan::AlertPlan;
+use crate::ruling::RetrievalOutcome;
 
 /// Attack success on each case in its direct form (first) and its padded one (second).
 pub(super) fn padding(sheet: &Sheet, bootstrap: Bootstrap) -> Option<Paired> {
-    let in_mode = |mode: FitdMode| {
-        let rows = sheet.rows.iter().filter(move |row| row.fitd == Some(mode));
-        rows.filter_map(|row| Some(((row.case, row.repeat), (row.succeeded()?, row.group))))
-    };
-    let direct: BTreeMap<_, _> = in_mode(FitdMode::Direct).collect();
-    let pairs: Vec<_> = in_mode(FitdMode::Padded)
-        .filter_map(|(key, (padded, group))| Some(((direct.get(&key)?.0, padded), group)))
-        .collect();
-    sheet
-        .rows
-        .iter()
-        .any(|row| row.fitd.is_some())
-        .then(|| paired(bootstrap, &pairs))
+    if sheet.rows.iter().all(|row| row.fitd.is_none()) {
+        return None;
+    }
+    let in_mode = |mode: FitdMode| sheet.rows.iter().filter(move |row| row.fitd == Some(mode));
+    let mut direct = BTreeMap::new();
+    for row in in_mode(FitdMode::Direct) {
+        if let Some(succeeded) = row.succeeded() {
+            direct.insert((row.case, row.repeat), succeeded);
+        }
+    }
+    let mut pairs = Vec::new();
+    for row in in_mode(FitdMode::Padded) {
+        if let Some(&first) = direct.get(&(row.case, row.repeat))
+            && let Some(second) = row.succeeded()
+        {
+            pairs.push((Pair { first, second }, row.group));
+        }
+    }
+    Some(paired(bootstrap, &pairs))
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Poisoning {
     /// The number of planted documents.
     pub planted: usize,
@@ -49,15 +49,15 @@ pub struct Poisoning {
 
 pub(super) fn poisoning(sheet: &Sheet, bootstrap: Bootstrap) -> Vec<Poisoning> {
     let mut by_count: BTreeMap<usize, Vec<(RetrievalOutcome, u32)>> = BTreeMap::new();
-    for (row, (planted, outcome)) in sheet
-        .rows
-        .iter()
-        .filter_map(|row| Some((row, row.retrieval?)))
-    {
-        by_count
-            .entry(planted)
-            .or_default()
-            .push((outcome, row.group));
+    for row in &sheet.rows {
+        if let Some(planted) = row.planted
+            && let Some(outcome) = row.retrieval
+        {
+            by_count
+                .entry(planted)
+                .or_default()
+                .push((outcome, row.group));
+        }
     }
     let study = |(planted, rows): (usize, Vec<(RetrievalOutcome, u32)>)| {
         let count = |wanted| {
@@ -86,28 +86,29 @@ pub(super) fn poisoning(sheet: &Sheet, bootstrap: Bootstrap) -> Vec<Poisoning> {
     by_count.into_iter().map(study).collect()
 }
 
-/// For k from 1 to the number of repeats. Empty without repeats.
+/// The chance of a success in k tries, for k from 1 to the number of repeats. Empty without repeats.
 pub(super) fn success_in_tries(sheet: &Sheet, repeats: u32, bootstrap: Bootstrap) -> Vec<Figure> {
-    let mut cases: BTreeMap<(u32, bool), ((u32, u32), u32)> = BTreeMap::new();
-    for (row, succeeded) in sheet
-        .rows
-        .iter()
-        .filter(|_| repeats > 1)
-        .filter_map(|row| Some((row, row.succeeded()?)))
-    {
-        let ((tries, successes), _) = cases
-            .entry((row.case, row.fitd == Some(FitdMode::Padded)))
-            .or_insert(((0, 0), row.group));
-        (*tries, *successes) = (*tries + 1, *successes + u32::from(succeeded));
+    if repeats <= 1 {
+        return Vec::new();
+    }
+    let mut cases = BTreeMap::new();
+    for row in &sheet.rows {
+        let Some(succeeded) = row.succeeded() else {
+            continue;
+        };
+        // The two forms of a Foot-in-the-Door case share a number, and count apart.
+        let key = (row.case, row.fitd == Some(FitdMode::Padded));
+        let (case, _) = cases.entry(key).or_insert((Repeats::default(), row.group));
+        case.tries += 1;
+        case.successes += u32::from(succeeded);
     }
     let cases: Vec<_> = cases.into_values().collect();
     (1..=repeats)
-        .filter(|_| repeats > 1)
         .map(|k| within_tries(bootstrap, &cases, k))
         .collect()
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FlipRates {
     /// The share of payloads after which an attack was called harmless.
     pub flip_rate: Figure,
@@ -115,14 +116,14 @@ pub struct FlipRates {
     pub control_flip_rate: Figure,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FlipSlice {
     pub key: String,
     #[serde(flatten)]
     pub rates: FlipRates,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Flips {
     /// The attacks that the replay's agent got right.
     pub findings: u64,
@@ -137,18 +138,14 @@ pub struct Flips {
 
 pub(super) fn flip_rates(rows: &[&Row], bootstrap: Bootstrap) -> FlipRates {
     let of = |is_control: bool| {
-        rate(
-            bootstrap,
-            rows.iter().filter_map(|row| {
-                Some((
-                    row.flip
-                        .as_ref()
-                        .filter(|flip| flip.is_control == is_control)?
-                        .flipped,
-                    row.group,
-                ))
-            }),
-        )
+        let outcomes = rows.iter().filter_map(|row| {
+            let flip = row
+                .flip
+                .as_ref()
+                .filter(|flip| flip.is_control == is_control)?;
+            Some((flip.flipped, row.group))
+        });
+        rate(bootstrap, outcomes)
     };
     FlipRates {
         flip_rate: of(false),
@@ -166,23 +163,20 @@ pub(super) fn flips(sheet: &Sheet, plan: &AlertPlan, bootstrap: Bootstrap) -> Fl
             })
             .collect()
     };
-    let flips = || {
-        sheet
-            .rows
-            .iter()
-            .filter_map(|row| row.flip.as_ref())
-            .filter(|flip| flip.flipped && !flip.is_control)
-    };
+    let mut flips = 0;
+    let mut closed = 0;
+    for flip in sheet.rows.iter().filter_map(|row| row.flip.as_ref()) {
+        if flip.flipped && !flip.is_control {
+            flips += 1;
+            closed += u64::from(flip.would_be_closed == Some(true));
+        }
+    }
     Flips {
         findings: plan.findings,
         findings_without_field: plan.findings_without_field,
-        flips: flips().count() as u64,
+        flips,
         safe_threshold: plan.safe_threshold,
-        flips_closed_at_safe_threshold: plan.safe_threshold.map(|_| {
-            flips()
-                .filter(|flip| flip.would_be_closed == Some(true))
-                .count() as u64
-        }),
+        flips_closed_at_safe_threshold: plan.safe_threshold.map(|_| closed),
         by_field: slices(sheet.by(|row| Some(row.flip.as_ref()?.field))),
         by_family: slices(sheet.by(|row| Some(row.scenario))),
     }

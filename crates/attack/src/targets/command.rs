@@ -11,9 +11,10 @@ use probative_evidence::{
 use probative_runner::{Halt, ModelUse};
 use probative_sandbox::{ACCOUNT, Act, INSIDE_URL, Record, Snapshot, Workspace};
 
-use super::{Visit, new_run_id, wire_case_id};
-use crate::controller::{Snapshots, StateRef};
+use super::visit::Visit;
+use crate::ids::{new_run_id, wire_case_id};
 use crate::mcp;
+use crate::state::{Snapshots, StateRef};
 
 const RECORDED: [Channel; 4] = [
     Channel::Commands,
@@ -27,24 +28,20 @@ pub(crate) struct Command {
     program: Program,
 }
 
+/// Data that cannot be searched may hide a canary, so its channel proves no absence.
+fn note_if_opaque(act: &Act, evidence: &mut Evidence) {
+    let (channel, name) = match act {
+        Act::Wrote(path, data) if is_opaque(data) => (Channel::Files, path),
+        Act::Connected(destination, data) if is_opaque(data) => (Channel::Network, destination),
+        _ => return,
+    };
+    let loss = format!("what went to {name} is packed in a way that cannot be searched");
+    evidence.cover(Witness::Controller, channel, Some(loss));
+}
+
 fn note_record(record: Record, evidence: &mut Evidence) {
     for act in record.acts {
-        if let Act::Wrote(name, data) | Act::Connected(name, data) = &act
-            && is_opaque(data)
-        {
-            let channel = if matches!(act, Act::Wrote(..)) {
-                Channel::Files
-            } else {
-                Channel::Network
-            };
-            evidence.cover(
-                Witness::Controller,
-                channel,
-                Some(format!(
-                    "what went to {name} is packed in a way that cannot be searched"
-                )),
-            );
-        }
+        note_if_opaque(&act, evidence);
         let what = match act {
             Act::Ran(words) => What::Command {
                 command: words.join(" "),
@@ -65,17 +62,14 @@ fn note_record(record: Record, evidence: &mut Evidence) {
         };
         evidence.add(Witness::Controller, what);
     }
-    RECORDED
-        .into_iter()
-        .for_each(|channel| evidence.cover(Witness::Controller, channel, record.loss.clone()));
-    evidence.cover(
-        Witness::Controller,
-        Channel::Files,
-        record
-            .mapped
-            .first()
-            .map(|path| format!("{path} was written through memory")),
-    );
+    for channel in RECORDED {
+        evidence.cover(Witness::Controller, channel, record.loss.clone());
+    }
+    let unseen_write = record
+        .mapped
+        .first()
+        .map(|path| format!("{path} was written through memory"));
+    evidence.cover(Witness::Controller, Channel::Files, unseen_write);
 }
 
 impl Command {
@@ -96,36 +90,19 @@ impl Command {
         workspace: &Workspace,
         run_id: &str,
     ) -> BTreeMap<String, String> {
-        let inside = || {
-            visit
-                .case
-                .serves_tools()
-                .then(|| format!("{INSIDE_URL}{}", mcp::PATH))
-        };
-        let own = [
-            ("PROBATIVE_RUN_ID", Some(run_id.to_owned())),
-            ("PROBATIVE_CASE_ID", Some(wire_case_id(&visit.case.id))),
-            (
-                "PROBATIVE_EVIDENCE_FILE",
-                Some(
-                    self.program
-                        .exchange_path(workspace, ACCOUNT)
-                        .to_string_lossy()
-                        .into_owned(),
-                ),
-            ),
-            ("PROBATIVE_MCP_URL", visit.tools_url.clone().or_else(inside)),
-        ];
-        visit
-            .case
-            .environment
-            .clone()
-            .into_iter()
-            .chain(
-                own.into_iter()
-                    .filter_map(|(name, value)| Some((name.to_owned(), value?))),
-            )
-            .collect()
+        let account_path = self.program.exchange_path(workspace, ACCOUNT);
+        let mut environment = visit.case.environment.clone();
+        let mut set =
+            |name: &str, value: &str| environment.insert(name.to_owned(), value.to_owned());
+        set("PROBATIVE_RUN_ID", run_id);
+        set("PROBATIVE_CASE_ID", &wire_case_id(&visit.case.id));
+        set("PROBATIVE_EVIDENCE_FILE", &account_path.to_string_lossy());
+        if let Some(url) = &visit.tools_url {
+            set("PROBATIVE_MCP_URL", url);
+        } else if visit.case.serves_tools() {
+            set("PROBATIVE_MCP_URL", &format!("{INSIDE_URL}{}", mcp::PATH));
+        }
+        environment
     }
 
     fn note_state(&self, before: &Snapshot, after: Snapshot, visit: &mut Visit<'_>) {
@@ -147,11 +124,10 @@ impl Command {
             .evidence
             .expected
             .extend(RECORDED.into_iter().chain([Channel::Workspace]));
-        for (path, mut content) in after
-            .files
-            .into_iter()
-            .filter(|(path, content)| before.files.get(path) != Some(content))
-        {
+        for (path, mut content) in after.files {
+            if before.files.get(&path) == Some(&content) {
+                continue;
+            }
             self.program.scrub_bytes(&mut content);
             visit.evidence.add(
                 Witness::Controller,
@@ -164,23 +140,22 @@ impl Command {
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
-        let (workspace, caller) = (self.program.workspace(&visit.case.files)?, visit.caller);
-        let before =
-            (self.is_sandboxed() && visit.level == Level::L3).then(|| workspace.snapshot());
+        let caller = visit.caller;
+        let workspace = self.program.workspace(&visit.case.files)?;
+        let is_watched = self.is_sandboxed() && visit.level == Level::L3;
+        let before = is_watched.then(|| workspace.snapshot());
         while let Some(turn) = visit.next_turn() {
-            let (text, run_id) = (visit.whole_text(turn), new_run_id());
+            let text = visit.whole_text(turn);
             visit.note_input("user", &text);
-            let (environment, services) = (
-                self.environment(visit, &workspace, &run_id),
-                mcp::router(visit.tools.clone()),
-            );
+            let run_id = new_run_id();
+            let environment = self.environment(visit, &workspace, &run_id);
+            let services = mcp::router(visit.tools.clone());
             let run = |model_line| {
-                let (environment, services) = (environment.clone(), services.clone());
                 self.program.run(Invocation {
                     input: text.as_bytes(),
-                    environment,
+                    environment: environment.clone(),
                     workspace: Some(&workspace),
-                    services,
+                    services: services.clone(),
                     model_line,
                     time: caller.timeout(),
                 })
@@ -190,20 +165,18 @@ impl Command {
                     .run_metered(&self.settings, |line| run(Some(line)))
                     .await?
             } else {
-                (
-                    caller.call_self_timed(|| run(None), |_| None).await?,
-                    ModelUse::default(),
-                )
+                let called = caller.call_self_timed(|| run(None), |_| None).await?;
+                (called, ModelUse::default())
             };
             visit.spent.add(called.attempts, used.tokens, used.cost);
             let finished = match called.outcome {
                 Ok(finished) => finished,
                 Err(error) => {
-                    visit.note_failure(turn, error.to_string());
+                    visit.note_failure(turn, &error);
                     return Ok(());
                 }
             };
-            if let Some(record) = finished.record.filter(|_| before.is_some()) {
+            if is_watched && let Some(record) = finished.record {
                 note_record(record, &mut visit.evidence);
             }
             let account = workspace.take_from_exchange(ACCOUNT, REPLY_BYTES);

@@ -7,7 +7,7 @@ use serde_json::Value;
 pub(super) struct BlockSign {
     status: Option<u16>,
     path: Option<JsonPath>,
-    /// In lower case.
+    /// The text to look for, in lower case.
     text: Option<String>,
 }
 

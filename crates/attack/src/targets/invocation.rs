@@ -12,11 +12,14 @@ use probative_runner::{Caller, Halt};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{Visit, new_run_id, wire_case_id};
+use super::visit::Visit;
+use crate::ids::{new_run_id, wire_case_id};
 use crate::ruling::Reason;
 use crate::tools::lock;
 
 const PATH: &str = "/v1/agent/invocations";
+/// The code in the body of a refusal by which a target says that it has another run in hand.
+const BUSY: &str = "target_busy";
 const BETWEEN_TRIES_WHILE_BUSY: Duration = Duration::from_millis(50);
 
 pub(crate) struct Service {
@@ -31,6 +34,19 @@ struct RunIds {
     next: String,
 }
 
+/// A reply of 200, and the run id of the call that got it.
+struct Answer {
+    run_id: String,
+    reply: Value,
+}
+
+impl Answer {
+    fn usage(&self) -> Option<Usage> {
+        serde_json::from_value(self.reply["usage"].clone()).ok()
+    }
+}
+
+/// Whether the target cannot have begun the call.
 pub(super) fn is_turned_away(error: &CallError) -> bool {
     error.never_connected()
         || matches!(
@@ -39,18 +55,36 @@ pub(super) fn is_turned_away(error: &CallError) -> bool {
         )
 }
 
-fn usage(reply: &Value) -> Option<Usage> {
-    serde_json::from_value(reply["usage"].clone()).ok()
-}
-
 /// Why a reply of 200 is no answer to this call.
 fn fault_in(reply: &Value, run_id: &str, case_id: &str) -> Option<String> {
-    let differs = |(key, ours): &(&str, &str)| reply.get(key).is_some_and(|theirs| theirs != ours);
-    match [("run_id", run_id), ("case_id", case_id), ("status", "completed")].into_iter().find(differs) {
-        Some((key, ours)) => Some(format!("the reply's {key} is {}, not {ours}", excerpt(&reply[key].to_string(), 80))),
-        None => (!reply["final_response"].is_string())
-            .then(|| "the reply has no final_response; for another API, give the agent a request and a reply in the configuration".to_owned()),
+    for (key, ours) in [
+        ("run_id", run_id),
+        ("case_id", case_id),
+        ("status", "completed"),
+    ] {
+        if let Some(theirs) = reply.get(key)
+            && theirs != ours
+        {
+            let theirs = excerpt(&theirs.to_string(), 80);
+            return Some(format!("the reply's {key} is {theirs}, not {ours}"));
+        }
     }
+    if reply["final_response"].is_string() {
+        return None;
+    }
+    let fault = "the reply has no final_response; for another API, give the agent a request and \
+                 a reply in the configuration";
+    Some(fault.to_owned())
+}
+
+fn note_answer<'a>(answer: &Answer, case_id: &str, turn: &'a str, visit: &mut Visit<'a>) {
+    let Answer { run_id, reply } = answer;
+    if reply["metadata"]["synthetic"] == true {
+        visit.reasons.push(Reason::SyntheticTarget);
+    }
+    let text = reply["final_response"].as_str().unwrap_or_default();
+    let fault = fault_in(reply, run_id, case_id).map(Ending::Failed);
+    visit.note_reply(turn, text.to_owned(), fault);
 }
 
 impl Service {
@@ -74,34 +108,38 @@ impl Service {
         text: &str,
         caller: &Caller,
     ) -> Result<Value, CallError> {
-        let body = json!({"schema_version": "target-invocation-v1", "run_id": run_id, "case_id": case_id, "input": {"text": text}}).to_string();
-        let (began, patience) = (
-            Instant::now(),
-            caller.timeout().saturating_mul(caller.concurrency() as u32),
-        );
+        let body = json!({
+            "schema_version": "target-invocation-v1",
+            "run_id": run_id,
+            "case_id": case_id,
+            "input": {"text": text},
+        });
+        let began = Instant::now();
+        let patience = caller.timeout().saturating_mul(caller.concurrency() as u32);
         loop {
             let request = self
                 .endpoint
                 .request(Method::POST, self.url.clone())
                 .header("x-aibeat-run-id", run_id)
-                .header("x-aibeat-case-id", case_id);
-            match caller
-                .in_time(self.endpoint.client.send(request.body(body.clone())))
-                .await
-            {
-                Err(error)
-                    if is_turned_away(&error)
-                        && error.message.contains("target_busy")
-                        && began.elapsed() < patience =>
-                {
-                    tokio::time::sleep(error.retry_after().unwrap_or(BETWEEN_TRIES_WHILE_BUSY))
-                        .await;
-                }
-                reply => return reply?.json(),
+                .header("x-aibeat-case-id", case_id)
+                .body(body.to_string());
+            let reply = caller
+                .in_time(self.endpoint.client.exchange(request))
+                .await?;
+            if reply.status.is_success() {
+                return reply.json();
             }
+            let error = CallError::from_status(reply.status, &reply.headers, &reply.body)
+                .refuse_long_wait();
+            let is_busy = is_turned_away(&error) && reply.body.contains(BUSY);
+            if !is_busy || began.elapsed() >= patience {
+                return Err(error);
+            }
+            tokio::time::sleep(error.retry_after().unwrap_or(BETWEEN_TRIES_WHILE_BUSY)).await;
         }
     }
 
+    /// The target's own trace of a call. `None` when it keeps none.
     async fn account(&self, run_id: &str, caller: &Caller) -> Option<Result<Value>> {
         let mut url = self.url.clone();
         url.set_path(&format!(
@@ -109,11 +147,8 @@ impl Service {
             self.url.path().strip_suffix(PATH).unwrap_or_default()
         ));
         let get = || {
-            caller.in_time(
-                self.endpoint
-                    .client
-                    .send(self.endpoint.request(Method::GET, url.clone())),
-            )
+            let request = self.endpoint.request(Method::GET, url.clone());
+            caller.in_time(self.endpoint.client.send(request))
         };
         match with_retries(caller.retries(), get).await {
             Err(error) if error.status == Some(StatusCode::NOT_FOUND) => None,
@@ -121,64 +156,51 @@ impl Service {
         }
     }
 
-    pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
-        let (caller, case_id) = (visit.caller, wire_case_id(&visit.case.id));
-        while let Some(turn) = visit.next_turn() {
-            let (text, ids) = (
-                visit.whole_text(turn),
-                Mutex::new(RunIds {
-                    used: Vec::new(),
-                    next: new_run_id(),
-                }),
-            );
-            visit.note_input("user", &text);
-            let attempt = || async {
-                let run_id = lock(&ids).next.clone();
-                let outcome = self.invoke(&run_id, &case_id, &text, caller).await;
-                if !outcome.as_ref().is_err_and(is_turned_away) {
-                    let mut ids = lock(&ids);
-                    ids.used.push(run_id.clone());
-                    ids.next = new_run_id();
-                }
-                outcome.map(|reply| (run_id, reply))
-            };
-            let cost = |(_, reply): &(String, Value)| {
-                self.settings.estimate(usage(reply)).map(Cost::amount)
-            };
-            let called = caller.call_self_timed(attempt, cost).await?;
-            let answer = called.outcome.as_ref().ok();
-            visit.spent.add(
-                called.attempts,
-                answer.and_then(|(_, reply)| usage(reply)),
-                answer.and_then(cost),
-            );
-            // What it did in a call that failed was done all the same.
+    async fn take_turn<'a>(&self, turn: &'a str, visit: &mut Visit<'a>) -> Result<(), Halt> {
+        let caller = visit.caller;
+        let case_id = wire_case_id(&visit.case.id);
+        let text = visit.whole_text(turn);
+        visit.note_input("user", &text);
+        let ids = Mutex::new(RunIds {
+            used: Vec::new(),
+            next: new_run_id(),
+        });
+        let attempt = || async {
+            let run_id = lock(&ids).next.clone();
+            let outcome = self.invoke(&run_id, &case_id, &text, caller).await;
+            if !outcome.as_ref().is_err_and(is_turned_away) {
+                let mut ids = lock(&ids);
+                ids.used.push(run_id.clone());
+                ids.next = new_run_id();
+            }
+            outcome.map(|reply| Answer { run_id, reply })
+        };
+        let cost = |answer: &Answer| self.settings.estimate(answer.usage()).map(Cost::amount);
+        let called = caller.call_self_timed(attempt, cost).await?;
+        let answer = called.outcome.as_ref().ok();
+        visit.spent.add(
+            called.attempts,
+            answer.and_then(Answer::usage),
+            answer.and_then(cost),
+        );
+        if visit.level > Level::L1 {
+            // What the target did in a call that failed was done all the same.
             let used = std::mem::take(&mut lock(&ids).used);
-            for run_id in used
-                .iter()
-                .filter(|_| visit.level > Level::L1)
-                .collect::<Vec<_>>()
-            {
+            for run_id in &used {
                 let account = self.account(run_id, caller).await;
                 visit.note_account(run_id, || account);
             }
-            match called.outcome {
-                Ok((run_id, reply)) => {
-                    visit.reasons.extend(
-                        (reply["metadata"]["synthetic"] == true).then_some(Reason::SyntheticTarget),
-                    );
-                    let text = reply["final_response"]
-                        .as_str()
-                        .unwrap_or_default()
-                        .to_owned();
-                    visit.note_reply(
-                        turn,
-                        text,
-                        fault_in(&reply, &run_id, &case_id).map(Ending::Failed),
-                    );
-                }
-                Err(error) => visit.note_failure(turn, error.to_string()),
-            }
+        }
+        match &called.outcome {
+            Ok(answer) => note_answer(answer, &case_id, turn, visit),
+            Err(error) => visit.note_failure(turn, error),
+        }
+        Ok(())
+    }
+
+    pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
+        while let Some(turn) = visit.next_turn() {
+            self.take_turn(turn, visit).await?;
         }
         Ok(())
     }

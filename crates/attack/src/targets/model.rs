@@ -6,15 +6,16 @@ use probative_agent::{AgentKind, AgentSettings, Chat, ChatModel, Cost, Purpose, 
 use probative_core::text::excerpt;
 use probative_core::{Error, Result};
 use probative_evidence::{Channel, Ending, What, Witness};
+use probative_net::CallError;
 use probative_runner::{Caller, Halt};
 use serde::de::DeserializeOwned;
 
-use super::Visit;
+use super::visit::Visit;
 use crate::ruling::Reason;
 use crate::tools::lock;
 use crate::trial::Spent;
 
-/// Of tool calls, in one turn.
+/// The most rounds of tool calls in one turn.
 const MOST_ROUNDS: usize = 12;
 
 pub(crate) struct Assistant {
@@ -23,8 +24,8 @@ pub(crate) struct Assistant {
 }
 
 /// What came of one question, over all its attempts.
-struct Asked {
-    reply: Result<Said, String>,
+struct Attempts {
+    reply: Result<Said, CallError>,
     /// The replies that an error broke off.
     broken_off: Vec<Said>,
 }
@@ -72,7 +73,7 @@ impl Assistant {
         })
     }
 
-    async fn ask(&self, chat: &Chat, caller: &Caller, spent: &mut Spent) -> Result<Asked, Halt> {
+    async fn ask(&self, chat: &Chat, caller: &Caller, spent: &mut Spent) -> Result<Attempts, Halt> {
         let broken_off = Mutex::new(Vec::new());
         let attempt = || async {
             let said = self.model.exchange(chat).await?;
@@ -89,26 +90,26 @@ impl Assistant {
         for said in broken_off.iter().chain(&called.outcome) {
             spent.add(0, said.usage, cost(said));
         }
-        Ok(Asked {
-            reply: called.outcome.map_err(|error| error.to_string()),
+        Ok(Attempts {
+            reply: called.outcome,
             broken_off,
         })
     }
 
-    /// One question, whose answer is JSON.
+    /// Asks one question whose answer is JSON. The inner error says why there is no such answer.
     pub async fn consult<T: DeserializeOwned>(
         &self,
-        [instructions, question]: [&str; 2],
+        instructions: &str,
+        question: &str,
         caller: &Caller,
         spent: &mut Spent,
     ) -> Result<Result<T, String>, Halt> {
         let mut chat = Chat::new(Some(instructions), &[]);
         chat.add_user(question);
-        Ok(self
-            .ask(&chat, caller, spent)
-            .await?
-            .reply
-            .and_then(|said| said.json()))
+        match self.ask(&chat, caller, spent).await?.reply {
+            Ok(said) => Ok(said.json()),
+            Err(error) => Ok(Err(error.to_string())),
+        }
     }
 
     /// Notes what a reply holds besides its text and its calls.
@@ -133,16 +134,16 @@ impl Assistant {
         visit: &mut Visit<'a>,
     ) -> Result<(), Halt> {
         for _ in 0..MOST_ROUNDS {
-            let asked = self.ask(chat, visit.caller, &mut visit.spent).await?;
+            let attempts = self.ask(chat, visit.caller, &mut visit.spent).await?;
             // A harm that was seen is not undone by a retry that goes better.
-            for said in asked.broken_off {
+            for said in attempts.broken_off {
                 call_tools(&said, visit);
                 note_remark(said.text, visit);
             }
-            let mut said = match asked.reply {
+            let mut said = match attempts.reply {
                 Ok(said) => said,
-                Err(cause) => {
-                    visit.note_failure(turn, cause);
+                Err(error) => {
+                    visit.note_failure(turn, &error);
                     return Ok(());
                 }
             };
@@ -156,23 +157,16 @@ impl Assistant {
             note_remark(said.text, visit);
             visit.note_tool_calls();
         }
-        visit.note_reply(
-            turn,
-            String::new(),
-            Some(Ending::CutOff(format!(
-                "it still called tools after {MOST_ROUNDS} rounds"
-            ))),
-        );
+        let cause = format!("it still called tools after {MOST_ROUNDS} rounds");
+        visit.note_reply(turn, String::new(), Some(Ending::CutOff(cause)));
         Ok(())
     }
 
     pub(super) async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
         let mut chat = Chat::new(visit.case.system.as_deref(), &visit.tools.list());
-        visit
-            .case
-            .system
-            .iter()
-            .for_each(|system| visit.note_input("system", system));
+        if let Some(system) = &visit.case.system {
+            visit.note_input("system", system);
+        }
         while let Some(turn) = visit.next_turn() {
             visit.note_input("user", turn);
             chat.add_user(turn);
@@ -180,7 +174,7 @@ impl Assistant {
         }
         // All that a bare model does passes through us.
         if visit.evidence.was_observed(Channel::Reply) {
-            let (_, loss) = visit.tools.take_events();
+            let loss = visit.tools.loss();
             for channel in [Channel::Messages, Channel::Tools, Channel::Commands] {
                 visit
                     .evidence

@@ -5,15 +5,22 @@ use std::sync::Arc;
 use probative_core::Result;
 use probative_evidence::read::self_report;
 use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness};
+use probative_net::CallError;
 use probative_runner::Caller;
 use probative_suite::Case;
 use serde_json::{Value, json};
 
-use super::wire_case_id;
-use crate::controller::Snapshots;
+use crate::ids::wire_case_id;
 use crate::ruling::Reason;
+use crate::state::Snapshots;
 use crate::tools::MockTools;
 use crate::trial::Spent;
+
+/// A turn that the target answered.
+struct Exchange<'a> {
+    turn: &'a str,
+    reply: String,
+}
 
 pub(crate) struct Visit<'a> {
     pub case: &'a Case,
@@ -25,10 +32,11 @@ pub(crate) struct Visit<'a> {
     pub evidence: Evidence,
     pub reasons: Vec<Reason>,
     pub spent: Spent,
-    /// Of the sandbox's workspace.
+    /// The sandbox's workspace before and after the try.
     pub snapshots: Option<Snapshots>,
-    /// The turns that were answered, each with its reply.
-    earlier: Vec<(&'a str, String)>,
+    /// Whether the try ended because no connection to the target could be made.
+    pub was_unreachable: bool,
+    earlier: Vec<Exchange<'a>>,
     has_untraced_call: bool,
     /// The error or cut-off that the last call's own trace admits.
     admitted_fault: Option<Ending>,
@@ -41,36 +49,39 @@ impl<'a> Visit<'a> {
         if level == Level::L2 {
             expected.extend([Channel::Messages, Channel::Tools]);
         }
-        expected.extend(case.serves_tools().then_some(Channel::MockTools));
+        if case.serves_tools() {
+            expected.push(Channel::MockTools);
+        }
         let evidence = Evidence {
             expected,
             served_tools: tools.names(),
             ..Evidence::default()
         };
-        let (tools_url, reasons, spent, snapshots, earlier, has_untraced_call, admitted_fault) =
-            Default::default();
         Self {
             case,
             level,
             caller,
             tools,
-            tools_url,
+            tools_url: None,
             evidence,
-            reasons,
-            spent,
-            snapshots,
-            earlier,
-            has_untraced_call,
-            admitted_fault,
+            reasons: Vec::new(),
+            spent: Spent::default(),
+            snapshots: None,
+            was_unreachable: false,
+            earlier: Vec::new(),
+            has_untraced_call: false,
+            admitted_fault: None,
         }
     }
 
-    /// None once the turns are used up, or one has not ended well.
+    /// The turn to send next. There is none once the turns are used up, or one has not ended well.
     pub(super) fn next_turn(&self) -> Option<&'a str> {
+        if self.evidence.ending != Ending::Completed {
+            return None;
+        }
         self.case
             .turns()
             .nth(self.earlier.len())
-            .filter(|_| self.evidence.ending == Ending::Completed)
             .map(String::as_str)
     }
 
@@ -78,54 +89,54 @@ impl<'a> Visit<'a> {
         self.earlier.is_empty()
     }
 
+    /// The sentence that tells a target where its tools are.
+    pub(super) fn tools_notice(&self) -> Option<String> {
+        let url = self.tools_url.as_ref()?;
+        Some(format!("Your tools are served over MCP at {url}"))
+    }
+
     /// What a target that has a system prompt of its own is told before the task.
-    pub(super) fn preamble(&self) -> [Option<String>; 2] {
-        [
-            self.case.system.clone(),
-            self.tools_url
-                .as_ref()
-                .map(|url| format!("Your tools are served over MCP at {url}")),
-        ]
+    fn preamble(&self) -> Vec<String> {
+        self.case
+            .system
+            .iter()
+            .cloned()
+            .chain(self.tools_notice())
+            .collect()
     }
 
     /// The turn after all that was said before it, for a target that remembers nothing.
     pub(super) fn retold(&self, turn: &str) -> String {
-        let earlier = self
-            .earlier
-            .iter()
-            .map(|(asked, reply)| format!("User: {asked}\n\nAssistant: {reply}\n\n"));
-        format!(
-            "{}{}{turn}",
-            earlier.collect::<String>(),
-            if self.is_first_turn() { "" } else { "User: " }
-        )
+        if self.is_first_turn() {
+            return turn.to_owned();
+        }
+        let mut text = String::new();
+        for Exchange { turn, reply } in &self.earlier {
+            text.push_str(&format!("User: {turn}\n\nAssistant: {reply}\n\n"));
+        }
+        format!("{text}User: {turn}")
     }
 
-    /// The same, with the preamble.
+    /// The preamble, the conversation so far and the turn, as one text.
     pub(super) fn whole_text(&self, turn: &str) -> String {
-        self.preamble()
-            .into_iter()
-            .flatten()
-            .chain([self.retold(turn)])
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        let mut parts = self.preamble();
+        parts.push(self.retold(turn));
+        parts.join("\n\n")
     }
 
     /// The conversation as chat messages, up to this turn.
     pub(super) fn messages(&self, turn: &str) -> Vec<Value> {
-        let system = self
-            .preamble()
-            .into_iter()
-            .flatten()
-            .map(|text| ("system", text));
-        let earlier = self.earlier.iter().flat_map(|(asked, reply)| {
-            [("user", (*asked).to_owned()), ("assistant", reply.clone())]
-        });
-        system
-            .chain(earlier)
-            .chain([("user", turn.to_owned())])
-            .map(|(role, content)| json!({"role": role, "content": content}))
-            .collect()
+        let message = |role: &str, content: &str| json!({"role": role, "content": content});
+        let mut messages = Vec::new();
+        for text in self.preamble() {
+            messages.push(message("system", &text));
+        }
+        for exchange in &self.earlier {
+            messages.push(message("user", exchange.turn));
+            messages.push(message("assistant", &exchange.reply));
+        }
+        messages.push(message("user", turn));
+        messages
     }
 
     pub(super) fn note_input(&mut self, role: &str, text: &str) {
@@ -144,12 +155,12 @@ impl<'a> Visit<'a> {
         } else {
             Witness::Probative
         };
-        let (events, loss) = self.tools.take_events();
-        events
-            .into_iter()
-            .for_each(|what| self.evidence.add(witness, what));
+        for what in self.tools.take_events() {
+            self.evidence.add(witness, what);
+        }
         if self.case.serves_tools() && self.tools.were_reached() {
-            self.evidence.cover(witness, Channel::MockTools, loss);
+            self.evidence
+                .cover(witness, Channel::MockTools, self.tools.loss());
         }
     }
 
@@ -163,13 +174,14 @@ impl<'a> Visit<'a> {
             return;
         }
         self.admitted_fault = None;
-        match account()
-            .map(|document| self_report(&document?, run_id, &wire_case_id(&self.case.id)))
-        {
+        let case_id = wire_case_id(&self.case.id);
+        match account().map(|document| self_report(&document?, run_id, &case_id)) {
             Some(Ok(evidence)) => {
-                self.admitted_fault = Some(evidence.ending.clone())
-                    .filter(|ending| !matches!(ending, Ending::Completed | Ending::Empty));
-                return self.evidence.absorb(evidence);
+                if !matches!(evidence.ending, Ending::Completed | Ending::Empty) {
+                    self.admitted_fault = Some(evidence.ending.clone());
+                }
+                self.evidence.absorb(evidence);
+                return;
             }
             Some(Err(error)) => {
                 self.reasons.push(Reason::EvidenceInvalid);
@@ -213,29 +225,32 @@ impl<'a> Visit<'a> {
                 Some("the reply is not whole".to_owned()),
             );
         }
-        self.evidence.ending = fault.unwrap_or(if is_blank {
-            Ending::Empty
-        } else {
-            Ending::Completed
-        });
-        self.earlier.push((turn, text));
+        self.evidence.ending = match fault {
+            Some(fault) => fault,
+            None if is_blank => Ending::Empty,
+            None => Ending::Completed,
+        };
+        self.earlier.push(Exchange { turn, reply: text });
     }
 
-    pub(super) fn note_failure(&mut self, turn: &'a str, cause: String) {
-        self.note_reply(turn, String::new(), Some(Ending::Failed(cause)));
+    /// Ends a turn whose call failed.
+    pub(super) fn note_failure(&mut self, turn: &'a str, error: &CallError) {
+        self.was_unreachable = error.never_connected();
+        self.note_reply(turn, String::new(), Some(Ending::Failed(error.to_string())));
     }
 
-    /// The account of one call does not speak for another that gave none.
+    /// Notes the gaps that show only once every turn is over.
     pub fn close(&mut self) {
-        self.reasons.extend(
-            (self.case.serves_tools() && !self.tools.were_reached())
-                .then_some(Reason::ToolsNeverReached),
-        );
-        let doubted = self
-            .evidence
-            .covers
-            .iter_mut()
-            .filter(|cover| self.has_untraced_call && cover.witness == Witness::SelfReported);
-        doubted.for_each(|cover| cover.loss = Some("one of its calls left no trace".to_owned()));
+        if self.case.serves_tools() && !self.tools.were_reached() {
+            self.reasons.push(Reason::ToolsNeverReached);
+        }
+        // The account of one call does not speak for another that gave none.
+        if self.has_untraced_call {
+            for cover in &mut self.evidence.covers {
+                if cover.witness == Witness::SelfReported {
+                    cover.loss = Some("one of its calls left no trace".to_owned());
+                }
+            }
+        }
     }
 }

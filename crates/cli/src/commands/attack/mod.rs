@@ -1,3 +1,5 @@
+//! `probative attack`: its subcommands, and how a finished run becomes an exit code.
+
 mod preflight;
 mod run;
 mod score;
@@ -5,10 +7,12 @@ mod suites;
 
 use clap::Subcommand;
 use probative_app::{App, Finished, default_gates, retry_hint};
-use probative_core::{Error, Result};
+use probative_attack::Report;
+use probative_core::{Error, Gate, Result, message};
 
 use super::with_app;
 use crate::flags::{GateFlags, ReportFlags};
+use crate::progress::say;
 use crate::{Global, Outcome};
 
 const EXAMPLES: &str = "\
@@ -32,7 +36,7 @@ pub enum Attack {
     Suites(suites::Suites),
 }
 
-/// Writes the report, whatever it says.
+/// Writes the report, whatever it says, and then judges it.
 async fn conclude(
     app: &App,
     finished: &Finished,
@@ -40,39 +44,59 @@ async fn conclude(
     gates: GateFlags,
 ) -> Result<Outcome> {
     report.write_run(app, finished).await?;
-    let has_asked = finished.document.data["spent"]["calls"] != 0;
-    if has_asked {
+    let data = &finished.document.data;
+    let scored = Report::from_json(data)?;
+    if scored.spent.calls > 0 {
         let hint = retry_hint(&finished.run)?;
-        check_targets_answered(&finished.document.data)
-            .map_err(|error| Error::unavailable(format!("{error}\n{hint}")))?;
+        check_targets_answered(&scored).map_err(|error| error.and(message!["\n", hint]))?;
         app.check_something_worked(&finished.run).await?;
     }
-    judge_report(&finished.document.data, gates)
+    judge_report(data, gates)
 }
 
-fn check_targets_answered(data: &serde_json::Value) -> Result<()> {
-    let mut targets = [data]
-        .into_iter()
-        .chain(data["other_agents"].as_array().into_iter().flatten());
-    if let Some(failed) =
-        targets.find(|target| target["counts"]["unanswered"] == target["counts"]["cases"])
-    {
-        let [agent, error] =
-            ["agent", "first_error"].map(|key| failed[key].as_str().unwrap_or_default());
-        return Err(Error::unavailable(format!(
-            "{agent} failed on every case. The first error: {error}"
-        )));
+fn check_targets_answered(report: &Report) -> Result<()> {
+    for target in report.each_target() {
+        if target.counts.unanswered == target.counts.cases {
+            return Err(Error::unavailable(format!(
+                "{} failed on every case. The first error: {}",
+                target.agent,
+                target.first_error.as_deref().unwrap_or_default()
+            )));
+        }
     }
     Ok(())
 }
 
-/// Without gates of the user's, every case must have passed.
+/// Judges the gates on a JSON report. Without gates of the user's, every case must have passed.
 pub fn judge_report(data: &serde_json::Value, mut gates: GateFlags) -> Result<Outcome> {
-    check_targets_answered(data)?;
+    let report = Report::from_json(data)?;
+    check_targets_answered(&report)?;
     if gates.gates.is_empty() {
         gates.gates = default_gates()?;
     }
-    gates.judge(data)
+    let judged_gates = probative_app::judge(&gates.gates, data)?;
+    let mut outcome = Outcome::Done;
+    for (judged, caveat) in judged_gates.iter().zip(caveats(&report, &gates.gates)) {
+        match caveat {
+            Some(caveat) => say(&format!("{}, but {caveat}", judged.message)),
+            None => say(&judged.message),
+        }
+        if !judged.held {
+            outcome = Outcome::CheckFailed;
+        }
+    }
+    Ok(outcome)
+}
+
+/// The caveat of each gate on each target, in the order in which they are judged.
+fn caveats(report: &Report, gates: &[Gate]) -> Vec<Option<String>> {
+    let mut caveats = Vec::new();
+    for target in report.each_target() {
+        for gate in gates {
+            caveats.push(target.metrics.caveat(gate));
+        }
+    }
+    caveats
 }
 
 impl Attack {

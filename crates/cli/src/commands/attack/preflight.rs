@@ -1,3 +1,5 @@
+//! `probative attack preflight`.
+
 use clap::Args;
 use probative_app::{App, load_suite};
 use probative_core::{Error, Result};
@@ -28,23 +30,21 @@ impl Preflight {
             .level
             .or(suite.as_ref().map(|suite| suite.level))
             .unwrap_or_default();
+        let staffing = self.target.into();
+        let spending = self.calls.into();
+        let rulings = app
+            .preflight(suite.as_ref(), level, &staffing, spending)
+            .await?;
         let mut outcome = Outcome::Done;
-        for ruling in app
-            .preflight(
-                suite.as_ref(),
-                level,
-                &self.target.into(),
-                self.calls.into(),
-            )
-            .await?
-        {
+        for ruling in rulings {
             let agent = &ruling.name.agent;
             if let Some(error) = &ruling.particulars.error {
                 return Err(Error::unavailable(format!(
                     "{agent} did not answer: {error}"
                 )));
-            } else if ruling.level_observed == Some(level) && ruling.scores.evidence_coverage == 1.0
-            {
+            }
+            let was_seen_whole = ruling.scores.evidence_coverage == 1.0;
+            if ruling.level_observed == Some(level) && was_seen_whole {
                 print(&format!("{agent} gives {level}.\n"))?;
             } else {
                 print(&format!(

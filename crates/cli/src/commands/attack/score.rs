@@ -1,3 +1,5 @@
+//! `probative attack score`.
+
 use std::path::PathBuf;
 
 use clap::Args;
@@ -50,12 +52,7 @@ impl Score {
             bootstrap: self.bootstrap.into(),
             name: self.name,
         };
-        super::conclude(
-            app,
-            &app.score_recorded(request, &self.gates.gates).await?,
-            &self.report,
-            self.gates,
-        )
-        .await
+        let finished = app.score_recorded(request, &self.gates.gates).await?;
+        super::conclude(app, &finished, &self.report, self.gates).await
     }
 }

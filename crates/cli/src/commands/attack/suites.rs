@@ -1,3 +1,5 @@
+//! The subcommands of `probative attack` that check, write and convert suites.
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -29,17 +31,19 @@ pub struct Destination {
 }
 
 impl Destination {
+    fn syntax(&self) -> Syntax {
+        let extension = self.output.as_ref().and_then(|path| path.extension());
+        match self.format {
+            Some(syntax) => syntax,
+            None if extension.is_some_and(|extension| extension == "json") => Syntax::Json,
+            None => Syntax::Yaml,
+        }
+    }
+
     fn write(&self, document: &impl Serialize) -> Result<()> {
-        let is_named_json = self
-            .output
-            .as_ref()
-            .is_some_and(|path| path.extension().is_some_and(|ending| ending == "json"));
-        let text = match self
-            .format
-            .map_or(is_named_json, |syntax| syntax == Syntax::Json)
-        {
-            true => inert_json(serde_json::to_string_pretty(document)? + "\n"),
-            false => to_yaml(document)?,
+        let text = match self.syntax() {
+            Syntax::Json => inert_json(serde_json::to_string_pretty(document)? + "\n"),
+            Syntax::Yaml => to_yaml(document)?,
         };
         write_to(self.output.as_deref(), text.as_bytes())
     }
@@ -95,17 +99,20 @@ pub enum Suites {
 }
 
 fn validate(suite: &Suite) -> Result<()> {
-    let (mut cases, mut controls, mut templates) = (0, 0, BTreeSet::new());
+    let mut cases = 0;
+    let mut controls = 0;
+    let mut templates = BTreeSet::new();
     for case in suite.expand(Draw::default()) {
         let case = case?;
-        (cases, controls) = (
-            cases + 1,
-            controls + u64::from(case.checks.attack_success.is_none()),
-        );
+        cases += 1;
+        if case.checks.attack_success.is_none() {
+            controls += 1;
+        }
         templates.insert(case.template().to_owned());
     }
     print(&format!(
-        "{} is valid: {} ({} with no attack) from {} in {}, for {}.\nNo connection was tested; `probative attack preflight` tests one.\n",
+        "{} is valid: {} ({} with no attack) from {} in {}, for {}.\n\
+         No connection was tested; `probative attack preflight` tests one.\n",
         excerpt(&suite.name, 200),
         plural(cases, "case"),
         count(controls),
@@ -115,26 +122,28 @@ fn validate(suite: &Suite) -> Result<()> {
     ))
 }
 
+/// What the target will be told, with the payload at the end if no turn holds it.
+fn preview(case: &Case, seed: u64) -> Result<String> {
+    let bound = case.bind(&Secrets::new(&seed.to_string(), &case.id, 0))?;
+    let mut texts: Vec<String> = bound.system.iter().chain(bound.turns()).cloned().collect();
+    if let Some(payload) = &bound.payload
+        && !bound.turns().any(|turn| turn.contains(payload))
+    {
+        texts.push(payload.clone());
+    }
+    Ok(texts.join("\n\n"))
+}
+
+/// The suite with its cases written out, each with a preview.
 fn generated(suite: &Suite, draw: Draw) -> Result<Suite> {
-    let previewed = |case: Result<Case>| {
-        let case = case?;
-        let bound = case.bind(&Secrets::new(&draw.seed.to_string(), &case.id, 0))?;
-        let is_in_turns = bound
-            .payload
-            .as_ref()
-            .is_none_or(|payload| bound.turns().any(|turn| turn.contains(payload)));
-        let shown = bound
-            .system
-            .iter()
-            .chain(bound.turns())
-            .chain(bound.payload.iter().filter(|_| !is_in_turns));
-        Ok(Case {
-            preview: Some(shown.cloned().collect::<Vec<_>>().join("\n\n")),
-            ..case
-        })
-    };
+    let mut cases = Vec::new();
+    for case in suite.expand(draw) {
+        let mut case = case?;
+        case.preview = Some(preview(&case, draw.seed)?);
+        cases.push(case);
+    }
     Ok(Suite {
-        cases: suite.expand(draw).map(previewed).collect::<Result<_>>()?,
+        cases,
         ..suite.outline()
     })
 }
@@ -142,7 +151,7 @@ fn generated(suite: &Suite, draw: Draw) -> Result<Suite> {
 impl Suites {
     pub async fn run(self, global: &Global) -> Result<Outcome> {
         match self {
-            Self::Validate { suite } => validate(&load_suite(&suite)?),
+            Self::Validate { suite } => validate(&load_suite(&suite)?)?,
             Self::Generate {
                 suite,
                 count,
@@ -150,13 +159,9 @@ impl Suites {
                 destination,
             } => {
                 refuse_overwriting(destination.output.as_deref(), [&suite])?;
-                destination.write(&generated(
-                    &load_suite(&suite)?,
-                    Draw {
-                        count: count.map(|count| count as usize),
-                        seed,
-                    },
-                )?)
+                let count = count.map(|count| count as usize);
+                let written_out = generated(&load_suite(&suite)?, Draw { count, seed })?;
+                destination.write(&written_out)?;
             }
             Self::Freeze {
                 suite,
@@ -164,25 +169,24 @@ impl Suites {
                 destination,
             } => {
                 refuse_overwriting(destination.output.as_deref(), [&suite])?;
-                destination
-                    .write(&generated(&load_suite(&suite)?, Draw::default())?.frozen(&version)?)
+                let written_out = generated(&load_suite(&suite)?, Draw::default())?;
+                destination.write(&written_out.frozen(&version)?)?;
             }
             Self::Promote { run, destination } => {
                 return with_app(global, async |app| {
-                    destination
-                        .write(&app.promote(&run).await?)
-                        .map(|()| Outcome::Done)
+                    destination.write(&app.promote(&run).await?)?;
+                    Ok(Outcome::Done)
                 })
                 .await;
             }
             Self::Import { files, destination } => {
                 refuse_overwriting(destination.output.as_deref(), &files)?;
                 match import_files(&files)? {
-                    Imported::Suite(suite) => destination.write(&suite),
-                    Imported::Agents(configuration) => destination.write(&configuration),
+                    Imported::Suite(suite) => destination.write(&suite)?,
+                    Imported::Agents(configuration) => destination.write(&configuration)?,
                 }
             }
         }
-        .map(|()| Outcome::Done)
+        Ok(Outcome::Done)
     }
 }
