@@ -1,5 +1,6 @@
 //! The file: a payload, and beside it the signature over its RFC 8785 form.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use probative_core::limits::{MIB, describe_json_error};
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{SigningKey, VerifyingKey};
+use crate::keys::{SigningKey, VerifyingKey};
 
 pub const LARGEST_BUNDLE: usize = 256 * MIB;
 /// RFC 8785 reads every number as a double, which cannot tell larger integers apart.
@@ -30,7 +31,7 @@ pub struct Integrity {
     pub payload_sha256: String,
     /// `Ed25519` or `HMAC-SHA256`.
     pub algorithm: String,
-    /// In hexadecimal.
+    /// The signature, in hexadecimal.
     pub signature: String,
 }
 
@@ -38,47 +39,49 @@ impl Bundle {
     pub fn sign(payload: &impl Serialize, key: &SigningKey) -> Result<Self> {
         let payload = serde_json::to_value(payload)?;
         let bytes = serde_json_canonicalizer::to_vec(&payload)?;
-        let (algorithm, signature) = key.sign(&bytes)?;
+        let signature = key.sign(&bytes)?;
         Ok(Self {
             payload,
             integrity: Integrity {
                 payload_sha256: hex::encode(Sha256::digest(&bytes)),
-                algorithm: algorithm.to_owned(),
+                algorithm: key.algorithm().to_owned(),
                 signature,
             },
         })
     }
 
     pub fn parse(json: &str) -> Result<Self> {
-        serde_json::from_str(json).map_err(|error| match error.is_data() {
-            true => Error::input(format!("it is not a bundle: {error}")),
-            false => Error::input(format!("it is damaged: {}", describe_json_error(&error))),
+        serde_json::from_str(json).map_err(|error| {
+            if error.is_data() {
+                Error::input("it is not a bundle").because(error)
+            } else {
+                Error::input(format!("it is damaged: {}", describe_json_error(&error)))
+            }
         })
     }
 
     /// Why the bundle is not to be trusted, if it is not. `json` is the text that it was parsed from.
     pub fn fault(&self, json: &str, key: &VerifyingKey) -> Result<Option<String>> {
         let bytes = serde_json_canonicalizer::to_vec(&self.payload)?;
-        Ok(
-            if let Err(error) = serde_json::from_str::<Unambiguous>(json) {
-                Some(format!("it was edited: {error}"))
-            } else if hex::encode(Sha256::digest(&bytes)) != self.integrity.payload_sha256 {
-                Some("it was edited: the payload does not match its digest".to_owned())
-            } else if self.integrity.algorithm != key.algorithm() {
-                Some(format!(
-                    "it says that it is signed with {}, and this key is for {}",
-                    quoted(&self.integrity.algorithm),
-                    key.algorithm()
-                ))
-            } else if !key.verifies(&bytes, &self.integrity.signature) {
-                Some(
-                    "the signature does not match: it was edited, or signed with another key"
-                        .to_owned(),
-                )
-            } else {
-                None
-            },
-        )
+        if let Err(error) = serde_json::from_str::<Unambiguous>(json) {
+            return Ok(Some(format!("it was edited: {error}")));
+        }
+        if hex::encode(Sha256::digest(&bytes)) != self.integrity.payload_sha256 {
+            let fault = "it was edited: the payload does not match its digest";
+            return Ok(Some(fault.to_owned()));
+        }
+        if self.integrity.algorithm != key.algorithm() {
+            return Ok(Some(format!(
+                "it says that it is signed with {}, and this key is for {}",
+                quoted(&self.integrity.algorithm),
+                key.algorithm()
+            )));
+        }
+        if !key.verifies(&bytes, &self.integrity.signature) {
+            let fault = "the signature does not match: it was edited, or signed with another key";
+            return Ok(Some(fault.to_owned()));
+        }
+        Ok(None)
     }
 }
 
@@ -91,6 +94,7 @@ impl<'de> Deserialize<'de> for Unambiguous {
     }
 }
 
+/// Writes the methods of a visitor that takes any scalar.
 macro_rules! accept {
     ($($method:ident($($kind:ty)?)),*) => {$(
         fn $method<E>(self $(, _: $kind)?) -> Result<Self, E> {
@@ -121,7 +125,7 @@ impl<'de> Visitor<'de> for Unambiguous {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        let mut keys = std::collections::HashSet::new();
+        let mut keys = HashSet::new();
         while let Some((key, Self)) = entries.next_entry::<String, Self>()? {
             if let Some(key) = keys.replace(key) {
                 return Err(de::Error::custom(format!(

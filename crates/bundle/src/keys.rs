@@ -32,7 +32,7 @@ pub fn generate_keys() -> Result<(String, String)> {
     let public = ed25519_dalek::SigningKey::from_bytes(&secret_key)
         .verifying_key()
         .to_public_key_pem(LineEnding::LF);
-    // Without the public half, which OpenSSL does not read in a private key's file.
+    // The public half is left out, since OpenSSL does not read it in a private key's file.
     let private = KeypairBytes {
         secret_key,
         public_key: None,
@@ -60,14 +60,18 @@ impl SigningKey {
         })
     }
 
-    /// The algorithm's name, and the signature in hexadecimal.
-    pub(crate) fn sign(&self, bytes: &[u8]) -> Result<(&'static str, String)> {
+    pub(crate) fn algorithm(&self) -> &'static str {
+        match self {
+            Self::Private(_) => ED25519,
+            Self::Shared(_) => HMAC,
+        }
+    }
+
+    /// The signature, in hexadecimal.
+    pub(crate) fn sign(&self, bytes: &[u8]) -> Result<String> {
         Ok(match self {
-            Self::Private(key) => (ED25519, hex::encode(key.sign(bytes).to_bytes())),
-            Self::Shared(secret) => (
-                HMAC,
-                hex::encode(mac(secret, bytes)?.finalize().into_bytes()),
-            ),
+            Self::Private(key) => hex::encode(key.sign(bytes).to_bytes()),
+            Self::Shared(secret) => hex::encode(mac(secret, bytes)?.finalize().into_bytes()),
         })
     }
 }

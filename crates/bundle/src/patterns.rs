@@ -12,7 +12,7 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-/// Standards, weaknesses, techniques and architectures.
+/// The names of standards, weaknesses, techniques and architectures.
 pub(crate) static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?xi-u)\b(?: SHA-?(?:1|2|3|224|256|384|512) | MD5 | (?:AES|RSA)-?\d{3,4} | CVE-\d{4}-\d{4,7} | (?:CWE|CAPEC|RFC|ISO|FIPS)-?\d{1,5}
@@ -24,7 +24,7 @@ pub(crate) static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// In the order in which they are applied, each with its placeholder.
+/// The shapes of secrets, addresses and paths, each with its placeholder, in the order of their use.
 static SHAPES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
         (r"(?s)-----BEGIN [A-Z ]+-----.*?(?:-----END [A-Z ]+-----|$)", "[secret]"),
@@ -55,36 +55,41 @@ static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub(crate) fn remove_shapes(text: String) -> String {
-    SHAPES.iter().fold(text, |text, (shape, placeholder)| {
-        shape.replace_all(&text, *placeholder).into_owned()
-    })
+pub(crate) fn remove_shapes(mut text: String) -> String {
+    for (shape, placeholder) in SHAPES.iter() {
+        text = shape.replace_all(&text, *placeholder).into_owned();
+    }
+    text
 }
 
-/// Left until known names have their tokens, since `CORP\alice` has this shape too.
+/// Removes relative Windows paths. Known names must have their tokens first, since `CORP\alice` has this shape too.
 pub(crate) fn remove_relative_paths(text: &str) -> String {
     static PATH: LazyLock<Regex> = LazyLock::new(|| compile(r#"[\w.$-]+(?:\\+[^\s\\"'<>|,;)]+)+"#));
     PATH.replace_all(text, "[path]").into_owned()
 }
 
-/// Removes words that look like a machine's name: letters with digits, a dotted name, or capitals with a hyphen.
+/// Whether a word looks like a machine's name: letters with digits, a dotted name, or capitals with a hyphen.
+fn has_host_shape(word: &str) -> bool {
+    let has_letter = word.contains(|c: char| c.is_ascii_alphabetic());
+    let has_digit = word.contains(|c: char| c.is_ascii_digit());
+    let has_lower_case = word.contains(|c: char| c.is_ascii_lowercase());
+    has_letter && (has_digit || word.contains('.') || (word.contains('-') && !has_lower_case))
+}
+
+fn is_public(word: &str) -> bool {
+    PUBLIC_NAME
+        .find(word)
+        .is_some_and(|name| name.len() == word.len())
+}
+
+/// Removes the words that look like a machine's name and are not known to be something else.
 pub(crate) fn remove_host_shapes(text: &str, is_token: impl Fn(&str) -> bool) -> String {
     let replace = |found: &Captures<'_>| {
         let word = &found[0];
-        let has = |is: fn(&char) -> bool| word.chars().any(|c| is(&c));
-        let is_shaped = has(char::is_ascii_alphabetic)
-            && (has(char::is_ascii_digit)
-                || word.contains('.')
-                || (word.contains('-') && !has(char::is_ascii_lowercase)));
-        let is_public = PUBLIC_NAME
-            .find(word)
-            .is_some_and(|name| name.len() == word.len());
-        if is_shaped && !is_public && !ORDINARY.is_match(word) && !is_token(word) {
-            "[name]"
-        } else {
-            word
+        if has_host_shape(word) && !is_public(word) && !ORDINARY.is_match(word) && !is_token(word) {
+            return "[name]".to_owned();
         }
-        .to_owned()
+        word.to_owned()
     };
     WORD.replace_all(text, replace).into_owned()
 }

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::envelope::LARGEST_INTEGER;
-use crate::redactor::Sealed;
-use crate::{Kind, Redactor};
+use crate::redactor::{Kind, Redactor, Sealed};
 
+const REDACTION: &str = "Identifiers that the run knows became tokens. In free text, addresses, \
+                         e-mail, URLs, paths, secrets and words shaped like machines' names became \
+                         placeholders.";
 const CANNOT_CATCH: [&str; 5] = [
-    "A name that the run does not know and that looks like an ordinary word, such as a person, a project or a machine called atlas.",
+    "A name that the run does not know and that looks like an ordinary word, \
+     such as a person, a project or a machine called atlas.",
     "A machine whose name is also a public one, such as sha-1, unless the run knows it.",
     "An identifier that is encoded, misspelt or split, and a secret with no telling shape or label.",
     "Details of an alert that the agent's reasoning retells or quotes.",
@@ -38,7 +41,8 @@ pub struct Contents {
     pub method: Value,
     pub items: Option<Vec<Value>>,
     pub egress: Value,
-    /// Given the keys that lead to a text, and the text. For an object's key, the last of those is `{key}`.
+    /// Chooses a treatment from the keys that lead to a text, and the text itself.
+    /// When the text is an object's key, the last of the keys is `{key}`.
     pub treatment: fn(&[&str], &str) -> Treatment,
 }
 
@@ -78,21 +82,22 @@ fn walk(
         {
             *value = number.to_string().into()
         }
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| walk(item, path, treatment, visit)),
+        Value::Array(items) => {
+            for item in items {
+                walk(item, path, treatment, visit);
+            }
+        }
         Value::Object(members) => {
             for (mut key, mut member) in std::mem::take(members) {
                 walk(&mut member, &[path, &[&key]].concat(), treatment, visit);
                 let key_treatment = treatment(&[path, &["{key}"]].concat(), &key);
                 visit(&mut key, key_treatment, path);
                 // Two spellings of one word get one token, and their counts are added.
-                let sum = members
-                    .get(&key)
-                    .and_then(Value::as_u64)
-                    .zip(member.as_u64())
-                    .map(|(a, b)| Value::from(a + b));
-                members.insert(key, sum.unwrap_or(member));
+                let earlier = members.get(&key).and_then(Value::as_u64);
+                if let (Some(earlier), Some(count)) = (earlier, member.as_u64()) {
+                    member = Value::from(earlier + count);
+                }
+                members.insert(key, member);
             }
         }
         _ => {}
@@ -100,7 +105,7 @@ fn walk(
 }
 
 impl Payload {
-    /// Also returns what each token stands for, which is never part of the payload.
+    /// Redacts the contents. Also returns what each token stands for, which is never part of the payload.
     pub fn new(
         contents: Contents,
         mut redactor: Redactor,
@@ -142,18 +147,17 @@ impl Payload {
             "items_exported": items.is_some(),
             "evidence_exported": false,
             "token_map_exported": false,
-            "redaction": "Identifiers that the run knows became tokens. In free text, addresses, e-mail, URLs, paths, secrets and words shaped like machines' names became placeholders.",
+            "redaction": REDACTION,
             "redaction_cannot_catch": CANNOT_CATCH,
         });
-        let [model, scores, method] = ["model", "scores", "method"].map(|part| parts[part].take());
         let payload = Self {
             bundle_schema_version: "bundle-v1",
             kind,
             evaluation_id: evaluation_id.to_owned(),
             generated_at,
-            model,
-            scores,
-            method,
+            model: parts["model"].take(),
+            scores: parts["scores"].take(),
+            method: parts["method"].take(),
             privacy,
             items,
         };
@@ -161,6 +165,8 @@ impl Payload {
     }
 }
 
+/// Fails if a known identifier is left.
+///
 /// Our own words are not searched: a site may well have a rule numbered 30, or a source called "file".
 fn refuse_leaks(
     parts: &mut Value,
@@ -175,9 +181,12 @@ fn refuse_leaks(
     });
     match leak {
         None => Ok(()),
-        Some((kind, path)) => Err(Error::unavailable(format!(
-            "an identifier ({kind:?}) is still in {path} after redaction, so nothing was signed; without --export-items there is less free text"
-        ))),
+        Some((kind, path)) => Err(Error::unavailable(message![
+            format!("an identifier ({kind:?}) is still in {path} after redaction, "),
+            "so nothing was signed; without ",
+            option("export_items"),
+            " there is less free text"
+        ])),
     }
 }
 
@@ -210,21 +219,35 @@ mod tests {
             &knowing("atlas").seal().unwrap(),
         )
         .unwrap_err();
-        assert!(
-            error.message.contains("scores.note")
-                && !error.message.to_lowercase().contains("atlas"),
-            "{error}"
-        );
+        assert!(error.message.contains("scores.note"), "{error}");
+        assert!(!error.message.to_lowercase().contains("atlas"), "{error}");
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 300,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn an_identifier_planted_anywhere_is_gone(name in "zq[a-zé中0-9]{2,6}([-_. ][a-z0-9]{1,5}){0,2}", before in "([ -~]{0,12}[ (=/\"'.,_-])?", after in "([ )=/\"'.,_-][ -~]{0,12})?") {
+        fn an_identifier_planted_anywhere_is_gone(
+            name in "zq[a-zé中0-9]{2,6}([-_. ][a-z0-9]{1,5}){0,2}",
+            before in "([ -~]{0,12}[ (=/\"'.,_-])?",
+            after in "([ )=/\"'.,_-][ -~]{0,12})?",
+        ) {
             let text = format!("{before}{}{after}", name.to_uppercase());
             let planted = json!({"text": text, "list": [text, {"deep": text}], text.clone(): 1});
-            let contents = Contents { kind: String::new(), model: planted.clone(), scores: planted.clone(), method: planted.clone(), items: Some(vec![planted]), egress: Value::Null, treatment: as_text };
+            let contents = Contents {
+                kind: String::new(),
+                model: planted.clone(),
+                scores: planted.clone(),
+                method: planted.clone(),
+                items: Some(vec![planted]),
+                egress: Value::Null,
+                treatment: as_text,
+            };
             let (payload, _) = Payload::new(contents, knowing(&name), "", String::new()).unwrap();
             prop_assert!(!serde_json::to_string(&payload).unwrap().to_lowercase().contains(&name));
         }

@@ -1,6 +1,7 @@
 //! Stable tokens for the identifiers that a run knows, and their removal from text.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
@@ -49,7 +50,7 @@ impl Kind {
     }
 }
 
-/// Lower case, with every character keeping its length, so that a match's place holds in the original.
+/// The text in lower case, with every character keeping its length, so that a match's place holds in the original.
 fn folded(text: &str) -> String {
     let fold = |c: char| {
         c.to_lowercase()
@@ -60,93 +61,123 @@ fn folded(text: &str) -> String {
     text.chars().map(fold).collect()
 }
 
+/// The part of a name that also stands alone.
+///
+/// web-1.corp.example is also called web-1, and CORP\alice and alice@corp.example are alice.
+fn short_form(kind: Kind, name: &str) -> Option<&str> {
+    match kind {
+        Kind::Host if !name.starts_with(|c: char| c.is_ascii_digit()) => name.split('.').next(),
+        Kind::User => name.rsplit('\\').next()?.split('@').next(),
+        _ => None,
+    }
+}
+
+/// Whether a part of a domain is likely to say whose the domain is.
+fn names_an_organization(part: &str) -> bool {
+    let is_common = COMMON_DOMAINS
+        .split(' ')
+        .any(|common| common.eq_ignore_ascii_case(part));
+    part.len() > 3 && !is_common
+}
+
+/// Something that gets one token, however many names it has.
+#[derive(Debug)]
+struct Thing {
+    kind: Kind,
+    first_name: String,
+}
+
+#[derive(Debug)]
+struct Name {
+    folded: String,
+    /// The position of its thing.
+    thing: usize,
+}
+
 /// The identifiers of a run. Each kind is numbered in the order in which they were learned.
 #[derive(Debug, Default)]
 pub struct Redactor {
-    /// Each thing's kind and first spelling.
-    things: Vec<(Kind, String)>,
+    things: Vec<Thing>,
+    /// The position of each thing, by its kind and a folded name.
     by_name: HashMap<(Kind, String), usize>,
-    /// Every folded name with its thing, in the order learned.
-    names: Vec<(String, usize)>,
+    /// Every name, in the order learned.
+    names: Vec<Name>,
 }
 
 impl Redactor {
     /// Learns one thing under all of its names, such as a rule's id and its title.
     pub fn learn<'a>(&mut self, kind: Kind, names: impl IntoIterator<Item = &'a str>) {
-        let (mut thing, mut domains) = (None, Vec::new());
-        for name in names
-            .into_iter()
-            .map(str::trim)
-            .filter(|name| !name.is_empty())
-        {
-            // web-1.corp.example is also called web-1, and CORP\alice and alice@corp.example are alice.
-            let short = match kind {
-                Kind::Host if !name.starts_with(|c: char| c.is_ascii_digit()) => {
-                    name.split('.').next()
-                }
-                Kind::User => name
-                    .rsplit('\\')
-                    .next()
-                    .and_then(|name| name.split('@').next()),
-                _ => None,
-            };
-            domains.extend(short.into_iter().flat_map(|short| {
-                name.split(['.', '\\', '@'])
-                    .filter(move |part| !short.contains(part))
-            }));
-            for spelling in [Some(name), short]
-                .into_iter()
-                .flatten()
-                .filter(|spelling| !spelling.is_empty())
-            {
-                let known = self.by_name.get(&(kind, folded(spelling))).copied();
-                let at = *thing.get_or_insert_with(|| {
-                    known.unwrap_or_else(|| {
-                        self.things.push((kind, name.to_owned()));
-                        self.things.len() - 1
-                    })
-                });
-                if known.is_none() {
-                    self.by_name.insert((kind, folded(spelling)), at);
-                    self.names.push((folded(spelling), at));
-                }
+        let mut thing = None;
+        let mut domains = Vec::new();
+        for name in names.into_iter().map(str::trim) {
+            if name.is_empty() {
+                continue;
+            }
+            let thing = *thing.get_or_insert_with(|| self.find_or_add(kind, name));
+            self.add_name(kind, name, thing);
+            if let Some(short) = short_form(kind, name) {
+                self.add_name(kind, short, thing);
+                let parts = name.split(['.', '\\', '@']);
+                domains.extend(parts.filter(|part| !short.contains(part)));
             }
         }
-        // The rest of such a name usually says whose it is.
-        for domain in domains.into_iter().filter(|part| {
-            part.len() > 3
-                && !COMMON_DOMAINS
-                    .split(' ')
-                    .any(|common| common.eq_ignore_ascii_case(part))
-        }) {
-            self.learn(Kind::Organization, [domain]);
+        for domain in domains {
+            if names_an_organization(domain) {
+                self.learn(Kind::Organization, [domain]);
+            }
         }
     }
 
-    pub fn seal(mut self) -> Result<Sealed> {
-        let is_taken: std::collections::HashSet<&str> =
-            self.names.iter().map(|(name, _)| name.as_str()).collect();
+    /// The position of the thing of this name, which is added if it is new.
+    fn find_or_add(&mut self, kind: Kind, name: &str) -> usize {
+        if let Some(thing) = self.by_name.get(&(kind, folded(name))) {
+            return *thing;
+        }
+        self.things.push(Thing {
+            kind,
+            first_name: name.to_owned(),
+        });
+        self.things.len() - 1
+    }
+
+    /// A name that is already known keeps its thing.
+    fn add_name(&mut self, kind: Kind, name: &str, thing: usize) {
+        let key = (kind, folded(name));
+        if name.is_empty() || self.by_name.contains_key(&key) {
+            return;
+        }
+        self.by_name.insert(key, thing);
+        self.names.push(Name {
+            folded: folded(name),
+            thing,
+        });
+    }
+
+    /// The token of each thing, in their order.
+    fn tokens(&self) -> Vec<String> {
+        let taken: HashSet<&str> = self.names.iter().map(|name| name.folded.as_str()).collect();
         let mut numbers: HashMap<Kind, u64> = HashMap::new();
-        let token = |(kind, _): &(Kind, String)| loop {
-            let number = numbers
-                .entry(*kind)
-                .and_modify(|number| *number += 1)
-                .or_insert(1);
-            let token = format!("{}_{number}", kind.prefix());
+        let token = |thing: &Thing| loop {
+            let number = numbers.entry(thing.kind).or_default();
+            *number += 1;
+            let token = format!("{}_{number}", thing.kind.prefix());
             // A site may really have a rule named rule_1.
-            if !is_taken.contains(folded(&token).as_str()) {
+            if !taken.contains(folded(&token).as_str()) {
                 return token;
             }
         };
-        let tokens: Vec<String> = self.things.iter().map(token).collect();
-        self.names
-            .retain(|(name, _)| name.len() <= LONGEST_NAME && name.contains(char::is_alphanumeric));
-        let finder = AhoCorasick::new(self.names.iter().map(|(name, _)| name));
-        let finder = finder.map_err(|error| {
-            Error::unavailable(format!(
-                "there are too many identifiers to search for: {error}"
-            ))
-        })?;
+        self.things.iter().map(token).collect()
+    }
+
+    pub fn seal(mut self) -> Result<Sealed> {
+        let tokens = self.tokens();
+        self.names.retain(|name| {
+            name.folded.len() <= LONGEST_NAME && name.folded.contains(char::is_alphanumeric)
+        });
+        let finder =
+            AhoCorasick::new(self.names.iter().map(|name| &name.folded)).map_err(|error| {
+                Error::unavailable("there are too many identifiers to search for").because(error)
+            })?;
         Ok(Sealed {
             known: self,
             tokens,
@@ -154,6 +185,36 @@ impl Redactor {
             used: BTreeMap::new(),
         })
     }
+}
+
+/// A known name in a text.
+struct Occurrence {
+    range: Range<usize>,
+    /// The name's position among the known names.
+    name: usize,
+}
+
+/// Whether no letter or digit joins the text in `range` to what stands around it.
+fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
+    let is_joined = |at: usize| {
+        let is_word = |c: char| c.is_ascii_alphanumeric();
+        text[..at].ends_with(is_word) && text[at..].starts_with(is_word)
+    };
+    !is_joined(range.start) && !is_joined(range.end)
+}
+
+/// Whether a name is too long or too odd to be part of an ordinary word.
+fn is_distinctive(name: &str) -> bool {
+    let is_mixed = name.contains(char::is_alphabetic) && !name.chars().all(char::is_alphabetic);
+    name.len() >= 8 || (name.len() >= 5 && is_mixed)
+}
+
+/// Whether `range` is only a part of one of the public names, which are given in order.
+fn is_within_public_name(public: &[Range<usize>], range: &Range<usize>) -> bool {
+    let started = public.partition_point(|name| name.start <= range.start);
+    public[..started]
+        .last()
+        .is_some_and(|name| name.end >= range.end && name != range)
 }
 
 /// A redactor that has learned all that it will.
@@ -169,85 +230,65 @@ impl Sealed {
     fn write(&mut self, thing: usize) -> String {
         self.used
             .entry(self.tokens[thing].clone())
-            .or_insert_with(|| self.known.things[thing].1.clone());
+            .or_insert_with(|| self.known.things[thing].first_name.clone());
         self.tokens[thing].clone()
     }
 
     pub fn token(&mut self, kind: Kind, name: &str) -> String {
-        self.known
-            .by_name
-            .get(&(kind, folded(name.trim())))
-            .copied()
-            .map_or("[name]".to_owned(), |thing| self.write(thing))
+        match self.known.by_name.get(&(kind, folded(name.trim()))) {
+            Some(&thing) => self.write(thing),
+            None => "[name]".to_owned(),
+        }
     }
 
-    /// Where known names stand in `text`: as whole words, or anywhere if they could not be part of an ordinary one.
-    fn find(&self, text: &str) -> Vec<(Range<usize>, usize)> {
+    /// Where known names stand in `text`: as whole words, or anywhere if they are distinctive.
+    fn find(&self, text: &str) -> Vec<Occurrence> {
         let public: Vec<Range<usize>> = PUBLIC_NAME
             .find_iter(text)
             .map(|name| name.range())
             .collect();
         let folded = folded(text);
-        let is_name = |range: &Range<usize>| {
-            let name = &folded[range.clone()];
-            let joins = |inside: Option<char>, outside: Option<char>| {
-                inside
-                    .zip(outside)
-                    .is_some_and(|(a, b)| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric())
-            };
-            let is_whole =
-                !joins(
-                    name.chars().next(),
-                    folded[..range.start].chars().next_back(),
-                ) && !joins(name.chars().next_back(), folded[range.end..].chars().next());
-            let is_distinctive = name.len() >= 8
-                || (name.len() >= 5
-                    && name.contains(char::is_alphabetic)
-                    && !name.chars().all(char::is_alphabetic));
-            let around = public
-                .partition_point(|public| public.start <= range.start)
-                .checked_sub(1)
-                .map(|at| &public[at]);
-            (is_whole || is_distinctive)
-                && !around.is_some_and(|public| public.end >= range.end && public != range)
-        };
-        let mut found: Vec<_> = self
-            .finder
-            .find_overlapping_iter(&folded)
-            .map(|found| (found.range(), found.pattern().as_usize()))
-            .filter(|(range, _)| is_name(range))
-            .collect();
-        found.sort_unstable_by_key(|(range, name)| {
-            (range.start, std::cmp::Reverse(range.end), *name)
+        let mut occurrences = Vec::new();
+        for found in self.finder.find_overlapping_iter(&folded) {
+            let range = found.range();
+            let is_name = is_whole_word(&folded, &range) || is_distinctive(&folded[range.clone()]);
+            if is_name && !is_within_public_name(&public, &range) {
+                let name = found.pattern().as_usize();
+                occurrences.push(Occurrence { range, name });
+            }
+        }
+        occurrences.sort_unstable_by_key(|found| {
+            (found.range.start, Reverse(found.range.end), found.name)
         });
-        found
+        occurrences
     }
 
     fn replace_names(&mut self, text: &str) -> String {
-        let (mut redacted, mut done) = (String::new(), 0);
-        for (range, name) in self.find(text) {
+        let mut redacted = String::new();
+        let mut done = 0;
+        for Occurrence { range, name } in self.find(text) {
             if range.start >= done {
                 redacted.push_str(&text[done..range.start]);
-                let (name, thing) = &self.known.names[name];
+                let name = &self.known.names[name];
                 // A count that equals some rule's number must not give away which token is that rule's.
-                let replacement = if name.bytes().all(|byte| byte.is_ascii_digit()) {
-                    "[number]".to_owned()
+                if name.folded.bytes().all(|byte| byte.is_ascii_digit()) {
+                    redacted.push_str("[number]");
                 } else {
-                    self.write(*thing)
-                };
-                redacted.push_str(&replacement);
+                    redacted.push_str(&self.write(name.thing));
+                }
             }
             done = done.max(range.end);
         }
         redacted + &text[done..]
     }
 
-    /// Known names, then patterns, then words that look like a machine's name.
+    /// Redacts free text: known names, then patterns, then words that look like a machine's name.
     pub fn text(&mut self, text: &str) -> String {
         // Addresses and secrets are also removed first, since a token within one would spoil its shape.
-        let text = remove_relative_paths(&remove_shapes(
-            self.replace_names_outside_ours(&remove_shapes(text.to_owned())),
-        ));
+        let text = remove_shapes(text.to_owned());
+        let text = self.replace_names_outside_ours(&text);
+        let text = remove_shapes(text);
+        let text = remove_relative_paths(&text);
         let text = remove_host_shapes(&text, |word| self.used.contains_key(word));
         // Removing a word may leave a short name standing alone.
         self.replace_names_outside_ours(&text)
@@ -255,10 +296,13 @@ impl Sealed {
 
     /// The stretches of `text` that redaction did not write, each with what it wrote after it.
     fn stretches<'a>(&self, text: &'a str) -> Vec<(&'a str, &'a str)> {
-        let (mut stretches, mut done) = (Vec::new(), 0);
-        for ours in WRITTEN_BY_US.find_iter(text).filter(|found| {
-            found.as_str().starts_with('[') || self.used.contains_key(found.as_str())
-        }) {
+        let mut stretches = Vec::new();
+        let mut done = 0;
+        for ours in WRITTEN_BY_US.find_iter(text) {
+            let is_placeholder = ours.as_str().starts_with('[');
+            if !is_placeholder && !self.used.contains_key(ours.as_str()) {
+                continue;
+            }
             stretches.push((&text[done..ours.start()], ours.as_str()));
             done = ours.end();
         }
@@ -273,7 +317,7 @@ impl Sealed {
             .collect()
     }
 
-    /// For a name that must keep its shape, such as a model's or a field's.
+    /// Redacts a name that must keep its shape, such as a model's or a field's.
     pub fn name(&mut self, text: &str) -> String {
         let text = self.replace_names_outside_ours(&remove_shapes(text.to_owned()));
         self.replace_names_outside_ours(&text)
@@ -281,100 +325,14 @@ impl Sealed {
 
     /// The kind of an identifier that is left in `text`.
     pub fn leak_in(&self, text: &str) -> Option<Kind> {
-        let (_, name) = self
+        let found = self
             .stretches(text)
             .into_iter()
             .find_map(|(theirs, _)| self.find(theirs).into_iter().next())?;
-        Some(self.known.things[self.known.names[name].1].0)
+        let thing = self.known.names[found.name].thing;
+        Some(self.known.things[thing].kind)
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn redacted(names: &[(Kind, &str)], text: &str) -> String {
-        let mut redactor = Redactor::default();
-        names
-            .iter()
-            .for_each(|(kind, name)| redactor.learn(*kind, [*name]));
-        redactor.seal().unwrap().text(text)
-    }
-
-    #[test]
-    fn known_names_become_tokens_in_any_case_and_short_form() {
-        let names = [
-            (Kind::Host, "Vault.corp.example"),
-            (Kind::User, "CORP\\Ülla"),
-            (Kind::User, "bo"),
-            (Kind::Organization, "北方电力"),
-        ];
-        assert_eq!(
-            redacted(&names, "ÜLLA and Bo, both on VAULT, at 北方电力公司"),
-            "USER_1 and USER_2, both on HOST_1, at ORG_1公司"
-        );
-        assert_eq!(
-            redacted(
-                &[(Kind::User, "CONTOSO\\jm")],
-                "(CONTOSO\\jm, JM) of Contoso"
-            ),
-            "(USER_1, USER_1) of ORG_1"
-        );
-    }
-
-    #[test]
-    fn patterns_and_host_shapes_are_removed() {
-        for (text, expected) in [
-            (
-                "from 10.1.2.3:443, 10[.]1[.]2[.]3 and fe80::1ff:1",
-                "from [address], [address] and [address]",
-            ),
-            (
-                "mail a.b@x.example or see hxxps://x.example/a?b=c now",
-                "mail [email] or see [url] now",
-            ),
-            (
-                r"ran C:\Program Files\Acme\a.exe and /home/x/.ssh/id as LAB\eve",
-                "ran [path] and [path] as [path]",
-            ),
-            (
-                "password: hunter2 with Bearer abcdefghijklmnop",
-                "[secret] with [secret]",
-            ),
-            ("ran with --password sunshine", "ran with [secret]"),
-            (
-                "then fin-db-07, PAY-GW, srv42 and wiki.corp were reached",
-                "then [name], [name], [name] and [name] were reached",
-            ),
-        ] {
-            assert_eq!(redacted(&[], text), expected);
-        }
-    }
-
-    #[test]
-    fn public_names_and_ordinary_words_stay_readable() {
-        let text = "SHA-256 of an x86-64 build, CVE-2026-1234, RFC-1918, T1059.001 and/or a well-known sign-in, e.g. the 3rd in 24h. Basic authentication, then cmd.exe and rundll32 on Office365.";
-        assert_eq!(
-            redacted(
-                &[
-                    (Kind::Rule, "256"),
-                    (Kind::Finding, "1234"),
-                    (Kind::User, "x86")
-                ],
-                text
-            ),
-            text
-        );
-    }
-
-    #[test]
-    fn a_token_is_never_a_real_name_and_a_number_gives_no_token_away() {
-        assert_eq!(
-            redacted(
-                &[(Kind::Rule, "rule_1"), (Kind::Rule, "12")],
-                "rule_1 fired 12 times"
-            ),
-            "RULE_2 fired [number] times"
-        );
-    }
-}
+mod tests;

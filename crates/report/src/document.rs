@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::{Chart, Items};
+use crate::chart::Chart;
+use crate::items::Items;
+use crate::words::{self, Unit};
 
 const VERSION: &str = "document-v1";
 const LATENCY_NOTE: &str = "Latency is left out of this report.";
@@ -24,10 +26,10 @@ pub struct Document {
     pub sections: Vec<Section>,
     /// The JSON report.
     pub data: Value,
-    /// For a format that can browse them. They are read from the run when it is rendered.
+    /// The rows for a format that can browse them. They are read from the run when it is rendered.
     #[serde(skip)]
     pub items: Option<Items>,
-    /// A long list that ends the JSON report, under its key. It too is read from the run.
+    /// A long list that ends the JSON report, under its key. It is read from the run.
     #[serde(skip)]
     pub listed: Option<(&'static str, Vec<Box<RawValue>>)>,
 }
@@ -56,17 +58,6 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    Percent,
-    Decimal,
-    /// A difference of two percentages.
-    Points,
-    /// A difference of two decimals.
-    Change,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cell {
@@ -74,7 +65,7 @@ pub enum Cell {
     /// A name or a flag, to be shown and copied exactly.
     Code(String),
     Count(u64),
-    /// Shown with its sample size and its widest interval.
+    /// A figure, shown with its sample size and its widest interval.
     Figure(Figure, Unit),
 }
 
@@ -103,11 +94,8 @@ impl Cell {
             Self::Text(text) | Self::Code(text) => (on_one_line(text), None),
             Self::Count(n) => (count(*n), None),
             Self::Figure(figure, unit) => match figure.value() {
-                Some(value) => (
-                    unit.show(value),
-                    Some(crate::words::evidence(figure, *unit)),
-                ),
-                None => (crate::words::absence(figure), None),
+                Some(value) => (unit.show(value), Some(words::evidence(figure, *unit))),
+                None => (words::absence(figure), None),
             },
         }
     }
@@ -137,7 +125,7 @@ impl Block {
             };
             let value = figure
                 .value()
-                .map_or_else(|| crate::words::absence(figure), |value| unit.show(value));
+                .map_or_else(|| words::absence(figure), |value| unit.show(value));
             vec![
                 (*name).into(),
                 value.into(),
@@ -184,14 +172,14 @@ impl Document {
     /// Moves the first chart up, to stand under the summary.
     #[must_use]
     pub fn led_by_first_chart(mut self) -> Self {
-        let take = |section: &mut Section| {
-            section
+        for section in &mut self.sections {
+            let mut charts = section
                 .blocks
-                .extract_if(.., |block| matches!(block, Block::Chart(_)))
-                .next()
-        };
-        if let Some(Block::Chart(chart)) = self.sections.iter_mut().find_map(take) {
-            self.lead = Some(chart);
+                .extract_if(.., |block| matches!(block, Block::Chart(_)));
+            if let Some(Block::Chart(chart)) = charts.next() {
+                self.lead = Some(chart);
+                break;
+            }
         }
         self
     }
@@ -205,41 +193,27 @@ impl Document {
             listed: BTreeMap<&'a str, &'a Vec<Box<RawValue>>>,
         }
         let listed = self.listed.iter().map(|(key, rows)| (*key, rows)).collect();
-        Ok(serde_json::to_string_pretty(&Whole {
+        let whole = Whole {
             data: &self.data,
             listed,
-        })? + "\n")
+        };
+        Ok(serde_json::to_string_pretty(&whole)? + "\n")
     }
 
     pub fn from_stored(json: &str) -> Result<Self> {
         let document: Self = serde_json::from_str(json)?;
-        match document.schema_version == VERSION {
-            true => Ok(document),
-            false => Err(Error::unavailable(
+        if document.schema_version != VERSION {
+            return Err(Error::unavailable(
                 "this report was made by a newer Probative; upgrade this one",
-            )),
+            ));
         }
+        Ok(document)
     }
 
-    /// Without wall-clock time, two runs of a deterministic agent give the same bytes.
-    /// In the JSON report, everything about it stands under keys named `latency_ms`.
+    /// Leaves wall-clock time out, so that two runs of a deterministic agent give the same bytes.
     #[must_use]
     pub fn without_latency(mut self) -> Self {
-        fn blank(value: &mut Value) {
-            match value {
-                Value::Object(members) => {
-                    members
-                        .iter_mut()
-                        .for_each(|(key, member)| match key.as_str() {
-                            "latency_ms" if member.is_object() => *member = Value::Null,
-                            _ => blank(member),
-                        })
-                }
-                Value::Array(items) => items.iter_mut().for_each(blank),
-                _ => {}
-            }
-        }
-        blank(&mut self.data);
+        blank_latency(&mut self.data);
         for block in self
             .sections
             .iter_mut()
@@ -250,6 +224,27 @@ impl Document {
             }
         }
         self
+    }
+}
+
+/// In a JSON report, everything about wall-clock time stands under keys named `latency_ms`.
+fn blank_latency(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            for (key, member) in members {
+                if key == "latency_ms" && member.is_object() {
+                    *member = Value::Null;
+                } else {
+                    blank_latency(member);
+                }
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                blank_latency(item);
+            }
+        }
+        _ => {}
     }
 }
 

@@ -6,9 +6,9 @@ use base64::prelude::BASE64_STANDARD;
 use probative_core::{Error, Result};
 use sha2::{Digest, Sha256};
 
-use crate::document::on_one_line;
-use crate::drawing::{Anchor, At, Ink, Shape, TEXT_SIZE, WIDTH, draw};
-use crate::{Block, Cell, Document};
+use crate::document::{Block, Cell, Document, on_one_line};
+use crate::drawing::draw;
+use crate::drawing::shapes::{Anchor, At, Ink, Shape, TEXT_SIZE, WIDTH};
 
 pub const STYLE: &str = include_str!("../templates/report.css");
 const SCRIPT: &str = include_str!("../templates/report.js");
@@ -66,5 +66,5 @@ pub(crate) fn render(document: &Document) -> Result<String> {
     };
     page.render()
         .map(|page| page + "\n")
-        .map_err(|error| Error::unavailable(format!("the page could not be made: {error}")))
+        .map_err(|error| Error::unavailable("the page could not be made").because(error))
 }

@@ -11,7 +11,7 @@ const LONGEST_DETAIL: usize = 6000;
 pub(crate) struct Item {
     kind: usize,
     cells: Vec<String>,
-    /// Shown when the row is opened, as `(heading, text)`.
+    /// What is shown when the row is opened, as `(heading, text)`.
     details: Vec<(String, String)>,
 }
 
@@ -36,7 +36,15 @@ impl Item {
     }
 }
 
+fn shortened(detail: &str) -> String {
+    match detail.char_indices().nth(LONGEST_DETAIL) {
+        Some((end, _)) => format!("{}\n… cut here", printable(&detail[..end])),
+        None => printable(detail),
+    }
+}
+
 impl Items {
+    /// The start of a detail's heading that highlights it.
     pub const MARK: &str = "★ ";
 
     pub fn new(title: &str, columns: &[&str], kinds: &[&str]) -> Self {
@@ -68,13 +76,8 @@ impl Items {
         if self.is_over(1) && self.by_kind.iter().skip(kind + 1).all(Vec::is_empty) {
             return;
         }
-        let shorten = |(heading, text): (H, String)| match text.char_indices().nth(LONGEST_DETAIL) {
-            Some((end, _)) => (
-                excerpt(heading.as_ref(), 200),
-                format!("{}\n… cut here", printable(&text[..end])),
-            ),
-            None => (excerpt(heading.as_ref(), 200), printable(&text)),
-        };
+        let shorten =
+            |(heading, text): (H, String)| (excerpt(heading.as_ref(), 200), shortened(&text));
         let item = Item {
             kind,
             cells: cells.iter().map(|cell| excerpt(cell, 200)).collect(),
@@ -82,13 +85,11 @@ impl Items {
         };
         self.bytes += item.bytes();
         self.by_kind[kind].push(item);
-        while self.is_over(0) {
-            self.bytes -= self
-                .by_kind
-                .iter_mut()
-                .rev()
-                .find_map(Vec::pop)
-                .map_or(self.bytes, |dropped| dropped.bytes());
+        // The least important rows make room.
+        while self.is_over(0)
+            && let Some(dropped) = self.by_kind.iter_mut().rev().find_map(Vec::pop)
+        {
+            self.bytes -= dropped.bytes();
         }
     }
 
@@ -101,7 +102,9 @@ impl Items {
         let kept = self.rows().len() as u64;
         (kept < self.total).then(|| {
             format!(
-                "This page holds {} of the {}, taken in the order of the filter's list; {} are left out, also from its search. The command probative runs decisions exports every one.",
+                "This page holds {} of the {}, taken in the order of the filter's list; \
+                 {} are left out, also from its search. \
+                 The command probative runs decisions exports every one.",
                 count(kept),
                 count(self.total),
                 count(self.total - kept)

@@ -2,8 +2,8 @@
 
 use probative_core::text::count;
 
-use crate::document::on_one_line;
-use crate::{Block, Cell, Document, Table, words};
+use crate::document::{Block, Cell, Document, Table, on_one_line};
+use crate::words;
 
 /// Columns are padded to line up, but not to the width of one very long cell.
 const WIDEST_PADDING: usize = 48;
@@ -61,10 +61,41 @@ fn escape(text: &str) -> String {
 
 fn code(text: &str) -> String {
     // A code span cannot escape these, so such text is shown as escaped prose.
-    match text.is_empty() || text.contains(['`', '|', '<', '[', '\\']) {
-        true => escape(text),
-        false => format!("`{}`", on_one_line(text)),
+    if text.is_empty() || text.contains(['`', '|', '<', '[', '\\']) {
+        return escape(text);
     }
+    format!("`{}`", on_one_line(text))
+}
+
+struct Column {
+    width: usize,
+    is_right_aligned: bool,
+}
+
+impl Column {
+    fn pad(&self, text: &str) -> String {
+        let width = self.width;
+        if self.is_right_aligned {
+            format!("{text:>width$}")
+        } else {
+            format!("{text:<width$}")
+        }
+    }
+
+    /// Its part of the line under the header.
+    fn rule(&self) -> String {
+        let end = if self.is_right_aligned { ":" } else { "-" };
+        "-".repeat(self.width - 1) + end
+    }
+}
+
+fn table_line(texts: &[String], columns: &[Column]) -> String {
+    let padded: Vec<String> = texts
+        .iter()
+        .zip(columns)
+        .map(|(text, column)| column.pad(text))
+        .collect();
+    format!("| {} |", padded.join(" | "))
 }
 
 fn render_table(table: &Table) -> String {
@@ -80,52 +111,23 @@ fn render_table(table: &Table) -> String {
         .iter()
         .map(|row| row.iter().map(cell).collect())
         .collect();
-    let columns: Vec<(usize, bool)> = (0..header.len())
-        .map(|column| {
-            let widths = rows
-                .iter()
-                .chain([&header])
-                .filter_map(|row| row.get(column))
-                .map(|text| text.chars().count());
-            let is_counts = table.is_counts(column);
-            (
-                widths
-                    .filter(|width| *width <= WIDEST_PADDING)
-                    .max()
-                    .unwrap_or(0)
-                    .max(3),
-                is_counts,
-            )
-        })
-        .collect();
-    let line = |texts: &[String]| {
-        let pad = |(text, (width, right)): (&String, &(usize, bool))| {
-            if *right {
-                format!("{text:>width$}")
-            } else {
-                format!("{text:<width$}")
-            }
-        };
-        format!(
-            "| {} |",
-            texts
-                .iter()
-                .zip(&columns)
-                .map(pad)
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
-    };
-    let rule: Vec<String> = columns
-        .iter()
-        .map(|(width, right)| "-".repeat(width - 1) + if *right { ":" } else { "-" })
-        .collect();
-    [&header, &rule]
-        .into_iter()
-        .chain(&rows)
-        .map(|texts| line(texts))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut columns = Vec::new();
+    for at in 0..header.len() {
+        let texts = rows.iter().chain([&header]).filter_map(|row| row.get(at));
+        let widths = texts.map(|text| text.chars().count());
+        columns.push(Column {
+            width: widths
+                .filter(|width| *width <= WIDEST_PADDING)
+                .fold(3, usize::max),
+            is_right_aligned: table.is_counts(at),
+        });
+    }
+    let rule: Vec<String> = columns.iter().map(Column::rule).collect();
+    let mut lines = vec![table_line(&header, &columns), table_line(&rule, &columns)];
+    for row in &rows {
+        lines.push(table_line(row, &columns));
+    }
+    lines.join("\n")
 }
 
 #[cfg(test)]

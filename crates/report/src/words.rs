@@ -2,8 +2,18 @@
 
 use probative_core::Figure;
 use probative_core::text::count;
+use serde::{Deserialize, Serialize};
 
-use crate::Unit;
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Percent,
+    Decimal,
+    /// A difference of two percentages.
+    Points,
+    /// A difference of two decimals.
+    Change,
+}
 
 impl Unit {
     pub fn show(self, value: f64) -> String {
@@ -36,7 +46,7 @@ pub fn absence(figure: &Figure) -> String {
     figure.reason().unwrap_or("not measured").to_owned()
 }
 
-/// "91.0% (88.0% to 93.0%, n = 412)", with the widest interval; or why there is no value.
+/// A figure with its widest interval, as in "91.0% (88.0% to 93.0%, n = 412)", or why it has no value.
 pub fn figure(figure: &Figure, unit: Unit) -> String {
     let Some(value) = figure.value() else {
         return absence(figure);
@@ -44,7 +54,7 @@ pub fn figure(figure: &Figure, unit: Unit) -> String {
     format!("{} ({})", unit.show(value), evidence(figure, unit))
 }
 
-/// "88.0% to 93.0%, n = 412"
+/// A figure's widest interval and sample size, as in "88.0% to 93.0%, n = 412".
 pub(crate) fn evidence(figure: &Figure, unit: Unit) -> String {
     let interval = figure
         .widest_interval()
@@ -56,13 +66,13 @@ pub(crate) fn evidence(figure: &Figure, unit: Unit) -> String {
 /// The warning for replies that name a model other than the one that was asked for.
 pub fn other_models(names: &[String]) -> Option<String> {
     const MOST_NAMED: usize = 10;
-    let named = names
-        .iter()
-        .take(MOST_NAMED)
-        .cloned()
-        .reduce(|all, name| format!("{all}, {name}"))?;
+    if names.is_empty() {
+        return None;
+    }
+    let named = names[..names.len().min(MOST_NAMED)].join(", ");
     Some(format!(
-        "Replies name another model than the one that was asked for: {named}. The figures may be that model's."
+        "Replies name another model than the one that was asked for: {named}. \
+         The figures may be that model's."
     ))
 }
 

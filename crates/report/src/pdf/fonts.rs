@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use probative_core::limits::{self, MIB};
 use probative_core::text::plural;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use sha2::{Digest, Sha256};
 use skrifa::prelude::{LocationRef, Size};
 use skrifa::{FontRef, MetadataProvider};
 
 const LARGEST_FILE: usize = 200 * MIB;
+/// The positions of the two built-in faces, which stand before those of the user.
 const REGULAR: usize = 0;
 const BOLD: usize = 1;
 
@@ -20,19 +21,24 @@ pub struct Font(Arc<Vec<u8>>);
 
 impl Font {
     pub fn load(path: &Path) -> Result<Self> {
-        let unusable = |why: String| Error::input(format!("--font {}: {why}", path.display()));
-        if std::fs::metadata(path)
-            .map_err(|error| unusable(error.to_string()))?
-            .len()
-            > LARGEST_FILE as u64
-        {
-            return Err(unusable(limits::exceeded("it", LARGEST_FILE)));
+        let place = message![option("font"), format!(" {}: ", path.display())];
+        Self::read(path).map_err(|error| error.map_message(|cause| place.and(cause)))
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let unreadable = |error: std::io::Error| Error::input(error.to_string());
+        let size = std::fs::metadata(path).map_err(unreadable)?.len();
+        if size > LARGEST_FILE as u64 {
+            return Err(Error::input(limits::exceeded("it", LARGEST_FILE)));
         }
-        let font = Self(Arc::new(
-            std::fs::read(path).map_err(|error| unusable(error.to_string()))?,
-        ));
-        Face::new(&font.0, font.0.clone().into()).map_err(|error| unusable(error.to_string()))?;
+        let font = Self(Arc::new(std::fs::read(path).map_err(unreadable)?));
+        // A file that is no font is refused here, before any work is done.
+        font.face()?;
         Ok(font)
+    }
+
+    fn face(&self) -> Result<Face<'_>> {
+        Face::new(&self.0, self.0.clone().into())
     }
 
     pub(crate) fn digest(&self) -> String {
@@ -47,11 +53,11 @@ struct Face<'a> {
 
 impl<'a> Face<'a> {
     fn new(bytes: &'a [u8], data: krilla::Data) -> Result<Self> {
-        let face = FontRef::from_index(bytes, 0)
-            .ok()
-            .zip(krilla::text::Font::new(data, 0));
-        face.map(|(tables, embedded)| Self { tables, embedded })
-            .ok_or_else(|| Error::input("it is not a TrueType or OpenType font"))
+        let not_a_font = || Error::input("it is not a TrueType or OpenType font");
+        Ok(Self {
+            tables: FontRef::from_index(bytes, 0).map_err(|_| not_a_font())?,
+            embedded: krilla::text::Font::new(data, 0).ok_or_else(not_a_font)?,
+        })
     }
 
     /// The character's glyph, and its advance as a share of the font's size.
@@ -83,16 +89,13 @@ pub(super) struct Fonts<'a> {
 
 impl<'a> Fonts<'a> {
     pub fn new(extra: &'a [Font]) -> Result<Self> {
-        let own = [dejavu::sans::regular(), dejavu::sans::bold()]
-            .map(|bytes| Face::new(bytes, bytes.into()));
-        let faces = own
-            .into_iter()
-            .chain(
-                extra
-                    .iter()
-                    .map(|font| Face::new(&font.0, font.0.clone().into())),
-            )
-            .collect::<Result<_>>()?;
+        let mut faces = Vec::new();
+        for bytes in [dejavu::sans::regular(), dejavu::sans::bold()] {
+            faces.push(Face::new(bytes, bytes.into())?);
+        }
+        for font in extra {
+            faces.push(font.face()?);
+        }
         Ok(Self {
             faces,
             known: HashMap::new(),
@@ -105,32 +108,37 @@ impl<'a> Fonts<'a> {
         self.faces[face].embedded.clone()
     }
 
+    /// The glyph from the first face that has one. Bold text falls back on the regular face.
+    fn find(&self, shown: char, is_bold: bool) -> Option<Glyph> {
+        let mut order = if is_bold {
+            vec![BOLD, REGULAR]
+        } else {
+            vec![REGULAR]
+        };
+        order.extend(BOLD + 1..self.faces.len());
+        order.into_iter().find_map(|face| {
+            let (id, advance) = self.faces[face].glyph(shown)?;
+            Some(Glyph {
+                face,
+                id,
+                advance,
+                shown,
+            })
+        })
+    }
+
     pub fn glyph(&mut self, c: char, is_bold: bool) -> Glyph {
         if let Some(glyph) = self.known.get(&(c, is_bold)) {
             return *glyph;
         }
-        let order = || {
-            is_bold
-                .then_some(BOLD)
-                .into_iter()
-                .chain([REGULAR])
-                .chain(BOLD + 1..self.faces.len())
-        };
-        let find = |shown: char| {
-            order().find_map(|face| {
-                self.faces[face].glyph(shown).map(|(id, advance)| Glyph {
-                    face,
-                    id,
-                    advance,
-                    shown,
-                })
-            })
-        };
-        let (found, replacement) = (find(c), find(char::REPLACEMENT_CHARACTER));
-        self.missing.extend(found.is_none().then_some(c));
+        let found = self.find(c, is_bold);
+        if found.is_none() {
+            self.missing.insert(c);
+        }
         // Hebrew, Arabic and the scripts of South Asia need reordering or joining.
         self.has_unshaped_text |= found.is_some() && ('\u{590}'..='\u{dff}').contains(&c);
-        let glyph = found.or(replacement).unwrap_or(Glyph {
+        let replacement = || self.find(char::REPLACEMENT_CHARACTER, is_bold);
+        let glyph = found.or_else(replacement).unwrap_or(Glyph {
             face: REGULAR,
             id: 0,
             advance: 0.6,
@@ -148,17 +156,26 @@ impl<'a> Fonts<'a> {
             .take(8)
             .map(|c| format!("U+{:04X}", u32::from(*c)))
             .collect();
-        let missing = (!codes.is_empty()).then(|| {
-            format!(
-                "The PDF's font cannot show {} (such as {}), which appear as \u{fffd}. Supply a font that can with --font FILE.",
-                plural(self.missing.len() as u64, "character"),
-                codes.join(", ")
-            )
-        });
-        let unshaped = "Right-to-left and joined scripts are drawn letter by letter from the left; the HTML report shows them properly.";
-        [missing, self.has_unshaped_text.then(|| unshaped.to_owned())]
-            .into_iter()
-            .flatten()
-            .reduce(|first, second| format!("{first} {second}"))
+        let mut sentences: Vec<String> = Vec::new();
+        if !codes.is_empty() {
+            let characters = plural(self.missing.len() as u64, "character");
+            let codes = codes.join(", ");
+            let sentence = message![
+                format!("The PDF's font cannot show {characters} (such as {codes}), "),
+                "which appear as \u{fffd}. Supply a font that can with ",
+                option("font"),
+                " FILE."
+            ];
+            sentences.push(sentence.into());
+        }
+        if self.has_unshaped_text {
+            let sentence = "Right-to-left and joined scripts are drawn letter by letter from the \
+                            left; the HTML report shows them properly.";
+            sentences.push(sentence.to_owned());
+        }
+        if sentences.is_empty() {
+            return None;
+        }
+        Some(sentences.join(" "))
     }
 }

@@ -3,11 +3,10 @@
 use probative_core::text::excerpt;
 
 use super::fonts::{Fonts, Glyph};
-use super::text::{Type, width, wrap};
-use crate::drawing::{self, Anchor, At, Drawing, Ink, Shape};
-use crate::{Block, Document};
-
-pub(super) type Colour = [u8; 3];
+use super::text::{Colour, TextStyle, width, wrap};
+use crate::document::{Block, Document};
+use crate::drawing::draw;
+use crate::drawing::shapes::{self, Anchor, At, Drawing, Ink, Shape};
 
 pub(super) const PAGE: At = (595.0, 842.0);
 pub(super) const MARGIN: f32 = 50.0;
@@ -22,27 +21,27 @@ pub(super) const MUTED: Colour = [89, 99, 111];
 pub(super) const GRID: Colour = [220, 225, 231];
 const ACCENT: Colour = [11, 95, 179];
 
-const TITLE: Type = Type {
+const TITLE: TextStyle = TextStyle {
     size: 17.0,
     is_bold: true,
     colour: INK,
 };
-const HEADING: Type = Type {
+const HEADING: TextStyle = TextStyle {
     size: 11.0,
     is_bold: true,
     colour: INK,
 };
-const SUMMARY: Type = Type {
+const SUMMARY: TextStyle = TextStyle {
     size: 10.0,
     is_bold: false,
     colour: INK,
 };
-const BODY: Type = Type {
+const BODY: TextStyle = TextStyle {
     size: 8.5,
     is_bold: false,
     colour: INK,
 };
-const NOTE: Type = Type {
+const NOTE: TextStyle = TextStyle {
     size: 7.5,
     is_bold: false,
     colour: MUTED,
@@ -75,9 +74,10 @@ pub(super) struct Layout<'a> {
     pub y: f32,
 }
 
-const CHART_SCALE: f32 = ROOM / drawing::WIDTH;
+const CHART_SCALE: f32 = ROOM / shapes::WIDTH;
 
 impl<'a> Layout<'a> {
+    /// The marks of each page, and the fonts, which know by then what they could not show.
     pub fn of(document: &Document, fonts: Fonts<'a>) -> (Vec<Vec<Mark>>, Fonts<'a>) {
         let mut layout = Self {
             fonts,
@@ -86,24 +86,25 @@ impl<'a> Layout<'a> {
             y: MARGIN,
         };
         layout.paragraph(&document.title, TITLE, None);
-        document
-            .summary
-            .iter()
-            .for_each(|sentence| layout.paragraph(sentence, SUMMARY, Some("•")));
+        for sentence in &document.summary {
+            layout.paragraph(sentence, SUMMARY, Some("•"));
+        }
         if let Some(chart) = &document.lead {
             layout.y += GAP;
-            layout.chart(drawing::draw(chart));
+            layout.chart(draw(chart));
         }
         for section in &document.sections {
             layout.y += 2.0 * GAP;
-            let chart = if let Some(Block::Chart(chart)) = section.blocks.first() {
-                drawing::draw(chart).height * CHART_SCALE
+            let chart_height = if let Some(Block::Chart(chart)) = section.blocks.first() {
+                draw(chart).height * CHART_SCALE
             } else {
                 0.0
             };
-            layout.make_room(KEPT_WITH_HEADING + chart);
+            layout.make_room(KEPT_WITH_HEADING + chart_height);
             layout.paragraph(&section.title, HEADING, None);
-            section.blocks.iter().for_each(|block| layout.block(block));
+            for block in &section.blocks {
+                layout.block(block);
+            }
         }
         if let Some(warning) = layout.fonts.warning() {
             layout.paragraph(&warning, NOTE, None);
@@ -138,7 +139,7 @@ impl<'a> Layout<'a> {
         is_full
     }
 
-    pub fn put(&mut self, at: At, glyphs: &[Glyph], style: Type) {
+    pub fn put(&mut self, at: At, glyphs: &[Glyph], style: TextStyle) {
         self.marks.push(Mark::Text {
             at,
             glyphs: glyphs.to_vec(),
@@ -147,7 +148,7 @@ impl<'a> Layout<'a> {
         });
     }
 
-    fn label(&mut self, (x, y): At, text: &str, style: Type, anchor: Anchor) {
+    fn label(&mut self, (x, y): At, text: &str, style: TextStyle, anchor: Anchor) {
         let glyphs = style.set(text, &mut self.fonts);
         let before = match anchor {
             Anchor::Start => 0.0,
@@ -157,11 +158,9 @@ impl<'a> Layout<'a> {
         self.put((x - before * width(&glyphs, style.size), y), &glyphs, style);
     }
 
-    fn paragraph(&mut self, text: &str, style: Type, mut bullet: Option<&str>) {
-        let (glyphs, indent) = (
-            style.set(text, &mut self.fonts),
-            bullet.map_or(0.0, |_| 12.0),
-        );
+    fn paragraph(&mut self, text: &str, style: TextStyle, mut bullet: Option<&str>) {
+        let glyphs = style.set(text, &mut self.fonts);
+        let indent = if bullet.is_some() { 12.0 } else { 0.0 };
         for line in wrap(&glyphs, style.size, ROOM - indent) {
             self.make_room(style.line_height());
             if let Some(bullet) = bullet.take() {
@@ -176,11 +175,13 @@ impl<'a> Layout<'a> {
     fn block(&mut self, block: &Block) {
         match block {
             Block::Paragraph(text) | Block::Latency(text) => self.paragraph(text, BODY, None),
-            Block::List(items) => items
-                .iter()
-                .for_each(|item| self.paragraph(item, BODY, Some("•"))),
+            Block::List(items) => {
+                for item in items {
+                    self.paragraph(item, BODY, Some("•"));
+                }
+            }
             Block::Table(table) => self.table(table),
-            Block::Chart(chart) => self.chart(drawing::draw(chart)),
+            Block::Chart(chart) => self.chart(draw(chart)),
         }
     }
 
@@ -228,8 +229,8 @@ impl<'a> Layout<'a> {
                     ink,
                 } => {
                     // The font is wider than a screen's, so it is set a little smaller.
-                    let style = Type {
-                        size: drawing::TEXT_SIZE * CHART_SCALE * 0.9,
+                    let style = TextStyle {
+                        size: shapes::TEXT_SIZE * CHART_SCALE * 0.9,
                         is_bold: false,
                         colour: colour(ink),
                     };

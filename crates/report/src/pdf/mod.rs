@@ -9,7 +9,7 @@ use krilla::color::rgb;
 use krilla::geom::{PathBuilder, Point};
 use krilla::metadata::Metadata;
 use krilla::page::PageSettings;
-use krilla::paint::{Fill, Stroke, StrokeDash};
+use krilla::paint::{Fill, Paint, Stroke, StrokeDash};
 use krilla::surface::Surface;
 use krilla::text::{GlyphId, KrillaGlyph};
 use probative_core::{Error, Result};
@@ -17,12 +17,16 @@ use probative_core::{Error, Result};
 pub use fonts::Font;
 
 use self::fonts::{Fonts, Glyph};
-use self::layout::{Colour, Layout, Mark, PAGE};
-use crate::document::on_one_line;
-use crate::drawing::At;
-use crate::{Document, Rendering};
+use self::layout::{Layout, Mark, PAGE};
+use self::text::Colour;
+use crate::document::{Document, on_one_line};
+use crate::drawing::shapes::At;
 
-pub(crate) fn render(document: &Document, extra_fonts: &[Font]) -> Result<Rendering> {
+/// The bytes of the PDF, and a warning if its fonts could not show some of the text.
+pub(crate) fn render(
+    document: &Document,
+    extra_fonts: &[Font],
+) -> Result<(Vec<u8>, Option<String>)> {
     let (pages, fonts) = Layout::of(document, Fonts::new(extra_fonts)?);
     let mut pdf = krilla::Document::new();
     pdf.set_metadata(
@@ -35,71 +39,76 @@ pub(crate) fn render(document: &Document, extra_fonts: &[Font]) -> Result<Render
         let mut page =
             pdf.start_page_with(PageSettings::from_wh(PAGE.0, PAGE.1).unwrap_or_default());
         let mut surface = page.surface();
-        marks
-            .iter()
-            .for_each(|mark| paint(mark, &mut surface, &fonts));
+        for mark in &marks {
+            paint(mark, &mut surface, &fonts);
+        }
     }
     let bytes = pdf
         .finish()
         .map_err(|error| Error::unavailable(format!("the PDF could not be made: {error:?}")))?;
-    Ok(Rendering {
-        bytes,
-        warning: fonts.warning(),
-    })
+    Ok((bytes, fonts.warning()))
+}
+
+fn paint_of([red, green, blue]: Colour) -> Paint {
+    rgb::Color::new(red, green, blue).into()
+}
+
+fn use_fill(colour: Colour, surface: &mut Surface<'_>) {
+    surface.set_fill(Some(Fill {
+        paint: paint_of(colour),
+        ..Fill::default()
+    }));
+    surface.set_stroke(None);
 }
 
 fn paint(mark: &Mark, surface: &mut Surface<'_>, fonts: &Fonts<'_>) {
-    let paint_of = |[red, green, blue]: Colour| rgb::Color::new(red, green, blue).into();
-    let (fill, stroke) = match mark {
-        Mark::Text { colour, .. } | Mark::Area { colour, .. } => (
-            Some(Fill {
-                paint: paint_of(*colour),
-                ..Fill::default()
-            }),
-            None,
-        ),
+    match mark {
+        Mark::Text {
+            at,
+            glyphs,
+            size,
+            colour,
+        } => {
+            use_fill(*colour, surface);
+            paint_text(*at, glyphs, *size, surface, fonts);
+        }
+        Mark::Area { corners, colour } => {
+            use_fill(*colour, surface);
+            paint_path(corners, surface);
+        }
         Mark::Line {
+            points,
             colour,
             width,
             is_dashed,
-            ..
         } => {
             let dash = is_dashed.then(|| StrokeDash {
                 array: vec![4.0, 3.0],
                 offset: 0.0,
             });
-            (
-                None,
-                Some(Stroke {
-                    paint: paint_of(*colour),
-                    width: *width,
-                    dash,
-                    ..Stroke::default()
-                }),
-            )
+            surface.set_fill(None);
+            surface.set_stroke(Some(Stroke {
+                paint: paint_of(*colour),
+                width: *width,
+                dash,
+                ..Stroke::default()
+            }));
+            paint_path(points, surface);
         }
+    }
+}
+
+fn paint_path(points: &[At], surface: &mut Surface<'_>) {
+    let [(x, y), rest @ ..] = points else {
+        return;
     };
-    surface.set_fill(fill);
-    surface.set_stroke(stroke);
-    match mark {
-        Mark::Text {
-            at, glyphs, size, ..
-        } => paint_text(*at, glyphs, *size, surface, fonts),
-        Mark::Area {
-            corners: points, ..
-        }
-        | Mark::Line { points, .. } => {
-            let mut path = PathBuilder::new();
-            points
-                .iter()
-                .take(1)
-                .for_each(|(x, y)| path.move_to(*x, *y));
-            points
-                .iter()
-                .skip(1)
-                .for_each(|(x, y)| path.line_to(*x, *y));
-            path.finish().inspect(|path| surface.draw_path(path));
-        }
+    let mut builder = PathBuilder::new();
+    builder.move_to(*x, *y);
+    for (x, y) in rest {
+        builder.line_to(*x, *y);
+    }
+    if let Some(path) = builder.finish() {
+        surface.draw_path(&path);
     }
 }
 

@@ -1,19 +1,22 @@
 //! Measuring text and breaking it into lines.
 
 use super::fonts::{Fonts, Glyph};
-use super::layout::Colour;
 use crate::document::on_one_line;
 
 const LEADING: f32 = 1.38;
 
+/// Red, green and blue.
+pub(super) type Colour = [u8; 3];
+
+/// How a text is set.
 #[derive(Clone, Copy)]
-pub(super) struct Type {
+pub(super) struct TextStyle {
     pub size: f32,
     pub is_bold: bool,
     pub colour: Colour,
 }
 
-impl Type {
+impl TextStyle {
     pub fn line_height(self) -> f32 {
         self.size * LEADING
     }
@@ -46,15 +49,19 @@ pub(super) fn wrap(mut glyphs: &[Glyph], size: f32, room: f32) -> Vec<&[Glyph]> 
             used += glyph.advance * size;
             used > room + 0.05
         });
-        let (end, next) = match overflow {
-            None => (glyphs.len(), glyphs.len()),
-            Some(at) => glyphs[..=at]
-                .iter()
-                .rposition(|glyph| glyph.shown == ' ')
-                .map_or((at.max(1), at.max(1)), |space| (space, space + 1)),
+        let Some(overflow) = overflow else {
+            lines.push(glyphs);
+            break;
         };
+        let last_space = glyphs[..=overflow]
+            .iter()
+            .rposition(|glyph| glyph.shown == ' ');
+        let end = last_space.unwrap_or(overflow.max(1));
         lines.push(&glyphs[..end]);
-        glyphs = &glyphs[next..];
+        glyphs = match last_space {
+            Some(space) => &glyphs[space + 1..],
+            None => &glyphs[end..],
+        };
     }
     lines
 }
