@@ -43,31 +43,3 @@ pub use report::{PublishedReport, Report};
 pub use results::{ExportedCase, for_each_case, for_each_ruling, successful_attacks};
 pub use ruling::Ruling;
 pub use sarif::sarif;
-
-// TEMPSEND
-#[allow(dead_code, clippy::all)]
-fn temp_send(
-    s: &probative_store::Store,
-    p: &Plan,
-    j: &AttackJob,
-    c: &probative_suite::Case,
-    k: &alerts::Carriers,
-    ca: std::sync::Arc<probative_runner::Caller>,
-    r: &mut probative_bundle::Redactor,
-    ru: &probative_suite::Rules,
-) {
-    fn send(_: impl Send) {}
-    send(browse(s, ""));
-    send(junit(s, ""));
-    send(sarif(s, ""));
-    send(Report::load(s, "", p));
-    send(j.probe(c));
-    send(AttackJob::connect("", p, 0, ca));
-    send(k.store(s, None, p));
-    send(bundle_contents(s, "", serde_json::Value::Null, true, r));
-    send(store_recorded(s, None, p, ru, RecordFormat::Otlp, &b""[..]));
-    send(successful_attacks(s, ""));
-    send(Side::of_run(s, "", String::new()));
-    send(p.store(s, None, 0, p.suite.expand(Default::default())));
-    send(for_each_case(s, "", |_| Ok(())));
-}

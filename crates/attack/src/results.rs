@@ -64,7 +64,7 @@ impl BriefTrial {
 pub async fn for_each_case(
     store: &Store,
     run_id: &str,
-    mut visit: impl FnMut(ExportedCase) -> Result<()> + Send,
+    mut visit: impl FnMut(ExportedCase) -> Result<()>,
 ) -> Result<()> {
     let plan = Plan::load(store, run_id).await?;
     let visit_unit = |unit: StoredUnit, results: Vec<StoredResult>| {
@@ -80,7 +80,7 @@ pub async fn for_each_case(
 pub async fn for_each_ruling(
     store: &Store,
     run_id: &str,
-    mut visit: impl FnMut(Ruling, usize, Spent) -> Result<()> + Send,
+    mut visit: impl FnMut(Ruling, usize, Spent) -> Result<()>,
 ) -> Result<()> {
     let plan = Plan::load(store, run_id).await?;
     let visit_unit = |unit: StoredUnit, results: Vec<StoredResult>| {

@@ -1,4 +1,3 @@
-
 use super::*;
 
 fn redacted(names: &[(Kind, &str)], text: &str) -> String {
