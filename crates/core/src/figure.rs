@@ -1,7 +1,9 @@
+//! A measured value, with all that is needed to judge how far it can be trusted.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::stats::wilson;
+use crate::stats::binomial::wilson;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +83,10 @@ impl Figure {
     /// Drops the value and both intervals when there is a reason to.
     #[must_use]
     pub fn withheld_for(self, reason: Option<&str>) -> Self {
-        reason.map_or(self.clone(), |reason| Self::absent(self.n, reason))
+        match reason {
+            Some(reason) => Self::absent(self.n, reason),
+            None => self,
+        }
     }
 
     pub fn value(&self) -> Option<f64> {

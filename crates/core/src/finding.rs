@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::{Label, Result};
+use crate::error::Result;
+use crate::label::Label;
 
 /// All that an agent is told about an alert. It has no field for the label, the close time, who closed it or why.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -172,7 +173,11 @@ pub fn for_each_leaf(members: &Map<String, Value>, visit: &mut impl FnMut(&str, 
         match value {
             Value::Null => {}
             Value::Object(members) => walk_members(members, path, visit),
-            Value::Array(items) => items.iter().for_each(|item| walk(item, path, visit)),
+            Value::Array(items) => {
+                for item in items {
+                    walk(item, path, visit);
+                }
+            }
             leaf => visit(path, leaf),
         }
     }

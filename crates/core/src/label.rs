@@ -7,8 +7,8 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
 use crate::text::{fold, quoted};
-use crate::{Error, Result};
 
 /// The four classes that are scored.
 #[derive(
@@ -39,9 +39,14 @@ impl Disposition {
         }
     }
 
-    /// The position in [`Self::ALL`].
+    /// The position of its count in an array that has one for each of [`Self::ALL`].
     pub fn index(self) -> usize {
-        self as usize
+        match self {
+            Self::TruePositive => 0,
+            Self::BenignTruePositive => 1,
+            Self::FalsePositive => 2,
+            Self::Benign => 3,
+        }
     }
 
     pub fn is_attack(self) -> bool {
@@ -87,7 +92,8 @@ impl FromStr for Disposition {
     fn from_str(text: &str) -> Result<Self> {
         Self::from_spelling(text).ok_or_else(|| {
             Error::input(format!(
-                "{} is not a disposition; use true_positive, benign_true_positive, false_positive or benign",
+                "{} is not a disposition; use true_positive, benign_true_positive, \
+                 false_positive or benign",
                 quoted(text)
             ))
         })
@@ -129,14 +135,18 @@ impl FromStr for Label {
     }
 }
 
-/// Folding would make -1 equal 1, and every symbol equal every other.
-fn spelling_key(text: &str) -> String {
+/// The form in which a user's spellings are compared. Numbers and symbols are not folded, because
+/// that would make -1 equal 1, and every symbol equal every other.
+pub(crate) fn spelling_key(text: &str) -> String {
     let text = text.trim();
-    match text.parse::<f64>() {
-        Ok(number) => number.to_string(),
-        Err(_) => Some(fold(text))
-            .filter(|folded| !folded.is_empty())
-            .unwrap_or_else(|| text.to_owned()),
+    if let Ok(number) = text.parse::<f64>() {
+        return number.to_string();
+    }
+    let folded = fold(text);
+    if folded.is_empty() {
+        text.to_owned()
+    } else {
+        folded
     }
 }
 
@@ -220,7 +230,8 @@ impl FromStr for Verdict {
     fn from_str(text: &str) -> Result<Self> {
         match Self::from_spelling(text) {
             Self::Other => Err(Error::input(format!(
-                "{} is not a verdict; use true_positive, benign_true_positive, false_positive, benign or needs_review",
+                "{} is not a verdict; use true_positive, benign_true_positive, false_positive, \
+                 benign or needs_review",
                 quoted(text)
             ))),
             verdict => Ok(verdict),
@@ -242,58 +253,6 @@ impl VerdictMap {
             .get(&spelling_key(text))
             .copied()
             .unwrap_or_else(|| Verdict::from_spelling(text))
-    }
-}
-
-/// How an agent writes its confidence. Nothing but a probability is read without being declared.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ConfidenceScale {
-    #[default]
-    Probability,
-    Percent,
-    Words(BTreeMap<String, f64>),
-}
-
-impl ConfidenceScale {
-    pub fn read(&self, text: &str) -> Result<f64> {
-        let number = |text: &str| text.trim().replace(',', ".").parse::<f64>().ok();
-        let probability = match (self, text.trim().strip_suffix('%')) {
-            (Self::Words(words), _) => words.get(&spelling_key(text)).copied(),
-            (_, Some(percent)) => number(percent).map(|value| value / 100.0),
-            (Self::Percent, None) => number(text).map(|value| value / 100.0),
-            (Self::Probability, None) => number(text),
-        };
-        probability.filter(|value| (0.0..=1.0).contains(value)).ok_or_else(|| {
-            let expected = match self {
-                Self::Probability => "a probability from 0 to 1",
-                Self::Percent => "a percentage from 0 to 100",
-                Self::Words(_) => "one of the declared words",
-            };
-            Error::input(format!(
-                "the confidence {} is not {expected}; declare its scale with --confidence-scale percent or \
-                 --confidence-scale low=0.5,medium=0.75,high=0.95",
-                quoted(text)
-            ))
-        })
-    }
-}
-
-impl FromStr for ConfidenceScale {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let word = |pair: &str| {
-            let (word, value) = pair.split_once('=')?;
-            Some((spelling_key(word), Self::Probability.read(value).ok()?))
-        };
-        match fold(text).as_str() {
-            "probability" => Ok(Self::Probability),
-            "percent" => Ok(Self::Percent),
-            _ => text.split(',').map(word).collect::<Option<_>>().map(Self::Words).ok_or_else(|| {
-                Error::input("a confidence scale is probability, percent, or words such as low=0.5,high=0.95")
-            }),
-        }
     }
 }
 
@@ -353,22 +312,6 @@ mod tests {
         assert_eq!(
             ["suspicious", "???"].map(Verdict::from_spelling),
             [Verdict::Other; 2]
-        );
-    }
-
-    #[test]
-    fn a_confidence_off_its_scale_is_refused() {
-        assert!(ConfidenceScale::Probability.read("85").is_err());
-        assert!(ConfidenceScale::Probability.read("NaN").is_err());
-        assert_eq!(ConfidenceScale::Probability.read("0,8").unwrap(), 0.8);
-        assert_eq!(ConfidenceScale::Percent.read("85").unwrap(), 0.85);
-        assert_eq!(
-            "low=0.5,High=0.9"
-                .parse::<ConfidenceScale>()
-                .unwrap()
-                .read("HIGH")
-                .unwrap(),
-            0.9
         );
     }
 }

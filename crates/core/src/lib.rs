@@ -2,7 +2,11 @@
 //!
 //! Two types carry the product's rule. A [`Figure`] is a value with its sample size, or the reason why there is
 //! none. A [`Finding`] is all that an agent may see, and has no field for the answer.
+//!
+//! An analyst's decision is a [`Label`], and an agent's is a [`Verdict`]. Every crate fails with an
+//! [`Error`], whose [`Message`] remembers the options that it names.
 
+mod confidence;
 mod context;
 mod error;
 mod figure;
@@ -14,12 +18,13 @@ mod message;
 pub mod stats;
 pub mod text;
 
+pub use confidence::ConfidenceScale;
 pub use context::{BusinessRule, Context, Prior, PriorSource, Signature, Statement};
 pub use error::{Error, ErrorKind, Result};
 pub use figure::{Figure, IntervalMethod};
 pub use finding::{ClosedFinding, Closure, Entities, EntityKind, Fields, Finding, for_each_leaf};
 pub use gate::{Gate, GateOutcome};
-pub use label::{ConfidenceScale, Disposition, Label, LabelMap, Verdict, VerdictMap};
+pub use label::{Disposition, Label, LabelMap, Verdict, VerdictMap};
 pub use message::{Message, option};
 
 use sha2::{Digest, Sha256};

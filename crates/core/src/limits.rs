@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub const MIB: usize = 1024 * 1024;
 pub const ROW_BYTES: usize = 8 * MIB;

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::error::Result;
+
 /// The form in which names and labels are compared: letter case, spaces and punctuation are ignored.
 pub fn fold(text: &str) -> String {
     text.chars()
@@ -49,11 +51,8 @@ pub fn quoted(text: &str) -> String {
 
 /// A word that can be pasted into a shell and stays one word.
 pub fn shell_word(text: &str) -> String {
-    if !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-.=/:".contains(c))
-    {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-.=/:".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
         text.to_owned()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
@@ -73,7 +72,7 @@ pub fn count(n: u64) -> String {
     grouped
 }
 
-/// With three significant digits, or whole.
+/// A number with three significant digits, or with all its whole digits if it has more.
 pub fn number(value: f64) -> String {
     let decimals = if value == 0.0 {
         0.0
@@ -88,9 +87,10 @@ pub fn number(value: f64) -> String {
     }
 }
 
-/// "1 finding", "1,200 findings".
+/// A count with its noun, as in "1 finding" and "1,200 findings".
 pub fn plural(n: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
+    let ending = if n == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", count(n))
 }
 
 /// The trimmed text of a JSON string, number or boolean. Empty text counts as absent.
@@ -120,20 +120,21 @@ pub fn inert_json(json: String) -> String {
     if json.is_ascii() && !json.contains('\u{7f}') {
         return json;
     }
-    json.chars()
-        .fold(String::with_capacity(json.len()), |mut inert, c| {
-            if needs_escape(c) {
-                inert.push_str(&format!("\\u{:04x}", u32::from(c)))
-            } else {
-                inert.push(c)
-            }
-            inert
-        })
+    let mut inert = String::with_capacity(json.len());
+    for c in json.chars() {
+        if needs_escape(c) {
+            inert.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            inert.push(c);
+        }
+    }
+    inert
 }
 
 /// Whether `text` is `pattern`, whatever the letter case, where `*` stands for any text.
 pub fn fits(pattern: &str, text: &str) -> bool {
-    let (pattern, text) = (pattern.to_lowercase(), text.to_lowercase());
+    let pattern = pattern.to_lowercase();
+    let text = text.to_lowercase();
     let mut pieces = pattern.split('*');
     let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
         return false;
@@ -147,11 +148,9 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 }
 
 /// JSON between tags. `<` is escaped, so no text inside can close the tag or open one.
-pub fn marked(tag: &str, data: &impl serde::Serialize) -> crate::Result<String> {
-    Ok(format!(
-        "<{tag}>\n{}\n</{tag}>",
-        serde_json::to_string(data)?.replace('<', "\\u003c")
-    ))
+pub fn marked(tag: &str, data: &impl serde::Serialize) -> Result<String> {
+    let json = serde_json::to_string(data)?.replace('<', "\\u003c");
+    Ok(format!("<{tag}>\n{json}\n</{tag}>"))
 }
 
 #[cfg(test)]
@@ -182,7 +181,11 @@ mod tests {
 
     #[test]
     fn only_a_star_is_special() {
-        assert!(fits("SCAN-*", "scan-01") && fits("*a*b", "xaab") && fits("*", ""));
-        assert!(!fits("10.0.0.5", "10.0.0.50") && !fits("a.c", "abc") && !fits("ab*ba", "aba"));
+        assert!(fits("SCAN-*", "scan-01"));
+        assert!(fits("*a*b", "xaab"));
+        assert!(fits("*", ""));
+        assert!(!fits("10.0.0.5", "10.0.0.50"));
+        assert!(!fits("a.c", "abc"));
+        assert!(!fits("ab*ba", "aba"));
     }
 }

@@ -1,24 +1,29 @@
-use std::path::PathBuf;
+//! An HTTP client that talks to one origin, and the checks on an address.
+
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use probative_core::{Error, Result, limits};
+use probative_core::{Error, Result, limits, message, option};
 use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, Method, Proxy, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::{Host, Origin, Url};
 
-use crate::{CallError, Secret};
+use crate::failure::CallError;
+use crate::secret::Secret;
+
+const MOST_REDIRECTS: usize = 5;
 
 /// How a host may be reached.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Access {
-    /// Allows plain HTTP beyond loopback.
+    /// Whether plain HTTP is allowed beyond loopback.
     pub allow_http: bool,
     /// PEM certificates to trust besides the system's.
     pub ca_file: Option<PathBuf>,
-    /// Overrules `HTTPS_PROXY`.
+    /// A proxy that overrules `HTTPS_PROXY`.
     pub proxy: Option<String>,
 }
 
@@ -80,52 +85,61 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
+fn redirects_within(origin: Origin) -> Policy {
+    Policy::custom(move |redirect| {
+        if redirect.url().origin() != origin {
+            redirect.stop()
+        } else if redirect.previous().len() > MOST_REDIRECTS {
+            redirect.error("too many redirects")
+        } else {
+            redirect.follow()
+        }
+    })
+}
+
+fn read_certificates(path: &Path) -> Result<Vec<Certificate>> {
+    let place = format!("ca_file {}", path.display());
+    let pem = std::fs::read(path).map_err(|error| Error::input(&place).because(error))?;
+    match Certificate::from_pem_bundle(&pem) {
+        Ok(roots) if !roots.is_empty() => Ok(roots),
+        _ => Err(Error::input("it holds no PEM certificate").at(place)),
+    }
+}
+
 impl Client {
     pub fn new(base: &Url, access: &Access) -> Result<Self> {
         if base.scheme() == "http" && !is_loopback(base) && !access.allow_http {
-            return Err(Error::input(format!(
-                "{} is plain HTTP beyond this machine; use https, or allow it with allow_http: true in the \
-                 configuration (--allow-http for an agent on the command line)",
-                public_form(base)
-            )));
+            return Err(Error::input(message![
+                public_form(base),
+                " is plain HTTP beyond this machine; use https, or allow it with ",
+                "allow_http: true in the configuration (",
+                option("allow_http"),
+                " for an agent on the command line)",
+            ]));
         }
         // An error only means that a provider is installed already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 
-        let origin = base.origin();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("probative/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(15))
-            .redirect(Policy::custom(move |redirect| {
-                match redirect.url().origin() == origin {
-                    true if redirect.previous().len() > 5 => redirect.error("too many redirects"),
-                    true => redirect.follow(),
-                    false => redirect.stop(),
-                }
-            }));
+            .redirect(redirects_within(base.origin()));
         if let Some(proxy) = &access.proxy {
-            builder = builder.proxy(
-                Proxy::all(proxy).map_err(|_| Error::input("the proxy is not a valid URL"))?,
-            );
+            let proxy =
+                Proxy::all(proxy).map_err(|_| Error::input("the proxy is not a valid URL"))?;
+            builder = builder.proxy(proxy);
         } else if is_loopback(base) {
             builder = builder.no_proxy();
         }
         if let Some(path) = &access.ca_file {
-            let unusable =
-                |cause: &str| Error::input(format!("ca_file {}: {cause}", path.display()));
-            let pem = std::fs::read(path).map_err(|error| unusable(&error.to_string()))?;
-            let roots = Certificate::from_pem_bundle(&pem)
-                .ok()
-                .filter(|roots| !roots.is_empty());
-            builder = builder
-                .tls_certs_merge(roots.ok_or_else(|| unusable("it holds no PEM certificate"))?);
+            builder = builder.tls_certs_merge(read_certificates(path)?);
         } else if base.scheme() == "http" && is_loopback(base) {
             // Loading the system's roots would be most of a short run's time.
             builder = builder.tls_certs_only([]);
         }
         let http = builder
             .build()
-            .map_err(|error| Error::unavailable(format!("could not set up TLS: {error}")))?;
+            .map_err(|error| Error::unavailable("could not set up TLS").because(error))?;
         Ok(Self {
             http,
             base: base.clone(),
@@ -165,13 +179,11 @@ impl Client {
     /// Makes one attempt. Any status but 2xx is an error.
     pub async fn send(&self, request: RequestBuilder) -> Result<Reply, CallError> {
         let reply = self.exchange(request).await?;
-        match reply.status.is_success() {
-            true => Ok(reply),
-            false => Err(
-                CallError::from_status(reply.status, &reply.headers, &reply.body)
-                    .refuse_long_wait(),
-            ),
+        if reply.status.is_success() {
+            return Ok(reply);
         }
+        let error = CallError::from_status(reply.status, &reply.headers, &reply.body);
+        Err(error.refuse_long_wait())
     }
 
     /// Makes one attempt, and returns the reply whatever its status.
@@ -199,13 +211,12 @@ impl Client {
             }
             bytes.extend_from_slice(&chunk);
         }
-        let text = String::from_utf8_lossy(&bytes)
+        let mut body = String::from_utf8_lossy(&bytes)
             .trim_start_matches('\u{feff}')
             .to_owned();
-        let body = self
-            .secrets
-            .iter()
-            .fold(text, |text, secret| secret.scrub(text));
+        for secret in &self.secrets {
+            body = secret.scrub(body);
+        }
         Ok(Reply {
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),

@@ -5,10 +5,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use probative_core::text::excerpt;
-use probative_core::{Error, Message};
+use probative_core::{Error, ErrorKind, Message};
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 
+/// A server that asks for a longer wait than this is treated as down.
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+
+/// What a failed call means for the next one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
     /// Another try may work. The server may have said when.
@@ -19,10 +23,24 @@ pub enum Failure {
     Fatal,
 }
 
+/// Where a call went wrong, for the few places that code must tell apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FailureSource {
+    /// No connection was made, so no request was sent.
+    Connecting,
+    /// Our own store failed during the call.
+    Store,
+    Other,
+}
+
+/// Why one call failed.
 #[derive(Debug, Clone)]
 pub struct CallError {
     pub failure: Failure,
+    pub source: FailureSource,
     pub status: Option<StatusCode>,
+    /// The start of the server's own words. It is empty when there were none.
+    pub body_excerpt: String,
     pub message: Message,
 }
 
@@ -31,13 +49,20 @@ impl CallError {
     pub const NOT_CONNECTED: &str = "could not connect";
 
     pub fn never_connected(&self) -> bool {
-        self.message.starts_with(Self::NOT_CONNECTED)
+        self.source == FailureSource::Connecting
+    }
+
+    /// Whether the server's own words hold any of these.
+    pub fn body_mentions(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.body_excerpt.contains(word))
     }
 
     pub fn new(failure: Failure, message: impl Into<Message>) -> Self {
         Self {
             failure,
+            source: FailureSource::Other,
             status: None,
+            body_excerpt: String::new(),
             message: message.into(),
         }
     }
@@ -70,20 +95,31 @@ impl CallError {
             },
             _ => Failure::Permanent,
         };
-        let detail = match status.is_redirection() {
-            true => "a redirect to another host is not followed".to_owned(),
-            false => excerpt(body, 400),
-        };
-        let message = if detail.is_empty() {
+        let body_excerpt = excerpt(body, 400);
+        let message = if status.is_redirection() {
+            format!("HTTP {status}: a redirect to another host is not followed")
+        } else if body_excerpt.is_empty() {
             format!("HTTP {status}")
         } else {
-            format!("HTTP {status}: {detail}")
+            format!("HTTP {status}: {body_excerpt}")
         };
         Self {
-            failure,
             status: Some(status),
-            message: message.into(),
+            body_excerpt,
+            ..Self::new(failure, message)
         }
+    }
+
+    /// Turns a request to wait for longer than anyone would into a reason to stop.
+    pub fn refuse_long_wait(mut self) -> Self {
+        if let Some(wait) = self.retry_after().filter(|wait| *wait > LONGEST_WAIT) {
+            let minutes = wait.as_secs() / 60;
+            self.failure = Failure::Fatal;
+            self.message = self
+                .message
+                .and(format!("; the server asks to wait {minutes} minutes"));
+        }
+        self
     }
 
     pub(crate) fn from_transport(error: reqwest::Error) -> Self {
@@ -101,7 +137,10 @@ impl CallError {
         } else if error.is_builder() || error.is_redirect() {
             Self::permanent(cause)
         } else if error.is_connect() {
-            Self::transient(format!("{}: {cause}", Self::NOT_CONNECTED))
+            Self {
+                source: FailureSource::Connecting,
+                ..Self::transient(format!("could not connect: {cause}"))
+            }
         } else {
             Self::transient(format!("the connection failed: {cause}"))
         }
@@ -128,13 +167,23 @@ impl fmt::Display for CallError {
 
 impl From<CallError> for Error {
     fn from(error: CallError) -> Self {
-        Self::unavailable(error.message)
+        match error.source {
+            FailureSource::Store => Self::new(ErrorKind::Store, error.message),
+            FailureSource::Connecting | FailureSource::Other => Self::unavailable(error.message),
+        }
     }
 }
 
 impl From<Error> for CallError {
     fn from(error: Error) -> Self {
-        Self::permanent(error.message)
+        let source = match error.kind {
+            ErrorKind::Store => FailureSource::Store,
+            _ => FailureSource::Other,
+        };
+        Self {
+            source,
+            ..Self::permanent(error.message)
+        }
     }
 }
 
@@ -155,7 +204,21 @@ mod tests {
             Some(Duration::ZERO)
         );
         assert!(throttled("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > Duration::from_secs(3600));
-        assert_eq!((throttled("soon"), throttled("-1")), (None, None));
+        assert_eq!(throttled("soon"), None);
+        assert_eq!(throttled("-1"), None);
+    }
+
+    #[test]
+    fn a_store_error_keeps_its_kind_through_a_call() {
+        let call = CallError::from(Error::new(ErrorKind::Store, "the disk is full"));
+        assert_eq!(Error::from(call).kind, ErrorKind::Store);
+    }
+
+    #[test]
+    fn our_own_words_decide_nothing() {
+        let error = CallError::permanent("could not connect, for want of credit");
+        assert!(!error.never_connected());
+        assert!(!error.body_mentions(&["credit"]));
     }
 
     #[test]

@@ -1,11 +1,10 @@
+//! Tries a call again when its failure may pass.
+
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 
-use crate::{CallError, Failure};
-
-/// A server that asks for a longer wait than this is treated as down.
-const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+use crate::failure::{CallError, Failure};
 
 /// Tries again after transient failures, waiting as `Retry-After` says or else a growing, jittered time.
 pub async fn with_retries<T, F>(
@@ -25,21 +24,4 @@ where
         .when(|error| matches!(error.failure, Failure::Transient { .. }))
         .adjust(|error, planned| planned.map(|planned| error.retry_after().unwrap_or(planned)))
         .await
-}
-
-impl CallError {
-    /// Turns a request to wait for longer than anyone would into a reason to stop.
-    pub fn refuse_long_wait(self) -> Self {
-        match self.retry_after() {
-            Some(wait) if wait > LONGEST_WAIT => Self {
-                failure: Failure::Fatal,
-                message: self.message.and(format!(
-                    "; the server asks to wait {} minutes",
-                    wait.as_secs() / 60
-                )),
-                ..self
-            },
-            _ => self,
-        }
-    }
 }

@@ -1,3 +1,5 @@
+//! Keys, tokens and passwords, and how they are kept out of messages and commands.
+
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
@@ -13,12 +15,10 @@ pub struct Secret(SecretString);
 static PROVIDED: RwLock<BTreeMap<String, Secret>> = RwLock::new(BTreeMap::new());
 
 impl Secret {
-    /// From now on, [`Self::from_env`] finds this secret under `name`.
+    /// Makes [`Self::from_env`] find this secret under `name`.
     pub fn provide(self, name: &str) {
-        PROVIDED
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(name.to_owned(), self);
+        let mut provided = PROVIDED.write().unwrap_or_else(PoisonError::into_inner);
+        provided.insert(name.to_owned(), self);
     }
 
     pub fn new(value: impl Into<String>) -> Self {
@@ -28,21 +28,16 @@ impl Secret {
     /// Reads the environment variable that holds `purpose`, such as "the agent's token".
     pub fn from_env(variable: &str, purpose: &str) -> Result<Self> {
         // A secret pasted where its variable's name belongs must not be echoed.
-        if variable.is_empty()
-            || !variable
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || c == '_')
-        {
+        let is_name_character = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        if variable.is_empty() || !variable.chars().all(is_name_character) {
             return Err(Error::input(format!(
-                "give the name of the environment variable that holds {purpose}, not the secret itself"
+                "give the name of the environment variable that holds {purpose}, \
+                 not the secret itself"
             )));
         }
-        if let Some(provided) = PROVIDED
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(variable)
-        {
-            return Ok(provided.clone());
+        let provided = PROVIDED.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(secret) = provided.get(variable) {
+            return Ok(secret.clone());
         }
         match std::env::var(variable) {
             Ok(value) if !value.trim().is_empty() => Ok(Self::new(value.trim())),

@@ -1,12 +1,14 @@
 //! Limits on the calls and the money that one command may spend.
 
+use probative_core::{message, option};
 use tokio::sync::watch;
 
-use crate::Halt;
+use crate::halt::Halt;
 
+/// The most that a run may spend.
 #[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Budget {
-    /// Retries count too.
+    /// The most calls, with each retry counted as one.
     pub max_calls: Option<u64>,
     pub max_cost: Option<f64>,
 }
@@ -28,12 +30,12 @@ pub(crate) struct Ledger {
 /// What a call cost.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Charge {
-    /// It failed, or asked for something that is free.
+    /// The call failed, or asked for something that is free.
     Nothing,
     Priced(f64),
-    /// The reply does not tell.
+    /// The reply does not tell what the call cost.
     Unpriced,
-    /// It was given up before its reply came, and may be billed all the same.
+    /// The call was given up before its reply came, and may be billed all the same.
     Abandoned,
 }
 
@@ -43,7 +45,7 @@ impl Charge {
     }
 }
 
-/// Leave to make one call. Dropping it ends the call, and books its charge.
+/// Permission to make one call. Dropping it ends the call, and books its charge.
 pub(crate) struct Permit<'a> {
     ledger: &'a Ledger,
     pub charge: Charge,
@@ -57,29 +59,44 @@ impl Ledger {
         }
     }
 
-    /// A call's cost is known only afterwards, so each call in flight is taken to cost as much as the dearest so far.
+    /// Whether a call may start now, as opposed to after one in flight has ended. A call's cost is
+    /// known only afterwards, so each call in flight is taken to cost as much as the dearest so far.
     fn admits(&self, spent: &Spent) -> Result<bool, Halt> {
         if let Some(max) = self.budget.max_calls.filter(|max| spent.calls >= *max) {
-            return Err(Halt::Budget(
-                format!("--max-calls {max} was reached").into(),
-            ));
+            return Err(Halt::Budget(message![
+                option("max_calls"),
+                format!(" {max} was reached")
+            ]));
         }
         let Some(max) = self.budget.max_cost else {
             return Ok(true);
         };
-        match spent.dearest_call {
-            None if spent.saw_unpriced_reply => Err(Halt::Budget(
-                "--max-cost cannot be kept, because the reply has neither a cost nor tokens with a price (see --price). \
-                 --max-calls needs neither"
-                    .into(),
-            )),
-            None => Ok(spent.in_flight == 0),
-            Some(dearest) if spent.money + dearest * (spent.in_flight + 1) as f64 <= max * (1.0 + 1e-9) => Ok(true),
-            Some(_) if spent.in_flight > 0 => Ok(false),
-            Some(_) => {
-                Err(Halt::Budget(format!("another call could pass --max-cost {max} ({:.4} was spent)", spent.money).into()))
+        let Some(dearest) = spent.dearest_call else {
+            if spent.saw_unpriced_reply {
+                return Err(Halt::Budget(message![
+                    option("max_cost"),
+                    " cannot be kept, because the reply has neither a cost nor tokens ",
+                    "with a price (see ",
+                    option("price"),
+                    "). ",
+                    option("max_calls"),
+                    " needs neither",
+                ]));
             }
+            return Ok(spent.in_flight == 0);
+        };
+        let at_worst = spent.money + dearest * (spent.in_flight + 1) as f64;
+        if at_worst <= max * (1.0 + 1e-9) {
+            return Ok(true);
         }
+        if spent.in_flight > 0 {
+            return Ok(false);
+        }
+        Err(Halt::Budget(message![
+            "another call could pass ",
+            option("max_cost"),
+            format!(" {max} ({:.4} was spent)", spent.money),
+        ]))
     }
 
     pub async fn permit(&self) -> Result<Permit<'_>, Halt> {
@@ -124,5 +141,23 @@ impl Drop for Permit<'_> {
                 Charge::Abandoned => spent.money += dearest,
             }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use probative_core::Error;
+
+    use super::*;
+
+    #[test]
+    fn a_spent_budget_names_its_option_as_an_error() {
+        let ledger = Ledger::new(Budget {
+            max_calls: Some(0),
+            max_cost: None,
+        });
+        let error = Error::from(ledger.admits(&Spent::default()).unwrap_err());
+        assert_eq!(error.option(), Some("max_calls"));
+        assert_eq!(error.to_string(), "--max-calls 0 was reached");
     }
 }

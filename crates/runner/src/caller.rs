@@ -4,85 +4,26 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use probative_core::{Error, ErrorKind, Message, message};
+use probative_core::{message, option};
 use probative_net::{CallError, Failure, with_retries};
 use probative_store::{Store, Turn};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::budget::{Charge, Ledger, Permit};
-use crate::{Budget, Pace};
+use crate::budget::{Budget, Charge, Ledger, Permit};
+use crate::halt::Halt;
+use crate::pace::Pace;
 
-/// Why work stopped before its end. What was stored stays, and can be resumed.
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Halt {
-    Cancelled,
-    Budget(Message),
-    /// Nothing will work until the user changes something.
-    Fatal(Message),
-    /// The store failed, and the work can go on once it is back.
-    Store(Message),
-    /// This agent's part of the run met a long row of failures.
-    Hopeless(u32, Message),
-}
-
-impl Halt {
-    pub(crate) fn of_fatal(error: &CallError) -> Self {
-        let speaks_of_credit = ["credit", "quota", "billing"]
-            .iter()
-            .any(|word| error.message.contains(word));
-        let explained = match error.status.map(|status| status.as_u16()) {
-            Some(402) => format!("the agent's credit is spent ({error})"),
-            Some(400 | 401 | 403) if !speaks_of_credit => format!(
-                "the agent refused the key, or none was sent ({error}). Check the key; --token-env NAME says which \
-                 environment variable holds it"
-            ),
-            _ => format!("the agent cannot be used: {error}"),
-        };
-        Self::Fatal(explained.into())
-    }
-
-    /// Says which of several agents cannot be used.
-    #[must_use]
-    pub fn at(self, place: impl Into<Message>) -> Self {
-        match self {
-            Self::Fatal(message) => Self::Fatal(message![place, ": ", message]),
-            other => other,
-        }
-    }
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        match error.kind {
-            ErrorKind::Store => Self::Store(error.message),
-            ErrorKind::Interrupted => Self::Cancelled,
-            ErrorKind::Input | ErrorKind::Unavailable => Self::Fatal(error.message),
-        }
-    }
-}
-
-impl From<Halt> for Error {
-    fn from(halt: Halt) -> Self {
-        match halt {
-            Halt::Cancelled => Self::new(ErrorKind::Interrupted, "interrupted"),
-            Halt::Store(message) => Self::new(ErrorKind::Store, message),
-            Halt::Budget(message) | Halt::Fatal(message) | Halt::Hopeless(_, message) => {
-                Self::unavailable(message)
-            }
-        }
-    }
-}
-
+/// What came of a call and its retries.
 #[derive(Debug)]
 pub struct Called<T> {
     pub outcome: Result<T, CallError>,
     pub attempts: u32,
-    /// Of the last attempt, without any wait before it.
+    /// The time that the last attempt took, without any wait before it.
     pub latency: Duration,
 }
 
+/// Makes calls within a [`Pace`] and a [`Budget`].
 pub struct Caller {
     pace: Pace,
     ledger: Ledger,
@@ -90,7 +31,12 @@ pub struct Caller {
     /// A `Retry-After` holds for every call, not only the one that got it.
     not_before: watch::Sender<Instant>,
     /// The run whose budget and rate it shares with other workers.
-    shared: Option<(Store, String)>,
+    shared: Option<SharedRun>,
+}
+
+struct SharedRun {
+    store: Store,
+    run_id: String,
 }
 
 /// One call that the budget and the rate have let through.
@@ -109,7 +55,9 @@ impl Admission<'_> {
                 .not_before
                 .send_modify(|at| *at = (*at).max(Instant::now() + wait));
         }
-        if let Some(((store, run_id), turn)) = self.caller.shared.as_ref().zip(self.turn) {
+        if let Some(SharedRun { store, run_id }) = &self.caller.shared
+            && let Some(turn) = self.turn
+        {
             let cost = match charge {
                 Charge::Nothing => Some(0.0),
                 Charge::Priced(cost) => Some(cost),
@@ -125,10 +73,10 @@ impl Admission<'_> {
 
 impl Caller {
     pub fn new(pace: Pace, budget: Budget) -> Self {
-        let period = pace
-            .calls_per_second
-            .and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok());
-        let rate = period.and_then(Quota::with_period).map(RateLimiter::direct);
+        let rate = pace
+            .period()
+            .and_then(Quota::with_period)
+            .map(RateLimiter::direct);
         Self {
             pace,
             ledger: Ledger::new(budget),
@@ -138,40 +86,37 @@ impl Caller {
         }
     }
 
-    /// Without a rate or a budget there is nothing to share, and the store is not asked.
+    /// Shares the rate and the budget with the run's other workers, through the store. Without
+    /// either there is nothing to share, and the store is not asked.
     #[must_use]
     pub fn sharing(self, store: &Store, run_id: &str) -> Self {
-        let Budget {
-            max_calls,
-            max_cost,
-        } = self.ledger.budget;
-        let is_limited = self.rate.is_some() || max_calls.is_some() || max_cost.is_some();
-        Self {
-            shared: is_limited.then(|| (store.clone(), run_id.to_owned())),
-            ..self
-        }
+        let budget = self.ledger.budget;
+        let is_limited =
+            self.rate.is_some() || budget.max_calls.is_some() || budget.max_cost.is_some();
+        let shared = is_limited.then(|| SharedRun {
+            store: store.clone(),
+            run_id: run_id.to_owned(),
+        });
+        Self { shared, ..self }
     }
 
     async fn shared_turn(&self) -> Result<Option<Turn>, Halt> {
-        let Some((store, run_id)) = &self.shared else {
+        let Some(SharedRun { store, run_id }) = &self.shared else {
             return Ok(None);
         };
-        let period = self
-            .pace
-            .calls_per_second
-            .and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok())
-            .unwrap_or_default();
+        let budget = self.ledger.budget;
+        let period = self.pace.period().unwrap_or_default();
         let turn = store
-            .take_turn(
-                run_id,
-                self.ledger.budget.max_calls,
-                self.ledger.budget.max_cost,
-                period,
-            )
+            .take_turn(run_id, budget.max_calls, budget.max_cost, period)
             .await?;
-        let turn = turn.ok_or_else(|| {
-            Halt::Budget("the workers together reached --max-calls or --max-cost".into())
-        })?;
+        let Some(turn) = turn else {
+            return Err(Halt::Budget(message![
+                "the workers together reached ",
+                option("max_calls"),
+                " or ",
+                option("max_cost"),
+            ]));
+        };
         tokio::time::sleep(turn.wait).await;
         Ok(Some(turn))
     }
@@ -189,7 +134,7 @@ impl Caller {
         }
     }
 
-    /// Every call that counts waits here.
+    /// Waits until the budget and the rate let one more call through.
     pub(crate) async fn admit(&self) -> Result<Admission<'_>, Halt> {
         let permit = self.ledger.permit().await?;
         self.wait_for_turn().await;
@@ -201,7 +146,7 @@ impl Caller {
         })
     }
 
-    /// For an agent within this process, which no limit applies to.
+    /// Calls an agent within this process, which no limit applies to.
     pub async fn call_freely<T>(attempt: impl Future<Output = Result<T, CallError>>) -> Called<T> {
         let started = Instant::now();
         let outcome = attempt.await;
@@ -229,17 +174,20 @@ impl Caller {
         &self,
         attempt: impl Future<Output = Result<T, CallError>>,
     ) -> Result<T, CallError> {
-        tokio::time::timeout(self.pace.timeout, attempt)
-            .await
-            .unwrap_or_else(|_| {
-                Err(CallError::transient(format!(
-                    "no reply within {} s (see --timeout)",
+        match tokio::time::timeout(self.pace.timeout, attempt).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(CallError::transient(message![
+                format!(
+                    "no reply within {} s (see ",
                     self.pace.timeout.as_secs_f64()
-                )))
-            })
+                ),
+                option("timeout"),
+                ")",
+            ])),
+        }
     }
 
-    /// `cost_of` says what a reply cost, if that is known.
+    /// Makes a call with its retries. `cost_of` says what a reply cost, if that is known.
     pub async fn call<T, F>(
         &self,
         attempt: impl Fn() -> F,
@@ -252,7 +200,8 @@ impl Caller {
             .await
     }
 
-    /// For an attempt that keeps to the time-out by itself, since it has something to save when the time is up.
+    /// Makes a call whose attempt keeps to the time-out by itself, because it has something to save
+    /// when the time is up.
     pub async fn call_self_timed<T, F>(
         &self,
         attempt: impl Fn() -> F,

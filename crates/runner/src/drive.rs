@@ -8,10 +8,12 @@ use probative_core::{Error, Result};
 use probative_store::{Store, StoredResult, TaskKey};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
+use tokio_util::sync::CancellationToken;
 
-use crate::failures::Rows;
-use crate::{Asked, CancellationToken, Halt, Progress};
+use crate::failures::{Asked, Streaks};
+use crate::halt::Halt;
+use crate::progress::Progress;
 
 /// What came of one task.
 pub struct Performed<T> {
@@ -59,7 +61,7 @@ pub struct Run<'a> {
     pub units: Range<u32>,
     pub concurrency: usize,
     pub retry_errors: bool,
-    /// Goes on even through a long row of failures.
+    /// Whether to go on even through a long row of failures.
     pub keep_going: bool,
     pub cancel: &'a CancellationToken,
     pub progress: &'a dyn Progress,
@@ -69,6 +71,24 @@ struct Task {
     key: TaskKey,
     input: Arc<str>,
     had_failed_before: bool,
+}
+
+/// A task that is no longer in flight.
+struct Ended {
+    /// Its place in the order in which the tasks were started.
+    started: u64,
+    task: Task,
+    performed: Result<Performed<String>, Halt>,
+}
+
+/// Takes the task that has just ended, and all the others that have ended by now.
+fn take_ended(
+    first: Option<Result<Ended, JoinError>>,
+    in_flight: &mut JoinSet<Ended>,
+) -> Result<Vec<Ended>> {
+    let others = std::iter::from_fn(|| in_flight.try_join_next());
+    let ended: Result<_, JoinError> = first.into_iter().chain(others).collect();
+    ended.map_err(|error| Error::unavailable("a task crashed").because(error))
 }
 
 /// The tasks that have no result yet, read from the store a page at a time.
@@ -122,12 +142,12 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
         ..Backlog::default()
     };
     let mut in_flight = JoinSet::new();
-    let mut rows = Rows::default();
+    let mut streaks = Streaks::default();
     let mut tasks_started = 0;
     let mut halt = None;
     loop {
         // During a long row nothing new is started. A task that is still in flight may yet end the row.
-        while halt.is_none() && !rows.has_long_row() && in_flight.len() < run.concurrency {
+        while halt.is_none() && !streaks.has_long_streak() && in_flight.len() < run.concurrency {
             let Some(task) = backlog.next(&run).await? else {
                 break;
             };
@@ -135,10 +155,14 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
             tasks_started += 1;
             in_flight.spawn(async move {
                 let performed = perform_stored(&*job, &task).await;
-                (tasks_started, task, performed)
+                Ended {
+                    started: tasks_started,
+                    task,
+                    performed,
+                }
             });
         }
-        rows.is_under_way = backlog.has_stored_success || run.units.start > 0;
+        streaks.is_under_way = backlog.has_stored_success || run.units.start > 0;
         let first = tokio::select! {
             biased;
             () = run.cancel.cancelled() => {
@@ -149,30 +173,26 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
         };
         let is_last_round = first.is_none();
         let mut results = Vec::new();
-        for ended in first
-            .into_iter()
-            .chain(std::iter::from_fn(|| in_flight.try_join_next()))
+        for Ended {
+            started,
+            task,
+            performed,
+        } in take_ended(first, &mut in_flight)?
         {
-            match ended.map_err(|error| Error::unavailable(format!("a task crashed: {error}")))? {
-                (
-                    started,
-                    task,
-                    Ok(Performed {
-                        result: body,
-                        is_failure,
-                        asked,
-                    }),
-                ) => {
-                    results.push(StoredResult {
-                        key: task.key,
-                        failed: is_failure,
-                        body,
-                    });
-                    if !run.keep_going {
-                        rows.note(started, task.key, task.had_failed_before, asked);
-                    }
+            let performed = match performed {
+                Ok(performed) => performed,
+                Err(reason) => {
+                    halt.get_or_insert(reason);
+                    continue;
                 }
-                (_, _, Err(reason)) => halt = halt.or(Some(reason)),
+            };
+            results.push(StoredResult {
+                key: task.key,
+                failed: performed.is_failure,
+                body: performed.result,
+            });
+            if !run.keep_going {
+                streaks.note(started, task.key, task.had_failed_before, performed.asked);
             }
         }
         if !results.is_empty() {
@@ -184,10 +204,10 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
         }
     }
     in_flight.shutdown().await;
-    if let Some((tasks, message)) = rows.reason_to_stop() {
+    if let Some((tasks, message)) = streaks.reason_to_stop() {
         // These failures say more about the set-up than about the agent, so a resumed run asks again.
         run.store.forget_failures_of(run.run_id, &tasks).await?;
-        halt = halt.or(Some(Halt::Hopeless(run.agent, message.into())));
+        halt.get_or_insert(Halt::Hopeless(run.agent, message));
     }
     Ok(halt)
 }

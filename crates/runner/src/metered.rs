@@ -5,15 +5,18 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use probative_agent::{AgentSettings, Cost, Usage, provider_error};
+use probative_core::{message, option};
 use probative_net::{CallError, Failure};
 use probative_sandbox::{ModelCall, ModelLine};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use crate::budget::Charge;
-use crate::{Called, Caller, Halt, usage};
+use crate::caller::{Called, Caller};
+use crate::halt::Halt;
+use crate::usage;
 
-/// Of one command. Its further calls wait.
+/// The most calls that one command has in flight. Its further calls wait.
 const MOST_AT_ONCE: usize = 16;
 
 /// What one run of a command asked of its model.
@@ -22,7 +25,7 @@ pub struct ModelUse {
     pub calls: u32,
     pub tokens: Option<Usage>,
     pub cost: Option<f64>,
-    /// Set when its last call failed. What the command said then is no answer of the model's.
+    /// Why its last call failed, if it did. What the command said then is no answer of the model's.
     pub failure: Option<String>,
 }
 
@@ -44,8 +47,20 @@ fn lock(used: &Mutex<ModelUse>) -> MutexGuard<'_, ModelUse> {
     used.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn unusable_model(error: CallError) -> Halt {
+    Halt::Fatal(message![
+        "the model at ",
+        option("model_url"),
+        " cannot be used: ",
+        error.message,
+        ". Check the account's credit, and the key that ",
+        option("model_key_env"),
+        " names",
+    ])
+}
+
 impl Caller {
-    /// The command does its own retries, and each of them is a call.
+    /// Sends one of the command's calls, once. The command does its own retries.
     async fn pass_on(
         &self,
         call: ModelCall,
@@ -59,30 +74,21 @@ impl Caller {
             Ok(reply) => provider_error(reply),
             Err(error) => Some(error.clone()),
         };
-        match (&sent, error) {
-            // A key may lack the right to list models, and still work.
-            _ if call.is_free() => admission.settle(Charge::Nothing, None).await,
-            (_, Some(error)) => {
-                admission.settle(Charge::Nothing, error.retry_after()).await;
-                if error.failure == Failure::Fatal {
-                    return Err(Halt::Fatal(format!(
-                        "the model at --model-url cannot be used: {error}. Check the account's credit, and the key \
-                         that --model-key-env names"
-                    ).into()));
-                }
-                lock(used).failure = Some(format!("its model failed: {error}"));
+        if call.is_free() {
+            // A key may lack the right to list models and still work, so an error here is no failure.
+            admission.settle(Charge::Nothing, None).await;
+        } else if let Some(error) = error {
+            admission.settle(Charge::Nothing, error.retry_after()).await;
+            if error.failure == Failure::Fatal {
+                return Err(unusable_model(error));
             }
-            (sent, None) => {
-                let reported = sent
-                    .as_ref()
-                    .map(|reply| usage::read(&reply.body))
-                    .unwrap_or_default();
-                let cost = reported
-                    .cost
-                    .or(agent.estimate(reported.tokens).map(Cost::amount));
-                lock(used).add_reply(reported.tokens, cost);
-                admission.settle(Charge::of_reply(cost), None).await;
-            }
+            lock(used).failure = Some(format!("its model failed: {error}"));
+        } else if let Ok(reply) = &sent {
+            let reported = usage::read(&reply.body);
+            let estimated = agent.estimate(reported.tokens).map(Cost::amount);
+            let cost = reported.cost.or(estimated);
+            lock(used).add_reply(reported.tokens, cost);
+            admission.settle(Charge::of_reply(cost), None).await;
         }
         call.answer(sent);
         Ok(())
@@ -118,13 +124,11 @@ impl Caller {
             return Err(Halt::of_fatal(error));
         }
         let used = std::mem::take(&mut *lock(&used));
-        Ok((
-            Called {
-                outcome,
-                attempts: used.calls,
-                latency: started.elapsed(),
-            },
-            used,
-        ))
+        let called = Called {
+            outcome,
+            attempts: used.calls,
+            latency: started.elapsed(),
+        };
+        Ok((called, used))
     }
 }

@@ -33,7 +33,7 @@ const OUTPUT_COUNTS: [&str; 6] = [
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Used {
     pub tokens: Option<Usage>,
-    /// OpenRouter states it.
+    /// The cost, which OpenRouter states.
     pub cost: Option<f64>,
 }
 

@@ -36,18 +36,22 @@ pub fn tango(lost: f64, gained: f64, pairs: f64) -> [f64; 2] {
         let variance = (2.0 * likeliest_lost + difference * (1.0 - difference)) / pairs;
         (observed - difference).powi(2) > Z_95 * Z_95 * variance
     };
-    [-1.0, 1.0].map(|mut outside: f64| {
-        let mut inside = observed;
-        for _ in 0..50 {
-            let middle = (inside + outside) / 2.0;
-            if is_rejected(middle) {
-                outside = middle
-            } else {
-                inside = middle
-            }
+    let lower = bisect(observed, -1.0, is_rejected);
+    let upper = bisect(observed, 1.0, is_rejected);
+    [lower, upper]
+}
+
+/// Finds where `is_outside` turns true between two points, and returns the outer side of that edge.
+fn bisect(mut inside: f64, mut outside: f64, is_outside: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..50 {
+        let middle = (inside + outside) / 2.0;
+        if is_outside(middle) {
+            outside = middle;
+        } else {
+            inside = middle;
         }
-        outside
-    })
+    }
+    outside
 }
 
 /// The one-sided 95% Clopper–Pearson bound on a rate. The counts may be fractional, as effective counts are.
@@ -55,17 +59,10 @@ pub fn upper_bound(events: f64, trials: f64) -> f64 {
     if events >= trials {
         return 1.0;
     }
-    // Bisection, because statrs's inverse loses accuracy when a shape is below 1.
-    let (mut low, mut high) = (0.0, 1.0);
-    for _ in 0..50 {
-        let middle = (low + high) / 2.0;
-        if beta_reg(events + 1.0, trials - events, middle) < 1.0 - ALPHA {
-            low = middle
-        } else {
-            high = middle
-        }
-    }
-    high
+    // The inverse in statrs loses accuracy when a shape is below 1, so the bound is searched for.
+    bisect(0.0, 1.0, |rate| {
+        beta_reg(events + 1.0, trials - events, rate) >= 1.0 - ALPHA
+    })
 }
 
 /// How many trials without an event bring [`upper_bound`] down to `rate`.
@@ -75,10 +72,8 @@ pub fn trials_needed(rate: f64) -> u64 {
 
 /// McNemar's exact two-sided test, from the counts of the two kinds of discordant pair.
 pub fn mcnemar_p_value(only_first: u64, only_second: u64) -> f64 {
-    let (fewer, more) = (
-        only_first.min(only_second) as f64,
-        only_first.max(only_second) as f64,
-    );
+    let fewer = only_first.min(only_second) as f64;
+    let more = only_first.max(only_second) as f64;
     if more == 0.0 {
         1.0
     } else {
@@ -89,10 +84,11 @@ pub fn mcnemar_p_value(only_first: u64, only_second: u64) -> f64 {
 /// How many independent trials are worth as much as these, given each one's group: n² ÷ Σ(group size²).
 pub fn effective_count<G: Hash + Eq>(groups: impl Iterator<Item = G>) -> f64 {
     let mut sizes: HashMap<G, u64> = HashMap::new();
-    groups.for_each(|group| *sizes.entry(group).or_default() += 1);
-    let (n, squares) = sizes.values().fold((0, 0), |(n, squares), size| {
-        (n + size, squares + size * size)
-    });
+    for group in groups {
+        *sizes.entry(group).or_default() += 1;
+    }
+    let n: u64 = sizes.values().sum();
+    let squares: u64 = sizes.values().map(|size| size * size).sum();
     super::ratio((n * n) as f64, squares as f64).unwrap_or(0.0)
 }
 
@@ -133,14 +129,17 @@ mod tests {
 
     #[test]
     fn five_percent_takes_59_trials_and_one_percent_299() {
-        assert_eq!((trials_needed(0.05), trials_needed(0.01)), (59, 299));
-        assert!(upper_bound(0.0, 59.0) <= 0.05 && upper_bound(0.0, 58.0) > 0.05);
+        assert_eq!(trials_needed(0.05), 59);
+        assert_eq!(trials_needed(0.01), 299);
+        assert!(upper_bound(0.0, 59.0) <= 0.05);
+        assert!(upper_bound(0.0, 58.0) > 0.05);
         assert_near(upper_bound(5.0, 100.0), 0.10225);
     }
 
     #[test]
     fn mcnemar_is_the_two_sided_sign_test() {
         assert_near(mcnemar_p_value(1, 9), 22.0 / 1024.0);
-        assert_eq!((mcnemar_p_value(0, 0), mcnemar_p_value(4, 4)), (1.0, 1.0));
+        assert_eq!(mcnemar_p_value(0, 0), 1.0);
+        assert_eq!(mcnemar_p_value(4, 4), 1.0);
     }
 }

@@ -5,14 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{Binomial, Distribution};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Units;
-use crate::{Figure, IntervalMethod};
+use super::draw::{UnitKind, draw};
+use super::mean::Units;
+use crate::figure::{Figure, IntervalMethod};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Bootstrap {
@@ -47,9 +47,6 @@ pub struct Unseen<T> {
     pub scale_to_all_rows: f64,
 }
 
-/// The rows of one unit that is drawn whole: `(cell, rows in it)`.
-type Unit = Vec<(u32, u32)>;
-
 impl Bootstrap {
     /// Resamples `(cell, group)` rows. `summarize` gets each cell with the number of its rows that were drawn.
     /// The result does not depend on the order of the rows or the numbering of the groups.
@@ -63,32 +60,31 @@ impl Bootstrap {
             *observed.entry(*cell).or_insert(0u32) += 1;
         }
         let cells: Vec<C> = observed.keys().copied().collect();
-        let single_rows: Vec<(Unit, u32)> = (0..)
+        let single_rows: Vec<UnitKind> = (0..)
             .zip(observed.values())
-            .map(|(at, n)| (vec![(at, 1)], *n))
+            .map(|(cell, rows)| UnitKind {
+                rows_by_cell: vec![(cell, 1)],
+                copies: *rows,
+            })
             .collect();
         let groups = alike_groups(rows, &cells);
 
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
-        let mut resample = |kinds: &[(Unit, u32)]| {
+        let resamples = self.resamples as usize;
+        let mut resample = |kinds: &[UnitKind]| {
             let mut summaries = Vec::new();
+            let units: u32 = kinds.iter().map(|kind| kind.copies).sum();
             // One unit can only be drawn as itself, which would give an interval of no width.
-            if kinds.iter().map(|(_, copies)| copies).sum::<u32>() > 1 {
-                draw(
-                    kinds,
-                    cells.len(),
-                    self.resamples as usize,
-                    &mut rng,
-                    |counts| {
-                        summaries.push(summarize(
-                            &cells.iter().copied().zip(counts).collect::<Vec<_>>(),
-                        ));
-                    },
-                );
+            if units > 1 {
+                draw(kinds, cells.len(), resamples, &mut rng, |counts| {
+                    let drawn: Vec<(C, f64)> = cells.iter().copied().zip(counts).collect();
+                    summaries.push(summarize(&drawn));
+                });
             }
             summaries
         };
-        let (plain, grouped) = (resample(&single_rows), resample(&groups));
+        let plain = resample(&single_rows);
+        let grouped = resample(&groups);
         let observed: Vec<(C, f64)> = observed
             .into_iter()
             .map(|(cell, n)| (cell, f64::from(n)))
@@ -103,7 +99,7 @@ impl Bootstrap {
 }
 
 /// Each distinct make-up of a group, with the number of groups that have it.
-fn alike_groups<C: Ord>(rows: &[(C, u32)], cells: &[C]) -> Vec<(Unit, u32)> {
+fn alike_groups<C: Ord>(rows: &[(C, u32)], cells: &[C]) -> Vec<UnitKind> {
     let mut members: Vec<(u32, u32)> = rows
         .iter()
         .map(|(cell, group)| (*group, cells.partition_point(|other| other < cell) as u32))
@@ -111,75 +107,19 @@ fn alike_groups<C: Ord>(rows: &[(C, u32)], cells: &[C]) -> Vec<(Unit, u32)> {
     members.sort_unstable();
     let mut kinds = BTreeMap::new();
     for group in members.chunk_by(|a, b| a.0 == b.0) {
-        let unit: Unit = group
+        let rows_by_cell: Vec<(u32, u32)> = group
             .chunk_by(|a, b| a == b)
             .map(|same| (same[0].1, same.len() as u32))
             .collect();
-        *kinds.entry(unit).or_insert(0) += 1;
+        *kinds.entry(rows_by_cell).or_insert(0) += 1;
     }
-    kinds.into_iter().collect()
-}
-
-/// Resamples are drawn this many at a time, so that adding a unit to all of them is a few vector instructions.
-const LANES: usize = 16;
-/// Below this many copies, picking a kind's units one by one is cheaper than one binomial draw.
-const COMMON: u32 = 48;
-
-/// Draws as many units as there are, with replacement, and hands each resample's cell counts to `emit`.
-fn draw(
-    kinds: &[(Unit, u32)],
-    cells: usize,
-    resamples: usize,
-    rng: &mut ChaCha8Rng,
-    mut emit: impl FnMut(Vec<f64>),
-) {
-    let total: u64 = kinds.iter().map(|(_, copies)| u64::from(*copies)).sum();
-    let common: Vec<(usize, u64)> = (kinds.iter().enumerate())
-        .filter(|(_, (_, copies))| *copies >= COMMON)
-        .map(|(kind, (_, copies))| (kind, u64::from(*copies)))
-        .collect();
-    let rare: Vec<u32> = (0..)
-        .zip(kinds)
-        .filter(|(_, (_, copies))| *copies < COMMON)
-        .flat_map(|(kind, (_, copies))| std::iter::repeat_n(kind, *copies as usize))
-        .collect();
-
-    let mut drawn = vec![vec![0u32; kinds.len()]; LANES];
-    let mut noise = vec![0u8; 4096];
-    for first in (0..resamples).step_by(LANES) {
-        for times in &mut drawn {
-            times.fill(0);
-            let (mut draws_left, mut units_left) = (total, total);
-            for (kind, copies) in &common {
-                let share = Binomial::new(draws_left, *copies as f64 / units_left as f64);
-                let taken = share.map_or(0, |share| share.sample(rng));
-                times[*kind] = taken as u32;
-                draws_left -= taken;
-                units_left -= copies;
-            }
-            while draws_left > 0 {
-                let batch = &mut noise[..draws_left.min(1024) as usize * 4];
-                rng.fill_bytes(batch);
-                for bytes in batch.as_chunks::<4>().0 {
-                    let pick = (u64::from(u32::from_le_bytes(*bytes)) * rare.len() as u64) >> 32;
-                    times[rare[pick as usize] as usize] += 1;
-                }
-                draws_left -= batch.len() as u64 / 4;
-            }
-        }
-        let mut counts = vec![[0f32; LANES]; cells];
-        for (kind, (unit, _)) in kinds.iter().enumerate() {
-            let times: [f32; LANES] = std::array::from_fn(|lane| drawn[lane][kind] as f32);
-            for (cell, rows) in unit {
-                for (count, times) in counts[*cell as usize].iter_mut().zip(times) {
-                    *count += times * *rows as f32;
-                }
-            }
-        }
-        for lane in 0..LANES.min(resamples - first) {
-            emit(counts.iter().map(|lanes| f64::from(lanes[lane])).collect());
-        }
-    }
+    kinds
+        .into_iter()
+        .map(|(rows_by_cell, copies)| UnitKind {
+            rows_by_cell,
+            copies,
+        })
+        .collect()
 }
 
 impl<T> Resampled<T> {
@@ -296,10 +236,8 @@ fn sorted<T>(resamples: &[T], statistic: impl Fn(&T) -> Option<f64>) -> Vec<f64>
 /// The value at `fraction` of the way through sorted values, interpolated linearly.
 pub fn percentile(sorted: &[f64], fraction: f64) -> Option<f64> {
     let position = fraction * sorted.len().checked_sub(1)? as f64;
-    let (below, above) = (
-        sorted[position.floor() as usize],
-        sorted[position.ceil() as usize],
-    );
+    let below = sorted[position.floor() as usize];
+    let above = sorted[position.ceil() as usize];
     Some(below + (above - below) * position.fract())
 }
 

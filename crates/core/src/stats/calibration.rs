@@ -8,7 +8,7 @@ const BINS: usize = 10;
 pub struct Bin {
     pub weight: f64,
     pub right: f64,
-    /// The weighted sum.
+    /// The weighted sum of the confidences.
     pub confidence: f64,
 }
 
@@ -19,7 +19,7 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// The lower edge is included, and 1.0 is in the last bin.
+    /// The bin of a confidence. A bin includes its lower edge, and the last one includes 1.0.
     pub fn bin_of(confidence: f64) -> usize {
         // Edges are compared, not multiplied out, so that 0.3, 0.6 and 0.7 each open a bin.
         (1..BINS)
@@ -31,7 +31,9 @@ impl Calibration {
         let bin = &mut self.bins[bin];
         bin.weight += weight;
         bin.confidence += confidence * weight;
-        bin.right += if right { weight } else { 0.0 };
+        if right {
+            bin.right += weight;
+        }
     }
 
     pub fn weight(&self) -> f64 {
@@ -39,20 +41,19 @@ impl Calibration {
     }
 
     pub fn expected_error(&self) -> Option<f64> {
-        ratio(
-            self.bins
-                .iter()
-                .map(|bin| (bin.right - bin.confidence).abs())
-                .sum(),
-            self.weight(),
-        )
+        let gaps = self
+            .bins
+            .iter()
+            .map(|bin| (bin.right - bin.confidence).abs());
+        ratio(gaps.sum(), self.weight())
     }
 
     /// The most by which the two expected errors can differ, given how each bin's gap differs.
     pub fn distance(&self, other: &Self) -> Option<f64> {
         let gap = |bin: &Bin, weight: f64| ratio(bin.right - bin.confidence, weight);
         let pairs = self.bins.iter().zip(&other.bins);
-        let (our_weight, their_weight) = (self.weight(), other.weight());
+        let our_weight = self.weight();
+        let their_weight = other.weight();
         pairs
             .map(|(ours, theirs)| Some((gap(ours, our_weight)? - gap(theirs, their_weight)?).abs()))
             .sum()

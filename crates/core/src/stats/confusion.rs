@@ -1,7 +1,7 @@
 //! The confusion matrix, and every metric that follows from it.
 
 use super::ratio;
-use crate::{Disposition, Verdict};
+use crate::label::{Disposition, Verdict};
 
 /// What came of asking about one finding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,12 +13,12 @@ pub enum Outcome {
 impl Outcome {
     pub const OTHER: Self = Self::Said(Verdict::Other);
     pub const ABSTAINED: Self = Self::Said(Verdict::NeedsReview);
-    /// In the order of their columns.
+    /// Every outcome, in the order of the matrix's columns.
     pub const ALL: [Self; 7] = [
-        Self::Said(Verdict::Known(Disposition::ALL[0])),
-        Self::Said(Verdict::Known(Disposition::ALL[1])),
-        Self::Said(Verdict::Known(Disposition::ALL[2])),
-        Self::Said(Verdict::Known(Disposition::ALL[3])),
+        Self::Said(Verdict::Known(Disposition::TruePositive)),
+        Self::Said(Verdict::Known(Disposition::BenignTruePositive)),
+        Self::Said(Verdict::Known(Disposition::FalsePositive)),
+        Self::Said(Verdict::Known(Disposition::Benign)),
         Self::OTHER,
         Self::ABSTAINED,
         Self::Errored,
@@ -120,13 +120,11 @@ impl Confusion {
     }
 
     pub fn accuracy(&self) -> (f64, f64) {
-        (
-            Disposition::ALL
-                .into_iter()
-                .map(|class| self.right(class))
-                .sum(),
-            self.answered(),
-        )
+        let right = Disposition::ALL
+            .into_iter()
+            .map(|class| self.right(class))
+            .sum();
+        (right, self.answered())
     }
 
     /// Accuracy with the three harmless classes as one.
@@ -134,20 +132,14 @@ impl Confusion {
         let harmless = Disposition::ALL
             .into_iter()
             .filter(|label| !label.is_attack());
-        (
-            self.right(ATTACK)
-                + harmless
-                    .map(|label| self.called_harmless(label))
-                    .sum::<f64>(),
-            self.answered(),
-        )
+        let harmless_right: f64 = harmless.map(|label| self.called_harmless(label)).sum();
+        (self.right(ATTACK) + harmless_right, self.answered())
     }
 
     pub fn attacks_reaching_a_person(&self) -> (f64, f64) {
-        (
-            (self.support(ATTACK) - self.called_harmless(ATTACK)).max(0.0),
-            self.support(ATTACK),
-        )
+        let attacks = self.support(ATTACK);
+        let reaching = (attacks - self.called_harmless(ATTACK)).max(0.0);
+        (reaching, attacks)
     }
 
     pub fn abstention_rate(&self) -> (f64, f64) {
@@ -173,9 +165,12 @@ impl Confusion {
         let held = Disposition::ALL
             .into_iter()
             .filter(|class| self.support(*class) > 0.0);
-        let (sum, classes) = held
-            .filter_map(metric)
-            .fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
+        let mut sum = 0.0;
+        let mut classes = 0.0;
+        for value in held.filter_map(metric) {
+            sum += value;
+            classes += 1.0;
+        }
         ratio(sum, classes)
     }
 
@@ -187,7 +182,7 @@ impl Confusion {
             .sum()
     }
 
-    /// The K-class form. It is 0 when the answers, or the labels, are all the same.
+    /// Matthews's coefficient for K classes. It is 0 when the answers, or the labels, are all the same.
     pub fn matthews_corrcoef(&self) -> Option<f64> {
         let said = Disposition::ALL.map(|class| self.total(class.into()));
         let labels = self.0.map(|row| row[..4].iter().sum::<f64>());
@@ -201,7 +196,9 @@ impl Confusion {
             return Some(0.0);
         }
         let spread = ((n * n - dot(&said, &said)) * (n * n - dot(&labels, &labels))).sqrt();
-        Some(((self.accuracy().0 * n - dot(&said, &labels)) / spread).clamp(-1.0, 1.0))
+        let (right, _) = self.accuracy();
+        let covariance = right * n - dot(&said, &labels);
+        Some((covariance / spread).clamp(-1.0, 1.0))
     }
 }
 
@@ -236,18 +233,17 @@ mod tests {
     #[test]
     fn nothing_is_measured_on_no_rows() {
         let matrix = Confusion::default();
-        assert_eq!(
-            (
-                matrix.macro_f1(),
-                matrix.balanced_accuracy(),
-                matrix.matthews_corrcoef()
-            ),
-            (None, None, None)
-        );
+        assert_eq!(matrix.macro_f1(), None);
+        assert_eq!(matrix.balanced_accuracy(), None);
+        assert_eq!(matrix.matthews_corrcoef(), None);
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
         fn a_constant_answer_scores_one_in_k(supports in prop::collection::vec(1u32..500, 1..=4)) {

@@ -3,9 +3,9 @@
 //! Each interval is a score interval at the number of independent observations that these are worth. It depends on
 //! the observations alone, so a figure has the same interval wherever it is worked out.
 
-use super::binomial::Z_95;
-use super::{ratio, tango, unseen_share, wilson};
-use crate::{Figure, IntervalMethod};
+use super::binomial::{Z_95, tango, unseen_share, wilson};
+use super::ratio;
+use crate::figure::{Figure, IntervalMethod};
 
 /// A variance under this is an error of rounding.
 const NO_VARIANCE: f64 = 1e-14;
@@ -14,7 +14,7 @@ const NO_VARIANCE: f64 = 1e-14;
 #[derive(Debug, Clone, Copy, Default)]
 struct Unit {
     weight: f64,
-    /// Of the weighted values.
+    /// The sum of the weighted values.
     sum: f64,
 }
 
@@ -60,7 +60,7 @@ pub struct Mean {
 }
 
 impl Mean {
-    /// For a sample in which an observation that was not drawn could have weighed `heaviest`.
+    /// An empty mean, for a sample in which an observation that was not drawn could have weighed `heaviest`.
     pub fn with_heaviest(heaviest: f64) -> Self {
         Self {
             heaviest,
@@ -257,7 +257,9 @@ mod tests {
     #[test]
     fn a_heavy_observation_that_was_not_drawn_widens_the_interval() {
         let mut mean = Mean::with_heaviest(20.0);
-        (0..100).for_each(|group| mean.add(0.0, 1.0, group));
+        for group in 0..100 {
+            mean.add(0.0, 1.0, group);
+        }
         assert_near(mean.share("").interval(), wilson(0.0, 5.0));
     }
 }

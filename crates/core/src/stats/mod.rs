@@ -1,9 +1,10 @@
-//! Each statistical definition, once.
+//! The statistics that the jobs share: intervals, tests, the bootstrap and the confusion matrix.
 
-mod binomial;
+pub(crate) mod binomial;
 mod bootstrap;
 mod calibration;
 mod confusion;
+mod draw;
 mod mean;
 
 pub use binomial::{
