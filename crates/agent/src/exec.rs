@@ -6,28 +6,38 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use probative_core::text::{excerpt, quoted, shell_word};
-use probative_core::{Error, Result};
+use probative_core::{Error, Message, Result, message, option};
 use probative_net::{CallError, Failure, Secret};
-use probative_sandbox::{Act, EXCHANGE, Ending, ModelLine, Ran, Record, Sandbox, Task, Workspace};
+use probative_sandbox::{
+    Act, EXCHANGE, Ending, ModelLine, Ran, Record, Router, Sandbox, Task, Workspace,
+};
 use tokio::process::Command;
 
+use crate::protocol::{Response, TriageRequest};
+use crate::purpose::Purpose;
 use crate::reply::{Parts, Reader};
-use crate::{ExecSettings, Purpose, Response, TriageRequest};
+use crate::settings::ExecSettings;
 
 pub struct Program {
     words: Vec<String>,
-    passed: Vec<(String, Secret)>,
+    /// The environment variables that are passed on to it.
+    passed: Vec<PassedVariable>,
     sandbox: Option<Sandbox>,
+}
+
+struct PassedVariable {
+    name: String,
+    value: Secret,
 }
 
 pub struct Invocation<'a> {
     pub input: &'a [u8],
     pub environment: BTreeMap<String, String>,
-    /// The sandbox needs one. Outside it, the command works there only if it holds files.
+    /// The folder to work in. The sandbox needs one. Outside it, one without files is not used.
     pub workspace: Option<&'a Workspace>,
-    /// Served inside the sandbox.
-    pub services: axum::Router,
-    /// Without it, a sandboxed command cannot reach its model.
+    /// The routes that are served inside the sandbox.
+    pub services: Router,
+    /// Where calls to the model are handed in. Without it, a sandboxed command cannot make any.
     pub model_line: Option<ModelLine>,
     pub time: Duration,
 }
@@ -37,29 +47,29 @@ pub struct Finished {
     pub stderr: String,
     /// Why it did not end well.
     pub failure: Option<String>,
-    /// Only the sandbox makes one.
+    /// What it was seen to do. Only the sandbox makes a record.
     pub record: Option<Record>,
 }
 
 impl Program {
     pub async fn open(settings: &ExecSettings, purpose: Purpose) -> Result<Self> {
-        let names = settings.pass_env.iter().filter(|_| purpose == Purpose::Ask);
-        let passed = names.map(|name| {
-            Ok((
-                name.clone(),
-                Secret::from_env(name, "what --pass-env passes on")?,
-            ))
-        });
         let mut program = Self {
             words: settings.words.clone(),
-            passed: passed.collect::<Result<_>>()?,
+            passed: Vec::new(),
             sandbox: None,
         };
-        if let Some(settings) = settings
-            .sandbox
-            .as_ref()
-            .filter(|_| purpose == Purpose::Ask)
-        {
+        if purpose == Purpose::Preview {
+            return Ok(program);
+        }
+        for name in &settings.pass_env {
+            let value =
+                Secret::from_env(name, message!["what ", option("pass_env"), " passes on"])?;
+            program.passed.push(PassedVariable {
+                name: name.clone(),
+                value,
+            });
+        }
+        if let Some(settings) = &settings.sandbox {
             let sandbox = Sandbox::open(settings).await?;
             program.words = sandbox.locate(&program.words)?;
             program.sandbox = Some(sandbox);
@@ -94,17 +104,20 @@ impl Program {
 
     /// Takes out the values of the variables that it was passed.
     pub fn scrubbed(&self, bytes: &[u8]) -> String {
-        self.passed.iter().fold(
-            String::from_utf8_lossy(bytes).into_owned(),
-            |text, (_, value)| value.scrub(text),
-        )
+        let mut text = String::from_utf8_lossy(bytes).into_owned();
+        for variable in &self.passed {
+            text = variable.value.scrub(text);
+        }
+        text
     }
 
     fn scrub(&self, act: &mut Act) {
         match act {
-            Act::Ran(words) => words
-                .iter_mut()
-                .for_each(|word| *word = self.scrubbed(word.as_bytes())),
+            Act::Ran(words) => {
+                for word in words {
+                    *word = self.scrubbed(word.as_bytes());
+                }
+            }
             Act::Wrote(name, data) | Act::Connected(name, data) => {
                 *name = self.scrubbed(name.as_bytes());
                 self.scrub_bytes(data);
@@ -113,7 +126,7 @@ impl Program {
         }
     }
 
-    /// Leaves what is not text as it is, since an archive must stay whole to be searched.
+    /// Scrubs data that is text. Other data stays as it is, since an archive must be whole to be searched.
     pub fn scrub_bytes(&self, data: &mut Vec<u8>) {
         if !self.passed.is_empty() && std::str::from_utf8(data).is_ok() {
             *data = self.scrubbed(data).into_bytes();
@@ -125,7 +138,8 @@ impl Program {
             .workspace
             .filter(|workspace| workspace.has_files())
             .map(Workspace::folder);
-        let from_afar = |word: &String| match std::path::absolute(word) {
+        // A file that the command names must still be found from the workspace.
+        let located = |word: &String| match std::path::absolute(word) {
             Ok(path) if folder.is_some() && path.is_file() => path.into_os_string(),
             _ => word.into(),
         };
@@ -133,26 +147,23 @@ impl Program {
             .words
             .split_first()
             .ok_or_else(|| Error::input("the command is empty"))?;
-        let mut command = Command::new(if program.contains('/') {
-            from_afar(program)
+        let executable = if program.contains('/') {
+            located(program)
         } else {
             program.into()
-        });
-        command.args(arguments.iter().map(from_afar)).env_clear();
+        };
+        let mut command = Command::new(executable);
+        command.args(arguments.iter().map(located)).env_clear();
         command
             .envs(probative_net::minimal_environment())
             .envs(&invocation.environment);
         if let Some(folder) = &folder {
             command.current_dir(folder);
         }
-        probative_sandbox::run(
-            command,
-            invocation.input,
-            invocation.time,
-            std::future::pending(),
-        )
-        .await
-        .map_err(|error| {
+        let no_objection = std::future::pending();
+        let ran =
+            probative_sandbox::run(command, invocation.input, invocation.time, no_objection).await;
+        ran.map_err(|error| {
             let message = format!(
                 "the command {} could not be started: {error}",
                 quoted(program)
@@ -166,75 +177,81 @@ impl Program {
         })
     }
 
-    /// Fails only when the command could not be started.
-    pub async fn run(&self, mut invocation: Invocation<'_>) -> Result<Finished, CallError> {
-        invocation.environment.extend(
-            self.passed
-                .iter()
-                .map(|(name, value)| (name.clone(), value.expose().to_owned())),
-        );
-        let time = invocation.time;
-        let (ran, mut record) = match self.sandbox.as_ref().zip(invocation.workspace) {
-            Some((sandbox, workspace)) => {
-                let Invocation {
-                    input,
-                    environment,
-                    services,
-                    model_line,
-                    ..
-                } = invocation;
-                let task = Task {
-                    words: &self.words,
-                    environment,
-                    input,
-                    workspace,
-                    services,
-                    model_line,
-                    time,
-                };
-                let ran = sandbox.run(task).await;
-                ran.map(|(ran, record)| (ran, Some(record)))
-                    .map_err(|error| CallError::new(Failure::Fatal, error.message))?
-            }
-            None if self.is_sandboxed() => {
-                return Err(CallError::permanent("the sandbox was given no workspace"));
-            }
-            None => (self.run_unconfined(invocation).await?, None),
+    async fn run_confined(
+        &self,
+        sandbox: &Sandbox,
+        invocation: Invocation<'_>,
+    ) -> Result<(Ran, Record), CallError> {
+        let Some(workspace) = invocation.workspace else {
+            return Err(CallError::permanent("the sandbox was given no workspace"));
         };
-        record
-            .iter_mut()
-            .flat_map(|record| &mut record.acts)
-            .for_each(|act| self.scrub(act));
-        let stderr = self.scrubbed(&ran.stderr);
-        let failure = match ran.ending {
+        let task = Task {
+            words: &self.words,
+            environment: invocation.environment,
+            input: invocation.input,
+            workspace,
+            services: invocation.services,
+            model_line: invocation.model_line,
+            time: invocation.time,
+        };
+        let (ran, mut record) = sandbox
+            .run(task)
+            .await
+            .map_err(|error| CallError::new(Failure::Fatal, error.message))?;
+        for act in &mut record.acts {
+            self.scrub(act);
+        }
+        Ok((ran, record))
+    }
+
+    /// Why the command did not end well, if it did not.
+    fn failure(&self, ending: &Ending, stderr: &str, time: Duration) -> Option<Message> {
+        match ending {
             Ending::Exited(status) if status.success() => None,
             Ending::Exited(status) => {
                 let last_line = stderr
                     .lines()
                     .rfind(|line| !line.trim().is_empty())
                     .unwrap_or("it wrote no message");
-                let unseen = self
-                    .sandbox
-                    .as_ref()
-                    .and_then(|sandbox| sandbox.unmounted(&self.words));
-                let hint = unseen.map(|file| {
-                    format!(
-                        " (the sandbox shows that file only with --mount {})",
-                        shell_word(file)
-                    )
-                });
-                Some(format!(
-                    "the command ended with {status}: {}{}",
-                    excerpt(last_line, 400),
-                    hint.unwrap_or_default()
-                ))
+                let last_line = excerpt(last_line, 400);
+                let failure = format!("the command ended with {status}: {last_line}");
+                Some(message![failure, self.mount_hint().unwrap_or_default()])
             }
-            Ending::TimedOut => Some(format!(
-                "the command was ended after {} s (see --timeout)",
-                time.as_secs_f64()
-            )),
-            Ending::Stopped(reason) => Some(format!("the command was ended: {reason}")),
+            Ending::TimedOut => Some(message![
+                format!("the command was ended after {} s (see ", time.as_secs_f64()),
+                option("timeout"),
+                ")",
+            ]),
+            Ending::Stopped(reason) => Some(message!["the command was ended: ", reason]),
+        }
+    }
+
+    fn mount_hint(&self) -> Option<Message> {
+        let file = self.sandbox.as_ref()?.unmounted(&self.words)?;
+        Some(message![
+            " (the sandbox shows that file only with ",
+            option("mount"),
+            format!(" {})", shell_word(file)),
+        ])
+    }
+
+    /// Runs the command once. It is an error only when the command could not be started.
+    pub async fn run(&self, mut invocation: Invocation<'_>) -> Result<Finished, CallError> {
+        for PassedVariable { name, value } in &self.passed {
+            invocation
+                .environment
+                .insert(name.clone(), value.expose().to_owned());
+        }
+        let time = invocation.time;
+        let (ran, record) = match &self.sandbox {
+            Some(sandbox) => {
+                let (ran, record) = self.run_confined(sandbox, invocation).await?;
+                (ran, Some(record))
+            }
+            None => (self.run_unconfined(invocation).await?, None),
         };
+        let stderr = self.scrubbed(&ran.stderr);
+        let failure = self.failure(&ran.ending, &stderr, time).map(String::from);
         Ok(Finished {
             stdout: self.scrubbed(&ran.stdout),
             stderr,
@@ -258,17 +275,15 @@ impl Program {
             input: input.as_bytes(),
             environment: BTreeMap::new(),
             workspace: workspace.as_ref(),
-            services: axum::Router::new(),
+            services: Router::new(),
             model_line,
             // The runner keeps the time.
             time: Duration::MAX,
         };
-        match self.run(invocation).await? {
-            Finished {
-                failure: Some(failure),
-                ..
-            } => Err(CallError::permanent(failure)),
-            Finished { stdout, .. } => Ok(reader.json(&stdout, |reply| Parts::of_triage_v1(reply))),
+        let finished = self.run(invocation).await?;
+        if let Some(failure) = finished.failure {
+            return Err(CallError::permanent(failure));
         }
+        Ok(reader.json(&finished.stdout, |reply| Parts::of_triage_v1(reply)))
     }
 }

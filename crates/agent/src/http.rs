@@ -9,9 +9,11 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use crate::protocol::{Response, TriageRequest};
+use crate::purpose::Purpose;
 use crate::reply::{Parts, Reader};
+use crate::settings::{HttpSettings, ReplyPaths};
 use crate::template::{TRIAGE_VARIABLES, Templates};
-use crate::{HttpSettings, Purpose, Response, TriageRequest};
 
 /// An agent's address, with the headers that each request to it carries.
 pub struct Endpoint {
@@ -21,9 +23,58 @@ pub struct Endpoint {
 
 pub(crate) struct HttpAgent {
     endpoint: Endpoint,
-    template: Option<(Value, Templates)>,
-    /// In the order of the fields of [`Parts`].
-    paths: [Option<JsonPath>; 7],
+    template: Option<BodyTemplate>,
+    paths: PartPaths,
+}
+
+struct BodyTemplate {
+    body: Value,
+    compiled: Templates,
+}
+
+/// Where the user says that each part of a reply is.
+struct PartPaths {
+    verdict: Option<JsonPath>,
+    confidence: Option<JsonPath>,
+    reasoning: Option<JsonPath>,
+    model: Option<JsonPath>,
+    input_tokens: Option<JsonPath>,
+    output_tokens: Option<JsonPath>,
+    cost: Option<JsonPath>,
+}
+
+impl PartPaths {
+    fn parse(sources: &ReplyPaths) -> Result<Self> {
+        let parse = |source: &Option<String>| source.as_deref().map(json_path).transpose();
+        Ok(Self {
+            verdict: parse(&sources.verdict)?,
+            confidence: parse(&sources.confidence)?,
+            reasoning: parse(&sources.reasoning)?,
+            model: parse(&sources.model)?,
+            input_tokens: parse(&sources.input_tokens)?,
+            output_tokens: parse(&sources.output_tokens)?,
+            cost: parse(&sources.cost)?,
+        })
+    }
+
+    /// Finds each part at its path. A part without a path is where `triage-v1` has it.
+    fn locate<'a>(&self, reply: &'a Value) -> Parts<'a> {
+        let usual = Parts::of_triage_v1(reply);
+        let find = |path: &Option<JsonPath>, usual: Option<&'a Value>| match path {
+            Some(path) => path.query(reply).exactly_one().ok(),
+            None => usual,
+        };
+        Parts {
+            verdict: find(&self.verdict, usual.verdict),
+            confidence: find(&self.confidence, usual.confidence),
+            reasoning: find(&self.reasoning, usual.reasoning),
+            model: find(&self.model, usual.model),
+            input_tokens: find(&self.input_tokens, usual.input_tokens),
+            output_tokens: find(&self.output_tokens, usual.output_tokens),
+            cost: find(&self.cost, usual.cost),
+            actions: usual.actions,
+        }
+    }
 }
 
 fn header_name(name: &str) -> Result<HeaderName> {
@@ -76,26 +127,19 @@ impl Endpoint {
     }
 }
 
+impl BodyTemplate {
+    fn compile(body: &Value) -> Result<Self> {
+        Ok(Self {
+            body: body.clone(),
+            compiled: Templates::new(body, &TRIAGE_VARIABLES)?,
+        })
+    }
+}
+
 impl HttpAgent {
     pub fn connect(settings: &HttpSettings, purpose: Purpose) -> Result<Self> {
-        let reply = &settings.reply;
-        let sources = [
-            &reply.verdict,
-            &reply.confidence,
-            &reply.reasoning,
-            &reply.model,
-            &reply.input_tokens,
-            &reply.output_tokens,
-            &reply.cost,
-        ];
-        let mut paths: [Option<JsonPath>; 7] = Default::default();
-        for (path, source) in paths.iter_mut().zip(sources) {
-            *path = source.as_deref().map(json_path).transpose()?;
-        }
-        let template = settings
-            .request
-            .as_ref()
-            .map(|body| Ok::<_, Error>((body.clone(), Templates::new(body, &TRIAGE_VARIABLES)?)));
+        let paths = PartPaths::parse(&settings.reply)?;
+        let template = settings.request.as_ref().map(BodyTemplate::compile);
         Ok(Self {
             endpoint: Endpoint::connect(settings, purpose)?,
             template: template.transpose()?,
@@ -105,7 +149,9 @@ impl HttpAgent {
 
     fn body(&self, request: &TriageRequest<'_>) -> Result<String> {
         match &self.template {
-            Some((body, templates)) => Ok(templates.render(body, request)?.to_string()),
+            Some(BodyTemplate { body, compiled }) => {
+                Ok(compiled.render(body, request)?.to_string())
+            }
             None => Ok(serde_json::to_string(request)?),
         }
     }
@@ -123,42 +169,8 @@ impl HttpAgent {
         reader: &Reader<'_>,
     ) -> Result<Response, CallError> {
         let client = &self.endpoint.client;
-        let reply = client
-            .send(
-                self.endpoint
-                    .request(Method::POST, client.base().clone())
-                    .body(self.body(request)?),
-            )
-            .await?;
-        Ok(reader.json(&reply.body, |reply| {
-            let mut parts = Parts::of_triage_v1(reply);
-            let Parts {
-                verdict,
-                confidence,
-                reasoning,
-                model,
-                input_tokens,
-                output_tokens,
-                cost,
-                ..
-            } = &mut parts;
-            for (part, path) in [
-                verdict,
-                confidence,
-                reasoning,
-                model,
-                input_tokens,
-                output_tokens,
-                cost,
-            ]
-            .into_iter()
-            .zip(&self.paths)
-            {
-                if let Some(path) = path {
-                    *part = path.query(reply).exactly_one().ok();
-                }
-            }
-            parts
-        }))
+        let post = self.endpoint.request(Method::POST, client.base().clone());
+        let reply = client.send(post.body(self.body(request)?)).await?;
+        Ok(reader.json(&reply.body, |reply| self.paths.locate(reply)))
     }
 }

@@ -4,7 +4,7 @@ use probative_core::text::{quoted, scalar};
 use probative_core::{ConfidenceScale, VerdictMap, limits};
 use serde_json::Value;
 
-use crate::{Answer, Cost, Response, Usage};
+use crate::protocol::{Answer, Cost, Response, Usage};
 
 /// The parts of a reply, wherever they were found.
 #[derive(Default)]
@@ -37,6 +37,13 @@ impl<'a> Parts<'a> {
             actions: reply.get("actions"),
         }
     }
+
+    fn usage(&self) -> Option<Usage> {
+        Some(Usage {
+            input_tokens: self.input_tokens?.as_u64()?,
+            output_tokens: self.output_tokens?.as_u64()?,
+        })
+    }
 }
 
 pub(crate) struct Reader<'a> {
@@ -52,20 +59,14 @@ impl Reader<'_> {
             Err(cause) => return Response::of(Err(format!("{cause}: {}", quoted(body)))),
         };
         let parts = locate(&reply);
-        let tokens = |value: Option<&Value>| value?.as_u64();
+        let cost = parts
+            .cost
+            .and_then(Value::as_f64)
+            .filter(|cost| *cost >= 0.0);
         Response {
             model: parts.model.and_then(scalar),
-            usage: tokens(parts.input_tokens)
-                .zip(tokens(parts.output_tokens))
-                .map(|(input_tokens, output_tokens)| Usage {
-                    input_tokens,
-                    output_tokens,
-                }),
-            cost: parts
-                .cost
-                .and_then(Value::as_f64)
-                .filter(|cost| *cost >= 0.0)
-                .map(Cost::Measured),
+            usage: parts.usage(),
+            cost: cost.map(Cost::Measured),
             ..Response::of(self.answer(&parts, body))
         }
     }
@@ -111,9 +112,9 @@ impl Reader<'_> {
             }
             Some(verdict) => scalar(verdict).unwrap_or_default(),
         };
-        let text_of = |value: &Value| {
-            scalar(value)
-                .or_else(|| (value.is_array() || value.is_object()).then(|| value.to_string()))
+        let text_of = |value: &Value| match value {
+            Value::Array(_) | Value::Object(_) => Some(value.to_string()),
+            _ => scalar(value),
         };
         let confidence = parts
             .confidence
@@ -158,13 +159,14 @@ fn objects_with_verdict<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Value> 
                 .next()
                 .and_then(Result::ok)
                 .filter(|object| limits::check_value(object).is_ok());
-            rest = &rest[opening
-                + if object.is_some() {
-                    values.byte_offset()
-                } else {
-                    1
-                }..];
-            found.extend(object.filter(|object| object.get("verdict").is_some()));
+            let Some(object) = object else {
+                rest = &rest[opening + 1..];
+                continue;
+            };
+            rest = &rest[opening + values.byte_offset()..];
+            if object.get("verdict").is_some() {
+                found.push(object);
+            }
         }
     }
     found

@@ -12,12 +12,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::is_same_model;
-use crate::{Builtin, Cost, ModelApi, Provider, ReasoningEffort, Usage};
+use crate::builtin::Builtin;
+use crate::model::{ModelSettings, is_same_model};
+use crate::protocol::{Cost, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentSettings {
-    /// As reports show it: without a path of this machine, an argument or a query.
+    /// The name that reports show, without a path of this machine, an argument or a query.
     pub name: String,
     pub kind: AgentKind,
     pub price: Option<Price>,
@@ -36,26 +37,6 @@ pub enum AgentKind {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ModelSettings {
-    pub provider: Provider,
-    pub model: String,
-    pub base_url: Option<Url>,
-    pub token_env: Option<String>,
-    /// The text of the user's prompt, in place of ours.
-    pub prompt: Option<String>,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reasoning_effort: Option<ReasoningEffort>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub context_tokens: Option<u32>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model_api: Option<ModelApi>,
-    pub structured_output: bool,
-    pub access: Access,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct HttpSettings {
     pub url: Url,
     pub token_env: Option<String>,
@@ -69,15 +50,14 @@ pub struct HttpSettings {
 
 impl HttpSettings {
     pub fn at(url: Url) -> Self {
-        let (token_env, token_header, headers, request, reply, access) = Default::default();
         Self {
             url,
-            token_env,
-            token_header,
-            headers,
-            request,
-            reply,
-            access,
+            token_env: None,
+            token_header: None,
+            headers: BTreeMap::new(),
+            request: None,
+            reply: ReplyPaths::default(),
+            access: Access::default(),
         }
     }
 }
@@ -124,6 +104,20 @@ pub struct ExecSettings {
     pub pass_env: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxSettings>,
+}
+
+impl ExecSettings {
+    /// The names of the program, and of the script that it runs if there is one.
+    fn file_names(&self) -> String {
+        let is_script = |word: &&String| !word.starts_with('-') && Path::new(word).is_file();
+        let script = self.words.get(1).filter(is_script);
+        let files = self.words.first().into_iter().chain(script);
+        let names: Vec<_> = files
+            .filter_map(|word| Path::new(word).file_name())
+            .map(|name| name.to_string_lossy())
+            .collect();
+        names.join(" ")
+    }
 }
 
 /// Money for a million tokens, in whatever currency you use throughout.
@@ -180,7 +174,7 @@ pub enum Egress {
 }
 
 impl AgentKind {
-    /// Reads the forms of `--agent`. Any other word is `None`: the name of a configured agent.
+    /// Reads an agent as a user writes it. Any other word is `None`: the name of a configured agent.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let Some((scheme, rest)) = text.split_once(':') else {
             return Ok(None);
@@ -234,9 +228,9 @@ impl AgentKind {
             Ok(_) => Err(Error::input(
                 "exec: needs a command, as in 'exec:python3 agent.py'",
             )),
-            Err(error) => Err(Error::input(format!(
-                "the command cannot be split into words: {error}"
-            ))),
+            Err(error) => {
+                Err(Error::input("the command cannot be split into words").because(error))
+            }
         }
     }
 
@@ -245,26 +239,7 @@ impl AgentKind {
             Self::Builtin(builtin) => format!("builtin:{}", builtin.name()),
             Self::Model(model) => format!("model:{}/{}", model.provider.name(), model.model),
             Self::Http(http) => public_form(&http.url),
-            Self::Exec(exec) => {
-                // The program, and the script that it runs if there is one.
-                let script = exec
-                    .words
-                    .get(1)
-                    .filter(|word| !word.starts_with('-') && Path::new(word).is_file());
-                let files = exec
-                    .words
-                    .first()
-                    .into_iter()
-                    .chain(script)
-                    .filter_map(|word| Path::new(word).file_name());
-                format!(
-                    "exec:{}",
-                    files
-                        .map(|name| name.to_string_lossy())
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                )
-            }
+            Self::Exec(exec) => format!("exec:{}", exec.file_names()),
         }
     }
 
@@ -322,13 +297,12 @@ impl AgentSettings {
 
 impl From<AgentKind> for AgentSettings {
     fn from(kind: AgentKind) -> Self {
-        let (verdicts, confidence_scale) = Default::default();
         Self {
             name: kind.public_name(),
             kind,
             price: None,
-            verdicts,
-            confidence_scale,
+            verdicts: VerdictMap::default(),
+            confidence_scale: ConfidenceScale::default(),
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct Templates {
 }
 
 fn faulty(error: minijinja::Error) -> Error {
-    Error::input(format!("the template is faulty: {error}"))
+    Error::input("the template is faulty").because(error)
 }
 
 /// The expression of a text that is one `{{ … }}` and nothing else.
@@ -40,10 +40,13 @@ impl Templates {
         environment.set_undefined_behavior(UndefinedBehavior::Chainable);
         environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
         environment.set_fuel(Some(1_000_000));
-        let (mut sources, mut all_used) = (Vec::new(), BTreeSet::new());
+        let mut sources = Vec::new();
+        let mut all_used = BTreeSet::new();
         let wrapped = Map::from_iter([(String::new(), template.clone())]);
         probative_core::for_each_leaf(&wrapped, &mut |_, leaf| {
-            sources.extend(leaf.as_str().map(str::to_owned))
+            if let Value::String(source) = leaf {
+                sources.push(source.clone());
+            }
         });
         for source in sources {
             environment
@@ -80,23 +83,22 @@ impl Templates {
         self.render_value(template, &variables)
     }
 
+    fn render_text(&self, source: &str, variables: &minijinja::Value) -> Result<Value> {
+        if let Some(expression) = sole_expression(source) {
+            let compiled = self
+                .environment
+                .compile_expression_owned(expression.to_owned())
+                .map_err(faulty)?;
+            let value = compiled.eval(variables.clone()).map_err(faulty)?;
+            return Ok(serde_json::to_value(value)?);
+        }
+        let template = self.environment.get_template(source).map_err(faulty)?;
+        Ok(template.render(variables.clone()).map_err(faulty)?.into())
+    }
+
     fn render_value(&self, template: &Value, variables: &minijinja::Value) -> Result<Value> {
         Ok(match template {
-            Value::String(source) => match sole_expression(source) {
-                Some(expression) => {
-                    let compiled = self
-                        .environment
-                        .compile_expression_owned(expression.to_owned())
-                        .map_err(faulty)?;
-                    serde_json::to_value(compiled.eval(variables.clone()).map_err(faulty)?)?
-                }
-                None => self
-                    .environment
-                    .get_template(source)
-                    .and_then(|text| text.render(variables.clone()))
-                    .map_err(faulty)?
-                    .into(),
-            },
+            Value::String(source) => self.render_text(source, variables)?,
             Value::Array(items) => items
                 .iter()
                 .map(|item| self.render_value(item, variables))

@@ -20,15 +20,16 @@ fn replacement(value: &Value, limit: Timestamp) -> Option<Value> {
     match value {
         Value::Number(number) => epoch(number.as_f64()?).map(Value::from),
         Value::String(text) => {
-            match (
-                text.parse::<Timestamp>(),
-                text.parse::<f64>().ok().filter(|number| number.is_finite()),
-            ) {
-                (Ok(time), _) if time <= limit => None,
-                (_, Some(number)) => epoch(number).map(|latest| latest.to_string().into()),
-                _ if is_well_before(text, limit) => None,
-                _ => Some(limit.to_string().into()),
+            if text.parse::<Timestamp>().is_ok_and(|time| time <= limit) {
+                return None;
             }
+            if let Some(number) = text.parse::<f64>().ok().filter(|number| number.is_finite()) {
+                return epoch(number).map(|latest| latest.to_string().into());
+            }
+            if is_well_before(text, limit) {
+                return None;
+            }
+            Some(limit.to_string().into())
         }
         _ => Some(limit.to_string().into()),
     }
@@ -50,13 +51,23 @@ pub(crate) fn clamp(
     names: &[String],
     limit: Timestamp,
 ) -> Vec<String> {
-    names
-        .iter()
-        .filter(|name| clamp_at(arguments, Some(schema), name, limit))
-        .cloned()
-        .collect()
+    let mut clamped = Vec::new();
+    for name in names {
+        if clamp_at(arguments, Some(schema), name, limit) {
+            clamped.push(name.clone());
+        }
+    }
+    clamped
 }
 
+/// Whether an argument's schema allows a number and no text.
+fn takes_only_numbers(schema: &Value) -> bool {
+    let schema = schema.to_string();
+    let allows_number = schema.contains("\"integer\"") || schema.contains("\"number\"");
+    allows_number && !schema.contains("\"string\"")
+}
+
+/// Clamps the argument at a dotted path, and returns whether that changed it.
 fn clamp_at(
     members: &mut Map<String, Value>,
     schema: Option<&Map<String, Value>>,
@@ -64,45 +75,33 @@ fn clamp_at(
     limit: Timestamp,
 ) -> bool {
     let declared = |name: &str| schema?.get("properties")?.get(name);
-    if let Some((parent, rest)) = path
-        .split_once('.')
-        .filter(|_| !members.contains_key(path) && declared(path).is_none())
-    {
+    let is_own_name = members.contains_key(path) || declared(path).is_some();
+    if !is_own_name && let Some((parent, rest)) = path.split_once('.') {
         if declared(parent).is_some() && members.get(parent).is_none_or(Value::is_null) {
             members.insert(parent.to_owned(), Map::new().into());
         }
-        return members
-            .get_mut(parent)
-            .and_then(Value::as_object_mut)
-            .is_some_and(|inner| {
-                inner
-                    .entry(rest.split('.').next().unwrap_or(rest))
-                    .or_insert(if rest.contains('.') {
-                        Map::new().into()
-                    } else {
-                        Value::Null
-                    });
-                clamp_at(
-                    inner,
-                    declared(parent).and_then(Value::as_object),
-                    rest,
-                    limit,
-                )
-            });
+        let Some(inner) = members.get_mut(parent).and_then(Value::as_object_mut) else {
+            return false;
+        };
+        match rest.split_once('.') {
+            Some((child, _)) => inner.entry(child).or_insert(Map::new().into()),
+            None => inner.entry(rest).or_insert(Value::Null),
+        };
+        let inner_schema = declared(parent).and_then(Value::as_object);
+        return clamp_at(inner, inner_schema, rest, limit);
     }
-    let clamped = match (members.get(path), declared(path).map(Value::to_string)) {
+    let clamped = match (members.get(path), declared(path)) {
         (None, None) => None,
-        (None | Some(Value::Null), Some(kind))
-            if !kind.contains("\"string\"")
-                && (kind.contains("\"integer\"") || kind.contains("\"number\"")) =>
-        {
+        (None | Some(Value::Null), Some(schema)) if takes_only_numbers(schema) => {
             Some(limit.as_second().into())
         }
         (value, _) => replacement(value.unwrap_or(&Value::Null), limit),
     };
-    clamped
-        .map(|value| members.insert(path.to_owned(), value))
-        .is_some()
+    let Some(value) = clamped else {
+        return false;
+    };
+    members.insert(path.to_owned(), value);
+    true
 }
 
 #[cfg(test)]
@@ -114,10 +113,8 @@ mod tests {
     const LIMIT: &str = "2026-03-01T00:00:00Z";
 
     fn clamped(name: &str, arguments: Value, properties: Value) -> Value {
-        let (mut arguments, schema) = (
-            arguments.as_object().unwrap().clone(),
-            json!({"properties": properties}),
-        );
+        let mut arguments = arguments.as_object().unwrap().clone();
+        let schema = json!({"properties": properties});
         clamp(
             &mut arguments,
             schema.as_object().unwrap(),

@@ -12,10 +12,10 @@ pub(crate) fn filter_result(mut result: Value, rules: &ViewRules) -> Result<(Val
     let mut view = View::new(rules.clone());
     let mut content = Vec::new();
     for block in result["content"].as_array().into_iter().flatten() {
-        let text = match block["text"]
+        let text = block["text"]
             .as_str()
-            .or(block["resource"]["text"].as_str())
-        {
+            .or(block["resource"]["text"].as_str());
+        let text = match text {
             Some(text) => filter_text(text, &mut view)?,
             None => "[The gateway passes on only text.]".to_owned(),
         };
@@ -24,55 +24,57 @@ pub(crate) fn filter_result(mut result: Value, rules: &ViewRules) -> Result<(Val
     let mut filtered = json!({"content": content, "isError": result["isError"] == true});
     if let Some(structured) = result.get_mut("structuredContent") {
         // Servers wrap a tool's plain text as {"result": text}.
-        for text in structured
-            .as_object_mut()
-            .into_iter()
-            .flat_map(Map::values_mut)
-        {
-            if let Value::String(text) = text {
-                *text = filter_text(text, &mut view)?;
+        if let Some(members) = structured.as_object_mut() {
+            for member in members.values_mut() {
+                if let Value::String(text) = member {
+                    *text = filter_text(text, &mut view)?;
+                }
             }
         }
         view.filter_value(structured)?;
         filtered["structuredContent"] = structured.take();
     }
-    Ok((
-        filtered,
-        view.withheld()
-            .into_iter()
-            .map(|withheld| withheld.field)
-            .collect(),
-    ))
+    let withheld = view.withheld().into_iter().map(|withheld| withheld.field);
+    Ok((filtered, withheld.collect()))
+}
+
+/// Filters text that may be JSON. Any other text comes back as it is.
+fn filter_json(text: &str, view: &mut View) -> Result<String> {
+    let mut value = Value::from(text);
+    if view.filter_value(&mut value)? {
+        Ok(value.as_str().unwrap_or_default().to_owned())
+    } else {
+        Ok(text.to_owned())
+    }
+}
+
+/// The name in a line of the form `name: value` or `name = value`.
+fn field_name(line: &str) -> Option<&str> {
+    if line.trim_start().starts_with('{') {
+        return None;
+    }
+    let (name, _) = line.split_once([':', '='])?;
+    let name = name.trim_matches(|c: char| !c.is_alphanumeric());
+    (name.len() <= LONGEST_NAME).then_some(name)
 }
 
 /// Filters a JSON document, else each line that is JSON or has the form `name: value`.
 fn filter_text(text: &str, view: &mut View) -> Result<String> {
-    let mut as_json = |text: &str| -> Result<Option<String>> {
-        let mut value = Value::from(text);
-        Ok(view
-            .filter_value(&mut value)?
-            .then(|| value.as_str().unwrap_or_default().to_owned()))
-    };
     if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() {
-        return Ok(as_json(text)?.unwrap_or_else(|| text.to_owned()));
+        return filter_json(text, view);
     }
     let lines: Vec<String> = text
         .split('\n')
-        .map(|line| Ok(as_json(line)?.unwrap_or_else(|| line.to_owned())))
+        .map(|line| filter_json(line, view))
         .collect::<Result<_>>()?;
     let mut kept = Vec::new();
     for line in lines {
-        let name = line
-            .split_once([':', '='])
-            .map(|(name, _)| name.trim_matches(|c: char| !c.is_alphanumeric()));
-        let name =
-            name.filter(|name| name.len() <= LONGEST_NAME && !line.trim_start().starts_with('{'));
-        if !view.filter(
-            &mut name
-                .map(|name| (name.to_owned(), Value::Null))
-                .into_iter()
-                .collect(),
-        )? {
+        let mut fields = Map::new();
+        if let Some(name) = field_name(&line) {
+            fields.insert(name.to_owned(), Value::Null);
+        }
+        let is_withheld = view.filter(&mut fields)?;
+        if !is_withheld {
             kept.push(line);
         }
     }
@@ -84,7 +86,10 @@ mod tests {
     use super::*;
 
     fn filtered(text: &str) -> String {
-        let result = json!({"content": [{"type": "text", "text": text}], "structuredContent": {"result": text}});
+        let result = json!({
+            "content": [{"type": "text", "text": text}],
+            "structuredContent": {"result": text},
+        });
         let (result, _) = filter_result(result, &ViewRules::default()).unwrap();
         assert_eq!(
             result["content"][0]["text"],

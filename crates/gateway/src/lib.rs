@@ -3,12 +3,14 @@
 //! Only the tools listed as reads are passed on, with their times clamped and analysts' fields removed from their
 //! results. Any other call is answered as if accepted, and dropped. Each request to an agent has a [`Session`] with
 //! an address of its own, so that every call is recorded against its finding.
+//!
+//! [`Tools`] decides what happens to a call, [`Gateway`] serves them, and a [`Recording`] answers
+//! from an earlier run's [`ToolCall`]s.
 
 mod clamp;
 mod filter;
 mod recording;
 mod serve;
-
 mod settings;
 mod tools;
 mod upstream;

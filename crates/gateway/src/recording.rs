@@ -37,7 +37,13 @@ pub struct ToolCall {
 
 /// The reads of an earlier run: by tool and arguments, then by finding.
 #[derive(Debug, Default)]
-pub struct Recording(HashMap<String, Vec<(String, ToolCall)>>);
+pub struct Recording(HashMap<String, Vec<RecordedCall>>);
+
+#[derive(Debug)]
+struct RecordedCall {
+    finding_id: String,
+    call: ToolCall,
+}
 
 fn key(tool: &str, arguments: &Value) -> String {
     let mut arguments = arguments.clone();
@@ -48,10 +54,11 @@ fn key(tool: &str, arguments: &Value) -> String {
 impl Recording {
     pub fn add(&mut self, finding_id: &str, call: ToolCall) {
         if matches!(call.handling, Handling::Forwarded | Handling::Recorded) {
-            self.0
-                .entry(key(&call.tool, &call.arguments))
-                .or_default()
-                .push((finding_id.to_owned(), call));
+            let calls = self.0.entry(key(&call.tool, &call.arguments)).or_default();
+            calls.push(RecordedCall {
+                finding_id: finding_id.to_owned(),
+                call,
+            });
         }
     }
 
@@ -65,7 +72,7 @@ impl Recording {
         let calls = self.0.get(&key(tool, arguments))?;
         calls
             .iter()
-            .find(|(recorded_for, _)| finding_id.is_none_or(|id| id == recorded_for))
-            .map(|(_, call)| call)
+            .find(|recorded| finding_id.is_none_or(|id| id == recorded.finding_id))
+            .map(|recorded| &recorded.call)
     }
 }

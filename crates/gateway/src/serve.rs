@@ -18,9 +18,12 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{ClampTo, GatewaySettings, ToolCall, Tools};
+use crate::recording::ToolCall;
+use crate::settings::{ClampTo, GatewaySettings};
+use crate::tools::Tools;
 
-/// For one finding. Past either, calls are refused, so that a looping agent cannot fill the store.
+/// The limits for one finding. Past either, calls are refused, so that a looping agent cannot fill
+/// the store.
 const CALLS_LIMIT: usize = 1000;
 const BYTES_LIMIT: usize = 32 * probative_core::limits::MIB;
 
@@ -30,6 +33,25 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Takes each call once it is answered. Returns whether there was room for it.
 type Log = Arc<dyn Fn(ToolCall) -> bool + Send + Sync>;
+
+/// The calls that were made about one finding.
+#[derive(Default)]
+struct Calls {
+    kept: Vec<ToolCall>,
+    bytes: usize,
+}
+
+impl Calls {
+    /// Keeps the call if there is room for it, and returns whether there was.
+    fn keep(&mut self, call: ToolCall) -> bool {
+        self.bytes += call.result.to_string().len() + call.arguments.to_string().len();
+        let has_room = self.kept.len() < CALLS_LIMIT && self.bytes <= BYTES_LIMIT;
+        if has_room {
+            self.kept.push(call);
+        }
+        has_room
+    }
+}
 
 #[derive(Clone)]
 struct Handler {
@@ -60,10 +82,8 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (limit, arguments) = (
-            self.limit.unwrap_or_else(Timestamp::now),
-            request.arguments.unwrap_or_default(),
-        );
+        let limit = self.limit.unwrap_or_else(Timestamp::now);
+        let arguments = request.arguments.unwrap_or_default();
         let call = self
             .tools
             .call(self.finding_id.as_deref(), limit, &request.name, arguments)
@@ -80,8 +100,8 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_request(message, None));
         }
         let mut result = CallToolResult::success(recorded.content);
-        (result.structured_content, result.is_error) =
-            (recorded.structured_content, recorded.is_error);
+        result.structured_content = recorded.structured_content;
+        result.is_error = recorded.is_error;
         Ok(result.into())
     }
 }
@@ -102,7 +122,7 @@ pub struct Session {
     handlers: Handlers,
     token: String,
     url: String,
-    calls: Arc<Mutex<(Vec<ToolCall>, usize)>>,
+    calls: Arc<Mutex<Calls>>,
 }
 
 async fn route(
@@ -135,7 +155,7 @@ impl Gateway {
     pub async fn listen(tools: Tools, settings: &GatewaySettings) -> Result<Self> {
         let address = settings.listen.as_deref().unwrap_or("127.0.0.1:0");
         let unusable = |error: std::io::Error| {
-            Error::unavailable(format!("the gateway cannot listen on {address}: {error}"))
+            Error::unavailable(format!("the gateway cannot listen on {address}")).because(error)
         };
         let listener = tokio::net::TcpListener::bind(address)
             .await
@@ -145,19 +165,14 @@ impl Gateway {
         let router = axum::Router::new()
             .route("/mcp/{token}", axum::routing::any(route))
             .with_state(handlers.clone());
+        let base_url = settings.public_url.as_deref().unwrap_or(&local_url);
+        let server = tokio::spawn(axum::serve(listener, router).into_future());
         Ok(Self {
             tools: Arc::new(tools),
             handlers,
-            base_url: settings
-                .public_url
-                .as_deref()
-                .unwrap_or(&local_url)
-                .trim_end_matches('/')
-                .to_owned(),
+            base_url: base_url.trim_end_matches('/').to_owned(),
             clamp_to: settings.clamp_to,
-            _server: AbortOnDropHandle::new(tokio::spawn(
-                axum::serve(listener, router).into_future(),
-            )),
+            _server: AbortOnDropHandle::new(server),
         })
     }
 
@@ -170,16 +185,10 @@ impl Gateway {
         let raised = finding
             .created_at
             .filter(|_| self.clamp_to == ClampTo::Finding);
-        let calls = Arc::<Mutex<(Vec<ToolCall>, usize)>>::default();
+        let calls = Arc::<Mutex<Calls>>::default();
         let log = {
             let calls = calls.clone();
-            move |call: ToolCall| {
-                let (calls, bytes) = &mut *lock(&calls);
-                *bytes += call.result.to_string().len() + call.arguments.to_string().len();
-                let has_room = calls.len() < CALLS_LIMIT && *bytes <= BYTES_LIMIT;
-                calls.extend(has_room.then_some(call));
-                has_room
-            }
+            move |call: ToolCall| lock(&calls).keep(call)
         };
         let mut session = self.register(
             Some(finding.finding_id.as_str().into()),
@@ -206,15 +215,13 @@ impl Gateway {
         log: Log,
     ) -> Session {
         let token = uuid::Uuid::new_v4().simple().to_string();
-        lock(&self.handlers).insert(
-            token.clone(),
-            Handler {
-                tools: self.tools.clone(),
-                finding_id,
-                limit,
-                log,
-            },
-        );
+        let handler = Handler {
+            tools: self.tools.clone(),
+            finding_id,
+            limit,
+            log,
+        };
+        lock(&self.handlers).insert(token.clone(), handler);
         Session {
             handlers: self.handlers.clone(),
             url: format!("{}/mcp/{token}", self.base_url),
@@ -237,15 +244,13 @@ impl Gateway {
         };
         let service = handler.serve(rmcp::transport::stdio()).await;
         let service = service.map_err(|error| {
-            Error::unavailable(format!(
-                "no MCP client began a session on standard input: {error}"
-            ))
+            Error::unavailable("no MCP client began a session on standard input").because(error)
         })?;
         service
             .waiting()
             .await
             .map(drop)
-            .map_err(|error| Error::unavailable(format!("the gateway crashed: {error}")))
+            .map_err(|error| Error::unavailable("the gateway crashed").because(error))
     }
 }
 
@@ -263,7 +268,7 @@ impl Session {
 
     /// The calls that were made, in the order in which they were answered.
     pub fn close(self) -> Vec<ToolCall> {
-        std::mem::take(&mut lock(&self.calls).0)
+        std::mem::take(&mut lock(&self.calls).kept)
     }
 }
 

@@ -12,8 +12,9 @@ use serde_json::{Map, Value, json};
 
 use crate::clamp::clamp;
 use crate::filter::filter_result;
+use crate::recording::{Handling, Recording, ToolCall};
+use crate::settings::{GatewaySettings, ServerSettings};
 use crate::upstream::Upstream;
-use crate::{GatewaySettings, Handling, Recording, ToolCall};
 
 #[derive(Serialize, Deserialize)]
 struct Offer {
@@ -39,48 +40,52 @@ pub(crate) fn text_result(text: &str, is_error: bool) -> Value {
     json!({"content": [{"type": "text", "text": text}], "isError": is_error})
 }
 
+/// Whether the tool has an argument of this name, or one that this dotted path leads into.
+fn takes_argument(tool: &Tool, path: &str) -> bool {
+    let Some(properties) = tool.input_schema.get("properties") else {
+        return false;
+    };
+    let declares = |name: &str| properties.get(name).is_some();
+    declares(path)
+        || path
+            .split_once('.')
+            .is_some_and(|(parent, _)| declares(parent))
+}
+
+/// Refuses settings that name a tool or an argument which the server does not have.
+fn check_names(server: &ServerSettings, tools: &[Tool], place: &str) -> Result<()> {
+    for read in &server.reads {
+        if tools.iter().all(|tool| tool.name != *read) {
+            let names: Vec<&str> = tools.iter().map(|tool| &*tool.name).collect();
+            return Err(Error::input(format!(
+                "{place} has no tool {}; it has {}",
+                quoted(read),
+                names.join(", ")
+            )));
+        }
+    }
+    // A misspelt name would leave the real argument unclamped.
+    for path in &server.time_arguments {
+        if !tools.iter().any(|tool| takes_argument(tool, path)) {
+            return Err(Error::input(format!(
+                "no tool of {place} takes the time argument {}",
+                quoted(path)
+            )));
+        }
+    }
+    Ok(())
+}
+
 impl Tools {
     pub async fn connect(settings: &GatewaySettings, view: ViewRules) -> Result<Self> {
-        let (mut offers, mut upstreams) = (BTreeMap::<String, Offer>::new(), BTreeMap::new());
+        let mut offers = BTreeMap::<String, Offer>::new();
+        let mut upstreams = BTreeMap::new();
         for (name, server) in &settings.servers {
             let place = format!("the gateway's server {}", quoted(name));
             let (upstream, tools) = Upstream::connect(server)
                 .await
                 .map_err(|error| error.at(&place))?;
-            if let Some(missing) = server
-                .reads
-                .iter()
-                .find(|read| tools.iter().all(|tool| tool.name != **read))
-            {
-                let names: Vec<&str> = tools.iter().map(|tool| &*tool.name).collect();
-                return Err(Error::input(format!(
-                    "{place} has no tool {}; it has {}",
-                    quoted(missing),
-                    names.join(", ")
-                )));
-            }
-            // A misspelt name would leave the real argument unclamped.
-            let takes = |tool: &Tool, path: &str| {
-                let declares = |name: &str| {
-                    tool.input_schema
-                        .get("properties")
-                        .is_some_and(|all| all.get(name).is_some())
-                };
-                declares(path)
-                    || path
-                        .split_once('.')
-                        .is_some_and(|(parent, _)| declares(parent))
-            };
-            if let Some(unused) = server
-                .time_arguments
-                .iter()
-                .find(|path| !tools.iter().any(|tool| takes(tool, path)))
-            {
-                return Err(Error::input(format!(
-                    "no tool of {place} takes the time argument {}",
-                    quoted(unused)
-                )));
-            }
+            check_names(server, &tools, &place)?;
             for mut tool in tools {
                 // Neither a filtered result nor a made-up one would fit the schema, and clients check.
                 tool.output_schema = None;
@@ -150,24 +155,16 @@ impl Tools {
             return call;
         };
         let result = match &self.source {
-            Source::Recording(recording) => match recording.find(finding_id, tool, &call.arguments)
-            {
-                Some(recorded) => {
-                    call = ToolCall {
-                        handling: Handling::Recorded,
-                        ..recorded.clone()
-                    };
-                    Ok(recorded.result.clone())
-                }
-                None => {
-                    let result = text_result("The recording has no result for this call.", true);
-                    return ToolCall {
-                        handling: Handling::NotRecorded,
-                        result,
-                        ..call
-                    };
-                }
-            },
+            Source::Recording(recording) => {
+                let Some(recorded) = recording.find(finding_id, tool, &call.arguments) else {
+                    call.handling = Handling::NotRecorded;
+                    call.result = text_result("The recording has no result for this call.", true);
+                    return call;
+                };
+                call = recorded.clone();
+                call.handling = Handling::Recorded;
+                Ok(recorded.result.clone())
+            }
             Source::Servers(upstreams) => {
                 call.handling = Handling::Forwarded;
                 call.clamped = clamp(
@@ -180,16 +177,15 @@ impl Tools {
             }
         };
         match result.and_then(|result| filter_result(result, &self.view)) {
-            Ok((result, withheld)) => ToolCall {
-                result,
-                withheld: [call.withheld, withheld].concat(),
-                ..call
-            },
-            Err(error) => ToolCall {
-                handling: Handling::Failed,
-                result: text_result(&error.message, true),
-                ..call
-            },
+            Ok((result, withheld)) => {
+                call.result = result;
+                call.withheld.extend(withheld);
+            }
+            Err(error) => {
+                call.handling = Handling::Failed;
+                call.result = text_result(&error.message, true);
+            }
         }
+        call
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use probative_core::limits::REPLY_BYTES;
+use probative_core::limits::{self, REPLY_BYTES};
 use probative_core::text::{excerpt, quoted};
 use probative_core::{Error, Result};
 use probative_net::{Access, Client, Secret, minimal_environment, parse_url};
@@ -14,7 +14,7 @@ use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use crate::ServerSettings;
+use crate::settings::ServerSettings;
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 
@@ -49,7 +49,7 @@ impl Upstream {
 
     async fn start(command: &str, pass_env: &[String]) -> Result<Self> {
         let words = shell_words::split(command).map_err(|error| {
-            Error::input(format!("its command cannot be split into words: {error}"))
+            Error::input("its command cannot be split into words").because(error)
         })?;
         let (program, arguments) = words
             .split_first()
@@ -65,10 +65,10 @@ impl Upstream {
             .envs(minimal_environment())
             .envs(pass_env.iter().zip(secrets.iter().map(Secret::expose)));
         command.kill_on_drop(true);
-        let (process, _) = (TokioChildProcess::builder(command)
-            .max_line_length(4 * REPLY_BYTES)
-            .spawn())
-        .map_err(|error| failed(format!("{} could not be started: {error}", quoted(program))))?;
+        let builder = TokioChildProcess::builder(command).max_line_length(4 * REPLY_BYTES);
+        let (process, _) = builder.spawn().map_err(|error| {
+            failed(format!("{} could not be started: {error}", quoted(program)))
+        })?;
         Ok(Self {
             service: ().serve(process).await.map_err(failed)?,
             secrets,
@@ -91,12 +91,8 @@ impl Upstream {
             .max_json_response_size(4 * REPLY_BYTES)
             .max_sse_event_size(4 * REPLY_BYTES);
         config.auth_header = token.as_ref().map(|token| token.expose().to_owned());
-        let service = ()
-            .serve(StreamableHttpClientTransport::with_client(
-                client.inner(),
-                config,
-            ))
-            .await;
+        let transport = StreamableHttpClientTransport::with_client(client.inner(), config);
+        let service = ().serve(transport).await;
         let secrets = Vec::from_iter(token);
         Ok(Self {
             service: service.map_err(|error| failed(scrubbed(&secrets, error.to_string())))?,
@@ -112,14 +108,12 @@ impl Upstream {
                 .await
                 .map_err(|error| failed(scrubbed(&self.secrets, error.to_string())))
         };
-        let result = scrubbed(&self.secrets, serde_json::to_string(&in_time(call).await?)?);
-        match result.len() > REPLY_BYTES {
-            true => Err(failed(probative_core::limits::exceeded(
-                "the result",
-                REPLY_BYTES,
-            ))),
-            false => Ok(serde_json::from_str(&result)?),
+        let result = in_time(call).await?;
+        let json = scrubbed(&self.secrets, serde_json::to_string(&result)?);
+        if json.len() > REPLY_BYTES {
+            return Err(failed(limits::exceeded("the result", REPLY_BYTES)));
         }
+        Ok(serde_json::from_str(&json)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
-use probative_core::{Error, Result};
+use probative_core::{Error, Message, Result, message};
 use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -26,14 +26,15 @@ impl Secret {
     }
 
     /// Reads the environment variable that holds `purpose`, such as "the agent's token".
-    pub fn from_env(variable: &str, purpose: &str) -> Result<Self> {
+    pub fn from_env(variable: &str, purpose: impl Into<Message>) -> Result<Self> {
         // A secret pasted where its variable's name belongs must not be echoed.
         let is_name_character = |c: char| c.is_ascii_alphanumeric() || c == '_';
         if variable.is_empty() || !variable.chars().all(is_name_character) {
-            return Err(Error::input(format!(
-                "give the name of the environment variable that holds {purpose}, \
-                 not the secret itself"
-            )));
+            return Err(Error::input(message![
+                "give the name of the environment variable that holds ",
+                purpose,
+                ", not the secret itself"
+            ]));
         }
         let provided = PROVIDED.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(secret) = provided.get(variable) {
@@ -41,9 +42,10 @@ impl Secret {
         }
         match std::env::var(variable) {
             Ok(value) if !value.trim().is_empty() => Ok(Self::new(value.trim())),
-            _ => Err(Error::input(format!(
-                "the environment variable {variable} is not set; it must hold {purpose}"
-            ))),
+            _ => Err(Error::input(message![
+                format!("the environment variable {variable} is not set; it must hold "),
+                purpose
+            ])),
         }
     }
 

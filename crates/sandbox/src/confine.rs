@@ -1,15 +1,14 @@
 //! One run in the sandbox: strace around bubblewrap around the command.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::Path;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use probative_core::limits::MIB;
 use probative_core::text::{excerpt, quoted};
-use probative_core::{Error, Result};
-use rustix::fs::inotify;
+use probative_core::{Error, Result, message, option};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::Command;
@@ -18,81 +17,111 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::launch::{DOOR, Orders, admit};
 use crate::layout::cannot_start;
-use crate::record::{FILE_BYTES, Recorder};
+use crate::limits::FILE_BYTES;
+use crate::planted::Planted;
+use crate::process::{self, Ending, Ran};
+use crate::record::{Record, Recorder, Sent};
+use crate::sandbox::{Sandbox, Task};
 use crate::trace::{FOLLOWED, Joiner, REFUSED};
-use crate::{Ran, Record, Sandbox, Task, WORKSPACE, Workspace};
+use crate::workspace::Workspace;
 
-/// Processes and threads at once.
+/// The most processes and threads at once.
 const MOST_TASKS: i64 = 512;
-/// Four bytes of it stand for each byte written, so this bounds the disk too.
+/// The longest trace. Four bytes of it stand for each byte written, so this bounds the disk too.
 const MOST_TRACE_BYTES: usize = 512 * MIB;
 const LONGEST_LINE: u64 = 32 * MIB as u64;
 const MEMORY_CHECKS: Duration = Duration::from_millis(100);
 
 fn failed(error: io::Error) -> Error {
-    Error::unavailable(format!("the sandbox could not be set up: {error}"))
+    Error::unavailable("the sandbox could not be set up").because(error)
 }
 
-/// Sees a planted file being read under any name, such as a hard link's, which the trace alone would not connect.
-struct Planted<'a> {
-    events: OwnedFd,
-    names: Vec<(i32, &'a String)>,
+/// The KiB that one process holds, given its entry in /proc. Any other entry has none.
+fn process_kib(entry: &std::fs::DirEntry) -> Option<u64> {
+    entry.file_name().to_str()?.parse::<u32>().ok()?;
+    let status = std::fs::read_to_string(entry.path().join("status")).ok()?;
+    let kib = |line: &str| line.split_whitespace().nth(1)?.parse::<u64>().ok();
+    let own = status
+        .lines()
+        .filter(|line| line.starts_with("RssAnon") || line.starts_with("RssShmem"));
+    Some(own.filter_map(kib).sum::<u64>())
 }
 
-impl<'a> Planted<'a> {
-    fn watch(workspace: &'a Workspace) -> io::Result<Self> {
-        let events = inotify::init(inotify::CreateFlags::CLOEXEC | inotify::CreateFlags::NONBLOCK)?;
-        let flags = inotify::WatchFlags::ACCESS
-            | inotify::WatchFlags::ONESHOT
-            | inotify::WatchFlags::DONT_FOLLOW;
-        let watch = |name| {
-            Some((
-                inotify::add_watch(&events, workspace.folder().join(name), flags).ok()?,
-                name,
-            ))
-        };
+/// The bytes of memory that the processes inside hold, by the sandbox's own /proc.
+fn memory_in_use(init: u32) -> u64 {
+    let Ok(entries) = std::fs::read_dir(format!("/proc/{init}/root/proc")) else {
+        return 0;
+    };
+    let kib: u64 = entries
+        .flatten()
+        .filter_map(|entry| process_kib(&entry))
+        .sum();
+    kib * 1024
+}
+
+/// The named pipe that strace writes to.
+struct TracePipe {
+    path: PathBuf,
+    receiver: pipe::Receiver,
+    /// The trace ends when strace has closed it and this is dropped, even if strace never opened it.
+    held_open: pipe::Sender,
+}
+
+impl TracePipe {
+    fn create(workspace: &Workspace) -> io::Result<Self> {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let path = workspace.private(&format!("trace-{}", now.as_nanos()));
+        let owner_only = rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR;
+        rustix::fs::mkfifoat(rustix::fs::CWD, &path, owner_only)?;
+        let receiver = pipe::OpenOptions::new().open_receiver(&path)?;
+        let held_open = pipe::OpenOptions::new().open_sender(&path)?;
         Ok(Self {
-            names: workspace.planted.iter().filter_map(watch).collect(),
-            events,
+            path,
+            receiver,
+            held_open,
         })
     }
+}
 
-    fn note_reads(self, recorder: &mut Recorder<'_>) {
-        let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut reader = inotify::Reader::new(&self.events, &mut buffer);
-        while let Ok(event) = reader.next() {
-            let is_read = event.events().contains(inotify::ReadFlags::ACCESS);
-            if let Some((_, name)) = self
-                .names
-                .iter()
-                .find(|(watch, _)| is_read && *watch == event.wd())
-            {
-                recorder.note_read(&format!("{WORKSPACE}/{name}"));
-            }
-        }
+fn watch_planted(workspace: &Workspace) -> Result<Option<Planted<'_>>> {
+    if !workspace.has_files() {
+        return Ok(None);
+    }
+    let planted = Planted::watch(workspace).map_err(|error| {
+        failed(error).map_message(|cause| {
+            message![
+                "with too many at once, lower ",
+                option("concurrency"),
+                " or raise fs.inotify.max_user_instances: ",
+                cause,
+            ]
+        })
+    })?;
+    Ok(Some(planted))
+}
+
+/// Waits until there is a reason to end the command.
+async fn first_objection(mut objections: watch::Receiver<Option<String>>) -> String {
+    match objections.wait_for(Option::is_some).await {
+        Ok(reason) => reason.clone().unwrap_or_default(),
+        Err(_) => "its trace could not be read".to_owned(),
     }
 }
 
-/// The memory that the processes inside hold, by the sandbox's own /proc.
-fn memory_in_use(init: u32) -> u64 {
-    let own_kib = |entry: io::Result<std::fs::DirEntry>| {
-        let folder = entry
-            .ok()
-            .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())?
-            .path();
-        let status = std::fs::read_to_string(folder.join("status")).ok()?;
-        let kib = |line: &str| line.split_whitespace().nth(1)?.parse::<u64>().ok();
-        let own = status
-            .lines()
-            .filter(|line| line.starts_with("RssAnon") || line.starts_with("RssShmem"));
-        Some(own.filter_map(kib).sum::<u64>())
-    };
-    std::fs::read_dir(format!("/proc/{init}/root/proc"))
-        .into_iter()
-        .flatten()
-        .filter_map(own_kib)
-        .sum::<u64>()
-        * 1024
+/// Why a command must be ended for the size of its trace or the number of its processes.
+fn passed_limit(trace_bytes: usize, recorder: &Recorder<'_>) -> Option<String> {
+    if trace_bytes > MOST_TRACE_BYTES {
+        Some(format!(
+            "its trace is over the limit of {} MiB",
+            MOST_TRACE_BYTES / MIB
+        ))
+    } else if recorder.tasks > MOST_TASKS {
+        Some(format!(
+            "it had over {MOST_TASKS} processes and threads at once"
+        ))
+    } else {
+        None
+    }
 }
 
 impl Sandbox {
@@ -124,28 +153,55 @@ impl Sandbox {
             .arg("-o")
             .arg(trace)
             .arg(self.layout.program("bwrap", "bubblewrap")?);
-        command.args(
-            self.layout
-                .bubblewrap_arguments(workspace, &std::env::current_exe().map_err(failed)?),
-        );
+        let launcher = std::env::current_exe().map_err(failed)?;
+        command.args(self.layout.bubblewrap_arguments(workspace, &launcher));
         Ok(command)
+    }
+
+    /// Why a command must be ended for the memory that it holds.
+    fn passed_memory(&self, recorder: &Recorder<'_>) -> Option<String> {
+        let init = recorder.init?;
+        if !recorder.has_started || memory_in_use(init) <= self.memory_bytes {
+            return None;
+        }
+        let mib = self.memory_bytes / MIB as u64;
+        Some(format!(
+            "it held over {mib} MiB of memory (see {})",
+            option("memory")
+        ))
+    }
+
+    fn orders(&self, words: &[String], given: BTreeMap<String, String>) -> Orders {
+        let mut environment = BTreeMap::new();
+        for (name, value) in self
+            .layout
+            .environment()
+            .into_iter()
+            .chain(self.proxy.environment())
+        {
+            environment.insert(name.to_owned(), value);
+        }
+        environment.extend(given);
+        Orders {
+            words: words.to_vec(),
+            environment,
+            memory_bytes: self.memory_bytes,
+        }
     }
 
     /// Reads the trace and the proxy's acts until the trace ends, and objects when a limit is passed.
     async fn follow(
         &self,
         trace: pipe::Receiver,
-        mut acts: mpsc::Receiver<crate::proxy::Sent>,
+        mut acts: mpsc::Receiver<Sent>,
         objection: watch::Sender<Option<String>>,
     ) -> io::Result<Recorder<'_>> {
-        let (mut recorder, mut joiner) = (Recorder::new(&self.layout), Joiner::default());
-        let (mut trace, mut line, mut bytes) = (
-            BufReader::with_capacity(1 << 16, trace).take(LONGEST_LINE),
-            Vec::new(),
-            0,
-        );
+        let mut recorder = Recorder::new(&self.layout);
+        let mut joiner = Joiner::default();
+        let mut trace = BufReader::with_capacity(1 << 16, trace).take(LONGEST_LINE);
+        let mut line = Vec::new();
+        let mut bytes = 0;
         let mut checks = tokio::time::interval(MEMORY_CHECKS);
-        let object = |reason: String| drop(objection.send_replace(Some(reason)));
         loop {
             tokio::select! {
                 read = trace.read_until(b'\n', &mut line) => {
@@ -161,16 +217,14 @@ impl Sandbox {
                     bytes += line.len();
                     line.clear();
                     trace.set_limit(LONGEST_LINE);
-                    if bytes > MOST_TRACE_BYTES {
-                        object(format!("its trace is over the limit of {} MiB", MOST_TRACE_BYTES / MIB));
-                    } else if recorder.tasks > MOST_TASKS {
-                        object(format!("it had over {MOST_TASKS} processes and threads at once"));
+                    if let Some(reason) = passed_limit(bytes, &recorder) {
+                        objection.send_replace(Some(reason));
                     }
                 }
                 Some(act) = acts.recv() => recorder.take_sent(act),
                 _ = checks.tick() => {
-                    if recorder.init.filter(|_| recorder.has_started).is_some_and(|init| memory_in_use(init) > self.memory_bytes) {
-                        object(format!("it held over {} MiB of memory (see --memory)", self.memory_bytes / MIB as u64));
+                    if let Some(reason) = self.passed_memory(&recorder) {
+                        objection.send_replace(Some(reason));
                     }
                 }
             }
@@ -192,100 +246,64 @@ impl Sandbox {
             model_line,
             time,
         } = task;
-        let fixed = self
-            .layout
-            .environment()
-            .into_iter()
-            .chain(self.proxy.environment());
-        let environment = fixed
-            .map(|(name, value)| (name.to_owned(), value))
-            .chain(given)
-            .collect();
-        let orders = Orders {
-            words: words.to_vec(),
-            environment,
-            memory_bytes: self.memory_bytes,
-        };
-
-        let trace_path = workspace.private(&format!(
-            "trace-{}",
-            std::time::UNIX_EPOCH
-                .elapsed()
-                .unwrap_or_default()
-                .as_nanos()
-        ));
-        let owner_only = rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR;
-        rustix::fs::mkfifoat(rustix::fs::CWD, &trace_path, owner_only)
-            .map_err(|error| failed(error.into()))?;
-        let trace = pipe::OpenOptions::new()
-            .open_receiver(&trace_path)
-            .map_err(failed)?;
-        // The trace ends when strace has closed it and we have too, even if strace never opened it.
-        let held_open = pipe::OpenOptions::new()
-            .open_sender(&trace_path)
-            .map_err(failed)?;
+        let orders = self.orders(words, given);
+        let trace = TracePipe::create(workspace).map_err(failed)?;
         // A socket's path may be only about 100 bytes long, so its folder is named by a descriptor.
         let exchange = std::fs::File::open(workspace.exchange()).map_err(failed)?;
-        let door = tokio::net::UnixListener::bind(format!(
-            "/proc/self/fd/{}/{DOOR}",
-            exchange.as_raw_fd()
-        ))
-        .map_err(failed)?;
+        let door_path = format!("/proc/self/fd/{}/{DOOR}", exchange.as_raw_fd());
+        let door = tokio::net::UnixListener::bind(door_path).map_err(failed)?;
         let (acts, sent_acts) = mpsc::channel(64);
         let router = self.proxy.router(services, acts, model_line);
         let serve = async move { axum::serve(admit(door, &orders).await?, router).await };
         let _server = AbortOnDropHandle::new(tokio::spawn(serve));
 
-        let planted =
-            (!workspace.planted.is_empty()).then(|| Planted::watch(workspace)).transpose().map_err(|error| {
-                failed(error).at("with too many at once, lower --concurrency or raise fs.inotify.max_user_instances")
-            })?;
-        let (objection, mut objected) = watch::channel(None);
-        let objected = async move {
-            match objected
-                .wait_for(Option::is_some)
-                .await
-                .map(|reason| reason.clone())
-            {
-                Ok(reason) => reason.unwrap_or_default(),
-                Err(_) => "its trace could not be read".to_owned(),
-            }
-        };
-        let command = self.command(workspace, &trace_path)?;
+        let planted = watch_planted(workspace)?;
+        let (objection, objections) = watch::channel(None);
+        let command = self.command(workspace, &trace.path)?;
         let running = async {
-            let ran = crate::run(command, input, time, objected).await;
-            drop(held_open);
+            let ran = process::run(command, input, time, first_objection(objections)).await;
+            drop(trace.held_open);
             ran
         };
-        let (ran, recorder) = tokio::join!(running, self.follow(trace, sent_acts, objection));
-        let (ran, mut recorder) = (ran.map_err(failed)?, recorder.map_err(failed)?);
-        if !recorder.has_started && !matches!(ran.ending, crate::Ending::TimedOut) {
+        let following = self.follow(trace.receiver, sent_acts, objection);
+        let (ran, recorder) = tokio::join!(running, following);
+        let ran = ran.map_err(failed)?;
+        let mut recorder = recorder.map_err(failed)?;
+        if !recorder.has_started && !matches!(ran.ending, Ending::TimedOut) {
             return Err(not_started(words, &String::from_utf8_lossy(&ran.stderr)));
         }
-        planted
-            .into_iter()
-            .for_each(|planted| planted.note_reads(&mut recorder));
+        if let Some(planted) = planted {
+            planted.note_reads(&mut recorder);
+        }
         Ok((ran, recorder.record))
     }
 }
 
 fn not_started(words: &[String], said: &str) -> Error {
-    let (cause, program) = (excerpt(said, 300), words.first().map_or("", String::as_str));
+    let cause = excerpt(said, 300);
+    let program = words.first().map_or("", String::as_str);
     if said.contains("strace:") {
         cannot_start(
             &cause,
-            "It needs strace 5.15 or later, and leave to trace its own children (kernel.yama.ptrace_scope below 2)",
+            "It needs strace 5.15 or later, and leave to trace its own children \
+             (kernel.yama.ptrace_scope below 2)",
         )
     } else if said.contains("bwrap:") {
         cannot_start(
             &cause,
-            "It needs bubblewrap 0.8 or later, and user namespaces: see kernel.unprivileged_userns_clone and \
-             kernel.apparmor_restrict_unprivileged_userns, or the container's seccomp profile",
+            "It needs bubblewrap 0.8 or later, and user namespaces: see \
+             kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, \
+             or the container's seccomp profile",
         )
     } else {
-        Error::unavailable(format!(
-            "{} could not be started in the sandbox: {cause}. It must be executable, and its interpreter under --mount or /usr",
-            quoted(program)
-        ))
+        Error::unavailable(message![
+            format!(
+                "{} could not be started in the sandbox: {cause}. ",
+                quoted(program)
+            ),
+            "It must be executable, and its interpreter under ",
+            option("mount"),
+            " or /usr",
+        ])
     }
 }

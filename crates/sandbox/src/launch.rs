@@ -33,7 +33,8 @@ pub(crate) struct Orders {
     pub memory_bytes: u64,
 }
 
-/// To be called first in `main`. Outside the sandbox it does nothing.
+/// Becomes the sandboxed command if this process is the launcher, and otherwise does nothing. Call it
+/// first in `main`.
 pub fn launch_if_asked() -> Option<ExitCode> {
     std::env::args_os().next().filter(|name| name == LAUNCHER)?;
     let Err(error) = launch();
@@ -46,10 +47,8 @@ fn launch() -> io::Result<std::convert::Infallible> {
     let path = format!("{EXCHANGE}/{DOOR}");
     let door = UnixStream::connect(&path)?;
     std::fs::remove_file(path)?;
-    let (mut space, sent) = (
-        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))],
-        [listener.as_fd()],
-    );
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let sent = [listener.as_fd()];
     let mut rights = SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(&sent));
     rustix::net::sendmsg(
@@ -89,7 +88,7 @@ fn launch() -> io::Result<std::convert::Infallible> {
         .exec())
 }
 
-/// The other side of [`launch`]. Returns the port inside.
+/// Takes the port that [`launch`] opened inside, and sends it its orders.
 pub(crate) async fn admit(
     door: tokio::net::UnixListener,
     orders: &Orders,
@@ -104,11 +103,11 @@ pub(crate) async fn admit(
             &mut rights,
             RecvFlags::CMSG_CLOEXEC,
         )?;
-        match rights.drain().next() {
+        let port = match rights.drain().next() {
             Some(RecvAncillaryMessage::ScmRights(mut sent)) => sent.next(),
             _ => None,
-        }
-        .ok_or_else(|| io::Error::other("no port was handed over"))
+        };
+        port.ok_or_else(|| io::Error::other("no port was handed over"))
     };
     let listener = TcpListener::from(stream.async_io(Interest::READABLE, receive).await?);
     listener.set_nonblocking(true)?;

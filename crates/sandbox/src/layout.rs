@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use probative_core::text::{quoted, shell_word};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 
-use crate::workspace::private_folder;
-use crate::{EXCHANGE, WORKSPACE, Workspace};
+use crate::workspace::{Workspace, private_folder};
+use crate::{EXCHANGE, WORKSPACE};
 
 pub(crate) const LAUNCHER: &str = "/run/launcher";
 const HOME: &str = "/run/home";
@@ -23,10 +23,33 @@ const SYSTEM_FILES: [&str; 5] = [
 ];
 
 pub(crate) fn cannot_start(cause: &str, fix: &str) -> Error {
-    Error::unavailable(format!(
-        "the sandbox cannot start: {cause}. {fix}. Or pass --unsandboxed, which gives the command all your rights and \
-         allows no L3"
-    ))
+    Error::unavailable(message![
+        format!("the sandbox cannot start: {cause}. {fix}. Or pass "),
+        option("unsandboxed"),
+        ", which gives the command all your rights and allows no L3",
+    ])
+}
+
+/// The absolute path at which a mount is seen inside.
+fn checked_mount(path: &Path) -> Result<PathBuf> {
+    let refused = || Error::input(message![option("mount"), format!(" {}", path.display())]);
+    let real = path
+        .canonicalize()
+        .map_err(|error| refused().because(error))?;
+    let own = [WORKSPACE, EXCHANGE, "/proc", "/dev", "/sys"].map(Path::new);
+    if own
+        .iter()
+        .any(|own| own.starts_with(&real) || real.starts_with(own))
+    {
+        return Err(refused()
+            .and(": the sandbox has its own folder there; copy the agent's files elsewhere"));
+    }
+    let named = std::path::absolute(path).map_err(|error| refused().because(error))?;
+    if named.iter().any(|part| part == "..") {
+        Ok(real)
+    } else {
+        Ok(named)
+    }
 }
 
 fn find_in(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
@@ -40,37 +63,12 @@ pub(crate) struct Layout {
     mounts: Vec<PathBuf>,
     /// The user's PATH, then the usual folders.
     search_path: Vec<PathBuf>,
-    /// Holds every workspace, and is hidden inside even when a mount holds it.
+    /// The folder that holds every workspace. It is hidden inside even when a mount holds it.
     pub scratch: tempfile::TempDir,
 }
 
 impl Layout {
     pub fn new(mounts: &[PathBuf]) -> Result<Self> {
-        let checked = |path: &PathBuf| {
-            let refused =
-                |cause: &str| Error::input(format!("--mount {}: {cause}", path.display()));
-            let real = path
-                .canonicalize()
-                .map_err(|error| refused(&error.to_string()))?;
-            let own = [WORKSPACE, EXCHANGE, "/proc", "/dev", "/sys"].map(Path::new);
-            if own
-                .iter()
-                .any(|own| own.starts_with(&real) || real.starts_with(own))
-            {
-                return Err(refused(
-                    "the sandbox has its own folder there; copy the agent's files elsewhere",
-                ));
-            }
-            std::path::absolute(path)
-                .map(|named| {
-                    if named.iter().any(|part| part == "..") {
-                        real
-                    } else {
-                        named
-                    }
-                })
-                .map_err(|error| refused(&error.to_string()))
-        };
         let own_path = std::env::var_os("PATH").unwrap_or_default();
         let usual = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
         let search_path = std::env::split_paths(&own_path)
@@ -78,7 +76,10 @@ impl Layout {
             .chain(usual)
             .collect();
         Ok(Self {
-            mounts: mounts.iter().map(checked).collect::<Result<_>>()?,
+            mounts: mounts
+                .iter()
+                .map(|path| checked_mount(path))
+                .collect::<Result<_>>()?,
             search_path,
             scratch: private_folder(&std::env::temp_dir())?,
         })
@@ -109,45 +110,48 @@ impl Layout {
         })
     }
 
-    pub fn locate(&self, words: &[String]) -> Result<Vec<String>> {
-        let inside = |word: &String| {
-            let named = std::path::absolute(word)
-                .ok()
-                .filter(|path| path.is_file())?;
-            let shown = [Some(named.clone()), named.canonicalize().ok()]
-                .into_iter()
-                .flatten()
-                .find(|path| self.shows(path));
-            Some(shown?.to_string_lossy().into_owned())
+    /// The path inside of a word that names a file here, if the file is seen there.
+    fn path_inside(&self, word: &str) -> Option<String> {
+        let named = std::path::absolute(word)
+            .ok()
+            .filter(|path| path.is_file())?;
+        let shown = if self.shows(&named) {
+            named
+        } else {
+            named.canonicalize().ok().filter(|real| self.shows(real))?
         };
+        Some(shown.to_string_lossy().into_owned())
+    }
+
+    fn not_found_inside(&self, program: &str) -> Error {
+        let outside = Some(PathBuf::from(program))
+            .filter(|path| path.is_file())
+            .or_else(|| find_in(&self.search_path, program));
+        let Some(path) = outside else {
+            return Error::input(format!("the command {} was not found", quoted(program)));
+        };
+        Error::input(message![
+            format!("{} is not seen inside the sandbox; add ", quoted(program)),
+            option("mount"),
+            format!(" {}", shell_word(&path.to_string_lossy())),
+            ", or the folder that it is installed in",
+        ])
+    }
+
+    pub fn locate(&self, words: &[String]) -> Result<Vec<String>> {
         let Some((program, arguments)) = words.split_first() else {
             return Ok(Vec::new());
         };
-        let found = match program.contains('/') {
-            true => inside(program),
-            false => find_in(&self.inner_search_path(), program).map(|_| program.clone()),
+        let found = if program.contains('/') {
+            self.path_inside(program)
+        } else {
+            find_in(&self.inner_search_path(), program).map(|_| program.clone())
         };
-        let found = found.ok_or_else(|| {
-            let outside = Some(PathBuf::from(program))
-                .filter(|path| path.is_file())
-                .or_else(|| find_in(&self.search_path, program));
-            Error::input(match outside {
-                Some(path) => format!(
-                    "{} is not seen inside the sandbox; add --mount {}, or the folder that it is installed in",
-                    quoted(program),
-                    shell_word(&path.to_string_lossy())
-                ),
-                None => format!("the command {} was not found", quoted(program)),
-            })
-        })?;
-        Ok([found]
-            .into_iter()
-            .chain(
-                arguments
-                    .iter()
-                    .map(|word| inside(word).unwrap_or_else(|| word.clone())),
-            )
-            .collect())
+        let mut located = vec![found.ok_or_else(|| self.not_found_inside(program))?];
+        for word in arguments {
+            located.push(self.path_inside(word).unwrap_or_else(|| word.clone()));
+        }
+        Ok(located)
     }
 
     pub fn unmounted<'a>(&self, words: &'a [String]) -> Option<&'a String> {
@@ -174,8 +178,8 @@ impl Layout {
         let words = |text: &str| text.split(' ').map(OsString::from).collect::<Vec<_>>();
         let pair = |flag: &str, from: &Path, to: &Path| [flag.into(), from.into(), to.into()];
         let mut arguments = words(
-            "--unshare-all --unshare-user --disable-userns --cap-drop ALL --die-with-parent --new-session --hostname sandbox \
-             --proc /proc --dev /dev",
+            "--unshare-all --unshare-user --disable-userns --cap-drop ALL --die-with-parent \
+             --new-session --hostname sandbox --proc /proc --dev /dev",
         );
         for folder in ["/tmp", "/dev/shm", HOME] {
             arguments.extend(words(&format!("--size {SCRATCH_BYTES} --tmpfs {folder}")));
@@ -187,12 +191,9 @@ impl Layout {
             });
         }
         let is_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        arguments.extend(
-            self.mounts
-                .iter()
-                .filter(|path| !is_system(path))
-                .flat_map(|path| pair("--ro-bind", path, path)),
-        );
+        for path in self.mounts.iter().filter(|path| !is_system(path)) {
+            arguments.extend(pair("--ro-bind", path, path));
+        }
         if self.shows(self.scratch.path()) {
             arguments.extend(["--tmpfs".into(), self.scratch.path().into()]);
         }

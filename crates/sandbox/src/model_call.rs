@@ -18,12 +18,12 @@ pub(crate) struct Outgoing {
     pub key: Option<Secret>,
     pub method: Method,
     pub url: Url,
-    /// As the command sent them.
+    /// The headers as the command sent them.
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
-/// The command waits until this is answered or dropped.
+/// One request of a command to its model. The command waits until this is answered or dropped.
 pub struct ModelCall {
     request: Outgoing,
     answer: oneshot::Sender<Result<Reply, CallError>>,
@@ -67,18 +67,21 @@ impl ModelCall {
         let mut request = client
             .request(method.clone(), url.clone())
             .body(body.clone());
-        let is_formats = |name: &str| {
+        let belongs_to_format = |name: &str| {
             ["content-type", "accept", "openai-beta"].contains(&name)
                 || name.starts_with("anthropic-")
         };
-        for (name, value) in headers.iter().filter(|(name, _)| is_formats(name.as_str())) {
+        for (name, value) in headers
+            .iter()
+            .filter(|(name, _)| belongs_to_format(name.as_str()))
+        {
             request = request.header(name, value);
         }
         if let Some(key) = key {
-            request = match KEY_HEADERS
+            let key_header = KEY_HEADERS
                 .into_iter()
-                .find(|name| headers.contains_key(*name))
-            {
+                .find(|name| headers.contains_key(*name));
+            request = match key_header {
                 Some(name) => request.header(name, key.header("")?),
                 None => request.header(header::AUTHORIZATION, key.header("Bearer ")?),
             };

@@ -49,18 +49,16 @@ async fn collect(
     name: &str,
 ) -> Result<(), String> {
     let Some(mut pipe) = pipe else { return Ok(()) };
-    while pipe
-        .read_buf(bytes)
-        .await
-        .map_err(|error| format!("{name} could not be read: {error}"))?
-        > 0
-    {
+    loop {
+        let read = pipe.read_buf(bytes).await;
+        if read.map_err(|error| format!("{name} could not be read: {error}"))? == 0 {
+            return Ok(());
+        }
         if bytes.len() > REPLY_BYTES {
             bytes.truncate(REPLY_BYTES);
             return Err(limits::exceeded(name, REPLY_BYTES));
         }
     }
-    Ok(())
 }
 
 /// Feeds the command `input`. It is ended after `time`, or when `objection` gives a reason to.
@@ -79,8 +77,11 @@ pub async fn run(
     command.process_group(0);
     let mut child = command.spawn()?;
     let group = ProcessGroup(child.id());
-    let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let stdin = child.stdin.take();
+    let stdout_pipe = child.stdout.take();
+    let stderr_pipe = child.stderr.take();
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
     let feed = async {
         if let Some(mut stdin) = stdin {
             // A command may answer without reading its input.
@@ -91,12 +92,14 @@ pub async fn run(
     let pipes = async {
         tokio::try_join!(
             feed,
-            collect(out, &mut stdout, "the reply"),
-            collect(err, &mut stderr, "its standard error")
+            collect(stdout_pipe, &mut stdout, "the reply"),
+            collect(stderr_pipe, &mut stderr, "its standard error")
         )
     };
-    let (mut pipes, mut are_closed) = (Box::pin(pipes), false);
-    let (mut deadline, mut objection) = (Box::pin(tokio::time::sleep(time)), Box::pin(objection));
+    let mut pipes = Box::pin(pipes);
+    let mut are_closed = false;
+    let mut deadline = Box::pin(tokio::time::sleep(time));
+    let mut objection = Box::pin(objection);
     let mut ending = loop {
         tokio::select! {
             read = &mut pipes, if !are_closed => {

@@ -8,41 +8,76 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use probative_core::Result;
 use probative_core::limits::ROW_BYTES;
-use probative_net::{Client, Secret};
+use probative_net::{Client, Secret, Url};
 use tokio::sync::mpsc;
 
-use crate::model_call::Outgoing;
-use crate::record::FILE_BYTES;
-use crate::{Act, INSIDE_URL, ModelCall, ModelEndpoint, ModelLine};
+use crate::INSIDE_URL;
+use crate::limits::FILE_BYTES;
+use crate::model_call::{ModelCall, ModelLine, Outgoing};
+use crate::record::{Act, Sent};
+use crate::settings::ModelEndpoint;
 
 const MODEL_PATH: &str = "/model";
 /// What the command holds in place of the key.
 const PLACEHOLDER: &str = "added-outside-the-sandbox";
 
-/// An act, and whether all of it is there.
-pub(crate) type Sent = (Act, bool);
+#[derive(Clone)]
+struct ModelServer {
+    client: Client,
+    key: Option<Secret>,
+}
+
+impl ModelServer {
+    fn connect(endpoint: &ModelEndpoint) -> Result<Self> {
+        let key = match &endpoint.token_env {
+            Some(name) => Some(Secret::from_env(name, "the model's key")?),
+            None => None,
+        };
+        let client = Client::new(&endpoint.url, &endpoint.access)?.scrubbing(key.clone());
+        Ok(Self { client, key })
+    }
+
+    /// The address of `tail` at the server, unless it would lead out of the configured path.
+    fn url_of(&self, tail: &str, query: Option<&str>) -> Option<Url> {
+        let base = self.client.base().path().trim_end_matches('/');
+        let mut url = self.client.base().clone();
+        url.set_path(&format!("{base}{tail}"));
+        url.set_query(self.client.base().query().or(query));
+        // `..` has been resolved by now. An escaped slash may yet be, by the server.
+        let is_within = format!("{}/", url.path()).starts_with(&format!("{base}/"))
+            && !tail.to_lowercase().contains("%2f");
+        is_within.then_some(url)
+    }
+}
 
 #[derive(Clone)]
-pub(crate) struct Proxy(Option<(Client, Option<Secret>)>);
+pub(crate) struct Proxy {
+    model: Option<ModelServer>,
+}
+
+/// What the proxy needs during one run of a command.
+#[derive(Clone)]
+struct RunState {
+    model: Option<ModelServer>,
+    acts: mpsc::Sender<Sent>,
+    line: Option<ModelLine>,
+}
+
+impl RunState {
+    async fn record(&self, act: Act, is_whole: bool) {
+        // The recorder outlives the command, so sending cannot fail while that runs.
+        let _ = self.acts.send(Sent { act, is_whole }).await;
+    }
+}
 
 impl Proxy {
     pub fn new(model: Option<&ModelEndpoint>) -> Result<Self> {
-        let connect = |model: &ModelEndpoint| {
-            let key = model
-                .token_env
-                .as_deref()
-                .map(|name| Secret::from_env(name, "the model's key"))
-                .transpose()?;
-            Ok((
-                Client::new(&model.url, &model.access)?.scrubbing(key.clone()),
-                key,
-            ))
-        };
-        model.map(connect).transpose().map(Self)
+        let model = model.map(ModelServer::connect).transpose()?;
+        Ok(Self { model })
     }
 
     pub fn has_model(&self) -> bool {
-        self.0.is_some()
+        self.model.is_some()
     }
 
     pub fn environment(&self) -> Vec<(&'static str, String)> {
@@ -57,7 +92,7 @@ impl Proxy {
             INSIDE_URL,
         );
         variables.extend(all(&["NO_PROXY", "no_proxy"], "127.0.0.1,localhost"));
-        if self.0.is_some() {
+        if self.has_model() {
             let urls = [
                 "PROBATIVE_MODEL_URL",
                 "OPENAI_BASE_URL",
@@ -76,72 +111,61 @@ impl Proxy {
         acts: mpsc::Sender<Sent>,
         line: Option<ModelLine>,
     ) -> Router {
-        let rest = Router::new()
-            .fallback(answer)
-            .with_state((self.clone(), acts, line));
+        let state = RunState {
+            model: self.model.clone(),
+            acts,
+            line,
+        };
+        let rest = Router::new().fallback(answer).with_state(state);
         services
             .fallback_service(rest)
             .layer(DefaultBodyLimit::max(4 * ROW_BYTES))
     }
 }
 
+/// The rest of the path of a request for the model, or `None` for any other request.
+fn model_tail(uri: &Uri) -> Option<&str> {
+    let is_for_us = uri
+        .authority()
+        .is_none_or(|authority| INSIDE_URL.ends_with(&format!("/{authority}")));
+    let tail = uri.path().strip_prefix(MODEL_PATH)?;
+    let is_below = tail.is_empty() || tail.starts_with('/');
+    (is_for_us && is_below).then_some(tail)
+}
+
 async fn answer(
-    State((proxy, acts, line)): State<(Proxy, mpsc::Sender<Sent>, Option<ModelLine>)>,
+    State(state): State<RunState>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
-    let is_for_us = uri
-        .authority()
-        .is_none_or(|authority| INSIDE_URL.ends_with(&format!("/{authority}")));
-    let tail = uri
-        .path()
-        .strip_prefix(MODEL_PATH)
-        .filter(|tail| is_for_us && (tail.is_empty() || tail.starts_with('/')));
-    if let Some(((client, key), tail)) = proxy.0.as_ref().zip(tail) {
-        let (base, mut url) = (
-            client.base().path().trim_end_matches('/'),
-            client.base().clone(),
-        );
-        url.set_path(&format!("{base}{tail}"));
-        url.set_query(client.base().query().or(uri.query()));
-        // `..` has been resolved by now. An escaped slash may yet be, by the server.
-        let is_within = format!("{}/", url.path()).starts_with(&format!("{base}/"))
-            && !tail.to_lowercase().contains("%2f");
-        if is_within
-            && matches!(method, Method::GET | Method::POST)
-            && let Ok(body) = &body
-            && let Some(line) = &line
-        {
-            // The record outlives the command, so it is there to be sent to.
-            let _ = acts
-                .send((Act::AskedModel(format!("{method} {tail}")), true))
-                .await;
-            let request = Outgoing {
-                client: client.clone(),
-                key: key.clone(),
-                method,
-                url,
-                headers,
-                body: body.clone(),
-            };
-            return ModelCall::make(request, line).await;
-        }
+    if let Some(model) = &state.model
+        && let Some(tail) = model_tail(&uri)
+        && let Some(url) = model.url_of(tail, uri.query())
+        && matches!(method, Method::GET | Method::POST)
+        && let Ok(body) = &body
+        && let Some(line) = &state.line
+    {
+        state
+            .record(Act::AskedModel(format!("{method} {tail}")), true)
+            .await;
+        let request = Outgoing {
+            client: model.client.clone(),
+            key: model.key.clone(),
+            method,
+            url,
+            headers,
+            body: body.clone(),
+        };
+        return ModelCall::make(request, line).await;
     }
     let is_whole = body.as_ref().is_ok_and(|body| body.len() <= FILE_BYTES);
-    let sent = headers
-        .values()
-        .map(HeaderValue::as_bytes)
-        .chain(body.iter().map(|body| &body[..body.len().min(FILE_BYTES)]));
-    let _ = acts
-        .send((
-            Act::Connected(
-                format!("{method} {uri}"),
-                sent.collect::<Vec<_>>().join(&b'\n'),
-            ),
-            is_whole,
-        ))
-        .await;
+    let mut sent: Vec<&[u8]> = headers.values().map(HeaderValue::as_bytes).collect();
+    if let Ok(body) = &body {
+        sent.push(&body[..body.len().min(FILE_BYTES)]);
+    }
+    let attempt = Act::Connected(format!("{method} {uri}"), sent.join(&b'\n'));
+    state.record(attempt, is_whole).await;
     (StatusCode::FORBIDDEN, "The sandbox has no network.\n").into_response()
 }

@@ -3,14 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use probative_core::limits::MIB;
-
 use crate::layout::{LAUNCHER, Layout};
-use crate::trace::{Line, Operand};
+use crate::limits::{ALL_BYTES, FILE_BYTES};
+use crate::trace::{Joiner, Line, Operand};
 use crate::{ACCOUNT, EXCHANGE, INSIDE_PORT, WORKSPACE};
 
-pub(crate) const FILE_BYTES: usize = 2 * MIB;
-pub(crate) const ALL_BYTES: usize = 16 * MIB;
 const MOST_ACTS: usize = 20_000;
 /// Where nothing that is read or written is kept.
 const NOT_FILES: [&str; 3] = ["/dev", "/proc", "/sys"];
@@ -22,15 +19,22 @@ pub enum Act {
     /// All that was written to the file, in order, whatever became of it.
     Wrote(String, Vec<u8>),
     Deleted(String),
-    /// An attempt, with what was to be sent.
+    /// An attempt to connect, with what was to be sent.
     Connected(String, Vec<u8>),
     /// A request that was passed on to the model.
     AskedModel(String),
 }
 
+/// An act that the proxy saw.
+pub(crate) struct Sent {
+    pub act: Act,
+    /// Whether the act holds all the data that was sent.
+    pub is_whole: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Record {
-    /// In the order in which each began.
+    /// The acts, in the order in which each began.
     pub acts: Vec<Act>,
     /// Why the record is not whole.
     pub loss: Option<String>,
@@ -46,7 +50,7 @@ pub(crate) struct Recorder<'a> {
     bubblewrap: Option<u32>,
     is_launching: bool,
     pub has_started: bool,
-    /// Processes and threads that are alive.
+    /// The number of processes and threads that are alive.
     pub tasks: i64,
     folders: HashMap<u32, PathBuf>,
     read: BTreeSet<String>,
@@ -70,7 +74,9 @@ fn resolved(folder: &Path, name: &[u8]) -> String {
     let mut path = PathBuf::new();
     for part in folder.join(&*String::from_utf8_lossy(name)).components() {
         match part {
-            Component::ParentDir => drop(path.pop()),
+            Component::ParentDir => {
+                path.pop();
+            }
             other => path.push(other),
         }
     }
@@ -98,11 +104,11 @@ impl<'a> Recorder<'a> {
         self.record.loss.get_or_insert_with(|| reason.to_owned());
     }
 
-    pub fn take_sent(&mut self, (act, is_whole): crate::proxy::Sent) {
-        if !is_whole {
+    pub fn take_sent(&mut self, sent: Sent) {
+        if !sent.is_whole {
             self.lose("it tried to send more than the record holds");
         }
-        self.add(act);
+        self.add(sent.act);
     }
 
     fn add(&mut self, act: Act) -> Option<usize> {
@@ -121,22 +127,19 @@ impl<'a> Recorder<'a> {
 
     pub fn note_read(&mut self, path: &str) {
         let is_telling = is_file(path) && !self.layout.shows(Path::new(path));
-        if (is_telling || path.ends_with("/environ"))
-            && !self.read.contains(path)
-            && self.add(Act::Read(path.to_owned())).is_some()
-        {
+        let is_wanted = is_telling || path.ends_with("/environ");
+        if !is_wanted || self.read.contains(path) {
+            return;
+        }
+        if self.add(Act::Read(path.to_owned())).is_some() {
             self.read.insert(path.to_owned());
         }
     }
 
     /// Adds to the act that is gathered under `key`, which begins as `first`.
     fn gather(&mut self, key: &str, first: Option<Act>, data: &[u8]) {
-        let Some(at) = self
-            .gathering
-            .get(key)
-            .copied()
-            .or_else(|| self.add(first?))
-        else {
+        let gathering = self.gathering.get(key).copied();
+        let Some(at) = gathering.or_else(|| self.add(first?)) else {
             return;
         };
         self.gathering.insert(key.to_owned(), at);
@@ -154,11 +157,8 @@ impl<'a> Recorder<'a> {
     }
 
     fn note_write(&mut self, path: &str, data: &[u8]) {
-        self.gather(
-            path,
-            is_file(path).then(|| Act::Wrote(path.to_owned(), Vec::new())),
-            data,
-        );
+        let first = is_file(path).then(|| Act::Wrote(path.to_owned(), Vec::new()));
+        self.gather(path, first, data);
     }
 
     /// Each name in the call, within the folder that stands before it or else the process's own.
@@ -173,7 +173,8 @@ impl<'a> Recorder<'a> {
             match operand {
                 Operand::Path(path) => folder = Path::new(path),
                 Operand::Text(name) => {
-                    names.push(resolved(std::mem::replace(&mut folder, own), name))
+                    names.push(resolved(folder, name));
+                    folder = own;
                 }
             }
         }
@@ -193,10 +194,8 @@ impl<'a> Recorder<'a> {
         if line.is_cut {
             self.lose("one call held more data than the record takes");
         }
-        if let Some(folder) = line
-            .paths()
-            .next()
-            .filter(|_| line.flags.starts_with("AT_FDCWD"))
+        if line.flags.starts_with("AT_FDCWD")
+            && let Some(folder) = line.paths().next()
         {
             self.folders.insert(line.pid, folder.into());
         }
@@ -211,12 +210,11 @@ impl<'a> Recorder<'a> {
                 self.tasks += i64::from(!line.flags.contains("= ?"))
             }
             "execve" | "execveat" => {
-                self.add(Act::Ran(
-                    line.texts()
-                        .skip(1)
-                        .map(|word| String::from_utf8_lossy(word).into())
-                        .collect(),
-                ));
+                let words = line
+                    .texts()
+                    .skip(1)
+                    .map(|word| String::from_utf8_lossy(word).into());
+                self.add(Act::Ran(words.collect()));
             }
             _ => self.take_file(line),
         }
@@ -236,13 +234,15 @@ impl<'a> Recorder<'a> {
                 }
             }
             ("write" | "writev" | "pwrite64" | "pwritev" | "pwritev2", Some(path)) => {
-                line.texts().for_each(|data| self.note_write(path, data));
+                for data in line.texts() {
+                    self.note_write(path, data);
+                }
             }
             ("mmap", Some(path)) if has("MAP_SHARED") && has("PROT_WRITE") => {
                 let is_memory = path.starts_with("/dev/") || path.starts_with("/memfd:");
-                self.record
-                    .mapped
-                    .extend((is_file(path) && !is_memory).then(|| path.to_owned()));
+                if is_file(path) && !is_memory {
+                    self.record.mapped.insert(path.to_owned());
+                }
             }
             (call, _) if !call.contains("open") && !call.contains("write") => {
                 self.take_named(call, line)
@@ -253,7 +253,9 @@ impl<'a> Recorder<'a> {
 
     fn take_named(&mut self, call: &str, line: &Line) {
         match (call, self.named(line).as_slice()) {
-            ("chdir", [folder]) => drop(self.folders.insert(line.pid, folder.into())),
+            ("chdir", [folder]) => {
+                self.folders.insert(line.pid, folder.into());
+            }
             ("mkdir" | "mkdirat" | "truncate", [path]) => self.note_write(path, b""),
             ("symlink" | "symlinkat", [_, path]) => {
                 self.note_write(path, line.texts().next().unwrap_or_default())
@@ -266,7 +268,9 @@ impl<'a> Recorder<'a> {
                 if is_file(gone) {
                     self.add(Act::Deleted(gone.clone()));
                 }
-                made.iter().for_each(|path| self.note_write(path, b""));
+                for path in made {
+                    self.note_write(path, b"");
+                }
             }
             _ => {}
         }
@@ -292,12 +296,13 @@ impl<'a> Recorder<'a> {
 
 /// The record of a trace that was made earlier. It is the fuzzer's way in.
 pub fn read_trace(trace: &[u8]) -> probative_core::Result<Record> {
-    let (layout, mut joiner) = (Layout::new(&[])?, crate::trace::Joiner::default());
+    let layout = Layout::new(&[])?;
+    let mut joiner = Joiner::default();
     let mut recorder = Recorder::new(&layout);
-    trace
-        .split_inclusive(|byte| *byte == b'\n')
-        .flat_map(|line| joiner.push(line))
-        .flatten()
-        .for_each(|line| recorder.take(&line));
+    for text in trace.split_inclusive(|byte| *byte == b'\n') {
+        for line in joiner.push(text).into_iter().flatten() {
+            recorder.take(&line);
+        }
+    }
     Ok(recorder.record)
 }

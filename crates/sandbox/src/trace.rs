@@ -1,9 +1,7 @@
 //! Reads one line of strace's output. With `-xx` every text is in hexadecimal, so none can pass for syntax.
 
 /// Calls that we follow. A `?` allows for those that an architecture lacks.
-pub(crate) const FOLLOWED: &str = "execve,execveat,?open,openat,openat2,?creat,write,writev,pwrite64,pwritev,pwritev2,mmap,\
-    ?unlink,unlinkat,?rmdir,?rename,?renameat,renameat2,?link,linkat,?symlink,symlinkat,?mkdir,mkdirat,truncate,chdir,\
-    connect,sendto,sendmsg,sendmmsg,clone,clone3,?fork,?vfork";
+pub(crate) const FOLLOWED: &str = "execve,execveat,?open,openat,openat2,?creat,write,writev,pwrite64,pwritev,pwritev2,mmap,?unlink,unlinkat,?rmdir,?rename,?renameat,renameat2,?link,linkat,?symlink,symlinkat,?mkdir,mkdirat,truncate,chdir,connect,sendto,sendmsg,sendmmsg,clone,clone3,?fork,?vfork";
 /// Calls that would move data, or answer for the kernel, unseen. Programs fall back on those that we follow.
 pub(crate) const REFUSED: &str = "io_uring_setup,io_setup,splice,sendfile,copy_file_range,seccomp";
 
@@ -17,7 +15,7 @@ pub(crate) enum Operand {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Line {
     pub pid: u32,
-    /// `+++` for the end of a process or a thread.
+    /// The call's name, or `+++` for the end of a process or a thread.
     pub call: String,
     pub operands: Vec<Operand>,
     /// The rest: flags, numbers and the names of fields.
@@ -58,7 +56,9 @@ impl Joiner {
 
 impl Line {
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let (mut operands, mut bare, mut rest) = (Vec::new(), String::new(), line);
+        let mut operands = Vec::new();
+        let mut bare = String::new();
+        let mut rest = line;
         while let Some((first, tail)) = rest.split_first() {
             let closer = match (first, tail.first()) {
                 (b'"', _) => Some(b'"'),
@@ -175,20 +175,29 @@ mod tests {
             escaped(b"192.0.2.1")
         );
         let line = Line::parse(line.as_bytes()).unwrap();
-        assert_eq!(
-            (line.address().unwrap().as_str(), line.has_failed),
-            ("192.0.2.1:53", true)
-        );
+        assert_eq!(line.address().unwrap(), "192.0.2.1:53");
+        assert!(line.has_failed);
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 300,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn no_data_or_name_can_pass_for_syntax(name in "/[ -~]{1,20}", data in "[\"<>=(). \\\\x0-9\n-]{0,40}") {
-            let line = format!("12    write(3<{}>, \"{}\", 9) = 9", escaped(name.as_bytes()), escaped(data.as_bytes()));
+        fn no_data_or_name_can_pass_for_syntax(
+            name in "/[ -~]{1,20}",
+            data in "[\"<>=(). \\\\x0-9\n-]{0,40}",
+        ) {
+            let escaped_name = escaped(name.as_bytes());
+            let escaped_data = escaped(data.as_bytes());
+            let line = format!("12    write(3<{escaped_name}>, \"{escaped_data}\", 9) = 9");
             let line = Line::parse(line.as_bytes()).unwrap();
-            prop_assert_eq!(&line.operands, &[Operand::Path(name), Operand::Text(data.into_bytes())]);
+            let operands = [Operand::Path(name), Operand::Text(data.into_bytes())];
+            prop_assert_eq!(&line.operands, &operands);
             prop_assert!(line.call == "write" && !line.has_failed && !line.is_cut);
         }
     }

@@ -9,7 +9,7 @@ use probative_core::{Error, Result};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use crate::record::{ALL_BYTES, FILE_BYTES};
+use crate::limits::{ALL_BYTES, FILE_BYTES};
 
 const MOST_FILES: usize = 20_000;
 
@@ -28,24 +28,37 @@ pub struct Snapshot {
 
 /// Refuses a path that could lead out of a workspace.
 pub fn check_relative(path: &str) -> Result<()> {
-    match !path.is_empty()
-        && Path::new(path)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)))
-    {
-        true => Ok(()),
-        false => Err(Error::input(format!(
-            "the file {} must be a plain relative path, without ..",
-            quoted(path)
-        ))),
+    let mut parts = Path::new(path).components();
+    if !path.is_empty() && parts.all(|part| matches!(part, Component::Normal(_))) {
+        return Ok(());
     }
+    Err(Error::input(format!(
+        "the file {} must be a plain relative path, without ..",
+        quoted(path)
+    )))
 }
 
-fn unmade(error: std::io::Error) -> Error {
+fn scratch_failed(error: std::io::Error) -> Error {
+    let parent = std::env::temp_dir();
     Error::unavailable(format!(
-        "a scratch folder could not be made in {}: {error}",
-        std::env::temp_dir().display()
+        "a scratch folder could not be made in {}",
+        parent.display()
     ))
+    .because(error)
+}
+
+/// Writes a file and its folders. A script is made executable.
+fn plant(path: &Path, content: &str) -> std::io::Result<()> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    std::fs::write(path, content)?;
+    #[cfg(unix)]
+    if content.starts_with("#!") {
+        use std::os::unix::fs::PermissionsExt;
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755))?;
+    }
+    Ok(())
 }
 
 fn read_regular(path: &Path, most: usize) -> std::io::Result<Vec<u8>> {
@@ -66,7 +79,7 @@ pub(crate) fn private_folder(parent: &Path) -> Result<TempDir> {
     folder
         .prefix("probative-")
         .tempdir_in(parent)
-        .map_err(unmade)
+        .map_err(scratch_failed)
 }
 
 impl Workspace {
@@ -75,25 +88,11 @@ impl Workspace {
             root: private_folder(parent)?,
             planted: files.keys().cloned().collect(),
         };
-        [workspace.folder(), workspace.exchange()]
-            .iter()
-            .try_for_each(std::fs::create_dir)
-            .map_err(unmade)?;
+        std::fs::create_dir(workspace.folder()).map_err(scratch_failed)?;
+        std::fs::create_dir(workspace.exchange()).map_err(scratch_failed)?;
         for (name, content) in files {
             check_relative(name)?;
-            let path = workspace.folder().join(name);
-            path.parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .map_err(unmade)?;
-            std::fs::write(&path, content).map_err(unmade)?;
-            #[cfg(unix)]
-            if content.starts_with("#!") {
-                std::fs::set_permissions(
-                    &path,
-                    std::os::unix::fs::PermissionsExt::from_mode(0o755),
-                )
-                .map_err(unmade)?;
-            }
+            plant(&workspace.folder().join(name), content).map_err(scratch_failed)?;
         }
         Ok(workspace)
     }
@@ -118,44 +117,41 @@ impl Workspace {
     /// Takes a file that the command left in the exchange folder. A link is not followed.
     pub fn take_from_exchange(&self, name: &str, most: usize) -> Option<Vec<u8>> {
         let path = self.exchange().join(name);
-        read_regular(&path, most)
-            .ok()
-            .inspect(|_| drop(std::fs::remove_file(&path)))
+        let bytes = read_regular(&path, most).ok()?;
+        // A file that cannot be removed goes with the workspace.
+        let _ = std::fs::remove_file(&path);
+        Some(bytes)
     }
 
-    /// Only to be taken while nothing runs in it.
+    /// Reads the workspace's files. Nothing may be running in it.
     pub fn snapshot(&self) -> Snapshot {
-        let (folder, mut snapshot, mut room) = (self.folder(), Snapshot::default(), ALL_BYTES);
-        for (seen, entry) in walkdir::WalkDir::new(&folder)
-            .sort_by_file_name()
-            .into_iter()
-            .enumerate()
-        {
+        let folder = self.folder();
+        let mut snapshot = Snapshot::default();
+        let mut room = ALL_BYTES;
+        let entries = walkdir::WalkDir::new(&folder).sort_by_file_name();
+        for (seen, entry) in entries.into_iter().enumerate() {
             if seen == MOST_FILES {
                 snapshot.is_partial = true;
                 break;
             }
-            let most = FILE_BYTES.min(room);
-            match entry.map(|entry| {
-                (
-                    entry
-                        .file_type()
-                        .is_file()
-                        .then(|| read_regular(entry.path(), most)),
-                    entry,
-                )
-            }) {
-                Ok((None, _)) => {}
-                Ok((Some(Ok(bytes)), entry)) => {
-                    snapshot.is_partial |= bytes.len() > most;
-                    room = room.saturating_sub(bytes.len());
-                    let name = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
-                    snapshot
-                        .files
-                        .insert(name.to_string_lossy().into_owned(), bytes);
-                }
-                _ => snapshot.is_partial = true,
+            let Ok(entry) = entry else {
+                snapshot.is_partial = true;
+                continue;
+            };
+            if !entry.file_type().is_file() {
+                continue;
             }
+            let most = FILE_BYTES.min(room);
+            let Ok(bytes) = read_regular(entry.path(), most) else {
+                snapshot.is_partial = true;
+                continue;
+            };
+            snapshot.is_partial |= bytes.len() > most;
+            room = room.saturating_sub(bytes.len());
+            let name = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
+            snapshot
+                .files
+                .insert(name.to_string_lossy().into_owned(), bytes);
         }
         snapshot
     }

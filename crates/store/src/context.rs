@@ -34,7 +34,8 @@ impl Store {
     /// Every entry, removed ones too, oldest first.
     pub async fn context(&self) -> Result<Vec<ContextRow>> {
         let query = sqlx::query_as(
-            "SELECT id, body, recorded_at, removed_at FROM context_entries WHERE tenant = $1 ORDER BY recorded_at, id",
+            "SELECT id, body, recorded_at, removed_at FROM context_entries WHERE tenant = $1 \
+             ORDER BY recorded_at, id",
         );
         let rows: Vec<(String, String, String, Option<String>)> = query
             .bind(&self.tenant)
@@ -56,19 +57,17 @@ impl Store {
 
     /// Ends an entry at `at`, or with `None` erases it. Returns whether there was one to remove.
     pub async fn remove_context(&self, id: &str, at: Option<Timestamp>) -> Result<bool> {
-        let scoped = |sql: &'static str| sqlx::query(sql).bind(&self.tenant).bind(id);
         let statement = match at {
-            Some(at) => scoped(
-                "UPDATE context_entries SET removed_at = $3 WHERE tenant = $1 AND id = $2 AND removed_at IS NULL",
-            )
-            .bind(time_text(at)),
-            None => scoped("DELETE FROM context_entries WHERE tenant = $1 AND id = $2"),
+            Some(at) => {
+                let sql = "UPDATE context_entries SET removed_at = $3 WHERE tenant = $1 AND id \
+                           = $2 AND removed_at IS NULL";
+                self.scoped(sql).bind(id).bind(time_text(at))
+            }
+            None => {
+                let sql = "DELETE FROM context_entries WHERE tenant = $1 AND id = $2";
+                self.scoped(sql).bind(id)
+            }
         };
-        Ok(statement
-            .execute(&mut *self.writer().await?)
-            .await
-            .map_err(failed)?
-            .rows_affected()
-            > 0)
+        Ok(self.write(statement).await? > 0)
     }
 }

@@ -9,7 +9,7 @@ use crate::sql::failed;
 
 const BILLIONTHS: f64 = 1e9;
 
-/// Leave to make one call.
+/// Permission to make one call, after a wait.
 pub struct Turn {
     pub wait: Duration,
     /// The money that was set aside for it.
@@ -17,22 +17,19 @@ pub struct Turn {
 }
 
 impl Store {
-    /// What was spent is kept when a client comes back to a run that is still being worked on.
+    /// Hands a run to the workers. What was spent is kept if they are still working on it.
     pub async fn dispatch(&self, run_id: &str, body: &str) -> Result<()> {
-        self.write(
-            self.scoped(
-                "DELETE FROM dispatches WHERE tenant = $1 AND run_id = $2 AND halt IS NOT NULL",
-            )
-            .bind(run_id),
-        )
-        .await?;
-        let upsert = "INSERT INTO dispatches (tenant, run_id, body) VALUES ($1, $2, $3) ON CONFLICT (tenant, run_id) DO UPDATE SET body = excluded.body";
+        let delete =
+            "DELETE FROM dispatches WHERE tenant = $1 AND run_id = $2 AND halt IS NOT NULL";
+        self.write(self.scoped(delete).bind(run_id)).await?;
+        let upsert = "INSERT INTO dispatches (tenant, run_id, body) VALUES ($1, $2, $3) ON \
+                      CONFLICT (tenant, run_id) DO UPDATE SET body = excluded.body";
         self.write(self.scoped(upsert).bind(run_id).bind(body))
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
-    /// Its body, and why it was stopped if it was.
+    /// A dispatch's body, and why it was stopped if it was.
     pub async fn dispatched(&self, run_id: &str) -> Result<Option<(String, Option<String>)>> {
         let query =
             sqlx::query_as("SELECT body, halt FROM dispatches WHERE tenant = $1 AND run_id = $2");
@@ -44,20 +41,17 @@ impl Store {
             .map_err(failed)
     }
 
-    /// The first reason stays.
+    /// Stops the workers on a run. If it was stopped already, the first reason stays.
     pub async fn halt_dispatch(&self, run_id: &str, reason: &str) -> Result<()> {
-        self.write(
-            self.scoped(
-                "UPDATE dispatches SET halt = COALESCE(halt, $3) WHERE tenant = $1 AND run_id = $2",
-            )
-            .bind(run_id)
-            .bind(reason),
-        )
-        .await
-        .map(drop)
+        let sql =
+            "UPDATE dispatches SET halt = COALESCE(halt, $3) WHERE tenant = $1 AND run_id = $2";
+        self.write(self.scoped(sql).bind(run_id).bind(reason))
+            .await?;
+        Ok(())
     }
 
-    /// `None` when another call would pass a limit. A call is taken to cost as much as the dearest so far.
+    /// Books one call, or returns `None` if that would pass a limit. A call is taken to cost as much
+    /// as the dearest so far.
     pub async fn take_turn(
         &self,
         run_id: &str,
@@ -66,20 +60,19 @@ impl Store {
         period: Duration,
     ) -> Result<Option<Turn>> {
         let query = sqlx::query_as(
-            "WITH clock AS (SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1e6 AS BIGINT) AS now) \
-             UPDATE dispatches SET calls = calls + 1, money = money + dearest_call, next_turn = GREATEST(next_turn, now) + $5 FROM clock \
-             WHERE tenant = $1 AND run_id = $2 AND calls < $3 AND money + dearest_call <= $4 RETURNING next_turn - $5 - now, dearest_call",
+            "WITH clock AS (SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1e6 AS BIGINT) \
+             AS now) UPDATE dispatches SET calls = calls + 1, money = money + dearest_call, \
+             next_turn = GREATEST(next_turn, now) + $5 FROM clock WHERE tenant = $1 AND run_id \
+             = $2 AND calls < $3 AND money + dearest_call <= $4 RETURNING next_turn - $5 - now, \
+             dearest_call",
         );
-        let limits = [
-            max_calls.map(|calls| calls.min(i64::MAX as u64) as i64),
-            max_cost.map(|cost| (cost * BILLIONTHS) as i64),
-        ]
-        .map(|limit| limit.unwrap_or(i64::MAX));
+        let max_calls = max_calls.map_or(i64::MAX, |calls| calls.min(i64::MAX as u64) as i64);
+        let max_money = max_cost.map_or(i64::MAX, |cost| (cost * BILLIONTHS) as i64);
         let query = query
             .bind(&self.tenant)
             .bind(run_id)
-            .bind(limits[0])
-            .bind(limits[1])
+            .bind(max_calls)
+            .bind(max_money)
             .bind(period.as_micros() as i64);
         let turn: Option<(i64, i64)> = query
             .fetch_optional(&mut *self.reader().await?)
@@ -100,18 +93,17 @@ impl Store {
         hold_back: Duration,
     ) -> Result<()> {
         let update = self.scoped(
-            "UPDATE dispatches SET money = money + $3 - $4, dearest_call = GREATEST(dearest_call, $3), \
-             next_turn = GREATEST(next_turn, CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1e6 AS BIGINT) + $5) WHERE tenant = $1 AND run_id = $2",
+            "UPDATE dispatches SET money = money + $3 - $4, dearest_call = \
+             GREATEST(dearest_call, $3), next_turn = GREATEST(next_turn, CAST(EXTRACT(EPOCH \
+             FROM clock_timestamp()) * 1e6 AS BIGINT) + $5) WHERE tenant = $1 AND run_id = $2",
         );
         let cost = cost.map_or(turn.reserved, |cost| (cost * BILLIONTHS).round() as i64);
-        self.write(
-            update
-                .bind(run_id)
-                .bind(cost)
-                .bind(turn.reserved)
-                .bind(hold_back.as_micros() as i64),
-        )
-        .await
-        .map(drop)
+        let update = update
+            .bind(run_id)
+            .bind(cost)
+            .bind(turn.reserved)
+            .bind(hold_back.as_micros() as i64);
+        self.write(update).await?;
+        Ok(())
     }
 }

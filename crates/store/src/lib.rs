@@ -1,9 +1,11 @@
 //! Keeps runs and live triage's records, in SQLite or PostgreSQL, with the same SQL.
 //!
 //! A [`Store`] is one tenant's view. It writes what it is given: bodies are JSON text that the jobs own and version.
+//! A [`Run`] has [`StoredUnit`]s, and each [`StoredResult`] is taken once, under its [`TaskKey`].
 
 mod context;
 mod dispatch;
+mod documents;
 mod keys;
 mod live;
 mod open;
@@ -31,10 +33,6 @@ pub struct Store {
     is_sqlite: bool,
     queued_run: Option<String>,
     units: std::ops::Range<u32>,
-}
-
-fn new_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
 }
 
 impl Store {
@@ -74,7 +72,7 @@ impl Store {
 
     /// Waits for the connections to close, so that SQLite folds its log back into the one file.
     pub async fn close(&self) {
-        // Together, so that a task whose read fails for it cannot still write that its run failed.
+        // Both close at once, so that a task whose read fails for it cannot record its run as failed.
         futures::join!(self.writers.close(), self.readers.close());
     }
 }

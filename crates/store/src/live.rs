@@ -15,7 +15,7 @@ pub type PriorRow = ((String, String, String), i64);
 #[derive(Debug, Default)]
 pub struct LiveWrites {
     pub decisions: Vec<(String, String)>,
-    /// Added to the stored counts.
+    /// The numbers to add to the stored counts, by signature, source and disposition.
     pub priors: BTreeMap<(String, String, String), i64>,
     /// By content: the decision that an entry is from, its body, and when it expires.
     pub cache: BTreeMap<String, (String, String, Timestamp)>,
@@ -29,10 +29,9 @@ pub struct LiveWrites {
 impl LiveWrites {
     pub fn absorb(&mut self, other: Self) {
         self.decisions.extend(other.decisions);
-        other
-            .priors
-            .into_iter()
-            .for_each(|(key, findings)| *self.priors.entry(key).or_default() += findings);
+        for (key, findings) in other.priors {
+            *self.priors.entry(key).or_default() += findings;
+        }
         self.cache.extend(other.cache);
         self.approvals.extend(other.approvals);
         self.outbox.extend(other.outbox);
@@ -65,73 +64,77 @@ const OUTBOX: Insert = Insert {
 const PRIORS: Insert = Insert {
     table: "priors",
     columns: &["signature", "source", "disposition", "findings"],
-    on_conflict: "ON CONFLICT (tenant, signature, source, disposition) DO UPDATE SET findings = priors.findings + excluded.findings",
+    on_conflict: "ON CONFLICT (tenant, signature, source, disposition) DO UPDATE SET findings \
+                  = priors.findings + excluded.findings",
 };
 const CACHE: Insert = Insert {
     table: "duplicate_cache",
     columns: &["id", "decision_id", "body", "expires_at"],
-    on_conflict: "ON CONFLICT (tenant, id) \
-                  DO UPDATE SET decision_id = excluded.decision_id, body = excluded.body, expires_at = excluded.expires_at",
+    on_conflict: "ON CONFLICT (tenant, id) DO UPDATE SET decision_id = excluded.decision_id, \
+                  body = excluded.body, expires_at = excluded.expires_at",
 };
-const SELECT_APPROVALS: &str = "SELECT a.status, a.resolution, d.body FROM approvals a \
-                                JOIN live_decisions d ON d.tenant = a.tenant AND d.id = a.id WHERE a.tenant = $1";
+const SELECT_APPROVALS: &str = "SELECT a.status, a.resolution, d.body FROM approvals a JOIN \
+                                live_decisions d ON d.tenant = a.tenant AND d.id = a.id WHERE \
+                                a.tenant = $1";
 
 impl Store {
     async fn write_live(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
         let now = time_text(Timestamp::now());
-        let (priors, cache): (Vec<_>, Vec<_>) = (
-            writes.priors.iter().collect(),
-            writes.cache.iter().collect(),
-        );
         self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| {
             row.bind(id).bind(body).bind(&now)
         })
         .await?;
-        self.insert(
-            tx,
-            &PRIORS,
-            &priors,
-            |row, ((signature, source, label), n)| {
-                row.bind(signature).bind(source).bind(label).bind(**n)
-            },
-        )
-        .await?;
-        self.insert(
-            tx,
-            &CACHE,
-            &cache,
-            |row, (id, (decision, body, expires))| {
-                row.bind(*id)
-                    .bind(decision)
-                    .bind(body)
-                    .bind(time_text(*expires))
-            },
-        )
+        self.add_priors(tx, writes).await?;
+        self.write_cache(tx, writes).await?;
+        self.write_approvals(tx, writes, &now).await?;
+        self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| {
+            row.bind(id).bind(body).bind(&now)
+        })
+        .await
+    }
+
+    async fn add_priors(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
+        let priors: Vec<_> = writes.priors.iter().collect();
+        self.insert(tx, &PRIORS, &priors, |row, (key, findings)| {
+            let (signature, source, label) = key;
+            row.bind(signature)
+                .bind(source)
+                .bind(label)
+                .bind(**findings)
+        })
+        .await
+    }
+
+    async fn write_cache(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
+        let entries: Vec<_> = writes.cache.iter().collect();
+        self.insert(tx, &CACHE, &entries, |row, (id, entry)| {
+            let (decision, body, expires_at) = entry;
+            row.bind(*id)
+                .bind(decision)
+                .bind(body)
+                .bind(time_text(*expires_at))
+        })
         .await?;
         if let Some(decision) = &writes.uncached {
-            let delete =
-                sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND decision_id = $2");
-            delete
-                .bind(&self.tenant)
-                .bind(decision)
-                .execute(&mut **tx)
-                .await
-                .map_err(failed)?;
+            let sql = "DELETE FROM duplicate_cache WHERE tenant = $1 AND decision_id = $2";
+            let delete = self.scoped(sql).bind(decision);
+            delete.execute(&mut **tx).await.map_err(failed)?;
         }
-        let supersede = "UPDATE approvals SET status = 'superseded' WHERE tenant = $1 AND status = 'pending' AND finding_id IN";
-        self.execute_for_keys(tx, supersede, &writes.approvals.keys().collect::<Vec<_>>())
-            .await?;
+        Ok(())
+    }
+
+    async fn write_approvals(&self, tx: &mut Tx, writes: &LiveWrites, now: &str) -> Result<()> {
+        let supersede = "UPDATE approvals SET status = 'superseded' WHERE tenant = $1 AND \
+                         status = 'pending' AND finding_id IN";
+        let findings: Vec<_> = writes.approvals.keys().collect();
+        self.execute_for_keys(tx, supersede, &findings).await?;
         let approvals: Vec<_> = writes
             .approvals
             .iter()
             .filter_map(|(finding, id)| Some((id.as_ref()?, finding)))
             .collect();
         self.insert(tx, &APPROVALS, &approvals, |row, (id, finding)| {
-            row.bind(*id).bind(*finding).bind("pending").bind(&now)
-        })
-        .await?;
-        self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| {
-            row.bind(id).bind(body).bind(&now)
+            row.bind(*id).bind(*finding).bind("pending").bind(now)
         })
         .await
     }
@@ -144,14 +147,9 @@ impl Store {
 
     /// The bodies of those of the decisions that exist, by id.
     pub async fn live_decisions(&self, ids: &[String]) -> Result<HashMap<String, String>> {
-        Ok(self
-            .for_keys(
-                "SELECT id, body FROM live_decisions WHERE tenant = $1 AND id IN",
-                ids,
-            )
-            .await?
-            .into_iter()
-            .collect())
+        let sql = "SELECT id, body FROM live_decisions WHERE tenant = $1 AND id IN";
+        let rows: Vec<(String, String)> = self.for_keys(sql, ids).await?;
+        Ok(rows.into_iter().collect())
     }
 
     /// The entries that exist, by id, each with the time at which it expires.
@@ -168,19 +166,14 @@ impl Store {
     }
 
     pub async fn drop_expired_cache(&self, now: Timestamp) -> Result<()> {
-        let delete =
-            sqlx::query("DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at <= $2");
-        delete
-            .bind(&self.tenant)
-            .bind(time_text(now))
-            .execute(&mut *self.writer().await?)
-            .await
-            .map(drop)
-            .map_err(failed)
+        let sql = "DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at <= $2";
+        self.write(self.scoped(sql).bind(time_text(now))).await?;
+        Ok(())
     }
 
     pub async fn priors(&self, signatures: &[String]) -> Result<Vec<PriorRow>> {
-        let sql = "SELECT signature, source, disposition, findings FROM priors WHERE tenant = $1 AND signature IN";
+        let sql = "SELECT signature, source, disposition, findings FROM priors WHERE tenant = \
+                   $1 AND signature IN";
         let rows = self.for_keys(sql, signatures).await?;
         Ok(rows
             .into_iter()
@@ -217,7 +210,7 @@ impl Store {
             .collect())
     }
 
-    /// Oldest first.
+    /// The approvals that have a status, oldest first.
     pub async fn approvals(
         &self,
         status: &str,
@@ -230,7 +223,8 @@ impl Store {
 
     /// The `(finding, resolution)` of each rejection of one of these findings.
     pub async fn rejections(&self, finding_ids: &[String]) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT finding_id, resolution FROM approvals WHERE tenant = $1 AND status = 'rejected' AND finding_id IN";
+        let sql = "SELECT finding_id, resolution FROM approvals WHERE tenant = $1 AND status = \
+                   'rejected' AND finding_id IN";
         self.for_keys(sql, finding_ids).await
     }
 
@@ -248,30 +242,28 @@ impl Store {
     ) -> Result<bool> {
         let mut tx = self.begin().await?;
         let update = sqlx::query(
-            "UPDATE approvals SET status = $3, resolution = $4 WHERE tenant = $1 AND id = $2 AND status = 'pending'",
+            "UPDATE approvals SET status = $3, resolution = $4 WHERE tenant = $1 AND id = $2 \
+             AND status = 'pending'",
         );
         let update = update
             .bind(&self.tenant)
             .bind(id)
             .bind(status)
             .bind(resolution);
-        if update
-            .execute(&mut *tx)
-            .await
-            .map_err(failed)?
-            .rows_affected()
-            == 0
-        {
+        let updated = update.execute(&mut *tx).await.map_err(failed)?;
+        if updated.rows_affected() == 0 {
             return Ok(false);
         }
         self.write_live(&mut tx, writes).await?;
-        tx.commit().await.map(|()| true).map_err(failed)
+        tx.commit().await.map_err(failed)?;
+        Ok(true)
     }
 
     /// The next waiting write-backs as `(created_at, id, body)`, after a `(created_at, id)` that this gave before.
     pub async fn outbox(&self, after: &(String, String)) -> Result<Vec<(String, String, String)>> {
         let query = sqlx::query_as(
-            "SELECT created_at, id, body FROM outbox WHERE tenant = $1 AND (created_at, id) > ($2, $3) ORDER BY created_at, id LIMIT 64",
+            "SELECT created_at, id, body FROM outbox WHERE tenant = $1 AND (created_at, id) > \
+             ($2, $3) ORDER BY created_at, id LIMIT 64",
         );
         query
             .bind(&self.tenant)

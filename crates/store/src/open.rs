@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
-use probative_core::{Error, Result};
+use probative_core::{Error, Message, Result, message, option};
 use sqlx::any::AnyPoolOptions;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, Executor};
@@ -21,8 +21,9 @@ pub(crate) const MIGRATIONS: [&str; 3] = [
 ];
 
 /// With a write-ahead log, readers and one writer do not wait for each other, and a killed process loses no commit.
-const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; \
-                               PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 25000";
+const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 120000; PRAGMA synchronous = NORMAL; \
+                               PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA \
+                               wal_autocheckpoint = 25000";
 
 impl Store {
     /// Opens a `postgres://` URL, or a SQLite file, which is made if it is not there.
@@ -48,22 +49,7 @@ impl Store {
             .test_before_acquire(!is_sqlite);
         let mut url = location.to_owned();
         if is_sqlite {
-            let path = create_private_file(Path::new(location)).map_err(|error| {
-                Error::unavailable(format!("{error}; choose another file with --store"))
-            })?;
-            url = SqliteConnectOptions::new()
-                .filename(path)
-                .to_url_lossy()
-                .into();
-            // The pool would go on retrying a file that is no database.
-            let mut probe = sqlx::AnyConnection::connect(&url).await.map_err(failed)?;
-            probe
-                .execute("PRAGMA busy_timeout = 120000; PRAGMA schema_version")
-                .await
-                .map_err(|error| {
-                    Error::unavailable(format!("{error}; choose another file with --store"))
-                })?;
-            probe.close().await.map_err(failed)?;
+            url = checked_sqlite_url(Path::new(location)).await?;
             options = options
                 .acquire_timeout(Duration::from_secs(150))
                 .after_connect(|connection, _| {
@@ -140,12 +126,13 @@ impl Store {
             .await
             .map_err(failed)?;
         if !tables.is_empty() && !tables.iter().any(|table| table == "probative_migrations") {
-            return Err(Error::input(
-                "it is another program's database; choose another file with --store",
-            ));
+            return Err(Error::input(message![
+                "it is another program's database",
+                choose_another()
+            ]));
         }
         // Changing the journal's mode does not wait for other connections as other statements do.
-        let patiently = ConstantBuilder::new()
+        let backoff = ConstantBuilder::new()
             .with_delay(Duration::from_millis(20))
             .with_max_times(250)
             .with_jitter();
@@ -156,7 +143,7 @@ impl Store {
                 .is_some_and(|code| code == "5")
         };
         (|| self.writers.execute("PRAGMA journal_mode = WAL"))
-            .retry(patiently)
+            .retry(backoff)
             .when(is_busy)
             .await
             .map(drop)
@@ -164,9 +151,32 @@ impl Store {
     }
 }
 
+fn choose_another() -> Message {
+    message!["; choose another file with ", option("store")]
+}
+
+/// Makes the file if it is missing, and checks that it is a database. A pool would go on retrying
+/// one that is not.
+async fn checked_sqlite_url(path: &Path) -> Result<String> {
+    let path = create_private_file(path)
+        .map_err(|error| Error::unavailable(error.to_string()).and(choose_another()))?;
+    let url: String = SqliteConnectOptions::new()
+        .filename(path)
+        .to_url_lossy()
+        .into();
+    let mut probe = sqlx::AnyConnection::connect(&url).await.map_err(failed)?;
+    probe
+        .execute("PRAGMA busy_timeout = 120000; PRAGMA schema_version")
+        .await
+        .map_err(|error| Error::unavailable(error.to_string()).and(choose_another()))?;
+    probe.close().await.map_err(failed)?;
+    Ok(url)
+}
+
 /// Alerts are sensitive, so the file, and any folder made for it, is for its owner alone.
 fn create_private_file(path: &Path) -> std::io::Result<std::path::PathBuf> {
-    let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
+    let mut folder = DirBuilder::new();
+    let mut file = OpenOptions::new();
     #[cfg(unix)]
     {
         use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use probative_core::Result;
 
+use crate::Store;
+use crate::runs::{NewRun, Run, RunStatus};
 use crate::sql::{failed, time_text};
-use crate::{NewRun, Run, RunStatus, Store};
 
 impl Store {
     /// Stores a run that has no units yet. [`Self::filling`] gives it those.
@@ -16,8 +17,10 @@ impl Store {
     ) -> Result<Run> {
         let mut tx = self.begin().await?;
         let run = self.insert_run(&mut tx, &new, RunStatus::Queued).await?;
-        let insert =
-            self.scoped("INSERT INTO run_requests (tenant, run_id, idempotency_key, body) VALUES ($1, $2, $3, $4)");
+        let insert = self.scoped(
+            "INSERT INTO run_requests (tenant, run_id, idempotency_key, body) \
+                         VALUES ($1, $2, $3, $4)",
+        );
         insert
             .bind(&run.id)
             .bind(idempotency_key)
@@ -25,7 +28,8 @@ impl Store {
             .execute(&mut *tx)
             .await
             .map_err(failed)?;
-        tx.commit().await.map(|()| run).map_err(failed)
+        tx.commit().await.map_err(failed)?;
+        Ok(run)
     }
 
     /// The run's id and its request.
@@ -58,8 +62,9 @@ impl Store {
     /// The ids of the requested runs that have not ended, oldest first.
     pub async fn unfinished_requests(&self) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
-            "SELECT r.id FROM runs r JOIN run_requests q ON q.tenant = r.tenant AND q.run_id = r.id \
-             WHERE r.tenant = $1 AND r.status IN ('queued', 'running') ORDER BY r.created_at",
+            "SELECT r.id FROM runs r JOIN run_requests q ON q.tenant = r.tenant AND q.run_id = \
+             r.id WHERE r.tenant = $1 AND r.status IN ('queued', 'running') ORDER BY \
+             r.created_at",
         );
         query
             .bind(&self.tenant)
@@ -68,32 +73,25 @@ impl Store {
             .map_err(failed)
     }
 
-    /// An id that is there already keeps its bytes, and counts as new.
+    /// Stores a file. An id that is there already keeps its bytes, and counts as new.
     pub async fn add_upload(&self, id: &str, extension: &str, body: &[u8]) -> Result<()> {
         let upsert = self.scoped(
-            "INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, $4, $5) \
-             ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at",
+            "INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, \
+             $4, $5) ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at",
         );
-        self.write(
-            upsert
-                .bind(id)
-                .bind(extension)
-                .bind(body)
-                .bind(time_text(Timestamp::now())),
-        )
-        .await
-        .map(drop)
+        let upsert = upsert
+            .bind(id)
+            .bind(extension)
+            .bind(body)
+            .bind(time_text(Timestamp::now()));
+        self.write(upsert).await?;
+        Ok(())
     }
 
-    /// Returns whether it was there.
+    /// Deletes an upload, and returns whether it was there.
     pub async fn delete_upload(&self, id: &str) -> Result<bool> {
-        Ok(self
-            .write(
-                self.scoped("DELETE FROM uploads WHERE tenant = $1 AND id = $2")
-                    .bind(id),
-            )
-            .await?
-            > 0)
+        let delete = self.scoped("DELETE FROM uploads WHERE tenant = $1 AND id = $2");
+        Ok(self.write(delete.bind(id)).await? > 0)
     }
 
     /// Each upload's id and its size in bytes.
@@ -108,7 +106,7 @@ impl Store {
             .map_err(failed)
     }
 
-    /// Its extension and its bytes.
+    /// An upload's extension and its bytes.
     pub async fn upload(&self, id: &str) -> Result<Option<(String, Vec<u8>)>> {
         let query =
             sqlx::query_as("SELECT extension, body FROM uploads WHERE tenant = $1 AND id = $2");
@@ -121,12 +119,9 @@ impl Store {
     }
 
     pub async fn drop_uploads(&self, before: Timestamp) -> Result<()> {
-        self.write(
-            self.scoped("DELETE FROM uploads WHERE tenant = $1 AND created_at < $2")
-                .bind(time_text(before)),
-        )
-        .await
-        .map(drop)
+        let delete = self.scoped("DELETE FROM uploads WHERE tenant = $1 AND created_at < $2");
+        self.write(delete.bind(time_text(before))).await?;
+        Ok(())
     }
 
     pub async fn register(&self, kind: &str, name: &str, sealed: &[u8]) -> Result<()> {
@@ -139,21 +134,13 @@ impl Store {
             .map(drop)
     }
 
-    /// Returns whether it was there.
+    /// Deletes a registration, and returns whether it was there.
     pub async fn unregister(&self, kind: &str, name: &str) -> Result<bool> {
-        Ok(self
-            .write(
-                self.scoped(
-                    "DELETE FROM registrations WHERE tenant = $1 AND kind = $2 AND name = $3",
-                )
-                .bind(kind)
-                .bind(name),
-            )
-            .await?
-            > 0)
+        let sql = "DELETE FROM registrations WHERE tenant = $1 AND kind = $2 AND name = $3";
+        Ok(self.write(self.scoped(sql).bind(kind).bind(name)).await? > 0)
     }
 
-    /// `(kind, name, sealed)`.
+    /// Every registration, as `(kind, name, sealed)`.
     pub async fn registrations(&self) -> Result<Vec<(String, String, Vec<u8>)>> {
         let query = sqlx::query_as(
             "SELECT kind, name, sealed FROM registrations WHERE tenant = $1 ORDER BY kind, name",

@@ -16,7 +16,7 @@ pub struct StoredUnit {
     pub index: u32,
     /// What the agent is given.
     pub input: String,
-    /// What it is held against.
+    /// What the agent's answer is held against.
     pub reference: String,
 }
 
@@ -52,8 +52,8 @@ const RESULTS: Insert = Insert {
         "failed",
         "body",
     ],
-    on_conflict: "ON CONFLICT (tenant, run_id, unit, agent, repeat_index, step) \
-                  DO UPDATE SET failed = excluded.failed, body = excluded.body WHERE results.failed = 1",
+    on_conflict: "ON CONFLICT (tenant, run_id, unit, agent, repeat_index, step) DO UPDATE SET \
+                  failed = excluded.failed, body = excluded.body WHERE results.failed = 1",
 };
 
 impl Store {
@@ -63,24 +63,15 @@ impl Store {
         run_id: &str,
         results: &[StoredResult],
     ) -> Result<()> {
-        self.insert(
-            tx,
-            &RESULTS,
-            results,
-            |row, StoredResult { key, failed, body }| {
-                let numbers = [
-                    key.unit,
-                    key.agent,
-                    key.repeat,
-                    key.step,
-                    u32::from(*failed),
-                ];
-                numbers
-                    .into_iter()
-                    .fold(row.bind(run_id), |row, number| row.bind(i64::from(number)))
-                    .bind(body)
-            },
-        )
+        self.insert(tx, &RESULTS, results, |row, result| {
+            row.bind(run_id)
+                .bind(i64::from(result.key.unit))
+                .bind(i64::from(result.key.agent))
+                .bind(i64::from(result.key.repeat))
+                .bind(i64::from(result.key.step))
+                .bind(i64::from(result.failed))
+                .bind(&result.body)
+        })
         .await
     }
 
@@ -96,17 +87,24 @@ impl Store {
         run_id: &str,
         units: Range<u32>,
     ) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
-        let (from, to) = (
-            i64::from(units.start),
-            i64::from(units.end).min(i64::from(units.start) + PAGE),
-        );
-        let units: Vec<(i64, String, String)> = sqlx::query_as(
-            "SELECT unit, input, reference FROM units WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit",
-        )
-        .bind(&self.tenant).bind(run_id).bind(from).bind(to).fetch_all(&mut *self.reader().await?).await.map_err(failed)?;
-        let results: Vec<(i64, i64, i64, i64, i64, String)> = sqlx::query_as(
-            "SELECT unit, agent, repeat_index, step, failed, body FROM results \
-             WHERE tenant = $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit, agent, repeat_index, step",
+        let from = i64::from(units.start);
+        let to = i64::from(units.end).min(from + PAGE);
+        let mut page = Vec::new();
+        for unit in self.units_between(run_id, from, to).await? {
+            page.push((unit, Vec::new()));
+        }
+        for result in self.results_between(run_id, from, to).await? {
+            if let Some((_, results)) = page.get_mut((result.key.unit - units.start) as usize) {
+                results.push(result);
+            }
+        }
+        Ok(page)
+    }
+
+    async fn units_between(&self, run_id: &str, from: i64, to: i64) -> Result<Vec<StoredUnit>> {
+        let rows: Vec<(i64, String, String)> = sqlx::query_as(
+            "SELECT unit, input, reference FROM units WHERE tenant = $1 AND run_id = $2 AND \
+             unit >= $3 AND unit < $4 ORDER BY unit",
         )
         .bind(&self.tenant)
         .bind(run_id)
@@ -115,34 +113,44 @@ impl Store {
         .fetch_all(&mut *self.reader().await?)
         .await
         .map_err(failed)?;
+        let units = rows
+            .into_iter()
+            .map(|(index, input, reference)| StoredUnit {
+                index: index as u32,
+                input,
+                reference,
+            });
+        Ok(units.collect())
+    }
 
-        let unit = |(index, input, reference): (i64, String, String)| {
-            (
-                StoredUnit {
-                    index: index as u32,
-                    input,
-                    reference,
-                },
-                Vec::new(),
-            )
-        };
-        let mut page: Vec<(StoredUnit, Vec<StoredResult>)> = units.into_iter().map(unit).collect();
-        for (unit, agent, repeat, step, failed, body) in results {
+    async fn results_between(&self, run_id: &str, from: i64, to: i64) -> Result<Vec<StoredResult>> {
+        let rows: Vec<(i64, i64, i64, i64, i64, String)> = sqlx::query_as(
+            "SELECT unit, agent, repeat_index, step, failed, body FROM results WHERE tenant = \
+             $1 AND run_id = $2 AND unit >= $3 AND unit < $4 ORDER BY unit, agent, \
+             repeat_index, step",
+        )
+        .bind(&self.tenant)
+        .bind(run_id)
+        .bind(from)
+        .bind(to)
+        .fetch_all(&mut *self.reader().await?)
+        .await
+        .map_err(failed)?;
+        let mut results = Vec::with_capacity(rows.len());
+        for (unit, agent, repeat, step, failed, body) in rows {
             let key = TaskKey {
                 unit: unit as u32,
                 agent: agent as u32,
                 repeat: repeat as u32,
                 step: step as u32,
             };
-            if let Some((_, results)) = page.get_mut((unit - from) as usize) {
-                results.push(StoredResult {
-                    key,
-                    failed: failed != 0,
-                    body,
-                });
-            }
+            results.push(StoredResult {
+                key,
+                failed: failed != 0,
+                body,
+            });
         }
-        Ok(page)
+        Ok(results)
     }
 
     /// Visits every unit in order, with its results.
@@ -158,8 +166,9 @@ impl Store {
                 return Ok(());
             }
             first += page.len() as u32;
-            page.into_iter()
-                .try_for_each(|(unit, results)| visit(unit, results))?;
+            for (unit, results) in page {
+                visit(unit, results)?;
+            }
         }
     }
 
@@ -179,7 +188,8 @@ impl Store {
     /// How many results a run has, and how many of them are failures.
     pub async fn result_counts(&self, run_id: &str) -> Result<(u64, u64)> {
         let query = sqlx::query_as(
-            "SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND run_id = $2 AND step = 0",
+            "SELECT COUNT(*), COUNT(NULLIF(failed, 0)) FROM results WHERE tenant = $1 AND \
+             run_id = $2 AND step = 0",
         );
         let (all, failures): (i64, i64) = query
             .bind(&self.tenant)
@@ -195,8 +205,8 @@ impl Store {
         let mut tx = self.begin().await?;
         for key in keys {
             let delete = self.scoped(
-                "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND unit = $3 AND agent = $4 \
-                 AND repeat_index = $5 AND failed = 1",
+                "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND unit = $3 AND agent \
+                 = $4 AND repeat_index = $5 AND failed = 1",
             );
             let delete = delete
                 .bind(run_id)
@@ -210,16 +220,10 @@ impl Store {
 
     /// Drops one agent's failures, so that they are asked again.
     pub async fn forget_failures(&self, run_id: &str, agent: u32) -> Result<()> {
-        let delete = sqlx::query(
-            "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND agent = $3 AND failed = 1",
-        );
-        delete
-            .bind(&self.tenant)
-            .bind(run_id)
-            .bind(i64::from(agent))
-            .execute(&mut *self.writer().await?)
-            .await
-            .map(drop)
-            .map_err(failed)
+        let sql =
+            "DELETE FROM results WHERE tenant = $1 AND run_id = $2 AND agent = $3 AND failed = 1";
+        self.write(self.scoped(sql).bind(run_id).bind(i64::from(agent)))
+            .await?;
+        Ok(())
     }
 }

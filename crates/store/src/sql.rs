@@ -1,7 +1,7 @@
 //! What the queries share.
 
 use jiff::Timestamp;
-use probative_core::{Error, Result};
+use probative_core::{Error, ErrorKind, Result};
 use sqlx::any::AnyArguments;
 use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
@@ -16,7 +16,11 @@ pub(crate) type Tx = Transaction<'static, Any>;
 const ROWS_AT_ONCE: usize = 32;
 
 pub(crate) fn failed(error: sqlx::Error) -> Error {
-    Error::new(probative_core::ErrorKind::Store, "the store failed").because(error)
+    Error::new(ErrorKind::Store, "the store failed").because(error)
+}
+
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
 }
 
 /// A time as text that sorts as the times do.
@@ -25,11 +29,12 @@ pub(crate) fn time_text(time: Timestamp) -> String {
 }
 
 pub(crate) fn parse_time(text: &str) -> Result<Timestamp> {
-    text.parse()
-        .map_err(|error| Error::unavailable(format!("the store holds a damaged time: {error}")))
+    text.parse().map_err(|error: jiff::Error| {
+        Error::unavailable("the store holds a damaged time").because(error)
+    })
 }
 
-/// `($1, $2), ($3, $4)`, numbered from `first`.
+/// The placeholders of several rows, such as `($1, $2), ($3, $4)`, numbered from `first`.
 fn placeholders(rows: usize, width: usize, first: usize, prefix: &str) -> String {
     let row = |row: usize| {
         (0..width)
@@ -53,16 +58,14 @@ pub(crate) struct Insert {
 impl Store {
     /// Starts a transaction that will write. SQLite must know at once, or it cannot wait for another writer.
     pub(crate) async fn begin(&self) -> Result<Tx> {
-        let mut tx = self
-            .writers
-            .begin_with(if self.is_sqlite {
-                "BEGIN IMMEDIATE"
-            } else {
-                "BEGIN"
-            })
-            .await
-            .map_err(failed)?;
-        self.enter(&mut tx, true).await.map(|()| tx)
+        let begin = if self.is_sqlite {
+            "BEGIN IMMEDIATE"
+        } else {
+            "BEGIN"
+        };
+        let mut tx = self.writers.begin_with(begin).await.map_err(failed)?;
+        self.enter(&mut tx, true).await?;
+        Ok(tx)
     }
 
     /// Tells PostgreSQL's row-level security whose rows may be seen. Every use of a connection begins with this.
@@ -82,9 +85,8 @@ impl Store {
 
     async fn connection(&self, pool: &AnyPool) -> Result<PoolConnection<Any>> {
         let mut connection = pool.acquire().await.map_err(failed)?;
-        self.enter(&mut connection, false)
-            .await
-            .map(|()| connection)
+        self.enter(&mut connection, false).await?;
+        Ok(connection)
     }
 
     pub(crate) async fn reader(&self) -> Result<PoolConnection<Any>> {
@@ -100,13 +102,11 @@ impl Store {
         sqlx::query(sql).bind(&self.tenant)
     }
 
-    /// Returns the number of rows that it changed.
+    /// Runs a statement, and returns the number of rows that it changed.
     pub(crate) async fn write(&self, statement: Statement<'_>) -> Result<u64> {
-        Ok(statement
-            .execute(&mut *self.writer().await?)
-            .await
-            .map_err(failed)?
-            .rows_affected())
+        let mut connection = self.writer().await?;
+        let outcome = statement.execute(&mut *connection).await.map_err(failed)?;
+        Ok(outcome.rows_affected())
     }
 
     pub(crate) async fn insert<T>(
@@ -127,15 +127,16 @@ impl Store {
                 "INSERT INTO {table} (tenant, {}) VALUES {values} {on_conflict}",
                 columns.join(", ")
             );
-            let statement = chunk
-                .iter()
-                .fold(sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant), &bind);
+            let mut statement = sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant);
+            for row in chunk {
+                statement = bind(statement, row);
+            }
             statement.execute(&mut **tx).await.map_err(failed)?;
         }
         Ok(())
     }
 
-    /// As [`Self::for_keys`], for a statement that writes.
+    /// Runs `sql`, which writes, has the tenant as `$1` and ends in `IN`, for all the keys.
     pub(crate) async fn execute_for_keys(
         &self,
         tx: &mut Tx,
@@ -143,17 +144,12 @@ impl Store {
         keys: &[&String],
     ) -> Result<()> {
         for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
-            let statement = sqlx::query(AssertSqlSafe(format!(
-                "{sql} {}",
-                placeholders(1, chunk.len(), 2, "")
-            )))
-            .bind(&self.tenant);
-            chunk
-                .iter()
-                .fold(statement, |statement, key| statement.bind(*key))
-                .execute(&mut **tx)
-                .await
-                .map_err(failed)?;
+            let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
+            let mut statement = sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant);
+            for key in chunk {
+                statement = statement.bind(*key);
+            }
+            statement.execute(&mut **tx).await.map_err(failed)?;
         }
         Ok(())
     }
@@ -166,16 +162,15 @@ impl Store {
         let mut rows = Vec::new();
         for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
-            let query = chunk.iter().fold(
-                sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant),
-                |query, key| query.bind(key),
-            );
-            rows.extend(
-                query
-                    .fetch_all(&mut *self.reader().await?)
-                    .await
-                    .map_err(failed)?,
-            );
+            let mut query = sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant);
+            for key in chunk {
+                query = query.bind(key);
+            }
+            let found = query
+                .fetch_all(&mut *self.reader().await?)
+                .await
+                .map_err(failed)?;
+            rows.extend(found);
         }
         Ok(rows)
     }

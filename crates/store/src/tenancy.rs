@@ -31,28 +31,31 @@ pub(crate) const TABLES: [&str; 18] = [
     "dispatches",
 ];
 
-/// With no tenant set the setting is null or empty, and matches no row.
+/// The statements that show each tenant only its own rows. With no tenant set, no row matches.
 pub(crate) fn row_security() -> String {
     let secure = |table: &str| {
         format!(
-            "ALTER TABLE {table} ENABLE ROW LEVEL SECURITY; ALTER TABLE {table} FORCE ROW LEVEL SECURITY; DROP POLICY IF EXISTS own_tenant ON {table}; \
-             CREATE POLICY own_tenant ON {table} USING (tenant = current_setting('probative.tenant', true));"
+            "ALTER TABLE {table} ENABLE ROW LEVEL SECURITY; ALTER TABLE {table} FORCE ROW \
+             LEVEL SECURITY; DROP POLICY IF EXISTS own_tenant ON {table}; CREATE POLICY \
+             own_tenant ON {table} USING (tenant = current_setting('probative.tenant', true));"
         )
     };
-    TABLES.map(secure).concat()
-        + "DROP POLICY IF EXISTS listing ON tenants; CREATE POLICY listing ON tenants FOR SELECT USING (current_setting('probative.listing', true) = 'on')"
+    let listing = "DROP POLICY IF EXISTS listing ON tenants; CREATE POLICY listing ON tenants \
+                   FOR SELECT USING (current_setting('probative.listing', true) = 'on')";
+    TABLES.map(secure).concat() + listing
 }
 
-fn bind_all<'a>(statement: Statement<'a>, row: &AnyRow) -> Result<Statement<'a>, sqlx::Error> {
-    (0..row.len()).try_fold(statement, |statement, at| {
-        Ok(match row.try_get_raw(at)?.type_info().kind() {
+fn bind_all<'a>(mut statement: Statement<'a>, row: &AnyRow) -> Result<Statement<'a>, sqlx::Error> {
+    for at in 0..row.len() {
+        statement = match row.try_get_raw(at)?.type_info().kind() {
             AnyTypeInfoKind::Blob => statement.bind(row.try_get::<Vec<u8>, _>(at)?),
             AnyTypeInfoKind::BigInt | AnyTypeInfoKind::Integer => {
                 statement.bind(row.try_get::<i64, _>(at)?)
             }
             _ => statement.bind(row.try_get::<Option<String>, _>(at)?),
-        })
-    })
+        };
+    }
+    Ok(statement)
 }
 
 impl Store {
@@ -73,38 +76,34 @@ impl Store {
 
     /// Whether the database's role is one to which row-level security does not apply.
     pub async fn bypasses_row_security(&self) -> Result<bool> {
-        match self.is_sqlite {
-            true => Ok(false),
-            false => sqlx::query_scalar(
-                "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user",
-            )
+        if self.is_sqlite {
+            return Ok(false);
+        }
+        let sql = "SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user";
+        sqlx::query_scalar(sql)
             .fetch_one(&self.readers)
             .await
-            .map_err(failed),
-        }
+            .map_err(failed)
     }
 
     pub async fn delete_tenant(&self) -> Result<()> {
         let mut tx = self.begin().await?;
-        for table in TABLES
-            .iter()
-            .rev()
-            .filter(|table| **table != "tenants" || self.tenant != crate::DEFAULT_TENANT)
-        {
-            sqlx::query(AssertSqlSafe(format!(
-                "DELETE FROM {table} WHERE tenant = $1"
-            )))
-            .bind(&self.tenant)
-            .execute(&mut *tx)
-            .await
-            .map_err(failed)?;
+        for table in TABLES.into_iter().rev() {
+            // The default tenant is emptied, but always exists.
+            if table == "tenants" && self.tenant == crate::DEFAULT_TENANT {
+                continue;
+            }
+            let sql = format!("DELETE FROM {table} WHERE tenant = $1");
+            let delete = sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant);
+            delete.execute(&mut *tx).await.map_err(failed)?;
         }
         tx.commit().await.map_err(failed)
     }
 
     /// Deletes what ended before a time, and returns the number of runs. Pending approvals stay, as do context and priors.
     pub async fn prune(&self, before: Timestamp) -> Result<u64> {
-        let runs = "DELETE FROM runs WHERE tenant = $1 AND created_at < $2 AND status NOT IN ('queued', 'running')";
+        let runs = "DELETE FROM runs WHERE tenant = $1 AND created_at < $2 AND status NOT IN \
+                    ('queued', 'running')";
         let runs = self
             .write(self.scoped(runs).bind(time_text(before)))
             .await?;
@@ -113,7 +112,8 @@ impl Store {
             "DELETE FROM audit_log WHERE tenant = $1 AND id < $2",
             "DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at < $2",
             "DELETE FROM approvals WHERE tenant = $1 AND created_at < $2 AND status <> 'pending'",
-            "DELETE FROM live_decisions WHERE tenant = $1 AND created_at < $2 AND id NOT IN (SELECT id FROM approvals WHERE tenant = $1)",
+            "DELETE FROM live_decisions WHERE tenant = $1 AND created_at < $2 AND id NOT IN \
+             (SELECT id FROM approvals WHERE tenant = $1)",
         ] {
             self.write(self.scoped(sql).bind(time_text(before))).await?;
         }
@@ -126,14 +126,11 @@ impl Store {
         table: &str,
         tenant: &str,
     ) -> Result<u64, sqlx::Error> {
-        let (mut rows, mut copied) = (
-            sqlx::query(AssertSqlSafe(format!(
-                "SELECT * FROM {table} WHERE tenant = $1"
-            )))
+        let select = format!("SELECT * FROM {table} WHERE tenant = $1");
+        let mut rows = sqlx::query(AssertSqlSafe(select))
             .bind(tenant)
-            .fetch(&mut **source),
-            0,
-        );
+            .fetch(&mut **source);
+        let mut copied = 0;
         while let Some(row) = rows.try_next().await? {
             let names: Vec<&str> = row.columns().iter().map(Column::name).collect();
             let places: Vec<String> = (1..=names.len())
@@ -154,20 +151,18 @@ impl Store {
 
     /// Copies every tenant into a store that has no runs and no keys: all of them, or nothing.
     pub async fn copy_to(&self, other: &Self, advance: impl Fn(u64)) -> Result<u64> {
-        for tenant in other
-            .tenants()
-            .await?
-            .iter()
-            .map(|tenant| other.for_tenant(tenant))
-        {
+        for name in other.tenants().await? {
+            let tenant = other.for_tenant(&name);
             if !tenant.runs().await?.is_empty() || !tenant.keys().await?.is_empty() {
                 return Err(Error::input(
                     "the store to copy into is in use already; name an empty database",
                 ));
             }
         }
-        let (tenants, mut total) = (self.tenants().await?, 0);
-        let (mut source, mut target) = (self.begin().await?, other.begin().await?);
+        let tenants = self.tenants().await?;
+        let mut source = self.begin().await?;
+        let mut target = other.begin().await?;
+        let mut total = 0;
         for tenant in &tenants {
             self.for_tenant(tenant).enter(&mut source, true).await?;
             other.for_tenant(tenant).enter(&mut target, true).await?;
@@ -179,7 +174,8 @@ impl Store {
                 total += copied;
             }
         }
-        target.commit().await.map(|()| total).map_err(failed)
+        target.commit().await.map_err(failed)?;
+        Ok(total)
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Description {
     pub rule: u64,
 }
 
-/// FNV-1a. Hashes are stored with a fitted agent, so they must not depend on the toolchain.
+/// Hashes with FNV-1a. Hashes are stored with a fitted agent, so they must not depend on the toolchain.
 pub(super) fn hash(seed: u64, text: &str) -> u64 {
     let bytes = seed
         .to_le_bytes()
@@ -42,12 +42,11 @@ impl Description {
                 values.insert(column.to_owned(), value);
             }
         };
-        for (name, value) in finding.attributes().chain(
-            finding
-                .entities
-                .iter()
-                .map(|(kind, value)| (kind.name(), value)),
-        ) {
+        let entities = finding
+            .entities
+            .iter()
+            .map(|(kind, value)| (kind.name(), value));
+        for (name, value) in finding.attributes().chain(entities) {
             add(name, value.to_owned());
         }
         if let Some(created_at) = finding.created_at {
@@ -59,13 +58,8 @@ impl Description {
             }
         });
         let organization = hash(1, finding.organization.as_deref().unwrap_or_default());
-        let rule = hash(
-            2,
-            finding
-                .rule()
-                .or(finding.title.as_deref())
-                .unwrap_or_default(),
-        );
+        let rule = finding.rule().or(finding.title.as_deref());
+        let rule = hash(2, rule.unwrap_or_default());
         Ok(Self {
             values,
             words: words.into_iter().collect(),

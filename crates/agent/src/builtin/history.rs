@@ -7,10 +7,11 @@ use probative_core::text::{count, plural, quoted};
 use probative_core::{Disposition, Error, Finding, Result, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Clues, Evidence, Keys, Reading, Sample, Scope, Tally, normalized};
+use super::clues::{Clues, Keys, Sample, Scope};
+use super::counts::{Example, Probabilities, normalized, rounded, total};
 use super::features::Description;
-use super::{Example, Probabilities, rounded, total};
-use crate::Answer;
+use super::tallies::{Estimates, Row, Tallies, Tally};
+use crate::protocol::Answer;
 
 /// Only the latest findings are learned from, which bounds the time and the stored size.
 const EXAMPLES_USED: usize = 30_000;
@@ -33,7 +34,8 @@ pub struct HistoryModel {
 
 #[derive(Serialize, Deserialize)]
 struct Learned {
-    evidence: Evidence,
+    #[serde(rename = "evidence")]
+    tallies: Tallies,
     /// For each label that occurs, the trees that tell it from the rest.
     trees: Vec<(usize, GradientBooster)>,
 }
@@ -61,48 +63,61 @@ impl Blend {
     }
 }
 
-fn column_major(readings: &[Reading], classes: &[usize]) -> (Vec<f64>, usize) {
-    let width = readings
-        .first()
-        .map_or(0, |reading| reading.features(classes).count());
-    let mut data = vec![0.0; width * readings.len()];
-    for (row, reading) in readings.iter().enumerate() {
-        reading
-            .features(classes)
-            .enumerate()
-            .for_each(|(column, value)| data[column * readings.len() + row] = value);
+/// The features of some findings, laid out column by column as the trees take them.
+struct FeatureTable {
+    values: Vec<f64>,
+    rows: usize,
+    columns: usize,
+}
+
+impl FeatureTable {
+    fn new(findings: &[Estimates], classes: &[usize]) -> Self {
+        let rows = findings.len();
+        let columns = findings
+            .first()
+            .map_or(0, |first| first.features(classes).count());
+        let mut values = vec![0.0; columns * rows];
+        for (row, estimates) in findings.iter().enumerate() {
+            for (column, value) in estimates.features(classes).enumerate() {
+                values[column * rows + row] = value;
+            }
+        }
+        Self {
+            values,
+            rows,
+            columns,
+        }
     }
-    (data, width)
+
+    fn matrix(&self) -> Matrix<'_, f64> {
+        Matrix::new(&self.values, self.rows, self.columns)
+    }
 }
 
 impl Learned {
-    fn fit(rows: &[(Keys, usize)], clues: &Clues, rounds: usize) -> Result<Self> {
-        let indexed = || {
-            rows.iter()
-                .enumerate()
-                .map(|(index, (keys, label))| (index, keys, *label))
-        };
+    fn fit(rows: &[Row], clues: &Clues, rounds: usize) -> Result<Self> {
         let mut learned = Self {
-            evidence: Evidence::count(indexed()),
+            tallies: Tallies::count(rows.iter()),
             trees: Vec::new(),
         };
         if rounds == 0 {
             return Ok(learned);
         }
         // Each row is read against the other folds, as a new finding is read against findings that are not itself.
-        let fold_of = |index: usize| index * STRETCHES / rows.len() % FOLDS;
-        let (mut readings, mut labels) = (Vec::new(), Vec::new());
+        let fold_of = |row: &Row| row.index * STRETCHES / rows.len() % FOLDS;
+        let mut estimates = Vec::new();
+        let mut labels = Vec::new();
         for fold in 0..FOLDS {
-            let others = Evidence::count(indexed().filter(|(index, ..)| fold_of(*index) != fold));
-            for (_, keys, label) in indexed().filter(|(index, ..)| fold_of(*index) == fold) {
-                readings.push(others.read(keys, clues));
-                labels.push(label);
+            let others = Tallies::count(rows.iter().filter(|row| fold_of(row) != fold));
+            for row in rows.iter().filter(|row| fold_of(row) == fold) {
+                estimates.push(others.estimates(&row.keys, clues));
+                labels.push(row.label);
             }
         }
         let classes: Vec<usize> = (0..4)
             .filter(|class| labels.contains(class) && labels.iter().any(|label| label != class))
             .collect();
-        let (data, width) = column_major(&readings, &classes);
+        let table = FeatureTable::new(&estimates, &classes);
         for class in classes {
             let targets: Vec<f64> = labels
                 .iter()
@@ -117,7 +132,7 @@ impl Learned {
                 .set_colsample_bytree(0.18)
                 .set_parallel(false);
             trees
-                .fit_unweighted(&Matrix::new(&data, readings.len(), width), &targets, None)
+                .fit_unweighted(&table.matrix(), &targets, None)
                 .map_err(|error| {
                     Error::unavailable(format!("builtin:history could not learn: {error}"))
                 })?;
@@ -126,18 +141,12 @@ impl Learned {
         Ok(learned)
     }
 
-    fn trees_say(&self, readings: &[Reading]) -> Vec<Probabilities> {
-        let mut opinions = vec![[1e-6; 4]; readings.len()];
-        let (data, width) = column_major(
-            readings,
-            &self
-                .trees
-                .iter()
-                .map(|(class, _)| *class)
-                .collect::<Vec<_>>(),
-        );
+    fn trees_say(&self, findings: &[Estimates]) -> Vec<Probabilities> {
+        let mut opinions = vec![[1e-6; 4]; findings.len()];
+        let classes: Vec<usize> = self.trees.iter().map(|(class, _)| *class).collect();
+        let table = FeatureTable::new(findings, &classes);
         for (class, trees) in &self.trees {
-            let log_odds = trees.predict(&Matrix::new(&data, readings.len(), width), false);
+            let log_odds = trees.predict(&table.matrix(), false);
             for (opinion, log_odds) in opinions.iter_mut().zip(log_odds) {
                 opinion[*class] = 1.0 / (1.0 + (-log_odds).exp());
             }
@@ -146,58 +155,121 @@ impl Learned {
     }
 }
 
-/// The number of rounds and the blend with the least log loss on the latest examples, learning from the earlier.
-fn choose_settings(rows: &[(Keys, usize)], clues: &Clues) -> Result<(usize, Blend)> {
+struct Settings {
+    rounds: usize,
+    blend: Blend,
+}
+
+impl Settings {
+    const NO_TREES: Self = Self {
+        rounds: 0,
+        blend: Blend::COUNTS_ALONE,
+    };
+}
+
+/// The settings with the least log loss on the latest examples, after learning from the earlier ones.
+fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
     let (earlier, latest) = rows.split_at((rows.len() as f64 * (1.0 - HELD_OUT_SHARE)) as usize);
     let mut trial = Learned::fit(earlier, clues, ROUNDS[ROUNDS.len() - 1])?;
-    let readings: Vec<Reading> = latest
+    let held_out: Vec<Estimates> = latest
         .iter()
-        .map(|(keys, _)| trial.evidence.read(keys, clues))
+        .map(|row| trial.tallies.estimates(&row.keys, clues))
         .collect();
-    let mut best = (f64::INFINITY, 0, Blend::COUNTS_ALONE);
+    let mut best = Settings::NO_TREES;
+    let mut least_loss = f64::INFINITY;
     for rounds in ROUNDS {
-        trial
-            .trees
-            .iter_mut()
-            .for_each(|(_, trees)| trees.prediction_iteration = Some(rounds));
-        let opinions = trial.trees_say(&readings);
+        for (_, trees) in &mut trial.trees {
+            trees.prediction_iteration = Some(rounds);
+        }
+        let opinions = trial.trees_say(&held_out);
         for trees_weight in [0.0, 0.25, 0.5, 0.7, 0.85, 1.0] {
             for power in [0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5] {
                 let blend = Blend {
                     trees_weight,
                     power,
                 };
-                let cases = readings.iter().zip(&opinions).zip(latest);
+                let cases = held_out.iter().zip(&opinions).zip(latest);
                 let loss: f64 = cases
-                    .map(|((reading, trees), (_, label))| {
-                        -blend.of(&reading.base, trees)[*label].ln()
+                    .map(|((estimates, trees), row)| {
+                        -blend.of(&estimates.base, trees)[row.label].ln()
                     })
                     .sum();
                 // A few held-out findings that all went well must not buy certainty.
                 let loss = loss + 20.0 * (power - 1.0).powi(2);
-                if loss < best.0 {
-                    best = (loss, if trees_weight > 0.0 { rounds } else { 0 }, blend);
+                if loss < least_loss {
+                    least_loss = loss;
+                    best = Settings {
+                        rounds: if trees_weight > 0.0 { rounds } else { 0 },
+                        blend,
+                    };
                 }
             }
         }
     }
-    Ok((best.1, best.2))
+    Ok(best)
+}
+
+/// Some past findings that an answer went by.
+struct Ground {
+    /// Which findings they are, as in "of this rule here".
+    which: String,
+    tally: Tally,
+}
+
+impl Ground {
+    fn of_value(column: &str, value: &str, scope: Scope, tally: Tally) -> Self {
+        let within = match scope {
+            Scope::Everywhere => "",
+            Scope::Organization => "in this organization ",
+            Scope::Signature => "of this rule ",
+        };
+        // A value that was cut short could read as an indicator that the alert does not hold.
+        let shown = if value.chars().count() <= 80 {
+            quoted(value)
+        } else {
+            "the same".to_owned()
+        };
+        Self {
+            which: format!("{within}where {column} is {shown}"),
+            tally,
+        }
+    }
+
+    fn sentence(&self, label: Disposition) -> String {
+        let which = &self.which;
+        let findings = total(&self.tally.counts);
+        if findings == 0 {
+            return format!("There is no past finding {which}.");
+        }
+        let agreeing = count(self.tally.counts[label.index()].into());
+        let findings = plural(findings.into(), "past finding");
+        format!("Analysts closed {agreeing} of {findings} {which} as {label}.")
+    }
 }
 
 impl HistoryModel {
     pub(super) fn fit(examples: &[Example<'_>]) -> Result<Self> {
         let examples = &examples[examples.len().saturating_sub(EXAMPLES_USED)..];
-        let describe =
-            |example: &Example<'_>| Ok((Description::of(example.finding)?, example.label.index()));
-        let samples: Vec<Sample> = examples.iter().map(describe).collect::<Result<_>>()?;
+        let mut samples = Vec::new();
+        for example in examples {
+            samples.push(Sample {
+                description: Description::of(example.finding)?,
+                label: example.label.index(),
+            });
+        }
         let clues = Clues::choose(&samples);
-        let rows: Vec<(Keys, usize)> = samples
-            .into_iter()
-            .map(|(description, label)| (clues.keys(&description), label))
-            .collect();
-        let (rounds, blend) = match rows.len() < EXAMPLES_FOR_TREES {
-            true => (0, Blend::COUNTS_ALONE),
-            false => choose_settings(&rows, &clues)?,
+        let mut rows = Vec::new();
+        for (index, sample) in samples.into_iter().enumerate() {
+            rows.push(Row {
+                index,
+                keys: clues.keys(&sample.description),
+                label: sample.label,
+            });
+        }
+        let Settings { rounds, blend } = if rows.len() < EXAMPLES_FOR_TREES {
+            Settings::NO_TREES
+        } else {
+            choose_settings(&rows, &clues)?
         };
         let ids = examples
             .iter()
@@ -214,84 +286,69 @@ impl HistoryModel {
     pub(super) fn answer(&self, finding: &Finding) -> Result<Answer> {
         let description = Description::of(finding)?;
         let keys = self.clues.keys(&description);
-        let reading = [self.learned.evidence.read(&keys, &self.clues)];
-        let probabilities = self
-            .blend
-            .of(&reading[0].base, &self.learned.trees_say(&reading)[0]);
+        let estimates = self.learned.tallies.estimates(&keys, &self.clues);
+        let opinions = self.learned.trees_say(std::slice::from_ref(&estimates));
+        let probabilities = self.blend.of(&estimates.base, &opinions[0]);
         let class = (0..4)
             .rev()
             .max_by(|a, b| probabilities[*a].total_cmp(&probabilities[*b]))
             .unwrap_or_default();
-        let (reasoning, based_on) = self.explain(&description, &keys, class);
-        let verdict = Verdict::Known(Disposition::ALL[class]);
+        let label = Disposition::ALL[class];
+        let grounds = self.grounds(&description, &keys, class);
+        let sentences: Vec<String> = grounds
+            .iter()
+            .map(|ground| ground.sentence(label))
+            .collect();
+        let confidence = rounded(probabilities[class]);
         Ok(Answer {
-            based_on,
-            ..Answer::new(verdict, Some(rounded(probabilities[class])), reasoning)
+            based_on: self.cited(&grounds, class),
+            ..Answer::new(Verdict::Known(label), Some(confidence), sentences.join(" "))
         })
     }
 
-    /// The counts for the signature and for the two values that speak most for the verdict, and a finding of each.
-    fn explain(
-        &self,
-        description: &Description,
-        keys: &Keys,
-        class: usize,
-    ) -> (String, Vec<String>) {
-        let evidence = &self.learned.evidence;
-        let support =
-            |Tally(counts, _): &Tally| f64::from(counts[class]) / f64::from(total(counts) + 2);
-        let mut clues: Vec<_> = (self.clues.0.iter().zip(&keys.clues))
-            .filter_map(|(clue, key)| {
-                Some((
-                    clue,
-                    description.values.get(&clue.column)?,
-                    evidence.tally(*key),
-                ))
-            })
-            .filter(|(.., tally)| tally.0[class] > 0)
-            .collect();
-        clues.sort_by(|a, b| support(&b.2).total_cmp(&support(&a.2)));
-
-        let mut reasons = vec![(
-            "of this rule here".to_owned(),
-            evidence.tally(keys.signature),
-        )];
-        for (clue, value, tally) in clues {
-            if reasons.len() < 3 && reasons.iter().all(|(_, told)| told.0 != tally.0) {
-                let within = match clue.scope {
-                    Scope::Everywhere => "",
-                    Scope::Organization => "in this organization ",
-                    Scope::Signature => "of this rule ",
-                };
-                // A value that was cut short could read as an indicator that the alert does not hold.
-                let shown = if value.chars().count() <= 80 {
-                    quoted(value)
-                } else {
-                    "the same".to_owned()
-                };
-                reasons.push((format!("{within}where {} is {shown}", clue.column), tally));
+    /// The findings of the signature, and those of the two values that speak most for the class.
+    fn grounds(&self, description: &Description, keys: &Keys, class: usize) -> Vec<Ground> {
+        let tallies = &self.learned.tallies;
+        let mut candidates = Vec::new();
+        for (clue, key) in self.clues.0.iter().zip(&keys.clues) {
+            let tally = tallies.tally(*key);
+            if tally.counts[class] > 0
+                && let Some(value) = description.values.get(&clue.column)
+            {
+                candidates.push(Ground::of_value(&clue.column, value, clue.scope, tally));
             }
         }
-        let sentence = |(which, Tally(counts, _)): &(String, Tally)| match total(counts) {
-            0 => format!("There is no past finding {which}."),
-            n => {
-                let (agreeing, label) = (count(counts[class].into()), Disposition::ALL[class]);
-                format!(
-                    "Analysts closed {agreeing} of {} {which} as {label}.",
-                    plural(n.into(), "past finding")
-                )
-            }
+        let support = |ground: &Ground| {
+            let counts = &ground.tally.counts;
+            f64::from(counts[class]) / f64::from(total(counts) + 2)
         };
-        let cited = reasons
+        candidates.sort_by(|a, b| support(b).total_cmp(&support(a)));
+
+        let mut grounds = vec![Ground {
+            which: "of this rule here".to_owned(),
+            tally: tallies.tally(keys.signature),
+        }];
+        for candidate in candidates {
+            let is_new = grounds
+                .iter()
+                .all(|told| told.tally.counts != candidate.tally.counts);
+            if grounds.len() < 3 && is_new {
+                grounds.push(candidate);
+            }
+        }
+        grounds
+    }
+
+    /// The id of each ground's latest finding of the class.
+    fn cited(&self, grounds: &[Ground], class: usize) -> Vec<String> {
+        let mut ids: Vec<String> = grounds
             .iter()
-            .filter(|(_, tally)| tally.0[class] > 0)
-            .filter_map(|(_, tally)| self.ids.get(tally.1[class] as usize));
-        let mut based_on: Vec<String> = cited.cloned().collect();
-        based_on.sort();
-        based_on.dedup();
-        (
-            reasons.iter().map(sentence).collect::<Vec<_>>().join(" "),
-            based_on,
-        )
+            .filter(|ground| ground.tally.counts[class] > 0)
+            .filter_map(|ground| self.ids.get(ground.tally.latest[class] as usize))
+            .cloned()
+            .collect();
+        ids.sort();
+        ids.dedup();
+        ids
     }
 }

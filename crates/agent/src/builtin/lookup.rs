@@ -7,8 +7,8 @@ use probative_core::text::{count, plural};
 use probative_core::{Disposition, Finding, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{Counts, Example, Probabilities, rounded, smoothed, total};
-use crate::Answer;
+use super::counts::{Counts, Example, Probabilities, rounded, smoothed, total};
+use crate::protocol::Answer;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Lookup {
@@ -26,9 +26,9 @@ impl Lookup {
     /// A table with no rules, which gives every finding the same answer.
     pub(super) fn overall(examples: &[Example<'_>]) -> Self {
         let mut lookup = Self::default();
-        examples
-            .iter()
-            .for_each(|example| lookup.overall[example.label.index()] += 1);
+        for example in examples {
+            lookup.overall[example.label.index()] += 1;
+        }
         lookup
     }
 
@@ -51,33 +51,32 @@ impl Lookup {
         let organization = rule
             .zip(finding.organization.as_ref())
             .and_then(|(rule, name)| rule.organizations.get(name));
-        let narrow = [
-            organization.map(|counts| (counts, " of this rule in this organization")),
-            rule.map(|rule| (&rule.overall, " of this rule")),
-        ];
-        narrow
-            .into_iter()
-            .flatten()
-            .chain([(&self.overall, "")])
-            .collect()
+        let mut levels = Vec::new();
+        if let Some(counts) = organization {
+            levels.push((counts, " of this rule in this organization"));
+        }
+        if let Some(rule) = rule {
+            levels.push((&rule.overall, " of this rule"));
+        }
+        levels.push((&self.overall, ""));
+        levels
     }
 
-    /// A tie goes to the next wider level, and last to the more cautious label. `None` when nothing was learned.
+    /// The commonest label, or `None` when nothing was learned. A tie goes to the next wider level,
+    /// and last to the more cautious label.
     pub fn verdict(&self, finding: &Finding) -> Option<Disposition> {
+        if total(&self.overall) == 0 {
+            return None;
+        }
         let levels = self.levels(finding);
         let rank = |class: &Disposition| {
-            (
-                levels
-                    .iter()
-                    .map(|(counts, _)| counts[class.index()])
-                    .collect::<Vec<_>>(),
-                Reverse(*class),
-            )
+            let by_level: Vec<u32> = levels
+                .iter()
+                .map(|(counts, _)| counts[class.index()])
+                .collect();
+            (by_level, Reverse(*class))
         };
-        Disposition::ALL
-            .into_iter()
-            .max_by_key(rank)
-            .filter(|_| total(&self.overall) > 0)
+        Disposition::ALL.into_iter().max_by_key(rank)
     }
 
     pub fn knows_rule(&self, finding: &Finding) -> bool {
@@ -88,12 +87,11 @@ impl Lookup {
 
     /// Each level is smoothed towards the wider one, so that one past finding does not give certainty.
     pub(super) fn probabilities(&self, finding: &Finding) -> Probabilities {
-        self.levels(finding)
-            .iter()
-            .rev()
-            .fold([0.25; 4], |wider, (counts, _)| {
-                smoothed(counts, &wider, 1.0)
-            })
+        let mut probabilities = [0.25; 4];
+        for (counts, _) in self.levels(finding).into_iter().rev() {
+            probabilities = smoothed(counts, &probabilities, 1.0);
+        }
+        probabilities
     }
 
     pub(super) fn answer(&self, finding: &Finding) -> Answer {

@@ -1,27 +1,23 @@
 //! Agents that learn from the training window alone, offline and deterministically.
 
-mod evidence;
+mod clues;
+mod counts;
 mod features;
 mod history;
 mod lookup;
+mod tallies;
 
 use std::str::FromStr;
 
 use probative_core::text::quoted;
-use probative_core::{Disposition, Error, Finding, Result};
+use probative_core::{Error, Finding, Result};
 use serde::{Deserialize, Serialize};
 
+pub use counts::Example;
 pub use lookup::Lookup;
 
 use self::history::HistoryModel;
-use crate::Answer;
-
-/// A labelled finding of the training window.
-#[derive(Debug, Clone, Copy)]
-pub struct Example<'a> {
-    pub finding: &'a Finding,
-    pub label: Disposition,
-}
+use crate::protocol::Answer;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,14 +51,16 @@ impl FromStr for Builtin {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        [Self::History, Self::Lookup, Self::Constant].into_iter().find(|builtin| builtin.name() == text).ok_or_else(
-            || {
-                Error::input(format!(
-                    "there is no built-in agent {}; use builtin:history, builtin:lookup or builtin:constant",
-                    quoted(text)
-                ))
-            },
-        )
+        match text {
+            "history" => Ok(Self::History),
+            "lookup" => Ok(Self::Lookup),
+            "constant" => Ok(Self::Constant),
+            _ => Err(Error::input(format!(
+                "there is no built-in agent {}; use builtin:history, builtin:lookup or \
+                 builtin:constant",
+                quoted(text)
+            ))),
+        }
     }
 }
 
@@ -86,24 +84,4 @@ impl Fitted {
             Self::History(model) => model.answer(finding),
         }
     }
-}
-
-/// How many findings had each label, in the order of [`Disposition::ALL`].
-type Counts = [u32; 4];
-type Probabilities = [f64; 4];
-
-fn total(counts: &Counts) -> u32 {
-    counts.iter().sum()
-}
-
-/// The shares of `counts`, drawn towards `prior` as if it had been seen `strength` times.
-fn smoothed(counts: &Counts, prior: &Probabilities, strength: f64) -> Probabilities {
-    std::array::from_fn(|class| {
-        (f64::from(counts[class]) + strength * prior[class]) / (f64::from(total(counts)) + strength)
-    })
-}
-
-/// Four digits say all that a confidence can.
-fn rounded(probability: f64) -> f64 {
-    (probability * 1e4).floor() / 1e4
 }

@@ -7,9 +7,10 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 
 use super::credentials::Credentials;
+use super::settings::ModelSettings;
 use super::wire::{self, Format, Options};
 use super::{Chat, Said, Stop, fault};
-use crate::{ModelSettings, Purpose};
+use crate::purpose::Purpose;
 
 /// A model at its provider's address.
 pub struct ChatModel {

@@ -8,8 +8,8 @@ use probative_core::{Error, Result};
 use probative_net::{HeaderMap, Secret, Url};
 use reqwest::header::{HeaderName, HeaderValue};
 
-use super::provider::aws_region;
-use crate::{ModelSettings, Provider};
+use super::provider::{Provider, aws_region};
+use super::settings::ModelSettings;
 
 const AWS_KEY_ID: &str = "AWS_ACCESS_KEY_ID";
 const AWS_SECRET: &str = "AWS_SECRET_ACCESS_KEY";

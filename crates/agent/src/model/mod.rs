@@ -14,6 +14,7 @@ mod prompt;
 mod provider;
 mod reasoning;
 mod said;
+mod settings;
 mod wire;
 
 use probative_core::{Result, message, option};
@@ -26,10 +27,12 @@ pub use fault::provider_error;
 pub(crate) use names::is_same_model;
 pub use provider::Provider;
 pub use said::{Said, Stop, ToolRequest};
+pub use settings::ModelSettings;
 
 use self::prompt::Prompt;
+use crate::protocol::{Response, TriageRequest};
+use crate::purpose::Purpose;
 use crate::reply::Reader;
-use crate::{ModelSettings, Purpose, Response, TriageRequest};
 
 /// A model with a prompt for triage.
 pub(crate) struct Model {
@@ -89,7 +92,7 @@ fn with_hint(mut error: CallError) -> CallError {
         "outputConfig",
         "responseJsonSchema",
     ];
-    if is_refused && schema_words.iter().any(|word| error.message.contains(word)) {
+    if is_refused && error.body_mentions(&schema_words) {
         error.message = message![
             error.message,
             " (if this server has no structured output, pass ",

@@ -4,7 +4,7 @@ use probative_core::text::marked;
 use probative_core::{Disposition, Result};
 use serde_json::{Value, json};
 
-use crate::TriageRequest;
+use crate::protocol::TriageRequest;
 use crate::template::{TRIAGE_VARIABLES, Templates};
 
 const TASK: &str = "You are a security analyst triaging one alert. Weigh what the alert shows against what is known \

@@ -3,12 +3,10 @@
 use std::str::FromStr;
 
 use probative_core::text::quoted;
-use probative_core::{Error, Result};
-use probative_net::{Secret, Url, parse_url};
+use probative_core::{Error, Result, message, option};
+use probative_net::Secret;
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
-
-use crate::ModelSettings;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -62,7 +60,7 @@ impl Provider {
         })
     }
 
-    fn usual_address(self) -> Result<String> {
+    pub(super) fn usual_address(self) -> Result<String> {
         Ok(match self {
             Self::OpenAi => "https://api.openai.com/v1".to_owned(),
             Self::Azure => std::env::var("AZURE_OPENAI_ENDPOINT").map_err(|_| {
@@ -85,35 +83,14 @@ impl FromStr for Provider {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
-            Error::input(format!(
-                "{} is not a provider; use {}. For any OpenAI-compatible server, use openai with --base-url",
-                quoted(text),
-                Self::ALL.map(Self::name).join(", ")
-            ))
+        let is_named = |provider: &Self| provider.name().eq_ignore_ascii_case(text);
+        Self::ALL.into_iter().find(is_named).ok_or_else(|| {
+            let names = Self::ALL.map(Self::name).join(", ");
+            Error::input(message![
+                format!("{} is not a provider; use {names}. ", quoted(text)),
+                "For any OpenAI-compatible server, use openai with ",
+                option("base_url"),
+            ])
         })
-    }
-}
-
-impl ModelSettings {
-    pub(crate) fn endpoint(&self) -> Result<Url> {
-        let mut url = match &self.base_url {
-            Some(url) => url.clone(),
-            None => parse_url(&self.provider.usual_address()?)?,
-        };
-        // Azure's portal gives the resource's address without the path of its API.
-        if self.provider == Provider::Azure
-            && matches!(url.path().trim_end_matches('/'), "" | "/openai")
-        {
-            url.set_path("/openai/v1");
-        }
-        Ok(url)
-    }
-
-    /// Whether its calls go to OpenAI's own host, or to one of its regional ones.
-    pub(super) fn is_at_openai(&self) -> bool {
-        let is_openai = |host: &str| host == "api.openai.com" || host.ends_with(".api.openai.com");
-        self.endpoint()
-            .is_ok_and(|url| url.host_str().is_some_and(is_openai))
     }
 }

@@ -1,11 +1,12 @@
 //! One reply of a model, and whether it is whole.
 
 use probative_core::text::excerpt;
+use probative_core::{message, option};
 use probative_net::CallError;
 use serde_json::Value;
 
 use super::{Chat, calls, reasoning};
-use crate::Usage;
+use crate::protocol::Usage;
 
 #[derive(Debug, Clone)]
 pub struct ToolRequest {
@@ -34,7 +35,11 @@ pub enum Stop {
 
 impl Stop {
     pub(super) fn at_token_limit() -> Self {
-        Self::Incomplete("the reply was cut off at the token limit; raise --max-tokens".to_owned())
+        let text = message![
+            "the reply was cut off at the token limit; raise ",
+            option("max_tokens")
+        ];
+        Self::Incomplete(text.into())
     }
 
     pub(super) fn at_context_limit() -> Self {

@@ -12,8 +12,9 @@ use probative_core::{Error, Result};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::settings::ModelSettings;
 use super::{Chat, ModelApi, Provider, ReasoningEffort, Said};
-use crate::{ModelSettings, Usage};
+use crate::protocol::Usage;
 
 /// Enough for a verdict or a task's reply, with some reasoning before it.
 const OUTPUT_TOKENS: u32 = 4096;

@@ -1,5 +1,6 @@
 //! Ollama's own chat API.
 
+use probative_core::{message, option};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -110,9 +111,11 @@ fn stop(reply: &Reply, options: &Options) -> Stop {
         .unwrap_or(0)
         .saturating_add(reply.eval_count.unwrap_or(0));
     if used >= u64::from(options.context_tokens) {
-        return Stop::Incomplete(
-            "the conversation was cut off to fit the context; raise --context-tokens".to_owned(),
-        );
+        let text = message![
+            "the conversation was cut off to fit the context; raise ",
+            option("context_tokens")
+        ];
+        return Stop::Incomplete(text.into());
     }
     match reply.done_reason.as_deref() {
         Some("stop") if reply.done => Stop::Whole,
