@@ -42,10 +42,14 @@ fn check_at_depth(value: &Value, depth: usize) -> Result<()> {
 
 /// Describes a JSON syntax error, naming our nesting limit in place of the parser's own, deeper one.
 pub fn describe_json_error(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    if message.starts_with("recursion limit") {
+    if is_nesting_error(error) {
         too_deep()
     } else {
-        format!("not valid JSON ({message})")
+        format!("not valid JSON ({error})")
     }
+}
+
+/// Whether the JSON parser gave up on nesting. Its errors say so only in their text.
+pub fn is_nesting_error(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("recursion limit")
 }

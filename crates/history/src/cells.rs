@@ -8,8 +8,10 @@ use probative_core::{Error, Result};
 use serde_json::Value;
 
 use crate::format::{Input, Members, Place, Sink, read_records};
-use crate::{ReadOptions, parse_times};
+use crate::options::ReadOptions;
+use crate::time::parse_times;
 
+/// A column that [`read_columns`] looks for.
 #[derive(Debug, Clone, Copy)]
 pub struct Column<'a> {
     /// Its name, then its other spellings.
@@ -37,22 +39,51 @@ type Cells<const N: usize> = [Option<String>; N];
 
 struct CellSink<'a, const N: usize> {
     columns: &'a [Column<'a>; N],
-    /// For each name met so far: its column, and which of that column's spellings it is.
-    positions: HashMap<String, Option<(usize, usize)>>,
+    /// What each name that was met so far matches, if anything.
+    positions: HashMap<String, Option<Position>>,
     rows: Vec<(String, Cells<N>)>,
 }
 
-fn position(columns: &[Column<'_>], name: &str) -> Option<(usize, usize)> {
-    let spelling = |column: &Column<'_>| {
-        column
-            .names
-            .iter()
-            .position(|known| fold(known) == fold(name))
-    };
-    columns
-        .iter()
-        .enumerate()
-        .find_map(|(at, column)| Some((at, spelling(column)?)))
+/// Which of the wanted columns a name is, and which of that column's spellings.
+#[derive(Clone, Copy)]
+struct Position {
+    column: usize,
+    spelling: usize,
+}
+
+fn position(columns: &[Column<'_>], name: &str) -> Option<Position> {
+    let name = fold(name);
+    for (column, wanted) in columns.iter().enumerate() {
+        if let Some(spelling) = wanted.names.iter().position(|known| fold(known) == name) {
+            return Some(Position { column, spelling });
+        }
+    }
+    None
+}
+
+impl<const N: usize> CellSink<'_, N> {
+    fn check_needed_columns(&self) -> Result<()> {
+        // A file without any record names no columns, and lacks none.
+        if self.positions.is_empty() {
+            return Ok(());
+        }
+        for (at, column) in self.columns.iter().enumerate() {
+            let is_there = self
+                .positions
+                .values()
+                .flatten()
+                .any(|found| found.column == at);
+            if column.is_needed && !is_there {
+                let names: Vec<&str> = self.columns.iter().map(|column| column.names[0]).collect();
+                return Err(Error::input(format!(
+                    "it has no column {}; the columns that are read are {}",
+                    column.names[0],
+                    names.join(", ")
+                )));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<const N: usize> Sink for CellSink<'_, N> {
@@ -61,31 +92,30 @@ impl<const N: usize> Sink for CellSink<'_, N> {
     }
 
     fn header(&mut self, names: &[String]) -> Result<()> {
-        self.positions.extend(
-            names
-                .iter()
-                .map(|name| (name.clone(), position(self.columns, name))),
-        );
+        for name in names {
+            self.positions
+                .insert(name.clone(), position(self.columns, name));
+        }
         Ok(())
     }
 
     fn record(&mut self, place: Place, members: Result<Members>) -> Result<()> {
-        let (mut cells, mut spellings) = ([const { None }; N], [usize::MAX; N]);
+        let mut cells = [const { None }; N];
+        // Where a record has a column under two spellings, the earlier spelling wins.
+        let mut best_spellings = [usize::MAX; N];
         for (name, value) in members.map_err(|error| error.at(place))? {
             let found = *self
                 .positions
                 .entry(name)
                 .or_insert_with_key(|name| position(self.columns, name));
-            if let Some((at, spelling)) = found.filter(|(at, spelling)| *spelling < spellings[*at])
+            if let Some(Position { column, spelling }) = found
+                && spelling < best_spellings[column]
             {
-                (cells[at], spellings[at]) = (
-                    if let Value::String(text) = value {
-                        Some(text)
-                    } else {
-                        scalar(&value)
-                    },
-                    spelling,
-                );
+                best_spellings[column] = spelling;
+                cells[column] = match value {
+                    Value::String(text) => Some(text),
+                    other => scalar(&other),
+                };
             }
         }
         self.rows.push((place.to_string(), cells));
@@ -100,44 +130,32 @@ pub fn read_columns<const N: usize>(
     columns: &[Column<'_>; N],
     is_timed: bool,
 ) -> Result<Vec<(Option<Timestamp>, Cells<N>)>> {
-    let read =
-        || {
-            let mut sink = CellSink {
-                columns,
-                positions: HashMap::new(),
-                rows: Vec::new(),
-            };
-            read_records(input, &options.file, &mut sink)?;
-            let is_there = |at: usize| {
-                sink.positions
-                    .values()
-                    .flatten()
-                    .any(|(column, _)| *column == at)
-            };
-            if let Some((_, lacking)) = columns.iter().enumerate().find(|(at, column)| {
-                column.is_needed && !is_there(*at) && !sink.positions.is_empty()
-            }) {
-                let names: Vec<&str> = columns.iter().map(|column| column.names[0]).collect();
-                return Err(Error::input(format!(
-                    "it has no column {}; the columns that are read are {}",
-                    lacking.names[0],
-                    names.join(", ")
-                )));
-            }
-            let texts: Vec<_> = sink
-                .rows
-                .iter_mut()
-                .map(|(place, cells)| (place.as_str(), cells[0].take_if(|_| is_timed)))
-                .collect();
-            if let Some((place, _)) = texts.iter().find(|(_, time)| is_timed && time.is_none()) {
-                return Err(Error::input("it has no time").at(place));
-            }
-            let times = parse_times(&texts, &options.time)?;
-            Ok(times
-                .into_iter()
-                .zip(sink.rows)
-                .map(|(time, (_, cells))| (time, cells))
-                .collect())
-        };
-    read().map_err(|error: Error| error.at(input))
+    read(input, options, columns, is_timed).map_err(|error| error.at(input))
+}
+
+fn read<const N: usize>(
+    input: &Input,
+    options: &ReadOptions,
+    columns: &[Column<'_>; N],
+    is_timed: bool,
+) -> Result<Vec<(Option<Timestamp>, Cells<N>)>> {
+    let mut sink = CellSink {
+        columns,
+        positions: HashMap::new(),
+        rows: Vec::new(),
+    };
+    read_records(input, &options.file, &mut sink)?;
+    sink.check_needed_columns()?;
+
+    let mut time_cells = Vec::with_capacity(sink.rows.len());
+    for (place, cells) in &mut sink.rows {
+        let time = if is_timed { cells[0].take() } else { None };
+        if is_timed && time.is_none() {
+            return Err(Error::input("it has no time").at(place));
+        }
+        time_cells.push((place.as_str(), time));
+    }
+    let times = parse_times(&time_cells, &options.time)?;
+    let rows = sink.rows.into_iter().map(|(_, cells)| cells);
+    Ok(times.into_iter().zip(rows).collect())
 }

@@ -1,16 +1,17 @@
 //! Reads a file of closed findings.
 
-use jiff::tz::TimeZone;
-use probative_core::text::{fold, plural, quoted};
-use probative_core::{Error, Fields, Finding, Label, LabelMap, Result};
+use probative_core::text::{plural, quoted};
+use probative_core::{Error, Fields, Result, message, option};
 
-use crate::columns::{ColumnMap, Columns, Layout, Role, column_key};
-use crate::format::{FileOptions, Input, Place};
-use crate::history::{History, SourceNotes, Window};
-use crate::merge::merge_rows;
+use crate::columns::{Columns, Layout, column_key};
+use crate::format::Input;
+use crate::history::{History, SourceNotes};
+use crate::merge::{ClosedRow, merge_rows};
+use crate::options::ReadOptions;
+use crate::role::Role;
 use crate::rows::{Row, for_each_row};
-use crate::time::{DateOrder, Reading, TimeOptions};
-use crate::view::{View, ViewRules};
+use crate::time::{DateOrder, ParsedTime};
+use crate::view::View;
 
 pub(crate) const ROLES: &[Role] = &[
     Role::ClosedAt,
@@ -32,63 +33,6 @@ const LAYOUT: Layout = Layout {
     optional: ROLES,
 };
 
-#[derive(Debug, Clone, Default)]
-pub struct ReadOptions {
-    pub file: FileOptions,
-    pub map: ColumnMap,
-    pub labels: LabelMap,
-    pub time: TimeOptions,
-    pub view: ViewRules,
-    pub window: Window,
-}
-
-/// One row of a history, before its dates are settled and it is merged with others of its id.
-pub(crate) struct ClosedRow {
-    pub place: Place,
-    pub finding: Finding,
-    pub closed_at: Option<Reading>,
-    pub created_at: Option<Reading>,
-    pub label: Label,
-    pub label_text: String,
-    pub closed_by: Option<String>,
-    pub reason: Option<String>,
-}
-
-/// The row's label and its text. Of several values, as tags are, exactly one label must be named.
-pub(crate) fn read_label(row: &Row, labels: &LabelMap) -> (Label, String) {
-    let texts = row.raw_texts(Role::Disposition);
-    let mut named: Vec<Label> = texts
-        .iter()
-        .map(|text| labels.read(text))
-        .filter(|label| label.known().is_some())
-        .collect();
-    named.dedup();
-    (
-        if let [label] = named[..] {
-            label
-        } else {
-            Label::Unlabeled
-        },
-        texts.join(", "),
-    )
-}
-
-/// The time options for one column. A header that says UTC overrules `--timezone`.
-pub(crate) fn times_of(role: Role, columns: &Columns, options: &TimeOptions) -> TimeOptions {
-    let is_utc = options.zone.is_some()
-        && columns
-            .get(role)
-            .is_some_and(|column| fold(column).ends_with("utc"));
-    TimeOptions {
-        zone: if is_utc {
-            Some(TimeZone::UTC)
-        } else {
-            options.zone.clone()
-        },
-        format: options.format.clone(),
-    }
-}
-
 struct Reader<'a> {
     options: &'a ReadOptions,
     view: View,
@@ -98,42 +42,38 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn time(&mut self, row: &Row, role: Role, columns: &Columns) -> Result<Option<Reading>> {
-        // Of several times in one cell, as Splunk's review_time has, the latest counts.
-        let times = times_of(role, columns, &self.options.time);
-        let mut readings = Vec::new();
+    /// The time in a cell. Of several, as Splunk's `review_time` has, the latest counts.
+    fn time(&mut self, row: &Row, role: Role, columns: &Columns) -> Result<Option<ParsedTime>> {
+        let options = self.options.times_of(role, columns);
+        let mut times = Vec::new();
         for text in row.texts(role).iter().flat_map(|text| text.lines()) {
-            let reading = times.read(text).ok_or_else(|| {
-                row.locate(Error::input(format!(
-                    "the close time {} ({role}) cannot be read; correct it, or give its form with --time-format, such \
-                     as '%d.%m.%Y %H:%M'",
-                    quoted(text)
-                )))
-            })?;
+            let Some(time) = options.read(text) else {
+                return Err(row.locate(unreadable_time(text, role)));
+            };
             self.order
-                .observe(reading, || format!("{} ({})", row.place, quoted(text)));
-            readings.push(reading);
+                .observe(time, || format!("{} ({})", row.place, quoted(text)));
+            times.push(time);
         }
-        Ok(readings
+        Ok(times
             .into_iter()
-            .max_by_key(|reading| self.order.settle(*reading).ok()))
+            .max_by_key(|time| self.order.settle(*time).ok()))
     }
 
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
         let mut finding = row.finding(columns)?;
         let closed_at = self.time(&row, Role::ClosedAt, columns)?;
-        let created_at = self
-            .time(&row, Role::CreatedAt, columns)
-            .unwrap_or_else(|_| {
+        let created_at = match self.time(&row, Role::CreatedAt, columns) {
+            Ok(time) => time,
+            Err(_) => {
                 self.unreadable_creation_times += 1;
                 None
-            });
+            }
+        };
         self.view
             .filter(&mut row.rest)
             .map_err(|error| row.locate(error))?;
         finding.fields = Fields::new(&row.rest)?;
-        let (label, label_text) = read_label(&row, &self.options.labels);
-        let (closed_by, reason) = (row.text(Role::ClosedBy), row.text(Role::Reason));
+        let (label, label_text) = row.label(&self.options.labels);
         self.rows.push(ClosedRow {
             place: row.place,
             finding,
@@ -141,13 +81,23 @@ impl Reader<'_> {
             created_at,
             label,
             label_text,
-            closed_by,
-            reason,
+            closed_by: row.text(Role::ClosedBy),
+            reason: row.text(Role::Reason),
         });
         Ok(())
     }
 }
 
+fn unreadable_time(text: &str, role: Role) -> Error {
+    Error::input(message![
+        format!("the close time {} ({role}) cannot be read; ", quoted(text)),
+        "correct it, or give its form with ",
+        option("time_format"),
+        ", such as '%d.%m.%Y %H:%M'",
+    ])
+}
+
+/// Reads a file of closed findings, and withholds from each what gives its label away.
 pub fn read_history(input: &Input, options: &ReadOptions) -> Result<History> {
     read(input, options).map_err(|error| error.at(input))
 }
@@ -197,17 +147,14 @@ fn read(input: &Input, options: &ReadOptions) -> Result<History> {
     Ok(history)
 }
 
+/// Why a column of this name only stands in for the close time, if it does.
 fn why_approximate(column: &str) -> Option<String> {
     let key = column_key(column);
-    let stands_for = if ["closed", "resolved", "status"]
-        .iter()
-        .any(|word| key.contains(word))
-    {
+    let holds_any = |words: &[&str]| words.iter().any(|word| key.contains(word));
+    if holds_any(&["closed", "resolved", "status"]) {
         return None;
-    } else if ["modified", "update", "review"]
-        .iter()
-        .any(|word| key.contains(word))
-    {
+    }
+    let stands_for = if holds_any(&["modified", "update", "review"]) {
         "the last edit, which may be later than the closing"
     } else if Role::CreatedAt.rank(&key).is_some() {
         "when the alert was raised, not when it was closed"

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use probative_core::text::quoted;
-use probative_core::{Error, Label, Result};
+use probative_core::{Error, Label, LabelMap, Result, message, option};
 
-use crate::closed::{ReadOptions, read_label};
-use crate::columns::{Layout, Role};
+use crate::columns::{Columns, Layout};
 use crate::format::{Input, Place};
-use crate::merge::conflict;
-use crate::rows::for_each_row;
+use crate::merge::{CellAt, conflict};
+use crate::options::ReadOptions;
+use crate::role::Role;
+use crate::rows::{Row, for_each_row};
 
 const LAYOUT: Layout = Layout {
     required: &[Role::FindingId, Role::Disposition],
@@ -23,62 +24,80 @@ pub struct Correction {
     pub label_text: String,
 }
 
-/// `None` when the file has close times, and so is a history.
-pub fn read_corrections(input: &Input, options: &ReadOptions) -> Result<Option<Vec<Correction>>> {
-    let (mut corrections, mut is_history) = (Vec::<Correction>::new(), false);
-    let mut first_rows: HashMap<String, (usize, Place)> = HashMap::new();
-    let read = for_each_row(
-        input,
-        &options.file,
-        LAYOUT,
-        &options.map,
-        &mut |mut row, columns| {
-            is_history = columns.get(Role::ClosedAt).is_some();
-            if is_history {
-                return Err(Error::input("it is a history"));
+struct FirstRow {
+    /// The row's position among the corrections.
+    index: usize,
+    place: Place,
+}
+
+struct Reader<'a> {
+    labels: &'a LabelMap,
+    corrections: Vec<Correction>,
+    first_rows: HashMap<String, FirstRow>,
+    is_history: bool,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
+        self.is_history = columns.get(Role::ClosedAt).is_some();
+        if self.is_history {
+            // This error only ends the reading. No user sees it.
+            return Err(Error::input("it is a history"));
+        }
+        let finding_id = row.finding(columns)?.finding_id;
+        let (label, label_text) = row.label(self.labels);
+        // A slip of the keyboard must not take a finding out of the score.
+        if label == Label::Unlabeled
+            && self.labels.own(&label_text).is_none()
+            && label_text.parse::<Label>().is_err()
+        {
+            return Err(row.locate(unknown_label(&label_text)));
+        }
+        if let Some(first_row) = self.first_rows.get(&finding_id) {
+            let earlier = &self.corrections[first_row.index];
+            if earlier.label == label {
+                return Ok(());
             }
-            let finding_id = row.finding(columns)?.finding_id;
-            let (label, label_text) = read_label(&row, &options.labels);
-            // A slip of the keyboard must not take a finding out of the score.
-            if label == Label::Unlabeled
-                && options.labels.own(&label_text).is_none()
-                && label_text.parse::<Label>().is_err()
-            {
-                let fix = "write true_positive, benign_true_positive, false_positive, benign or unlabeled, or map it with --label";
-                return Err(row.locate(Error::input(format!(
-                    "the label {} is not known; {fix}",
-                    quoted(&label_text)
-                ))));
-            }
-            match first_rows
-                .get(&finding_id)
-                .map(|(at, place)| (&corrections[*at], *place))
-            {
-                Some((first, place)) if first.label != label => {
-                    return Err(conflict(
-                        &finding_id,
-                        "labels",
-                        (place, &first.label_text),
-                        (row.place, &label_text),
-                    ));
-                }
-                Some(_) => {}
-                None => {
-                    first_rows.insert(finding_id.clone(), (corrections.len(), row.place));
-                    corrections.push(Correction {
-                        finding_id,
-                        label,
-                        label_text,
-                    });
-                }
-            }
-            Ok(())
-        },
-    );
-    if is_history {
-        Ok(None)
-    } else {
-        read.map(|_| Some(corrections))
-            .map_err(|error| error.at(input))
+            let first = CellAt::new(&earlier.label_text, first_row.place);
+            let second = CellAt::new(&label_text, row.place);
+            return Err(conflict(&finding_id, "labels", first, second));
+        }
+        let first_row = FirstRow {
+            index: self.corrections.len(),
+            place: row.place,
+        };
+        self.first_rows.insert(finding_id.clone(), first_row);
+        self.corrections.push(Correction {
+            finding_id,
+            label,
+            label_text,
+        });
+        Ok(())
     }
+}
+
+fn unknown_label(text: &str) -> Error {
+    Error::input(message![
+        format!("the label {} is not known; ", quoted(text)),
+        "write true_positive, benign_true_positive, false_positive, benign or unlabeled, ",
+        "or map it with ",
+        option("label"),
+    ])
+}
+
+/// Reads a file of corrected labels. Returns `None` when it has close times, and so is a history.
+pub fn read_corrections(input: &Input, options: &ReadOptions) -> Result<Option<Vec<Correction>>> {
+    let mut reader = Reader {
+        labels: &options.labels,
+        corrections: Vec::new(),
+        first_rows: HashMap::new(),
+        is_history: false,
+    };
+    let mut add = |row, columns: &Columns| reader.add(row, columns);
+    let outcome = for_each_row(input, &options.file, LAYOUT, &options.map, &mut add);
+    if reader.is_history {
+        return Ok(None);
+    }
+    outcome.map_err(|error| error.at(input))?;
+    Ok(Some(reader.corrections))
 }

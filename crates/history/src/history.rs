@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use probative_core::{ClosedFinding, Closure, Error, Label, Result};
+use probative_core::{ClosedFinding, Error, Label, Result, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::view::{View, ViewRules, Withheld};
 
-/// `since <= closed_at < until`. An absent end is open.
+/// The close times for which `since <= closed_at < until`. An absent end is open.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     #[schemars(with = "Option<String>")]
@@ -20,12 +20,17 @@ pub struct Window {
 
 impl Window {
     pub fn new(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<Self> {
-        match (since, until) {
-            (Some(since), Some(until)) if until <= since => Err(Error::input(format!(
-                "--until ({until}) must be later than --since ({since})"
-            ))),
-            _ => Ok(Self { since, until }),
+        if let (Some(since), Some(until)) = (since, until)
+            && until <= since
+        {
+            return Err(Error::input(message![
+                option("until"),
+                format!(" ({until}) must be later than "),
+                option("since"),
+                format!(" ({since})"),
+            ]));
         }
+        Ok(Self { since, until })
     }
 
     pub fn holds(&self, closed_at: Timestamp) -> bool {
@@ -58,17 +63,17 @@ pub struct SourceNotes {
 impl SourceNotes {
     /// Notes the labels that could not be named, given each label with its text.
     pub fn count_unmapped<'a>(&mut self, labels: impl Iterator<Item = (Label, &'a str)>) {
-        for (_, text) in labels
-            .filter(|(label, text)| *label == Label::Unlabeled && !["", "unlabeled"].contains(text))
-        {
-            *self.unmapped_labels.entry(text.to_owned()).or_default() += 1;
+        for (label, text) in labels {
+            if label == Label::Unlabeled && !matches!(text, "" | "unlabeled") {
+                *self.unmapped_labels.entry(text.to_owned()).or_default() += 1;
+            }
         }
     }
 }
 
 #[derive(Debug)]
 pub struct History {
-    /// Sorted by close time, then id.
+    /// The findings, sorted by close time, then id.
     pub findings: Vec<ClosedFinding>,
     pub notes: SourceNotes,
     /// The rules that made the agent's view of these findings, for making the same view of others.
@@ -89,23 +94,23 @@ impl History {
         notes.findings_outside_window += (read - findings.len()) as u64;
         findings.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 
-        notes
-            .warnings
-            .extend(view.withhold_restatements(&mut findings)?);
-        if findings
+        if let Some(warning) = view.withhold_restatements(&mut findings)? {
+            notes.warnings.push(warning);
+        }
+        let names_a_rule = findings
             .iter()
-            .all(|closed| closed.finding.rule().is_none())
-        {
-            notes.caveats.push(
-                "No finding names its rule, so the lookup table is a constant and no interval is grouped by rule. --map rule_id=COLUMN names the column.".to_owned(),
-            );
+            .any(|closed| closed.finding.rule().is_some());
+        if !names_a_rule {
+            let caveat = message![
+                "No finding names its rule, so the lookup table is a constant and no interval is \
+                 grouped by rule. ",
+                option("map"),
+                " rule_id=COLUMN names the column.",
+            ];
+            notes.caveats.push(caveat.into());
         }
         let closures = findings.iter().map(|closed| &closed.closure);
-        notes.count_unmapped(closures.map(
-            |Closure {
-                 label, label_text, ..
-             }| (*label, label_text.as_str()),
-        ));
+        notes.count_unmapped(closures.map(|closure| (closure.label, closure.label_text.as_str())));
         notes.withheld = view.withheld();
         Ok(Self {
             findings,

@@ -1,11 +1,13 @@
 //! Reads open findings as they come. A line that cannot be read is reported, and the rest go on.
 
-use probative_core::{Error, Fields, Finding, Result};
+use probative_core::{Fields, Finding, Result};
 use serde_json::Value;
 
-use crate::closed::{self, ReadOptions, times_of};
-use crate::columns::{Columns, Layout, Role};
+use crate::closed;
+use crate::columns::{Columns, Layout};
 use crate::format::{Input, Members, Place, Sink, read_records, read_stream};
+use crate::options::ReadOptions;
+use crate::role::Role;
 use crate::rows::{Row, choose_for_json, column_names};
 use crate::time::parse_time;
 use crate::view::View;
@@ -18,7 +20,7 @@ const LAYOUT: Layout = Layout {
 
 pub enum LiveItem {
     Finding(Box<Finding>),
-    /// Names the line and the cause.
+    /// A message that names the line that could not be read, and the cause.
     Unreadable(String),
     /// How the input is being read, for the user to check.
     Remark(String),
@@ -32,7 +34,7 @@ struct LiveSink<'a> {
     is_table: bool,
     /// The names in the last JSON record. Each line stands alone, so the columns are chosen again when they change.
     shape: Vec<String>,
-    described: bool,
+    has_described_columns: bool,
 }
 
 impl LiveSink<'_> {
@@ -44,7 +46,8 @@ impl LiveSink<'_> {
                 let mut columns = Columns::default();
                 choose_for_json(&mut columns, LAYOUT, &self.options.map, &shape)
                     .map_err(|error| error.at(place))?;
-                (self.columns, self.shape) = (columns, shape);
+                self.columns = columns;
+                self.shape = shape;
             }
         }
         let mut row = Row::new(place, members, &self.columns);
@@ -52,17 +55,18 @@ impl LiveSink<'_> {
         if let (Some(text), Some(column)) =
             (row.text(Role::CreatedAt), self.columns.get(Role::CreatedAt))
         {
-            match parse_time(
-                &text,
-                &times_of(Role::CreatedAt, &self.columns, &self.options.time),
-            ) {
+            let options = self.options.times_of(Role::CreatedAt, &self.columns);
+            match parse_time(&text, &options) {
                 Ok(time) => finding.created_at = Some(time),
-                Err(_) => drop(row.rest.insert(column.to_owned(), Value::String(text))),
+                // A time that cannot be read still reaches the agent, as an ordinary field.
+                Err(_) => {
+                    row.rest.insert(column.to_owned(), Value::String(text));
+                }
             }
         }
         self.view
             .filter(&mut row.rest)
-            .map_err(|error: Error| row.locate(error))?;
+            .map_err(|error| row.locate(error))?;
         finding.fields = Fields::new(&row.rest)?;
         self.options.view.hide_attributes(&mut finding);
         Ok(finding)
@@ -81,14 +85,15 @@ impl Sink for LiveSink<'_> {
     }
 
     fn record(&mut self, place: Place, members: Result<Members>) -> Result<()> {
-        let finding = self.finding(place, members);
-        if finding.is_ok() && !std::mem::replace(&mut self.described, true) {
+        let finding = match self.finding(place, members) {
+            Ok(finding) => finding,
+            Err(error) => return (self.emit)(LiveItem::Unreadable(error.to_string())),
+        };
+        if !self.has_described_columns {
+            self.has_described_columns = true;
             (self.emit)(LiveItem::Remark(self.columns.describe()))?;
         }
-        (self.emit)(finding.map_or_else(
-            |error| LiveItem::Unreadable(error.to_string()),
-            |finding| LiveItem::Finding(finding.into()),
-        ))
+        (self.emit)(LiveItem::Finding(Box::new(finding)))
     }
 }
 
@@ -107,11 +112,11 @@ pub fn read_live(
         columns,
         is_table: false,
         shape: Vec::new(),
-        described: false,
+        has_described_columns: false,
     };
-    match input {
+    let outcome = match input {
         Input::Stdin => read_stream(&options.file, &mut sink),
         Input::File(_) => read_records(input, &options.file, &mut sink),
-    }
-    .map_err(|error| error.at(input))
+    };
+    outcome.map_err(|error| error.at(input))
 }

@@ -6,6 +6,7 @@ fn rest_after<'a>(path: &'a str, key: &str) -> Option<&'a str> {
     path.strip_prefix(key)?.strip_prefix('.')
 }
 
+/// The value at a dotted path. A number in the path picks an item of a list.
 pub fn value_at<'a>(members: &'a Map<String, Value>, path: &str) -> Option<&'a Value> {
     fn descend<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
         match (value, path.split_once('.')) {
@@ -41,20 +42,17 @@ pub(crate) fn take_at(members: &mut Map<String, Value>, path: &str) -> Option<Va
     if let Some(value) = members.shift_remove(path) {
         return Some(value);
     }
-    let (taken, emptied) = members.iter_mut().find_map(|(key, value)| {
-        let taken = descend(value, rest_after(path, key)?)?;
-        Some((
-            taken,
-            value
-                .as_object()
-                .is_some_and(Map::is_empty)
-                .then(|| key.clone()),
-        ))
-    })?;
-    if let Some(key) = emptied {
-        members.shift_remove(&key);
+    for (key, value) in members.iter_mut() {
+        let Some(taken) = rest_after(path, key).and_then(|rest| descend(value, rest)) else {
+            continue;
+        };
+        if value.as_object().is_some_and(Map::is_empty) {
+            let emptied = key.clone();
+            members.shift_remove(&emptied);
+        }
+        return Some(taken);
     }
-    Some(taken)
+    None
 }
 
 #[cfg(test)]

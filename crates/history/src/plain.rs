@@ -12,25 +12,35 @@ struct PlainSink<'a> {
 }
 
 impl PlainSink<'_> {
+    /// The name of the column of which `name` is a spelling.
     fn own_name(&self, name: &str) -> Result<&str> {
-        let known = self
+        let folded = fold(name);
+        for spellings in self.columns {
+            if spellings.iter().any(|known| fold(known) == folded) {
+                return Ok(spellings[0]);
+            }
+        }
+        let names: Vec<&str> = self
             .columns
             .iter()
-            .find(|names| names.iter().any(|known| fold(known) == fold(name)));
-        known
-            .and_then(|names| names.first().copied())
-            .ok_or_else(|| {
-                let names: Vec<&str> = self
-                    .columns
-                    .iter()
-                    .filter_map(|names| names.first().copied())
-                    .collect();
-                Error::input(format!(
-                    "the column {} is not known; the columns are {}",
-                    quoted(name),
-                    names.join(", ")
-                ))
-            })
+            .filter_map(|names| names.first().copied())
+            .collect();
+        Err(Error::input(format!(
+            "the column {} is not known; the columns are {}",
+            quoted(name),
+            names.join(", ")
+        )))
+    }
+
+    /// The filled cells of a record, each under its column's own name.
+    fn renamed(&self, members: Members) -> Result<Members> {
+        let mut row = Members::new();
+        for (name, value) in members {
+            if !value.is_null() {
+                row.insert(self.own_name(&name)?.to_owned(), value);
+            }
+        }
+        Ok(row)
     }
 }
 
@@ -44,17 +54,12 @@ impl Sink for PlainSink<'_> {
     }
 
     fn record(&mut self, place: Place, members: Result<Members>) -> Result<()> {
-        let rename = |(name, value): (String, Value)| Ok((self.own_name(&name)?.to_owned(), value));
-        let row: Result<Members> = members.and_then(|members| {
-            members
-                .into_iter()
-                .filter(|(_, value)| !value.is_null())
-                .map(rename)
-                .collect()
-        });
-        let row = row.map_err(|error| error.at(place))?;
-        self.rows
-            .extend((!row.is_empty()).then(|| (place.to_string(), row)));
+        let row = members
+            .and_then(|members| self.renamed(members))
+            .map_err(|error| error.at(place))?;
+        if !row.is_empty() {
+            self.rows.push((place.to_string(), row));
+        }
         Ok(())
     }
 }

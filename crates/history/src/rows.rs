@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use probative_core::text::{quoted, scalar};
-use probative_core::{EntityKind, Error, Finding, Result};
+use probative_core::{
+    Entities, EntityKind, Error, Finding, Label, LabelMap, Result, message, option,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::columns::{ColumnMap, Columns, Layout, Role, column_key, missing_column};
+use crate::columns::{ColumnMap, Columns, Layout, column_key, missing_column};
 use crate::format::{FileOptions, Input, Members, Place, Sink, read_records};
 use crate::path::take_at;
+use crate::role::Role;
 
 /// JSON has no header, so its columns are chosen from this many records at the top.
 const LOOKAHEAD: usize = 200;
@@ -71,6 +74,22 @@ impl Row {
         Some(self.texts(role).join(", ")).filter(|text| !text.is_empty())
     }
 
+    /// The row's label and its text. Of several values, as tags are, exactly one label must be named.
+    pub fn label(&self, labels: &LabelMap) -> (Label, String) {
+        let texts = self.raw_texts(Role::Disposition);
+        let mut named: Vec<Label> = texts
+            .iter()
+            .map(|text| labels.read(text))
+            .filter(|label| label.known().is_some())
+            .collect();
+        named.dedup();
+        let label = match named[..] {
+            [only] => only,
+            _ => Label::Unlabeled,
+        };
+        (label, texts.join(", "))
+    }
+
     /// Says which row an error is about.
     pub fn locate(&self, error: Error) -> Error {
         match self.text(Role::FindingId) {
@@ -81,10 +100,14 @@ impl Row {
 
     /// The finding's named attributes. Its creation time and other fields are the caller's to fill.
     pub fn finding(&mut self, columns: &Columns) -> Result<Finding> {
-        let finding_id = self.raw_texts(Role::FindingId).into_iter().next().ok_or_else(|| {
-            Error::input("finding_id is empty; fill it in, remove the row, or use --map finding_id=COLUMN")
-                .at(self.place)
-        })?;
+        let Some(finding_id) = self.raw_texts(Role::FindingId).into_iter().next() else {
+            let error = Error::input(message![
+                "finding_id is empty; fill it in, remove the row, or use ",
+                option("map"),
+                " finding_id=COLUMN",
+            ]);
+            return Err(error.at(self.place));
+        };
         // In Splunk's exports rule_id repeats event_id: it names the notable, not the rule.
         let is_notable = || {
             columns
@@ -100,12 +123,9 @@ impl Row {
             (Role::Host, EntityKind::Host),
             (Role::User, EntityKind::User),
         ] {
-            entities.extend(
-                self.texts(role)
-                    .iter()
-                    .flat_map(|text| text.lines())
-                    .map(|one| (kind, one.trim().to_owned())),
-            );
+            for line in self.texts(role).iter().flat_map(|text| text.lines()) {
+                entities.push((kind, line.trim().to_owned()));
+            }
         }
         Ok(Finding {
             finding_id,
@@ -125,17 +145,15 @@ impl Row {
         let entities = self
             .rest
             .get("entities")
-            .and_then(|value| probative_core::Entities::deserialize(value).ok());
+            .and_then(|value| Entities::deserialize(value).ok());
         if entities.is_some() {
             self.rest.shift_remove("entities");
         }
-        if self
-            .rest
-            .get("fields")
-            .and_then(Value::as_object)
-            .is_some_and(|fields| fields.keys().all(|key| !self.rest.contains_key(key)))
-            && let Some(Value::Object(fields)) = self.rest.shift_remove("fields")
-        {
+        // Unwrapping must overwrite no other column.
+        let is_free = |key: &String| !self.rest.contains_key(key);
+        let fields = self.rest.get("fields").and_then(Value::as_object);
+        let can_unwrap = fields.is_some_and(|fields| fields.keys().all(is_free));
+        if can_unwrap && let Some(Value::Object(fields)) = self.rest.shift_remove("fields") {
             self.rest.extend(fields);
         }
         entities
@@ -153,7 +171,7 @@ pub(crate) fn column_names(members: &Members) -> Vec<String> {
             let name = format!("{prefix}{key}");
             match value {
                 Value::Object(inner) if Role::Evidence.rank(key).is_none() => {
-                    // Deeper or longer paths are never a usual column's name; --map reaches them directly.
+                    // Deeper or longer paths are never a usual column's name; a mapping reaches them directly.
                     if name.len() < 100 {
                         collect(inner, &format!("{name}."), names);
                     }
@@ -228,18 +246,15 @@ impl RowSink<'_> {
         if self.filled.is_empty() {
             return Err(Error::input("it holds no findings"));
         }
-        let never_found = |(role, column): &(Role, &str)| {
-            !self.filled.contains(role) && !self.seen_names.contains(*column)
-        };
-        match self
-            .columns
-            .iter()
-            .find(never_found)
-            .filter(|_| !self.is_table)
-        {
-            Some((role, _)) => Err(missing_column(role, self.map, &self.names)),
-            None => Ok(self.columns.clone()),
+        // JSON has no header, so only now is it known that a mapped path is in no record.
+        if !self.is_table {
+            for (role, column) in self.columns.iter() {
+                if !self.filled.contains(&role) && !self.seen_names.contains(column) {
+                    return Err(missing_column(role, self.map, &self.names));
+                }
+            }
         }
+        Ok(self.columns)
     }
 }
 
@@ -249,7 +264,8 @@ impl Sink for RowSink<'_> {
     }
 
     fn header(&mut self, names: &[String]) -> Result<()> {
-        (self.is_table, self.waiting) = (true, None);
+        self.is_table = true;
+        self.waiting = None;
         self.columns.choose(self.layout, self.map, names)?;
         self.columns.check(self.layout, self.map, names)
     }
@@ -263,11 +279,10 @@ impl Sink for RowSink<'_> {
             self.learn_names(&members);
             let waiting = self.waiting.get_or_insert_default();
             waiting.push((place, members));
-            return if waiting.len() == LOOKAHEAD {
-                self.release_waiting()
-            } else {
-                Ok(())
-            };
+            if waiting.len() == LOOKAHEAD {
+                self.release_waiting()?;
+            }
+            return Ok(());
         }
         if !self.is_table && members.keys().any(|key| !self.seen_keys.contains(key)) {
             let new = self.learn_names(&members);

@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use probative_core::text::{fold, quoted, scalar};
-use probative_core::{ConfidenceScale, Error, Finding, Label, Result};
+use probative_core::text::{fold, plural, quoted, scalar};
+use probative_core::{ConfidenceScale, Error, Finding, Label, Result, message, option};
 use serde_json::Value;
 
-use crate::closed::{ReadOptions, read_label, times_of};
-use crate::columns::{Columns, Layout, Role};
+use crate::columns::{Columns, Layout};
 use crate::format::{Input, Place};
 use crate::history::SourceNotes;
-use crate::merge::conflict;
+use crate::merge::{CellAt, conflict};
+use crate::options::ReadOptions;
+use crate::role::Role;
 use crate::rows::{Row, for_each_row};
-use crate::time::{DateOrder, Reading};
+use crate::time::{DateOrder, ParsedTime};
 
 const OPTIONAL: &[Role] = &[
     Role::Disposition,
@@ -57,7 +58,7 @@ pub struct Selection {
     pub closed_unread: bool,
 }
 
-/// Wide enough for any sample, and narrow enough that squared weights do not overflow.
+/// The weights that a row may have: wide enough for any sample, and narrow enough that squared weights do not overflow.
 const WEIGHTS: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
 impl Selection {
@@ -69,33 +70,41 @@ impl Selection {
                 .find(|(column, _)| column.eq_ignore_ascii_case(name))?;
             scalar(value).filter(|text| !text.is_empty())
         };
-        let read_weight = |text: String| {
-            text.parse().ok().filter(|weight| WEIGHTS.contains(weight)).ok_or_else(|| {
-                Error::input(format!(
-                    "sample_weight is {}; write the number of findings that the row stands for, above 0",
-                    quoted(&text)
-                ))
-            })
-        };
-        let held_out = match cell("held_out").unwrap_or_default().to_lowercase().as_str() {
-            "true" | "t" | "yes" | "1" | "1.0" => true,
-            "false" | "f" | "no" | "0" | "0.0" | "" | "null" | "none" | "nan" => false,
-            other => {
-                return Err(Error::input(format!(
-                    "held_out is {}; write true or false",
-                    quoted(other)
-                )));
-            }
-        };
+        let held_out = read_held_out(&cell("held_out").unwrap_or_default())?;
+        let sample_weight = cell("sample_weight")
+            .as_deref()
+            .map(read_weight)
+            .transpose()?;
         // A replay's action is only what triage would have done. The analysts saw every one of its findings.
         let is_replayed =
             cell("schema_version").is_some_and(|version| version.starts_with("replay-"));
+        let is_closed = cell("action").is_some_and(|action| action.eq_ignore_ascii_case("close"));
         Ok(Self {
-            sample_weight: cell("sample_weight").map(read_weight).transpose()?,
+            sample_weight,
             held_out,
-            closed_unread: !is_replayed
-                && cell("action").is_some_and(|action| action.eq_ignore_ascii_case("close")),
+            closed_unread: is_closed && !is_replayed,
         })
+    }
+}
+
+fn read_weight(text: &str) -> Result<f64> {
+    match text.parse() {
+        Ok(weight) if WEIGHTS.contains(&weight) => Ok(weight),
+        _ => Err(Error::input(format!(
+            "sample_weight is {}; write the number of findings that the row stands for, above 0",
+            quoted(text)
+        ))),
+    }
+}
+
+fn read_held_out(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "t" | "yes" | "1" | "1.0" => Ok(true),
+        "false" | "f" | "no" | "0" | "0.0" | "" | "null" | "none" | "nan" => Ok(false),
+        other => Err(Error::input(format!(
+            "held_out is {}; write true or false",
+            quoted(other)
+        ))),
     }
 }
 
@@ -106,19 +115,60 @@ pub struct RecordedVerdicts {
     pub remarks: Vec<String>,
 }
 
+/// A verdict whose times wait until the whole file has shown whether days or months come first.
+struct PendingVerdict {
+    recorded: RecordedVerdict,
+    place: Place,
+    closed_at: Option<ParsedTime>,
+    created_at: Option<ParsedTime>,
+}
+
+impl PendingVerdict {
+    /// Fails unless a later row of the same finding has the same label and verdict.
+    fn check_repeat(&self, repeat: &RecordedVerdict, place: Place) -> Result<()> {
+        let id = &repeat.finding.finding_id;
+        if self.recorded.label != repeat.label {
+            let first = CellAt::new(&self.recorded.label_text, self.place);
+            let second = CellAt::new(&repeat.label_text, place);
+            return Err(conflict(id, "labels", first, second));
+        }
+        if fold(&self.recorded.verdict_text) != fold(&repeat.verdict_text) {
+            let first = CellAt::new(&self.recorded.verdict_text, self.place);
+            let second = CellAt::new(&repeat.verdict_text, place);
+            return Err(conflict(id, "verdicts", first, second));
+        }
+        Ok(())
+    }
+
+    /// A verdict's times only group the findings, so one that stays ambiguous is left out.
+    fn settle(self, order: &DateOrder) -> RecordedVerdict {
+        let mut recorded = self.recorded;
+        recorded.closed_at = self.closed_at.and_then(|time| order.settle(time).ok());
+        recorded.finding.created_at = self.created_at.and_then(|time| order.settle(time).ok());
+        recorded
+    }
+}
+
 struct Reader<'a> {
     options: &'a ReadOptions,
     scale: &'a ConfidenceScale,
     order: DateOrder,
-    /// Each row with its close and creation times, still to be settled.
-    rows: Vec<(RecordedVerdict, [Option<Reading>; 2])>,
-    first_rows: HashMap<String, (usize, Place)>,
+    rows: Vec<PendingVerdict>,
+    /// Each finding's position in `rows`, by its id.
+    first_rows: HashMap<String, usize>,
     merged: u64,
 }
 
 impl Reader<'_> {
+    fn time(&mut self, row: &Row, role: Role, columns: &Columns) -> Option<ParsedTime> {
+        let text = row.text(role)?;
+        let time = self.options.times_of(role, columns).read(&text)?;
+        self.order.observe(time, || row.place.to_string());
+        Some(time)
+    }
+
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
-        let (label, label_text) = read_label(&row, &self.options.labels);
+        let (label, label_text) = row.label(&self.options.labels);
         let confidence = row
             .text(Role::Confidence)
             .map(|text| self.scale.read(&text))
@@ -144,54 +194,39 @@ impl Reader<'_> {
             selection: Selection::of(&row).map_err(|error| row.locate(error))?,
         };
         let id = &recorded.finding.finding_id;
-        if let Some((index, place)) = self.first_rows.get(id) {
-            let first = &self.rows[*index].0;
-            if first.label != recorded.label {
-                return Err(conflict(
-                    id,
-                    "labels",
-                    (*place, &first.label_text),
-                    (row.place, &recorded.label_text),
-                ));
-            } else if fold(&first.verdict_text) != fold(&recorded.verdict_text) {
-                return Err(conflict(
-                    id,
-                    "verdicts",
-                    (*place, &first.verdict_text),
-                    (row.place, &recorded.verdict_text),
-                ));
-            }
+        if let Some(first) = self.first_rows.get(id) {
+            self.rows[*first].check_repeat(&recorded, row.place)?;
             self.merged += 1;
             return Ok(());
         }
-        let times = [Role::ClosedAt, Role::CreatedAt].map(|role| {
-            let reading = times_of(role, columns, &self.options.time).read(&row.text(role)?)?;
-            self.order.observe(reading, || row.place.to_string());
-            Some(reading)
+        self.first_rows.insert(id.clone(), self.rows.len());
+        let closed_at = self.time(&row, Role::ClosedAt, columns);
+        let created_at = self.time(&row, Role::CreatedAt, columns);
+        self.rows.push(PendingVerdict {
+            recorded,
+            place: row.place,
+            closed_at,
+            created_at,
         });
-        self.first_rows
-            .insert(id.clone(), (self.rows.len(), row.place));
-        self.rows.push((recorded, times));
         Ok(())
     }
 }
 
-/// Without `labels_elsewhere`, the file must hold the analysts' labels too.
+/// Reads a file of verdicts. Without `labels_elsewhere`, the file must hold the analysts' labels too.
 pub fn read_verdicts(
     input: &Input,
     options: &ReadOptions,
     scale: &ConfidenceScale,
     labels_elsewhere: bool,
 ) -> Result<RecordedVerdicts> {
-    let layout = match labels_elsewhere {
-        true => Layout {
-            required: &[Role::FindingId, Role::Verdict],
-            optional: OPTIONAL,
-        },
-        false => Layout {
-            required: &[Role::FindingId, Role::Disposition, Role::Verdict],
-            optional: OPTIONAL,
-        },
+    let required: &[Role] = if labels_elsewhere {
+        &[Role::FindingId, Role::Verdict]
+    } else {
+        &[Role::FindingId, Role::Disposition, Role::Verdict]
+    };
+    let layout = Layout {
+        required,
+        optional: OPTIONAL,
     };
     let mut reader = Reader {
         options,
@@ -210,13 +245,11 @@ pub fn read_verdicts(
     )
     .map_err(|error| error.at(input))?;
 
-    let mut rows = Vec::with_capacity(reader.rows.len());
-    for (mut recorded, times) in reader.rows {
-        // Here times only group the findings, so one that cannot be read is left out.
-        [recorded.closed_at, recorded.finding.created_at] =
-            times.map(|reading| reader.order.settle(reading?).ok());
-        rows.push(recorded);
-    }
+    let rows: Vec<RecordedVerdict> = reader
+        .rows
+        .into_iter()
+        .map(|row| row.settle(&reader.order))
+        .collect();
     let mut notes = SourceNotes {
         kind: "file".into(),
         rows_merged: reader.merged,
@@ -225,10 +258,15 @@ pub fn read_verdicts(
     };
     let untimed = rows.iter().filter(|row| row.closed_at.is_none()).count() as u64;
     if columns.get(Role::ClosedAt).is_some() && untimed > 0 && !labels_elsewhere {
-        notes.caveats.push(format!(
-            "The close time of {} could not be read (see --time-format), so they are grouped without their day.",
-            probative_core::text::plural(untimed, "row")
-        ));
+        let caveat = message![
+            format!(
+                "The close time of {} could not be read (see ",
+                plural(untimed, "row")
+            ),
+            option("time_format"),
+            "), so they are grouped without their day.",
+        ];
+        notes.caveats.push(caveat.into());
     }
     Ok(RecordedVerdicts {
         rows,

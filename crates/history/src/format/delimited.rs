@@ -5,13 +5,14 @@ use std::io::{BufRead, Cursor, Read};
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 use probative_core::limits::{self, MIB};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 
+use super::input::{not_utf8, unreadable};
 use super::meter::Metered;
-use super::table::{HEADER_SEARCH_ROWS, Table, header_score, no_rows};
-use super::{NOT_UTF8, Place, Sink, unreadable};
+use super::record::{Place, Sink};
+use super::table::{HEADER_SEARCH_ROWS, HeaderScore, Table, header_score, no_rows};
 
-/// Appended to the text. If it does not come back as a row of its own, a quote was left open and swallowed it.
+/// A mark that is appended to the text. If it does not come back as a row of its own, a quote was left open and swallowed it.
 const END_MARK: &str = "\u{1}end of table\u{1}";
 
 struct Header {
@@ -36,34 +37,40 @@ fn line_breaks(bytes: &[u8]) -> u64 {
 
 /// The header is the line that, under one of the separators, names the most columns that we look for.
 fn find_header(top: &[u8], sink: &dyn Sink) -> Option<Header> {
-    let mut best = ((0, 0), None);
-    let mut offset = 0;
-    let lines = top
-        .split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
-        .filter_map(|line| {
-            offset += line.len();
-            (!line.trim_ascii().is_empty()).then_some((offset - line.len(), line))
-        });
-    for (offset, line) in lines.take(HEADER_SEARCH_ROWS) {
-        for separator in [b',', b';', b'\t']
-            .into_iter()
-            .filter(|separator| *separator == b',' || line.contains(separator))
-        {
+    let mut best = None;
+    let mut best_score = HeaderScore::default();
+    let mut next_offset = 0;
+    let mut lines_tried = 0;
+    for line in top.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+        let offset = next_offset;
+        next_offset += line.len();
+        if line.trim_ascii().is_empty() {
+            continue;
+        }
+        for separator in [b',', b';', b'\t'] {
+            if separator != b',' && !line.contains(&separator) {
+                continue;
+            }
             let mut cells = ByteRecord::new();
             reader(line, separator, b'\n')
                 .read_byte_record(&mut cells)
                 .ok()?;
             let score = header_score(StringRecord::from_byte_record_lossy(cells).iter(), sink);
-            if score > best.0 {
-                best = (score, Some((offset, separator)));
+            if score > best_score {
+                best_score = score;
+                best = Some(Header {
+                    offset,
+                    line: line_breaks(&top[..offset]) + 1,
+                    separator,
+                });
             }
         }
+        lines_tried += 1;
+        if lines_tried == HEADER_SEARCH_ROWS {
+            break;
+        }
     }
-    best.1.map(|(offset, separator)| Header {
-        offset,
-        line: line_breaks(&top[..offset]) + 1,
-        separator,
-    })
+    best
 }
 
 pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
@@ -72,10 +79,13 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
         .take(MIB as u64)
         .read_to_end(&mut top)
         .map_err(unreadable)?;
-    if top.iter().take(64).filter(|byte| **byte == 0).count() > 4 {
-        return Err(Error::input(format!(
-            "{NOT_UTF8} (UTF-16 without a byte-order mark needs --encoding utf-16le)"
-        )));
+    let zero_bytes = top.iter().take(64).filter(|byte| **byte == 0).count();
+    if zero_bytes > 4 {
+        return Err(not_utf8().and(message![
+            " (UTF-16 without a byte-order mark needs ",
+            option("encoding"),
+            " utf-16le)",
+        ]));
     }
     let header = find_header(&top, sink).ok_or_else(no_rows)?;
     top.drain(..header.offset);
@@ -90,19 +100,26 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
     let marked = Cursor::new(top)
         .chain(text)
         .chain(Cursor::new(format!("{}{END_MARK}", char::from(line_end))));
-    let mut rows = reader(
-        Metered {
-            inner: marked,
-            used: &used,
-        },
-        header.separator,
-        line_end,
-    );
+    let metered = Metered {
+        inner: marked,
+        used: &used,
+    };
+    let rows = reader(metered, header.separator, line_end);
+    read_rows(rows, header.line, &used, sink)
+}
+
+/// Reads the header, which stands on `header_line`, and the rows below it. `used` is the meter of the row's bytes.
+fn read_rows(
+    mut rows: csv::Reader<impl Read>,
+    header_line: u64,
+    used: &Cell<usize>,
+    sink: &mut dyn Sink,
+) -> Result<()> {
     let mut table = None;
     let mut cells = ByteRecord::new();
     let mut breaks_in_cells = 0;
     let lines_read = |rows: &csv::Reader<_>| {
-        header.line + rows.position().line().max(rows.position().record() + 1) - 1
+        header_line + rows.position().line().max(rows.position().record() + 1) - 1
     };
     loop {
         let next_line = lines_read(&rows);
@@ -110,7 +127,7 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
             Error::input(format!("{error}; is a quote left open?")).at(Place::Line(next_line))
         })?;
         let breaks = line_breaks(cells.as_slice());
-        // Counted back from the row's end, because the reader skips empty lines before it without saying so.
+        // The line is counted back from the row's end, because the reader skips empty lines before it without saying so.
         let line = (lines_read(&rows) - breaks)
             .saturating_sub(1)
             .max(next_line);
@@ -133,9 +150,9 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
         let texts: Result<Vec<&str>, _> = cells.iter().map(std::str::from_utf8).collect();
         match (&table, texts) {
             (None, Ok(names)) => table = Some(Table::open(names.into_iter(), sink)?),
-            (None, Err(_)) => return Err(Error::input(NOT_UTF8).at(place)),
+            (None, Err(_)) => return Err(not_utf8().at(place)),
             (Some(table), Ok(texts)) => table.row(place, texts.into_iter(), sink)?,
-            (Some(_), Err(_)) => sink.record(place, Err(Error::input(NOT_UTF8)))?,
+            (Some(_), Err(_)) => sink.record(place, Err(not_utf8()))?,
         }
     }
 }

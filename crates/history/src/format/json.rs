@@ -10,8 +10,9 @@ use probative_core::{Error, Result};
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use super::input::{not_utf8, unreadable};
 use super::meter::Metered;
-use super::{Members, NOT_UTF8, Place, Sink, unreadable};
+use super::record::{Members, Place, Sink};
 
 /// Keys under which exports keep their list of records.
 const LIST_KEYS: [&str; 12] = [
@@ -56,12 +57,17 @@ fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> Result<bool> {
 }
 
 fn parse_line(line: &[u8]) -> Result<Members> {
-    let line = std::str::from_utf8(line).map_err(|_| Error::input(NOT_UTF8))?;
+    let line = std::str::from_utf8(line).map_err(|_| not_utf8())?;
     // Files that were joined carry a byte-order mark at each seam.
     let value = serde_json::from_str(line.trim_start_matches('\u{feff}').trim_end());
-    checked(value.map_err(|error| {
-        Error::input(limits::describe_json_error(&error).replace("line 1 ", ""))
-    })?)
+    match value {
+        Ok(value) => checked(value),
+        Err(error) => {
+            // The parser saw this line alone, so its line number would mislead.
+            let cause = limits::describe_json_error(&error).replace("line 1 ", "");
+            Err(Error::input(cause))
+        }
+    }
 }
 
 pub(super) fn read_lines(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
@@ -122,7 +128,7 @@ fn read_document(text: impl Read, sink: &mut dyn Sink) -> Result<()> {
             Ok(Some(single)) => records.emit(single)?,
             Err(error) if error.is_io() => return Err(Error::input(error.to_string()).at(place)),
             Err(error) if error.to_string().contains("unicode code point") => {
-                return Err(Error::input(NOT_UTF8).at(place));
+                return Err(not_utf8().at(place));
             }
             Err(error) => return Err(Error::input(limits::describe_json_error(&error)).at(place)),
         }
@@ -194,21 +200,23 @@ impl<'de> Visitor<'de> for Search<'_, '_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
         let mut members = Members::new();
-        let (before, mut found_list, mut known_keys) = (self.0.count, false, 0);
+        let before = self.0.count;
+        let mut found_list = false;
+        let mut known_keys = 0;
         while let Some(key) = entries.next_key::<String>()? {
             // An object that names our columns is a finding, and its lists are its own.
             let may_wrap =
                 known_keys == 0 || (known_keys < 3 && LIST_KEYS.contains(&fold(&key).as_str()));
             known_keys += usize::from(self.0.sink.knows(&key));
-            let value = match may_wrap
-                && self.0.count == before
-                && !OTHER_LISTS.contains(&fold(&key).as_str())
-            {
-                true => entries.next_value_seed(Search(self.0))?,
-                false => Some(entries.next_value()?),
-            };
-            found_list |= value.is_none();
-            members.extend(value.map(|value| (key, value)));
+            let may_hold_records =
+                may_wrap && self.0.count == before && !OTHER_LISTS.contains(&fold(&key).as_str());
+            if !may_hold_records {
+                members.insert(key, entries.next_value()?);
+            } else if let Some(value) = entries.next_value_seed(Search(self.0))? {
+                members.insert(key, value);
+            } else {
+                found_list = true;
+            }
         }
         let is_wrapper = self.0.count > before || (found_list && known_keys == 0);
         Ok((!is_wrapper).then_some(Value::Object(members)))

@@ -1,3 +1,5 @@
+//! Holds a reader to the limit on a row's size.
+
 use std::cell::Cell;
 use std::io::{self, Read};
 

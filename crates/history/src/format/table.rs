@@ -7,23 +7,32 @@ use probative_core::text::{fold, quoted};
 use probative_core::{Error, Result};
 use serde_json::Value;
 
-use super::{Members, Place, Sink};
+use super::record::{Members, Place, Sink};
 
 /// The header is looked for in this many rows at the top.
 pub(super) const HEADER_SEARCH_ROWS: usize = 100;
 
-/// How much a row looks like the header: the distinct known names in it, then its width.
+/// How much a row looks like the header. Known names count before width does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct HeaderScore {
+    pub known_names: usize,
+    pub filled_cells: usize,
+}
+
 pub(super) fn header_score<'a>(
     cells: impl Iterator<Item = &'a str>,
     sink: &dyn Sink,
-) -> (usize, usize) {
+) -> HeaderScore {
     let filled: Vec<&str> = cells.filter(|cell| !cell.trim().is_empty()).collect();
     let known: HashSet<String> = filled
         .iter()
         .filter(|cell| sink.knows(cell))
         .map(|cell| fold(cell))
         .collect();
-    (known.len(), filled.len())
+    HeaderScore {
+        known_names: known.len(),
+        filled_cells: filled.len(),
+    }
 }
 
 pub(super) fn no_rows() -> Error {
@@ -68,23 +77,22 @@ impl Table {
         cells: impl Iterator<Item = &'a str>,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        match self.members(cells) {
-            Ok(members)
-                if members.iter().all(|(name, value)| value == name) && members.len() != 1 =>
-            {
-                Ok(())
-            }
-            members => sink.record(place, members),
+        let members = self.members(cells);
+        if let Ok(members) = &members
+            && members.len() != 1
+            && members.iter().all(|(name, value)| value == name)
+        {
+            return Ok(());
         }
+        sink.record(place, members)
     }
 
     fn members<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Result<Members> {
         let mut members = Members::with_capacity(self.names.len().min(64));
-        for (index, cell) in cells
-            .map(str::trim)
-            .enumerate()
-            .filter(|(_, cell)| !cell.is_empty())
-        {
+        for (index, cell) in cells.map(str::trim).enumerate() {
+            if cell.is_empty() {
+                continue;
+            }
             let name = self.names.get(index).ok_or_else(|| {
                 Error::input(format!(
                     "it has more cells than the header's {}; put quotes around a cell that holds the separator",

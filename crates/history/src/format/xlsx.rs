@@ -7,10 +7,10 @@ use std::io::BufReader;
 use calamine::{DataRef, Reader, Xlsx};
 use probative_core::limits::{self, COLUMNS, MIB, ROW_BYTES};
 use probative_core::text::{fold, quoted};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 
-use super::table::{HEADER_SEARCH_ROWS, Table, header_score, no_rows};
-use super::{Place, Sink};
+use super::record::{Place, Sink};
+use super::table::{HEADER_SEARCH_ROWS, HeaderScore, Table, header_score, no_rows};
 
 const UNPACKED_BYTES: usize = 2048 * MIB;
 /// The shared texts are held in memory whole.
@@ -27,12 +27,12 @@ fn damaged(error: impl Display) -> Error {
 pub(super) fn read(file: File, wanted: Option<&str>, sink: &mut dyn Sink) -> Result<()> {
     check_unpacked_size(&file)?;
     let mut workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
-    let (sheet, header_row) = choose_sheet(&mut workbook, wanted, sink)?;
+    let header = choose_sheet(&mut workbook, wanted, sink)?;
     let mut table = None;
-    for_each_row(&mut workbook, &sheet, |row, cells| {
+    for_each_row(&mut workbook, &header.sheet, |row, cells| {
         let cells = cells.iter().map(String::as_str);
         match &table {
-            None if row == header_row => table = Some(Table::open(cells, sink)?),
+            None if row == header.row => table = Some(Table::open(cells, sink)?),
             None => {}
             Some(table) => table.row(Place::Row { row, line: row }, cells, sink)?,
         }
@@ -63,55 +63,69 @@ fn check_unpacked_size(file: &File) -> Result<()> {
     Ok(())
 }
 
-/// The sheet, and the row in it, that look most like the header.
-fn choose_sheet(
-    workbook: &mut Workbook,
-    wanted: Option<&str>,
-    sink: &dyn Sink,
-) -> Result<(String, u64)> {
+/// The row of one sheet that looks most like the header.
+struct Header {
+    sheet: String,
+    row: u64,
+    score: HeaderScore,
+}
+
+fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<Header> {
+    let mut best = Header {
+        sheet: sheet.to_owned(),
+        row: 0,
+        score: HeaderScore::default(),
+    };
+    let mut rows_tried = 0;
+    for_each_row(workbook, sheet, |row, cells| {
+        let score = header_score(cells.iter().map(String::as_str), sink);
+        if score > best.score {
+            best.score = score;
+            best.row = row;
+        }
+        rows_tried += 1;
+        Ok(rows_tried < HEADER_SEARCH_ROWS)
+    })?;
+    Ok(best)
+}
+
+/// The header of the `wanted` sheet, else the best header of any sheet.
+fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>, sink: &dyn Sink) -> Result<Header> {
     let sheets = workbook
         .sheets_metadata()
         .iter()
         .filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
     let all: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
-    let listed = |names: Vec<&String>| {
-        names
-            .into_iter()
-            .map(|name| quoted(name))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
     let mut candidates = Vec::new();
-    for name in all
-        .iter()
-        .filter(|name| wanted.is_none_or(|wanted| fold(wanted) == fold(name)))
-    {
-        let (mut best, mut seen) = (((0, 0), 0), 0);
-        for_each_row(workbook, name, |row, cells| {
-            let score = header_score(cells.iter().map(String::as_str), sink);
-            if score > best.0 {
-                best = (score, row);
-            }
-            seen += 1;
-            Ok(seen < HEADER_SEARCH_ROWS)
-        })?;
-        candidates.push((best, name));
-    }
-    candidates.sort_by_key(|((score, _), _)| std::cmp::Reverse(*score));
-    match candidates.as_slice() {
-        [] => Err(Error::input(format!(
-            "--sheet names no sheet; there are {}",
-            listed(all.iter().collect())
-        ))),
-        [(((_, 0), _), _), ..] => Err(no_rows()),
-        [((first, _), a), ((second, _), b), ..] if first.0 == second.0 && first.0 > 0 => {
-            Err(Error::input(format!(
-                "several sheets could hold the findings ({}); choose one with --sheet NAME",
-                listed(vec![a, b])
-            )))
+    for name in &all {
+        if wanted.is_none_or(|wanted| fold(wanted) == fold(name)) {
+            candidates.push(find_header(workbook, name, sink)?);
         }
-        [((_, row), name), ..] => Ok(((*name).clone(), *row)),
     }
+    candidates.sort_by_key(|header| std::cmp::Reverse(header.score));
+    let mut candidates = candidates.into_iter();
+    let Some(best) = candidates.next() else {
+        let names: Vec<String> = all.iter().map(|name| quoted(name)).collect();
+        return Err(Error::input(message![
+            option("sheet"),
+            format!(" names no sheet; there are {}", names.join(", ")),
+        ]));
+    };
+    if best.score.filled_cells == 0 {
+        return Err(no_rows());
+    }
+    if let Some(next) = candidates.next()
+        && best.score.known_names > 0
+        && next.score.known_names == best.score.known_names
+    {
+        let names = format!("{}, {}", quoted(&best.sheet), quoted(&next.sheet));
+        return Err(Error::input(message![
+            format!("several sheets could hold the findings ({names}); choose one with "),
+            option("sheet"),
+            " NAME",
+        ]));
+    }
+    Ok(best)
 }
 
 /// Calls `visit` with each filled row and its number, until it returns false.
@@ -121,12 +135,13 @@ fn for_each_row(
     mut visit: impl FnMut(u64, &[String]) -> Result<bool>,
 ) -> Result<()> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
-    let (mut current, mut texts, mut bytes) = (0, Vec::new(), 0);
+    let mut current = 0;
+    let mut texts = Vec::new();
+    let mut bytes = 0;
     while let Some(cell) = cells.next_cell().map_err(damaged)? {
-        let (row, column) = (
-            u64::from(cell.get_position().0) + 1,
-            cell.get_position().1 as usize,
-        );
+        let (row_index, column_index) = cell.get_position();
+        let row = u64::from(row_index) + 1;
+        let column = column_index as usize;
         let text = cell_text(cell.get_value());
         if text.is_empty() {
             continue;
@@ -135,7 +150,8 @@ fn for_each_row(
             if !texts.is_empty() && !visit(current, &texts)? {
                 return Ok(());
             }
-            (current, bytes) = (row, 0);
+            current = row;
+            bytes = 0;
             texts.clear();
         }
         bytes += text.len();
@@ -146,11 +162,10 @@ fn for_each_row(
         texts.resize(texts.len().max(column + 1), String::new());
         texts[column] = text;
     }
-    if texts.is_empty() {
-        Ok(())
-    } else {
-        visit(current, &texts).map(drop)
+    if !texts.is_empty() {
+        visit(current, &texts)?;
     }
+    Ok(())
 }
 
 fn cell_text(cell: &DataRef<'_>) -> String {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::{View, names};
+use super::filter::View;
+use super::names;
 
 const NOT_LISTED: &str = "not on this source's allow-list";
 
@@ -13,7 +14,7 @@ pub struct AllowList {
     /// Dotted paths of values. The items of a list share the list's path.
     paths: HashSet<&'static str>,
     parents: HashSet<&'static str>,
-    /// Paths that hold the answer, which not even `--show` shows.
+    /// Paths that hold the answer, which the user cannot choose to show.
     answers: HashSet<&'static str>,
     /// Paths that reach the agent as the finding's own attributes, so that dropping them withholds nothing.
     moved: HashSet<&'static str>,
@@ -65,7 +66,7 @@ impl View {
             self.note_withheld(path, "part of the answer");
             return false;
         }
-        let may_hold_shown = !self.rules.show.is_empty();
+        let may_hold_shown = self.user_shows_any();
         match value {
             Value::Object(members) if may_hold_shown || list.parents.contains(path.as_str()) => {
                 self.keep_members(members, list, path);
@@ -76,10 +77,11 @@ impl View {
                 !items.is_empty()
             }
             _ if !value.is_object() && list.paths.contains(path.as_str()) => true,
-            _ if may_hold_shown && self.user_names(true, path) => true,
+            _ if may_hold_shown && self.user_shows(path) => true,
             _ => {
-                if !self.withheld.contains_key(path.as_str()) {
-                    self.user_names(false, path);
+                if !self.has_withheld(path) {
+                    // The user may hide a field that is withheld anyway, and that name is then no mistake.
+                    self.user_hides(path);
                     self.note_withheld(path, names::reason_to_withhold(path).unwrap_or(NOT_LISTED));
                 }
                 false

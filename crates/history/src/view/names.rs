@@ -2,7 +2,7 @@
 
 use probative_core::text::fold;
 
-use crate::columns::Role;
+use crate::role::Role;
 
 const LABEL: &str = "an analyst's verdict";
 const WORDS: &str = "an analyst's words";
@@ -12,7 +12,7 @@ const TIME: &str = "a time set during triage";
 const LINK: &str = "a link to the closed case";
 const LATER: &str = "may be rewritten during triage";
 
-/// Withheld wherever they occur within a name.
+/// Stems that are withheld wherever they occur within a name, each list under its reason.
 const STEMS: [(&str, &[&str]); 6] = [
     (
         WORDS,
@@ -102,7 +102,7 @@ const STEMS: [(&str, &[&str]); 6] = [
     (LINK, &["notablexref", "weburl", "incidenturl", "caseid"]),
 ];
 
-/// Withheld as a whole word of a name, unless the name says that it is about the event itself.
+/// Words that are withheld as a whole word of a name, unless the name says that it is about the event itself.
 const WHOLE_WORDS: [(&str, &[&str]); 7] = [
     (
         WORDS,
@@ -138,7 +138,7 @@ const WHOLE_WORDS: [(&str, &[&str]); 7] = [
     (LATER, &["urgency", "priority", "impact"]),
 ];
 
-/// Withheld as the whole name, under the same condition.
+/// Names that are withheld when they stand alone, unless a parent says that they are about the event itself.
 const WHOLE_NAMES: [(&str, &[&str]); 4] = [
     (
         WORDS,
@@ -238,26 +238,38 @@ pub(super) fn reason_to_withhold(path: &str) -> Option<&'static str> {
     if folded == "outcome" {
         return Some(LABEL);
     }
-    let first_match = |table: &[(&'static str, &[&str])], matches: &dyn Fn(&str) -> bool| {
-        table
-            .iter()
-            .find(|(_, names)| names.iter().any(|name| matches(name)))
-            .map(|(reason, _)| *reason)
-    };
     let mut is_own = false;
-    path.split('.').find_map(|segment| {
-        let (name, words) = (fold(segment), words(segment));
+    for segment in path.split('.') {
+        let name = fold(segment);
+        if let Some(reason) = first_match(&STEMS, |stem| name.contains(stem)) {
+            return Some(reason);
+        }
+        let words = words(segment);
         is_own |= words.iter().any(|word| OWN_WORDS.contains(&word.as_str()));
-        first_match(&STEMS, &|stem| name.contains(stem)).or_else(|| {
-            let by_word = first_match(&WHOLE_WORDS, &|listed| {
-                words.iter().any(|word| word == listed)
-            });
-            let by_name = first_match(&WHOLE_NAMES, &|listed| {
-                name == listed || (listed == "riskscore" && name.ends_with(listed))
-            });
-            by_word.or(by_name).filter(|_| !is_own)
-        })
-    })
+        if is_own {
+            continue;
+        }
+        let is_word = |listed: &str| words.iter().any(|word| word == listed);
+        let is_name =
+            |listed: &str| name == listed || (listed == "riskscore" && name.ends_with(listed));
+        let reason =
+            first_match(&WHOLE_WORDS, is_word).or_else(|| first_match(&WHOLE_NAMES, is_name));
+        if reason.is_some() {
+            return reason;
+        }
+    }
+    None
+}
+
+/// The reason of the first list in `table` that holds a matching name.
+fn first_match(
+    table: &[(&'static str, &[&str])],
+    matches: impl Fn(&str) -> bool,
+) -> Option<&'static str> {
+    let (reason, _) = table
+        .iter()
+        .find(|(_, names)| names.iter().any(|name| matches(name)))?;
+    Some(reason)
 }
 
 pub(super) fn reason_for_answer(role: Role) -> &'static str {

@@ -7,9 +7,9 @@ use probative_core::text::fold;
 use probative_core::{ClosedFinding, Disposition, Result, for_each_leaf, limits};
 use serde_json::{Map, Value};
 
-use super::embedded_json;
+use super::embedded::embedded_json;
 use super::names::words;
-use crate::time::{Reading, TimeOptions};
+use crate::time::{ParsedTime, TimeOptions};
 
 /// A field with more distinct values than this is not a code for the label.
 const FEW_VALUES: usize = 12;
@@ -61,13 +61,15 @@ const OBSERVED_WORDS: [&str; 42] = [
     "sender",
 ];
 
+/// A count for each disposition.
 type ByClass = [u32; 4];
 
+/// What the labelled findings show about one field.
 #[derive(Default)]
 struct Field {
     last_row: Option<usize>,
     filled: ByClass,
-    /// Stops growing once past [`FEW_VALUES`].
+    /// Each distinct value with its counts. The list stops growing once past [`FEW_VALUES`].
     values: Vec<(String, ByClass)>,
     /// Each rule's value, for as long as every rule has had only one.
     by_rule: HashMap<String, usize>,
@@ -86,25 +88,22 @@ fn named_label(text: &str) -> Option<Disposition> {
     if !text.as_bytes().iter().any(u8::is_ascii_alphabetic) || text.len() > 500 {
         return None;
     }
-    Disposition::from_spelling(text).or_else(|| {
-        let folded = fold(text);
-        let phrases = [
-            "benigntruepositive",
-            "benignpositive",
-            "truepositive",
-            "falsepositive",
-        ];
-        let mark = || {
-            text.split(|c: char| !c.is_alphanumeric())
-                .find(|word| ["TP", "FP", "BTP"].contains(word))
-        };
-        Disposition::from_spelling(
-            phrases
-                .into_iter()
-                .find(|phrase| folded.contains(phrase))
-                .or_else(mark)?,
-        )
-    })
+    if let Some(label) = Disposition::from_spelling(text) {
+        return Some(label);
+    }
+    let folded = fold(text);
+    let phrases = [
+        "benigntruepositive",
+        "benignpositive",
+        "truepositive",
+        "falsepositive",
+    ];
+    if let Some(phrase) = phrases.into_iter().find(|phrase| folded.contains(phrase)) {
+        return Disposition::from_spelling(phrase);
+    }
+    let mut words = text.split(|c: char| !c.is_alphanumeric());
+    let mark = words.find(|word| matches!(*word, "TP" | "FP" | "BTP"))?;
+    Disposition::from_spelling(mark)
 }
 
 impl Field {
@@ -114,12 +113,11 @@ impl Field {
         {
             self.has_analysts_terms =
                 self.has_analysts_terms || !matches!(fold(text).as_str(), "malicious" | "benign");
-            let agrees = named.is_attack() == label.is_attack();
-            *(if agrees {
-                &mut self.rows_naming_own_label
+            if named.is_attack() == label.is_attack() {
+                self.rows_naming_own_label += 1;
             } else {
-                &mut self.rows_naming_another_label
-            }) += 1;
+                self.rows_naming_another_label += 1;
+            }
         }
         if self.last_row.replace(row) == Some(row) {
             return;
@@ -128,14 +126,14 @@ impl Field {
         if self.values.len() > FEW_VALUES {
             return;
         }
-        let index = self
+        let known = self
             .values
             .iter()
-            .position(|(value, _)| value.eq_ignore_ascii_case(text))
-            .unwrap_or_else(|| {
-                self.values.push((text.to_owned(), [0; 4]));
-                self.values.len() - 1
-            });
+            .position(|(value, _)| value.eq_ignore_ascii_case(text));
+        let index = known.unwrap_or(self.values.len());
+        if known.is_none() {
+            self.values.push((text.to_owned(), [0; 4]));
+        }
         self.values[index].1[label.index()] += 1;
         if !self.varies_within_a_rule {
             self.varies_within_a_rule = rule
@@ -147,7 +145,9 @@ impl Field {
         // Most fields are no times at all, and are soon left alone.
         if self.rows_at_another_time <= self.rows_at_close_time + 3 {
             match TimeOptions::default().read(text) {
-                Some(Reading::Certain(time)) if time == closed_at => self.rows_at_close_time += 1,
+                Some(ParsedTime::Certain(time)) if time == closed_at => {
+                    self.rows_at_close_time += 1
+                }
                 _ => self.rows_at_another_time += 1,
             }
         }
@@ -202,22 +202,23 @@ impl Field {
 
 /// Whether knowing a row of the table tells one class from the others nearly every time, and hardly by chance.
 fn separates(table: &[ByClass], class: usize) -> bool {
-    let sides = || {
-        table
-            .iter()
-            .map(|counts| (counts[class], counts.iter().sum::<u32>() - counts[class]))
-    };
-    let (inside, outside) = sides().fold((0, 0), |(inside, outside), side| {
-        (inside + side.0, outside + side.1)
-    });
-    let errors: u32 = sides().map(|(inside, outside)| inside.min(outside)).sum();
-    let used_values = sides()
-        .filter(|(inside, outside)| inside + outside > 0)
-        .count() as u32;
-    let is_enough = inside.min(outside) >= 3
-        && inside + outside >= 3 * used_values
-        && (class == 0 || inside * 20 >= outside);
-    is_enough && f64::from(errors) <= (1.0 - NEARLY_ALL) * f64::from(inside.min(outside))
+    let mut inside = 0;
+    let mut outside = 0;
+    let mut errors = 0;
+    let mut used_values = 0;
+    for counts in table {
+        let in_class = counts[class];
+        let in_others = counts.iter().sum::<u32>() - in_class;
+        inside += in_class;
+        outside += in_others;
+        errors += in_class.min(in_others);
+        used_values += u32::from(in_class + in_others > 0);
+    }
+    let constant_errors = inside.min(outside);
+    // A rare class may be set apart by chance. Attacks count however rare they are.
+    let is_common_enough = class == Disposition::TruePositive.index() || inside * 20 >= outside;
+    let is_enough = constant_errors >= 3 && inside + outside >= 3 * used_values && is_common_enough;
+    is_enough && f64::from(errors) <= (1.0 - NEARLY_ALL) * f64::from(constant_errors)
 }
 
 fn for_each_text(members: &Map<String, Value>, visit: &mut dyn FnMut(&str, &str)) {
