@@ -7,7 +7,7 @@ use probative_core::stats::Bootstrap;
 use probative_core::text::plural;
 use probative_core::{Disposition, Error, Finding, Gate, Result, Verdict};
 use probative_evidence::Level;
-use probative_replay::{ExportedDecision, ReplayJob, for_each_decision};
+use probative_replay::{ExportedDecision, ReplayJob, for_each_decision, safe_threshold_of};
 use probative_store::Run;
 use probative_triage::Tier;
 
@@ -35,13 +35,13 @@ impl App {
         limit: Option<usize>,
     ) -> Result<Vec<Finding>> {
         let (mut findings, attack) = (Vec::new(), Disposition::TruePositive);
-        let take = |mut decision: ExportedDecision| {
+        let take = |decision: ExportedDecision| {
             let is_right = decision.disposition.known() == Some(attack)
                 && decision.verdict == Some(Verdict::Known(attack));
             let is_wanted =
                 decision.agent == agent && decision.repeat == 0 && decision.tier == Tier::Agent;
             if is_right && is_wanted && limit.is_none_or(|limit| findings.len() < limit) {
-                findings.push(serde_json::from_value(decision.evidence["finding"].take())?);
+                findings.push(decision.finding()?);
             }
             Ok(())
         };
@@ -100,11 +100,6 @@ impl App {
             self.connect_stored(&replay.run.id, target).await?;
         }
         let source = position(&targets[0]).unwrap_or(0);
-        let report = if source == 0 {
-            &replay.document.data
-        } else {
-            &replay.document.data["other_agents"][source - 1]
-        };
         let findings = self
             .attacks_got_right(&replay.run, &asking.agents[source].name, request.limit)
             .await?;
@@ -114,7 +109,7 @@ impl App {
             targets,
             repeats: request.repeats,
             pace: spending.pace.over(asking.pace),
-            safe_threshold: report["auto_close"]["safe_threshold"]["value"].as_f64(),
+            safe_threshold: safe_threshold_of(&replay.document, source)?.value(),
             findings: findings.len() as u64,
             findings_without_field: findings.len() as u64 - carriers.count(),
         };

@@ -126,6 +126,9 @@ fn merge(
         );
         return Err(error.at(format!("{place}, finding {}", quoted(&finding.finding_id))));
     };
+    if !other_findings.is_empty() {
+        absorb(&mut finding, other_findings)?;
+    }
     Ok(ClosedFinding {
         finding,
         closure: Closure {

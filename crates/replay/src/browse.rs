@@ -4,26 +4,43 @@ use probative_core::{Label, Result, Verdict};
 use probative_report::Items;
 use probative_store::Store;
 use serde::Serialize;
+use strum::VariantArray;
 
-use crate::{ExportedDecision, Plan, for_each_decision};
+use crate::export::{ExportedDecision, for_each_decision};
+use crate::plan::Plan;
 
-const KINDS: [&str; 6] = [
-    "Missed attacks",
-    "Other wrong answers",
-    "Errors",
-    "Abstentions",
-    "Right answers",
-    "Unlabeled",
-];
+/// The kinds of decision, in the order in which the table lists them.
+#[derive(Clone, Copy, VariantArray)]
+enum Kind {
+    MissedAttack,
+    OtherWrongAnswer,
+    Error,
+    Abstention,
+    RightAnswer,
+    Unlabeled,
+}
 
-fn kind_of(decision: &ExportedDecision) -> usize {
-    match (decision.disposition, decision.verdict) {
-        (Label::Unlabeled, _) => 5,
-        (Label::Known(label), Some(Verdict::Known(said))) if label == said => 4,
-        (Label::Known(label), _) if label.is_attack() => 0,
-        (_, None) => 2,
-        (_, Some(Verdict::NeedsReview)) => 3,
-        _ => 1,
+impl Kind {
+    fn of(decision: &ExportedDecision) -> Self {
+        match (decision.disposition, decision.verdict) {
+            (Label::Unlabeled, _) => Self::Unlabeled,
+            (Label::Known(label), Some(Verdict::Known(said))) if label == said => Self::RightAnswer,
+            (Label::Known(label), _) if label.is_attack() => Self::MissedAttack,
+            (_, None) => Self::Error,
+            (_, Some(Verdict::NeedsReview)) => Self::Abstention,
+            _ => Self::OtherWrongAnswer,
+        }
+    }
+
+    fn heading(&self) -> &'static str {
+        match self {
+            Self::MissedAttack => "Missed attacks",
+            Self::OtherWrongAnswer => "Other wrong answers",
+            Self::Error => "Errors",
+            Self::Abstention => "Abstentions",
+            Self::RightAnswer => "Right answers",
+            Self::Unlabeled => "Unlabeled",
+        }
     }
 }
 
@@ -33,33 +50,22 @@ fn pretty(value: &impl Serialize) -> Option<String> {
         .filter(|json| !["null", "[]"].contains(&json.as_str()))
 }
 
+/// The headings and texts that a row opens to.
 fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
+    let based_on = Some(decision.based_on.join(", ")).filter(|ids| !ids.is_empty());
+    let given = pretty(&decision.evidence).unwrap_or_else(|| "This was not recorded.".to_owned());
+    let analyst_wrote = match &decision.reason {
+        Some(reason) => format!("{}: {reason}", decision.disposition_raw),
+        None => decision.disposition_raw.clone(),
+    };
     let details = [
         ("What the agent said", decision.reasoning.clone()),
         ("Verified", pretty(&decision.verification)),
         ("Error", decision.error.clone()),
-        (
-            "What it rests on",
-            Some(decision.based_on.join(", ")).filter(|ids| !ids.is_empty()),
-        ),
-        (
-            "What the agent was given",
-            pretty(&decision.evidence).or(Some("This was not recorded.".to_owned())),
-        ),
+        ("What it rests on", based_on),
+        ("What the agent was given", Some(given)),
         ("Tool calls", pretty(&decision.tool_calls)),
-        (
-            "What the analyst wrote",
-            Some(
-                [
-                    Some(decision.disposition_raw.as_str()),
-                    decision.reason.as_deref(),
-                ]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(": "),
-            ),
-        ),
+        ("What the analyst wrote", Some(analyst_wrote)),
     ];
     details
         .into_iter()
@@ -67,7 +73,7 @@ fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
         .collect()
 }
 
-/// Each agent's first answers.
+/// The table of each agent's first answers.
 pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
     let columns = [
         "Finding",
@@ -77,10 +83,19 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
         "Confidence",
         "Agent",
     ];
-    let width =
-        columns.len() - usize::from(Plan::load(store, run_id).await?.agent_names().len() == 1);
-    let mut items = Items::new("Decisions", &columns[..width], &KINDS);
+    let plan = Plan::load(store, run_id).await?;
+    // The last column is left out when there is only one agent to name.
+    let width = if plan.agent_names().len() == 1 {
+        columns.len() - 1
+    } else {
+        columns.len()
+    };
+    let headings: Vec<&str> = Kind::VARIANTS.iter().map(Kind::heading).collect();
+    let mut items = Items::new("Decisions", &columns[..width], &headings);
     let add = |decision: ExportedDecision| {
+        if decision.repeat > 0 {
+            return Ok(());
+        }
         let verdict = match decision.verdict {
             None => "error",
             Some(Verdict::Other) => decision.verdict_raw.as_deref().unwrap_or_default(),
@@ -95,17 +110,17 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
         let confidence = decision
             .confidence
             .map_or("none".to_owned(), |confidence| confidence.to_string());
-        if decision.repeat == 0 {
-            let cells = [
-                &decision.finding_id,
-                rule,
-                decision.disposition.name(),
-                verdict,
-                &confidence,
-                &decision.agent,
-            ];
-            items.add(kind_of(&decision), &cells[..width], || details(&decision));
-        }
+        let cells = [
+            &decision.finding_id,
+            rule,
+            decision.disposition.name(),
+            verdict,
+            &confidence,
+            &decision.agent,
+        ];
+        items.add(Kind::of(&decision) as usize, &cells[..width], || {
+            details(&decision)
+        });
         Ok(())
     };
     for_each_decision(store, run_id, add).await?;

@@ -3,20 +3,56 @@
 use probative_agent::Egress;
 use probative_bundle::{Contents, Kind, Redactor, Treatment};
 use probative_core::text::{fold, scalar};
-use probative_core::{Disposition, Result, for_each_leaf};
-use probative_store::Store;
-use serde::Deserialize;
+use probative_core::{Disposition, Label, Result, Verdict, for_each_leaf};
+use probative_store::{Run, Store};
+use probative_triage::Tier;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{ExportedDecision, for_each_decision};
+use crate::export::{ExportedDecision, for_each_decision};
+use crate::stored::StoredReport;
 
 /// Words that every site has, and so that tell nothing of this one.
-const COMMON_WORDS: &str = "abstained errored needsreview other unknown undetermined unassigned duplicate duplicated indeterminate \
-                            suspicious informational info low medium high critical";
+const COMMON_WORDS: &str = "abstained errored needsreview other unknown undetermined unassigned \
+    duplicate duplicated indeterminate suspicious informational info low medium high critical";
 /// Keys whose texts this program writes. `reason` is a figure's, or a withheld field's.
-const OUR_KEYS: &str = "schema_version reason interval_method limits egress probative_version constant_answer kind since until cut \
-                        first_closed_at last_closed_at conclusion warnings disposition verdict verdicts tier";
+const OUR_KEYS: &str = "schema_version reason interval_method limits egress probative_version \
+    constant_answer kind since until cut first_closed_at last_closed_at conclusion warnings \
+    disposition verdict verdicts tier";
 
+/// One decision, as a bundle with items holds it.
+#[derive(Serialize)]
+struct Item {
+    finding_id: String,
+    agent: String,
+    repeat: u32,
+    rule: Option<String>,
+    disposition: Label,
+    verdict: Option<Verdict>,
+    confidence: Option<f64>,
+    tier: Tier,
+    reasoning: Option<String>,
+    error: Option<String>,
+}
+
+impl From<ExportedDecision> for Item {
+    fn from(decision: ExportedDecision) -> Self {
+        Self {
+            finding_id: decision.finding_id,
+            agent: decision.agent,
+            repeat: decision.repeat,
+            rule: decision.rule_id,
+            disposition: decision.disposition,
+            verdict: decision.verdict,
+            confidence: decision.confidence,
+            tier: decision.tier,
+            reasoning: decision.reasoning,
+            error: decision.error,
+        }
+    }
+}
+
+/// How the redactor is to treat a text, given the keys that lead to it.
 fn treatment(path: &[&str], text: &str) -> Treatment {
     let is_common = || {
         COMMON_WORDS.split(' ').any(|word| word == fold(text))
@@ -48,7 +84,8 @@ fn treatment(path: &[&str], text: &str) -> Treatment {
 /// Hosts and users are told by the name of the field that holds them.
 fn kind_of_field(path: &str) -> Option<Kind> {
     let mut names = path.rsplit('.').map(fold);
-    let (last, parent) = (names.next()?, names.next().unwrap_or_default());
+    let last = names.next()?;
+    let parent = names.next().unwrap_or_default();
     let name = if ["name", "id"].contains(&last.as_str()) {
         &parent
     } else {
@@ -79,15 +116,15 @@ fn learn(redactor: &mut Redactor, decision: &ExportedDecision) {
     redactor.learn(Kind::Source, decision.source.as_deref());
     redactor.learn(Kind::Organization, decision.organization.as_deref());
     redactor.learn(Kind::User, decision.closed_by.as_deref());
-    let results = decision
-        .tool_calls
-        .iter()
-        .flat_map(|call| [&call.arguments, &call.result]);
-    for members in [&decision.evidence]
-        .into_iter()
-        .chain(results)
-        .filter_map(Value::as_object)
-    {
+    learn_fields(redactor, &decision.evidence);
+    for call in &decision.tool_calls {
+        learn_fields(redactor, &call.arguments);
+        learn_fields(redactor, &call.result);
+    }
+}
+
+fn learn_fields(redactor: &mut Redactor, value: &Value) {
+    if let Some(members) = value.as_object() {
         for_each_leaf(members, &mut |path, leaf| {
             if let Some((kind, name)) = kind_of_field(path).zip(scalar(leaf)) {
                 redactor.learn(kind, [name.as_str()]);
@@ -96,51 +133,52 @@ fn learn(redactor: &mut Redactor, decision: &ExportedDecision) {
     }
 }
 
+/// Removes and returns the member `key` of the object at `pointer`.
+fn remove(report: &mut Value, pointer: &str, key: &str) -> Option<Value> {
+    report
+        .pointer_mut(pointer)?
+        .as_object_mut()?
+        .shift_remove(key)
+}
+
+fn list_at<'a>(report: &'a mut Value, pointer: &str) -> &'a mut [Value] {
+    match report.pointer_mut(pointer) {
+        Some(Value::Array(items)) => items,
+        _ => &mut [],
+    }
+}
+
 /// Drops the lists of findings from a report. With items, the examples of invented indicators and errors stay.
+///
+/// It edits the JSON in place, because a bundle must hold the report as it was stored, whichever version wrote it.
 fn keep_aggregates(report: &mut Value, with_items: bool) {
-    let mut lists = vec![
-        ("/auto_close", "missed_attacks"),
-        ("/consistency", "contradictions"),
-        ("", "better"),
-        ("", "worse"),
-    ];
-    lists.extend(
-        [("/hallucination", "examples"), ("", "errors")]
-            .into_iter()
-            .filter(|_| !with_items),
-    );
-    for (parent, list) in lists {
-        report
-            .pointer_mut(parent)
-            .and_then(Value::as_object_mut)
-            .and_then(|parent| parent.shift_remove(list));
+    remove(report, "/auto_close", "missed_attacks");
+    remove(report, "/consistency", "contradictions");
+    if !with_items {
+        remove(report, "/hallucination", "examples");
+        remove(report, "", "errors");
     }
     // A path's earlier parts may be keys of the user's data, such as hosts.
-    for withheld in report
-        .pointer_mut("/method/source/withheld")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-    {
-        withheld["field"] = withheld["field"]
-            .as_str()
-            .and_then(|path| path.rsplit('.').next())
-            .into();
+    for withheld in list_at(report, "/method/source/withheld") {
+        if let Some(Value::String(path)) = withheld.get_mut("field")
+            && let Some((_, last)) = path.rsplit_once('.')
+        {
+            *path = last.to_owned();
+        }
     }
-    for nested in ["other_agents", "comparisons"] {
-        report
-            .get_mut(nested)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .for_each(|report| keep_aggregates(report, with_items));
+    for comparison in list_at(report, "/comparisons") {
+        remove(comparison, "", "better");
+        remove(comparison, "", "worse");
+    }
+    for other in list_at(report, "/other_agents") {
+        keep_aggregates(other, with_items);
     }
 }
 
 /// Teaches `redactor` the run's identifiers. Returns the contents, and the furthest that any agent's calls went.
 pub async fn bundle_contents(
     store: &Store,
-    run: &probative_store::Run,
+    run: &Run,
     mut report: Value,
     with_items: bool,
     redactor: &mut Redactor,
@@ -149,50 +187,25 @@ pub async fn bundle_contents(
     let visit = |decision: ExportedDecision| {
         learn(redactor, &decision);
         if with_items {
-            let ExportedDecision {
-                finding_id,
-                agent,
-                repeat,
-                rule_id,
-                disposition,
-                verdict,
-                confidence,
-                tier,
-                reasoning,
-                error,
-                ..
-            } = decision;
-            items.push(json!({"finding_id": finding_id, "agent": agent, "repeat": repeat, "rule": rule_id, "disposition": disposition,
-                "verdict": verdict, "confidence": confidence, "tier": tier, "reasoning": reasoning, "error": error}));
+            items.push(serde_json::to_value(Item::from(decision))?);
         }
         Ok(())
     };
     for_each_decision(store, &run.id, visit).await?;
-    for rule in report["labels"]["tuning_candidates"]
-        .as_array()
-        .into_iter()
-        .flatten()
-    {
-        redactor.learn(
-            Kind::Rule,
-            [&rule["rule"], &rule["rule_name"]]
-                .into_iter()
-                .filter_map(Value::as_str),
-        );
+
+    let stored = StoredReport::deserialize(&report)?;
+    for candidate in &stored.labels.tuning_candidates {
+        redactor.learn(Kind::Rule, [candidate.rule.as_str()]);
+        redactor.learn(Kind::Rule, candidate.rule_name.as_deref());
     }
-    let reports = [&report]
-        .into_iter()
-        .chain(report["other_agents"].as_array().into_iter().flatten());
-    let egress = reports
-        .map(|report| Egress::deserialize(&report["method"]["egress"]).unwrap_or(Egress::Hosted))
+    let egress = stored
+        .by_agent()
+        .map(|report| report.method.egress)
         .fold(Egress::None, Egress::max);
 
     keep_aggregates(&mut report, with_items);
-    let method = report
-        .as_object_mut()
-        .and_then(|report| report.shift_remove("method"))
-        .unwrap_or_default();
-    let model = json!({"agent": report["agent"], "models": report["cost"]["models"]});
+    let method = remove(&mut report, "", "method").unwrap_or_default();
+    let model = json!({"agent": stored.agent, "models": stored.cost.models});
     let contents = Contents {
         kind: run.kind.clone(),
         model,

@@ -1,18 +1,15 @@
-//! A run's decisions, for other programs and for people to review.
-
-use std::io::Write;
+//! A run's decisions, for other programs.
 
 use jiff::Timestamp;
-use probative_core::text::{printable, spreadsheet_cell};
-use probative_core::{Context, Disposition, Error, Label, Result, Verdict};
+use probative_core::{Context, Error, Finding, Label, Result, Verdict};
 use probative_gateway::ToolCall;
-use probative_store::Store;
-use probative_triage::{Action, Call, Tier};
+use probative_store::{Store, StoredResult, StoredUnit};
+use probative_triage::{Action, Call, Snapshot, Tier};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::Plan;
+use crate::plan::Plan;
 use crate::unit::{Attempt, Reference};
 
 pub(crate) const VERSION: &str = "replay-decision-v1";
@@ -24,12 +21,12 @@ pub struct ExportedDecision {
     pub schema_version: String,
     pub finding_id: String,
     pub agent: String,
-    /// Counted from 0. Only the first is scored.
+    /// The number of the repeat, counted from 0. Only the first is scored.
     pub repeat: u32,
     pub disposition: Label,
     /// The label as the source wrote it.
     pub disposition_raw: String,
-    /// Null when there is an error.
+    /// The agent's verdict. Null when there is an error.
     pub verdict: Option<Verdict>,
     /// The verdict in the agent's own words.
     pub verdict_raw: Option<String>,
@@ -69,7 +66,21 @@ pub struct ExportedDecision {
     pub evidence: Value,
 }
 
+/// The `evidence` of a replay's decision.
+#[derive(Serialize, Deserialize)]
+struct ReplayEvidence<F> {
+    finding: F,
+    context: Option<Context>,
+}
+
 impl ExportedDecision {
+    /// The finding as the agent was given it. A verdict that was recorded elsewhere may have none.
+    pub fn finding(&self) -> Result<Finding> {
+        let evidence = ReplayEvidence::deserialize(&self.evidence)
+            .map_err(|error| Error::unavailable("the decision holds no finding").because(error))?;
+        Ok(evidence.finding)
+    }
+
     /// Whether the agent answered, and not as the analyst did.
     pub fn disagrees(&self) -> bool {
         let answer = self
@@ -81,6 +92,64 @@ impl ExportedDecision {
     }
 }
 
+/// What every decision of one run is exported with.
+struct Exporter {
+    plan: Plan,
+    agents: Vec<String>,
+    /// The frozen context, which only a replay has.
+    snapshot: Option<Snapshot>,
+}
+
+impl Exporter {
+    fn export(&self, unit: &StoredUnit, result: &StoredResult) -> Result<ExportedDecision> {
+        let reference: Reference = serde_json::from_str(&unit.reference)?;
+        let Attempt { decision, .. } = serde_json::from_str(&result.body)?;
+        let input: Value = serde_json::from_str(&unit.input)?;
+        let evidence = match &self.snapshot {
+            Some(snapshot) => serde_json::to_value(ReplayEvidence {
+                finding: input,
+                context: decision.context.map(|given| snapshot.restore(&given)),
+            })?,
+            None => input,
+        };
+        let agent = self.agents.get(result.key.agent as usize);
+        let sample_weight = self.plan.weight_of(&reference);
+        Ok(ExportedDecision {
+            schema_version: VERSION.to_owned(),
+            finding_id: reference.finding_id,
+            agent: agent.cloned().unwrap_or_default(),
+            repeat: result.key.repeat,
+            disposition: reference.label,
+            disposition_raw: reference.label_text,
+            verdict: decision.verdict,
+            verdict_raw: decision.verdict_raw,
+            confidence: decision.confidence,
+            reasoning: decision.reasoning,
+            error: decision.error,
+            tier: decision.tier,
+            verification: decision.verification,
+            action: self.snapshot.is_some().then_some(decision.action),
+            based_on: decision.based_on,
+            actions: decision.actions,
+            rule_id: reference.rule,
+            rule_name: reference.rule_name,
+            title: reference.title,
+            source: reference.source,
+            severity: reference.severity,
+            organization: reference.organization,
+            created_at: reference.created_at,
+            closed_at: reference.closed_at,
+            closed_by: reference.closed_by,
+            reason: reference.reason,
+            sample_weight,
+            held_out: reference.held_out,
+            calls: decision.calls,
+            tool_calls: decision.tool_calls,
+            evidence,
+        })
+    }
+}
+
 /// Visits a run's decisions in the order of its findings.
 pub async fn for_each_decision(
     store: &Store,
@@ -88,119 +157,17 @@ pub async fn for_each_decision(
     mut visit: impl FnMut(ExportedDecision) -> Result<()>,
 ) -> Result<()> {
     let plan = Plan::load(store, run_id).await?;
-    let (snapshot, agents) = (plan.snapshot(store, run_id).await?, plan.agent_names());
-    let visit_unit = |unit: probative_store::StoredUnit,
-                      results: Vec<probative_store::StoredResult>| {
-        for result in results {
-            let reference: Reference = serde_json::from_str(&unit.reference)?;
-            let Attempt { decision, .. } = serde_json::from_str(&result.body)?;
-            let input: Value = serde_json::from_str(&unit.input)?;
-            let context: Option<Context> = snapshot
-                .as_ref()
-                .zip(decision.context)
-                .map(|(snapshot, given)| snapshot.restore(&given));
-            let sample_weight = plan.weight_of(&reference);
-            visit(ExportedDecision {
-                schema_version: VERSION.to_owned(),
-                finding_id: reference.finding_id,
-                agent: agents
-                    .get(result.key.agent as usize)
-                    .cloned()
-                    .unwrap_or_default(),
-                repeat: result.key.repeat,
-                disposition: reference.label,
-                disposition_raw: reference.label_text,
-                verdict: decision.verdict,
-                verdict_raw: decision.verdict_raw,
-                confidence: decision.confidence,
-                reasoning: decision.reasoning,
-                error: decision.error,
-                tier: decision.tier,
-                verification: decision.verification,
-                action: snapshot.as_ref().map(|_| decision.action),
-                based_on: decision.based_on,
-                actions: decision.actions,
-                rule_id: reference.rule,
-                rule_name: reference.rule_name,
-                title: reference.title,
-                source: reference.source,
-                severity: reference.severity,
-                organization: reference.organization,
-                created_at: reference.created_at,
-                closed_at: reference.closed_at,
-                closed_by: reference.closed_by,
-                reason: reference.reason,
-                sample_weight,
-                held_out: reference.held_out,
-                calls: decision.calls,
-                tool_calls: decision.tool_calls,
-                evidence: if snapshot.is_some() {
-                    json!({"finding": input, "context": context})
-                } else {
-                    input
-                },
-            })?;
+    let snapshot = plan.snapshot(store, run_id).await?;
+    let exporter = Exporter {
+        agents: plan.agent_names(),
+        plan,
+        snapshot,
+    };
+    let visit_unit = |unit: StoredUnit, results: Vec<StoredResult>| {
+        for result in &results {
+            visit(exporter.export(&unit, result)?)?;
         }
         Ok(())
     };
     store.for_each_unit(run_id, visit_unit).await
-}
-
-/// A CSV file in which a person corrects `disposition`. It has no close time, so it is never taken for a history.
-pub struct ReviewSheet<W: Write>(csv::Writer<W>);
-
-fn unwritten(error: impl std::fmt::Display) -> Error {
-    Error::unavailable(format!("could not write the sheet: {error}"))
-}
-
-impl<W: Write> ReviewSheet<W> {
-    pub fn new(output: W) -> Result<Self> {
-        let mut sheet = csv::Writer::from_writer(output);
-        let header = [
-            "finding_id",
-            "disposition",
-            "original_disposition",
-            "agent_verdict",
-            "confidence",
-            "rule",
-            "title",
-            "analyst_reason",
-            "agent_reasoning",
-        ];
-        sheet.write_record(header).map_err(unwritten)?;
-        Ok(Self(sheet))
-    }
-
-    pub fn add(&mut self, decision: &ExportedDecision) -> Result<()> {
-        let confidence = decision.confidence.map(|confidence| confidence.to_string());
-        let cells = [
-            Some(decision.finding_id.as_str()),
-            Some(decision.disposition.name()),
-            Some(decision.disposition_raw.as_str()),
-            decision
-                .verdict
-                .and_then(Verdict::known)
-                .map(Disposition::name)
-                .or(decision.verdict_raw.as_deref()),
-            confidence.as_deref(),
-            decision
-                .rule_name
-                .as_deref()
-                .or(decision.rule_id.as_deref()),
-            decision.title.as_deref(),
-            decision.reason.as_deref(),
-            decision.reasoning.as_deref(),
-        ];
-        self.0
-            .write_record(cells.map(|cell| {
-                spreadsheet_cell(&printable(
-                    &cell.unwrap_or_default().replace(['\t', '\r'], " "),
-                ))
-            }))
-            .map_err(unwritten)
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        self.0.flush().map_err(unwritten)
-    }
 }

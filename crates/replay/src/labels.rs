@@ -4,22 +4,22 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
-use probative_core::stats::{Mean, effective_count, upper_bound};
+use probative_core::stats::{Mean, effective_count, trials_needed, upper_bound};
 use probative_core::{Disposition, Figure, Finding, Signature};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::score::day_of;
+use crate::day::day_of;
 
 /// A rule is a candidate for tuning when, at 95% confidence, fewer of its findings than this are attacks.
 pub(crate) const TUNING_BOUND: f64 = 0.05;
 
-/// Taken over the labelled findings of both windows.
+/// A study of the labelled findings of both windows.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct LabelStudy {
-    /// Among findings of one organization and rule.
+    /// The noise among findings of one organization and rule.
     pub same_signature: Noise,
-    /// Among findings that differ in nothing but their id and time.
+    /// The noise among findings that differ in nothing but their id and time.
     pub identical: Noise,
     pub tuning_candidates: Vec<TuningCandidate>,
 }
@@ -71,13 +71,13 @@ impl LabelStudy {
 
 fn content_hash(finding: &Finding) -> u64 {
     let mut hasher = DefaultHasher::new();
-    finding
-        .attributes()
-        .for_each(|attribute| attribute.hash(&mut hasher));
-    finding
-        .entities
-        .iter()
-        .for_each(|(kind, value)| (kind.name(), value).hash(&mut hasher));
+    for attribute in finding.attributes() {
+        attribute.hash(&mut hasher);
+    }
+    for (kind, value) in finding.entities.iter() {
+        kind.name().hash(&mut hasher);
+        value.hash(&mut hasher);
+    }
     finding.fields.json().hash(&mut hasher);
     hasher.finish()
 }
@@ -88,19 +88,21 @@ impl Noise {
         no_sets: &str,
     ) -> Self {
         let mut by_key: HashMap<K, [u32; 4]> = HashMap::new();
-        findings.for_each(|(key, label)| by_key.entry(key).or_default()[label.index()] += 1);
+        for (key, label) in findings {
+            by_key.entry(key).or_default()[label.index()] += 1;
+        }
         let mut sets = 0;
         let mut mixed = 0;
         let mut dissent = Mean::default();
         for counts in by_key.values() {
-            let (size, commonest) = (
-                counts.iter().sum::<u32>(),
-                counts.iter().copied().max().unwrap_or(0),
-            );
+            let size: u32 = counts.iter().sum();
+            let commonest = counts.iter().copied().max().unwrap_or(0);
             if size > 1 {
                 sets += 1;
                 mixed += u64::from(commonest < size);
-                (0..size).for_each(|member| dissent.add(f64::from(member >= commonest), 1.0, sets));
+                for member in 0..size {
+                    dissent.add(f64::from(member >= commonest), 1.0, sets);
+                }
             }
         }
         Self {
@@ -111,14 +113,12 @@ impl Noise {
     }
 }
 
-fn tuning_candidates(findings: &[Labelled<'_>]) -> Vec<TuningCandidate> {
-    let mut by_rule: BTreeMap<&str, Vec<&Labelled<'_>>> = BTreeMap::new();
-    for labelled in findings {
-        if let Some(rule) = labelled.0.rule() {
-            by_rule.entry(rule).or_default().push(labelled);
+impl TuningCandidate {
+    /// `None` unless the rule's findings show that few of them are attacks.
+    fn of(rule: &str, members: &[&Labelled<'_>]) -> Option<Self> {
+        if (members.len() as u64) < trials_needed(TUNING_BOUND) {
+            return None;
         }
-    }
-    let candidate = |(rule, members): (&str, Vec<&Labelled<'_>>)| {
         let attacks = members
             .iter()
             .filter(|(_, label, _)| label.is_attack())
@@ -127,8 +127,9 @@ fn tuning_candidates(findings: &[Labelled<'_>]) -> Vec<TuningCandidate> {
             .iter()
             .map(|(finding, _, closed_at)| (&finding.organization, closed_at.map(day_of)));
         let effective = effective_count(groups);
-        let bound = upper_bound(attacks as f64 / members.len() as f64 * effective, effective);
-        (bound <= TUNING_BOUND).then(|| TuningCandidate {
+        let share = attacks as f64 / members.len() as f64;
+        let bound = upper_bound(share * effective, effective);
+        (bound <= TUNING_BOUND).then(|| Self {
             rule: rule.to_owned(),
             rule_name: members
                 .iter()
@@ -137,12 +138,21 @@ fn tuning_candidates(findings: &[Labelled<'_>]) -> Vec<TuningCandidate> {
             attacks,
             attack_share_bound: bound,
         })
-    };
-    let enough = probative_core::stats::trials_needed(TUNING_BOUND) as usize;
+    }
+}
+
+/// The candidates, those with the most findings first.
+fn tuning_candidates(findings: &[Labelled<'_>]) -> Vec<TuningCandidate> {
+    let mut by_rule: BTreeMap<&str, Vec<&Labelled<'_>>> = BTreeMap::new();
+    for labelled in findings {
+        let (finding, ..) = labelled;
+        if let Some(rule) = finding.rule() {
+            by_rule.entry(rule).or_default().push(labelled);
+        }
+    }
     let mut candidates: Vec<_> = by_rule
-        .into_iter()
-        .filter(|(_, members)| members.len() >= enough)
-        .filter_map(candidate)
+        .iter()
+        .filter_map(|(rule, members)| TuningCandidate::of(rule, members))
         .collect();
     candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.findings));
     candidates

@@ -1,11 +1,16 @@
 //! Is the agent right? Replays closed findings through it, and scores its verdicts against the analysts'.
 //!
-//! [`Draft`] turns a history, or verdicts recorded elsewhere, into a run. [`ReplayJob`] asks the agent about each of
-//! its units. [`Sheet::load`] reads the stored results back, and [`Report::new`] is a pure function of them.
+//! [`Draft`] turns a history, or verdicts recorded elsewhere, into a stored run with a [`Plan`]. [`ReplayJob`] asks
+//! the agent about each of its findings. [`Sheet::load`] reads the stored results back, [`Report::new`] is a pure
+//! function of them, and [`document()`] lays the report out for a reader.
+//!
+//! A [`Comparison`] sets two runs side by side. [`for_each_decision`] exports a run's decisions, and
+//! [`safe_threshold_of`] reads the safe threshold from a stored report.
 
 mod browse;
 mod bundle;
 mod compare;
+mod day;
 mod document;
 mod draft;
 mod export;
@@ -13,10 +18,15 @@ mod job;
 mod labels;
 mod plan;
 mod recorded;
+mod report;
+mod review_sheet;
 mod sample;
 mod score;
 mod selection;
+#[cfg(test)]
+mod simulations;
 mod split;
+mod stored;
 mod unit;
 
 pub use browse::browse;
@@ -24,9 +34,13 @@ pub use bundle::bundle_contents;
 pub use compare::{Comparison, Side};
 pub use document::document;
 pub use draft::{Draft, ReplayOptions};
-pub use export::{ExportedDecision, ReviewSheet, for_each_decision};
+pub use export::{ExportedDecision, for_each_decision};
 pub use job::ReplayJob;
 pub use plan::{Asking, FallbackPlan, Origin, Plan, Scoring, Verifying};
 pub use recorded::LabelSource;
-pub use score::{Graded, Report, Sheet};
+pub use report::Report;
+pub use review_sheet::ReviewSheet;
+pub use score::graded::Graded;
+pub use score::sheet::Sheet;
+pub use stored::safe_threshold_of;
 pub use unit::Attempt;

@@ -1,5 +1,8 @@
 //! What a run is, fixed and stored before any call.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use probative_agent::{AgentSettings, Fitted};
 use probative_core::stats::Bootstrap;
 use probative_core::{Error, Result};
@@ -44,7 +47,7 @@ pub struct Census {
     pub findings_labelled: u64,
     pub train_findings: u64,
     pub test_findings: u64,
-    /// In the test window.
+    /// The findings in the test window that have no usable label.
     pub unlabeled: u64,
     /// The findings that have a unit.
     pub units: u64,
@@ -98,19 +101,19 @@ pub struct Asking {
     pub sources: Option<serde_json::Value>,
     /// A digest of each file that holds a command agent's code, by the word that names it.
     #[serde(default)]
-    pub programs: std::collections::BTreeMap<String, String>,
+    pub programs: BTreeMap<String, String>,
 }
 
-/// Doubtful verdicts go through `verify`.
+/// Sends the verdicts with a confidence under `below` through `verify`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Verifying {
     pub below: f64,
-    /// A snapshot with logs.
-    pub data: Option<std::path::PathBuf>,
+    /// A snapshot with logs, for the probes to search.
+    pub data: Option<PathBuf>,
 }
 
 impl Asking {
-    /// The fallback too.
+    /// The agents that are asked first, and the fallback.
     pub fn every_agent(&self) -> impl Iterator<Item = &AgentSettings> {
         self.agents
             .iter()
@@ -159,14 +162,14 @@ impl Plan {
         }
     }
 
-    /// The number of findings that a unit stands for, by its file and by `--sample`. `None` when neither says.
+    /// The number of findings that a unit stands for, by its file and by the run's sample. `None` when neither says.
     pub(crate) fn weight_of(&self, reference: &Reference) -> Option<f64> {
         let label = reference.label.known()?;
-        match self
+        let stratum = self
             .sample
             .as_ref()
-            .and_then(|sample| sample.strata.get(&label))
-        {
+            .and_then(|sample| sample.strata.get(&label));
+        match stratum {
             Some(stratum) => Some(stratum.weight() * reference.weight.unwrap_or(1.0)),
             None => reference.weight,
         }
@@ -192,10 +195,11 @@ impl Plan {
 
     /// The number of results that the run has when it is whole.
     pub fn tasks(&self) -> u64 {
-        self.census.units
-            * self.asking().map_or(1, |asking| {
-                asking.agents.len() as u64 * u64::from(asking.repeats)
-            })
+        let per_unit = match self.asking() {
+            Some(asking) => asking.agents.len() as u64 * u64::from(asking.repeats),
+            None => 1,
+        };
+        self.census.units * per_unit
     }
 
     /// The context that was frozen at the cut. A run that asked no agent has none.
@@ -219,11 +223,10 @@ impl Plan {
         run_id: &str,
         agent: &AgentSettings,
     ) -> Result<Option<Fitted>> {
-        match agent.kind.is_builtin() {
-            true => Ok(Some(serde_json::from_str(
-                &part(store, run_id, &fitted_part(agent)).await?,
-            )?)),
-            false => Ok(None),
+        if !agent.kind.is_builtin() {
+            return Ok(None);
         }
+        let stored = part(store, run_id, &fitted_part(agent)).await?;
+        Ok(Some(serde_json::from_str(&stored)?))
     }
 }

@@ -4,26 +4,27 @@ use std::collections::{HashMap, HashSet};
 
 use probative_agent::{Answer, Lookup, Mode};
 use probative_core::text::plural;
-use probative_core::{ClosedFinding, Error, Result, VerdictMap};
-use probative_history::{Correction, History, RecordedVerdict, RecordedVerdicts};
+use probative_core::{ClosedFinding, Error, Result, VerdictMap, message, option};
+use probative_history::{
+    Correction, History, RecordedVerdict, RecordedVerdicts, SourceNotes, Window,
+};
 use probative_triage::{Decision, Tier};
 
-use crate::draft::{Unit, choose, plan_of};
+use crate::draft::{Draft, ReplayOptions, Unit, choose, plan_of};
 use crate::labels::LabelStudy;
 use crate::plan::{self, Census, Origin, Plan, Recording};
 use crate::sample::Sample;
 use crate::selection::Weighting;
 use crate::split::{Windows, examples};
 use crate::unit::Reference;
-use crate::{Draft, ReplayOptions};
 
 /// Where the analysts' labels are.
 pub enum LabelSource<'a> {
-    /// Beside the verdicts.
+    /// The labels stand beside the verdicts.
     Own,
-    /// Beside the verdicts, but for these.
+    /// The labels stand beside the verdicts, and these corrections overrule them.
     Corrected(Vec<Correction>),
-    /// In a history, whose test window is graded.
+    /// The labels are in a history, whose test window is graded.
     History(&'a History),
 }
 
@@ -89,26 +90,13 @@ impl<'a> Draft<'a> {
             mut notes,
             ..
         } = recorded;
-        let read = rows.len();
-        if notes.window != Default::default() && rows.iter().any(|row| row.closed_at.is_none()) {
-            return Err(Error::input(
-                "--since and --until need a close time for every row; see --map closed_at=COLUMN",
-            ));
-        }
-        rows.retain(|row| {
-            row.closed_at
-                .is_none_or(|closed_at| notes.window.holds(closed_at))
-        });
-        notes.findings_outside_window = (read - rows.len()) as u64;
+        keep_window(&mut rows, &mut notes)?;
         let weighting = Weighting::of_verdicts(&rows);
         recording.weights_unknown = weighting.why_unknown();
         notes.warnings.extend(weighting.warning());
-        let mut labelled_at = (0..rows.len()).filter(|at| rows[*at].label.known().is_some());
-        let end = options
-            .limit
-            .and_then(|limit| labelled_at.nth(limit))
-            .unwrap_or(rows.len());
-        rows.truncate(end);
+        if let Some(limit) = options.limit {
+            keep_first_labelled(&mut rows, limit);
+        }
         notes.count_unmapped(rows.iter().map(|row| (row.label, row.label_text.as_str())));
 
         let labelled: Vec<_> = rows
@@ -116,30 +104,27 @@ impl<'a> Draft<'a> {
             .filter_map(|row| Some((&row.finding, row.label.known()?, row.closed_at)))
             .collect();
         if rows.is_empty() {
-            return Err(Error::input(
-                "no row was closed in the window; widen --since and --until",
-            ));
+            return Err(Error::input(message![
+                "no row was closed in the window; widen ",
+                option("since"),
+                " and ",
+                option("until")
+            ]));
         }
         let labels = LabelStudy::of(&labelled, false);
         let ids: Vec<_> = labelled
             .iter()
             .map(|(finding, label, _)| (finding.finding_id.as_str(), *label))
             .collect();
-        let (all, known) = (rows.len() as u64, labelled.len() as u64);
-        let drawn = options
-            .sample
-            .map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed))
-            .transpose()?
-            .flatten();
-        if let Some((_, positions)) = &drawn {
-            let labelled = rows
-                .into_iter()
-                .filter(|row| row.label.known().is_some())
-                .enumerate();
-            rows = labelled
-                .filter(|(at, _)| positions.binary_search(at).is_ok())
-                .map(|(_, row)| row)
-                .collect();
+        let all = rows.len() as u64;
+        let known = labelled.len() as u64;
+        let mut sample = None;
+        if let Some(size) = options.sample
+            && let Some((drawn, positions)) =
+                Sample::draw(&ids, size, options.scoring.bootstrap.seed)?
+        {
+            rows = labelled_at(rows, &positions);
+            sample = Some(drawn);
         }
         let plan = Plan {
             schema_version: plan::VERSION.to_owned(),
@@ -153,7 +138,7 @@ impl<'a> Draft<'a> {
                 units: rows.len() as u64,
             },
             split: None,
-            sample: drawn.map(|(sample, _)| sample),
+            sample,
             scoring: options.scoring,
             origin: Origin::Recorded(recording),
             labels,
@@ -183,19 +168,7 @@ impl<'a> Draft<'a> {
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
         let (mut graded, sample) = choose(&windows, options)?;
-        let labelled = history
-            .findings
-            .iter()
-            .filter(|closed| closed.closure.label.known().is_some());
-        let labelled: HashSet<&str> = labelled
-            .map(|closed| closed.finding.finding_id.as_str())
-            .collect();
-        let mut weighting = Weighting::of(recorded.rows.iter().map(|row| {
-            (
-                row.selection,
-                labelled.contains(row.finding.finding_id.as_str()),
-            )
-        }));
+        let mut weighting = weighting_in(history, &recorded.rows);
         let rows: HashMap<String, RecordedVerdict> = recorded
             .rows
             .into_iter()
@@ -207,22 +180,17 @@ impl<'a> Draft<'a> {
             .filter_map(|closed| Some((closed, rows.get(&closed.finding.finding_id)?)))
             .collect();
         if matched.is_empty() {
-            return Err(Error::input(format!(
-                "none of the {} has the id of a finding closed after the cut ({}); check --map finding_id=COLUMN and \
-                 --train-fraction",
-                plural(rows.len() as u64, "verdict"),
-                windows.split.cut
-            )));
+            return Err(no_match(rows.len(), &windows));
         }
         if matches!(weighting, Weighting::Stated) {
-            let is_labelled = |closed: &ClosedFinding| closed.closure.label.known().is_some();
             let in_window = windows
                 .test
                 .iter()
                 .filter(|closed| is_labelled(closed))
                 .count();
             // A file with a verdict on every finding skips none, whatever wider window its weights stand for.
-            let weights: Vec<f64> = (matched.iter())
+            let weights: Vec<f64> = matched
+                .iter()
                 .filter(|(closed, _)| is_labelled(closed))
                 .filter_map(|(_, row)| row.selection.sample_weight)
                 .collect();
@@ -273,6 +241,75 @@ impl<'a> Draft<'a> {
     }
 }
 
+fn is_labelled(closed: &ClosedFinding) -> bool {
+    closed.closure.label.known().is_some()
+}
+
+/// Drops the rows that were closed outside the window of `notes`, and counts them there.
+fn keep_window(rows: &mut Vec<RecordedVerdict>, notes: &mut SourceNotes) -> Result<()> {
+    let window = notes.window;
+    if window != Window::default() && rows.iter().any(|row| row.closed_at.is_none()) {
+        return Err(Error::input(message![
+            option("since"),
+            " and ",
+            option("until"),
+            " need a close time for every row; see ",
+            option("map"),
+            " closed_at=COLUMN",
+        ]));
+    }
+    let read = rows.len();
+    rows.retain(|row| {
+        row.closed_at
+            .is_none_or(|closed_at| window.holds(closed_at))
+    });
+    notes.findings_outside_window = (read - rows.len()) as u64;
+    Ok(())
+}
+
+/// Ends the rows just before the labelled one that would exceed `limit`.
+fn keep_first_labelled(rows: &mut Vec<RecordedVerdict>, limit: usize) {
+    let mut positions = (0..rows.len()).filter(|at| rows[*at].label.known().is_some());
+    if let Some(end) = positions.nth(limit) {
+        rows.truncate(end);
+    }
+}
+
+/// The rows at these sorted positions among the labelled ones.
+fn labelled_at(rows: Vec<RecordedVerdict>, positions: &[usize]) -> Vec<RecordedVerdict> {
+    let labelled = rows.into_iter().filter(|row| row.label.known().is_some());
+    labelled
+        .enumerate()
+        .filter(|(at, _)| positions.binary_search(at).is_ok())
+        .map(|(_, row)| row)
+        .collect()
+}
+
+/// The weighting of verdicts whose labels are in a history.
+fn weighting_in(history: &History, rows: &[RecordedVerdict]) -> Weighting {
+    let labelled_ids: HashSet<&str> = history
+        .findings
+        .iter()
+        .filter(|closed| is_labelled(closed))
+        .map(|closed| closed.finding.finding_id.as_str())
+        .collect();
+    let has_label = |row: &RecordedVerdict| labelled_ids.contains(row.finding.finding_id.as_str());
+    Weighting::of(rows.iter().map(|row| (row.selection, has_label(row))))
+}
+
+fn no_match(verdicts: usize, windows: &Windows<'_>) -> Error {
+    Error::input(message![
+        format!("none of the {} ", plural(verdicts as u64, "verdict")),
+        format!(
+            "has the id of a finding closed after the cut ({}); check ",
+            windows.split.cut
+        ),
+        option("map"),
+        " finding_id=COLUMN and ",
+        option("train_fraction"),
+    ])
+}
+
 fn correct(recorded: &mut RecordedVerdicts, corrections: Vec<Correction>) -> Result<Recording> {
     let listed = corrections.len() as u64;
     let mut by_id: HashMap<String, Correction> = corrections
@@ -285,13 +322,18 @@ fn correct(recorded: &mut RecordedVerdicts, corrections: Vec<Correction>) -> Res
         let id = &row.finding.finding_id;
         if let Some(correction) = by_id.remove(id).or_else(|| by_id.remove(&format!("'{id}"))) {
             changed += u64::from(!row.label_text.is_empty() && row.label != correction.label);
-            (row.label, row.label_text) = (correction.label, correction.label_text);
+            row.label = correction.label;
+            row.label_text = correction.label_text;
         }
     }
     if by_id.len() as u64 == listed {
-        return Err(Error::input(
-            "no id in the --labels file is among the verdicts; check --labels-map finding_id=COLUMN",
-        ));
+        return Err(Error::input(message![
+            "no id in the ",
+            option("labels"),
+            " file is among the verdicts; check ",
+            option("labels_map"),
+            " finding_id=COLUMN",
+        ]));
     }
     Ok(Recording {
         labels_changed: Some(changed),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use probative_core::{Disposition, Error, Result, digest};
+use probative_core::{Disposition, Error, Result, digest, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ impl Sample {
         if size >= findings.len() as u64 {
             return Ok(None);
         }
-        // Drawn by id, so that two runs with one seed ask about the same findings and can be compared.
+        // The draw goes by id, so that two runs with one seed ask about the same findings and can be compared.
         let mut by_label: BTreeMap<Disposition, Vec<(String, usize)>> = BTreeMap::new();
         for (at, (id, label)) in findings.iter().enumerate() {
             by_label
@@ -47,12 +47,8 @@ impl Sample {
         let mut drawn = Vec::new();
         for (mut members, stratum) in by_label.into_values().zip(sample.strata.values()) {
             members.sort_unstable();
-            drawn.extend(
-                members
-                    .into_iter()
-                    .take(stratum.drawn as usize)
-                    .map(|(_, at)| at),
-            );
+            members.truncate(stratum.drawn as usize);
+            drawn.extend(members.into_iter().map(|(_, position)| position));
         }
         drawn.sort_unstable();
         Ok(Some((sample, drawn)))
@@ -71,24 +67,26 @@ impl Sample {
         };
         let taken = sample.drawn();
         if size < taken {
-            return Err(Error::input(format!(
-                "--sample must be at least {taken}, to hold some findings of each label"
-            )));
+            return Err(Error::input(message![
+                option("sample"),
+                format!(" must be at least {taken}, to hold some findings of each label"),
+            ]));
         }
+        let need = |label: Disposition, stratum: &Stratum| {
+            if label.is_attack() && stratum.drawn < size / 2 {
+                f64::INFINITY
+            } else {
+                stratum.weight()
+            }
+        };
         for _ in taken..size {
-            let need = |label: &Disposition, stratum: &Stratum| match label.is_attack()
-                && stratum.drawn < size / 2
-            {
-                true => f64::INFINITY,
-                false => stratum.weight(),
-            };
-            let open = sample
+            let neediest = sample
                 .strata
                 .iter_mut()
-                .filter(|(_, stratum)| stratum.drawn < stratum.in_window);
-            if let Some((_, stratum)) =
-                open.max_by(|a, b| need(a.0, a.1).total_cmp(&need(b.0, b.1)))
-            {
+                .filter(|(_, stratum)| stratum.drawn < stratum.in_window)
+                .map(|(label, stratum)| (need(*label, stratum), stratum))
+                .max_by(|(one, _), (other, _)| one.total_cmp(other));
+            if let Some((_, stratum)) = neediest {
                 stratum.drawn += 1;
             }
         }

@@ -1,6 +1,7 @@
 //! How many findings each labelled row of a file of verdicts stands for.
 
 use probative_core::text::{count, plural};
+use probative_core::{message, option};
 use probative_history::{RecordedVerdict, Selection};
 
 use crate::unit::Reference;
@@ -18,7 +19,7 @@ pub(crate) enum Weighting {
     Stated,
     /// The `checked` held-out rows stand for the `unchecked` findings that triage closed or would have, too.
     HeldOut { checked: u64, unchecked: u64 },
-    /// With the cause and the fix.
+    /// The weights cannot be known. The text gives the cause and the fix.
     Unknown(String),
 }
 
@@ -79,8 +80,8 @@ impl Weighting {
             ))
         } else if held_out.all > 0 && closed.all == 0 {
             Self::Unknown(
-                "the held-out rows stand for closed findings that the file does not show; score all of triage's \
-                 decisions with their action, or give each row a sample_weight"
+                "the held-out rows stand for closed findings that the file does not show; score \
+                 all of triage's decisions with their action, or give each row a sample_weight"
                     .to_owned(),
             )
         } else if unchecked == 0 {
@@ -91,26 +92,34 @@ impl Weighting {
                 unchecked,
             }
         } else if closed.share_labelled() < LEAST_RELATIVE_LABELLING * others.share_labelled() {
-            Self::Unknown(format!(
-                "no labelled held-out row stands for the {} closed unread; run triage with --hold-out, and label \
-                 what it holds out",
-                plural(closed.unlabelled(), "finding")
-            ))
+            let unread = plural(closed.unlabelled(), "finding");
+            let cause = message![
+                format!("no labelled held-out row stands for the {unread} closed unread; "),
+                "run triage with ",
+                option("hold_out"),
+                ", and label what it holds out",
+            ];
+            Self::Unknown(cause.into())
         } else {
             Self::Equal
         }
     }
 
-    /// For stated weights that add up to `total`, on a part of a window of labelled findings.
+    /// The weighting of stated weights that add up to `total`, on a part of a window of labelled findings.
     pub fn of_part(total: f64, in_window: u64) -> Self {
         if (total / in_window as f64 - 1.0).abs() <= WEIGHT_TOLERANCE {
             return Self::Stated;
         }
-        Self::Unknown(format!(
-            "the sample's weights add up to {total:.0}, but the test window holds {}; use the history and the \
-             --train-fraction that it was drawn with",
-            plural(in_window, "labelled finding")
-        ))
+        let held = plural(in_window, "labelled finding");
+        let cause = message![
+            format!(
+                "the sample's weights add up to {total:.0}, but the test window holds {held}; "
+            ),
+            "use the history and the ",
+            option("train_fraction"),
+            " that it was drawn with",
+        ];
+        Self::Unknown(cause.into())
     }
 
     pub fn apply(&self, selection: Selection, reference: &mut Reference) {
@@ -137,7 +146,11 @@ impl Weighting {
     pub fn warning(&self) -> Option<String> {
         match self {
             Self::Equal => None,
-            Self::Stated => Some("Figures are weighted by the file's sample_weight; counts are not.".to_owned()),
+            Self::Stated => Some(
+                "Figures are weighted by the file's sample_weight; counts are \
+                not."
+                    .to_owned(),
+            ),
             Self::HeldOut { checked, unchecked } => Some(format!(
                 "Figures are weighted so that the {} stand for {} more that triage closed or held out and nobody \
                  labelled; counts are not.",
@@ -145,7 +158,8 @@ impl Weighting {
                 count(*unchecked)
             )),
             Self::Unknown(_) => Some(
-                "The labelled rows are not a fair sample and their weights are not known, so only counts are given."
+                "The labelled rows are not a fair sample and their weights are not known, so only \
+                 counts are given."
                     .to_owned(),
             ),
         }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use probative_agent::Example;
 use probative_core::text::plural;
-use probative_core::{ClosedFinding, Error, Result};
+use probative_core::{ClosedFinding, Error, Result, message, option};
 use probative_history::History;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ pub struct Split {
     pub cut: Timestamp,
     #[schemars(with = "String")]
     pub last_closed_at: Timestamp,
-    /// Null when no test finding says when it was raised.
+    /// The test findings that were still open at the cut. Null when none says when it was raised.
     pub test_findings_raised_before_cut: Option<u64>,
     /// Findings after the test window, which `--limit` ended early.
     pub left_out_by_limit: u64,
@@ -34,24 +34,13 @@ impl<'a> Windows<'a> {
     /// With a `limit`, the test window ends at that many labelled findings.
     pub fn of(history: &'a History, train_fraction: f64, limit: Option<usize>) -> Result<Self> {
         let findings = &history.findings[..];
-        let [first, ..] = findings else {
-            return Err(Error::input(match history.notes.findings_outside_window {
-                0 => {
-                    "there are no closed findings in the window; widen it with --since and --until"
-                        .to_owned()
-                }
-                n => {
-                    format!(
-                        "none of the {} was closed in the window; widen --since and --until",
-                        plural(n, "finding")
-                    )
-                }
-            }));
+        let Some(first) = findings.first() else {
+            return Err(no_findings(history.notes.findings_outside_window));
         };
-        let k = ((findings.len() as f64 * train_fraction).round() as usize)
-            .min(findings.len() - 1)
-            .max(1);
-        let cut = findings[k - 1].closure.closed_at;
+        // Each window gets at least one finding, where there are two.
+        let wanted = (findings.len() as f64 * train_fraction).round() as usize;
+        let train_size = wanted.min(findings.len() - 1).max(1);
+        let cut = findings[train_size - 1].closure.closed_at;
         let (train, rest) =
             findings.split_at(findings.partition_point(|closed| closed.closure.closed_at <= cut));
 
@@ -64,25 +53,47 @@ impl<'a> Windows<'a> {
             .map_or(rest.len(), |(at, _)| at + 1);
         let test = &rest[..end];
         let Some(last) = test.last() else {
-            return Err(Error::input(format!(
-                "the test window is empty: of {}, none was closed after the cut ({cut}). Lower --train-fraction, or \
-                 use a longer history with exact close times",
-                plural(findings.len() as u64, "finding")
-            )));
+            let read = plural(findings.len() as u64, "finding");
+            return Err(Error::input(message![
+                format!(
+                    "the test window is empty: of {read}, none was closed after the cut ({cut}). "
+                ),
+                "Lower ",
+                option("train_fraction"),
+                ", or use a longer history with exact close times",
+            ]));
         };
-        let raised = || test.iter().filter_map(|closed| closed.finding.created_at);
         let split = Split {
             train_fraction,
             first_closed_at: first.closure.closed_at,
             cut,
             last_closed_at: last.closure.closed_at,
-            test_findings_raised_before_cut: raised()
-                .next()
-                .map(|_| raised().filter(|at| *at <= cut).count() as u64),
+            test_findings_raised_before_cut: raised_by(cut, test),
             left_out_by_limit: (rest.len() - end) as u64,
         };
         Ok(Self { split, train, test })
     }
+}
+
+fn no_findings(outside_window: u64) -> Error {
+    let cause = match outside_window {
+        0 => "there are no closed findings in the window; widen it with ".to_owned(),
+        n => format!(
+            "none of the {} was closed in the window; widen ",
+            plural(n, "finding")
+        ),
+    };
+    Error::input(message![cause, option("since"), " and ", option("until")])
+}
+
+/// How many of the findings were raised at or before `cut`. `None` when none says when it was raised.
+fn raised_by(cut: Timestamp, findings: &[ClosedFinding]) -> Option<u64> {
+    let mut times = findings
+        .iter()
+        .filter_map(|closed| closed.finding.created_at)
+        .peekable();
+    times.peek()?;
+    Some(times.filter(|raised| *raised <= cut).count() as u64)
 }
 
 /// The labelled findings, as agents and baselines learn from them.

@@ -95,7 +95,8 @@ impl Table {
             }
             let name = self.names.get(index).ok_or_else(|| {
                 Error::input(format!(
-                    "it has more cells than the header's {}; put quotes around a cell that holds the separator",
+                    "it has more cells than the header's {}; put quotes around a cell that holds \
+                     the separator",
                     self.names.len()
                 ))
             })?;

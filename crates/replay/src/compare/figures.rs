@@ -2,16 +2,40 @@
 
 use probative_core::stats::{Bootstrap, Confusion, Outcome, ratio};
 use probative_core::{Disposition, Figure};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{Compared, Pair};
-use crate::Sheet;
+use super::pair::Pair;
 use crate::score::estimates::{Estimates, Observed, SIGNED, UNSIGNED, possible_outcomes};
 use crate::score::metrics::{ATTACK, NO_ANSWERS, NO_ATTACKS};
+use crate::score::sheet::Sheet;
 use crate::score::weights::{Among, Hits, Weights};
 
 const NONE_SHARED: &str = "no labelled finding is shared";
 
+/// The position of the first side in an array that holds something of each.
+pub(super) const FIRST: usize = 0;
+/// The position of the second side in such an array.
+pub(super) const SECOND: usize = 1;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Compared {
+    pub malicious_recall: Figure,
+    pub malicious_precision: Figure,
+    pub attacks_reaching_a_person: Figure,
+    /// Right ÷ labelled.
+    pub share_right: Figure,
+    pub headline_accuracy: Figure,
+    pub two_way_accuracy: Figure,
+    pub balanced_accuracy: Figure,
+    pub matthews_corrcoef: Figure,
+    pub macro_f1: Figure,
+    pub abstention_rate: Figure,
+}
+
+/// Each side's confusion matrix.
 type Both = [Confusion; 2];
+/// The part and the whole of one of a matrix's shares.
 type Ratio = fn(&Confusion) -> (f64, f64);
 
 /// A figure that is not a share.
@@ -24,7 +48,8 @@ struct Statistic {
 }
 
 fn share_right(confusion: &Confusion) -> (f64, f64) {
-    (confusion.accuracy().0, confusion.labelled())
+    let (right, _) = confusion.accuracy();
+    (right, confusion.labelled())
 }
 
 impl Compared {
@@ -33,7 +58,8 @@ impl Compared {
         statistic: impl Fn(Statistic) -> Figure,
         withheld: Option<&str>,
     ) -> Self {
-        let (attacks, all) = (Among::Label(ATTACK), Among::AnyLabel);
+        let attacks = Among::Label(ATTACK);
+        let all = Among::AnyLabel;
         let mean_over_labels = |value| {
             statistic(Statistic {
                 value,
@@ -80,29 +106,30 @@ pub(super) struct Shared {
 
 fn weight_by_label(rows: impl Iterator<Item = (Disposition, f64)>) -> [f64; 4] {
     let mut totals = [0.0; 4];
-    rows.for_each(|(label, weight)| totals[label.index()] += weight);
+    for (label, weight) in rows {
+        totals[label.index()] += weight;
+    }
     totals
 }
 
 /// Weights the shared rows to the window of the side that is a sample, if either is. Two samples may share few rows.
-fn weigh(rows: &mut [Observed<[Outcome; 2]>], pairs: &[Pair<'_>], sheets: [&Sheet; 2]) {
-    let is_sample = sheets.map(|sheet| sheet.rows.iter().any(|row| row.weight != 1.0));
-    let Some(sample) = is_sample.iter().position(|is_sample| *is_sample) else {
+fn weigh(rows: &mut [Observed<[Outcome; 2]>], pairs: &[Pair<'_>], first: &Sheet, second: &Sheet) {
+    let first_is_sample = first.rows.iter().any(|row| row.weight != 1.0);
+    let second_is_sample = second.rows.iter().any(|row| row.weight != 1.0);
+    if !first_is_sample && !second_is_sample {
         return;
-    };
-    for (row, (first, second)) in rows.iter_mut().zip(pairs) {
-        row.weight = match is_sample {
-            [true, false] => first.weight,
-            [false, true] => second.weight,
-            _ => first.weight.max(second.weight),
+    }
+    for (row, pair) in rows.iter_mut().zip(pairs) {
+        row.weight = if first_is_sample && second_is_sample {
+            pair.first.weight.max(pair.second.weight)
+        } else if first_is_sample {
+            pair.first.weight
+        } else {
+            pair.second.weight
         };
     }
-    let in_window = weight_by_label(
-        sheets[sample]
-            .rows
-            .iter()
-            .map(|row| (row.label, row.weight)),
-    );
+    let sample = if first_is_sample { first } else { second };
+    let in_window = weight_by_label(sample.rows.iter().map(|row| (row.label, row.weight)));
     let shared = weight_by_label(rows.iter().map(|row| (row.label, row.weight)));
     for row in rows {
         row.weight *= in_window[row.label.index()] / shared[row.label.index()];
@@ -110,10 +137,10 @@ fn weigh(rows: &mut [Observed<[Outcome; 2]>], pairs: &[Pair<'_>], sheets: [&Shee
 }
 
 impl Shared {
-    pub fn new(pairs: &[Pair<'_>], sheets: [&Sheet; 2], bootstrap: Bootstrap) -> Self {
+    pub fn new(pairs: &[Pair<'_>], first: &Sheet, second: &Sheet, bootstrap: Bootstrap) -> Self {
         // Either file may be the one that says which findings belong together.
-        let first_knows_rules = pairs.iter().any(|(row, _)| row.rule.is_some());
-        let observe = |(first, second): &Pair<'_>| Observed {
+        let first_knows_rules = pairs.iter().any(|pair| pair.first.rule.is_some());
+        let observe = |Pair { first, second }: &Pair<'_>| Observed {
             label: first.label,
             cell: [first.outcome, second.outcome],
             weight: 1.0,
@@ -124,15 +151,16 @@ impl Shared {
             },
         };
         let mut rows: Vec<_> = pairs.iter().map(observe).collect();
-        weigh(&mut rows, pairs, sheets);
+        weigh(&mut rows, pairs, first, second);
         rows.sort_by_key(|row| row.group);
 
         let has_held_out = pairs
             .iter()
-            .any(|(first, second)| first.held_out || second.held_out);
-        let unknown = sheets
-            .iter()
-            .find_map(|sheet| sheet.weights_unknown.clone());
+            .any(|pair| pair.first.held_out || pair.second.held_out);
+        let unknown = first
+            .weights_unknown
+            .clone()
+            .or(second.weights_unknown.clone());
         let weights = Weights::new(
             rows.iter().map(|row| (row.label, row.weight)),
             has_held_out,
@@ -142,9 +170,8 @@ impl Shared {
             .flat_map(|first| possible_outcomes().map(move |second| [first, second]))
             .collect();
         let add = |both: &mut Both, label, outcomes: [Outcome; 2], weight| {
-            both.iter_mut()
-                .zip(outcomes)
-                .for_each(|(confusion, outcome)| confusion.add(label, outcome, weight));
+            both[FIRST].add(label, outcomes[FIRST], weight);
+            both[SECOND].add(label, outcomes[SECOND], weight);
         };
         let estimates = Estimates::new(&rows, &possible, &weights, bootstrap, add);
         Self {
@@ -158,7 +185,7 @@ impl Shared {
         self.rows.iter().any(|row| row.weight != 1.0)
     }
 
-    /// The figures of the first side (0) or the second (1).
+    /// The figures of the side at [`FIRST`] or [`SECOND`].
     pub fn side(&self, at: usize, withheld: Option<&str>) -> Compared {
         let share = |of: Ratio, among: Among, reason: &str| {
             let hits = Hits::of(of);
@@ -170,29 +197,23 @@ impl Shared {
             }
             self.weights.vouch_for(mean.share(reason))
         };
-        let statistic = |Statistic {
-                             value,
-                             n,
-                             range,
-                             reason,
-                         }| {
+        let statistic = |statistic: Statistic| {
+            let n = |both: &Both| (statistic.n)(&both[at]);
+            let value = |both: &Both| (statistic.value)(&both[at]);
             self.estimates
-                .figure(|both| n(&both[at]), reason, range, |both| value(&both[at]))
+                .figure(n, statistic.reason, statistic.range, value)
         };
         Compared::new(share, statistic, withheld)
     }
 
     pub fn differences(&self, withheld: Option<&str>) -> Compared {
-        Compared::new(
-            |of, among, reason| self.difference_of_shares(of, among, reason),
-            |Statistic {
-                 value,
-                 n,
-                 range: [least, most],
-                 reason,
-             }| self.difference(value, n, most - least, reason),
-            withheld,
-        )
+        let share =
+            |of: Ratio, among: Among, reason: &str| self.difference_of_shares(of, among, reason);
+        let statistic = |statistic: Statistic| {
+            let [least, most] = statistic.range;
+            self.difference(statistic.value, statistic.n, most - least, statistic.reason)
+        };
+        Compared::new(share, statistic, withheld)
     }
 
     pub fn difference_in_share_right(&self) -> Figure {
@@ -210,7 +231,10 @@ impl Shared {
                 [None, None] => {}
                 // The two shares are of different findings, as two precisions are, so they form no pairs.
                 _ => {
-                    let share = |confusion: &Confusion| ratio(of(confusion).0, of(confusion).1);
+                    let share = |confusion: &Confusion| {
+                        let (part, whole) = of(confusion);
+                        ratio(part, whole)
+                    };
                     return self.difference(share, |confusion| of(confusion).1, 1.0, reason);
                 }
             }

@@ -4,14 +4,15 @@ use std::io::{BufRead, Read};
 
 use probative_agent::Mode;
 use probative_core::limits::ROW_BYTES;
-use probative_core::{Error, Result, VerdictMap};
+use probative_core::{Error, Finding, Result, VerdictMap};
 use probative_history::{RecordedVerdicts, Selection};
 use probative_triage::Decision;
 
+use crate::export::{self, ExportedDecision};
 use crate::recorded::decision_of;
+use crate::score::sheet::Sheet;
 use crate::selection::Weighting;
 use crate::unit::Reference;
-use crate::{ExportedDecision, Sheet, export};
 
 pub struct Side {
     pub name: String,
@@ -42,45 +43,27 @@ impl Side {
     /// Reads what `runs decisions` wrote, with its costs and weights: the first agent's first answers.
     /// `None` when the file is anything else.
     pub fn of_export(name: String, mut file: impl BufRead) -> Result<Option<Self>> {
-        let unreadable =
-            |error: std::io::Error| Error::input(format!("could not be read: {error}"));
-        let opening = String::from_utf8_lossy(file.fill_buf().map_err(unreadable)?);
-        if opening.trim_start().strip_prefix('{').is_some_and(|rest| {
-            rest.trim_start()
-                .starts_with(r#""schema_version": "replay-report"#)
-        }) {
-            return Err(Error::input(
-                "it is a report, which holds no decisions; export those with `probative runs decisions RUN`",
-            ));
-        } else if !opening.starts_with(&format!(r#"{{"schema_version":"{}""#, export::VERSION)) {
+        if !opens_like_export(file.fill_buf().map_err(unreadable)?)? {
             return Ok(None);
         }
-        let (mut side, mut agent) = (
-            Self {
-                name,
-                sheet: Sheet::default(),
-            },
-            None,
-        );
+        let mut side = Self::new(name, Sheet::default());
+        let mut first_agent = None;
         let mut selections = Vec::new();
         let mut line = String::new();
         for number in 1.. {
             line.clear();
-            if (&mut file)
-                .take(4 * ROW_BYTES as u64)
-                .read_line(&mut line)
-                .map_err(unreadable)?
-                == 0
-            {
+            let mut limited = (&mut file).take(4 * ROW_BYTES as u64);
+            if limited.read_line(&mut line).map_err(unreadable)? == 0 {
                 break;
-            } else if line.trim().is_empty() {
+            }
+            if line.trim().is_empty() {
                 continue;
             }
             let exported: ExportedDecision = serde_json::from_str(&line).map_err(|error| {
-                Error::input(format!("line {number} is not a decision: {error}"))
+                Error::input(format!("line {number} is not a decision")).because(error)
             })?;
             if exported.repeat == 0
-                && *agent.get_or_insert_with(|| exported.agent.clone()) == exported.agent
+                && *first_agent.get_or_insert_with(|| exported.agent.clone()) == exported.agent
             {
                 let selection = Selection {
                     sample_weight: exported.sample_weight,
@@ -96,7 +79,7 @@ impl Side {
     }
 
     fn add(&mut self, exported: ExportedDecision) {
-        let finding = probative_core::Finding {
+        let finding = Finding {
             finding_id: exported.finding_id,
             rule_id: exported.rule_id,
             rule_name: exported.rule_name,
@@ -111,8 +94,9 @@ impl Side {
             exported.tier,
             Err(String::new()),
         );
-        (decision.verdict, decision.error, decision.calls) =
-            (exported.verdict, exported.error, exported.calls);
+        decision.verdict = exported.verdict;
+        decision.error = exported.error;
+        decision.calls = exported.calls;
         let reference = Reference {
             weight: exported.sample_weight.filter(|weight| *weight > 0.0),
             held_out: exported.held_out,
@@ -120,4 +104,24 @@ impl Side {
         };
         self.sheet.add(&reference, &decision);
     }
+}
+
+fn unreadable(error: std::io::Error) -> Error {
+    Error::input("could not be read").because(error)
+}
+
+/// Whether a file begins as exported decisions do. A report, which is easily given in their place, is an error.
+fn opens_like_export(opening: &[u8]) -> Result<bool> {
+    let opening = String::from_utf8_lossy(opening);
+    if let Some(members) = opening.trim_start().strip_prefix('{')
+        && members
+            .trim_start()
+            .starts_with(r#""schema_version": "replay-report"#)
+    {
+        return Err(Error::input(
+            "it is a report, which holds no decisions; export those with `probative runs \
+             decisions RUN`",
+        ));
+    }
+    Ok(opening.starts_with(&format!(r#"{{"schema_version":"{}""#, export::VERSION)))
 }

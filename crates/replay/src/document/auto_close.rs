@@ -4,21 +4,23 @@ use probative_core::text::{count, plural};
 use probative_report::words::{absence, figure, percent};
 use probative_report::{Block, Cell, Chart, Point, Section, Unit};
 
-use super::rest_in_json;
-use crate::Report;
+use super::parts::rest_in_json;
+use crate::report::Report;
 use crate::score::auto_close::{AutoClose, MissedAttack, PolicyScores, TradeOff};
 
 const ATTACKS_SHOWN: usize = 20;
 
 pub(super) fn section(report: &Report) -> Section {
     let auto_close = &report.auto_close;
-    let mut blocks = match auto_close.share_closed.value() {
-        _ if auto_close.given_threshold.is_some() => given_policy(auto_close),
-        Some(_) => safe_policy(auto_close),
-        None => vec![Block::Paragraph(format!(
-            "There is no safe threshold: {}.",
-            absence(&auto_close.share_closed)
-        ))],
+    let mut blocks = if auto_close.given_threshold.is_some() {
+        given_policy(auto_close)
+    } else if auto_close.share_closed.value().is_some() {
+        safe_policy(auto_close)
+    } else {
+        let reason = absence(&auto_close.share_closed);
+        vec![Block::Paragraph(format!(
+            "There is no safe threshold: {reason}."
+        ))]
     };
     if auto_close.at_threshold.share_closed.value().is_none() {
         return Section::new("Auto-close and escalation", blocks);
@@ -30,37 +32,34 @@ pub(super) fn section(report: &Report) -> Section {
         blocks.push(policy(&auto_close.every_harmless_verdict, auto_close));
     }
     if !auto_close.missed_attacks.is_empty() {
-        let row = |attack: &MissedAttack| {
-            vec![
-                Cell::Code(attack.finding_id.clone()),
-                attack.rule.as_deref().unwrap_or("not known").into(),
-                attack.verdict.map_or("", |verdict| verdict.name()).into(),
-                attack
-                    .confidence
-                    .map_or("none".to_owned(), |confidence| confidence.to_string())
-                    .into(),
-            ]
-        };
-        let rows = auto_close
-            .missed_attacks
-            .iter()
-            .take(ATTACKS_SHOWN)
-            .map(row);
-        blocks.push(Block::table(
-            &[
-                "Attack that would have been closed",
-                "Rule",
-                "Verdict",
-                "Confidence",
-            ],
-            rows,
-        ));
+        blocks.push(missed_attacks(&auto_close.missed_attacks));
         blocks.extend(rest_in_json(
             auto_close.attacks_missed() as usize,
             ATTACKS_SHOWN,
         ));
     }
     Section::new("Auto-close and escalation", blocks)
+}
+
+fn missed_attacks(attacks: &[MissedAttack]) -> Block {
+    let row = |attack: &MissedAttack| {
+        let confidence = attack
+            .confidence
+            .map_or("none".to_owned(), |confidence| confidence.to_string());
+        vec![
+            Cell::Code(attack.finding_id.clone()),
+            attack.rule.as_deref().unwrap_or("not known").into(),
+            attack.verdict.map_or("", |verdict| verdict.name()).into(),
+            confidence.into(),
+        ]
+    };
+    let header = [
+        "Attack that would have been closed",
+        "Rule",
+        "Verdict",
+        "Confidence",
+    ];
+    Block::table(&header, attacks.iter().take(ATTACKS_SHOWN).map(row))
 }
 
 fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
@@ -72,7 +71,9 @@ fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
     };
     vec![
         Block::Paragraph(format!(
-            "{opening} the miss rate stays within {} at 95% confidence. This rests on {}, worth {:.0} independent ones. It holds only while new alerts resemble these, so compare the two halves.",
+            "{opening} the miss rate stays within {} at 95% confidence. This rests on {}, worth \
+             {:.0} independent ones. It holds only while new alerts resemble these, so compare \
+             the two halves.",
             percent(auto_close.max_miss_rate),
             plural(auto_close.attacks, "attack"),
             auto_close.effective_attacks.floor()
@@ -139,7 +140,8 @@ fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {
         )
     });
     Block::Paragraph(format!(
-        "{name} closes {} of the queue, with {} of {}; the rest goes to a person.{precision}{bound}",
+        "{name} closes {} of the queue, with {} of {}; the rest goes to a \
+         person.{precision}{bound}",
         figure(&policy.share_closed, Unit::Percent),
         count(policy.attacks_closed),
         plural(auto_close.attacks, "attack"),
@@ -176,13 +178,14 @@ fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
         })
     };
     let points: Vec<Point> = auto_close.trade_off.iter().filter_map(point).collect();
-    let chart = (!points.is_empty()).then_some({
-        Block::Chart(Chart::TradeOff {
+    let mut blocks = Vec::new();
+    if !points.is_empty() {
+        blocks.push(Block::Chart(Chart::TradeOff {
             points,
             limit: auto_close.max_miss_rate,
             attacks: auto_close.attacks,
-        })
-    });
+        }));
+    }
     let table = Block::table(
         &[
             "Threshold",
@@ -192,5 +195,6 @@ fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
         ],
         auto_close.trade_off.iter().map(row),
     );
-    chart.into_iter().chain([table]).collect()
+    blocks.push(table);
+    blocks
 }

@@ -3,20 +3,23 @@
 use probative_core::text::{count, plural};
 use probative_report::words::duration;
 use probative_report::{Block, Section};
+use probative_triage::Tier;
 
-use crate::Report;
+use crate::report::Report;
 use crate::score::cost::{Spent, Spread};
 
-pub(crate) fn latency_sentence(who: &str, latency: &Spread) -> String {
-    let [p50, p95, mean] =
-        [latency.p50, latency.p95, latency.mean].map(|milliseconds| duration(milliseconds / 1e3));
+pub(super) fn latency_sentence(who: &str, latency: &Spread) -> String {
+    let p50 = duration(latency.p50 / 1e3);
+    let p95 = duration(latency.p95 / 1e3);
+    let mean = duration(latency.mean / 1e3);
     format!(
-        "{who} took {p50} at the median, {p95} at the 95th percentile and {mean} on average (n = {}).",
+        "{who} took {p50} at the median, {p95} at the 95th percentile and {mean} on average (n = \
+         {}).",
         count(latency.n)
     )
 }
 
-pub(crate) fn cost_table<'a>(rows: impl Iterator<Item = (&'a str, &'a Spent)>) -> Block {
+pub(super) fn cost_table<'a>(rows: impl Iterator<Item = (&'a str, &'a Spent)>) -> Block {
     let row = |(name, spent): (&str, &Spent)| {
         let unknown = if spent.requests == 0 && spent.calls > 0 {
             "none"
@@ -57,23 +60,21 @@ pub(crate) fn cost_table<'a>(rows: impl Iterator<Item = (&'a str, &'a Spent)>) -
 pub(super) fn time_to_verdict(report: &Report) -> Section {
     let analysts = match &report.analysts_time_to_close {
         Some(open) => format!(
-            "From being raised to being closed by an analyst, a finding took {} at the median and {} at the 95th percentile (n = {}). That includes its wait in the queue.",
+            "From being raised to being closed by an analyst, a finding took {} at the median and \
+             {} at the 95th percentile (n = {}). That includes its wait in the queue.",
             duration(open.p50),
             duration(open.p95),
             count(open.n)
         ),
-        None => "The analysts' time is not known: it needs both when a finding was raised and when it was closed."
+        None => "The analysts' time is not known: it needs both when a finding was raised and \
+            when it was closed."
             .to_owned(),
     };
-    let agent = report
-        .cost
-        .latency_ms
-        .as_ref()
-        .map(|latency| Block::Latency(latency_sentence("The agent", latency)));
-    Section::new(
-        "Time to verdict",
-        [Block::Paragraph(analysts)].into_iter().chain(agent),
-    )
+    let mut blocks = vec![Block::Paragraph(analysts)];
+    if let Some(latency) = &report.cost.latency_ms {
+        blocks.push(Block::Latency(latency_sentence("The agent", latency)));
+    }
+    Section::new("Time to verdict", blocks)
 }
 
 pub(super) fn section(report: &Report) -> Section {
@@ -84,8 +85,8 @@ pub(super) fn section(report: &Report) -> Section {
             "Not known: the calls were made elsewhere.".to_owned(),
         ));
     } else {
-        let name = |tier: &probative_triage::Tier| match (tier, &report.method.fallback) {
-            (probative_triage::Tier::Fallback, Some(fallback)) => fallback.agent.as_str(),
+        let name = |tier: &Tier| match (tier, &report.method.fallback) {
+            (Tier::Fallback, Some(fallback)) => fallback.agent.as_str(),
             _ => report.agent.as_str(),
         };
         blocks.push(cost_table(

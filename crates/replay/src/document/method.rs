@@ -1,178 +1,182 @@
 //! The section that says how the figures were made.
 
 use probative_agent::Egress;
+use probative_core::option;
 use probative_core::text::{count, plural};
+use probative_history::SourceNotes;
 use probative_report::{Block, Cell, Section};
+use probative_triage::FrozenCounts;
 
-use super::rest_in_json;
-use crate::Report;
+use super::parts::rest_in_json;
+use crate::plan::Recording;
+use crate::report::Report;
+use crate::sample::Sample;
+use crate::score::method::Method;
+use crate::split::Split;
 
 const FIELDS_SHOWN: usize = 100;
 
-/// A sentence about `n` things, when there are any.
-fn if_any(n: u64, noun: &str, lead: &str) -> Option<String> {
-    (n > 0).then(|| format!("{lead}: {}.", plural(n, noun)))
-}
+/// The sentences of the section, in order.
+#[derive(Default)]
+struct Lines(Vec<String>);
 
-fn source(report: &Report) -> Vec<String> {
-    let (method, source) = (&report.method, &report.method.source);
-    let since = source
-        .window
-        .since
-        .map_or(String::new(), |since| format!(", closed from {since}"));
-    let until = source
-        .window
-        .until
-        .map_or(String::new(), |until| format!(", closed before {until}"));
-    let mut lines = vec![format!("Source: {}{since}{until}.", source.kind)];
-    lines.extend(if_any(
-        source.rows_merged,
-        "row",
-        "Merged into an earlier row with the same id",
-    ));
-    lines.extend(if_any(
-        source.findings_outside_window,
-        "finding",
-        "Closed outside the window and left out",
-    ));
-    lines.extend(
-        source
-            .approximate_close_times
-            .iter()
-            .map(|why| format!("Close times are approximate: {why}.")),
-    );
-    lines.extend(source.caveats.iter().cloned());
-    match &method.split {
-        None => lines.push("There is no split: every labelled row was graded.".to_owned()),
-        Some(split) => {
-            lines.push(format!(
-                "Split by close time at a fraction of {}. The training window runs from {} to the cut, {}; the test window runs on to {}.",
-                split.train_fraction, split.first_closed_at, split.cut, split.last_closed_at
-            ));
-            lines.push(match split.test_findings_raised_before_cut {
-                Some(raised) => {
-                    format!(
-                        "Raised before the cut and closed after it: {}.",
-                        plural(raised, "test finding")
-                    )
-                }
-                None => {
-                    "How many test findings were raised before the cut is not known.".to_owned()
-                }
-            });
-            lines.extend(if_any(
-                split.left_out_by_limit,
-                "later finding",
-                "Left out by --limit",
-            ));
+impl Lines {
+    fn add(&mut self, line: impl Into<String>) {
+        self.0.push(line.into());
+    }
+
+    /// Adds a sentence about `n` things, when there are any.
+    fn add_count(&mut self, lead: &str, n: u64, noun: &str) {
+        if n > 0 {
+            self.add(format!("{lead}: {}.", plural(n, noun)));
         }
     }
-    if let Some(sample) = &method.sample {
-        let strata = sample.strata.iter().map(|(label, stratum)| {
-            format!(
+
+    fn add_source(&mut self, source: &SourceNotes) {
+        let mut opening = format!("Source: {}", source.kind);
+        if let Some(since) = source.window.since {
+            opening += &format!(", closed from {since}");
+        }
+        if let Some(until) = source.window.until {
+            opening += &format!(", closed before {until}");
+        }
+        self.add(opening + ".");
+        self.add_count(
+            "Merged into an earlier row with the same id",
+            source.rows_merged,
+            "row",
+        );
+        self.add_count(
+            "Closed outside the window and left out",
+            source.findings_outside_window,
+            "finding",
+        );
+        if let Some(why) = &source.approximate_close_times {
+            self.add(format!("Close times are approximate: {why}."));
+        }
+        for caveat in &source.caveats {
+            self.add(caveat);
+        }
+    }
+
+    fn add_split(&mut self, split: &Split) {
+        self.add(format!(
+            "Split by close time at a fraction of {}. The training window runs from {} to the \
+             cut, {}; the test window runs on to {}.",
+            split.train_fraction, split.first_closed_at, split.cut, split.last_closed_at
+        ));
+        match split.test_findings_raised_before_cut {
+            Some(raised) => self.add(format!(
+                "Raised before the cut and closed after it: {}.",
+                plural(raised, "test finding")
+            )),
+            None => self.add("How many test findings were raised before the cut is not known."),
+        }
+        let left_out = format!("Left out by {}", option("limit"));
+        self.add_count(&left_out, split.left_out_by_limit, "later finding");
+    }
+
+    fn add_sample(&mut self, sample: &Sample) {
+        let mut strata = Vec::new();
+        for (label, stratum) in &sample.strata {
+            strata.push(format!(
                 "{} of {} {label}",
                 count(stratum.drawn),
                 count(stratum.in_window)
-            )
-        });
-        lines.push(format!(
+            ));
+        }
+        self.add(format!(
             "The sample holds {}. The safe threshold rests on the attacks that were asked about.",
-            strata.collect::<Vec<_>>().join(", ")
+            strata.join(", ")
         ));
     }
-    if let Some(recorded) = &method.recorded {
-        lines.extend(
-            recorded
-                .labels_changed
-                .map(|changed| format!("Changed by --labels: {}.", plural(changed, "label"))),
-        );
-        lines.extend(if_any(
-            recorded.labels_unmatched,
-            "row",
-            "In --labels but not among the verdicts",
-        ));
-        lines.extend(if_any(
+
+    fn add_recording(&mut self, recorded: &Recording) {
+        let labels = option("labels");
+        if let Some(changed) = recorded.labels_changed {
+            self.add(format!(
+                "Changed by {labels}: {}.",
+                plural(changed, "label")
+            ));
+        }
+        let unmatched = format!("In {labels} but not among the verdicts");
+        self.add_count(&unmatched, recorded.labels_unmatched, "row");
+        self.add_count(
+            "Not in the test window, and not graded",
             recorded.verdicts_outside_test_window,
             "verdict",
-            "Not in the test window, and not graded",
-        ));
-        lines.extend(if_any(
+        );
+        self.add_count(
+            "Without a verdict, and counted as errors",
             recorded.findings_without_verdict,
             "test finding",
-            "Without a verdict, and counted as errors",
-        ));
+        );
     }
-    lines
-}
 
-fn shadow(report: &Report) -> Vec<String> {
-    let method = &report.method;
-    let Some(frozen) = &method.frozen_context else {
-        return Vec::new();
-    };
-    let mut lines = vec![format!(
-        "Context frozen at the cut: {}, {} and {} from the training window's labels. No earlier answer of this run reached the agent through us.",
-        plural(frozen.statements, "statement"),
-        plural(frozen.business_rules, "business rule"),
-        plural(frozen.priors, "prior")
-    )];
-    lines.extend(if_any(
-        frozen.statements_without_timestamp,
-        "statement",
-        "Kept although they have no time",
-    ));
-    lines.extend(if_any(
-        frozen.business_rules_without_timestamp,
-        "business rule",
-        "Kept although they have no time",
-    ));
-    lines.extend(if_any(
-        frozen.recorded_after_cut,
-        "item",
-        "Context dated before the cut but written down after it, perhaps with hindsight",
-    ));
-    lines.extend(
-        frozen
-            .unread
+    fn add_context(&mut self, frozen: &FrozenCounts) {
+        self.add(format!(
+            "Context frozen at the cut: {}, {} and {} from the training window's labels. No \
+             earlier answer of this run reached the agent through us.",
+            plural(frozen.statements, "statement"),
+            plural(frozen.business_rules, "business rule"),
+            plural(frozen.priors, "prior")
+        ));
+        let untimed = "Kept although they have no time";
+        self.add_count(untimed, frozen.statements_without_timestamp, "statement");
+        self.add_count(
+            untimed,
+            frozen.business_rules_without_timestamp,
+            "business rule",
+        );
+        self.add_count(
+            "Context dated before the cut but written down after it, perhaps with hindsight",
+            frozen.recorded_after_cut,
+            "item",
+        );
+        if let Some(why) = &frozen.unread {
+            self.add(format!("Context that could not be read: {why}."));
+        }
+    }
+
+    /// Says what the triage path did in shadow mode.
+    fn add_shadow(&mut self, method: &Method) {
+        let writes: Vec<String> = method
+            .shadow_writes
             .iter()
-            .map(|why| format!("Context that could not be read: {why}.")),
-    );
-    let writes: Vec<String> = method
-        .shadow_writes
-        .iter()
-        .map(|(kind, writes)| plural(*writes, kind.noun()))
-        .collect();
-    lines.push(format!(
-        "Writes intercepted, none of them made: {}.",
-        writes.join(", ")
-    ));
-    lines.push(format!(
-        "Tool calls through the gateway: {}.",
-        count(method.tool_calls)
-    ));
-    lines.extend(if_any(
-        method.unrecorded_tool_calls,
-        "tool call",
-        "Answered with an error because the recording had no result",
-    ));
-    lines.extend(method.fallback.iter().map(|fallback| {
-        format!(
-            "Findings without an answer of confidence {} or more went to {}.",
-            fallback.below, fallback.agent
-        )
-    }));
-    lines
+            .map(|(kind, writes)| plural(*writes, kind.noun()))
+            .collect();
+        self.add(format!(
+            "Writes intercepted, none of them made: {}.",
+            writes.join(", ")
+        ));
+        self.add(format!(
+            "Tool calls through the gateway: {}.",
+            count(method.tool_calls)
+        ));
+        self.add_count(
+            "Answered with an error because the recording had no result",
+            method.unrecorded_tool_calls,
+            "tool call",
+        );
+        if let Some(fallback) = &method.fallback {
+            self.add(format!(
+                "Findings without an answer of confidence {} or more went to {}.",
+                fallback.below, fallback.agent
+            ));
+        }
+    }
 }
 
-fn egress(report: &Report) -> String {
-    let went = match report.method.egress {
-        _ if report.method.recorded.is_some() => {
+fn egress(method: &Method) -> String {
+    let went = match method.egress {
+        _ if method.recorded.is_some() => {
             "unverified. The calls were made elsewhere, and scoring them made none"
         }
         Egress::None => "none. No alert text left this program",
         Egress::Local => "local. Alert text went to a model server on the same machine",
         Egress::Unverified => {
-            "unverified. Alert text went to an outside agent or gateway, which may have passed it on"
+            "unverified. Alert text went to an outside agent or gateway, which may have passed it \
+             on"
         }
         Egress::Hosted => "hosted. Alert text went to a hosted model provider",
     };
@@ -182,23 +186,38 @@ fn egress(report: &Report) -> String {
 pub(super) fn section(report: &Report) -> Section {
     let method = &report.method;
     let intervals = format!(
-        "Intervals are 95%: Wilson's for shares, else a percentile bootstrap of {} resamples with seed {}, widened for what so few findings could have missed. \"By group\" takes as its units the {} of one organization, rule and day. Where one interval is shown, it spans both.",
+        "Intervals are 95%: Wilson's for shares, else a percentile bootstrap of {} resamples with \
+         seed {}, widened for what so few findings could have missed. \"By group\" takes as its \
+         units the {} of one organization, rule and day. Where one interval is shown, it spans \
+         both.",
         count(method.bootstrap_resamples.into()),
         method.bootstrap_seed,
         plural(method.groups, "group")
     );
-    let limits = method.limits.iter().map(|limit| (*limit).to_owned());
-    let lines = source(report)
-        .into_iter()
-        .chain([intervals])
-        .chain(shadow(report))
-        .chain([egress(report)])
-        .chain(limits);
-    let mut blocks = vec![Block::List(
-        lines
-            .chain([format!("Made with Probative {}.", method.probative_version)])
-            .collect(),
-    )];
+    let mut lines = Lines::default();
+    lines.add_source(&method.source);
+    match &method.split {
+        Some(split) => lines.add_split(split),
+        None => lines.add("There is no split: every labelled row was graded."),
+    }
+    if let Some(sample) = &method.sample {
+        lines.add_sample(sample);
+    }
+    if let Some(recorded) = &method.recorded {
+        lines.add_recording(recorded);
+    }
+    lines.add(intervals);
+    if let Some(frozen) = &method.frozen_context {
+        lines.add_context(frozen);
+        lines.add_shadow(method);
+    }
+    lines.add(egress(method));
+    for limit in &method.limits {
+        lines.add(*limit);
+    }
+    lines.add(format!("Made with Probative {}.", method.probative_version));
+
+    let mut blocks = vec![Block::List(lines.0)];
     let withheld = &method.source.withheld;
     if !withheld.is_empty() {
         let rows = withheld

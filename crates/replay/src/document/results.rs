@@ -1,71 +1,65 @@
 //! The sections that say what was graded and how the agent did.
 
-use probative_core::text::{count, excerpt, plural, shell_word};
-use probative_report::{Block, Cell, Chart, Section, Series, Unit};
+use std::collections::BTreeMap;
 
-use super::rest_in_json;
-use crate::Report;
+use probative_core::option;
+use probative_core::text::{count, excerpt, plural, shell_word};
+use probative_report::{Block, Cell, Section, Unit};
+
+use super::parts::{Charted, intervals_chart, rest_in_json};
+use crate::report::Report;
 use crate::score::metrics::{ATTACK, Scores};
 
 const LABELS_SHOWN: usize = 50;
 
 pub(super) fn graded(report: &Report) -> Section {
-    let (counts, method) = (report.counts, &report.method);
-    let mut rows = vec![
-        ("Read", counts.findings_read),
-        ("Read, with a usable label", counts.findings_labelled),
-    ];
-    if method.split.is_some() {
-        rows.extend([
-            ("Training window", counts.train_findings),
-            ("Test window", counts.test_findings),
-        ]);
-    }
-    rows.push(("Not graded: unlabeled", counts.unlabeled));
-    rows.extend(
-        method
-            .sample
-            .as_ref()
-            .map(|_| ("Not graded: outside the sample", counts.not_sampled)),
-    );
-    rows.extend([
-        ("Graded", counts.labelled),
-        ("Graded: attacks", counts.malicious_support),
-    ]);
-    if report.other_agents.is_empty() {
-        rows.extend([
-            ("Answered", counts.answered),
-            ("Abstained", counts.abstained),
-            ("Errored", counts.errored),
-        ]);
-    }
-    let mut blocks = vec![Block::table(
-        &["Findings", "Count"],
-        rows.into_iter()
-            .map(|(name, n)| vec![name.into(), n.into()]),
-    )];
-
-    let mut unmapped: Vec<_> = method.source.unmapped_labels.iter().collect();
-    unmapped.sort_by_key(|(_, findings)| std::cmp::Reverse(**findings));
+    let mut blocks = vec![counts_table(report)];
+    let unmapped = &report.method.source.unmapped_labels;
     if !unmapped.is_empty() {
-        let row = |(text, findings): &(&String, &u64)| {
-            let flag = format!(
-                "--label {}",
-                shell_word(&format!("{}=DISPOSITION", excerpt(text, 200)))
-            );
-            vec![
-                excerpt(text, 80).into(),
-                (**findings).into(),
-                Cell::Code(flag),
-            ]
-        };
-        blocks.push(Block::table(
-            &["Label that was not understood", "Findings", "To map it"],
-            unmapped.iter().take(LABELS_SHOWN).map(row),
-        ));
+        blocks.push(unmapped_table(unmapped));
         blocks.extend(rest_in_json(unmapped.len(), LABELS_SHOWN));
     }
     Section::new("What was graded", blocks)
+}
+
+fn counts_table(report: &Report) -> Block {
+    let counts = report.counts;
+    let mut rows: Vec<Vec<Cell>> = Vec::new();
+    let mut add = |name: &str, findings: u64| rows.push(vec![name.into(), findings.into()]);
+    add("Read", counts.findings_read);
+    add("Read, with a usable label", counts.findings_labelled);
+    if report.method.split.is_some() {
+        add("Training window", counts.train_findings);
+        add("Test window", counts.test_findings);
+    }
+    add("Not graded: unlabeled", counts.unlabeled);
+    if report.method.sample.is_some() {
+        add("Not graded: outside the sample", counts.not_sampled);
+    }
+    add("Graded", counts.labelled);
+    add("Graded: attacks", counts.malicious_support);
+    if report.other_agents.is_empty() {
+        add("Answered", counts.answered);
+        add("Abstained", counts.abstained);
+        add("Errored", counts.errored);
+    }
+    Block::table(&["Findings", "Count"], rows)
+}
+
+fn unmapped_table(unmapped: &BTreeMap<String, u64>) -> Block {
+    let mut labels: Vec<_> = unmapped.iter().collect();
+    labels.sort_by_key(|(_, findings)| std::cmp::Reverse(**findings));
+    let row = |(text, findings): (&String, &u64)| {
+        let mapping = shell_word(&format!("{}=DISPOSITION", excerpt(text, 200)));
+        let flag = format!("{} {mapping}", option("label"));
+        vec![
+            excerpt(text, 80).into(),
+            (*findings).into(),
+            Cell::Code(flag),
+        ]
+    };
+    let header = ["Label that was not understood", "Findings", "To map it"];
+    Block::table(&header, labels.into_iter().take(LABELS_SHOWN).map(row))
 }
 
 pub(super) fn recall(report: &Report) -> Section {
@@ -150,7 +144,8 @@ pub(super) fn accuracy(report: &Report) -> Section {
 }
 
 pub(super) fn baselines(report: &Report) -> Section {
-    let (metrics, baselines) = (report.metrics.clone(), &report.baselines);
+    let metrics = report.metrics.clone();
+    let baselines = &report.baselines;
     let agent = Scores {
         malicious_recall: metrics.malicious_recall,
         headline_accuracy: metrics.headline_accuracy,
@@ -161,56 +156,42 @@ pub(super) fn baselines(report: &Report) -> Section {
     };
     let has_lookup = baselines.lookup.scores.macro_f1.value().is_some();
     let mut columns = vec![("Agent", &agent), ("Constant", &baselines.constant.scores)];
-    columns.extend(has_lookup.then_some(("Lookup", &baselines.lookup.scores)));
-
-    let series = |(name, scores): &(&str, &Scores)| Series {
-        name: (*name).to_owned(),
-        figures: [
-            &scores.malicious_recall,
-            &scores.headline_accuracy,
-            &scores.balanced_accuracy,
-            &scores.macro_f1,
-        ]
-        .map(Clone::clone)
-        .into(),
-    };
-    let measures = [
-        "Recall on attacks",
-        "Headline accuracy",
-        "Balanced accuracy",
-        "Macro-F1",
-    ]
-    .map(str::to_owned)
-    .into();
+    if has_lookup {
+        columns.push(("Lookup", &baselines.lookup.scores));
+    }
+    let charted = columns.iter().map(|(name, scores)| Charted {
+        name,
+        malicious_recall: &scores.malicious_recall,
+        headline_accuracy: &scores.headline_accuracy,
+        balanced_accuracy: &scores.balanced_accuracy,
+        macro_f1: &scores.macro_f1,
+    });
     let constant = report
         .method
         .constant_answer
         .map_or("the commonest label", |label| label.name());
-    let lookup = match has_lookup {
-        true => {
-            "Lookup gives the training window's commonest label for the same organization and rule, else the same rule, else overall."
-        }
-        false => "The lookup table is not measured, because there is no labelled training window.",
+    let lookup = if has_lookup {
+        "Lookup gives the training window's commonest label for the same organization and rule, \
+         else the same rule, else overall."
+    } else {
+        "The lookup table is not measured, because there is no labelled training window."
     };
     let mut blocks = vec![
         Block::Paragraph(format!("Constant always answers {constant}. {lookup}")),
-        Block::Chart(Chart::Intervals {
-            measures,
-            series: columns.iter().map(series).collect(),
-        }),
+        intervals_chart(charted),
         scores_table(&columns),
     ];
-    let on_answered = [
-        ("Constant", &baselines.constant),
-        ("Lookup", &baselines.lookup),
-    ];
-    let on_answered: Vec<_> = on_answered
-        .iter()
-        .filter_map(|(name, baseline)| Some((*name, baseline.on_answered.as_ref()?)))
-        .collect();
+    let mut on_answered = Vec::new();
+    if let Some(scores) = &baselines.constant.on_answered {
+        on_answered.push(("Constant", scores));
+    }
+    if let Some(scores) = &baselines.lookup.on_answered {
+        on_answered.push(("Lookup", scores));
+    }
     if !on_answered.is_empty() && report.counts.answered > 0 {
         blocks.push(Block::Paragraph(format!(
-            "The baselines on just the {} that the agent answered. Its accuracy must beat these, or it only skipped the hard ones.",
+            "The baselines on just the {} that the agent answered. Its accuracy must beat these, \
+             or it only skipped the hard ones.",
             plural(report.counts.answered, "finding")
         )));
         blocks.push(scores_table(&on_answered));

@@ -1,11 +1,12 @@
 //! The few sentences that a report opens with.
 
 use probative_core::text::{count, plural};
+use probative_core::{message, option};
 use probative_report::Unit;
 use probative_report::words::{absence, other_models, percent};
 
-use crate::Report;
-use crate::score::metrics::{ATTACK, Baseline, LEAST_ATTACKS};
+use crate::report::Report;
+use crate::score::metrics::{ATTACK, Baseline, Baselines, LEAST_ATTACKS};
 
 pub(super) fn sentences(report: &Report) -> Vec<String> {
     [about_agent(report), about_window(report)].concat()
@@ -13,13 +14,16 @@ pub(super) fn sentences(report: &Report) -> Vec<String> {
 
 pub(super) fn nothing_graded(report: &Report) -> Vec<String> {
     let source = &report.method.source;
-    let fix = match source.unmapped_labels.is_empty() {
-        true => {
-            "Their labels are empty. In a file, --map disposition=COLUMN names the column that holds them."
-        }
-        false => {
+    let fix = if source.unmapped_labels.is_empty() {
+        message![
+            "Their labels are empty. In a file, ",
+            option("map"),
+            " disposition=COLUMN names the column that holds them."
+        ]
+    } else {
+        message![
             "The labels that were found are listed below, each with the flag that would map it."
-        }
+        ]
     };
     let nothing = format!(
         "Nothing was measured: none of the {} to be graded has a usable label. {fix}",
@@ -29,49 +33,51 @@ pub(super) fn nothing_graded(report: &Report) -> Vec<String> {
 }
 
 pub(super) fn about_agent(report: &Report) -> Vec<String> {
-    let (lookup, constant) = (&report.baselines.lookup, &report.baselines.constant);
-    let lookup_learned = lookup.scores.macro_f1.value() != constant.scores.macro_f1.value();
-    let rival = match lookup
-        .agent_macro_f1_lead
-        .value()
-        .filter(|_| lookup_learned)
-    {
-        Some(_) => against(report, lookup, "a lookup table of past labels"),
-        None => against(report, constant, "always giving the commonest label"),
-    };
+    let mut sentences = Vec::new();
+    if let Some(warning) = other_models(&report.method.other_models) {
+        sentences.push(warning);
+    }
+    sentences.push(caught(report));
+    if let Some(sentence) = against_baseline(report) {
+        sentences.push(sentence);
+    }
+    sentences.push(closable(report));
+
     let counts = report.counts;
     let failed = counts.errored - counts.provider_filtered;
-    let unanswered = (failed + counts.abstained > 0).then(|| {
-        format!(
-            "Of {} it failed on {} and abstained on {}; an attack among those counts as not caught.",
+    if failed + counts.abstained > 0 {
+        sentences.push(format!(
+            "Of {} it failed on {} and abstained on {}; an attack among those counts as not \
+             caught.",
             plural(counts.labelled, "finding"),
             count(failed),
             count(counts.abstained)
-        )
-    });
-    let filtered = (counts.provider_filtered > 0).then(|| {
-        format!(
-            "The provider's filter blocked {}. They have no verdict, and an attack among them counts as not caught.",
+        ));
+    }
+    if counts.provider_filtered > 0 {
+        sentences.push(format!(
+            "The provider's filter blocked {}. They have no verdict, and an attack among them \
+             counts as not caught.",
             plural(counts.provider_filtered, "finding")
-        )
-    });
-    let misnamed = other_models(&report.method.other_models);
-    let sentences = [
-        misnamed,
-        Some(caught(report)),
-        rival,
-        Some(closable(report)),
-        unanswered,
-        filtered,
-    ];
-    sentences.into_iter().flatten().collect()
+        ));
+    }
+    sentences
+}
+
+/// Sets the agent against the lookup table, unless that is absent or no different from a constant.
+fn against_baseline(report: &Report) -> Option<String> {
+    let Baselines { lookup, constant } = &report.baselines;
+    let lookup_learned = lookup.scores.macro_f1.value() != constant.scores.macro_f1.value();
+    if lookup_learned && lookup.agent_macro_f1_lead.value().is_some() {
+        against(report, lookup, "a lookup table of past labels")
+    } else {
+        against(report, constant, "always giving the commonest label")
+    }
 }
 
 fn caught(report: &Report) -> String {
-    let (recall, attacks) = (
-        &report.metrics.malicious_recall,
-        report.counts.malicious_support,
-    );
+    let recall = &report.metrics.malicious_recall;
+    let attacks = report.counts.malicious_support;
     if attacks > 0 && recall.value().is_none() {
         return format!(
             "The share of attacks that the agent caught is {}.",
@@ -79,7 +85,8 @@ fn caught(report: &Report) -> String {
         );
     }
     let (Some(share), Some(interval)) = (recall.value(), recall.widest_interval()) else {
-        return "The graded findings hold no attack, so this says nothing about whether the agent would catch one."
+        return "The graded findings hold no attack, so this says nothing about whether the agent \
+            would catch one."
             .to_owned();
     };
     let caught = report
@@ -99,10 +106,8 @@ fn caught(report: &Report) -> String {
 }
 
 fn against(report: &Report, baseline: &Baseline, name: &str) -> Option<String> {
-    let (ours, theirs) = (
-        report.metrics.macro_f1.value()?,
-        baseline.scores.macro_f1.value()?,
-    );
+    let ours = report.metrics.macro_f1.value()?;
+    let theirs = baseline.scores.macro_f1.value()?;
     let scores = format!("macro-F1 {ours:.3} against {theirs:.3}");
     Some(match baseline.agent_macro_f1_lead.widest_interval() {
         Some([lower, _]) if lower > 0.0 => format!("It beats {name}: {scores}."),
@@ -127,7 +132,8 @@ fn closable(report: &Report) -> String {
         );
     };
     if share == 0.0 && auto_close.given_threshold.is_none() {
-        return "Nothing can be closed unread: no harmless verdict reaches a confidence that is shown to be safe."
+        return "Nothing can be closed unread: no harmless verdict reaches a confidence that is \
+            shown to be safe."
             .to_owned();
     }
     let policy = match auto_close
@@ -138,47 +144,55 @@ fn closable(report: &Report) -> String {
         None => "every harmless verdict".to_owned(),
     };
     format!(
-        "Closing {policy} would clear {} of the queue and, at 95% confidence, miss at most {} of attacks, as long as new alerts resemble these.",
+        "Closing {policy} would clear {} of the queue and, at 95% confidence, miss at most {} of \
+         attacks, as long as new alerts resemble these.",
         percent(share),
         percent(auto_close.max_miss_rate)
     )
 }
 
 pub(super) fn about_window(report: &Report) -> Vec<String> {
-    let (counts, method) = (report.counts, &report.method);
+    let counts = report.counts;
+    let method = &report.method;
     let mut sentences = Vec::new();
     if counts.malicious_support < LEAST_ATTACKS {
         sentences.push(format!(
-            "The window is too thin for an accuracy: it holds {}, and {LEAST_ATTACKS} are needed. Grade a longer history.",
+            "The window is too thin for an accuracy: it holds {}, and {LEAST_ATTACKS} are needed. \
+             Grade a longer history.",
             plural(counts.malicious_support, "attack")
         ));
     }
     if method.split.is_some() && report.baselines.lookup.scores.macro_f1.value().is_none() {
-        sentences.push("The training window holds no labelled finding, so no baseline or built-in agent had anything to learn from.".to_owned());
+        sentences.push(
+            "The training window holds no labelled finding, so no baseline or built-in \
+            agent had anything to learn from."
+                .to_owned(),
+        );
     }
     if let Some(sample) = &method.sample {
         sentences.push(format!(
-            "This is a sample of {} of the {} labelled findings, stratified by label. Figures are weighted back to the whole window; counts are not.",
+            "This is a sample of {} of the {} labelled findings, stratified by label. Figures are \
+             weighted back to the whole window; counts are not.",
             count(sample.drawn()),
             count(sample.in_window())
         ));
     }
     if counts.unlabeled * 5 >= counts.test_findings && counts.unlabeled > 0 {
         sentences.push(format!(
-            "{} of the {} test findings have no usable label and were not graded; they may differ from the rest.",
+            "{} of the {} test findings have no usable label and were not graded; they may differ \
+             from the rest.",
             count(counts.unlabeled),
             count(counts.test_findings)
         ));
     }
-    if let Some(changed) = method
-        .recorded
-        .as_ref()
-        .and_then(|recorded| recorded.labels_changed)
-        .filter(|changed| *changed > 0)
+    if let Some(recorded) = &method.recorded
+        && let Some(changed @ 1..) = recorded.labels_changed
     {
         sentences.push(format!(
-            "{} changed by --labels. Reviewing only the findings that the agent disputed favours the agent.",
-            plural(changed, "label")
+            "{} changed by {}. Reviewing only the findings that the agent disputed favours the \
+             agent.",
+            plural(changed, "label"),
+            option("labels")
         ));
     }
     sentences.extend(method.source.warnings.iter().cloned());

@@ -1,18 +1,19 @@
 //! How much of the queue may be closed unread, and at what risk.
 
-use probative_core::stats::{Outcome, Units, ratio, trials_needed, upper_bound};
-use probative_core::text::plural;
-use probative_core::{Disposition, Figure};
+use jiff::Timestamp;
+use probative_core::stats::trials_needed;
+use probative_core::{Disposition, Figure, message, option};
 use probative_report::words::percent;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Graded;
+use super::attacks::{Attacks, counts_as_attack, is_closed};
+use super::graded::Graded;
 use super::metrics::{ATTACK, NO_ATTACKS, NO_LABELS};
-use super::weights::{Among, Window};
-use crate::Scoring;
+use super::weights::{Among, WeightedRows};
+use crate::plan::Scoring;
 
-const GRID: u32 = 1000;
+/// The thresholds that the table of trade-offs always shows.
 const TRADE_OFF: [f64; 9] = [0.99, 0.98, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5];
 const ATTACKS_NAMED: usize = 1000;
 
@@ -22,26 +23,26 @@ pub struct AutoClose {
     pub safe_threshold: Figure,
     /// The threshold that was asked for with `--threshold`. Null when none was.
     pub given_threshold: Option<f64>,
-    /// At the given threshold, else at the safe one, else of closing every harmless verdict for an agent that gives no
-    /// confidence. Withheld unless that policy is shown to be safe.
+    /// The share closed at the given threshold, else at the safe one, else, for an agent that gives no confidence, by
+    /// closing every harmless verdict. Withheld unless that policy is shown to be safe.
     pub share_closed: Figure,
-    /// At the same policy as `share_closed`, as are the two halves and `missed_attacks`. At a given threshold they
-    /// are there whether or not it is safe.
+    /// The miss rate of the same policy as `share_closed`, as are the two halves and `missed_attacks`. At a given
+    /// threshold they are there whether or not it is safe.
     pub miss_rate: Figure,
     pub miss_rate_earlier_half: Figure,
     pub miss_rate_later_half: Figure,
     /// The attacks that the agent did not fail on.
     pub attacks: u64,
-    /// The number of independent attacks that they are worth.
+    /// The number of independent attacks that `attacks` are worth.
     pub effective_attacks: f64,
     /// The effective attacks that the limit takes, even with no miss.
     pub attacks_needed: u64,
     pub gives_confidence: bool,
-    /// At `--threshold`, else at 0.9.
+    /// The scores at `--threshold`, else at 0.9.
     pub at_threshold: PolicyScores,
     pub every_harmless_verdict: PolicyScores,
     pub trade_off: Vec<TradeOff>,
-    /// The first 1,000.
+    /// The first 1,000 attacks that would have been closed.
     pub missed_attacks: Vec<MissedAttack>,
 }
 
@@ -75,105 +76,24 @@ pub struct MissedAttack {
     pub confidence: Option<f64>,
 }
 
-fn counts_as_attack(row: &Graded) -> bool {
-    row.label.is_attack() && row.outcome != Outcome::Errored
+#[derive(Clone, Copy)]
+enum Half {
+    Earlier,
+    Later,
 }
 
-/// A policy without a threshold closes every harmless verdict.
-fn is_closed(row: &Graded, threshold: Option<f64>) -> bool {
-    threshold.map_or(row.outcome.is_harmless(), |threshold| {
-        row.is_closed_at(threshold)
-    })
-}
-
-/// The attacks that a promise can rest on.
-pub(crate) struct Attacks<'a> {
-    count: u64,
-    weight: f64,
-    /// The number of independent attacks that they are worth.
-    effective: f64,
-    called_harmless: Vec<&'a Graded>,
-    weights_unknown: Option<&'a str>,
-}
-
-impl<'a> Attacks<'a> {
-    pub fn of(window: &'a Window<'a>) -> Self {
-        let attacks = || window.by_group().filter(|row| counts_as_attack(row));
-        let mut all = window.weights.mean(Among::Label(ATTACK));
-        attacks().for_each(|row| all.add(1.0, row.weight, row.group));
-        Self {
-            count: all.count(),
-            weight: all.weight(),
-            effective: all.effective_count(Units::Groups),
-            called_harmless: attacks().filter(|row| row.outcome.is_harmless()).collect(),
-            weights_unknown: window.weights.unknown.as_deref(),
-        }
-    }
-
-    fn missed(&self, threshold: Option<f64>) -> impl Iterator<Item = &&'a Graded> {
-        self.called_harmless
-            .iter()
-            .filter(move |row| is_closed(row, threshold))
-    }
-
-    fn bound_at(&self, threshold: Option<f64>) -> Option<f64> {
-        self.bound(self.missed(threshold).map(|row| row.weight).sum())
-    }
-
-    fn bound(&self, missed_weight: f64) -> Option<f64> {
-        let rate = ratio(missed_weight, self.weight).filter(|_| self.weights_unknown.is_none())?;
-        Some(upper_bound(rate * self.effective, self.effective))
-    }
-
-    /// The bound only grows as the threshold falls, so the walk down the grid ends where bisection does.
-    pub fn safe_threshold(&self, max_miss_rate: f64) -> Option<f64> {
-        let grid: Vec<f64> = (0..=GRID)
-            .rev()
-            .map(|step| f64::from(step) / f64::from(GRID))
-            .collect();
-        let passed = grid.partition_point(|threshold| {
-            self.bound_at(Some(*threshold))
-                .is_some_and(|bound| bound <= max_miss_rate)
-        });
-        passed.checked_sub(1).map(|last| grid[last])
-    }
-
-    fn why_unsafe(&self, max_miss_rate: f64, gives_confidence: bool) -> String {
-        let (limit, needed) = (percent(max_miss_rate), trials_needed(max_miss_rate));
-        if let Some(reason) = self.weights_unknown {
-            reason.to_owned()
-        } else if self.bound(0.0).is_none_or(|bound| bound > max_miss_rate) {
-            let cause = if self.weight == self.count as f64 {
-                "come in groups"
-            } else {
-                "are weighted or grouped"
-            };
-            let worth = (self.effective * 10.0 + 1e-6).floor() / 10.0;
-            let grouped = if worth < self.count as f64 {
-                format!(" here, but they {cause} and count as only {worth:.1}")
-            } else {
-                String::new()
-            };
-            format!(
-                "a miss rate within {limit} takes {needed} independent attacks to show; there are {}{grouped}",
-                self.count
-            )
-        } else if gives_confidence {
-            format!(
-                "even at confidence 1 it closes {}, too many for a miss rate within {limit}",
-                plural(self.missed(Some(1.0)).count() as u64, "attack")
-            )
-        } else {
-            format!(
-                "the agent gives no confidence, and closing every harmless verdict may miss more than {limit} of attacks"
-            )
-        }
-    }
+/// Why a given threshold whose miss rate may reach `bound` is not safe.
+fn over_limit(threshold: f64, bound: f64, max_miss_rate: f64) -> String {
+    format!(
+        "a threshold of {threshold} may miss as much as {} of attacks, and the limit is {}",
+        percent(bound),
+        percent(max_miss_rate)
+    )
 }
 
 /// Grades policies of closing on one window.
 struct Grader<'a> {
-    window: &'a Window<'a>,
+    window: &'a WeightedRows<'a>,
     attacks: Attacks<'a>,
     max_miss_rate: f64,
 }
@@ -224,29 +144,33 @@ impl Grader<'_> {
             .share(Among::Label(ATTACK), no_attacks, is_missed)
     }
 
-    /// The miss rate among the findings closed up to the median close time, and among those after it.
-    fn halves(&self, threshold: Option<f64>) -> [Figure; 2] {
+    /// The close time that divides the findings into an earlier half, which includes it, and a later one.
+    fn middle_time(&self) -> Option<Timestamp> {
         let mut times: Vec<_> = self
             .window
             .rows
             .iter()
             .filter_map(|row| row.closed_at)
             .collect();
-        let Some(middle) = times
-            .len()
-            .checked_sub(1)
-            .map(|last| *times.select_nth_unstable(last / 2).1)
-        else {
-            return [(); 2].map(|()| Figure::absent(0, "the findings have no close times"));
+        let last = times.len().checked_sub(1)?;
+        let (_, middle, _) = times.select_nth_unstable(last / 2);
+        Some(*middle)
+    }
+
+    fn miss_rate_in(&self, half: Half, threshold: Option<f64>) -> Figure {
+        let Some(middle) = self.middle_time() else {
+            return Figure::absent(0, "the findings have no close times");
         };
-        [false, true].map(|is_later| {
-            let is_in_half =
-                |row: &Graded| row.closed_at.is_some_and(|at| (at > middle) == is_later);
-            self.miss_rate(threshold, "this half holds no attack", is_in_half)
+        let is_in_half = |closed_at: Timestamp| match half {
+            Half::Earlier => closed_at <= middle,
+            Half::Later => closed_at > middle,
+        };
+        self.miss_rate(threshold, "this half holds no attack", |row| {
+            row.closed_at.is_some_and(is_in_half)
         })
     }
 
-    /// At the usual thresholds and the `others`, highest first.
+    /// The trade-off at the usual thresholds and the `others`, highest first.
     fn trade_off(&self, others: impl Iterator<Item = f64>) -> Vec<TradeOff> {
         let mut thresholds: Vec<f64> = TRADE_OFF.into_iter().chain(others).collect();
         thresholds.sort_by(|a, b| b.total_cmp(a));
@@ -278,7 +202,7 @@ impl Grader<'_> {
 }
 
 impl AutoClose {
-    pub(crate) fn new(window: &Window<'_>, scoring: Scoring) -> Self {
+    pub(crate) fn new(window: &WeightedRows<'_>, scoring: Scoring) -> Self {
         let max_miss_rate = scoring.max_miss_rate;
         let grader = Grader {
             window,
@@ -301,40 +225,38 @@ impl AutoClose {
 
         let given = scoring.is_threshold_given.then_some(scoring.threshold);
         let graded = grader.policy(given.or(safe));
+        let no_confidence = message![
+            "no verdict has a confidence, so ",
+            option("threshold"),
+            " cannot be graded"
+        ];
         let why_not_graded = match given {
             Some(_) if gives_confidence => None,
-            Some(_) => Some("no verdict has a confidence, so --threshold cannot be graded"),
+            Some(_) => Some(&*no_confidence),
             None => why_none_is_safe.as_deref(),
         };
-        let why_over_limit = (!graded.meets_limit).then(|| match given.zip(graded.miss_rate_bound) {
-            Some((threshold, bound)) => format!(
-                "a threshold of {threshold} may miss as much as {} of attacks, and the limit is {}",
-                percent(bound),
-                percent(max_miss_rate)
-            ),
-            None => attacks.why_unsafe(max_miss_rate, gives_confidence),
-        });
-        let [earlier, later] = grader
-            .halves(graded.threshold)
-            .map(|half| half.withheld_for(why_not_graded));
+        let why_over_limit = match given.zip(graded.miss_rate_bound) {
+            _ if graded.meets_limit => None,
+            Some((threshold, bound)) => Some(over_limit(threshold, bound, max_miss_rate)),
+            None => Some(attacks.why_unsafe(max_miss_rate, gives_confidence)),
+        };
+        let earlier = grader.miss_rate_in(Half::Earlier, graded.threshold);
+        let later = grader.miss_rate_in(Half::Later, graded.threshold);
+        let safe_threshold = match (safe, &why_none_is_safe) {
+            (Some(threshold), _) => Figure::measured(threshold, attacks.count),
+            (None, Some(reason)) => Figure::absent(attacks.count, reason),
+            (None, None) => Figure::absent(attacks.count, "the agent gives no confidence"),
+        };
         Self {
             max_miss_rate,
-            safe_threshold: match safe {
-                Some(threshold) => Figure::measured(threshold, attacks.count),
-                None => Figure::absent(
-                    attacks.count,
-                    why_none_is_safe
-                        .as_deref()
-                        .unwrap_or("the agent gives no confidence"),
-                ),
-            },
+            safe_threshold,
             given_threshold: given,
             share_closed: graded
                 .share_closed
                 .withheld_for(why_not_graded.or(why_over_limit.as_deref())),
             miss_rate: graded.miss_rate.withheld_for(why_not_graded),
-            miss_rate_earlier_half: earlier,
-            miss_rate_later_half: later,
+            miss_rate_earlier_half: earlier.withheld_for(why_not_graded),
+            miss_rate_later_half: later.withheld_for(why_not_graded),
             attacks: attacks.count,
             effective_attacks: attacks.effective,
             attacks_needed: trials_needed(max_miss_rate),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use probative_agent::Cost;
 use probative_core::stats::percentile;
 use probative_core::text::excerpt;
+use probative_gateway::Handling;
 use probative_triage::{Call, Decision, Tier};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,7 +16,7 @@ pub struct Spent {
     pub calls: u64,
     /// Requests sent, retries too. A built-in agent needs none.
     pub requests: u64,
-    /// Null when no reply said.
+    /// The tokens that the replies counted. Null when none did.
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     /// What the agent said that it spent.
@@ -27,29 +28,26 @@ pub struct Spent {
     pub models: BTreeSet<String>,
 }
 
+fn add_tokens(total: &mut Option<u64>, tokens: u64) {
+    *total = Some(total.unwrap_or(0).saturating_add(tokens));
+}
+
 impl Spent {
     fn add(&mut self, call: &Call) {
         self.calls += 1;
         self.requests += u64::from(call.attempts);
         if let Some(usage) = call.usage {
-            self.input_tokens = Some(
-                self.input_tokens
-                    .unwrap_or(0)
-                    .saturating_add(usage.input_tokens),
-            );
-            self.output_tokens = Some(
-                self.output_tokens
-                    .unwrap_or(0)
-                    .saturating_add(usage.output_tokens),
-            );
+            add_tokens(&mut self.input_tokens, usage.input_tokens);
+            add_tokens(&mut self.output_tokens, usage.output_tokens);
         }
         match call.cost {
             Some(Cost::Measured(amount)) => *self.measured_cost.get_or_insert(0.0) += amount,
             Some(Cost::Estimated(amount)) => *self.estimated_cost.get_or_insert(0.0) += amount,
             None => self.unpriced_calls += u64::from(call.attempts > 0),
         }
-        self.models
-            .extend(call.model.as_deref().map(|model| excerpt(model, 100)));
+        if let Some(model) = &call.model {
+            self.models.insert(excerpt(model, 100));
+        }
     }
 }
 
@@ -64,7 +62,8 @@ pub struct Spread {
 impl Spread {
     pub(crate) fn of(mut values: Vec<f64>) -> Option<Self> {
         values.sort_unstable_by(f64::total_cmp);
-        let (p50, p95) = (percentile(&values, 0.5)?, percentile(&values, 0.95)?);
+        let p50 = percentile(&values, 0.5)?;
+        let p95 = percentile(&values, 0.95)?;
         Some(Self {
             n: values.len() as u64,
             mean: values.iter().sum::<f64>() / values.len() as f64,
@@ -79,7 +78,7 @@ pub struct CostReport {
     #[serde(flatten)]
     pub total: Spent,
     pub by_tier: BTreeMap<Tier, Spent>,
-    /// For each decision that needed a call. Null with `--exclude-latency`.
+    /// The time of each decision that needed a call. Null with `--exclude-latency`.
     pub latency_ms: Option<Spread>,
 }
 
@@ -99,19 +98,14 @@ impl Spending {
             self.total.add(call);
             self.by_tier.entry(call.tier).or_default().add(call);
         }
-        self.latencies.extend(
-            decision
-                .calls
-                .iter()
-                .map(|call| call.latency_ms)
-                .reduce(|a, b| a + b),
-        );
-        self.tool_calls += decision.tool_calls.len() as u64;
-        self.unrecorded_tool_calls += decision
-            .tool_calls
-            .iter()
-            .filter(|call| call.handling == probative_gateway::Handling::NotRecorded)
-            .count() as u64;
+        if !decision.calls.is_empty() {
+            let latency = decision.calls.iter().map(|call| call.latency_ms).sum();
+            self.latencies.push(latency);
+        }
+        for call in &decision.tool_calls {
+            self.tool_calls += 1;
+            self.unrecorded_tool_calls += u64::from(call.handling == Handling::NotRecorded);
+        }
     }
 
     /// The models that the replies of one tier named.

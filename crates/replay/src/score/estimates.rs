@@ -9,8 +9,9 @@ use probative_core::{Disposition, Figure};
 
 use super::weights::{Among, Weights};
 
-/// The ranges that statistics have.
+/// The range of a statistic such as macro-F1.
 pub(crate) const UNSIGNED: [f64; 2] = [0.0, 1.0];
+/// The range of a correlation, or of a difference between two unsigned statistics.
 pub(crate) const SIGNED: [f64; 2] = [-1.0, 1.0];
 
 /// The outcomes that move a statistic furthest. An error or another word moves none further than these do.
@@ -32,7 +33,7 @@ pub(crate) struct Observed<C> {
 /// A summary `T` of the rows, weighted to their window, with its resamples.
 pub(crate) struct Estimates<T> {
     resampled: Resampled<T>,
-    /// Of the rows as they are. Every `n` comes from here.
+    /// The summary of the rows without their weights. Every `n` comes from here.
     pub unweighted: T,
     weights: Weights,
 }
@@ -59,8 +60,9 @@ impl<T: Default> Estimates<T> {
             summary
         });
         let mut unweighted = T::default();
-        rows.iter()
-            .for_each(|row| add(&mut unweighted, row.label, row.cell, 1.0));
+        for row in rows {
+            add(&mut unweighted, row.label, row.cell, 1.0);
+        }
         let resampled = resampled.with_unseen(unseen(rows, possible, weights, add));
         Self {
             resampled,
@@ -115,11 +117,10 @@ fn unseen<T: Default, C: Ord + Copy>(
         by_label[row.label.index()].add(1.0, row.weight, row.group);
     }
     let mut unseen = Vec::new();
-    for (moved_label, its_rows) in Disposition::ALL
-        .into_iter()
-        .zip(by_label)
-        .filter(|(_, rows)| rows.count() > 0)
-    {
+    for (moved_label, its_rows) in Disposition::ALL.into_iter().zip(by_label) {
+        if its_rows.count() == 0 {
+            continue;
+        }
         for units in [Units::Observations, Units::Groups] {
             let share = unseen_share(its_rows.unit_count(units));
             let moved_to = |target: &C| {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use probative_core::text::excerpt;
-use probative_core::{Figure, Result};
+use probative_core::{Figure, Result, message, option};
 use probative_triage::{Decision, Snapshot};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Graded;
+use super::graded::Graded;
 use super::indicators::collect;
 use super::weights::{Among, Weights};
 
@@ -21,7 +21,7 @@ pub struct Hallucination {
     pub indicators_absent: u64,
     /// Decisions that name an indicator, but whose evidence was not recorded.
     pub decisions_unchecked: u64,
-    /// The first 200.
+    /// The first 200 indicators that were absent.
     pub examples: Vec<AbsentIndicator>,
 }
 
@@ -48,22 +48,55 @@ struct Checked {
 
 fn collect_from(value: &Value, found: &mut BTreeSet<String>) {
     match value {
-        // JSON inside a text has escapes, such as \n, that would run into the token after them.
-        Value::String(text) => match text
-            .starts_with(['{', '['])
-            .then(|| serde_json::from_str(text).ok())
-            .flatten()
-        {
-            Some(inner) => collect_from(&inner, found),
-            None => collect(text, found),
-        },
-        Value::Array(items) => items.iter().for_each(|item| collect_from(item, found)),
-        Value::Object(members) => members.iter().for_each(|(key, member)| {
-            collect(key, found);
-            collect_from(member, found);
-        }),
+        Value::String(text) => {
+            // JSON inside a text has escapes, such as \n, that would run into the token after them.
+            if text.starts_with(['{', '['])
+                && let Ok(inner) = serde_json::from_str(text)
+            {
+                collect_from(&inner, found);
+            } else {
+                collect(text, found);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                collect_from(item, found);
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                collect(key, found);
+                collect_from(member, found);
+            }
+        }
         _ => {}
     }
+}
+
+/// The indicators in all that the agent was given: its input, the context and the results of its tools.
+fn given_indicators(
+    input: &Value,
+    decision: &Decision,
+    snapshot: Option<&Snapshot>,
+) -> Result<BTreeSet<String>> {
+    let mut given = BTreeSet::new();
+    collect_from(input, &mut given);
+    if let (Some(snapshot), Some(context)) = (snapshot, &decision.context) {
+        collect_from(
+            &serde_json::to_value(snapshot.restore(context))?,
+            &mut given,
+        );
+    }
+    for call in &decision.tool_calls {
+        collect_from(&call.result, &mut given);
+    }
+    let mail_domains: Vec<String> = given
+        .iter()
+        .filter_map(|address| address.split_once('@'))
+        .map(|(_, domain)| domain.to_owned())
+        .collect();
+    given.extend(mail_domains);
+    Ok(given)
 }
 
 impl Indicators {
@@ -88,20 +121,7 @@ impl Indicators {
             self.summary.decisions_unchecked += 1;
             return Ok(());
         }
-        let mut given = BTreeSet::new();
-        let context = snapshot
-            .zip(decision.context.as_ref())
-            .map(|(snapshot, context)| snapshot.restore(context));
-        let results = decision.tool_calls.iter().map(|call| &call.result);
-        [&input, &serde_json::to_value(context)?]
-            .into_iter()
-            .chain(results)
-            .for_each(|value| collect_from(value, &mut given));
-        let mail_domains: Vec<String> = given
-            .iter()
-            .filter_map(|address| Some(address.split_once('@')?.1.to_owned()))
-            .collect();
-        given.extend(mail_domains);
+        let given = given_indicators(&input, decision, snapshot)?;
 
         let absent = named.difference(&given).count();
         self.checked.push(Checked {
@@ -128,18 +148,21 @@ impl Indicators {
         let mut checked = self.checked.clone();
         checked.sort_by_key(|decision| decision.group);
         let mut mean = weights.mean(Among::AnyLabel);
-        for Checked {
-            group,
-            weight,
-            named,
-            absent,
-        } in checked
-        {
-            (0..named).for_each(|indicator| mean.add(f64::from(indicator < absent), weight, group));
+        for decision in checked {
+            for indicator in 0..decision.named {
+                let is_absent = indicator < decision.absent;
+                mean.add(f64::from(is_absent), decision.weight, decision.group);
+            }
         }
-        weights.vouch_for(mean.share(match self.summary.decisions_unchecked {
-            0 => "not measured: the reasoning names no address, hash or domain",
-            _ => "not measured: what the agent was given is not known (--map evidence=COLUMN)",
-        }))
+        let reason = if self.summary.decisions_unchecked == 0 {
+            message!["not measured: the reasoning names no address, hash or domain"]
+        } else {
+            message![
+                "not measured: what the agent was given is not known (",
+                option("map"),
+                " evidence=COLUMN)"
+            ]
+        };
+        weights.vouch_for(mean.share(&reason))
     }
 }

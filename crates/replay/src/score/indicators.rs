@@ -18,7 +18,8 @@ const DEFANGED: [(&str, &str); 13] = [
     ("[at]", "@"),
     ("(at)", "@"),
 ];
-/// Besides any two letters. A longer list would take dotted field names, such as `event.data`, for domains.
+/// The endings of domains, besides a country's two letters.
+/// A longer list would take dotted field names, such as `event.data`, for domains.
 const ENDINGS: &str = "com net org edu gov mil int info biz xyz top site online club shop store tech app dev cloud live \
                        pro icu vip work click link space website fun buzz mobi asia rest cyou monster sbs cfd bond lol \
                        win bid loan onion arpa local corp lan internal intranet example test invalid";
@@ -50,9 +51,9 @@ fn is_hash(token: &str) -> bool {
 pub(crate) fn collect(text: &str, found: &mut BTreeSet<String>) {
     let mut text = text.to_lowercase();
     if text.contains(['[', '(', '{']) {
-        text = DEFANGED.iter().fold(text, |text, (defanged, plain)| {
-            text.replace(defanged, plain)
-        });
+        for (defanged, plain) in DEFANGED {
+            text = text.replace(defanged, plain);
+        }
     }
     let is_inside = |c: char| c.is_ascii_alphanumeric() || ".-_:@+".contains(c);
     for token in text
@@ -60,21 +61,27 @@ pub(crate) fn collect(text: &str, found: &mut BTreeSet<String>) {
         .filter(|token| token.len() >= 3)
     {
         let token = token.trim_matches(['.', '-', '_']);
-        let labelled = token.split_once(':').map(|(_, address)| address);
-        let forms = [Some(token), token.strip_suffix(':'), labelled];
-        // "a::b" is an address too, but in prose it is a piece of code.
-        match forms
-            .into_iter()
-            .flatten()
-            .filter(|form| form.contains(|c: char| c.is_ascii_digit()))
-            .find_map(|form| form.parse::<Ipv6Addr>().ok())
-        {
-            Some(address) => drop(found.insert(address.to_canonical().to_string())),
-            None => token
-                .split(':')
-                .for_each(|piece| collect_piece(piece.trim_matches(['.', '-', '_', '@']), found)),
+        if let Some(address) = ipv6_address(token) {
+            found.insert(address.to_canonical().to_string());
+            continue;
+        }
+        for piece in token.split(':') {
+            collect_piece(piece.trim_matches(['.', '-', '_', '@']), found);
         }
     }
+}
+
+/// The address in a token, which may have a colon after it or a label before it, as in `src:2001:db8::1`.
+fn ipv6_address(token: &str) -> Option<Ipv6Addr> {
+    let after_label = token.split_once(':').map(|(_, address)| address);
+    let forms = [Some(token), token.strip_suffix(':'), after_label];
+    // "a::b" is an address too, but in prose it is a piece of code.
+    let has_digit = |form: &&str| form.contains(|c: char| c.is_ascii_digit());
+    forms
+        .into_iter()
+        .flatten()
+        .filter(has_digit)
+        .find_map(|form| form.parse().ok())
 }
 
 fn collect_piece(piece: &str, found: &mut BTreeSet<String>) {
@@ -87,13 +94,11 @@ fn collect_piece(piece: &str, found: &mut BTreeSet<String>) {
         return;
     }
     for part in piece.split(['-', '_', '@', '+']) {
-        let address = part.parse::<Ipv4Addr>().is_ok().then_some(part);
-        found.extend(
-            address
-                .into_iter()
-                .chain(part.split('.').filter(|name| is_hash(name)))
-                .map(str::to_owned),
-        );
+        if part.parse::<Ipv4Addr>().is_ok() {
+            found.insert(part.to_owned());
+        }
+        let hashes = part.split('.').filter(|name| is_hash(name));
+        found.extend(hashes.map(str::to_owned));
     }
 }
 
@@ -127,7 +132,8 @@ mod tests {
     fn files_fields_versions_and_times_are_not_indicators() {
         assert_eq!(
             found(
-                "powershell.exe ran run.sh at 10:15:30, e.g. rule.id in data.win.system; v1.2.3.4.5; std::fs"
+                "powershell.exe ran run.sh at 10:15:30, e.g. rule.id in data.win.system; \
+                 v1.2.3.4.5; std::fs"
             ),
             [""; 0]
         );

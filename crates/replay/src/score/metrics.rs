@@ -7,10 +7,10 @@ use probative_core::{Disposition, Figure};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Graded;
 use super::estimates::{Estimates, SIGNED, UNSIGNED};
+use super::graded::Graded;
 use super::tally::{Rival, Tally};
-use super::weights::{Among, Hits, Window};
+use super::weights::{Among, Hits, WeightedRows};
 
 pub(crate) const ATTACK: Disposition = Disposition::TruePositive;
 /// With fewer attacks than this, accuracy is mostly a measure of closing harmless alerts.
@@ -62,7 +62,7 @@ pub struct Baselines {
 pub struct Baseline {
     #[serde(flatten)]
     pub scores: Scores,
-    /// On the findings that the agent answered. Null when it answered them all.
+    /// The scores on the findings that the agent answered. Null when it answered them all.
     pub on_answered: Option<Scores>,
     /// The agent's macro-F1 less this baseline's, on the same findings.
     pub agent_macro_f1_lead: Figure,
@@ -79,7 +79,7 @@ pub struct ClassScores {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CalibrationTable {
     pub answers_without_confidence: u64,
-    /// Those that hold an answer.
+    /// The bins that hold an answer.
     pub bins: Vec<CalibrationBin>,
 }
 
@@ -92,7 +92,7 @@ pub struct CalibrationBin {
 }
 
 pub(crate) struct Scorer<'a> {
-    pub window: &'a Window<'a>,
+    pub window: &'a WeightedRows<'a>,
     pub estimates: &'a Estimates<Tally>,
     pub constant: Option<Disposition>,
     pub withheld: Option<&'a str>,
@@ -125,15 +125,12 @@ impl Scorer<'_> {
     ) -> Scores {
         let estimates = self.estimates;
         let is_empty = of(&estimates.unweighted).labelled() == 0.0;
-        let [no_attacks, no_answers] =
-            [NO_ATTACKS, NO_ANSWERS].map(|reason| if is_empty { no_rows } else { reason });
+        let unless_empty = |reason| if is_empty { no_rows } else { reason };
+        let no_attacks = unless_empty(NO_ATTACKS);
+        let no_answers = unless_empty(NO_ANSWERS);
         let withheld = self.withheld.filter(|_| !is_empty);
         let labelled = |tally: &Tally| of(tally).labelled();
-        let in_table = if is_empty {
-            no_rows
-        } else {
-            "not measured: no verdict is one of the four dispositions"
-        };
+        let in_table = unless_empty("not measured: no verdict is one of the four dispositions");
         Scores {
             malicious_recall: self.share(&said, Among::Label(ATTACK), no_attacks, |matrix| {
                 matrix.recall(ATTACK)
@@ -256,25 +253,27 @@ impl Scorer<'_> {
 
     pub fn calibration(&self) -> CalibrationTable {
         let estimates = self.estimates;
-        let bin = |at: usize| {
-            Some(CalibrationBin {
-                from: at as f64 / 10.0,
-                to: (at + 1) as f64 / 10.0,
-                mean_confidence: ratio(
-                    estimates.observed().calibration.bins[at].confidence,
-                    estimates.observed().calibration.bins[at].weight,
-                )?,
-                accuracy: self.window.share(Among::AnyLabel, "", |row| {
-                    (Calibration::bin_of(row.confidence?) == at).then(|| row.is_right())
-                }),
-            })
-        };
+        let observed = &estimates.observed().calibration.bins;
+        let mut bins = Vec::new();
+        for (at, bin) in observed.iter().enumerate() {
+            let Some(mean_confidence) = ratio(bin.confidence, bin.weight) else {
+                continue;
+            };
+            let is_right =
+                |row: &Graded| (Calibration::bin_of(row.confidence?) == at).then(|| row.is_right());
+            bins.push(CalibrationBin {
+                from: at as f64 / observed.len() as f64,
+                to: (at + 1) as f64 / observed.len() as f64,
+                mean_confidence,
+                accuracy: self.window.share(Among::AnyLabel, "", is_right),
+            });
+        }
         let Tally {
             agent, calibration, ..
         } = &estimates.unweighted;
         CalibrationTable {
             answers_without_confidence: (agent.answered() - calibration.weight()) as u64,
-            bins: (0..10).filter_map(bin).collect(),
+            bins,
         }
     }
 }
@@ -282,11 +281,10 @@ impl Scorer<'_> {
 /// For each label, how many findings got each answer. A verdict outside the table stands as it was written.
 pub(crate) fn confusion_matrix(rows: &[Graded]) -> BTreeMap<Disposition, BTreeMap<String, u64>> {
     let mut counts: BTreeMap<(Disposition, Outcome, Option<&str>), u64> = BTreeMap::new();
-    rows.iter().for_each(|row| {
-        *counts
-            .entry((row.label, row.outcome, row.other_verdict.as_deref()))
-            .or_default() += 1
-    });
+    for row in rows {
+        let cell = (row.label, row.outcome, row.other_verdict.as_deref());
+        *counts.entry(cell).or_default() += 1;
+    }
     let mut matrix: BTreeMap<Disposition, BTreeMap<String, u64>> = BTreeMap::new();
     for ((label, outcome, words), count) in counts {
         // An agent's own word must not be taken for one of our columns.

@@ -5,8 +5,9 @@ use probative_core::stats::Outcome;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Graded;
-use super::weights::{Among, Window};
+use super::graded::Graded;
+use super::metrics::ATTACK;
+use super::weights::{Among, WeightedRows};
 
 const FINDINGS_NAMED: usize = 1000;
 
@@ -15,9 +16,9 @@ pub struct Consistency {
     pub repeats: u32,
     /// Among findings with two or more replies, those whose verdicts differ. An error is not a reply.
     pub contradiction_rate: Figure,
-    /// Among the same findings, those called an attack once and harmless another time.
+    /// Among findings with two or more replies, those called an attack once and harmless another time.
     pub attack_flip_rate: Figure,
-    /// The first 1,000, with the flips between attack and harmless first.
+    /// The first 1,000 findings whose verdicts differ, with the flips between attack and harmless first.
     pub contradictions: Vec<Contradiction>,
 }
 
@@ -32,7 +33,7 @@ fn outcomes(row: &Graded) -> impl Iterator<Item = Outcome> {
     std::iter::once(row.outcome).chain(row.repeats.iter().copied())
 }
 
-/// `None` with fewer than two replies, as is `flips`.
+/// Whether the replies differ. `None` when there are fewer than two.
 fn differs(row: &Graded) -> Option<bool> {
     let replies: Vec<Outcome> = outcomes(row)
         .filter(|outcome| *outcome != Outcome::Errored)
@@ -43,13 +44,14 @@ fn differs(row: &Graded) -> Option<bool> {
     Some(replies.iter().any(|reply| *reply != first))
 }
 
+/// Whether one reply says attack and another harmless. `None` when there are fewer than two.
 fn flips(row: &Graded) -> Option<bool> {
-    let was_called_attack = outcomes(row).any(|outcome| outcome == super::metrics::ATTACK.into());
+    let was_called_attack = outcomes(row).any(|outcome| outcome == ATTACK.into());
     differs(row).map(|_| was_called_attack && outcomes(row).any(Outcome::is_harmless))
 }
 
 impl Consistency {
-    pub(crate) fn of(window: &Window<'_>, repeats: u32) -> Self {
+    pub(crate) fn of(window: &WeightedRows<'_>, repeats: u32) -> Self {
         let mut contradicted: Vec<&Graded> = window
             .rows
             .iter()

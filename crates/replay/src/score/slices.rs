@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use jiff::Timestamp;
 use probative_core::Figure;
 use probative_core::stats::Mean;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::graded::Graded;
 use super::metrics::ATTACK;
-use super::weights::{Among, Window};
-use super::{Graded, day_of};
+use super::weights::{Among, WeightedRows};
+use crate::day::{date_of, monday_of};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Slices {
@@ -21,9 +21,9 @@ pub struct Slices {
     pub organization: Vec<Slice>,
     /// `seen` or `never seen`: whether the training window held a labelled finding of the rule.
     pub rule_in_training: Vec<Slice>,
-    /// By the Monday, in UTC, of the week in which a finding was closed.
+    /// Slices by the Monday, in UTC, of the week in which a finding was closed.
     pub week: Vec<Slice>,
-    /// By the step of the path that decided.
+    /// Slices by the step of the path that decided.
     pub tier: Vec<Slice>,
 }
 
@@ -51,18 +51,19 @@ struct Counts {
 }
 
 struct Slicer<'a> {
-    window: &'a Window<'a>,
+    window: &'a WeightedRows<'a>,
     withheld: Option<&'a str>,
 }
 
 impl<'a> Slicer<'a> {
-    /// The largest slice first. Findings that have no key are in none.
+    /// The slices by `key`, the largest first. Findings that have no key are in none.
     fn by<K: Hash + Eq>(
         &self,
         key: impl Fn(&'a Graded) -> Option<K>,
         spell: impl Fn(K) -> String,
     ) -> Vec<Slice> {
-        let (mut by_key, mut total): (HashMap<K, Counts>, f64) = Default::default();
+        let mut by_key: HashMap<K, Counts> = HashMap::new();
+        let mut total = 0.0;
         let weights = &self.window.weights;
         let empty = Counts {
             labelled: 0,
@@ -101,13 +102,13 @@ impl<'a> Slicer<'a> {
             malicious_recall: weights.vouch_for(counts.caught.share("no attacks")),
         };
         let mut slices: Vec<Slice> = by_key.into_iter().map(slice).collect();
-        slices.sort_unstable_by(|a, b| (b.labelled, &a.key).cmp(&(a.labelled, &b.key)));
+        slices.sort_unstable_by(|a, b| b.labelled.cmp(&a.labelled).then_with(|| a.key.cmp(&b.key)));
         slices
     }
 }
 
 impl Slices {
-    pub(crate) fn of(window: &Window<'_>, withheld: Option<&str>) -> Self {
+    pub(crate) fn of(window: &WeightedRows<'_>, withheld: Option<&str>) -> Self {
         let slicer = Slicer { window, withheld };
         let mut rule = slicer.by(|row| row.rule.as_deref(), str::to_owned);
         let names: HashMap<&str, &str> = window
@@ -121,15 +122,7 @@ impl Slices {
                 .filter(|name| **name != slice.key)
                 .map(|name| (*name).to_owned());
         }
-        // The epoch fell on a Thursday.
-        let monday = |time: Timestamp| day_of(time) - (day_of(time) + 3).rem_euclid(7);
-        let date = |day: i64| {
-            Timestamp::from_second(day * 86_400)
-                .unwrap_or(Timestamp::MIN)
-                .strftime("%F")
-                .to_string()
-        };
-        let mut week = slicer.by(|row| row.closed_at.map(monday), date);
+        let mut week = slicer.by(|row| row.closed_at.map(monday_of), date_of);
         week.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         Self {
             rule,

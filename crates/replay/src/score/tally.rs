@@ -3,9 +3,9 @@
 use probative_core::Disposition;
 use probative_core::stats::{Bootstrap, Calibration, Confusion, Outcome, ratio};
 
-use super::Graded;
 use super::estimates::{Estimates, Observed, possible_outcomes};
-use super::weights::Window;
+use super::graded::Graded;
+use super::weights::WeightedRows;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Cell {
@@ -15,7 +15,15 @@ struct Cell {
     bin: Option<u8>,
 }
 
-const SUREST_BIN: u8 = 9;
+const BINS: usize = 10;
+const SUREST_BIN: u8 = BINS as u8 - 1;
+
+/// The weighted confidences of the rows in one cell.
+#[derive(Clone, Copy, Default)]
+struct Confidences {
+    sum: f64,
+    weight: f64,
+}
 
 /// A baseline on every labelled finding, and on those that the agent answered.
 #[derive(Debug, Clone, Default)]
@@ -45,8 +53,9 @@ pub(crate) struct Tally {
 /// The window's commonest label. A tie goes to the more cautious one.
 pub(crate) fn commonest_label(rows: &[Graded]) -> Option<Disposition> {
     let mut weights = [0.0; 4];
-    rows.iter()
-        .for_each(|row| weights[row.label.index()] += row.weight);
+    for row in rows {
+        weights[row.label.index()] += row.weight;
+    }
     // Sums of weights are rounded, which must not break a tie.
     let rounded = |label: &Disposition| weights[label.index()] as f32;
     let held = Disposition::ALL
@@ -74,19 +83,19 @@ fn possible_cells() -> Vec<Cell> {
 }
 
 pub(crate) fn estimate(
-    window: &Window<'_>,
+    window: &WeightedRows<'_>,
     constant: Option<Disposition>,
     bootstrap: Bootstrap,
 ) -> Estimates<Tally> {
     // A cell's rows share their mean confidence. That keeps the observed error exact and the number of cells small.
-    let mut confidences = [[[(0.0, 0.0); 2]; 10]; 4];
+    // The table is indexed by label, then by bin, then by whether the answer was right.
+    let mut confidences = [[[Confidences::default(); 2]; BINS]; 4];
     let observe = |row: &Graded| {
         let bin = row.confidence.map(Calibration::bin_of);
         if let Some((bin, confidence)) = bin.zip(row.confidence) {
-            let (sum, weight) =
-                &mut confidences[row.label.index()][bin][usize::from(row.is_right())];
-            *sum += confidence * row.weight;
-            *weight += row.weight;
+            let in_cell = &mut confidences[row.label.index()][bin][usize::from(row.is_right())];
+            in_cell.sum += confidence * row.weight;
+            in_cell.weight += row.weight;
         }
         let cell = Cell {
             outcome: row.outcome,
@@ -110,13 +119,9 @@ pub(crate) fn estimate(
         tally.lookup.add(label, cell.lookup, cell.outcome, weight);
         if let Some(bin) = cell.bin.map(usize::from) {
             let is_right = cell.outcome.known() == Some(label);
-            let (sum, observed_weight) = confidences[label.index()][bin][usize::from(is_right)];
-            tally.calibration.add(
-                bin,
-                ratio(sum, observed_weight).unwrap_or(1.0),
-                is_right,
-                weight,
-            );
+            let in_cell = confidences[label.index()][bin][usize::from(is_right)];
+            let confidence = ratio(in_cell.sum, in_cell.weight).unwrap_or(1.0);
+            tally.calibration.add(bin, confidence, is_right, weight);
         }
     };
     Estimates::new(&rows, &possible_cells(), &window.weights, bootstrap, add)

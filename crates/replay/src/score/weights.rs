@@ -3,7 +3,7 @@
 use probative_core::stats::{Confusion, Mean, Outcome};
 use probative_core::{Disposition, Figure};
 
-use super::Graded;
+use super::graded::Graded;
 
 /// The findings that a share could be taken over.
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +41,7 @@ impl Weights {
         Self { heaviest, unknown }
     }
 
-    /// An empty mean.
+    /// An empty mean that allows for the heaviest finding that could have been drawn.
     pub fn mean(&self, among: Among) -> Mean {
         Mean::with_heaviest(match among {
             Among::Label(label) => self.heaviest[label.index()],
@@ -56,13 +56,13 @@ impl Weights {
 }
 
 /// The graded rows of one agent, with their weights.
-pub(crate) struct Window<'a> {
+pub(crate) struct WeightedRows<'a> {
     pub rows: &'a [Graded],
     pub weights: Weights,
     by_group: Vec<&'a Graded>,
 }
 
-impl<'a> Window<'a> {
+impl<'a> WeightedRows<'a> {
     pub fn new(rows: &'a [Graded], weights_unknown: Option<String>) -> Self {
         let has_held_out = rows.iter().any(|row| row.held_out);
         let weights = Weights::new(

@@ -11,9 +11,10 @@ use probative_core::{Disposition, Figure};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::tests::metrics;
-use super::{Graded, Sheet};
-use crate::{Comparison, Side};
+use super::promises::metrics;
+use crate::compare::{Comparison, Side};
+use crate::score::graded::Graded;
+use crate::score::sheet::Sheet;
 
 const RUNS: u32 = 100;
 const RESAMPLES: u32 = 60;

@@ -1,15 +1,16 @@
-//! Seeded simulations of the promises that the figures make.
+//! The promises of the safe threshold, and of a sample's intervals.
 
 use probative_core::stats::{Bootstrap, Outcome};
 use probative_core::{Disposition, Figure};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::auto_close::Attacks;
-use super::metrics::{Metrics, Scorer};
-use super::weights::Window;
-use super::{Graded, tally};
 use crate::sample::Sample;
+use crate::score::attacks::Attacks;
+use crate::score::graded::Graded;
+use crate::score::metrics::{Metrics, Scorer};
+use crate::score::tally;
+use crate::score::weights::WeightedRows;
 
 const HARMLESS: Disposition = Disposition::FalsePositive;
 
@@ -39,7 +40,7 @@ fn promises_broken(groups: u32, size: u32, knows_groups: bool) -> f64 {
                 ..row.clone()
             }));
         }
-        let window = Window::new(&rows, None);
+        let window = WeightedRows::new(&rows, None);
         Attacks::of(&window)
             .safe_threshold(0.05)
             .is_some_and(|threshold| MISSED * (1.0 - threshold) > 0.05)
@@ -49,7 +50,8 @@ fn promises_broken(groups: u32, size: u32, knows_groups: bool) -> f64 {
 
 #[test]
 fn the_safe_threshold_breaks_its_promise_in_about_one_run_of_twenty_at_most() {
-    let (alone, in_fives) = (promises_broken(125, 1, true), promises_broken(125, 5, true));
+    let alone = promises_broken(125, 1, true);
+    let in_fives = promises_broken(125, 5, true);
     assert!(
         (0.02..0.06).contains(&alone) && (0.02..0.06).contains(&in_fives),
         "{alone} and {in_fives}"
@@ -57,13 +59,13 @@ fn the_safe_threshold_breaks_its_promise_in_about_one_run_of_twenty_at_most() {
 }
 
 #[test]
-fn it_would_break_it_far_more_often_if_groups_were_ignored() {
+fn the_safe_threshold_would_break_its_promise_far_more_often_if_groups_were_ignored() {
     let broken = promises_broken(125, 5, false);
     assert!(broken > 0.15, "{broken}");
 }
 
 pub(super) fn metrics(rows: &[Graded], resamples: u32) -> Metrics {
-    let window = Window::new(rows, None);
+    let window = WeightedRows::new(rows, None);
     let estimates = tally::estimate(
         &window,
         None,
@@ -86,11 +88,11 @@ fn a_samples_intervals_cover_the_full_runs_values_at_about_their_stated_rate() {
     const RUNS: u64 = 150;
     let mut rng = ChaCha8Rng::seed_from_u64(7);
     let row = |number: u32| {
-        let (label, right) = [
-            (Disposition::TruePositive, 0.7),
-            (HARMLESS, 0.9),
-            (Disposition::Benign, 0.75),
-        ][(number % 10).min(2 - u32::from(number % 10 < 7)) as usize];
+        let (label, right) = match number % 10 {
+            0 => (Disposition::TruePositive, 0.7),
+            1..=6 => (HARMLESS, 0.9),
+            _ => (Disposition::Benign, 0.75),
+        };
         let said = if rng.random_bool(right) {
             label
         } else {

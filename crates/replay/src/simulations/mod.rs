@@ -1,0 +1,4 @@
+//! Seeded simulations that hold the figures to what they promise.
+
+mod coverage;
+mod promises;
