@@ -15,7 +15,7 @@ use probative_store::Run;
 use probative_telemetry::{SourceSettings, Sources};
 use probative_triage::{SecondLook, Verification};
 use probative_verify::{
-    Advisor, Case, Plan, Precedents, Query, Reading, Relation, Verifier, VerifyJob, is_doubtful,
+    Advisor, Case, Plan, Precedents, ProbeResult, Query, Relation, Verifier, VerifyJob, is_doubtful,
 };
 use serde_json::{Value, json};
 
@@ -238,7 +238,7 @@ impl App {
             .collect()
     }
 
-    pub async fn probe(&self, query: &Query, evidence: &Evidence) -> Result<Reading> {
+    pub async fn probe(&self, query: &Query, evidence: &Evidence) -> Result<ProbeResult> {
         let plan = self
             .verify_plan(evidence, &AgentChoice::default(), Pace::default())
             .await?;

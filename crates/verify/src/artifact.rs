@@ -4,9 +4,8 @@ use probative_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Category;
 use crate::audit::Brief;
-use crate::case::{Alert, Evidence};
+use crate::case::{Alert, Category, Citation};
 use crate::question::{Question, State};
 use crate::signal::{Layer, Mechanism};
 
@@ -24,9 +23,12 @@ pub enum Relation {
 
 impl Relation {
     pub fn name(relation: Option<Self>) -> &'static str {
-        relation.map_or("insufficient_context", |relation| {
-            ["upheld", "revised", "overturned"][relation as usize]
-        })
+        match relation {
+            Some(Self::Upheld) => "upheld",
+            Some(Self::Revised) => "revised",
+            Some(Self::Overturned) => "overturned",
+            None => "insufficient_context",
+        }
     }
 }
 
@@ -62,7 +64,7 @@ pub struct Method {
 pub struct Artifact {
     #[schemars(extend("const" = "verify-artifact-v1"))]
     pub(crate) schema_version: String,
-    /// Null when the context was insufficient.
+    /// What became of the first conclusion. Null when the context was insufficient.
     pub relation: Option<Relation>,
     pub status: Status,
     /// The service finally blamed. With insufficient context it is still the first conclusion's, unchecked.
@@ -74,8 +76,8 @@ pub struct Artifact {
     pub summary: String,
     pub conclusion: String,
     pub reasoning: String,
-    /// One to five pieces. With insufficient context there may be none.
-    pub evidence: Vec<Evidence>,
+    /// One to five pieces of evidence. With insufficient context there may be none.
+    pub evidence: Vec<Citation>,
     pub questions: Vec<Question>,
     pub alert: Alert,
     pub first: First,
@@ -85,43 +87,40 @@ pub struct Artifact {
 
 impl Artifact {
     pub(crate) fn validated(self) -> Result<Self> {
-        let is_complete = self.status == Status::Complete;
-        let rules = [
-            (
-                self.summary.ends_with('.')
-                    && !self.summary.contains(". ")
-                    && !self.summary.contains('\n'),
-                "its summary is not one sentence",
-            ),
-            (
-                self.conclusion.split_whitespace().count() <= MOST_WORDS,
-                "its conclusion is too long",
-            ),
-            (
-                (usize::from(is_complete)..=MOST_EVIDENCE).contains(&self.evidence.len()),
-                "it needs one to five pieces of evidence",
-            ),
-            (!self.questions.is_empty(), "it has no question"),
-            (
-                self.questions.iter().all(|question| {
-                    (question.state == State::Unknown) == question.missing.is_some()
-                }),
-                "an unknown does not say what is missing",
-            ),
-            (
-                is_complete == self.relation.is_some(),
-                "its relation does not fit its status",
-            ),
-            (
-                (0.0..=1.0).contains(&self.confidence),
-                "its confidence is not from 0 to 1",
-            ),
-        ];
-        match rules.into_iter().find(|(holds, _)| !holds) {
-            Some((_, broken)) => Err(Error::unavailable(format!(
-                "the artifact is not valid: {broken}"
+        match self.broken_rule() {
+            Some(rule) => Err(Error::unavailable(format!(
+                "the artifact is not valid: {rule}"
             ))),
             None => Ok(self),
         }
+    }
+
+    fn broken_rule(&self) -> Option<&'static str> {
+        let summary = &self.summary;
+        if !summary.ends_with('.') || summary.contains(". ") || summary.contains('\n') {
+            return Some("its summary is not one sentence");
+        }
+        if self.conclusion.split_whitespace().count() > MOST_WORDS {
+            return Some("its conclusion is too long");
+        }
+        let is_complete = self.status == Status::Complete;
+        if self.evidence.len() > MOST_EVIDENCE || (is_complete && self.evidence.is_empty()) {
+            return Some("it needs one to five pieces of evidence");
+        }
+        if self.questions.is_empty() {
+            return Some("it has no question");
+        }
+        for question in &self.questions {
+            if (question.state == State::Unknown) != question.missing.is_some() {
+                return Some("an unknown does not say what is missing");
+            }
+        }
+        if is_complete != self.relation.is_some() {
+            return Some("its relation does not fit its status");
+        }
+        if !(0.0..=1.0).contains(&self.confidence) {
+            return Some("its confidence is not from 0 to 1");
+        }
+        None
     }
 }

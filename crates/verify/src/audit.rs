@@ -7,10 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Case;
-use crate::detect::metrics::meaning;
-use crate::query::Tool;
-use crate::signal::{Mechanism, Words};
+use crate::case::{Case, Conclusion, is_doubtful};
+use crate::detect::meaning::mechanism_of;
+use crate::probes::Tool;
+use crate::signal::Mechanism;
+use crate::words::Words;
 
 const SURE_ENOUGH: f64 = 0.7;
 const NO_FAULT: [&str; 16] = [
@@ -49,6 +50,19 @@ pub enum DoubtKind {
     DegradedRun,
 }
 
+impl DoubtKind {
+    fn strategy(self) -> &'static str {
+        match self {
+            Self::ThinEvidence => {
+                "Look further in the same direction, and for a second layer of evidence."
+            }
+            Self::ToolGap => "Ask for what was missing.",
+            Self::SuspectDirection => "Investigate again from the alert alone.",
+            Self::DegradedRun => "Ask along every route that it may not have reached.",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Doubt {
     pub kind: DoubtKind,
@@ -65,7 +79,7 @@ pub struct Brief {
     /// What the first investigation says that it lacked.
     pub missing: Vec<String>,
     pub doubts: Vec<Doubt>,
-    /// The probes that its wording points to.
+    /// The probes that the case's wording points to.
     pub routes: Vec<String>,
 }
 
@@ -81,6 +95,7 @@ fn texts(value: &Value) -> Vec<String> {
     }
 }
 
+/// The probes that the words of a text point to.
 pub(crate) fn routes_for(text: &str) -> Vec<Tool> {
     let vocabulary = [
         (
@@ -107,99 +122,104 @@ pub(crate) fn routes_for(text: &str) -> Vec<Tool> {
         .collect()
 }
 
+/// The assertions that cite exactly so many different sources.
+fn assertions_with_sources(conclusion: &Conclusion, count: usize) -> Vec<String> {
+    let mut texts = Vec::new();
+    for assertion in &conclusion.assertions {
+        let sources: BTreeSet<_> = assertion
+            .evidence
+            .iter()
+            .map(|cited| &cited.source)
+            .collect();
+        if sources.len() == count {
+            texts.push(excerpt(&assertion.text, 300));
+        }
+    }
+    texts
+}
+
+/// Whether the conclusion makes assertions, and none of them mentions what it blames.
+fn is_unfounded(case: &Case) -> bool {
+    let assertions = &case.conclusion.assertions;
+    let Some(blamed) = case.blamed() else {
+        return false;
+    };
+    let asserted = fold(&serde_json::json!(assertions).to_string());
+    !assertions.is_empty() && !asserted.contains(&fold(blamed))
+}
+
+fn routes_of(case: &Case, missing: &[String]) -> Vec<String> {
+    let alert = &case.alert;
+    let mut wording = vec![alert.text.as_str(), &alert.object, &case.conclusion.summary];
+    wording.extend(alert.signal.as_deref());
+    wording.extend(missing.iter().map(String::as_str));
+    let mut routes = routes_for(&wording.join(" "));
+    let is_about_volume = alert.signal.as_deref().map(mechanism_of) == Some(Mechanism::Traffic);
+    if is_about_volume && !routes.contains(&Tool::Volume) {
+        routes.push(Tool::Volume);
+    }
+    routes.iter().map(|tool| tool.name().to_owned()).collect()
+}
+
 impl Brief {
     pub(crate) fn of(case: &Case) -> Self {
-        let (alert, conclusion) = (&case.alert, &case.conclusion);
-        let with_sources = |count: usize| {
-            let sources = |assertion: &&crate::case::Assertion| {
-                assertion
-                    .evidence
-                    .iter()
-                    .map(|evidence| &evidence.source)
-                    .collect::<BTreeSet<_>>()
-                    .len()
-            };
-            conclusion
-                .assertions
-                .iter()
-                .filter(|assertion| sources(assertion) == count)
-                .map(|assertion| excerpt(&assertion.text, 300))
-                .collect::<Vec<_>>()
-        };
-        let (orphaned, weak, missing) = (with_sources(0), with_sources(1), texts(&conclusion.gaps));
-        let supported = fold(&serde_json::json!(conclusion.assertions).to_string());
-        let is_unfounded = !conclusion.assertions.is_empty()
-            && case
-                .blamed()
-                .is_some_and(|blamed| !supported.contains(&fold(blamed)));
-        let is_thin = crate::is_doubtful(conclusion.confidence, SURE_ENOUGH)
-            || conclusion.assertions.is_empty()
-            || orphaned.len() + weak.len() > 0;
-        let is_fault = conclusion.category.is_fault();
-        let found = [
-            (
-                DoubtKind::ThinEvidence,
-                is_thin,
-                "Its confidence is low or absent, or an assertion has fewer than two sources.",
-            ),
-            (
-                DoubtKind::ToolGap,
-                !missing.is_empty(),
-                "It says that it lacked data.",
-            ),
-            (
-                DoubtKind::SuspectDirection,
-                is_unfounded,
-                "No assertion is about what it blames.",
-            ),
-            (
-                DoubtKind::SuspectDirection,
-                is_fault && case.blamed().is_none(),
-                "It finds a fault and blames nothing.",
-            ),
-            (
-                DoubtKind::SuspectDirection,
-                is_fault && says_no_fault(&conclusion.summary),
-                "It says that there is no fault, under a fault's category.",
-            ),
-            (
-                DoubtKind::DegradedRun,
-                !texts(&conclusion.degraded).is_empty(),
-                "It did not run to its end.",
-            ),
-        ];
-        let doubt = |(kind, applies, grounds): (DoubtKind, bool, &str)| {
-            let strategy = [
-                "Look further in the same direction, and for a second layer of evidence.",
-                "Ask for what was missing.",
-                "Investigate again from the alert alone.",
-                "Ask along every route that it may not have reached.",
-            ];
-            applies.then(|| Doubt {
-                kind,
-                grounds: grounds.to_owned(),
-                strategy: strategy[kind as usize].to_owned(),
-            })
-        };
-        let wording = [&alert.text, &alert.object, &conclusion.summary]
-            .into_iter()
-            .chain(&alert.signal)
-            .chain(&missing)
-            .cloned()
-            .collect::<Vec<_>>();
-        let mut routes = routes_for(&wording.join(" "));
-        let is_about_volume = alert
-            .signal
-            .as_ref()
-            .is_some_and(|signal| meaning(signal).0 == Mechanism::Traffic);
-        routes.extend((is_about_volume && !routes.contains(&Tool::Volume)).then_some(Tool::Volume));
-        Self {
-            orphaned,
-            weak,
+        let missing = texts(&case.conclusion.gaps);
+        let mut brief = Self {
+            orphaned: assertions_with_sources(&case.conclusion, 0),
+            weak: assertions_with_sources(&case.conclusion, 1),
+            routes: routes_of(case, &missing),
             missing,
-            doubts: found.into_iter().filter_map(doubt).collect(),
-            routes: routes.into_iter().map(Tool::name).collect(),
+            doubts: Vec::new(),
+        };
+        brief.find_doubts(case);
+        brief
+    }
+
+    fn find_doubts(&mut self, case: &Case) {
+        let conclusion = &case.conclusion;
+        let is_thin = is_doubtful(conclusion.confidence, SURE_ENOUGH)
+            || conclusion.assertions.is_empty()
+            || !self.orphaned.is_empty()
+            || !self.weak.is_empty();
+        if is_thin {
+            self.doubt(
+                DoubtKind::ThinEvidence,
+                "Its confidence is low or absent, or an assertion has fewer than two sources.",
+            );
         }
+        if !self.missing.is_empty() {
+            self.doubt(DoubtKind::ToolGap, "It says that it lacked data.");
+        }
+        if is_unfounded(case) {
+            self.doubt(
+                DoubtKind::SuspectDirection,
+                "No assertion is about what it blames.",
+            );
+        }
+        let is_fault = conclusion.category.is_fault();
+        if is_fault && case.blamed().is_none() {
+            self.doubt(
+                DoubtKind::SuspectDirection,
+                "It finds a fault and blames nothing.",
+            );
+        }
+        if is_fault && says_no_fault(&conclusion.summary) {
+            self.doubt(
+                DoubtKind::SuspectDirection,
+                "It says that there is no fault, under a fault's category.",
+            );
+        }
+        if !texts(&conclusion.degraded).is_empty() {
+            self.doubt(DoubtKind::DegradedRun, "It did not run to its end.");
+        }
+    }
+
+    fn doubt(&mut self, kind: DoubtKind, grounds: &str) {
+        self.doubts.push(Doubt {
+            kind,
+            grounds: grounds.to_owned(),
+            strategy: kind.strategy().to_owned(),
+        });
     }
 
     pub(crate) fn has(&self, kind: DoubtKind) -> bool {
@@ -207,6 +227,6 @@ impl Brief {
     }
 
     pub(crate) fn points_to(&self, tool: Tool) -> bool {
-        self.routes.contains(&tool.name())
+        self.routes.iter().any(|route| route == tool.name())
     }
 }

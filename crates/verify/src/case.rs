@@ -1,18 +1,15 @@
 //! An alert, and the first investigation's conclusion about it.
 
-use std::path::{Path, PathBuf};
-
 use jiff::{SignedDuration, Timestamp};
-use probative_core::limits::{self, MIB};
-use probative_core::text::{fold, quoted};
-use probative_core::{Disposition, EntityKind, Error, Finding, Result};
-use probative_history::{TimeOptions, decode_text, parse_time};
+use probative_core::limits;
+use probative_core::text::{fold, quoted, scalar};
+use probative_core::{Disposition, EntityKind, Error, Finding, Result, message, option};
+use probative_history::{TimeOptions, parse_time};
 use probative_telemetry::{Period, seconds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-const LARGEST_FILE: usize = 256 * MIB;
 const LONGEST_WINDOW: SignedDuration = SignedDuration::from_hours(31 * 24);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -27,27 +24,27 @@ pub struct Alert {
     pub id: String,
     #[serde(default, deserialize_with = "any_text")]
     pub text: String,
-    /// Where it fired.
+    /// The service or host on which the alert fired.
     pub object: String,
-    /// Its metric, or a security alert's rule.
+    /// The alert's metric, or a security alert's rule.
     pub signal: Option<String>,
     pub window: Window,
     pub site: Option<String>,
     #[serde(default, deserialize_with = "any_text")]
     pub severity: String,
-    /// Of a security alert.
+    /// The user that a security alert names.
     pub user: Option<String>,
     pub organization: Option<String>,
     /// The hosts that a finding names after the first.
     #[serde(skip)]
     pub(crate) other_hosts: Vec<String>,
-    /// The finding does not say when it was raised, so the window may not hold its events.
+    /// Whether the finding does not say when it was raised, so that the window may not hold its events.
     #[serde(skip)]
     pub(crate) is_undated: bool,
 }
 
 impl Alert {
-    /// Of a security alert.
+    /// The hosts that a security alert names.
     pub(crate) fn hosts(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.object)
             .chain(&self.other_hosts)
@@ -67,21 +64,20 @@ pub struct Window {
 }
 
 impl Window {
-    /// With its last instant.
+    /// The window in seconds since 1970, with its last instant included.
     pub(crate) fn period(self) -> Period {
         seconds(self.start)..seconds(self.end) + 0.001
     }
 
     pub(crate) fn check(self) -> Result<()> {
-        match self.end.duration_since(self.start) {
-            length if !length.is_positive() => {
-                Err(Error::input("the window must end after it starts"))
-            }
-            length if length > LONGEST_WINDOW => {
-                Err(Error::input("the window is over the limit of 31 days"))
-            }
-            _ => Ok(()),
+        let length = self.end.duration_since(self.start);
+        if !length.is_positive() {
+            return Err(Error::input("the window must end after it starts"));
         }
+        if length > LONGEST_WINDOW {
+            return Err(Error::input("the window is over the limit of 31 days"));
+        }
+        Ok(())
     }
 }
 
@@ -90,7 +86,7 @@ impl Window {
 pub struct Conclusion {
     #[serde(deserialize_with = "any_text")]
     pub summary: String,
-    /// What it blamed.
+    /// The service that the investigation blamed.
     pub object: Option<String>,
     #[serde(deserialize_with = "category")]
     pub category: Category,
@@ -98,11 +94,11 @@ pub struct Conclusion {
     pub assertions: Vec<Assertion>,
     pub mechanism: Option<String>,
     pub timeline: Value,
-    /// What it says that it lacked.
+    /// What the investigation says that it lacked.
     pub gaps: Value,
-    /// Anything but false or empty says that it did not run to its end.
+    /// Anything but false or empty says that the investigation did not run to its end.
     pub degraded: Value,
-    /// Never taken as evidence.
+    /// The investigation's own steps, which are never taken as evidence.
     #[serde(skip_serializing)]
     pub trace: Value,
 }
@@ -111,12 +107,14 @@ pub struct Conclusion {
 #[serde(default)]
 pub struct Assertion {
     pub text: String,
-    pub evidence: Vec<Evidence>,
+    pub evidence: Vec<Citation>,
 }
 
+/// An excerpt from a source, with the query that gives it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Evidence {
+#[schemars(rename = "Evidence")]
+pub struct Citation {
     pub source: String,
     pub query: String,
     pub excerpt: String,
@@ -149,14 +147,28 @@ impl Category {
     ];
 
     pub fn name(self) -> String {
-        serde_json::json!(self)
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()
+        let name = match self {
+            Self::Application => "application",
+            Self::Dependency => "dependency",
+            Self::Component => "component",
+            Self::Infrastructure => "infrastructure",
+            Self::FalseAlarm => "false_alarm",
+            Self::Expected => "expected",
+            Self::Unknown => "unknown",
+            Self::Security(disposition) => disposition.name(),
+        };
+        name.to_owned()
     }
 
     pub(crate) fn is_fault(self) -> bool {
-        Self::OPERATIONAL[..4].contains(&self)
+        matches!(
+            self,
+            Self::Application | Self::Dependency | Self::Component | Self::Infrastructure
+        )
+    }
+
+    pub(crate) fn denies_fault(self) -> bool {
+        matches!(self, Self::FalseAlarm | Self::Expected)
     }
 
     pub fn disposition(self) -> Option<Disposition> {
@@ -169,8 +181,8 @@ impl Category {
 }
 
 fn any_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Value::deserialize(deserializer)
-        .map(|value| probative_core::text::scalar(&value).unwrap_or_default())
+    let value = Value::deserialize(deserializer)?;
+    Ok(scalar(&value).unwrap_or_default())
 }
 
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
@@ -179,12 +191,13 @@ fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Erro
 
 fn category<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Category, D::Error> {
     let text = any_text(deserializer)?;
+    if text.is_empty() {
+        return Ok(Category::Unknown);
+    }
     let named = Category::OPERATIONAL
         .into_iter()
         .find(|category| fold(&category.name()) == fold(&text));
-    let found = named
-        .or(Disposition::from_spelling(&text).map(Category::Security))
-        .or(text.is_empty().then_some(Category::Unknown));
+    let found = named.or(Disposition::from_spelling(&text).map(Category::Security));
     let names = || Category::OPERATIONAL.map(Category::name).join(", ");
     found.ok_or_else(|| {
         serde::de::Error::custom(format!(
@@ -204,59 +217,57 @@ impl Case {
     pub fn from_json(document: &Value) -> Result<Self> {
         limits::check_value(document)?;
         if document["conclusion"].is_string() {
-            return Err(Error::input(
-                "its conclusion is prose; give it as an object, or have a model read it with --planner model:PROVIDER/MODEL",
-            ));
+            return Err(Error::input(message![
+                "its conclusion is prose; give it as an object, or have a model read it with ",
+                option("planner"),
+                " model:PROVIDER/MODEL"
+            ]));
         }
         let case = Self::deserialize(document)
-            .map_err(|error| Error::input(format!("it is not a case: {error}")))?;
+            .map_err(|error| Error::input("it is not a case").because(error))?;
         case.alert.window.check()?;
-        match case.conclusion.confidence {
-            _ if case.alert.object.trim().is_empty() => {
-                Err(Error::input("alert.object must say where the alert fired"))
-            }
-            Some(confidence) if !(0.0..=1.0).contains(&confidence) => {
-                Err(Error::input("conclusion.confidence must be from 0 to 1"))
-            }
-            _ => Ok(case),
+        if case.alert.object.trim().is_empty() {
+            return Err(Error::input("alert.object must say where the alert fired"));
         }
+        if let Some(confidence) = case.conclusion.confidence
+            && !(0.0..=1.0).contains(&confidence)
+        {
+            return Err(Error::input("conclusion.confidence must be from 0 to 1"));
+        }
+        Ok(case)
     }
 
-    /// A verdict on a finding. Nothing after the finding's own time is in its window.
+    /// The case of a verdict on a finding. Nothing after the finding's own time is in its window.
     pub fn of_finding(
         finding: &Finding,
         as_of: Timestamp,
         verdict: Option<Disposition>,
         confidence: Option<f64>,
     ) -> Self {
-        let entity = |wanted: EntityKind| {
+        let names_of = |wanted: EntityKind| {
             finding
                 .entities
                 .iter()
-                .find(|(kind, _)| *kind == wanted)
+                .filter(move |(kind, _)| *kind == wanted)
                 .map(|(_, name)| name.to_owned())
         };
+        let mut hosts = names_of(EntityKind::Host);
+        let first_host = hosts.next();
         let end = finding.created_at.unwrap_or(as_of);
-        let hosts = finding
-            .entities
-            .iter()
-            .filter(|(kind, _)| *kind == EntityKind::Host);
+        let start = end
+            .checked_sub(SignedDuration::from_hours(1))
+            .unwrap_or(end);
         let alert = Alert {
             id: finding.finding_id.clone(),
             text: finding.title.clone().unwrap_or_default(),
-            object: entity(EntityKind::Host).unwrap_or_default(),
+            object: first_host.unwrap_or_default(),
             signal: finding.rule().map(str::to_owned),
-            window: Window {
-                start: end
-                    .checked_sub(SignedDuration::from_hours(1))
-                    .unwrap_or(end),
-                end,
-            },
+            window: Window { start, end },
             site: None,
             severity: finding.severity.clone().unwrap_or_default(),
-            user: entity(EntityKind::User),
+            user: names_of(EntityKind::User).next(),
             organization: finding.organization.clone(),
-            other_hosts: hosts.skip(1).map(|(_, name)| name.to_owned()).collect(),
+            other_hosts: hosts.collect(),
             is_undated: finding.created_at.is_none(),
         };
         Self {
@@ -269,74 +280,16 @@ impl Case {
         }
     }
 
+    /// Whether the conclusion is sure enough to be left alone.
+    pub(crate) fn is_sure(&self, below: Option<f64>) -> bool {
+        below.is_some_and(|below| !is_doubtful(self.conclusion.confidence, below))
+    }
+
     pub(crate) fn blamed(&self) -> Option<&str> {
         self.conclusion
             .object
             .as_deref()
             .map(str::trim)
             .filter(|name| !name.is_empty())
-    }
-}
-
-fn documents_of(path: &Path) -> Result<Vec<(String, Value)>> {
-    let unreadable = |error: std::io::Error| {
-        Error::input(format!("{} could not be read: {error}", path.display()))
-    };
-    let text = if path == Path::new("-") {
-        decode_text(std::io::Read::take(std::io::stdin(), LARGEST_FILE as u64))
-    } else if path.metadata().map_err(unreadable)?.len() > LARGEST_FILE as u64 {
-        return Err(Error::input(limits::exceeded(
-            &path.display().to_string(),
-            LARGEST_FILE,
-        )));
-    } else {
-        std::fs::File::open(path).and_then(decode_text)
-    };
-    let documents: Result<Vec<Value>, _> =
-        serde_json::Deserializer::from_str(&text.map_err(unreadable)?)
-            .into_iter()
-            .collect();
-    let documents = documents
-        .map_err(|error| Error::input(limits::describe_json_error(&error)).at(path.display()))?;
-    let cases = documents.into_iter().flat_map(|document| {
-        if let Value::Array(cases) = document {
-            cases
-        } else {
-            vec![document]
-        }
-    });
-    Ok((1..)
-        .zip(cases)
-        .map(|(number, case)| (format!("{}: case {number}", path.display()), case))
-        .collect())
-}
-
-/// The documents of a file, or of a folder's JSON files in the order of their names, each with where it stands.
-pub fn read_cases(path: &Path) -> Result<Vec<(String, Value)>> {
-    let is_json = |path: &PathBuf| {
-        path.extension().is_some_and(|ending| {
-            ["json", "jsonl"]
-                .iter()
-                .any(|known| ending.eq_ignore_ascii_case(known))
-        })
-    };
-    let mut files = match std::fs::read_dir(path) {
-        Ok(entries) => entries
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(is_json)
-            .collect(),
-        Err(_) => vec![path.to_owned()],
-    };
-    files.sort();
-    let cases = files
-        .iter()
-        .map(|file| documents_of(file))
-        .collect::<Result<Vec<_>>>()?
-        .concat();
-    if cases.is_empty() {
-        Err(Error::input(format!("{} holds no case", path.display())))
-    } else {
-        Ok(cases)
     }
 }

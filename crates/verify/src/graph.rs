@@ -11,14 +11,16 @@ pub(crate) struct Graph {
     callers: BTreeMap<String, BTreeSet<String>>,
 }
 
-fn closure<'a>(edges: &'a BTreeMap<String, BTreeSet<String>>, start: &str) -> BTreeSet<&'a str> {
-    let (mut seen, mut open) = (BTreeSet::new(), Vec::from_iter(edges.get(start)));
-    while let Some(next) = open.pop() {
-        open.extend(
-            next.iter()
-                .filter(|service| seen.insert(service.as_str()))
-                .filter_map(|service| edges.get(service)),
-        );
+/// The services that can be reached from `start` along these edges.
+fn reachable<'a>(edges: &'a BTreeMap<String, BTreeSet<String>>, start: &str) -> BTreeSet<&'a str> {
+    let mut seen = BTreeSet::new();
+    let mut open = Vec::from_iter(edges.get(start));
+    while let Some(neighbours) = open.pop() {
+        for service in neighbours {
+            if seen.insert(service.as_str()) {
+                open.extend(edges.get(service));
+            }
+        }
     }
     seen
 }
@@ -34,7 +36,8 @@ fn stem(name: &str) -> String {
 /// Whether a text names a service, as a whole word.
 pub(crate) fn names(text: &str, service: &str) -> bool {
     let is_part = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-    let (text, service) = (text.to_lowercase(), service.to_lowercase());
+    let text = text.to_lowercase();
+    let service = service.to_lowercase();
     !service.is_empty()
         && text.match_indices(&service).any(|(at, _)| {
             !text[..at].ends_with(is_part) && !text[at + service.len()..].starts_with(is_part)
@@ -60,15 +63,13 @@ impl Graph {
     pub fn resolve(&self, name: &str) -> Option<&str> {
         let spellings: [fn(&str) -> String; 3] = [str::to_owned, fold, stem];
         spellings.iter().find_map(|spell| {
-            match self
+            let wanted = spell(name);
+            let mut alike = self
                 .services
                 .iter()
-                .filter(|service| spell(service) == spell(name))
-                .collect::<Vec<_>>()[..]
-            {
-                [only] => Some(only.as_str()),
-                _ => None,
-            }
+                .filter(|service| spell(service) == wanted);
+            let first = alike.next()?;
+            alike.next().is_none().then_some(first.as_str())
         })
     }
 
@@ -88,11 +89,13 @@ impl Graph {
             .map(String::as_str)
     }
 
+    /// The services that this one calls, directly or through others.
     pub fn below(&self, service: &str) -> BTreeSet<&str> {
-        closure(&self.callees, service)
+        reachable(&self.callees, service)
     }
 
+    /// The services that call this one, directly or through others.
     pub fn above(&self, service: &str) -> BTreeSet<&str> {
-        closure(&self.callers, service)
+        reachable(&self.callers, service)
     }
 }

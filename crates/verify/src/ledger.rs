@@ -6,8 +6,8 @@ use probative_store::{Store, StoredResult, TaskKey};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
-use crate::Query;
 use crate::advisor::Calls;
+use crate::query::Query;
 use crate::question::Answer;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,38 +22,40 @@ pub(crate) enum Entry {
     Wasted(u32),
 }
 
-/// Without a place it keeps nothing, as within a triage decision, which is stored whole.
+/// Where in the store a case's entries are kept.
+struct Place<'a> {
+    store: &'a Store,
+    run_id: &'a str,
+    key: TaskKey,
+}
+
+/// The steps taken for one case. The default ledger keeps nothing, which suits a triage decision: that is stored whole.
 #[derive(Default)]
 pub(crate) struct Ledger<'a> {
-    place: Option<(&'a Store, &'a str, TaskKey)>,
+    place: Option<Place<'a>>,
     entries: Mutex<Vec<Entry>>,
-    /// By the commands that worked on the case before this one.
+    /// The calls that earlier commands wasted on this case.
     pub calls_wasted_earlier: u32,
     asked: Mutex<Asked>,
 }
 
 impl<'a> Ledger<'a> {
-    /// Step 0 is the artifact's, and the entries are the steps after it.
     pub async fn open(store: &'a Store, run_id: &'a str, key: TaskKey) -> Result<Self> {
-        let results = store
-            .page(run_id, key.unit..key.unit + 1)
-            .await?
-            .into_iter()
-            .flat_map(|(_, results)| results);
-        let entries = results
-            .filter(|result| result.key.step > 0)
-            .map(|result| serde_json::from_str(&result.body));
-        let entries: Vec<Entry> = entries.collect::<Result<_, _>>()?;
-        let wasted = entries.iter().map(|entry| {
-            if let Entry::Wasted(calls) = entry {
-                *calls
-            } else {
-                0
+        let mut entries = Vec::new();
+        let mut calls_wasted_earlier = 0;
+        for (_, results) in store.page(run_id, key.unit..key.unit + 1).await? {
+            // Step 0 is the artifact's, and the entries are the steps after it.
+            for result in results.iter().filter(|result| result.key.step > 0) {
+                let entry = serde_json::from_str(&result.body)?;
+                if let Entry::Wasted(calls) = entry {
+                    calls_wasted_earlier += calls;
+                }
+                entries.push(entry);
             }
-        });
+        }
         Ok(Self {
-            place: Some((store, run_id, key)),
-            calls_wasted_earlier: wasted.sum(),
+            place: Some(Place { store, run_id, key }),
+            calls_wasted_earlier,
             entries: Mutex::new(entries),
             asked: Mutex::default(),
         })
@@ -62,10 +64,8 @@ impl<'a> Ledger<'a> {
     /// Keeps a step that a model took. There is no entry when the step was halted.
     pub async fn add_step(&self, entry: Option<Entry>, calls: &Calls) -> Result<()> {
         if calls.count > 0 {
-            self.asked
-                .lock()
-                .await
-                .insert(Party::Planner, calls.failure.clone());
+            let mut asked = self.asked.lock().await;
+            asked.insert(Party::Planner, calls.failure.clone());
         }
         match entry {
             Some(entry) if calls.failure.is_none() => self.add(entry).await,
@@ -80,7 +80,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub async fn add(&self, entry: Entry) -> Result<()> {
-        let Some((store, run_id, key)) = self.place else {
+        let Some(Place { store, run_id, key }) = self.place else {
             return Ok(());
         };
         let mut entries = self.entries.lock().await;
@@ -88,16 +88,12 @@ impl<'a> Ledger<'a> {
             step: entries.len() as u32 + 1,
             ..key
         };
-        store
-            .put_results(
-                run_id,
-                &[StoredResult {
-                    key,
-                    failed: false,
-                    body: serde_json::to_string(&entry)?,
-                }],
-            )
-            .await?;
+        let result = StoredResult {
+            key,
+            failed: false,
+            body: serde_json::to_string(&entry)?,
+        };
+        store.put_results(run_id, &[result]).await?;
         entries.push(entry);
         Ok(())
     }

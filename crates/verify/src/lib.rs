@@ -1,13 +1,18 @@
-//! Does a doubtful conclusion hold? Audits it, asks a few narrow questions of fresh evidence, and rules on it.
+//! Checks whether a doubtful conclusion about an alert holds, by asking a few narrow questions of fresh evidence.
 //!
-//! `machine` takes a [`Case`] through its stages, each a type of its own. `probes` run queries, in which `detect`
-//! finds signals. `synthesis` sees only their answers, and makes the [`Artifact`]. A model may choose questions and
-//! run probes, but what a result shows is always decided here.
+//! A [`Case`] is an alert with the first investigation's conclusion. A [`Verifier`] audits the conclusion, plans each
+//! question as a [`Query`], and has a probe answer it with a [`ProbeResult`]. The ruling sees only those results, and
+//! makes the [`Artifact`]. An [`Advisor`] is a model that may add questions and run probes, but it never decides what a
+//! result shows.
+//!
+//! A stored run of many cases has a [`Plan`], is performed by a [`VerifyJob`], and ends in a [`Report`].
 
 mod advisor;
 mod artifact;
 mod audit;
+mod bench;
 mod case;
+mod case_files;
 mod detect;
 mod document;
 mod graph;
@@ -15,22 +20,29 @@ mod job;
 mod ledger;
 mod machine;
 mod origin;
+mod plan;
 mod planner;
 mod precedents;
+mod probe;
+mod probe_result;
 mod probes;
 mod query;
 mod question;
-mod reading;
 mod report;
 mod signal;
 mod synthesis;
+mod unit;
+mod words;
 
 pub use advisor::Advisor;
 pub use artifact::{Artifact, Relation};
-pub use case::{Case, Category, is_doubtful, read_cases};
-pub use job::{KIND, Plan, VerifyJob};
+pub use case::{Case, Category, is_doubtful};
+pub use case_files::read_cases;
+pub use job::VerifyJob;
 pub use machine::Verifier;
+pub use plan::{KIND, Plan};
 pub use precedents::Precedents;
+pub use probe_result::ProbeResult;
 pub use query::Query;
-pub use reading::Reading;
 pub use report::{Report, for_each_artifact, run_document};
+pub use unit::{CaseResult, ProseCase, Unit, Unverified};

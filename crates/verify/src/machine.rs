@@ -6,265 +6,264 @@ use futures::future::join_all;
 use probative_runner::Halt;
 use probative_telemetry::Sources;
 
-use crate::advisor::Calls;
+use crate::advisor::{Advisor, Calls};
+use crate::artifact::Artifact;
 use crate::audit::{Brief, DoubtKind};
+use crate::bench::Bench;
+use crate::case::{Case, Category};
 use crate::ledger::{Entry, Ledger};
-use crate::probes::Bench;
-use crate::query::Tool;
-use crate::question::{Answer, Hypothesis, State};
-use crate::synthesis::Dossier;
-use crate::{Advisor, Artifact, Case, Precedents, Query, Reading, planner};
+use crate::planner;
+use crate::precedents::Precedents;
+use crate::probe::{Hypothesis, Scope};
+use crate::probe_result::ProbeResult;
+use crate::probes::Tool;
+use crate::query::Query;
+use crate::question::{Answer, State};
+use crate::synthesis::dossier::Dossier;
+use crate::synthesis::synthesize;
 
 /// One or two questions run in turn, and from this many on they run together.
 const TOGETHER_FROM: usize = 3;
 const MOST_AT_ONCE: usize = 6;
 
+/// What a verification may consult.
 pub struct Verifier {
     pub sources: Sources,
     pub precedents: Option<Arc<Precedents>>,
     pub advisor: Option<Advisor>,
 }
 
-struct Materialized<'a> {
+/// The first stage: the case, with its sources opened for its window.
+struct Opened<'a> {
     case: &'a Case,
-    is_finding: bool,
+    scope: Scope,
     hypothesis: Hypothesis,
     verifier: &'a Verifier,
     bench: Bench<'a>,
     ledger: &'a Ledger<'a>,
 }
 
-struct Audited<'a>(Materialized<'a>, Brief);
+/// The second stage: the doubts about the conclusion are known.
+struct Audited<'a> {
+    opened: Opened<'a>,
+    brief: Brief,
+}
 
-struct Questionized<'a> {
+/// The third stage: the first questions are chosen.
+struct Planned<'a> {
     audited: Audited<'a>,
     queries: Vec<Query>,
     planning_calls: u32,
 }
 
-struct Collected<'a> {
-    plan: Questionized<'a>,
+/// The fourth stage: the first questions and their follow-ups are answered.
+struct Answered<'a> {
+    planned: Planned<'a>,
     answers: Vec<Answer>,
 }
 
-impl<'a> Materialized<'a> {
+/// The questions that a model added to the plan.
+#[derive(Default)]
+struct Additions {
+    queries: Vec<Query>,
+    model_calls: u32,
+}
+
+impl<'a> Opened<'a> {
     fn audit(self) -> Audited<'a> {
         let brief = Brief::of(self.case);
-        Audited(self, brief)
+        Audited {
+            opened: self,
+            brief,
+        }
     }
 
     async fn answer(&self, query: &Query) -> Result<Answer, Halt> {
-        let stored = |entry: &Entry| {
-            if let Entry::Answered(answer) = entry {
-                (answer.query == *query).then(|| (**answer).clone())
-            } else {
-                None
-            }
+        let stored = |entry: &Entry| match entry {
+            Entry::Answered(answer) if answer.query == *query => Some(Answer::clone(answer)),
+            _ => None,
         };
         if let Some(answer) = self.ledger.find(stored).await {
             return Ok(answer);
         }
+        let entry_of = |answer: &Answer| Entry::Answered(Box::new(answer.clone()));
         if let Some(advisor) = &self.verifier.advisor {
             let mut calls = Calls::default();
             let answer = advisor.probe(&self.bench, query, &mut calls).await;
-            let entry = answer
-                .clone()
-                .ok()
-                .map(|answer| Entry::Answered(answer.into()));
+            let entry = answer.as_ref().ok().map(entry_of);
             self.ledger.add_step(entry, &calls).await?;
             return answer;
         }
-        let reading = self.bench.run(query).await;
         let answer = Answer {
             query: query.clone(),
-            reading,
+            result: query.run(&self.bench).await,
             claim: None,
-            asides: Vec::new(),
+            other_results: Vec::new(),
             model_calls: 0,
         };
-        self.ledger
-            .add(Entry::Answered(answer.clone().into()))
-            .await?;
+        self.ledger.add(entry_of(&answer)).await?;
         Ok(answer)
     }
 
     /// Asks each question that has not been asked, and then those that had to wait for the answers.
-    async fn dispatch(
+    async fn ask_all(
         &self,
         mut queries: Vec<Query>,
         answers: &mut Vec<Answer>,
     ) -> Result<(), Halt> {
         while !queries.is_empty() {
-            let (mut fresh, first) = (Vec::new(), answers.len());
+            let mut fresh = Vec::new();
             for query in queries {
                 if !fresh.contains(&query) && answers.iter().all(|answer| answer.query != query) {
                     fresh.push(query);
                 }
             }
-            for batch in fresh.chunks(if fresh.len() < TOGETHER_FROM {
+            let answered_before = answers.len();
+            let batch_size = if fresh.len() < TOGETHER_FROM {
                 1
             } else {
                 MOST_AT_ONCE
-            }) {
+            };
+            for batch in fresh.chunks(batch_size) {
                 // When one probe is halted the others still end, so that what they paid for is stored.
                 for answer in join_all(batch.iter().map(|query| self.answer(query))).await {
                     answers.push(answer?);
                 }
             }
-            queries = planner::following(&answers[first..], &self.case.alert);
+            queries = planner::follow_ups(&answers[answered_before..], &self.case.alert);
         }
         Ok(())
     }
 }
 
 impl<'a> Audited<'a> {
-    async fn questionize(self) -> Result<Questionized<'a>, Halt> {
-        let Self(
-            Materialized {
-                case,
-                is_finding,
-                hypothesis,
-                verifier,
-                ledger,
-                ..
-            },
-            brief,
-        ) = &self;
-        let mut queries = match is_finding {
-            true => planner::for_finding(&case.alert, !verifier.sources.is_empty()),
-            false => planner::for_fault(&case.alert, hypothesis.blamed.as_deref(), brief),
-        };
-        let stored = ledger
-            .find(|entry| {
-                if let Entry::Planned(added, calls) = entry {
-                    Some((added.clone(), *calls))
-                } else {
-                    None
-                }
-            })
-            .await;
-        let (added, planning_calls) = match (stored, &verifier.advisor) {
-            (None, Some(advisor)) => {
-                let mut calls = Calls::default();
-                let added = advisor.plan(case, brief, &queries, &mut calls).await;
-                let entry = added
-                    .clone()
-                    .ok()
-                    .map(|added| Entry::Planned(added, calls.count));
-                ledger.add_step(entry, &calls).await?;
-                (added?, calls.count)
-            }
-            (stored, _) => stored.unwrap_or_default(),
-        };
-        queries.extend(added);
-        Ok(Questionized {
+    async fn plan(self) -> Result<Planned<'a>, Halt> {
+        let opened = &self.opened;
+        let blamed = opened.hypothesis.blamed.as_deref();
+        let has_sources = !opened.verifier.sources.is_empty();
+        let mut queries = planner::first_queries(
+            opened.scope,
+            &opened.case.alert,
+            blamed,
+            &self.brief,
+            has_sources,
+        );
+        let additions = self.additions_to(&queries).await?;
+        queries.extend(additions.queries);
+        Ok(Planned {
             audited: self,
             queries,
-            planning_calls,
+            planning_calls: additions.model_calls,
+        })
+    }
+
+    async fn additions_to(&self, queries: &[Query]) -> Result<Additions, Halt> {
+        let opened = &self.opened;
+        let stored = |entry: &Entry| match entry {
+            Entry::Planned(added, calls) => Some(Additions {
+                queries: added.clone(),
+                model_calls: *calls,
+            }),
+            _ => None,
+        };
+        if let Some(additions) = opened.ledger.find(stored).await {
+            return Ok(additions);
+        }
+        let Some(advisor) = &opened.verifier.advisor else {
+            return Ok(Additions::default());
+        };
+        let mut calls = Calls::default();
+        let added = advisor
+            .plan(opened.case, &self.brief, queries, &mut calls)
+            .await;
+        let entry = match &added {
+            Ok(added) => Some(Entry::Planned(added.clone(), calls.count)),
+            Err(_) => None,
+        };
+        opened.ledger.add_step(entry, &calls).await?;
+        Ok(Additions {
+            queries: added?,
+            model_calls: calls.count,
         })
     }
 }
 
-impl<'a> Questionized<'a> {
-    async fn collect(self) -> Result<Collected<'a>, Halt> {
+impl<'a> Planned<'a> {
+    async fn ask(self) -> Result<Answered<'a>, Halt> {
         let mut answers = Vec::new();
-        self.audited
-            .0
-            .dispatch(self.queries.clone(), &mut answers)
-            .await?;
-        Ok(Collected {
-            plan: self,
+        let opened = &self.audited.opened;
+        opened.ask_all(self.queries.clone(), &mut answers).await?;
+        Ok(Answered {
+            planned: self,
             answers,
         })
     }
 }
 
-impl<'a> Collected<'a> {
-    /// Only a suspect direction or refuted key evidence leads to a recheck. The sources are left behind here.
-    async fn recheck_if_triggered(self) -> Result<Dossier<'a>, Halt> {
-        let Self {
-            plan:
-                Questionized {
-                    audited: Audited(context, brief),
-                    planning_calls,
-                    ..
-                },
-            mut answers,
-        } = self;
-        let (asked_first, key) = (
-            answers.len(),
-            answers
-                .first()
-                .filter(|answer| answer.query.tool == Tool::Dependencies),
-        );
-        let is_refuted = key.is_some_and(|key| key.state(&context.hypothesis).0 == State::Refuted);
-        let triggers = [
-            (is_refuted, "Key evidence was refuted."),
-            (
-                key.is_some() && brief.has(DoubtKind::SuspectDirection),
-                "The direction was suspect.",
-            ),
-        ];
-        let recheck = triggers
-            .into_iter()
-            .find_map(|(applies, reason)| applies.then_some(reason));
-        if let Some(key) = key.filter(|_| recheck.is_some()) {
-            context
-                .dispatch(
-                    planner::for_recheck(&context.case.alert, &key.reading.ranking),
-                    &mut answers,
-                )
-                .await?;
+impl<'a> Answered<'a> {
+    /// Why the alert must be investigated again: only refuted key evidence or a suspect direction leads to that.
+    fn reason_to_recheck(&self) -> Option<&'static str> {
+        let Audited { opened, brief } = &self.planned.audited;
+        let key = self.answers.first()?;
+        if key.query.tool != Tool::Dependencies {
+            None
+        } else if key.state(&opened.hypothesis) == State::Refuted {
+            Some("Key evidence was refuted.")
+        } else if brief.has(DoubtKind::SuspectDirection) {
+            Some("The direction was suspect.")
+        } else {
+            None
         }
-        let Materialized {
-            case,
-            is_finding,
-            hypothesis,
-            verifier,
-            ..
-        } = context;
-        let planner = verifier
-            .advisor
-            .as_ref()
-            .map_or("builtin", Advisor::name)
-            .to_owned();
+    }
+
+    /// Ends the questions. The dossier that it returns holds no source.
+    async fn recheck_if_needed(self) -> Result<Dossier<'a>, Halt> {
+        let recheck = self.reason_to_recheck();
+        let Audited { opened, brief } = self.planned.audited;
+        let mut answers = self.answers;
+        let asked_first = answers.len();
+        if recheck.is_some() {
+            let queries = planner::for_recheck(&opened.case.alert, &answers[0].result.ranking);
+            opened.ask_all(queries, &mut answers).await?;
+        }
+        let advisor = opened.verifier.advisor.as_ref();
         Ok(Dossier {
-            case,
-            is_finding,
-            hypothesis,
+            case: opened.case,
+            scope: opened.scope,
+            hypothesis: opened.hypothesis,
             brief,
             answers,
             asked_first,
             recheck,
-            planner,
-            planning_calls,
+            planner: advisor.map_or("builtin", Advisor::name).to_owned(),
+            planning_calls: self.planned.planning_calls,
         })
     }
 }
 
 impl Verifier {
-    async fn materialize<'a>(
+    async fn open<'a>(
         &'a self,
         case: &'a Case,
-        is_finding: bool,
+        scope: Scope,
         ledger: &'a Ledger<'a>,
-    ) -> Materialized<'a> {
+    ) -> Opened<'a> {
+        let site = case.alert.site.as_deref();
         let bench = Bench::new(
             &self.sources,
             self.precedents.as_deref(),
             case.alert.window,
-            case.alert.site.as_deref(),
+            site,
         );
         let category = case.conclusion.category;
-        let blamed = match case.blamed().filter(|_| {
-            !is_finding && (category.is_fault() || category == crate::Category::Unknown)
-        }) {
-            Some(name) => Some(bench.spelled(name).await),
-            None => None,
+        let may_blame = category.is_fault() || category == Category::Unknown;
+        let blamed = match case.blamed() {
+            Some(name) if scope == Scope::Fault && may_blame => Some(bench.spelled(name).await),
+            _ => None,
         };
-        Materialized {
+        Opened {
             case,
-            is_finding,
+            scope,
             hypothesis: Hypothesis { blamed, category },
             verifier: self,
             bench,
@@ -275,34 +274,31 @@ impl Verifier {
     pub(crate) async fn verify_in(
         &self,
         case: &Case,
-        is_finding: bool,
+        scope: Scope,
         ledger: &Ledger<'_>,
     ) -> Result<Artifact, Halt> {
-        let audited = self.materialize(case, is_finding, ledger).await.audit();
-        let dossier = audited
-            .questionize()
-            .await?
-            .collect()
-            .await?
-            .recheck_if_triggered()
-            .await?;
-        Ok(dossier.synthesize()?)
+        let opened = self.open(case, scope, ledger).await;
+        let planned = opened.audit().plan().await?;
+        let answered = planned.ask().await?;
+        let dossier = answered.recheck_if_needed().await?;
+        Ok(synthesize(&dossier)?)
     }
 
-    /// For a verdict on a finding, within triage.
+    /// Verifies a verdict on a finding, within triage. It stores nothing.
     pub async fn verify_finding(&self, case: &Case) -> Result<Artifact, Halt> {
-        self.verify_in(case, true, &Ledger::default()).await
+        self.verify_in(case, Scope::Finding, &Ledger::default())
+            .await
     }
 
     /// Runs one query again.
-    pub async fn probe(&self, query: &Query) -> Reading {
-        Bench::new(
+    pub async fn probe(&self, query: &Query) -> ProbeResult {
+        let site = query.site.as_deref();
+        let bench = Bench::new(
             &self.sources,
             self.precedents.as_deref(),
             query.window,
-            query.site.as_deref(),
-        )
-        .run(query)
-        .await
+            site,
+        );
+        query.run(&bench).await
     }
 }

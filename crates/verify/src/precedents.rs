@@ -2,20 +2,58 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use probative_core::{ClosedFinding, Disposition, EntityKind, Result};
+use probative_core::{ClosedFinding, EntityKind, Finding, Result};
 use probative_store::Store;
 use serde::{Deserialize, Serialize};
 
 const VERSION: &str = "precedents-v1";
 
-/// When it was raised, in seconds since 1970; the label's number; and a number each for its rule and its first host.
-pub(crate) type Precedent = (i64, usize, [Option<usize>; 2]);
+/// One earlier finding that an analyst labelled.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(from = "StoredPrecedent", into = "StoredPrecedent")]
+pub(crate) struct Precedent {
+    /// The time of the finding, in seconds since 1970.
+    pub raised_at: i64,
+    /// The index of its disposition.
+    pub label: usize,
+    /// A number that all findings of the same rule share.
+    pub rule: Option<usize>,
+    /// A number that all findings with the same first host share.
+    pub host: Option<usize>,
+}
+
+/// The compact form in which a [`Precedent`] is stored.
+#[derive(Serialize, Deserialize)]
+struct StoredPrecedent(i64, usize, [Option<usize>; 2]);
+
+impl From<StoredPrecedent> for Precedent {
+    fn from(StoredPrecedent(raised_at, label, [rule, host]): StoredPrecedent) -> Self {
+        Self {
+            raised_at,
+            label,
+            rule,
+            host,
+        }
+    }
+}
+
+impl From<Precedent> for StoredPrecedent {
+    fn from(precedent: Precedent) -> Self {
+        Self(
+            precedent.raised_at,
+            precedent.label,
+            [precedent.rule, precedent.host],
+        )
+    }
+}
+
+/// Precedents by the name of a rule, a host or a user.
 pub(crate) type Index = BTreeMap<String, Vec<Precedent>>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Precedents {
     schema_version: String,
-    /// By the organization, or by the empty text where there is none.
+    /// The rules of each organization. Findings without one are under the empty name.
     pub(crate) rules: BTreeMap<String, Index>,
     pub(crate) hosts: Index,
     pub(crate) users: Index,
@@ -31,48 +69,48 @@ impl Precedents {
             ..Self::default()
         };
         let mut numbers = BTreeMap::new();
+        let mut number_of = |name: String| {
+            let next = numbers.len();
+            *numbers.entry(name).or_insert(next)
+        };
         for ClosedFinding { finding, closure } in training {
-            let Some(label) = closure.label.known().map(Disposition::index) else {
+            let Some(label) = closure.label.known() else {
                 continue;
             };
-            let host = finding
+            let first_host = finding
                 .entities
                 .iter()
-                .find(|(kind, _)| *kind == EntityKind::Host)
-                .map(|(_, name)| name.to_lowercase());
-            let whose = [finding.rule().map(str::to_owned), host].map(|name| {
-                let next = numbers.len();
-                Some(*numbers.entry(name?).or_insert(next))
-            });
-            let add = |index: &mut Index, key: &str| {
-                index.entry(key.to_owned()).or_default().push((
-                    finding.created_at.unwrap_or(closure.closed_at).as_second(),
-                    label,
-                    whose,
-                ))
+                .find(|(kind, _)| *kind == EntityKind::Host);
+            let precedent = Precedent {
+                raised_at: finding.created_at.unwrap_or(closure.closed_at).as_second(),
+                label: label.index(),
+                rule: finding.rule().map(|rule| number_of(rule.to_owned())),
+                host: first_host.map(|(_, name)| number_of(name.to_lowercase())),
             };
-            finding.rule().inspect(|rule| {
-                add(
-                    all.rules
-                        .entry(finding.organization.clone().unwrap_or_default())
-                        .or_default(),
-                    rule,
-                )
-            });
-            for (kind, name) in finding
-                .entities
-                .iter()
-                .map(|(kind, name)| (kind, name.to_lowercase()))
-                .collect::<BTreeSet<_>>()
-            {
-                match kind {
-                    EntityKind::Host => add(&mut all.hosts, &name),
-                    EntityKind::User => add(&mut all.users, &name),
-                    _ => {}
-                }
-            }
+            all.add(finding, precedent);
         }
         all
+    }
+
+    fn add(&mut self, finding: &Finding, precedent: Precedent) {
+        if let Some(rule) = finding.rule() {
+            let organization = finding.organization.clone().unwrap_or_default();
+            let index = self.rules.entry(organization).or_default();
+            index.entry(rule.to_owned()).or_default().push(precedent);
+        }
+        let entities: BTreeSet<_> = finding
+            .entities
+            .iter()
+            .map(|(kind, name)| (kind, name.to_lowercase()))
+            .collect();
+        for (kind, name) in entities {
+            let index = match kind {
+                EntityKind::Host => &mut self.hosts,
+                EntityKind::User => &mut self.users,
+                _ => continue,
+            };
+            index.entry(name).or_default().push(precedent);
+        }
     }
 
     pub async fn load(store: &Store, replay_id: &str) -> Result<Self> {

@@ -9,97 +9,15 @@ use probative_core::{Error, Result};
 use probative_history::{TimeOptions, parse_time};
 use serde::{Deserialize, Serialize};
 
+use crate::bench::Bench;
 use crate::case::{Alert, Window};
+use crate::probe::{Scope, Target};
+use crate::probe_result::ProbeResult;
+use crate::probes::Tool;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tool {
-    Bursts,
-    Health,
-    Hosts,
-    Gateway,
-    Volume,
-    Errors,
-    Changes,
-    Dependencies,
-    Code,
-    RuleHistory,
-    HostHistory,
-    UserHistory,
-    Neighbours,
-    HostLogs,
-}
+const KEYS: [&str; 5] = ["object", "detail", "from", "to", "site"];
 
-impl Tool {
-    pub(crate) const FOR_FAULTS: [Self; 9] = [
-        Self::Bursts,
-        Self::Health,
-        Self::Hosts,
-        Self::Gateway,
-        Self::Volume,
-        Self::Errors,
-        Self::Changes,
-        Self::Dependencies,
-        Self::Code,
-    ];
-    pub(crate) const FOR_FINDINGS: [Self; 5] = [
-        Self::RuleHistory,
-        Self::HostHistory,
-        Self::UserHistory,
-        Self::Neighbours,
-        Self::HostLogs,
-    ];
-
-    pub(crate) fn name(self) -> String {
-        serde_json::json!(self)
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()
-    }
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        serde_json::from_value(name.into()).ok()
-    }
-
-    /// In words that suggest no answer.
-    pub(crate) fn ask(self, object: &str) -> String {
-        match self {
-            Self::Bursts => format!(
-                "How did the calls that {object} makes fare, during the window and after it?"
-            ),
-            Self::Health => format!(
-                "How do the resources, restarts and responses of {object} compare with before?"
-            ),
-            Self::Hosts => format!("How is any trouble in {object} spread over its hosts?"),
-            Self::Gateway => format!("What does the gateway {object} record of the backend?"),
-            Self::Volume => {
-                format!(
-                    "How does the volume of {object} compare with its baseline and with the comparison day?"
-                )
-            }
-            Self::Errors => format!("How do the log lines of {object} compare with before?"),
-            Self::Changes => format!("What was changed in {object} in the hours before?"),
-            Self::Dependencies => format!("Where around {object} does any deviation begin?"),
-            Self::Code => format!("Where does the code of {object} hold the text?"),
-            Self::RuleHistory => {
-                format!("How did analysts close earlier findings of the rule {object}?")
-            }
-            Self::HostHistory => {
-                format!("How did analysts close earlier findings on the host {object}?")
-            }
-            Self::UserHistory => {
-                format!("How did analysts close earlier findings of the user {object}?")
-            }
-            Self::Neighbours => {
-                format!("How did analysts close the findings around {object} in the day before?")
-            }
-            Self::HostLogs => {
-                format!("How do the log lines of the host {object} compare with before?")
-            }
-        }
-    }
-}
-
+/// One question for one probe, about one object in one window.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Query {
     pub(crate) tool: Tool,
@@ -111,91 +29,86 @@ pub struct Query {
 }
 
 impl Query {
-    pub(crate) fn new(tool: Tool, object: &str, alert: &Alert) -> Self {
+    pub(crate) fn new(tool: Tool, target: Target, alert: &Alert) -> Self {
         Self {
             tool,
-            object: object.to_owned(),
-            detail: None,
+            object: target.object,
+            detail: target.detail,
             window: alert.window,
             site: alert.site.clone(),
         }
     }
 
-    pub(crate) fn with(self, detail: Option<&str>) -> Self {
-        Self {
-            detail: detail.map(str::to_owned),
-            ..self
+    pub(crate) async fn run(&self, bench: &Bench<'_>) -> ProbeResult {
+        let object = match self.tool.scope() {
+            Scope::Fault => bench.spelled(&self.object).await,
+            Scope::Finding => self.object.clone(),
+        };
+        let target = Target::with_detail(&object, self.detail.as_deref());
+        let mut result = ProbeResult {
+            query: self.to_string(),
+            object,
+            ..ProbeResult::default()
+        };
+        if let Err(missing) = self.tool.probe().run(bench, &target, &mut result).await {
+            result.is_unfinished |= missing.is_unfinished;
+            result.missing = Some(missing.what);
         }
+        result
     }
 }
 
 impl fmt::Display for Query {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (start, end) = (self.window.start.to_string(), self.window.end.to_string());
-        let parts = [
-            ("object", Some(&self.object)),
-            ("detail", self.detail.as_ref()),
-            ("from", Some(&start)),
-            ("to", Some(&end)),
-            ("site", self.site.as_ref()),
-        ];
-        write!(formatter, "{}", self.tool.name())?;
-        parts.iter().try_for_each(|(key, value)| {
-            value.map_or(Ok(()), |value| {
-                write!(formatter, " {key}={}", shell_word(value))
-            })
-        })
+        formatter.write_str(self.tool.name())?;
+        let mut part = |key: &str, value: &str| write!(formatter, " {key}={}", shell_word(value));
+        part("object", &self.object)?;
+        if let Some(detail) = &self.detail {
+            part("detail", detail)?;
+        }
+        part("from", &self.window.start.to_string())?;
+        part("to", &self.window.end.to_string())?;
+        if let Some(site) = &self.site {
+            part("site", site)?;
+        }
+        Ok(())
     }
+}
+
+fn malformed(cause: impl fmt::Display) -> Error {
+    Error::input(format!(
+        "{cause}; a query is TOOL object=NAME from=TIME to=TIME [detail=TEXT] [site=NAME]"
+    ))
 }
 
 impl FromStr for Query {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let malformed = |cause: String| {
-            Error::input(format!(
-                "{cause}; a query is TOOL object=NAME from=TIME to=TIME [detail=TEXT] [site=NAME]"
-            ))
+        let words = shell_words::split(text).map_err(malformed)?;
+        let Some(tool) = words.first().and_then(|name| name.parse().ok()) else {
+            let names: Vec<&str> = Tool::all().map(Tool::name).collect();
+            return Err(malformed(format!("the tools are {}", names.join(", "))));
         };
-        let words = shell_words::split(text).map_err(|error| malformed(error.to_string()))?;
-        let tools = || {
-            Tool::FOR_FAULTS
-                .iter()
-                .chain(&Tool::FOR_FINDINGS)
-                .map(|tool| tool.name())
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let tool = words
-            .first()
-            .and_then(|name| Tool::named(name))
-            .ok_or_else(|| malformed(format!("the tools are {}", tools())))?;
         let mut parts = BTreeMap::new();
         for word in &words[1..] {
-            let part = word
-                .split_once('=')
-                .filter(|(key, _)| ["object", "detail", "from", "to", "site"].contains(key));
-            parts
-                .extend([part.ok_or_else(|| malformed(format!("{} is not known", quoted(word))))?]);
+            let Some((key, value)) = word.split_once('=').filter(|(key, _)| KEYS.contains(key))
+            else {
+                return Err(malformed(format!("{} is not known", quoted(word))));
+            };
+            parts.insert(key, value);
         }
-        let needed = |key: &str| {
-            parts
-                .get(key)
-                .copied()
-                .ok_or_else(|| malformed(format!("it lacks {key}")))
+        let optional = |key: &str| parts.get(key).map(|value| (*value).to_owned());
+        let needed = |key: &str| optional(key).ok_or_else(|| malformed(format!("it lacks {key}")));
+        let time = |key: &str| parse_time(&needed(key)?, &TimeOptions::default());
+        let window = Window {
+            start: time("from")?,
+            end: time("to")?,
         };
-        let time = |key: &str| parse_time(needed(key)?, &TimeOptions::default());
-        let (window, optional) = (
-            Window {
-                start: time("from")?,
-                end: time("to")?,
-            },
-            |key: &str| parts.get(key).map(|value| (*value).to_owned()),
-        );
         window.check()?;
         Ok(Self {
             tool,
-            object: needed("object")?.to_owned(),
+            object: needed("object")?,
             detail: optional("detail"),
             window,
             site: optional("site"),
@@ -215,7 +128,8 @@ mod tests {
         for name in ["a b", "it's \"x\"", "to=1999-01-01", "#", "支付\n\\", ""] {
             let query = Query {
                 object: name.into(),
-                ..query.clone().with(Some(name))
+                detail: Some(name.into()),
+                ..query.clone()
             };
             assert_eq!(query.to_string().parse::<Query>().unwrap(), query);
         }

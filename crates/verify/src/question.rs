@@ -3,12 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Evidence, Window};
-use crate::origin::{LEAST_SCORE, displacing, score_of};
-use crate::query::Tool;
-use crate::reading::Picture;
+use crate::case::{Citation, Window};
+use crate::origin::{LEAST_SCORE, score_of};
+use crate::probe::{Hypothesis, Target};
+use crate::probe_result::{Picture, ProbeResult};
+use crate::probes::Tool;
+use crate::query::Query;
 use crate::signal::Mechanism;
-use crate::{Category, Query, Reading};
+
+const UNFINISHED: &str = "the rest of a source that did not finish";
+const NO_CLEAR_ORIGIN: &str =
+    "a clear deviation in it or in another service; silence clears nobody";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -18,38 +23,36 @@ pub enum State {
     Unknown,
 }
 
-/// A probe's result, as the ledger keeps it.
+/// What a model said that a result shows, and the excerpt that it gave for it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Claim(pub State, pub String);
+
+/// A query with its result, as the ledger keeps it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Answer {
     pub query: Query,
-    pub reading: Reading,
-    /// What a model said it to be, with its excerpt; or why that was rejected.
-    pub claim: Option<Result<(State, String), String>>,
-    /// Other queries that the model ran on the way.
-    pub asides: Vec<Reading>,
+    #[serde(rename = "reading")]
+    pub result: ProbeResult,
+    /// The claim of the model that ran the probe, or why it was rejected.
+    pub claim: Option<Result<Claim, String>>,
+    /// The results of other queries that the model ran on the way.
+    #[serde(rename = "asides")]
+    pub other_results: Vec<ProbeResult>,
     pub model_calls: u32,
-}
-
-/// What the first conclusion holds. No probe is told.
-#[derive(Debug, Clone)]
-pub(crate) struct Hypothesis {
-    /// As the data spells it.
-    pub blamed: Option<String>,
-    pub category: Category,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub assertion: String,
-    /// As the probe was asked it.
+    /// The question as the probe was asked it.
     pub question: String,
     pub object: String,
     pub window: Window,
     pub state: State,
-    /// Null unless the state is unknown.
+    /// What could not be seen. Null unless the state is unknown.
     pub missing: Option<String>,
-    /// Null when the probe saw nothing.
-    pub evidence: Option<Evidence>,
+    /// What the probe saw. Null when it saw nothing.
+    pub evidence: Option<Citation>,
     /// Whether the independent recheck asked it.
     pub is_recheck: bool,
     /// Why a model's answer was not taken.
@@ -59,130 +62,98 @@ pub struct Question {
 }
 
 impl Answer {
-    fn assertion(&self, hypothesis: &Hypothesis) -> String {
-        let (object, detail) = (
-            &self.reading.object,
-            self.query.detail.as_deref().unwrap_or_default(),
-        );
-        match self.query.tool {
-            Tool::Bursts => format!("{object} had a burst of slow or failed calls."),
-            Tool::Health => format!("{object} itself was unhealthy."),
-            Tool::Hosts => format!("The trouble in {object} is on one host."),
-            Tool::Gateway => format!("{object} failed to reach {detail}."),
-            Tool::Volume => format!("The volume of {object} left its baseline."),
-            Tool::Errors | Tool::HostLogs => format!("{object} logged something new."),
-            Tool::Changes => format!("{object} was changed shortly before."),
-            Tool::Code => format!("The error comes from the code of {object}."),
-            Tool::Dependencies => hypothesis
-                .blamed
-                .as_ref()
-                .map_or("No service is at fault.".to_owned(), |blamed| {
-                    format!("The trouble begins in {blamed}.")
-                }),
-            _ => format!(
-                "Analysts closed findings like this one as {}.",
-                hypothesis
-                    .category
-                    .disposition()
-                    .map_or("one thing", |label| label.name())
-            ),
+    /// Whether the result confirms the assertion. The error says what is missing to decide.
+    fn confirms(&self, hypothesis: &Hypothesis) -> Result<bool, &str> {
+        if let Some(missing) = &self.result.missing {
+            return Err(missing);
         }
-    }
-
-    /// With what is missing, when it is unknown.
-    pub fn state(&self, hypothesis: &Hypothesis) -> (State, Option<String>) {
-        let (reading, blamed) = (&self.reading, hypothesis.blamed.as_deref());
-        let unknown = |what: &str| (State::Unknown, Some(what.to_owned()));
-        let decided = |is_so: bool| {
-            (
-                if is_so {
-                    State::Confirmed
-                } else {
-                    State::Refuted
-                },
-                None,
-            )
-        };
-        let found = reading
+        let found = self
+            .result
             .signals
             .iter()
             .find(|signal| signal.mechanism != Mechanism::ComparisonDay);
-        match (self.query.tool, found) {
-            _ if reading.missing.is_some() => (State::Unknown, reading.missing.clone()),
-            (Tool::Dependencies, _)
-                if displacing(
-                    &reading.ranking,
-                    blamed,
-                    blamed.is_some_and(|name| reading.seen.iter().any(|seen| seen == name)),
-                )
-                .is_some() =>
-            {
-                decided(false)
+        if self.query.tool == Tool::Dependencies {
+            return self.confirms_origin(hypothesis.blamed.as_deref(), found.is_some());
+        }
+        match found {
+            None if self.result.is_unfinished => Err(UNFINISHED),
+            None => Ok(false),
+            Some(signal) if signal.mechanism == Mechanism::Precedent => {
+                let verdict = hypothesis.category.disposition();
+                Ok(verdict.is_none_or(|label| label.name() == signal.object))
             }
-            (Tool::Dependencies, _)
-                if blamed
-                    .is_some_and(|blamed| score_of(&reading.ranking, blamed) >= LEAST_SCORE) =>
-            {
-                decided(true)
-            }
-            (_, None) if reading.is_unfinished => {
-                unknown("the rest of a source that did not finish")
-            }
-            (Tool::Dependencies, None) if blamed.is_none() => decided(true),
-            (Tool::Dependencies, _) => {
-                unknown("a clear deviation in it or in another service; silence clears nobody")
-            }
-            (_, Some(signal)) if signal.mechanism == Mechanism::Precedent => decided(
-                hypothesis
-                    .category
-                    .disposition()
-                    .is_none_or(|label| label.name() == signal.object),
-            ),
-            _ => decided(found.is_some()),
+            Some(_) => Ok(true),
         }
     }
 
-    pub fn question(&self, hypothesis: &Hypothesis, is_recheck: bool) -> Question {
-        let (reading, (state, missing)) = (&self.reading, self.state(hypothesis));
+    fn confirms_origin(&self, blamed: Option<&str>, has_signal: bool) -> Result<bool, &str> {
+        let result = &self.result;
+        if result.displacing(blamed).is_some() {
+            Ok(false)
+        } else if blamed.is_some_and(|blamed| score_of(&result.ranking, blamed) >= LEAST_SCORE) {
+            Ok(true)
+        } else if !has_signal && result.is_unfinished {
+            Err(UNFINISHED)
+        } else if !has_signal && blamed.is_none() {
+            Ok(true)
+        } else {
+            Err(NO_CLEAR_ORIGIN)
+        }
+    }
+
+    pub fn state(&self, hypothesis: &Hypothesis) -> State {
+        match self.confirms(hypothesis) {
+            Ok(true) => State::Confirmed,
+            Ok(false) => State::Refuted,
+            Err(_) => State::Unknown,
+        }
+    }
+
+    /// The excerpt of a model's claim, if there is one that stands, or why the claim is rejected.
+    fn claimed_excerpt(&self) -> Result<Option<&String>, &str> {
+        let Some(claim) = &self.claim else {
+            return Ok(None);
+        };
+        let Claim(claimed, excerpt) = claim.as_ref().map_err(String::as_str)?;
         // A model saw no hypothesis, so its answer is held against whether the result shows anything.
-        let shown = if reading.missing.is_some() {
+        let shown = if self.result.missing.is_some() {
             State::Unknown
-        } else if reading.signals.is_empty() {
+        } else if self.result.signals.is_empty() {
             State::Refuted
         } else {
             State::Confirmed
         };
-        let claim = self.claim.clone().map(|claim| {
-            claim.and_then(|(said, excerpt)| {
-                (said == shown)
-                    .then_some(excerpt)
-                    .ok_or("its state is not what the result shows".to_owned())
-            })
-        });
-        let excerpt = claim
-            .clone()
-            .and_then(Result::ok)
-            .filter(|excerpt| !excerpt.is_empty())
-            .or(reading.lines.first().cloned());
+        if *claimed != shown {
+            return Err("its state is not what the result shows");
+        }
+        Ok(Some(excerpt).filter(|excerpt| !excerpt.is_empty()))
+    }
+
+    pub fn question(&self, hypothesis: &Hypothesis, is_recheck: bool) -> Question {
+        let result = &self.result;
+        let probe = self.query.tool.probe();
+        let target = Target::with_detail(&result.object, self.query.detail.as_deref());
+        let object = match &hypothesis.blamed {
+            Some(blamed) if self.query.tool == Tool::Dependencies => blamed,
+            _ => &result.object,
+        };
+        let claimed = self.claimed_excerpt();
+        let excerpt = claimed.ok().flatten().or(result.lines.first());
         Question {
-            assertion: self.assertion(hypothesis),
-            question: self.query.tool.ask(&reading.object),
-            object: hypothesis
-                .blamed
-                .clone()
-                .filter(|_| self.query.tool == Tool::Dependencies)
-                .unwrap_or(reading.object.clone()),
+            assertion: probe.assertion(&target, hypothesis),
+            question: probe.question(&result.object),
+            object: object.clone(),
             window: self.query.window,
-            state,
-            missing,
-            evidence: excerpt.map(|excerpt| Evidence {
-                source: reading.source.clone(),
-                query: reading.query.clone(),
-                excerpt,
+            state: self.state(hypothesis),
+            missing: self.confirms(hypothesis).err().map(str::to_owned),
+            evidence: excerpt.map(|excerpt| Citation {
+                source: result.source.clone(),
+                query: result.query.clone(),
+                excerpt: excerpt.clone(),
             }),
             is_recheck,
-            rejected: claim.and_then(Result::err),
-            chart: reading.picture.clone(),
+            rejected: claimed.err().map(str::to_owned),
+            chart: result.picture.clone(),
         }
     }
 }

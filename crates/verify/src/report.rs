@@ -1,28 +1,29 @@
-//! A run of many cases.
+//! The report on a run of many cases.
 
 use probative_core::text::{count, plural};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use probative_report::{Block, Cell, Document, Section};
 use probative_store::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::job::Unverified;
-use crate::{Artifact, Plan, Relation};
+use crate::artifact::{Artifact, Relation};
+use crate::plan::Plan;
+use crate::unit::CaseResult;
 
 /// So many cases are told in full in a document. The JSON report has them all.
 const CASES_TOLD: usize = 50;
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Counts {
     verified: u64,
-    /// Sure enough for `--below`.
+    /// The cases that were sure enough to be left alone.
     skipped: u64,
     upheld: u64,
     revised: u64,
     overturned: u64,
     insufficient_context: u64,
-    /// For every case, those that were skipped or could not be read too.
+    /// The calls for all cases, with those that were skipped or could not be read.
     model_calls: u64,
 }
 
@@ -38,41 +39,32 @@ pub struct Report {
     #[schemars(extend("const" = "verify-report-v1"))]
     schema_version: &'static str,
     counts: Counts,
-    /// In the order of the cases.
+    /// The artifacts, in the order of the cases.
     artifacts: Vec<Artifact>,
     unread: Vec<Unread>,
-}
-
-enum CaseResult {
-    Verified(Box<Artifact>),
-    Unverified(Unverified),
 }
 
 async fn for_each_result(
     store: &Store,
     run_id: &str,
-    mut visit: impl FnMut(CaseResult) -> Result<()>,
+    mut visit: impl FnMut(CaseResult) -> Result<()> + Send,
 ) -> Result<()> {
-    let read = |body: &str| match serde_json::from_str(body) {
-        Ok(artifact) => Ok(CaseResult::Verified(artifact)),
-        Err(error) => serde_json::from_str(body)
-            .map(CaseResult::Unverified)
-            .map_err(|_| error),
-    };
     store
         .for_each_unit(run_id, |_, results| {
-            results
-                .iter()
-                .filter(|result| result.key.step == 0)
-                .try_for_each(|result| visit(read(&result.body)?))
+            // The steps after the first are the ledger's.
+            for result in results.iter().filter(|result| result.key.step == 0) {
+                visit(CaseResult::parse(&result.body)?)?;
+            }
+            Ok(())
         })
         .await
 }
 
+/// Visits the artifacts of a run, in the order of its cases.
 pub async fn for_each_artifact(
     store: &Store,
     run_id: &str,
-    mut visit: impl FnMut(Artifact) -> Result<()>,
+    mut visit: impl FnMut(Artifact) -> Result<()> + Send,
 ) -> Result<()> {
     let visit_artifact = |result| match result {
         CaseResult::Verified(artifact) => visit(*artifact),
@@ -81,130 +73,129 @@ pub async fn for_each_artifact(
     for_each_result(store, run_id, visit_artifact).await
 }
 
+/// The document of a run: the report on its cases, or the artifact of its single case.
 pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Document> {
-    let mut artifacts = Vec::new();
-    let mut unread = Vec::new();
-    let mut skipped = plan.skipped.unwrap_or(0);
-    let mut model_calls = 0;
+    let mut report = Report {
+        schema_version: "verify-report-v1",
+        counts: Counts {
+            skipped: plan.skipped.unwrap_or(0),
+            ..Counts::default()
+        },
+        artifacts: Vec::new(),
+        unread: Vec::new(),
+    };
     let add = |result| {
-        match result {
-            CaseResult::Verified(artifact) => {
-                model_calls += u64::from(artifact.method.model_calls);
-                artifacts.push(*artifact);
-            }
-            CaseResult::Unverified(case) => {
-                model_calls += u64::from(case.model_calls);
-                match case.error {
-                    Some(error) => unread.push(Unread {
-                        alert_id: case.alert_id,
-                        error,
-                    }),
-                    None => skipped += 1,
-                }
-            }
-        }
+        report.add(result);
         Ok(())
     };
     for_each_result(store, run_id, add).await?;
-    if let Some(first) = unread
-        .first()
-        .filter(|_| artifacts.is_empty() && skipped == 0)
+    if let Some(first) = report.unread.first()
+        && report.artifacts.is_empty()
+        && report.counts.skipped == 0
     {
-        return Err(Error::unavailable(format!(
-            "no conclusion could be read. The first error: {}\nTo ask again: probative verify --resume {run_id} --retry-errors",
-            first.error
-        )));
+        return Err(Error::unavailable(message![
+            format!(
+                "no conclusion could be read. The first error: {}",
+                first.error
+            ),
+            "\nTo ask again: probative verify ",
+            option("resume"),
+            format!(" {run_id} "),
+            option("retry_errors")
+        ]));
     }
-    if let (None, Some(only)) = (plan.skipped, artifacts.first()) {
+    if plan.skipped.is_none()
+        && let Some(only) = report.artifacts.first()
+    {
         return only.document();
     }
-    let relations = [
-        Some(Relation::Upheld),
-        Some(Relation::Revised),
-        Some(Relation::Overturned),
-        None,
-    ];
-    let [upheld, revised, overturned, insufficient_context] = relations.map(|relation| {
-        artifacts
-            .iter()
-            .filter(|artifact| artifact.relation == relation)
-            .count() as u64
-    });
-    let mut summary = vec![
-        format!(
+    let title = "Verified conclusions".to_owned();
+    Document::new(title, report.summary(plan), report.sections(), &report)
+}
+
+impl Report {
+    fn add(&mut self, result: CaseResult) {
+        let counts = &mut self.counts;
+        match result {
+            CaseResult::Verified(artifact) => {
+                counts.verified += 1;
+                counts.model_calls += u64::from(artifact.method.model_calls);
+                match artifact.relation {
+                    Some(Relation::Upheld) => counts.upheld += 1,
+                    Some(Relation::Revised) => counts.revised += 1,
+                    Some(Relation::Overturned) => counts.overturned += 1,
+                    None => counts.insufficient_context += 1,
+                }
+                self.artifacts.push(*artifact);
+            }
+            CaseResult::Unverified(case) => {
+                counts.model_calls += u64::from(case.model_calls);
+                match case.error {
+                    Some(error) => self.unread.push(Unread {
+                        alert_id: case.alert_id,
+                        error,
+                    }),
+                    None => counts.skipped += 1,
+                }
+            }
+        }
+    }
+
+    fn summary(&self, plan: &Plan) -> Vec<String> {
+        let counts = &self.counts;
+        let outcomes = format!(
             "Of {}, {} were upheld, {} revised and {} overturned; {} lacked the evidence to say.",
-            plural(artifacts.len() as u64, "conclusion"),
-            count(upheld),
-            count(revised),
-            count(overturned),
-            count(insufficient_context)
-        ),
-        format!("Sure enough to be left alone: {}.", count(skipped)),
-    ];
-    if !unread.is_empty() {
-        summary.push(format!(
-            "Not verified, because the model could not read them: {}.",
-            count(unread.len() as u64)
-        ));
+            plural(counts.verified, "conclusion"),
+            count(counts.upheld),
+            count(counts.revised),
+            count(counts.overturned),
+            count(counts.insufficient_context)
+        );
+        let skipped = format!("Sure enough to be left alone: {}.", count(counts.skipped));
+        let mut summary = vec![outcomes, skipped];
+        if !self.unread.is_empty() {
+            summary.push(format!(
+                "Not verified, because the model could not read them: {}.",
+                count(self.unread.len() as u64)
+            ));
+        }
+        if plan.planner.is_some() {
+            summary.push(format!(
+                "Calls to the model: {}.",
+                count(counts.model_calls)
+            ));
+        }
+        summary
     }
-    if plan.planner.is_some() {
-        summary.push(format!("Calls to the model: {}.", count(model_calls)));
+
+    fn sections(&self) -> Vec<Section> {
+        let headings = [
+            "Alert",
+            "Result",
+            "First blamed",
+            "Now blamed",
+            "Confidence",
+        ];
+        let cases = Block::table(&headings, self.artifacts.iter().map(case_row));
+        let mut sections = vec![Section::new("Cases", [cases])];
+        if !self.unread.is_empty() {
+            let row =
+                |case: &Unread| vec![Cell::Code(case.alert_id.clone()), case.error.clone().into()];
+            let unread = Block::table(&["Alert", "Error"], self.unread.iter().map(row));
+            sections.push(Section::new("Not read", [unread]));
+        }
+        let told = self.artifacts.iter().take(CASES_TOLD);
+        sections.extend(told.map(Artifact::in_brief));
+        sections
     }
-    let row = |artifact: &Artifact| {
-        let [first, now] = [&artifact.first.object, &artifact.object]
-            .map(|object| Cell::from(object.clone().unwrap_or_default()));
-        vec![
-            Cell::Code(artifact.alert.id.clone()),
-            Relation::name(artifact.relation).into(),
-            first,
-            now,
-            artifact.confidence.to_string().into(),
-        ]
-    };
-    let mut sections = vec![Section::new(
-        "Cases",
-        [Block::table(
-            &[
-                "Alert",
-                "Result",
-                "First blamed",
-                "Now blamed",
-                "Confidence",
-            ],
-            artifacts.iter().map(row),
-        )],
-    )];
-    if !unread.is_empty() {
-        let row = |case: &Unread| {
-            vec![
-                Cell::Code(case.alert_id.clone()),
-                Cell::from(case.error.clone()),
-            ]
-        };
-        sections.push(Section::new(
-            "Not read",
-            [Block::table(&["Alert", "Error"], unread.iter().map(row))],
-        ));
-    }
-    sections.extend(artifacts.iter().take(CASES_TOLD).map(Artifact::in_brief));
-    let counts = Counts {
-        verified: artifacts.len() as u64,
-        skipped,
-        upheld,
-        revised,
-        overturned,
-        insufficient_context,
-        model_calls,
-    };
-    Document::new(
-        "Verified conclusions".to_owned(),
-        summary,
-        sections,
-        &Report {
-            schema_version: "verify-report-v1",
-            counts,
-            artifacts,
-            unread,
-        },
-    )
+}
+
+fn case_row(artifact: &Artifact) -> Vec<Cell> {
+    vec![
+        Cell::Code(artifact.alert.id.clone()),
+        Relation::name(artifact.relation).into(),
+        artifact.first.object.clone().unwrap_or_default().into(),
+        artifact.object.clone().unwrap_or_default().into(),
+        artifact.confidence.to_string().into(),
+    ]
 }

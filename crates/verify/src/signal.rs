@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Evidence of two layers is independent.
+use crate::words::Words;
+
+/// A kind of source. Evidence from two layers counts as independent.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -35,14 +37,14 @@ pub enum Mechanism {
     SlowWork,
     Latency,
     Errors,
-    /// It leaves out steps that it always took.
+    /// A service leaves out steps that it always took.
     Interrupted,
-    /// Its callers' trouble points to it.
+    /// The trouble of a service's callers points to it.
     Implicated,
-    /// On the calls that it makes.
+    /// Slowness or failures in the calls that a service makes.
     Waiting,
     Traffic,
-    /// Of the machine, which it shares.
+    /// Trouble in the machine that a service shares with others.
     Machine,
     Other,
     Change,
@@ -53,20 +55,38 @@ pub enum Mechanism {
 }
 
 impl Mechanism {
-    /// How much it says of a cause, and the share of that which trouble further down can explain away.
-    pub(crate) fn weights(self) -> (f64, f64) {
+    /// How much it says of a cause, from 0 to 1.
+    pub(crate) fn weight(self) -> f64 {
         match self {
-            Self::Cpu | Self::Memory | Self::Disk | Self::Restart => (0.95, 0.15),
-            Self::Network | Self::SlowWork => (0.95, 0.3),
-            Self::Unavailable => (0.9, 0.6),
-            Self::Pool => (0.8, 0.6),
-            Self::Other => (0.65, 0.5),
-            Self::Errors | Self::Implicated => (0.8, 0.9),
-            Self::Latency | Self::Interrupted => (0.7, 0.9),
-            Self::Waiting => (0.3, 1.0),
-            Self::Traffic | Self::Machine => (0.15, 0.5),
+            Self::Cpu
+            | Self::Memory
+            | Self::Disk
+            | Self::Restart
+            | Self::Network
+            | Self::SlowWork => 0.95,
+            Self::Unavailable => 0.9,
+            Self::Pool | Self::Errors | Self::Implicated => 0.8,
+            Self::Latency | Self::Interrupted => 0.7,
+            Self::Other => 0.65,
+            Self::Waiting => 0.3,
+            Self::Traffic | Self::Machine => 0.15,
             Self::Change | Self::OneHost | Self::ComparisonDay | Self::InCode | Self::Precedent => {
-                (0.0, 0.0)
+                0.0
+            }
+        }
+    }
+
+    /// The share of its weight that trouble further down can explain away.
+    pub(crate) fn explainable_share(self) -> f64 {
+        match self {
+            Self::Cpu | Self::Memory | Self::Disk | Self::Restart => 0.15,
+            Self::Network | Self::SlowWork => 0.3,
+            Self::Other | Self::Traffic | Self::Machine => 0.5,
+            Self::Unavailable | Self::Pool => 0.6,
+            Self::Errors | Self::Implicated | Self::Latency | Self::Interrupted => 0.9,
+            Self::Waiting => 1.0,
+            Self::Change | Self::OneHost | Self::ComparisonDay | Self::InCode | Self::Precedent => {
+                0.0
             }
         }
     }
@@ -124,7 +144,8 @@ impl Mechanism {
             ),
             (
                 Self::Pool,
-                "pool* conn conns connection* thread* goroutines queue* lock locks deadlock* backlog lag fd fds socket* 连接 线程",
+                "pool* conn conns connection* thread* goroutines queue* lock locks \
+                 deadlock* backlog lag fd fds socket* 连接 线程",
             ),
             (Self::Network, "retrans* packet* rtt dns network 网络"),
             (
@@ -141,58 +162,23 @@ impl Mechanism {
     }
 }
 
-/// A name or a sentence, split at punctuation and at capitals.
-pub(crate) struct Words(Vec<String>);
-
-impl Words {
-    pub fn of(text: &str) -> Self {
-        let mut spaced = String::new();
-        for (c, before) in text.chars().zip([' '].into_iter().chain(text.chars())) {
-            spaced.extend(
-                (c.is_uppercase() && before.is_lowercase())
-                    .then_some(' ')
-                    .into_iter()
-                    .chain(c.to_lowercase()),
-            );
-        }
-        Self(
-            spaced
-                .split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .map(str::to_owned)
-                .collect(),
-        )
-    }
-
-    /// `known` are separated by spaces. One that ends in `*` is a beginning, and one in a script without spaces may stand anywhere.
-    pub fn has_any(&self, known: &str) -> bool {
-        let fits = |known: &str, word: &String| match known.strip_suffix('*') {
-            Some(start) => word.starts_with(start),
-            None => word == known || (!known.is_ascii() && word.contains(known)),
-        };
-        known
-            .split(' ')
-            .any(|known| self.0.iter().any(|word| fits(known, word)))
-    }
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Signal {
     /// A service, or for a precedent a disposition.
     pub object: String,
     pub layer: Layer,
     pub mechanism: Mechanism,
-    /// From 0 to 1.
+    /// How clear the deviation is, from 0 to 1.
     pub strength: f64,
     pub source: String,
     /// One line of the probe's result.
     pub text: String,
-    /// The number in it that matters.
+    /// The number in the line that matters.
     pub figure: String,
 }
 
 impl Signal {
     pub(crate) fn weight(&self) -> f64 {
-        self.strength * self.mechanism.weights().0
+        self.strength * self.mechanism.weight()
     }
 }

@@ -1,12 +1,13 @@
 //! Among hundreds of series, some always deviate. The same search in earlier windows shows by how much.
 
-use super::metrics::{Comparison, Sample, compare};
+use super::compare::{Comparison, Sample, compare};
 use super::{LEAST_STRENGTH, between, quantile};
 use crate::signal::Mechanism;
 
 const MOST_WINDOWS: usize = 16;
 const FEWEST_WINDOWS: usize = 5;
-/// Below the top, so that an earlier fault, or this one's beginning, is not taken for ordinary.
+/// The quantile of the earlier windows that counts as ordinary. It is below the top, so
+/// that an earlier fault, or this one's beginning, is not taken for ordinary.
 const ORDINARY: f64 = 0.7;
 const LEAST_CREDIT: f64 = 0.15;
 
@@ -14,14 +15,9 @@ const LEAST_CREDIT: f64 = 0.15;
 pub(super) struct Background(f64);
 
 /// Holds the `back`th window before the alert's against the rest of the baseline.
-fn rehearse(sample: &Sample<'_>, back: usize) -> Option<f64> {
-    let (before, length) = (
-        &sample.before,
-        sample
-            .during
-            .len()
-            .min(sample.before.len() / FEWEST_WINDOWS),
-    );
+fn earlier_deviation(sample: &Sample<'_>, back: usize) -> Option<f64> {
+    let before = &sample.before;
+    let length = sample.during.len().min(before.len() / FEWEST_WINDOWS);
     let start = before.len().checked_sub(back * length)?;
     let rest = [&before[..start], &before[start + length..]].concat();
     let found = compare(
@@ -47,15 +43,14 @@ impl Background {
         let largest: Vec<f64> = (1..=MOST_WINDOWS)
             .filter_map(|back| {
                 alike()
-                    .filter_map(|sample| rehearse(sample, back))
+                    .filter_map(|sample| earlier_deviation(sample, back))
                     .reduce(f64::max)
             })
             .collect();
-        Self(
-            quantile(&largest, ORDINARY)
-                .filter(|_| largest.len() >= FEWEST_WINDOWS)
-                .unwrap_or(0.0),
-        )
+        if largest.len() < FEWEST_WINDOWS {
+            return Self(0.0);
+        }
+        Self(quantile(&largest, ORDINARY).unwrap_or(0.0))
     }
 
     /// The share of its strength that a deviation keeps.

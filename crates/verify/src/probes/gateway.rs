@@ -1,55 +1,94 @@
-//! Gateway to backend. An empty result, or a name that resolves to nothing, proves nothing.
+//! The probe of what a gateway logged about a backend.
 
+use async_trait::async_trait;
 use probative_telemetry::Missing;
 
-use super::Bench;
-use crate::Reading;
+use crate::bench::Bench;
 use crate::graph::names;
+use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
+use crate::probe_result::ProbeResult;
 use crate::signal::{Mechanism, Signal};
 
-impl Bench<'_> {
-    pub(super) async fn gateway(
+/// Reads a gateway's lines about the backend that is its detail. An empty result proves nothing.
+pub(super) struct Gateway;
+
+#[async_trait]
+impl Probe for Gateway {
+    fn profile(&self) -> Profile {
+        Profile {
+            scope: Scope::Fault,
+            turn: 5,
+            takes_detail: true,
+        }
+    }
+
+    fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
+        let gateway = &lead.alert.object;
+        if lead.is_called_for && lead.suspect != gateway {
+            vec![Target::with_detail(gateway, Some(lead.suspect))]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn question(&self, object: &str) -> String {
+        format!("What does the gateway {object} record of the backend?")
+    }
+
+    fn assertion(&self, target: &Target, _: &Hypothesis) -> String {
+        let backend = target.detail.as_deref().unwrap_or_default();
+        format!("{} failed to reach {backend}.", target.object)
+    }
+
+    async fn run(
         &self,
-        gateway: &str,
-        backend: Option<&str>,
-        reading: &mut Reading,
+        bench: &Bench<'_>,
+        target: &Target,
+        result: &mut ProbeResult,
     ) -> Result<(), Missing> {
-        let named = backend.ok_or("the backend's name".to_owned())?;
-        let backend = self.graph().await.resolve(named).ok_or(format!(
-            "a service to which the name {named} resolves; that is no sign that it is down"
-        ))?;
-        let (read, findings) = &*self.logs(gateway).await?;
-        let lines = read
+        let gateway = &target.object;
+        let Some(named) = &target.detail else {
+            return Err("the backend's name".to_owned().into());
+        };
+        let Some(backend) = bench.graph().await.resolve(named) else {
+            let what = format!(
+                "a service to which the name {named} resolves; that is no sign that it is down"
+            );
+            return Err(what.into());
+        };
+        let logs = bench.logs(gateway).await?;
+        let in_window = logs
+            .read
             .rows
             .iter()
-            .filter(|line| line.time >= self.window.start && names(&line.message, backend))
+            .filter(|line| line.time >= bench.window.start);
+        let lines = in_window
+            .filter(|line| names(&line.message, backend))
             .count();
-        let about_backend = findings
-            .signals
-            .iter()
-            .filter(|(signal, line)| signal.mechanism == Mechanism::Errors && names(line, backend));
-        let signals: Vec<Signal> = about_backend
-            .map(|(signal, _)| Signal {
-                object: backend.to_owned(),
-                mechanism: Mechanism::Implicated,
-                ..signal.clone()
-            })
-            .collect();
         if lines == 0 {
-            return Err(format!(
-                "lines of {gateway} about {backend}; an empty result is no sign that it is down, or that it is well"
-            )
-            .into());
+            let what = format!(
+                "lines of {gateway} about {backend}; \
+                 an empty result is no sign that it is down, or that it is well"
+            );
+            return Err(what.into());
         }
-        reading.is_unfinished |= read.is_cut;
-        reading.report(&signals);
-        reading.say(
-            &read.source,
-            format!(
-                "{gateway} has {lines} lines about {backend}, and {} kinds of new error among them",
-                signals.len()
-            ),
+        let mut signals = Vec::new();
+        for found in &logs.findings.signals {
+            if found.signal.mechanism == Mechanism::Errors && names(&found.line, backend) {
+                signals.push(Signal {
+                    object: backend.to_owned(),
+                    mechanism: Mechanism::Implicated,
+                    ..found.signal.clone()
+                });
+            }
+        }
+        result.is_unfinished |= logs.read.is_cut;
+        result.report(&signals);
+        let kinds = signals.len();
+        let line = format!(
+            "{gateway} has {lines} lines about {backend}, and {kinds} kinds of new error among them"
         );
+        result.say(&logs.read.source, line);
         Ok(())
     }
 }

@@ -1,149 +1,306 @@
-//! What analysts made of earlier findings, in the history that a replay froze.
+//! The probes of how analysts closed earlier findings, in the history that a replay froze.
 
 use std::collections::HashMap;
 
-use probative_core::Disposition;
+use async_trait::async_trait;
 use probative_core::stats::wilson;
+use probative_core::{Disposition, message, option};
 use probative_telemetry::Missing;
 
-use super::{Bench, HOUR};
-use crate::precedents::{Index, Precedent};
-use crate::query::Tool;
-use crate::reading::Picture;
+use crate::bench::{Bench, HOUR};
+use crate::precedents::{Index, Precedent, Precedents};
+use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
+use crate::probe_result::{Picture, ProbeResult};
 use crate::signal::{Layer, Mechanism, Signal};
-use crate::{Query, Reading};
 
 const SOURCE: &str = "frozen history";
 const FEWEST: usize = 3;
+/// The share of the earlier findings that must have one label.
 const AGREEMENT: f64 = 0.75;
 
-/// Findings that are nearly all of one rule, or on one host, are that rule's or that host's evidence over again.
-fn independent_layer(asked: Layer, precedents: &[Precedent]) -> Layer {
-    let are_alike = |part: &usize| {
-        let mut counts = HashMap::new();
-        precedents
-            .iter()
-            .filter_map(|(.., whose)| whose[*part])
-            .for_each(|number| *counts.entry(number).or_insert(0) += 1);
-        counts
-            .into_values()
-            .max()
-            .is_some_and(|most: usize| precedents.len() - most < FEWEST)
-    };
-    (0..2).find(are_alike).map_or(asked, |part| {
-        asked.min([Layer::RuleHistory, Layer::HostHistory][part])
+/// Asks about the findings of a rule, in the organization that is its detail if that has enough.
+pub(super) struct RuleHistory;
+
+#[async_trait]
+impl Probe for RuleHistory {
+    fn profile(&self) -> Profile {
+        Profile {
+            scope: Scope::Finding,
+            turn: 0,
+            takes_detail: true,
+        }
+    }
+
+    fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
+        let rule = lead.alert.signal.as_deref().unwrap_or_default();
+        vec![Target::with_detail(
+            rule,
+            lead.alert.organization.as_deref(),
+        )]
+    }
+
+    fn question(&self, object: &str) -> String {
+        format!("How did analysts close earlier findings of the rule {object}?")
+    }
+
+    fn assertion(&self, _: &Target, hypothesis: &Hypothesis) -> String {
+        precedent_assertion(hypothesis)
+    }
+
+    async fn run(
+        &self,
+        bench: &Bench<'_>,
+        target: &Target,
+        result: &mut ProbeResult,
+    ) -> Result<(), Missing> {
+        let rules = &history(bench)?.rules;
+        let rule = &target.object;
+        let organization = target.detail.as_deref().unwrap_or_default();
+        let own = rules.get(organization).and_then(|index| index.get(rule));
+        if let Some(own) = own
+            && own.len() >= FEWEST
+        {
+            return report(
+                Layer::RuleHistory,
+                &format!("of the rule {rule}"),
+                own,
+                result,
+            );
+        }
+        let of_each = rules.values().filter_map(|index| index.get(rule));
+        let all: Vec<Precedent> = of_each.flatten().copied().collect();
+        let which = format!("of any organization's rule {rule}");
+        report(Layer::RuleHistory, &which, &all, result)
+    }
+}
+
+/// Asks about the findings on a host.
+pub(super) struct HostHistory;
+
+#[async_trait]
+impl Probe for HostHistory {
+    fn profile(&self) -> Profile {
+        Profile {
+            scope: Scope::Finding,
+            turn: 1,
+            takes_detail: false,
+        }
+    }
+
+    fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
+        Vec::from_iter(first_host(lead).map(Target::new))
+    }
+
+    fn question(&self, object: &str) -> String {
+        format!("How did analysts close earlier findings on the host {object}?")
+    }
+
+    fn assertion(&self, _: &Target, hypothesis: &Hypothesis) -> String {
+        precedent_assertion(hypothesis)
+    }
+
+    async fn run(
+        &self,
+        bench: &Bench<'_>,
+        target: &Target,
+        result: &mut ProbeResult,
+    ) -> Result<(), Missing> {
+        let precedents = of_entity(&history(bench)?.hosts, &target.object);
+        let which = format!("on the host {}", target.object);
+        report(Layer::HostHistory, &which, precedents, result)
+    }
+}
+
+/// Asks about the findings of a user.
+pub(super) struct UserHistory;
+
+#[async_trait]
+impl Probe for UserHistory {
+    fn profile(&self) -> Profile {
+        Profile {
+            scope: Scope::Finding,
+            turn: 2,
+            takes_detail: false,
+        }
+    }
+
+    fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
+        Vec::from_iter(lead.alert.user.as_deref().map(Target::new))
+    }
+
+    fn question(&self, object: &str) -> String {
+        format!("How did analysts close earlier findings of the user {object}?")
+    }
+
+    fn assertion(&self, _: &Target, hypothesis: &Hypothesis) -> String {
+        precedent_assertion(hypothesis)
+    }
+
+    async fn run(
+        &self,
+        bench: &Bench<'_>,
+        target: &Target,
+        result: &mut ProbeResult,
+    ) -> Result<(), Missing> {
+        let precedents = of_entity(&history(bench)?.users, &target.object);
+        let which = format!("of the user {}", target.object);
+        report(Layer::UserHistory, &which, precedents, result)
+    }
+}
+
+/// Asks about the last day's findings on a host, or else of a user.
+pub(super) struct Neighbours;
+
+#[async_trait]
+impl Probe for Neighbours {
+    fn profile(&self) -> Profile {
+        Profile {
+            scope: Scope::Finding,
+            turn: 3,
+            takes_detail: false,
+        }
+    }
+
+    fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
+        let entity = first_host(lead).or(lead.alert.user.as_deref());
+        Vec::from_iter(entity.map(Target::new))
+    }
+
+    fn question(&self, object: &str) -> String {
+        format!("How did analysts close the findings around {object} in the day before?")
+    }
+
+    fn assertion(&self, _: &Target, hypothesis: &Hypothesis) -> String {
+        precedent_assertion(hypothesis)
+    }
+
+    async fn run(
+        &self,
+        bench: &Bench<'_>,
+        target: &Target,
+        result: &mut ProbeResult,
+    ) -> Result<(), Missing> {
+        let all = history(bench)?;
+        let name = &target.object;
+        let mut layer = Layer::HostHistory;
+        let mut precedents = of_entity(&all.hosts, name).to_vec();
+        if precedents.is_empty() {
+            layer = Layer::UserHistory;
+            precedents = of_entity(&all.users, name).to_vec();
+        }
+        let last_day = bench.window.end - 24.0 * HOUR..bench.window.end;
+        precedents.retain(|precedent| last_day.contains(&(precedent.raised_at as f64)));
+        let which = format!("in the day before around {name}");
+        report(layer, &which, &precedents, result)
+    }
+}
+
+fn first_host<'a>(lead: &Lead<'a>) -> Option<&'a str> {
+    Some(lead.alert.object.as_str()).filter(|host| !host.is_empty())
+}
+
+fn precedent_assertion(hypothesis: &Hypothesis) -> String {
+    let label = hypothesis.category.disposition();
+    let label = label.map_or("one thing", |label| label.name());
+    format!("Analysts closed findings like this one as {label}.")
+}
+
+fn history<'a>(bench: &Bench<'a>) -> Result<&'a Precedents, Missing> {
+    bench.precedents.ok_or_else(|| {
+        let what = message!["a replay's frozen history (see ", option("history"), ")"];
+        String::from(what).into()
     })
 }
 
-impl Bench<'_> {
-    pub(super) fn history(&self, query: &Query, reading: &mut Reading) -> Result<(), Missing> {
-        let (all, name) = (
-            self.precedents
-                .ok_or("a replay's frozen history (see --history)".to_owned())?,
-            &query.object,
-        );
-        let under = |index: &Index, key: &str| index.get(key).cloned().unwrap_or_default();
-        let of_entity = |index| under(index, &name.to_lowercase());
-        let (layer, what, precedents): (_, _, Vec<Precedent>) = match query.tool {
-            Tool::RuleHistory => {
-                let organization = all.rules.get(query.detail.as_deref().unwrap_or_default());
-                match organization
-                    .map(|rules| under(rules, name))
-                    .filter(|own| own.len() >= FEWEST)
-                {
-                    Some(own) => (Layer::RuleHistory, "of the rule", own),
-                    None => (
-                        Layer::RuleHistory,
-                        "of any organization's rule",
-                        all.rules
-                            .values()
-                            .flat_map(|rules| under(rules, name))
-                            .collect(),
-                    ),
-                }
-            }
-            Tool::HostHistory => (Layer::HostHistory, "on the host", of_entity(&all.hosts)),
-            Tool::UserHistory => (Layer::UserHistory, "of the user", of_entity(&all.users)),
-            _ => {
-                let (layer, index) = if of_entity(&all.hosts).is_empty() {
-                    (Layer::UserHistory, &all.users)
-                } else {
-                    (Layer::HostHistory, &all.hosts)
-                };
-                let is_near = |(raised, ..): &Precedent| {
-                    (self.window.end - 24.0 * HOUR..self.window.end).contains(&(*raised as f64))
-                };
-                (
-                    layer,
-                    "in the day before around",
-                    of_entity(index).into_iter().filter(is_near).collect(),
-                )
-            }
-        };
-        let counts = Disposition::ALL.map(|label| {
-            (
-                precedents
-                    .iter()
-                    .filter(|(_, own, _)| *own == label.index())
-                    .count(),
-                label,
-            )
-        });
-        let ((most, label), total) = (
-            counts.into_iter().max().unwrap_or(counts[0]),
-            precedents.len(),
-        );
-        if total < FEWEST {
-            return Err(format!(
-                "{FEWEST} or more earlier findings {what} {name}; there are {total}"
-            )
-            .into());
-        }
-        let (share, text) = (
-            most as f64 / total as f64,
-            format!("analysts closed {most} of {total} earlier findings {what} {name} as {label}"),
-        );
-        reading.picture = Some(Picture::Bars {
-            label: "earlier findings".to_owned(),
-            bars: counts
-                .map(|(count, label)| (label.name().to_owned(), count as f64))
-                .into(),
-        });
-        if share < AGREEMENT {
-            reading.say(SOURCE, text);
-            return Err(format!("agreement among the earlier findings {what} {name}").into());
-        }
-        let strength = wilson(share, total as f64)[0];
-        reading.report([&Signal {
-            object: label.name().to_owned(),
-            layer: independent_layer(layer, &precedents),
-            mechanism: Mechanism::Precedent,
-            strength,
-            source: SOURCE.to_owned(),
-            text,
-            figure: most.to_string(),
-        }]);
-        Ok(())
+fn of_entity<'a>(index: &'a Index, name: &str) -> &'a [Precedent] {
+    index.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+}
+
+/// Reports the label on which the precedents agree. `which` says in words which findings they are.
+fn report(
+    layer: Layer,
+    which: &str,
+    precedents: &[Precedent],
+    result: &mut ProbeResult,
+) -> Result<(), Missing> {
+    let total = precedents.len();
+    let count = |label: Disposition| {
+        precedents
+            .iter()
+            .filter(|precedent| precedent.label == label.index())
+            .count()
+    };
+    let commonest = Disposition::ALL
+        .into_iter()
+        .max_by_key(|label| (count(*label), *label));
+    let Some(label) = commonest.filter(|_| total >= FEWEST) else {
+        return Err(format!("{FEWEST} or more earlier findings {which}; there are {total}").into());
+    };
+    let bars = Disposition::ALL.map(|label| (label.name().to_owned(), count(label) as f64));
+    result.picture = Some(Picture::Bars {
+        label: "earlier findings".to_owned(),
+        bars: bars.into(),
+    });
+    let most = count(label);
+    let share = most as f64 / total as f64;
+    let text = format!("analysts closed {most} of {total} earlier findings {which} as {label}");
+    if share < AGREEMENT {
+        result.say(SOURCE, text);
+        return Err(format!("agreement among the earlier findings {which}").into());
     }
+    let [lower_bound, _] = wilson(share, total as f64);
+    result.report([&Signal {
+        object: label.name().to_owned(),
+        layer: independent_layer(layer, precedents),
+        mechanism: Mechanism::Precedent,
+        strength: lower_bound,
+        source: SOURCE.to_owned(),
+        text,
+        figure: most.to_string(),
+    }]);
+    Ok(())
+}
+
+/// Findings that are nearly all of one rule, or on one host, repeat that rule's or that host's history. They count
+/// as that layer, and not as the one that was asked.
+fn independent_layer(asked: Layer, precedents: &[Precedent]) -> Layer {
+    if are_nearly_all_alike(precedents, |precedent| precedent.rule) {
+        Layer::RuleHistory
+    } else if are_nearly_all_alike(precedents, |precedent| precedent.host) {
+        asked.min(Layer::HostHistory)
+    } else {
+        asked
+    }
+}
+
+fn are_nearly_all_alike(precedents: &[Precedent], key: fn(&Precedent) -> Option<usize>) -> bool {
+    let mut counts: HashMap<usize, usize> = HashMap::new();
+    for number in precedents.iter().filter_map(key) {
+        *counts.entry(number).or_default() += 1;
+    }
+    let most = counts.into_values().max();
+    most.is_some_and(|most| precedents.len() - most < FEWEST)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn layer_of_a_users_findings(rules: usize, hosts: usize) -> Layer {
+        let precedent = |number: usize| Precedent {
+            raised_at: 0,
+            label: 0,
+            rule: Some(number % rules),
+            host: Some(number % hosts),
+        };
+        let precedents: Vec<_> = (0..6).map(precedent).collect();
+        independent_layer(Layer::UserHistory, &precedents)
+    }
+
     #[test]
     fn the_same_findings_under_another_name_are_no_second_layer() {
-        let layer = |whose: fn(usize) -> [usize; 2]| {
-            independent_layer(
-                Layer::UserHistory,
-                &(0..6)
-                    .map(|n| (0, 0, whose(n).map(Some)))
-                    .collect::<Vec<_>>(),
-            )
-        };
-        assert_eq!(
-            [layer(|n| [0, n]), layer(|n| [n, 0]), layer(|n| [n, n])],
-            [Layer::RuleHistory, Layer::HostHistory, Layer::UserHistory]
-        );
+        assert_eq!(layer_of_a_users_findings(1, 6), Layer::RuleHistory);
+        assert_eq!(layer_of_a_users_findings(6, 1), Layer::HostHistory);
+        assert_eq!(layer_of_a_users_findings(6, 6), Layer::UserHistory);
     }
 }

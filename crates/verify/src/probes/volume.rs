@@ -1,142 +1,217 @@
-//! Volume against its own baseline, and against the day that a ratio compares it with.
+//! The probe of a service's volume.
 
+use async_trait::async_trait;
+use probative_core::stats::ratio;
 use probative_core::text::{fold, number};
 use probative_telemetry::{Missing, Period};
 
-use super::{Bench, HOUR};
-use crate::Reading;
-use crate::detect::metrics::{levels, meaning, values_in};
+use crate::bench::{Bench, HOUR};
+use crate::detect::meaning::mechanism_of;
+use crate::detect::metrics::{levels, values_in};
 use crate::detect::quantile;
-use crate::reading::Picture;
+use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
+use crate::probe_result::{Picture, ProbeResult};
 use crate::signal::{Layer, Mechanism, Signal};
 
 const DAYS: usize = 7;
 /// A volume within this factor of another is the same.
 const TOLERANCE: f64 = 1.25;
 
+/// Holds the volume against its own baseline, and against the day that a ratio compares it with.
+pub(super) struct Volume;
+
+#[async_trait]
+impl Probe for Volume {
+    fn profile(&self) -> Profile {
+        Profile {
+            scope: Scope::Fault,
+            turn: 6,
+            takes_detail: true,
+        }
+    }
+
+    fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
+        let alert = lead.alert;
+        if lead.is_called_for {
+            vec![Target::with_detail(&alert.object, alert.signal.as_deref())]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn question(&self, object: &str) -> String {
+        format!(
+            "How does the volume of {object} compare with its baseline \
+             and with the comparison day?"
+        )
+    }
+
+    fn assertion(&self, target: &Target, _: &Hypothesis) -> String {
+        format!("The volume of {} left its baseline.", target.object)
+    }
+
+    async fn run(
+        &self,
+        bench: &Bench<'_>,
+        target: &Target,
+        result: &mut ProbeResult,
+    ) -> Result<(), Missing> {
+        let service = &target.object;
+        let today = mean_volume(bench, service, target.detail.as_deref(), &bench.window).await?;
+        let today = today.ok_or_else(|| format!("a volume metric of {service} in the window"))?;
+        let days = earlier_days(bench, service, &today.metric).await?;
+        let baseline = find_baseline(bench, service, &today.metric, &days).await?;
+        report(service, &today, &baseline, &days, result);
+
+        let mut bars = vec![
+            ("the window".to_owned(), today.volume),
+            ("baseline".to_owned(), baseline.volume),
+        ];
+        for day in &days {
+            bars.push((format!("{} d before", day.days_before), day.volume));
+        }
+        let label = format!("{service} {}", today.metric);
+        result.picture = Some(Picture::Bars { label, bars });
+        Ok(())
+    }
+}
+
+struct MeanVolume {
+    metric: String,
+    volume: f64,
+    source: String,
+}
+
+/// The volume in the same window on an earlier day.
+struct Day {
+    days_before: usize,
+    volume: f64,
+}
+
+impl Day {
+    /// Whether an alert's ratio may compare with this day: yesterday, or the same day last week.
+    fn is_comparison_day(&self) -> bool {
+        self.days_before == 1 || self.days_before == DAYS
+    }
+}
+
+struct Baseline {
+    volume: f64,
+    /// The period that the volume was taken from, in words.
+    origin: String,
+}
+
 fn differs(a: f64, b: f64) -> bool {
     a.max(b) > a.min(b) * TOLERANCE
 }
 
-impl Bench<'_> {
-    /// The name and the mean of the service's volume in a period, with its source.
-    async fn mean_volume(
-        &self,
-        service: &str,
-        wanted: Option<&str>,
-        period: Period,
-    ) -> Result<Option<(String, f64, String)>, Missing> {
-        let read = self.sources.metrics(&period).await?;
-        let own = || read.rows.iter().filter(|series| series.service == service);
-        let named =
-            own().find(|series| wanted.is_some_and(|name| fold(name) == fold(&series.metric)));
-        let Some(metric) = named
-            .or(own().find(|series| meaning(&series.metric).0 == Mechanism::Traffic))
-            .map(|series| &series.metric)
-        else {
-            return Ok(None);
-        };
-        let values = own()
-            .filter(|series| series.metric == *metric)
-            .map(|series| values_in(&levels(series), &period))
-            .filter(|values| !values.is_empty());
-        let total = values
-            .map(|values| values.iter().sum::<f64>() / values.len() as f64)
-            .reduce(|a, b| a + b);
-        Ok(total.map(|total| (metric.clone(), total, read.source.clone())))
-    }
-
-    pub(super) async fn volume(
-        &self,
-        service: &str,
-        wanted: Option<&str>,
-        reading: &mut Reading,
-    ) -> Result<(), Missing> {
-        let (metric, today, source) = self
-            .mean_volume(service, wanted, self.window.clone())
-            .await?
-            .ok_or(format!("a volume metric of {service} in the window"))?;
-        let mut days = Vec::new();
-        for (day, shift) in (1..=DAYS).map(|day| (day, day as f64 * 24.0 * HOUR)) {
-            let earlier = self
-                .mean_volume(
-                    service,
-                    Some(&metric),
-                    self.window.start - shift..self.window.end - shift,
-                )
-                .await?;
-            days.extend(earlier.map(|(_, volume, _)| (day, volume)));
-        }
-        // The comparison day is yesterday or the same day last week, so neither may stand for the baseline alone.
-        let (compared, others): (Vec<_>, Vec<_>) =
-            days.iter().partition(|(day, _)| [1, DAYS].contains(day));
-        let (usual, of_what) = match quantile(
-            &others.iter().map(|(_, volume)| *volume).collect::<Vec<_>>(),
-            0.5,
-        ) {
-            Some(usual) => (
-                usual,
-                format!("the same window on {} other days", others.len()),
-            ),
-            None => {
-                let before = self
-                    .mean_volume(
-                        service,
-                        Some(&metric),
-                        self.window.start - HOUR..self.window.start,
-                    )
-                    .await?;
-                (
-                    before
-                        .ok_or(format!(
-                            "{metric} of {service} before the window or on other days"
-                        ))?
-                        .1,
-                    "the hour before".to_owned(),
-                )
-            }
-        };
-        let signal = |mechanism, value: f64, text| Signal {
-            object: service.to_owned(),
-            layer: Layer::Metrics,
-            mechanism,
-            strength: 1.0,
-            source: source.clone(),
-            text,
-            figure: number(value),
-        };
-        let text = format!(
-            "{service} {metric} averaged {}, against a baseline of {} from {of_what}",
-            number(today),
-            number(usual)
-        );
-        let odd_day = compared
-            .iter()
-            .find(|(_, volume)| differs(*volume, usual) && differs(*volume, today));
-        match (differs(today, usual), odd_day) {
-            (true, _) => reading.report([&signal(Mechanism::Traffic, today, text)]),
-            (false, Some((day, volume))) => {
-                let text = format!(
-                    "{text}; the comparison day, {day} before, was the abnormal one at {}",
-                    number(*volume)
-                );
-                reading.report([&signal(Mechanism::ComparisonDay, *volume, text)]);
-            }
-            (false, None) => reading.say(&source, text),
-        }
-        let bars = [
-            ("the window".to_owned(), today),
-            ("baseline".to_owned(), usual),
-        ]
-        .into_iter()
-        .chain(
-            days.iter()
-                .map(|(day, volume)| (format!("{day} d before"), *volume)),
-        );
-        reading.picture = Some(Picture::Bars {
-            label: format!("{service} {metric}"),
-            bars: bars.collect(),
+/// Sums the means of a service's series of the wanted metric, or else of its first metric of traffic.
+async fn mean_volume(
+    bench: &Bench<'_>,
+    service: &str,
+    wanted: Option<&str>,
+    period: &Period,
+) -> Result<Option<MeanVolume>, Missing> {
+    let read = bench.sources.metrics(period).await?;
+    let own = || read.rows.iter().filter(|series| series.service == service);
+    let named = wanted.and_then(|name| own().find(|series| fold(name) == fold(&series.metric)));
+    let of_traffic = own().find(|series| mechanism_of(&series.metric) == Mechanism::Traffic);
+    let Some(chosen) = named.or(of_traffic) else {
+        return Ok(None);
+    };
+    let means = own()
+        .filter(|series| series.metric == chosen.metric)
+        .filter_map(|series| {
+            let values = values_in(&levels(series), period);
+            ratio(values.iter().sum(), values.len() as f64)
         });
-        Ok(())
+    let total = means.reduce(|a, b| a + b);
+    Ok(total.map(|volume| MeanVolume {
+        metric: chosen.metric.clone(),
+        volume,
+        source: read.source.clone(),
+    }))
+}
+
+async fn earlier_days(bench: &Bench<'_>, service: &str, metric: &str) -> Result<Vec<Day>, Missing> {
+    let mut days = Vec::new();
+    for days_before in 1..=DAYS {
+        let shift = days_before as f64 * 24.0 * HOUR;
+        let period = bench.window.start - shift..bench.window.end - shift;
+        if let Some(mean) = mean_volume(bench, service, Some(metric), &period).await? {
+            days.push(Day {
+                days_before,
+                volume: mean.volume,
+            });
+        }
+    }
+    Ok(days)
+}
+
+/// Finds the usual volume. A comparison day may be the abnormal one, so it has no part in the baseline.
+async fn find_baseline(
+    bench: &Bench<'_>,
+    service: &str,
+    metric: &str,
+    days: &[Day],
+) -> Result<Baseline, Missing> {
+    let others: Vec<f64> = days
+        .iter()
+        .filter(|day| !day.is_comparison_day())
+        .map(|day| day.volume)
+        .collect();
+    if let Some(volume) = quantile(&others, 0.5) {
+        let origin = format!("the same window on {} other days", others.len());
+        return Ok(Baseline { volume, origin });
+    }
+    let hour_before = bench.window.start - HOUR..bench.window.start;
+    let mean = mean_volume(bench, service, Some(metric), &hour_before).await?;
+    let mean =
+        mean.ok_or_else(|| format!("{metric} of {service} before the window or on other days"))?;
+    Ok(Baseline {
+        volume: mean.volume,
+        origin: "the hour before".to_owned(),
+    })
+}
+
+fn report(
+    service: &str,
+    today: &MeanVolume,
+    baseline: &Baseline,
+    days: &[Day],
+    result: &mut ProbeResult,
+) {
+    let signal = |mechanism, volume: f64, text| Signal {
+        object: service.to_owned(),
+        layer: Layer::Metrics,
+        mechanism,
+        strength: 1.0,
+        source: today.source.clone(),
+        text,
+        figure: number(volume),
+    };
+    let text = format!(
+        "{service} {} averaged {}, against a baseline of {} from {}",
+        today.metric,
+        number(today.volume),
+        number(baseline.volume),
+        baseline.origin
+    );
+    let odd_day = days.iter().find(|day| {
+        day.is_comparison_day()
+            && differs(day.volume, baseline.volume)
+            && differs(day.volume, today.volume)
+    });
+    if differs(today.volume, baseline.volume) {
+        result.report([&signal(Mechanism::Traffic, today.volume, text)]);
+    } else if let Some(day) = odd_day {
+        let text = format!(
+            "{text}; the comparison day, {} before, was the abnormal one at {}",
+            day.days_before,
+            number(day.volume)
+        );
+        result.report([&signal(Mechanism::ComparisonDay, day.volume, text)]);
+    } else {
+        result.say(&today.source, text);
     }
 }

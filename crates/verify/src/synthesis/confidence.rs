@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Dossier, Ruling, Support};
+use super::dossier::{Cap, Dossier, Ruling, Support};
 use crate::audit::routes_for;
 use crate::signal::{Layer, Mechanism};
 
 const UNDECIDED: f64 = 0.3;
-const ONE_LAYER: [f64; 2] = [0.4, 0.6];
+const ONE_WEAK_LAYER: f64 = 0.4;
+const ONE_STRONG_LAYER: f64 = 0.6;
 const TWO_LAYERS: f64 = 0.7;
 const MORE_LAYERS: f64 = 0.8;
 pub(super) const WITH_A_KEY_GAP: f64 = 0.6;
@@ -15,97 +16,125 @@ const WHILE_UNFINISHED: f64 = 0.7;
 /// A weaker signal is shown, and makes no layer of its own.
 const LEAST_FOR_A_LAYER: f64 = 0.5;
 
+pub(super) struct Confidence {
+    pub value: f64,
+    /// The independent layers that the confidence rests on.
+    pub layers: Vec<Layer>,
+    /// What held the confidence down.
+    pub caps: Vec<String>,
+}
+
+/// Whether a signal adds evidence. Code only shows where a message comes from, and the spread over hosts rereads lines
+/// that were counted already.
+fn adds_evidence(support: &Support<'_>) -> bool {
+    !matches!(
+        support.signal.mechanism,
+        Mechanism::InCode | Mechanism::OneHost | Mechanism::Waiting | Mechanism::Machine
+    )
+}
+
+/// The layer of the leading signal, and that of every other signal that is strong enough.
+fn layers_of(evidence: &[Support<'_>]) -> BTreeSet<Layer> {
+    let strong = evidence
+        .iter()
+        .filter(|support| support.signal.strength >= LEAST_FOR_A_LAYER);
+    strong
+        .chain(evidence.first())
+        .map(|support| support.signal.layer)
+        .collect()
+}
+
+fn band(layers: usize, evidence: &[Support<'_>]) -> f64 {
+    match layers {
+        0 | 1 => {
+            let strength = evidence
+                .first()
+                .map_or(0.0, |support| support.signal.strength);
+            ONE_WEAK_LAYER + (ONE_STRONG_LAYER - ONE_WEAK_LAYER) * strength
+        }
+        2 => TWO_LAYERS,
+        _ => MORE_LAYERS,
+    }
+}
+
+fn holds_figure(text: &str, figure: &str) -> bool {
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit() && c != '.');
+    !figure.is_empty() && numbers.any(|number| number.trim_end_matches('.') == figure)
+}
+
 impl Dossier<'_> {
     /// Whether the first investigation cited this very query, or this very number.
-    fn was_known(&self, (signal, reading): &Support<'_>) -> bool {
-        let holds_figure = |text: &str| {
-            text.split(|c: char| !c.is_ascii_digit() && c != '.')
-                .any(|number| number.trim_end_matches('.') == signal.figure)
-        };
-        let mut cited = self
-            .case
-            .conclusion
-            .assertions
-            .iter()
-            .flat_map(|assertion| &assertion.evidence);
-        cited.any(|evidence| {
-            evidence.query == reading.query
-                || evidence.excerpt.contains(&signal.text)
-                || (!signal.figure.is_empty() && holds_figure(&evidence.excerpt))
+    fn was_known(&self, support: &Support<'_>) -> bool {
+        let assertions = self.case.conclusion.assertions.iter();
+        let mut citations = assertions.flat_map(|assertion| &assertion.evidence);
+        citations.any(|cited| {
+            cited.query == support.result.query
+                || cited.excerpt.contains(&support.signal.text)
+                || holds_figure(&cited.excerpt, &support.signal.figure)
         })
     }
 
-    /// With the layers that it rests on, and what held it down.
-    pub(super) fn confidence(&self, ruling: &Ruling<'_>) -> (f64, Vec<Layer>, Vec<String>) {
-        let first = self.case.conclusion.confidence;
-        if ruling.relation.is_none() {
-            return (
-                first.map_or(UNDECIDED, |first| first.min(UNDECIDED)),
-                Vec::new(),
-                vec!["Nothing was decided.".to_owned()],
-            );
-        }
-        // Code shows where a message comes from, and the spread over hosts rereads lines that were counted already.
-        let is_telling = |(signal, _): &&Support<'_>| {
-            !matches!(
-                signal.mechanism,
-                Mechanism::InCode | Mechanism::OneHost | Mechanism::Waiting | Mechanism::Machine
-            )
-        };
-        let telling: Vec<&Support<'_>> = ruling.support.iter().filter(is_telling).collect();
-        let counted = telling
-            .iter()
-            .enumerate()
-            .filter(|(at, (signal, _))| *at == 0 || signal.strength >= LEAST_FOR_A_LAYER);
-        let layers: BTreeSet<Layer> = counted.map(|(_, (signal, _))| signal.layer).collect();
-        let band = match layers.len() {
-            0 | 1 => {
-                ONE_LAYER[0]
-                    + (ONE_LAYER[1] - ONE_LAYER[0])
-                        * telling.first().map_or(0.0, |(signal, _)| signal.strength)
-            }
-            2 => TWO_LAYERS,
-            _ => MORE_LAYERS,
-        };
-        let mut caps = ruling.key_gaps.clone();
-        let is_unmet = |gap: &&String| {
-            routes_for(gap).iter().any(|tool| {
-                self.answers
-                    .iter()
-                    .filter(|answer| answer.query.tool == *tool)
-                    .all(|answer| answer.reading.missing.is_some())
-            })
-        };
-        caps.extend(
-            self.brief
-                .missing
+    /// Whether a gap of the first investigation points to a probe that gave no answer here either.
+    fn is_still_missing(&self, gap: &str) -> bool {
+        routes_for(gap).into_iter().any(|tool| {
+            let mut answers = self
+                .answers
                 .iter()
-                .filter(is_unmet)
-                .map(|gap| (WITH_A_KEY_GAP, format!("Still missing: {gap}"))),
-        );
-        caps.extend(
-            self.readings()
-                .any(|reading| reading.is_unfinished)
-                .then(|| (WHILE_UNFINISHED, "A source did not finish.".to_owned())),
-        );
-        let is_repetition = !telling.is_empty()
-            && layers.iter().all(|layer| {
-                telling
-                    .iter()
-                    .find(|(signal, _)| signal.layer == *layer)
-                    .is_some_and(|support| self.was_known(support))
-            });
-        caps.extend(is_repetition.then(|| {
-            (
-                first.unwrap_or(ONE_LAYER[0]),
-                "The evidence repeats what the first investigation cited.".to_owned(),
-            )
-        }));
-        let confidence = caps.iter().map(|(cap, _)| *cap).fold(band, f64::min);
-        (
-            (confidence * 100.0 + 1e-6).floor() / 100.0,
-            layers.into_iter().collect(),
-            caps.into_iter().map(|(_, reason)| reason).collect(),
-        )
+                .filter(|answer| answer.query.tool == tool);
+            answers.all(|answer| answer.result.missing.is_some())
+        })
+    }
+
+    fn caps(
+        &self,
+        ruling: &Ruling<'_>,
+        evidence: &[Support<'_>],
+        layers: &BTreeSet<Layer>,
+    ) -> Vec<Cap> {
+        let mut caps = ruling.caps.clone();
+        for gap in &self.brief.missing {
+            if self.is_still_missing(gap) {
+                caps.push(Cap::new(WITH_A_KEY_GAP, format!("Still missing: {gap}")));
+            }
+        }
+        if self.results().any(|result| result.is_unfinished) {
+            caps.push(Cap::new(WHILE_UNFINISHED, "A source did not finish."));
+        }
+        let is_repeated = |layer: &Layer| {
+            let best = evidence
+                .iter()
+                .find(|support| support.signal.layer == *layer);
+            best.is_some_and(|support| self.was_known(support))
+        };
+        if !evidence.is_empty() && layers.iter().all(is_repeated) {
+            caps.push(Cap::new(
+                self.case.conclusion.confidence.unwrap_or(ONE_WEAK_LAYER),
+                "The evidence repeats what the first investigation cited.",
+            ));
+        }
+        caps
+    }
+
+    pub(super) fn confidence(&self, ruling: &Ruling<'_>) -> Confidence {
+        if ruling.relation.is_none() {
+            let first = self.case.conclusion.confidence;
+            return Confidence {
+                value: first.map_or(UNDECIDED, |first| first.min(UNDECIDED)),
+                layers: Vec::new(),
+                caps: vec!["Nothing was decided.".to_owned()],
+            };
+        }
+        let mut evidence = ruling.support.clone();
+        evidence.retain(adds_evidence);
+        let layers = layers_of(&evidence);
+        let caps = self.caps(ruling, &evidence, &layers);
+        let band = band(layers.len(), &evidence);
+        let value = caps.iter().map(|cap| cap.most).fold(band, f64::min);
+        Confidence {
+            // It is rounded down to a hundredth. The small addition absorbs the error of floating point.
+            value: (value * 100.0 + 1e-6).floor() / 100.0,
+            layers: layers.into_iter().collect(),
+            caps: caps.into_iter().map(|cap| cap.reason).collect(),
+        }
     }
 }

@@ -5,23 +5,54 @@ use std::collections::BTreeSet;
 use probative_core::Disposition;
 
 use super::confidence::WITH_A_KEY_GAP;
-use super::{Dossier, Ruling, Support, short};
-use crate::query::Tool;
-use crate::{Category, Query, Relation};
+use super::dossier::{Cap, Dossier, Ruling, Support, short};
+use crate::artifact::Relation;
+use crate::case::Category;
+use crate::planner::first_queries;
+use crate::probe::{Scope, Target};
+use crate::probes::Tool;
+use crate::query::Query;
 
+/// The strength that precedent needs to change a verdict.
 const LEAST_TO_CHANGE: f64 = 0.5;
 
+/// A label, with the precedents that back it.
+struct Backing<'a> {
+    label: Disposition,
+    support: Vec<Support<'a>>,
+}
+
 impl Dossier<'_> {
-    /// Only the questions about this very finding count, and not those that a model added about others.
-    fn precedents_for(&self, label: Disposition) -> Vec<Support<'_>> {
-        let asked: Vec<String> = crate::planner::for_finding(&self.case.alert, true)
+    /// The labels that precedents back. Questions that a model added about other findings do not count.
+    fn backings(&self) -> Vec<Backing<'_>> {
+        let queries = first_queries(Scope::Finding, &self.case.alert, None, &self.brief, true);
+        let own: Vec<String> = queries.iter().map(ToString::to_string).collect();
+        let mut backings = Vec::new();
+        for label in Disposition::ALL {
+            let mut support = self.support_for(label.name());
+            support.retain(|support| own.contains(&support.result.query));
+            if !support.is_empty() {
+                backings.push(Backing { label, support });
+            }
+        }
+        backings
+    }
+
+    /// Whether a label's precedents are strong enough to replace the verdict.
+    fn outweighs_verdict(&self, backing: &Backing<'_>) -> bool {
+        let first = &self.case.conclusion;
+        let needed = first.confidence.unwrap_or(0.0).max(LEAST_TO_CHANGE);
+        let layers: BTreeSet<_> = backing
+            .support
             .iter()
-            .map(ToString::to_string)
+            .map(|support| support.signal.layer)
             .collect();
-        self.support_for(label.name())
-            .into_iter()
-            .filter(|(_, reading)| asked.contains(&reading.query))
-            .collect()
+        let was_guarded = first
+            .category
+            .disposition()
+            .is_none_or(Disposition::is_attack);
+        let lowers_guard = was_guarded && !backing.label.is_attack();
+        backing.support[0].signal.strength > needed && (!lowers_guard || layers.len() >= 2)
     }
 
     /// Why the finding's hosts cannot be called quiet, as a clause. Logs that were not read are not quiet.
@@ -34,12 +65,12 @@ impl Dossier<'_> {
             return Some("it has no time at which to read its host's logs".to_owned());
         }
         alert.hosts().find_map(|host| {
-            let query = Query::new(Tool::HostLogs, host, alert);
+            let query = Query::new(Tool::HostLogs, Target::new(host), alert);
             let logs = self
                 .answers
                 .iter()
                 .find(|answer| answer.query == query)
-                .map(|answer| &answer.reading);
+                .map(|answer| &answer.result);
             let state = match logs {
                 None => "were not read",
                 Some(logs) if !logs.signals.is_empty() => "show something new",
@@ -52,41 +83,28 @@ impl Dossier<'_> {
     }
 
     pub(super) fn rule_on_disposition(&self) -> Ruling<'_> {
-        let (first, confidence) = (
-            self.case.conclusion.category.disposition(),
-            self.case.conclusion.confidence,
-        );
-        let backed: Vec<(Disposition, Vec<Support<'_>>)> = Disposition::ALL
-            .into_iter()
-            .map(|label| (label, self.precedents_for(label)))
-            .filter(|(_, support)| !support.is_empty())
-            .collect();
-        let standing = backed.iter().find(|(label, _)| Some(*label) == first);
-        let rival = backed.first().filter(|(label, support)| {
-            let layers = support
-                .iter()
-                .map(|(signal, _)| signal.layer)
-                .collect::<BTreeSet<_>>()
-                .len();
-            let lowers_guard = !label.is_attack() && first.is_none_or(Disposition::is_attack);
-            backed.len() == 1
-                && support[0].0.strength > confidence.unwrap_or(0.0).max(LEAST_TO_CHANGE)
-                && (!lowers_guard || layers >= 2)
-        });
-        let Some((label, support)) = standing.or(rival) else {
+        let first = self.case.conclusion.category.disposition();
+        let confidence = self.case.conclusion.confidence;
+        let backings = self.backings();
+        let standing = backings.iter().find(|backing| Some(backing.label) == first);
+        let rival = match backings.as_slice() {
+            [only] if self.outweighs_verdict(only) => Some(only),
+            _ => None,
+        };
+        let Some(Backing { label, support }) = standing.or(rival) else {
             return self.undecided(
-                "the history is too thin or too divided to back this verdict or another".to_owned(),
+                "the history is too thin or too divided to back this verdict or another",
             );
         };
-        let mut key_gaps = Vec::new();
-        if backed.len() > 1 {
-            key_gaps.push((
+        let mut caps = Vec::new();
+        if backings.len() > 1 {
+            caps.push(Cap::new(
                 WITH_A_KEY_GAP,
-                "Other precedents point another way.".to_owned(),
+                "Other precedents point another way.",
             ));
         }
         let becomes_harmless = standing.is_none() && !label.is_attack();
-        if let Some(doubt) = self.doubt_about_hosts().filter(|_| becomes_harmless) {
+        if becomes_harmless && let Some(doubt) = self.doubt_about_hosts() {
             // One harmless label may replace another, but a higher confidence would bring the finding nearer to closing.
             let was_harmless = first.is_some_and(|first| !first.is_attack());
             let Some(confidence) = confidence.filter(|_| was_harmless) else {
@@ -94,21 +112,26 @@ impl Dossier<'_> {
                     finding: format!(
                         "analysts closed findings like this one as {label}, but {doubt}"
                     ),
-                    ..self.undecided("precedent alone makes no finding harmless".to_owned())
+                    ..self.undecided("precedent alone makes no finding harmless")
                 };
             };
-            key_gaps.push((
+            caps.push(Cap::new(
                 confidence,
                 format!("It is no surer than before, since {doubt}."),
             ));
         }
-        let (relation, link) = match first {
+        let (relation, reason) = match first {
             Some(first) if first == *label => (Relation::Upheld, "the verdict stands".to_owned()),
             Some(first) if first.is_attack() != label.is_attack() => (
                 Relation::Overturned,
                 format!("nothing backs {first}, so the verdict becomes {label}"),
             ),
             _ => (Relation::Revised, format!("the verdict becomes {label}")),
+        };
+        let advice = if label.is_attack() {
+            "Escalate it."
+        } else {
+            "That is precedent, and no proof that this one is harmless."
         };
         Ruling {
             relation: Some(relation),
@@ -117,14 +140,9 @@ impl Dossier<'_> {
             mechanism: None,
             support: support.clone(),
             finding: format!("analysts closed findings like this one as {label}"),
-            advice: if label.is_attack() {
-                "Escalate it."
-            } else {
-                "That is precedent, and no proof that this one is harmless."
-            }
-            .to_owned(),
-            link,
-            key_gaps,
+            advice: advice.to_owned(),
+            reason,
+            caps,
         }
     }
 }
