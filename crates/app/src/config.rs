@@ -8,8 +8,9 @@ use probative_attack::ControllerSettings;
 use probative_connectors::ConnectorSettings;
 use probative_core::limits::{self, MIB};
 use probative_core::text::quoted;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use probative_gateway::GatewaySettings;
+use probative_net::settings::{Destination, LocalPath, SecretName, operator_only};
 use probative_net::{Access, parse_url};
 use probative_store::DEFAULT_TENANT;
 use probative_telemetry::SourceSettings;
@@ -18,7 +19,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{ServerSettings, TemporalSettings};
+use crate::operator::{ServerSettings, TemporalSettings};
 
 const LARGEST_FILE: usize = 4 * MIB;
 
@@ -31,7 +32,7 @@ pub struct Config {
     pub connectors: BTreeMap<String, ConnectorSettings>,
     #[serde(deserialize_with = "or_empty")]
     pub(crate) agents: BTreeMap<String, AgentEntry>,
-    /// By `PROVIDER/MODEL`.
+    /// The price of each model, by `PROVIDER/MODEL`.
     #[serde(deserialize_with = "or_empty")]
     pub(crate) prices: BTreeMap<String, Price>,
     pub gateway: Option<GatewaySettings>,
@@ -43,7 +44,7 @@ pub struct Config {
     controllers: BTreeMap<String, ServiceEntry>,
     /// Where live triage sends its write-backs.
     webhook: Option<ServiceEntry>,
-    /// Each is sent the report of its tenant's `verify` runs on the server.
+    /// The addresses that are sent the reports of their tenants' `verify` runs on the server.
     #[serde(deserialize_with = "or_empty")]
     pub(crate) verify_webhooks: Vec<ServiceEntry>,
     #[serde(deserialize_with = "or_empty")]
@@ -52,7 +53,7 @@ pub struct Config {
     pub temporal: TemporalSettings,
 }
 
-/// A section whose entries are all commented out is null.
+/// Reads null as empty, since a section whose entries are all commented out is null.
 fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
@@ -60,18 +61,25 @@ fn or_empty<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 /// An agent is one of `url`, `model` and `command`.
+// The `schemars` attributes give each key its role, which decides whether a tenant may register it.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct AgentEntry {
+    #[schemars(transform = operator_only)]
     pub tenant: Option<String>,
+    #[schemars(with = "Option<Destination>")]
     pub url: Option<String>,
     /// The environment variable that holds the URL.
+    #[schemars(with = "Option<SecretName>")]
     pub url_env: Option<String>,
-    /// Added to the URL's path.
+    /// A path that is added to the URL's own.
+    #[schemars(transform = operator_only)]
     pub path: Option<String>,
-    /// `PROVIDER/MODEL`.
+    /// A model, as `PROVIDER/MODEL`.
     pub model: Option<String>,
+    #[schemars(transform = operator_only)]
     pub command: Option<String>,
+    #[schemars(with = "Option<SecretName>")]
     pub token_env: Option<String>,
     /// The header that carries the bare token, in place of `Authorization: Bearer`.
     pub token_header: Option<String>,
@@ -79,8 +87,10 @@ pub(crate) struct AgentEntry {
     /// The JSON body to send in place of `triage-v1`. Its texts are templates.
     pub request: Option<Value>,
     pub reply: Option<ReplyPaths>,
+    #[schemars(with = "Option<Destination>")]
     pub base_url: Option<String>,
     /// A file with your prompt.
+    #[schemars(with = "Option<LocalPath>")]
     pub prompt: Option<PathBuf>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
@@ -90,6 +100,7 @@ pub(crate) struct AgentEntry {
     /// For `openai` and `azure`. The default is `responses` on OpenAI's own host, and `chat` elsewhere.
     pub model_api: Option<ModelApi>,
     pub structured_output: Option<bool>,
+    #[schemars(transform = operator_only)]
     pub pass_env: Vec<String>,
     pub price: Option<Price>,
     /// The agent's own words, each with the verdict that it means.
@@ -97,7 +108,9 @@ pub(crate) struct AgentEntry {
     /// `percent`, or words such as `low=0.5,high=0.95`.
     pub confidence_scale: Option<String>,
     pub allow_http: bool,
+    #[schemars(with = "Option<LocalPath>")]
     pub ca_file: Option<PathBuf>,
+    #[schemars(transform = operator_only)]
     pub proxy: Option<String>,
 }
 
@@ -119,7 +132,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 
 pub(crate) fn read_text_up_to(path: &Path, most_bytes: usize) -> Result<String> {
     let unreadable = |error: std::io::Error| {
-        Error::input(format!("{} could not be read: {error}", path.display()))
+        Error::input(format!("{} could not be read", path.display())).because(error)
     };
     if std::fs::metadata(path).map_err(unreadable)?.len() > most_bytes as u64 {
         return Err(Error::input(limits::exceeded(
@@ -127,36 +140,41 @@ pub(crate) fn read_text_up_to(path: &Path, most_bytes: usize) -> Result<String> 
             most_bytes,
         )));
     }
-    let text = probative_history::decode_text(std::fs::File::open(path).map_err(unreadable)?);
-    text.map_err(unreadable)
+    let file = std::fs::File::open(path).map_err(unreadable)?;
+    probative_history::decode_text(file).map_err(unreadable)
 }
 
+/// Whether an entry belongs to the default tenant, for whom a configuration answers. See [`Config::of_tenant`].
+fn is_own(tenant: &Option<String>) -> bool {
+    tenant.as_deref().is_none_or(|name| name == DEFAULT_TENANT)
+}
+
+/// The default tenant's entry of this name. `what` says what the entries are, such as "agent".
 fn find<'a, T>(
-    kind: &str,
+    what: &str,
     entries: &'a BTreeMap<String, T>,
     name: &str,
-    tenant_of: impl Fn(&T) -> Option<&str>,
+    tenant_of: impl Fn(&T) -> &Option<String>,
 ) -> Result<&'a T> {
-    let own = || {
-        entries
-            .iter()
-            .filter(|(_, entry)| tenant_of(entry).unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT)
+    if let Some(entry) = entries.get(name)
+        && is_own(tenant_of(entry))
+    {
+        return Ok(entry);
+    }
+    let names: Vec<&str> = entries
+        .iter()
+        .filter(|(_, entry)| is_own(tenant_of(entry)))
+        .map(|(name, _)| name.as_str())
+        .collect();
+    let known = if names.is_empty() {
+        "none".to_owned()
+    } else {
+        names.join(", ")
     };
-    own()
-        .find(|(key, _)| *key == name)
-        .map(|(_, entry)| entry)
-        .ok_or_else(|| {
-            let names: Vec<&str> = own().map(|(name, _)| name.as_str()).collect();
-            let known = if names.is_empty() {
-                "it has none".to_owned()
-            } else {
-                format!("it has {}", names.join(", "))
-            };
-            Error::input(format!(
-                "the configuration has no {kind} {}; {known}",
-                quoted(name)
-            ))
-        })
+    Err(Error::input(format!(
+        "the configuration has no {what} {}; it has {known}",
+        quoted(name)
+    )))
 }
 
 impl Config {
@@ -176,7 +194,7 @@ impl Config {
             .ok()
             .and_then(|path| path.parent().map(Path::to_owned))
             .unwrap_or_default();
-        config.files().for_each(|file| *file = folder.join(&file));
+        config.resolve_paths(&folder)?;
         Ok(config)
     }
 
@@ -185,81 +203,83 @@ impl Config {
         let options = serde_saphyr::options! { with_snippet: false };
         let config: Option<Self> = serde_saphyr::from_str_with_options(text, options)
             .map_err(|error| Error::input(error.to_string()))?;
-        match config.unwrap_or_default() {
-            Self {
-                version: Some(2..), ..
-            } => Err(Error::input(
+        let config = config.unwrap_or_default();
+        config.check()?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.version.is_some_and(|version| version > 1) {
+            return Err(Error::input(
                 "its version is of a newer Probative; upgrade this one",
-            )),
-            config => {
-                config.connectors.iter().try_for_each(|(name, entry)| {
-                    entry
-                        .check()
-                        .map_err(|error| error.at(format!("the connector {name}")))
-                })?;
-                config.sources.iter().try_for_each(|(name, entry)| {
-                    entry
-                        .check()
-                        .map_err(|error| error.at(format!("the source {name}")))
-                })?;
-                Ok(config)
+            ));
+        }
+        for (name, connector) in &self.connectors {
+            connector
+                .check()
+                .map_err(|error| error.at(format!("the connector {name}")))?;
+        }
+        for (name, source) in &self.sources {
+            source
+                .check()
+                .map_err(|error| error.at(format!("the source {name}")))?;
+        }
+        Ok(())
+    }
+
+    /// Makes every path in the configuration start from `folder`.
+    fn resolve_paths(&mut self, folder: &Path) -> Result<()> {
+        for connector in self.connectors.values_mut() {
+            connector.resolve_paths(folder)?;
+        }
+        for source in self.sources.values_mut() {
+            source.resolve_paths(folder)?;
+        }
+        let resolve = |path: &mut Option<PathBuf>| {
+            if let Some(path) = path {
+                *path = folder.join(&path);
+            }
+        };
+        for agent in self.agents.values_mut() {
+            resolve(&mut agent.prompt);
+            resolve(&mut agent.ca_file);
+        }
+        if let Some(gateway) = &mut self.gateway {
+            for server in gateway.servers.values_mut() {
+                resolve(&mut server.ca_file);
             }
         }
+        let webhooks = self.webhook.iter_mut().chain(&mut self.verify_webhooks);
+        for service in webhooks.chain(self.controllers.values_mut()) {
+            resolve(&mut service.ca_file);
+        }
+        resolve(&mut self.temporal.ca_file);
+        resolve(&mut self.temporal.cert_file);
+        resolve(&mut self.temporal.key_file);
+        resolve(&mut self.server.signing_key_file);
+        for mount in &mut self.server.mounts {
+            *mount = folder.join(&mount);
+        }
+        Ok(())
     }
 
-    /// Every path in the file. They are relative to its folder.
-    fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let agents = self
-            .agents
-            .values_mut()
-            .flat_map(|agent| [&mut agent.prompt, &mut agent.ca_file]);
-        let connectors = self
-            .connectors
-            .values_mut()
-            .flat_map(|connector| [&mut connector.path, &mut connector.ca_file]);
-        let servers = self
-            .gateway
-            .iter_mut()
-            .flat_map(|gateway| gateway.servers.values_mut())
-            .map(|server| &mut server.ca_file);
-        agents
-            .chain(connectors)
-            .chain(servers)
-            .chain([
-                &mut self.temporal.ca_file,
-                &mut self.temporal.cert_file,
-                &mut self.temporal.key_file,
-                &mut self.server.signing_key_file,
-            ])
-            .chain(
-                self.sources
-                    .values_mut()
-                    .flat_map(|source| [&mut source.path, &mut source.ca_file]),
-            )
-            .chain(
-                self.webhook
-                    .iter_mut()
-                    .chain(self.controllers.values_mut())
-                    .chain(&mut self.verify_webhooks)
-                    .map(|service| &mut service.ca_file),
-            )
-            .flatten()
-            .chain(&mut self.server.mounts)
-    }
-
-    /// The entries of one tenant, as if there were no other.
+    /// The entries of one tenant, as if there were no other: they become the default tenant's.
     pub(crate) fn of_tenant(&self, tenant: &str) -> Self {
-        let (mut own, keep) = (self.clone(), |owner: &mut Option<String>| {
-            owner.take().as_deref().unwrap_or(DEFAULT_TENANT) == tenant
-        });
-        own.connectors.retain(|_, entry| keep(&mut entry.tenant));
-        own.agents.retain(|_, entry| keep(&mut entry.tenant));
-        own.sources.retain(|_, entry| keep(&mut entry.tenant));
-        own.controllers.retain(|_, entry| keep(&mut entry.tenant));
+        let claim = |owner: &mut Option<String>| {
+            let owner = owner.take();
+            owner.as_deref().unwrap_or(DEFAULT_TENANT) == tenant
+        };
+        let mut own = self.clone();
+        own.connectors.retain(|_, entry| claim(&mut entry.tenant));
+        own.agents.retain(|_, entry| claim(&mut entry.tenant));
+        own.sources.retain(|_, entry| claim(&mut entry.tenant));
+        own.controllers.retain(|_, entry| claim(&mut entry.tenant));
         own.verify_webhooks
-            .retain_mut(|entry| keep(&mut entry.tenant));
-        own.webhook.take_if(|entry| !keep(&mut entry.tenant));
-        own.gateway.take_if(|_| !keep(&mut None));
+            .retain_mut(|entry| claim(&mut entry.tenant));
+        own.webhook.take_if(|entry| !claim(&mut entry.tenant));
+        if tenant != DEFAULT_TENANT {
+            own.gateway = None;
+        }
         own
     }
 
@@ -268,29 +288,26 @@ impl Config {
     }
 
     pub(crate) fn agent(&self, name: &str) -> Result<&AgentEntry> {
-        find("agent", &self.agents, name, |entry| entry.tenant.as_deref()).map_err(|error| {
-            Error::input(format!(
-                "{error}. --agent also takes builtin:history, model:PROVIDER/MODEL, a URL or exec:COMMAND"
-            ))
+        find("agent", &self.agents, name, |entry| &entry.tenant).map_err(|error| {
+            error.and(message![
+                ". ",
+                option("agent"),
+                " also takes builtin:history, model:PROVIDER/MODEL, a URL or exec:COMMAND"
+            ])
         })
     }
 
     pub fn connector(&self, name: &str) -> Result<&ConnectorSettings> {
-        find("connector", &self.connectors, name, |entry| {
-            entry.tenant.as_deref()
-        })
+        find("connector", &self.connectors, name, |entry| &entry.tenant)
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (String, SourceSettings)> {
-        self.sources.clone().into_iter().filter(|(_, entry)| {
-            entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT
-        })
+        let sources = self.sources.clone().into_iter();
+        sources.filter(|(_, entry)| is_own(&entry.tenant))
     }
 
     pub(crate) fn controller(&self, name: &str) -> Result<ControllerSettings> {
-        let entry = find("controller", &self.controllers, name, |entry| {
-            entry.tenant.as_deref()
-        })?;
+        let entry = find("controller", &self.controllers, name, |entry| &entry.tenant)?;
         Ok(ControllerSettings {
             name: name.to_owned(),
             http: entry
@@ -300,26 +317,15 @@ impl Config {
     }
 
     pub fn webhook(&self) -> Result<Option<WebhookSettings>> {
-        let own = self
-            .webhook
-            .as_ref()
-            .filter(|entry| entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT) == DEFAULT_TENANT);
-        let settings = own
-            .map(ServiceEntry::settings)
-            .transpose()
-            .map_err(|error| error.at("the webhook"))?;
-        Ok(settings.map(
-            |HttpSettings {
-                 url,
-                 token_env,
-                 access,
-                 ..
-             }| WebhookSettings {
-                url,
-                token_env,
-                access,
-            },
-        ))
+        let Some(entry) = self.webhook.as_ref().filter(|entry| is_own(&entry.tenant)) else {
+            return Ok(None);
+        };
+        let http = entry.settings().map_err(|error| error.at("the webhook"))?;
+        Ok(Some(WebhookSettings {
+            url: http.url,
+            token_env: http.token_env,
+            access: http.access,
+        }))
     }
 }
 
@@ -335,5 +341,59 @@ impl ServiceEntry {
             access,
             ..HttpSettings::at(parse_url(&self.url)?)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(text: &str) -> String {
+        Config::parse(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_bare_number_stays_as_written_where_a_text_is_wanted_even_before_the_type() {
+        let text = "
+connectors:
+  siem: {api_version: 26.0, labels: {1: benign}, type: qradar}
+sources:
+  logs: {index: 2026.10, headers: {X-Scope-OrgID: 007}, type: opensearch, base_url: 'https://a'}
+";
+        let config = Config::parse(text).unwrap();
+        assert_eq!(config.connectors["siem"].kind_name(), "qradar");
+        let logs = json!(config.sources["logs"]);
+        assert_eq!(logs["index"], "2026.10");
+        assert_eq!(logs["headers"]["X-Scope-OrgID"], "007");
+    }
+
+    #[test]
+    fn another_kinds_key_is_refused_on_a_connector_unless_null_and_ignored_on_a_source() {
+        let message = refusal("connectors: {siem: {type: qradar, index: a}}");
+        assert!(message.starts_with("the connector siem: a qradar connector has no key index"));
+        Config::parse("connectors: {siem: {type: qradar, index: null}}").unwrap();
+        Config::parse("sources: {repo: {type: git, path: ., index: a}}").unwrap();
+        assert!(refusal("sources: {repo: {type: git, pth: .}}").contains("unknown field `pth`"));
+    }
+
+    #[test]
+    fn the_paths_of_connectors_and_sources_start_from_the_files_folder() {
+        let text = "
+connectors: {export: {type: file, path: a.csv}}
+sources: {logs: {type: loki, base_url: 'https://a', ca_file: ca.pem}}
+";
+        let mut config = Config::parse(text).unwrap();
+        let folder = Path::new("/site");
+        config.resolve_paths(folder).unwrap();
+        assert_eq!(
+            config.connectors["export"].file().unwrap(),
+            folder.join("a.csv")
+        );
+        assert_eq!(
+            json!(config.sources["logs"])["ca_file"],
+            json!(folder.join("ca.pem"))
+        );
     }
 }

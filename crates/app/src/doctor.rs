@@ -2,34 +2,50 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use probative_agent::{Agent, AgentKind, Purpose};
+use probative_connectors::ConnectorSettings;
 use probative_core::text::{plural, quoted};
 use probative_core::{Error, Result};
 use probative_history::ReadOptions;
 use probative_net::Url;
 use probative_sandbox::{Sandbox, SandboxSettings};
 use probative_telemetry::{SourceSettings, Sources, Subject, seconds};
+use tokio::net::TcpStream;
 
 use crate::{App, Confinement};
 
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+
+/// The result of one check.
 pub struct Checkup {
     pub what: String,
     pub outcome: Result<String>,
-    /// Only some commands need it.
+    /// Whether only some commands need what was checked.
     pub is_optional: bool,
 }
 
-fn is_installed(program: &str) -> bool {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    match program.contains('/') {
-        true => Path::new(program).is_file(),
-        false => std::env::split_paths(&folders).any(|folder| folder.join(program).is_file()),
+impl Checkup {
+    fn needed(what: String, outcome: Result<String>) -> Self {
+        Self {
+            what,
+            outcome,
+            is_optional: false,
+        }
     }
 }
 
-async fn knock(origin: &str) -> Result<String> {
+fn is_installed(program: &str) -> bool {
+    if program.contains('/') {
+        return Path::new(program).is_file();
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&folders).any(|folder| folder.join(program).is_file())
+}
+
+async fn check_connection(origin: &str) -> Result<String> {
     let url: Url = origin
         .parse()
         .map_err(|_| Error::input("its address is not a URL"))?;
@@ -38,69 +54,84 @@ async fn knock(origin: &str) -> Result<String> {
         url.host_str().unwrap_or_default(),
         url.port_or_known_default().unwrap_or_default()
     );
-    match tokio::time::timeout(
-        std::time::Duration::from_secs(10),
-        tokio::net::TcpStream::connect(&address),
-    )
-    .await
-    {
+    let connected = tokio::time::timeout(CONNECT_WITHIN, TcpStream::connect(&address)).await;
+    match connected {
         Ok(Ok(_)) => Ok(format!(
             "{address} takes connections; no question was asked"
         )),
-        Ok(Err(error)) => Err(Error::unavailable(format!("{address}: {error}"))),
+        Ok(Err(error)) => Err(Error::unavailable(address).because(error)),
         Err(_) => Err(Error::unavailable(format!("{address} does not answer"))),
     }
 }
 
 async fn check_source(name: String, settings: SourceSettings) -> Result<String> {
     let site = settings.site.clone();
-    let sources = Sources::open(&BTreeMap::from([(name, settings)]), &ReadOptions::default())?
-        .of_site(site.as_deref());
-    let period =
-        seconds(Timestamp::now() - SignedDuration::from_mins(5))..seconds(Timestamp::now());
-    let asked = [
+    let settings = BTreeMap::from([(name, settings)]);
+    let open = move || Sources::open(&settings, &ReadOptions::default());
+    let sources = tokio::task::spawn_blocking(open)
+        .await
+        .map_err(|error| Error::unavailable("it could not be opened").because(error))??;
+    let sources = sources.of_site(site.as_deref());
+    let now = Timestamp::now();
+    let period = seconds(now - SignedDuration::from_mins(5))..seconds(now);
+    let subject = Subject::Service("probative");
+    let failures = [
         sources.metrics(&period).await.err(),
-        sources
-            .logs(Subject::Service("probative"), &period)
-            .await
-            .err(),
+        sources.logs(subject, &period).await.err(),
         sources.changes("probative", &period).await.err(),
     ];
-    asked
-        .into_iter()
-        .flatten()
-        .find(|missing| missing.is_unfinished)
-        .map_or(Ok("it can be read".to_owned()), |missing| {
-            Err(Error::unavailable(missing.what))
-        })
+    // A source that merely lacks one sort of data is in order.
+    for missing in failures.into_iter().flatten() {
+        if missing.is_unfinished {
+            return Err(Error::unavailable(missing.what));
+        }
+    }
+    Ok("it can be read".to_owned())
+}
+
+async fn check_sandbox() -> Result<String> {
+    let settings = SandboxSettings {
+        mounts: Vec::new(),
+        model: None,
+        memory_mib: Confinement::default().memory_mib,
+    };
+    Sandbox::open(&settings).await?;
+    Ok("it starts".to_owned())
 }
 
 impl App {
     async fn check_store(&self) -> Result<String> {
-        let runs = plural(self.store.runs().await?.len() as u64, "run");
-        let note = if self.store.bypasses_row_security().await? {
-            "; its role bypasses row-level security, so do not serve with it"
+        let engine = if self.store.is_sqlite() {
+            "SQLite"
         } else {
-            ""
+            "PostgreSQL"
         };
-        Ok(format!(
-            "{}, with {runs}{note}",
-            if self.store.is_sqlite() {
-                "SQLite"
-            } else {
-                "PostgreSQL"
-            }
-        ))
+        let runs = plural(self.store.runs().await?.len() as u64, "run");
+        let mut summary = format!("{engine}, with {runs}");
+        if self.store.bypasses_row_security().await? {
+            summary.push_str("; its role bypasses row-level security, so do not serve with it");
+        }
+        Ok(summary)
+    }
+
+    async fn check_connector(&self, settings: &ConnectorSettings) -> Result<String> {
+        let options = ReadOptions::default();
+        let probed = probative_connectors::probe(settings, &options, 0, &*self.progress).await;
+        self.progress.end();
+        let probed = probed?;
+        if let Some(refusal) = probed.refusals.first() {
+            return Err(Error::unavailable(refusal));
+        }
+        let findings = probed.history.findings.len() as u64;
+        Ok(format!("it gave {}", plural(findings, "closed finding")))
     }
 
     async fn check_agent(&self, name: &str) -> Result<String> {
         let settings = self.config.agents[name].settings()?;
         let origin = settings.kind.origin();
         if let AgentKind::Exec(command) = &settings.kind
-            && let Some(program) = command
-                .words
-                .first()
-                .filter(|program| !is_installed(program))
+            && let Some(program) = command.words.first()
+            && !is_installed(program)
         {
             return Err(Error::input(format!(
                 "there is no program {}",
@@ -109,56 +140,33 @@ impl App {
         }
         Agent::connect(settings, None, Purpose::Ask).await?;
         match origin {
-            Some(origin) => knock(&origin).await,
+            Some(origin) => check_connection(&origin).await,
             None => Ok("its settings are whole; the command was not run".to_owned()),
         }
     }
 
-    pub async fn doctor(&self, mut tell: impl FnMut(Checkup) -> Result<()>) -> Result<()> {
-        let needed = |what: String, outcome| Checkup {
-            what,
-            outcome,
-            is_optional: false,
-        };
-        tell(needed("store".to_owned(), self.check_store().await))?;
-        let sandbox = Sandbox::open(&SandboxSettings {
-            mounts: Vec::new(),
-            model: None,
-            memory_mib: Confinement::default().memory_mib,
-        })
-        .await;
+    /// Runs every check, and gives each result to `tell` as soon as it is known.
+    pub async fn doctor(&self, mut tell: impl FnMut(Checkup) -> Result<()> + Send) -> Result<()> {
+        let outcome = self.check_store().await;
+        tell(Checkup::needed("store".to_owned(), outcome))?;
         tell(Checkup {
             what: "sandbox".to_owned(),
-            outcome: sandbox.map(|_| "it starts".to_owned()),
+            outcome: check_sandbox().await,
             is_optional: true,
         })?;
         for (name, settings) in &self.config.connectors {
-            let outcome =
-                probative_connectors::probe(settings, &ReadOptions::default(), 0, &*self.progress)
-                    .await
-                    .and_then(|(history, refusals)| {
-                        refusals.first().map_or(
-                            Ok(format!(
-                                "it gave {}",
-                                plural(history.findings.len() as u64, "closed finding")
-                            )),
-                            |refusal| Err(Error::unavailable(refusal)),
-                        )
-                    });
-            self.progress.end();
-            tell(needed(format!("connector {name}"), outcome))?;
+            let outcome = self.check_connector(settings).await;
+            tell(Checkup::needed(format!("connector {name}"), outcome))?;
         }
         for name in self.config.agent_names() {
-            tell(needed(
-                format!("agent {name}"),
-                self.check_agent(&name).await,
-            ))?;
+            let outcome = self.check_agent(&name).await;
+            tell(Checkup::needed(format!("agent {name}"), outcome))?;
         }
-        for (name, settings) in self.config.sources() {
-            tell(needed(
-                format!("source {name}"),
-                check_source(name, settings).await,
-            ))?;
+        let sources: Vec<_> = self.config.sources().collect();
+        for (name, settings) in sources {
+            let what = format!("source {name}");
+            let outcome = check_source(name, settings).await;
+            tell(Checkup::needed(what, outcome))?;
         }
         Ok(())
     }

@@ -1,16 +1,31 @@
 //! Takes a vendor's records one at a time, and makes a history of those that were closed in the window.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
-use probative_core::text::{fold, plural};
-use probative_core::{ClosedFinding, Closure, Error, Fields, Label, Result, limits};
+use probative_core::text::plural;
+use probative_core::{ClosedFinding, Closure, Error, Fields, Result, limits, message, option};
 use probative_history::{AllowList, History, ReadOptions, SourceNotes, View, Window};
 use probative_runner::Progress;
 
-use crate::record::{Closed, Format, Members};
+use crate::labels::read_label;
+use crate::record::{Format, Members};
 
 const USUAL_WINDOW: SignedDuration = SignedDuration::from_hours(90 * 24);
+
+/// A finding that was kept.
+struct Kept {
+    position: usize,
+    /// What stands in for its close time.
+    stand_in: Option<&'static str>,
+}
+
+/// Something that the server refused to give.
+struct Refusal {
+    reason: String,
+    /// The number of findings that lack it.
+    findings: u64,
+}
 
 pub(crate) struct Collector<'a> {
     format: &'static Format,
@@ -19,14 +34,14 @@ pub(crate) struct Collector<'a> {
     window: Window,
     view: View,
     allowed: AllowList,
-    /// By id: the finding's position, and what stands in for its close time.
-    known: HashMap<String, (usize, Option<&'static str>)>,
+    kept_by_id: HashMap<String, Kept>,
     findings: Vec<ClosedFinding>,
     records: u64,
     not_closed: u64,
+    /// The number of findings after which a probe stops.
     limit: Option<u64>,
-    /// What was refused, with the reason and the number of findings that lack it.
-    refused: BTreeMap<&'static str, (String, u64)>,
+    /// The refusals, by a description of what was refused.
+    refused: BTreeMap<&'static str, Refusal>,
     pub notes: SourceNotes,
 }
 
@@ -39,7 +54,7 @@ impl<'a> Collector<'a> {
             window: options.window,
             view: View::new(options.view.clone()),
             allowed: AllowList::new(format.allowed, format.answers, format.moved),
-            known: HashMap::new(),
+            kept_by_id: HashMap::new(),
             findings: Vec::new(),
             records: 0,
             not_closed: 0,
@@ -61,10 +76,8 @@ impl<'a> Collector<'a> {
         progress: &'a dyn Progress,
     ) -> Result<Self> {
         let until = options.window.until.unwrap_or_else(Timestamp::now);
-        let since = options
-            .window
-            .since
-            .unwrap_or(until.checked_sub(USUAL_WINDOW).unwrap_or(Timestamp::MIN));
+        let usual_since = until.checked_sub(USUAL_WINDOW).unwrap_or(Timestamp::MIN);
+        let since = options.window.since.unwrap_or(usual_since);
         let mut collector = Self {
             window: Window::new(Some(since), Some(until))?,
             limit,
@@ -73,10 +86,12 @@ impl<'a> Collector<'a> {
         };
         format.name.clone_into(&mut collector.notes.kind);
         if options.window.since.is_none() {
-            collector
-                .notes
-                .caveats
-                .push("No --since was given, so the window is 90 days long.".to_owned());
+            let caveat = message![
+                "No ",
+                option("since"),
+                " was given, so the window is 90 days long."
+            ];
+            collector.notes.caveats.push(caveat.into());
         }
         progress.note(&format!(
             "reading what was closed from {since:.0} until {until:.0}"
@@ -100,8 +115,9 @@ impl<'a> Collector<'a> {
 
     /// Tells the user how many records there will be.
     pub fn expect(&self, total: u64) {
-        self.progress
-            .inspect(|progress| progress.begin("reading", self.records, Some(total)));
+        if let Some(progress) = self.progress {
+            progress.begin("reading", self.records, Some(total));
+        }
     }
 
     /// Whether a record would be kept, and so is worth another request.
@@ -112,28 +128,32 @@ impl<'a> Collector<'a> {
             .is_some_and(|closed| self.window.holds(closed.closed_at))
     }
 
-    /// Notes that `findings` more lack `what`, because the server refused it.
-    pub fn note_refusal(&mut self, what: &'static str, reason: &str, findings: u64) {
-        self.refused
-            .entry(what)
-            .or_insert_with(|| (reason.to_owned(), 0))
-            .1 += findings;
+    /// Notes that one more finding lacks `what`, because the server refused it.
+    pub fn note_refusal(&mut self, what: &'static str, reason: &str) {
+        let refusal = self.refused.entry(what).or_insert_with(|| Refusal {
+            reason: reason.to_owned(),
+            findings: 0,
+        });
+        refusal.findings += 1;
     }
 
     pub fn refusals(&self) -> Vec<String> {
         self.refused
             .iter()
-            .map(|(what, (reason, _))| format!("{what} could not be read: {reason}"))
+            .map(|(what, refusal)| format!("{what} could not be read: {}", refusal.reason))
             .collect()
     }
 
-    /// A record from a SIEM that cannot be read is the SIEM's failure, not the user's.
+    /// Takes a page from a SIEM. A record that cannot be read is then the SIEM's failure, not the user's.
     pub fn take_page(&mut self, page: Vec<Members>) -> Result<()> {
-        self.progress
-            .inspect(|progress| progress.advance(page.len() as u64));
-        page.into_iter()
-            .try_for_each(|record| self.take(record))
-            .map_err(|error| Error::unavailable(error.message))
+        if let Some(progress) = self.progress {
+            progress.advance(page.len() as u64);
+        }
+        for record in page {
+            self.take(record)
+                .map_err(|error| Error::unavailable(error.message))?;
+        }
+        Ok(())
     }
 
     pub fn take(&mut self, record: Members) -> Result<()> {
@@ -150,149 +170,110 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         self.view.keep_only(&mut record, &self.allowed);
-        record.values().try_for_each(limits::check_value)?;
+        for value in record.values() {
+            limits::check_value(value)?;
+        }
         self.view.filter(&mut record)?;
-        let (label, label_text) = self.label(&closed);
-        let Closed {
-            mut finding,
-            closed_at,
-            stand_in,
-            closed_by,
-            reason,
-            ..
-        } = closed;
+        let read = read_label(&closed, self.format, &self.options.labels);
+        let mut finding = closed.finding;
         finding.fields = Fields::new(&record)?;
-        self.keep(
-            ClosedFinding {
-                finding,
-                closure: Closure {
-                    closed_at,
-                    label,
-                    label_text,
-                    closed_by,
-                    reason,
-                },
-            },
-            stand_in,
-        );
+        let closure = Closure {
+            closed_at: closed.closed_at,
+            label: read.label,
+            label_text: read.text,
+            closed_by: closed.closed_by,
+            reason: closed.reason,
+        };
+        self.keep(ClosedFinding { finding, closure }, closed.stand_in);
         Ok(())
     }
 
     /// Of two records with one id, the later stands, with the exact close time if either has one.
-    fn keep(&mut self, mut new: ClosedFinding, stand_in: Option<&'static str>) {
-        let Some((at, known_stand_in)) = self.known.get_mut(&new.finding.finding_id) else {
-            self.known.insert(
-                new.finding.finding_id.clone(),
-                (self.findings.len(), stand_in),
-            );
-            return self.findings.push(new);
+    fn keep(&mut self, new: ClosedFinding, stand_in: Option<&'static str>) {
+        let id = &new.finding.finding_id;
+        let Some(kept) = self.kept_by_id.get_mut(id) else {
+            let position = self.findings.len();
+            self.kept_by_id
+                .insert(id.clone(), Kept { position, stand_in });
+            self.findings.push(new);
+            return;
         };
         self.notes.rows_merged += 1;
-        let old = &mut self.findings[*at];
-        let (old_time, new_time) = (old.closure.closed_at, new.closure.closed_at);
+        let merged = &mut self.findings[kept.position];
+        let old_time = merged.closure.closed_at;
+        let new_time = new.closure.closed_at;
         if new_time >= old_time {
-            std::mem::swap(old, &mut new);
+            *merged = new;
         }
-        (old.closure.closed_at, *known_stand_in) = match (*known_stand_in, stand_in) {
-            (None, Some(_)) => (old_time, None),
-            (Some(_), None) => (new_time, None),
-            _ => (old_time.max(new_time), stand_in),
+        merged.closure.closed_at = match (kept.stand_in, stand_in) {
+            (None, Some(_)) => old_time,
+            (Some(_), None) => new_time,
+            _ => old_time.max(new_time),
         };
+        if kept.stand_in.is_some() {
+            kept.stand_in = stand_in;
+        }
     }
 
-    /// A label and tags that name two dispositions name none.
-    fn label(&self, closed: &Closed) -> (Label, String) {
-        let stock = |text: &String| {
-            let folded = fold(text);
-            self.format
-                .labels
-                .iter()
-                .find(|(spelling, _)| *spelling == folded)
-                .map(|(_, label)| Label::Known(*label))
-        };
-        let own = |text: &String| self.options.labels.own(text);
-        let given = closed
-            .label
-            .iter()
-            .find_map(own)
-            .or_else(|| closed.label.iter().find_map(stock));
-        let tagged = closed
-            .tags
-            .iter()
-            .filter_map(|tag| own(tag).or_else(|| stock(tag)))
-            .filter(|label| label.known().is_some());
-        let named: BTreeSet<Label> = closed
-            .label
-            .first()
-            .map(|_| given.unwrap_or(Label::Unlabeled))
+    /// Says for how many findings something else stands in for the close time, if it does for any.
+    fn describe_stand_ins(&self) -> Option<String> {
+        let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
+        for stand_in in self.kept_by_id.values().filter_map(|kept| kept.stand_in) {
+            *counts.entry(stand_in).or_default() += 1;
+        }
+        if counts.is_empty() {
+            return None;
+        }
+        let clauses: Vec<String> = counts
             .into_iter()
-            .chain(tagged)
+            .map(|(what, findings)| format!("for {} it is {what}", plural(findings, "finding")))
             .collect();
-        let text = match closed.label.first() {
-            Some(text) if named.len() == 1 => text.clone(),
-            text => text
-                .into_iter()
-                .chain(&closed.tags)
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(", "),
-        };
-        (
-            own(&text)
-                .or(named.first().copied().filter(|_| named.len() == 1))
-                .unwrap_or(Label::Unlabeled),
-            text,
-        )
+        Some(clauses.join("; "))
     }
 
-    pub fn finish(mut self) -> Result<History> {
-        let mut stand_ins: BTreeMap<&str, u64> = BTreeMap::new();
-        self.known
-            .into_values()
-            .filter_map(|(_, stand_in)| stand_in)
-            .for_each(|why| *stand_ins.entry(why).or_default() += 1);
-        let reasons: Vec<String> = stand_ins
-            .into_iter()
-            .map(|(why, findings)| format!("for {} it is {why}", plural(findings, "finding")))
-            .collect();
-        self.notes.approximate_close_times =
-            Some(reasons.join("; ")).filter(|reasons| !reasons.is_empty());
-        for (what, (_, findings)) in self.refused {
+    fn note_what_was_left_out(&mut self) {
+        for (what, refusal) in &self.refused {
             self.notes.caveats.push(format!(
                 "{what} could not be read for {}; `probative connectors test` says why.",
-                plural(findings, "finding")
+                plural(refusal.findings, "finding")
             ));
         }
         if self.not_closed > 0 {
-            self.notes.caveats.push(format!(
-                "Not closed, and left out: {}.",
-                plural(self.not_closed, "record")
-            ));
+            let records = plural(self.not_closed, "record");
+            self.notes
+                .caveats
+                .push(format!("Not closed, and left out: {records}."));
         }
-        let has_label = |closed: &ClosedFinding| closed.closure.label.known().is_some();
-        if !self.findings.is_empty() && !self.findings.iter().any(has_label) {
+    }
+
+    fn note_missing_labels(&mut self) {
+        if self.findings.is_empty() {
+            return;
+        }
+        let mut labels = self
+            .findings
+            .iter()
+            .filter_map(|closed| closed.closure.label.known())
+            .peekable();
+        if labels.peek().is_none() {
             self.notes
                 .caveats
                 .push(self.format.without_labels.to_owned());
-        } else if !self.findings.is_empty()
-            && !self.findings.iter().any(|closed| {
-                closed
-                    .closure
-                    .label
-                    .known()
-                    .is_some_and(|label| label.is_attack())
-            })
-        {
-            self.notes.warnings.push(
-                "No finding is labelled as an attack. Check that this site has a label for one, and that it is mapped."
-                    .to_owned(),
-            );
+        } else if !labels.any(|label| label.is_attack()) {
+            let warning = "No finding is labelled as an attack. \
+                Check that this site has a label for one, and that it is mapped.";
+            self.notes.warnings.push(warning.to_owned());
         }
-        let remark = format!(
-            "reading {} as {}",
-            plural(self.records, "record"),
-            self.format.name
-        );
+    }
+
+    pub fn finish(mut self) -> Result<History> {
+        self.notes.approximate_close_times = self.describe_stand_ins();
+        self.note_what_was_left_out();
+        self.note_missing_labels();
+        // The index is freed first, since assembling a large history takes memory too.
+        drop(self.kept_by_id);
+        let records = plural(self.records, "record");
+        let remark = format!("reading {records} as {}", self.format.name);
         let mut history = History::assemble(self.findings, self.view, self.notes)?;
         history.remarks.push(remark);
         history.remarks.extend(history.notes.caveats.clone());

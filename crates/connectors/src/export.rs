@@ -5,31 +5,32 @@ use probative_history::{History, Input, ReadOptions, Role, for_each_record, read
 
 use crate::collector::Collector;
 use crate::pinned;
-use crate::record::{Format, Members};
+use crate::record::{Format, Members, RECORD_KEYS};
 use crate::vendors::FORMATS;
 
-/// An object with one of these keys is a record, whatever lists it holds.
-pub(crate) const RECORD_KEYS: &[&str] = &[
-    "id",
-    "_id",
-    "_index",
-    "event_id",
-    "class_uid",
-    "activity_id",
-    "@odata.type",
-    "schema_version",
-    "finding_id",
-];
 /// A stream may begin with lines that hold no record.
 const RECORDS_SNIFFED: usize = 20;
 
-enum Kind {
+enum Export {
     Vendor(&'static Format),
     Pinned,
 }
 
-/// `--map` says that the user wants to name the columns, so then no format is looked for.
-fn kind_of(input: &Input, options: &ReadOptions) -> Option<Kind> {
+/// Whether a record has columns of a plain history, which no vendor's record has.
+fn is_plain(record: &Members) -> bool {
+    let mut roles = record.keys().filter_map(|key| key.parse::<Role>().ok());
+    roles.any(|role| matches!(role.name(), "finding_id" | "closed_at"))
+}
+
+fn vendor_of(record: &Members) -> Option<&'static Format> {
+    FORMATS
+        .iter()
+        .copied()
+        .find(|format| (format.recognises)(record))
+}
+
+/// Looks for a known format. With a column map the user wants to name the columns, so then none is looked for.
+fn export_of(input: &Input, options: &ReadOptions) -> Option<Export> {
     let Input::File(path) = input else {
         return None;
     };
@@ -42,40 +43,37 @@ fn kind_of(input: &Input, options: &ReadOptions) -> Option<Kind> {
     if !options.map.is_empty() || !path.is_file() || extension.starts_with("xls") {
         return None;
     }
-    let (mut kind, mut looked_at) = (None, 0);
-    let _stopped = for_each_record(input, &options.file, RECORD_KEYS, &mut |record: Members| {
-        let is_plain = ["finding_id", "closed_at"].iter().any(|name| {
-            record
-                .keys()
-                .any(|key| key.parse::<Role>().is_ok_and(|role| role.name() == *name))
-        });
-        let is_json = !["csv", "tsv", "txt"].contains(&extension.as_str());
-        let vendor = FORMATS
-            .into_iter()
-            .find(|format| is_json && !is_plain && (format.recognises)(&record));
-        kind = pinned::recognises(&record)
-            .then_some(Kind::Pinned)
-            .or(vendor.map(Kind::Vendor));
-        looked_at += 1;
-        if kind.is_some() || is_plain || looked_at == RECORDS_SNIFFED {
-            Err(Error::input("enough was read"))
-        } else {
-            Ok(())
+    let is_table = matches!(extension.as_str(), "csv" | "tsv" | "txt");
+    let mut found = None;
+    let mut looked_at = 0;
+    // The error only stops the reading. A fault in the file is reported when it is read in full.
+    let _ = for_each_record(input, &options.file, RECORD_KEYS, &mut |record: Members| {
+        let is_plain = is_plain(&record);
+        if pinned::recognises(&record) {
+            found = Some(Export::Pinned);
+        } else if !is_table && !is_plain {
+            found = vendor_of(&record).map(Export::Vendor);
         }
+        looked_at += 1;
+        if found.is_some() || is_plain || looked_at == RECORDS_SNIFFED {
+            return Err(Error::input("enough was read"));
+        }
+        Ok(())
     });
-    kind
+    found
 }
 
 /// Whether the file is a history in a format of its own.
 pub fn is_export(input: &Input, options: &ReadOptions) -> bool {
-    kind_of(input, options).is_some()
+    export_of(input, options).is_some()
 }
 
+/// Reads a history from a file. This blocks, so an async caller uses a blocking thread.
 pub fn read_file(input: &Input, options: &ReadOptions) -> Result<History> {
-    match kind_of(input, options) {
+    match export_of(input, options) {
         None => read_history(input, options),
-        Some(Kind::Pinned) => pinned::read(input, options),
-        Some(Kind::Vendor(format)) => {
+        Some(Export::Pinned) => pinned::read(input, options),
+        Some(Export::Vendor(format)) => {
             let mut collector = Collector::of_file(format, options);
             for_each_record(input, &options.file, RECORD_KEYS, &mut |record| {
                 collector.take(record)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use futures::{StreamExt, stream};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use probative_net::{CallError, Url};
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,7 +18,7 @@ const DETAILS_AT_ONCE: usize = 4;
 
 /// A page of an OData list.
 #[derive(Deserialize)]
-pub(crate) struct Linked {
+pub(crate) struct LinkedPage {
     pub value: Vec<Members>,
     #[serde(rename = "nextLink", alias = "@odata.nextLink")]
     next_link: Option<String>,
@@ -30,7 +30,7 @@ pub(crate) struct Links(HashSet<String>);
 
 impl Links {
     /// The page's next link, unchanged. The client refuses one to another origin.
-    pub fn next(&mut self, page: &Linked, current: &Url) -> Result<Option<Url>> {
+    pub fn next(&mut self, page: &LinkedPage, current: &Url) -> Result<Option<Url>> {
         let Some(link) = page.next_link.as_deref().filter(|link| !link.is_empty()) else {
             return Ok(None);
         };
@@ -47,9 +47,11 @@ impl Links {
 }
 
 pub(crate) fn keeps_changing() -> Error {
-    Error::unavailable(
-        "the list kept changing while it was read, so rows may be missing; try again, or an earlier --until",
-    )
+    Error::unavailable(message![
+        "the list kept changing while it was read, so rows may be missing; ",
+        "try again, or an earlier ",
+        option("until")
+    ])
 }
 
 /// Paging by offset. Each page begins with the last row of the one before, which shows if rows have slid past it.
@@ -76,56 +78,82 @@ impl Offsets {
     }
 
     /// The page's new rows, or `None` at the end of the list.
-    pub fn turn(&mut self, mut page: Vec<Members>) -> Result<Option<Vec<Members>>> {
-        let id = |record: &Members| Reader(record).text(self.id_path).unwrap_or_default();
+    pub fn advance(&mut self, page: Vec<Members>) -> Result<Option<Vec<Members>>> {
         let overlap = self.position - self.start();
-        if overlap > 0
-            && page
-                .first()
-                .is_none_or(|first| !self.seen.contains(&id(first)))
-        {
-            (self.position, self.passes) = (0, self.passes + 1);
-            self.seen.clear();
-            return if self.passes > PASSES {
-                Err(keeps_changing())
-            } else {
-                Ok(Some(Vec::new()))
-            };
-        } else if page.len() <= overlap {
+        let begins_with_seen_row = page
+            .first()
+            .is_some_and(|first| self.seen.contains(&self.id_of(first)));
+        if overlap > 0 && !begins_with_seen_row {
+            self.begin_again()?;
+            return Ok(Some(Vec::new()));
+        }
+        if page.len() <= overlap {
             return Ok(None);
         }
         self.position = self.start() + page.len();
-        page.retain(|record| self.seen.insert(id(record)));
-        match self.position > 2 * self.seen.len() + 1000 {
-            true => Err(Error::unavailable(
-                "it gives the same page whatever the offset",
-            )),
-            false => Ok(Some(page)),
+        let mut new_rows = Vec::new();
+        for row in page {
+            if self.seen.insert(self.id_of(&row)) {
+                new_rows.push(row);
+            }
         }
+        if self.position > 2 * self.seen.len() + 1000 {
+            return Err(Error::unavailable(
+                "it gives the same page whatever the offset",
+            ));
+        }
+        Ok(Some(new_rows))
+    }
+
+    fn id_of(&self, row: &Members) -> String {
+        Reader(row).text(self.id_path).unwrap_or_default()
+    }
+
+    fn begin_again(&mut self) -> Result<()> {
+        self.position = 0;
+        self.passes += 1;
+        self.seen.clear();
+        if self.passes > PASSES {
+            return Err(keeps_changing());
+        }
+        Ok(())
     }
 }
 
-/// Adds a detail that takes a request for each record, under `key`. A refusal is counted, and any other failure ends the read.
+/// A part of a record that takes a request of its own.
+pub(crate) struct Detail {
+    /// The key under which the record is given it.
+    pub key: &'static str,
+    /// What a user is told is missing, if it is refused.
+    pub description: &'static str,
+}
+
+/// Adds a detail to each record that will be kept. A refusal is counted, and any other failure ends the read.
 pub(crate) async fn add_details<F>(
     page: &mut [Members],
-    (key, what): (&str, &'static str),
+    detail: Detail,
     collector: &mut Collector<'_>,
     fetch: impl Fn(&Members) -> F,
 ) -> Result<()>
 where
     F: Future<Output = Result<Value, CallError>>,
 {
-    let wanted: Vec<&mut Members> = page
-        .iter_mut()
-        .filter(|record| collector.wants(record))
-        .collect();
-    let requests: Vec<F> = wanted.iter().map(|record| fetch(record)).collect();
+    let mut wanted = Vec::new();
+    let mut requests = Vec::new();
+    for record in page {
+        if collector.wants(record) {
+            requests.push(fetch(record));
+            wanted.push(record);
+        }
+    }
     let mut replies = stream::iter(requests).buffered(DETAILS_AT_ONCE);
     for record in wanted {
         match replies.next().await {
-            Some(Ok(detail)) => drop(record.insert(key.to_owned(), detail)),
+            Some(Ok(value)) => {
+                record.insert(detail.key.to_owned(), value);
+            }
             Some(Err(error)) if is_refusal(&error) => {
-                collector.note_refusal(what, &error.message, 1)
+                collector.note_refusal(detail.description, &error.message);
             }
             Some(Err(error)) => return Err(error.into()),
             None => {}

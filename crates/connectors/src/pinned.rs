@@ -10,8 +10,7 @@ use probative_history::{History, Input, ReadOptions, SourceNotes, View, for_each
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::export::RECORD_KEYS;
-use crate::record::Members;
+use crate::record::{Members, RECORD_KEYS};
 
 const VERSION: &str = "history-v1";
 /// In a table, these cells hold JSON.
@@ -35,7 +34,7 @@ struct Row {
     reason: Option<String>,
     entities: Entities,
     fields: Members,
-    /// On the first row: what a report must say of the source.
+    /// What a report must say of the source. Only the first row has it.
     source_notes: Option<SourceNotes>,
 }
 
@@ -46,71 +45,105 @@ pub(crate) fn recognises(record: &Members) -> bool {
         .is_some_and(|version| version.starts_with("history-v"))
 }
 
-fn row(
-    ClosedFinding { finding, closure }: ClosedFinding,
-    source_notes: Option<SourceNotes>,
-) -> Result<Row> {
-    let Finding {
-        finding_id,
-        rule_id,
-        rule_name,
-        title,
-        severity,
-        source,
-        organization,
-        created_at,
-        entities,
-        fields,
-    } = finding;
-    let Closure {
-        closed_at,
-        label,
-        label_text,
-        closed_by,
-        reason,
-    } = closure;
-    let (schema_version, disposition, disposition_raw, fields) =
-        (VERSION.to_owned(), label, Some(label_text), fields.parse()?);
-    Ok(Row {
-        schema_version,
-        finding_id,
-        closed_at,
-        disposition,
-        disposition_raw,
-        rule_id,
-        rule_name,
-        title,
-        severity,
-        source,
-        organization,
-        created_at,
-        closed_by,
-        reason,
-        entities,
-        fields,
-        source_notes,
-    })
+impl Row {
+    fn new(closed: ClosedFinding, source_notes: Option<SourceNotes>) -> Result<Self> {
+        // Every field is named, so that a new one cannot be left out of the file.
+        let Finding {
+            finding_id,
+            rule_id,
+            rule_name,
+            title,
+            severity,
+            source,
+            organization,
+            created_at,
+            entities,
+            fields,
+        } = closed.finding;
+        let Closure {
+            closed_at,
+            label,
+            label_text,
+            closed_by,
+            reason,
+        } = closed.closure;
+        Ok(Self {
+            schema_version: VERSION.to_owned(),
+            finding_id,
+            closed_at,
+            disposition: label,
+            disposition_raw: Some(label_text),
+            rule_id,
+            rule_name,
+            title,
+            severity,
+            source,
+            organization,
+            created_at,
+            closed_by,
+            reason,
+            entities,
+            fields: fields.parse()?,
+            source_notes,
+        })
+    }
+
+    fn into_finding(mut self, view: &mut View, options: &ReadOptions) -> Result<ClosedFinding> {
+        view.filter(&mut self.fields)?;
+        let label_text = self.disposition_raw.unwrap_or_default();
+        let closure = Closure {
+            closed_at: self.closed_at,
+            label: options.labels.own(&label_text).unwrap_or(self.disposition),
+            label_text,
+            closed_by: self.closed_by,
+            reason: self.reason,
+        };
+        let finding = Finding {
+            finding_id: self.finding_id,
+            rule_id: self.rule_id,
+            rule_name: self.rule_name,
+            title: self.title,
+            severity: self.severity,
+            source: self.source,
+            organization: self.organization,
+            created_at: self.created_at,
+            entities: self.entities,
+            fields: Fields::new(&self.fields)?,
+        };
+        Ok(ClosedFinding { finding, closure })
+    }
 }
 
 /// Writes JSON Lines, or with a `separator` a table.
-pub fn write_history(
-    history: History,
-    separator: Option<u8>,
-    mut output: impl Write,
-) -> Result<()> {
-    let unwritten = |error: &dyn std::fmt::Display| {
-        Error::unavailable(format!("could not write the history: {error}"))
-    };
+pub fn write_history(history: History, separator: Option<u8>, output: impl Write) -> Result<()> {
     let mut notes = Some(history.notes);
-    let mut rows = history
+    let rows = history
         .findings
         .into_iter()
-        .map(|closed| row(closed, notes.take()));
-    let Some(separator) = separator else {
-        return rows.try_for_each(|row| {
-            writeln!(output, "{}", serde_json::to_string(&row?)?).map_err(|error| unwritten(&error))
-        });
-    };
+        .map(|closed| Row::new(closed, notes.take()));
+    match separator {
+        Some(separator) => write_table(rows, separator, output),
+        None => write_lines(rows, output),
+    }
+}
+
+fn unwritten(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::unavailable("could not write the history").because(error)
+}
+
+fn write_lines(rows: impl Iterator<Item = Result<Row>>, mut output: impl Write) -> Result<()> {
+    for row in rows {
+        let line = serde_json::to_string(&row?)?;
+        writeln!(output, "{line}").map_err(unwritten)?;
+    }
+    Ok(())
+}
+
+fn write_table(
+    rows: impl Iterator<Item = Result<Row>>,
+    separator: u8,
+    output: impl Write,
+) -> Result<()> {
     let mut table = csv::WriterBuilder::new()
         .delimiter(separator)
         .from_writer(output);
@@ -119,23 +152,20 @@ pub fn write_history(
             continue;
         };
         if index == 0 {
-            table
-                .write_record(cells.keys())
-                .map_err(|error| unwritten(&error))?;
+            table.write_record(cells.keys()).map_err(unwritten)?;
         }
-        let text = |cell: &Value| {
-            if cell.is_null() {
-                String::new()
-            } else {
-                cell.as_str()
-                    .map_or_else(|| cell.to_string(), spreadsheet_cell)
-            }
-        };
-        table
-            .write_record(cells.values().map(text))
-            .map_err(|error| unwritten(&error))?;
+        let texts = cells.values().map(cell_text);
+        table.write_record(texts).map_err(unwritten)?;
     }
-    table.flush().map_err(|error| unwritten(&error))
+    table.flush().map_err(unwritten)
+}
+
+fn cell_text(cell: &Value) -> String {
+    match cell {
+        Value::Null => String::new(),
+        Value::String(text) => spreadsheet_cell(text),
+        other => other.to_string(),
+    }
 }
 
 fn parse(mut record: Members) -> Result<Row> {
@@ -148,7 +178,7 @@ fn parse(mut record: Members) -> Result<Row> {
         ));
     }
     let damaged = |error: serde_json::Error| {
-        Error::input(format!("it is not as `connectors pull` wrote it: {error}"))
+        Error::input("it is not as `connectors pull` wrote it").because(error)
     };
     if record.get("fields").is_some_and(Value::is_string) {
         for (name, cell) in &mut record {
@@ -168,79 +198,32 @@ fn parse(mut record: Members) -> Result<Row> {
 }
 
 pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<History> {
-    let (mut view, mut findings, mut ids) =
-        (View::new(options.view.clone()), Vec::new(), HashSet::new());
+    let mut view = View::new(options.view.clone());
+    let mut findings = Vec::new();
+    let mut ids = HashSet::new();
     let mut notes = SourceNotes {
         kind: "file".to_owned(),
         ..SourceNotes::default()
     };
     for_each_record(input, &options.file, RECORD_KEYS, &mut |record| {
-        let Row {
-            finding_id,
-            closed_at,
-            disposition,
-            disposition_raw,
-            rule_id,
-            rule_name,
-            title,
-            severity,
-            source,
-            organization,
-            created_at,
-            closed_by,
-            reason,
-            entities,
-            mut fields,
-            source_notes,
-            ..
-        } = parse(record)?;
-        if !ids.insert(finding_id.clone()) {
+        let mut row = parse(record)?;
+        if !ids.insert(row.finding_id.clone()) {
             return Err(Error::input(format!(
                 "the finding {} stands twice; remove one row",
-                quoted(&finding_id)
+                quoted(&row.finding_id)
             )));
         }
-        if let Some(pinned) = source_notes {
-            notes = SourceNotes {
-                unmapped_labels: Default::default(),
-                ..pinned
-            };
+        if let Some(pinned) = row.source_notes.take() {
+            notes = pinned;
+            notes.unmapped_labels.clear();
         }
-        view.filter(&mut fields)?;
-        let label_text = disposition_raw.unwrap_or_default();
-        let closure = Closure {
-            closed_at,
-            label: options.labels.own(&label_text).unwrap_or(disposition),
-            label_text,
-            closed_by,
-            reason,
-        };
-        let fields = Fields::new(&fields)?;
-        findings.push(ClosedFinding {
-            finding: Finding {
-                finding_id,
-                rule_id,
-                rule_name,
-                title,
-                severity,
-                source,
-                organization,
-                created_at,
-                entities,
-                fields,
-            },
-            closure,
-        });
+        findings.push(row.into_finding(&mut view, options)?);
         Ok(())
     })?;
     let mut withheld = std::mem::take(&mut notes.withheld);
     notes.window.since = notes.window.since.max(options.window.since);
-    notes.window.until = notes
-        .window
-        .until
-        .into_iter()
-        .chain(options.window.until)
-        .min();
+    let ends = [notes.window.until, options.window.until];
+    notes.window.until = ends.into_iter().flatten().min();
     let mut history = History::assemble(findings, view, notes)?;
     withheld.append(&mut history.notes.withheld);
     history.notes.withheld = withheld;

@@ -8,26 +8,42 @@ use serde_json::{Map, Value};
 
 pub(crate) type Members = Map<String, Value>;
 
+/// An object with one of these keys is a record, whatever lists it holds.
+pub(crate) const RECORD_KEYS: &[&str] = &[
+    "id",
+    "_id",
+    "_index",
+    "event_id",
+    "class_uid",
+    "activity_id",
+    "@odata.type",
+    "schema_version",
+    "finding_id",
+];
+
 /// One kind of vendor record, the same from an API and from an export.
 pub(crate) struct Format {
     pub name: &'static str,
+    /// Whether a record of an export is in this format.
     pub recognises: fn(&Members) -> bool,
     /// Takes a record out of its envelope. `None` for an envelope that holds none.
     pub unwrap: fn(Members) -> Result<Option<Members>>,
-    /// `None` for a record that is not closed.
+    /// Maps a record to a finding, or to `None` if it is not closed.
     pub map: fn(&Members) -> Result<Option<Closed>>,
     /// The vendor's stock labels, folded. Any other is unlabeled unless the user maps it.
     pub labels: &'static [(&'static str, Disposition)],
-    /// Dotted paths, separated by white space: what the agent may see, what holds the answer, and what `map` moves
-    /// into the finding's own attributes.
+    /// The dotted paths that the agent may see, separated by white space.
     pub allowed: &'static str,
+    /// The dotted paths that hold the answer, separated by white space.
     pub answers: &'static str,
+    /// The dotted paths that `map` moves into the finding's own attributes, separated by white space.
     pub moved: &'static str,
     /// What to tell a user whose findings have no label at all.
     pub without_labels: &'static str,
 }
 
-pub(crate) fn as_it_is(record: Members) -> Result<Option<Members>> {
+/// The `unwrap` of a format whose records have no envelope.
+pub(crate) fn without_envelope(record: Members) -> Result<Option<Members>> {
     Ok(Some(record))
 }
 
@@ -46,13 +62,41 @@ pub(crate) struct Closed {
     pub reason: Option<String>,
 }
 
+/// A place where a record may hold its close time.
+pub(crate) struct CloseTime {
+    path: &'static str,
+    /// What the time is, if it only stands in for the close time.
+    stand_in: Option<&'static str>,
+}
+
+impl CloseTime {
+    pub fn exact(path: &'static str) -> Self {
+        Self {
+            path,
+            stand_in: None,
+        }
+    }
+
+    /// A time that only stands in for the close time. A report gives its `description`.
+    pub fn stand_in(path: &'static str, description: &'static str) -> Self {
+        Self {
+            path,
+            stand_in: Some(description),
+        }
+    }
+}
+
 /// Reads a record's values by dotted path. A path passes through lists, and finds dotted keys as well as nested ones.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a>(pub &'a Members);
 
 fn visit<'a>(value: &'a Value, path: &str, found: &mut Vec<&'a Value>) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| visit(item, path, found)),
+        Value::Array(items) => {
+            for item in items {
+                visit(item, path, found);
+            }
+        }
         _ if path.is_empty() => found.push(value),
         Value::Object(members) => visit_members(members, path, found),
         _ => {}
@@ -65,10 +109,9 @@ fn visit_members<'a>(members: &'a Members, path: &str, found: &mut Vec<&'a Value
         .map(|(at, _)| (&path[..at], &path[at + 1..]))
         .chain([(path, "")]);
     for (key, rest) in splits {
-        members
-            .get(key)
-            .into_iter()
-            .for_each(|value| visit(value, rest, found));
+        if let Some(value) = members.get(key) {
+            visit(value, rest, found);
+        }
     }
 }
 
@@ -146,36 +189,33 @@ impl<'a> Reader<'a> {
             .find_map(|path| self.time(path).ok().flatten())
     }
 
-    /// A record with the first of the `(path, what it stands in for)` times that it has.
-    pub fn closed(
-        self,
-        finding: Finding,
-        times: &[(&str, Option<&'static str>)],
-    ) -> Result<Closed> {
+    /// A closed record, with the first of the `times` that it has.
+    pub fn closed(self, finding: Finding, times: &[CloseTime]) -> Result<Closed> {
         let place = |error: Error| error.at(format!("the record {}", quoted(&finding.finding_id)));
-        for (path, stand_in) in times {
-            if let Some(closed_at) = self.time(path).map_err(place)? {
+        for time in times {
+            if let Some(closed_at) = self.time(time.path).map_err(place)? {
                 return Ok(Closed {
                     finding,
                     closed_at,
-                    stand_in: *stand_in,
+                    stand_in: time.stand_in,
                     ..Closed::default()
                 });
             }
         }
+        let wanted = times.first().map_or("time", |time| time.path);
         Err(place(Error::input(format!(
-            "it is closed, but has no {}",
-            times.first().map_or("time", |(path, _)| path)
+            "it is closed, but has no {wanted}"
         ))))
     }
 
-    pub fn entities(self, paths: &[(EntityKind, &str)]) -> Entities {
-        let of_kind = |(kind, paths): &(EntityKind, &str)| {
-            self.texts(paths)
-                .into_iter()
-                .map(|value| (*kind, value))
-                .collect::<Vec<_>>()
-        };
-        paths.iter().flat_map(of_kind).collect()
+    /// The entities at each kind's paths.
+    pub fn entities(self, paths_by_kind: &[(EntityKind, &str)]) -> Entities {
+        let mut found = Vec::new();
+        for (kind, paths) in paths_by_kind {
+            for value in self.texts(paths) {
+                found.push((*kind, value));
+            }
+        }
+        found.into_iter().collect()
     }
 }

@@ -1,198 +1,129 @@
 //! An entry under `connectors` in the configuration.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use probative_core::{Error, LabelMap, Result};
-use probative_history::{ReadOptions, parse_zone};
-use probative_net::Access;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use probative_history::ReadOptions;
+use probative_net::settings::{Entry, Keys, Kinds, LocalPath, operator_only};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ConnectorKind {
-    File,
-    Splunk,
-    MicrosoftSentinel,
-    Elastic,
-    Qradar,
-    Defender,
-    Thehive,
-}
+use crate::vendors::Kind;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DefenderApi {
-    Graph,
-    Endpoint,
-}
+static KINDS: LazyLock<Kinds> =
+    LazyLock::new(|| Kinds::new(&Keys::of::<Shared>(), &Kind::keys_by_name()));
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum HiveRecords {
-    Alerts,
-    Cases,
-}
-
-/// Each `_env` names the environment variable that holds a secret.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ConnectorSettings {
-    #[serde(rename = "type")]
-    pub kind: ConnectorKind,
-    pub tenant: Option<String>,
+/// The settings that every kind of connector takes.
+#[derive(Deserialize, JsonSchema)]
+struct Shared {
+    #[schemars(transform = operator_only)]
+    tenant: Option<String>,
     /// The site's own labels, each with its disposition.
-    pub labels: Option<BTreeMap<String, String>>,
-    pub hide: Option<Vec<String>>,
-    pub show: Option<Vec<String>>,
-
-    pub path: Option<PathBuf>,
-    /// Field to column.
-    pub map: Option<BTreeMap<String, String>>,
-    pub time_format: Option<String>,
-    pub timezone: Option<String>,
-    pub encoding: Option<String>,
-    pub sheet: Option<String>,
-
-    pub base_url: Option<String>,
-    pub allow_http: Option<bool>,
-    pub ca_file: Option<PathBuf>,
-    pub proxy: Option<String>,
-    pub token_env: Option<String>,
-    pub api_key_env: Option<String>,
-    pub username: Option<String>,
-    pub password_env: Option<String>,
-    pub token_url: Option<String>,
-    pub client_id: Option<String>,
-    pub client_secret_env: Option<String>,
-    /// By default `base_url` with `/.default`.
-    pub scope: Option<String>,
-    pub api_version: Option<String>,
-
-    pub search_override: Option<String>,
-    pub saved_search: Option<String>,
-    /// How long before the window a notable may have been raised. By default, any time.
-    pub lookback_days: Option<u16>,
-    pub subscription_id: Option<String>,
-    pub resource_group: Option<String>,
-    pub workspace: Option<String>,
-    /// Set to false to save one request for each finding.
-    pub entities: Option<bool>,
-    pub index: Option<String>,
-    pub api: Option<DefenderApi>,
-    pub organization: Option<String>,
-    pub records: Option<HiveRecords>,
+    labels: Option<BTreeMap<String, String>>,
+    hide: Option<Vec<String>>,
+    show: Option<Vec<String>>,
 }
 
-const FOR_ALL: &str = "type tenant labels hide show";
-const FOR_SIEMS: &str = "base_url allow_http ca_file proxy";
-
-impl ConnectorKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::File => "file",
-            Self::Splunk => "splunk",
-            Self::MicrosoftSentinel => "microsoft_sentinel",
-            Self::Elastic => "elastic",
-            Self::Qradar => "qradar",
-            Self::Defender => "defender",
-            Self::Thehive => "thehive",
-        }
-    }
-
-    fn own_keys(self) -> &'static str {
-        match self {
-            Self::File => "path map time_format timezone encoding sheet",
-            Self::Splunk => {
-                "token_env username password_env search_override saved_search lookback_days"
-            }
-            Self::MicrosoftSentinel => {
-                "token_url client_id client_secret_env scope token_env api_version subscription_id resource_group workspace entities"
-            }
-            Self::Elastic => "api_key_env token_env username password_env index",
-            Self::Qradar => "token_env username password_env api_version",
-            Self::Defender => "token_url client_id client_secret_env scope token_env api",
-            Self::Thehive => "token_env username password_env organization records entities",
-        }
-    }
+/// An entry under `connectors` in the configuration.
+#[derive(Debug, Clone)]
+pub struct ConnectorSettings {
+    pub tenant: Option<String>,
+    labels: BTreeMap<String, String>,
+    hide: Vec<String>,
+    show: Vec<String>,
+    pub(crate) kind: Kind,
+    /// A key that only another kind takes. [`Self::check`] refuses it, since its caller knows the entry's name.
+    foreign_key: Option<String>,
 }
 
 impl ConnectorSettings {
-    /// Refuses a key that belongs to another type of connector.
+    fn from_entry(entry: &Entry) -> serde_json::Result<Self> {
+        let kind = Kind::deserialize(entry)?;
+        let shared = Shared::deserialize(entry)?;
+        let own_keys = KINDS.keys(kind.name());
+        Ok(Self {
+            tenant: shared.tenant,
+            labels: shared.labels.unwrap_or_default(),
+            hide: shared.hide.unwrap_or_default(),
+            show: shared.show.unwrap_or_default(),
+            kind,
+            foreign_key: entry.keys().find(|key| !own_keys.contains(key)).cloned(),
+        })
+    }
+
+    /// The keys that `entry` may have, with their roles.
+    pub fn keys_for(entry: &Entry) -> Keys {
+        KINDS.keys_for(entry)
+    }
+
+    /// The entry's `type`.
+    pub fn kind_name(&self) -> &'static str {
+        self.kind.name()
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.kind, Kind::File(_))
+    }
+
+    /// The file that a file connector reads.
+    pub fn file(&self) -> Option<&Path> {
+        match &self.kind {
+            Kind::File(file) => file.path.as_ref().map(LocalPath::as_path),
+            _ => None,
+        }
+    }
+
+    /// Makes each of the entry's paths start from `folder`.
+    pub fn resolve_paths(&mut self, folder: &Path) -> Result<()> {
+        let keys = KINDS.keys(self.kind_name());
+        keys.resolve_paths(&mut self.kind, folder)
+    }
+
+    /// Refuses a key of another kind of connector, and a label, field or zone that is not known.
     pub fn check(&self) -> Result<()> {
-        let shared = if self.kind == ConnectorKind::File {
-            ""
-        } else {
-            FOR_SIEMS
-        };
-        let known: Vec<&str> = [FOR_ALL, shared, self.kind.own_keys()]
-            .into_iter()
-            .flat_map(str::split_whitespace)
-            .collect();
-        let given = serde_json::to_value(self)?;
-        match given
-            .as_object()
-            .into_iter()
-            .flatten()
-            .find(|(key, value)| !value.is_null() && !known.contains(&key.as_str()))
-        {
-            Some((key, _)) => Err(Error::input(format!(
-                "a {} connector has no key {key}; it takes {}",
-                self.kind.name(),
-                known.join(", ")
-            ))),
-            None => self.read_options(&ReadOptions::default()).map(drop),
+        if let Some(key) = &self.foreign_key {
+            let kind = self.kind_name();
+            let known = KINDS.keys(kind).names().join(", ");
+            return Err(Error::input(format!(
+                "a {kind} connector has no key {key}; it takes {known}"
+            )));
         }
+        self.read_options(&ReadOptions::default())?;
+        Ok(())
     }
 
-    pub(crate) fn access(&self) -> Access {
-        Access {
-            allow_http: self.allow_http == Some(true),
-            ca_file: self.ca_file.clone(),
-            proxy: self.proxy.clone(),
-        }
-    }
-
-    /// This entry's settings, with the command's flags over them.
-    pub(crate) fn read_options(&self, flags: &ReadOptions) -> Result<ReadOptions> {
-        let mut options = ReadOptions {
-            labels: LabelMap::default(),
-            ..flags.clone()
-        };
-        for (spelling, label) in self.labels.iter().flatten() {
+    /// This entry's settings, with the options that the caller gave over them.
+    pub(crate) fn read_options(&self, given: &ReadOptions) -> Result<ReadOptions> {
+        let mut options = given.clone();
+        options.labels = LabelMap::default();
+        for (spelling, label) in &self.labels {
             options.labels.insert(spelling, label.parse()?);
         }
-        options.labels.extend(&flags.labels);
-        for (field, column) in self.map.iter().flatten() {
-            options
-                .map
-                .entry(field.parse()?)
-                .or_insert_with(|| column.clone());
+        options.labels.extend(&given.labels);
+        options.view.hide.extend(self.hide.iter().cloned());
+        options.view.show.extend(self.show.iter().cloned());
+        if let Kind::File(file) = &self.kind {
+            file.fill_in(&mut options)?;
         }
-        options
-            .view
-            .hide
-            .extend(self.hide.iter().flatten().cloned());
-        options
-            .view
-            .show
-            .extend(self.show.iter().flatten().cloned());
-        options.time.format = options.time.format.or(self.time_format.clone());
-        options.time.zone = options.time.zone.or(self
-            .timezone
-            .as_deref()
-            .map(parse_zone)
-            .transpose()?);
-        options.file.encoding = options.file.encoding.or(self.encoding.clone());
-        options.file.sheet = options.file.sheet.or(self.sheet.clone());
         Ok(options)
     }
 }
 
-pub(crate) fn required<'a>(value: &'a Option<String>, key: &str) -> Result<&'a str> {
-    value
-        .as_deref()
-        .filter(|value| !value.trim().is_empty())
-        .ok_or_else(|| Error::input(format!("it needs {key} in the configuration")))
+impl<'de> Deserialize<'de> for ConnectorSettings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        KINDS.read(deserializer, Self::from_entry)
+    }
+}
+
+impl JsonSchema for ConnectorSettings {
+    fn schema_name() -> Cow<'static, str> {
+        "ConnectorSettings".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        KINDS.schema()
+    }
 }

@@ -7,6 +7,7 @@ mod client;
 mod failure;
 mod retry;
 mod secret;
+pub mod settings;
 
 pub use client::{Access, Client, Reply, is_loopback, parse_url, public_form};
 pub use failure::{CallError, Failure, FailureSource};

@@ -1,123 +1,120 @@
-//! A source in the configuration, with the data map that names its fields.
+//! An entry under `sources` in the configuration.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use probative_core::{Error, Result};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use probative_core::Result;
+use probative_history::ReadOptions;
+use probative_net::settings::{Entry, Keys, Kinds, operator_only};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SourceKind {
-    /// A folder, as `--data` takes.
-    #[default]
-    Snapshot,
-    Prometheus,
-    Loki,
-    #[serde(alias = "opensearch")]
-    Elasticsearch,
-    Git,
+use crate::kinds::Kind;
+use crate::source::Source;
+
+static KINDS: LazyLock<Kinds> =
+    LazyLock::new(|| Kinds::new(&Keys::of::<Shared>(), &Kind::keys_by_name()));
+
+/// The settings that every kind of source takes.
+#[derive(Deserialize, JsonSchema)]
+struct Shared {
+    #[schemars(transform = operator_only)]
+    tenant: Option<String>,
+    /// The one site for whose alerts the source answers. Without one, it answers for all.
+    site: Option<String>,
 }
 
-/// A field's name, or its name and one alternative.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged)]
-pub enum FieldNames {
-    One(String),
-    Two([String; 2]),
-}
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Field {
-    Time,
-    Service,
-    Host,
-    Level,
-    Message,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+/// An entry under `sources` in the configuration, which runs also store.
+///
+/// A key that only another kind of source takes is ignored. Stored runs may hold every kind's keys.
+#[derive(Debug, Clone, Serialize)]
 pub struct SourceSettings {
-    #[serde(rename = "type")]
-    pub kind: SourceKind,
+    #[serde(flatten)]
+    kind: Kind,
     pub tenant: Option<String>,
-    /// It answers only for alerts of this site. Without one, for all.
+    /// The one site for whose alerts the source answers. Without one, it answers for all.
     pub site: Option<String>,
-    /// Of a snapshot or a repository.
-    pub path: Option<PathBuf>,
-    pub base_url: Option<String>,
-    /// The variable that holds a bearer token, or with `username` a password.
-    pub token_env: Option<String>,
-    pub username: Option<String>,
-    /// Such as Loki's X-Scope-OrgID.
-    #[serde(default)]
-    pub headers: BTreeMap<String, String>,
-    /// Elasticsearch: the index, alias or pattern.
-    pub index: Option<String>,
-    /// Prometheus: a name for each PromQL expression, whose series must keep the service's label. Without any, every
-    /// series that has that label is read.
-    #[serde(default)]
-    pub metrics: BTreeMap<String, String>,
-    #[serde(default)]
-    pub fields: BTreeMap<Field, FieldNames>,
-    /// Git: the one service that the repository holds. Without it, a commit is of the service that its paths name.
-    pub service: Option<String>,
-    #[serde(default)]
-    pub allow_http: bool,
-    pub ca_file: Option<PathBuf>,
-    pub proxy: Option<String>,
 }
 
 impl SourceSettings {
+    /// A folder of tables, for every site.
     pub fn snapshot(path: PathBuf) -> Self {
         Self {
-            path: Some(path),
-            ..Self::default()
+            kind: Kind::snapshot(path),
+            tenant: None,
+            site: None,
         }
     }
 
-    /// The name to try first, and at most one other.
-    pub(crate) fn names(&self, field: Field) -> Vec<&str> {
-        let usual = match (self.kind, field) {
-            (SourceKind::Elasticsearch, Field::Service) => ["service.name", "service"],
-            (SourceKind::Elasticsearch, Field::Host) => ["host.name", "host"],
-            (SourceKind::Elasticsearch, Field::Level) => ["log.level", "level"],
-            (SourceKind::Loki, Field::Service) => ["service", "service_name"],
-            (SourceKind::Loki, Field::Host) => ["host", "pod"],
-            (_, Field::Service) => ["service", "job"],
-            (_, Field::Host) => ["host", "instance"],
-            (_, Field::Level) => ["level", "detected_level"],
-            (_, Field::Time) => ["@timestamp", "time"],
-            (_, Field::Message) => ["message", "log"],
-        };
-        match self.fields.get(&field) {
-            None => usual.into(),
-            Some(FieldNames::One(name)) => vec![name],
-            Some(FieldNames::Two(names)) => names.iter().map(String::as_str).collect(),
-        }
+    fn from_entry(entry: &Entry) -> serde_json::Result<Self> {
+        let kind = Kind::deserialize(entry)?;
+        let Shared { tenant, site } = Shared::deserialize(entry)?;
+        Ok(Self { kind, tenant, site })
     }
 
+    /// The entry's `type`.
+    pub fn kind_name(&self) -> &'static str {
+        self.kind.name()
+    }
+
+    /// Refuses settings that cannot work.
     pub fn check(&self) -> Result<()> {
-        let is_label = |name: &&str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        let labels = [Field::Service, Field::Host]
-            .map(|field| self.names(field))
-            .concat();
-        Err(Error::input(match self.kind {
-            SourceKind::Snapshot | SourceKind::Git if self.path.is_none() => "it needs a path",
-            SourceKind::Snapshot | SourceKind::Git => return Ok(()),
-            _ if self.base_url.is_none() => "it needs a base_url",
-            SourceKind::Elasticsearch if self.index.is_none() => "it needs an index",
-            SourceKind::Prometheus | SourceKind::Loki if !labels.iter().all(is_label) => {
-                "a label's name is letters, digits and underscores"
-            }
-            _ => return Ok(()),
-        }))
+        self.kind.settings().check()
+    }
+
+    /// Makes each of the entry's paths start from `folder`.
+    pub fn resolve_paths(&mut self, folder: &Path) -> Result<()> {
+        let keys = KINDS.keys(self.kind_name());
+        keys.resolve_paths(&mut self.kind, folder)
+    }
+
+    pub(crate) fn open(&self, name: &str, options: &ReadOptions) -> Result<Box<dyn Source>> {
+        self.kind.settings().open(name, options)
+    }
+}
+
+impl<'de> Deserialize<'de> for SourceSettings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        KINDS.read(deserializer, Self::from_entry)
+    }
+}
+
+impl JsonSchema for SourceSettings {
+    fn schema_name() -> Cow<'static, str> {
+        "SourceSettings".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        KINDS.schema()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn rewritten(entry: Value) -> Value {
+        json!(serde_json::from_value::<SourceSettings>(entry).unwrap())
+    }
+
+    #[test]
+    fn a_stored_entry_with_every_kinds_keys_equals_the_configured_one() {
+        let stored = json!({
+            "type": "elasticsearch", "tenant": null, "site": "eu", "path": null,
+            "base_url": "https://logs.example", "token_env": null, "username": null,
+            "headers": {}, "index": "logs-*", "metrics": {}, "fields": {"host": ["a", "b"]},
+            "service": "ignored", "allow_http": false, "ca_file": null, "proxy": null,
+        });
+        let configured = json!({
+            "type": "opensearch", "site": "eu", "base_url": "https://logs.example",
+            "index": "logs-*", "fields": {"host": ["a", "b"]},
+        });
+        let stored = rewritten(stored);
+        assert_eq!(stored["index"], "logs-*");
+        assert_eq!(stored["fields"]["host"][1], "b");
+        assert_eq!(stored, rewritten(configured));
     }
 }

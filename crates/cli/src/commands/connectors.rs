@@ -1,12 +1,15 @@
+//! `probative connectors`: lists the configured SIEMs, tests one, and saves a window of its alerts.
+
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use probative_app::{App, Source};
-use probative_connectors::{probe, write_history};
+use probative_connectors::{Probed, probe, write_history};
 use probative_core::text::{count, plural, printable};
 use probative_core::{Error, Label, Result};
-use probative_history::ReadOptions;
+use probative_history::{History, ReadOptions};
+use probative_store::DEFAULT_TENANT;
 use serde::Serialize;
 
 use crate::Outcome;
@@ -25,19 +28,19 @@ pub enum Connectors {
     /// List the connectors of the configuration
     List(ListFlags),
     /// Read a connector's first findings; show their labels, and any permission that is missing
-    Test(Box<Reading>),
+    Test(Box<ConnectorFlags>),
     /// Write a window to a file that replays to the same figures
     Pull {
         /// JSON Lines, or by its extension CSV or TSV
         #[arg(long, short, value_name = "FILE")]
         output: PathBuf,
         #[command(flatten)]
-        reading: Box<Reading>,
+        flags: Box<ConnectorFlags>,
     },
 }
 
 #[derive(Args)]
-pub struct Reading {
+pub struct ConnectorFlags {
     /// The connector's name in the configuration
     name: String,
     /// How often a request that failed for a passing reason is tried again
@@ -51,16 +54,22 @@ pub struct Reading {
     view: ViewFlags,
 }
 
-impl Reading {
-    fn parts(self) -> Result<(String, ReadOptions, u32)> {
-        Ok((
-            self.name,
-            self.window.on(ReadOptions {
-                view: self.view.into(),
-                ..self.read.options()
-            })?,
-            self.retries,
-        ))
+/// What the flags ask for.
+struct WindowRequest {
+    connector: String,
+    options: ReadOptions,
+    retries: u32,
+}
+
+impl ConnectorFlags {
+    fn into_request(self) -> Result<WindowRequest> {
+        let mut options = self.read.options();
+        options.view = self.view.into();
+        Ok(WindowRequest {
+            connector: self.name,
+            options: self.window.on(options)?,
+            retries: self.retries,
+        })
     }
 }
 
@@ -72,84 +81,92 @@ struct Listed<'a> {
     tenant: &'a str,
 }
 
-async fn test(app: &App, reading: Reading) -> Result<Outcome> {
-    let (name, options, retries) = reading.parts()?;
-    let probed = probe(
-        app.config.connector(&name)?,
-        &options,
-        retries,
-        &*app.progress,
-    )
-    .await;
-    app.progress.end();
-    let (history, refusals) = probed.map_err(|error| error.at(format!("the connector {name}")))?;
-    let mut labels: BTreeMap<(Label, &str), u64> = BTreeMap::new();
-    history.findings.iter().for_each(|closed| {
-        *labels
-            .entry((closed.closure.label, &closed.closure.label_text))
-            .or_default() += 1
-    });
-    let rows = labels.iter().map(|((label, text), findings)| {
-        [
-            if text.is_empty() { "(none)" } else { text }.to_owned(),
-            count(*findings),
-            label.name().to_owned(),
-        ]
-    });
-    let mut lines = vec![format!(
-        "{name} answered. The labels of the {} that were read:\n",
-        plural(history.findings.len() as u64, "closed finding")
-    )];
-    lines.push(table(["LABEL", "FINDINGS", "READ AS"], rows));
-    if !history.notes.unmapped_labels.is_empty() {
-        lines.push(
-            "To grade a label that is read as unlabeled, map it under labels: in the connector's entry.".to_owned(),
-        );
+fn list(app: &App, flags: ListFlags) -> Result<()> {
+    let mut listed = Vec::new();
+    for (name, entry) in &app.config.connectors {
+        listed.push(Listed {
+            name,
+            kind: entry.kind_name(),
+            tenant: entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT),
+        });
     }
-    lines.extend(
-        history
-            .notes
-            .approximate_close_times
-            .iter()
-            .map(|why| format!("Close times are approximate: {why}.")),
-    );
-    lines.extend(
-        history
-            .notes
-            .warnings
-            .iter()
-            .chain(&history.notes.caveats)
-            .chain(&refusals)
-            .cloned(),
-    );
-    print(&(printable(lines.join("\n").trim_end()) + "\n"))?;
-    Ok(if refusals.is_empty() {
-        Outcome::Done
-    } else {
-        Outcome::CheckFailed
+    flags.print(&listed, ["NAME", "TYPE", "TENANT"], |entry| {
+        [entry.name, entry.kind, entry.tenant].map(str::to_owned)
     })
 }
 
-async fn pull(app: &App, reading: Reading, path: PathBuf) -> Result<()> {
-    let (name, options, retries) = reading.parts()?;
-    refuse_overwriting(Some(&path), &app.config.connector(&name)?.path)?;
-    let separator = match path
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
-        .as_str()
-    {
-        "csv" => Some(b','),
-        "tsv" => Some(b'\t'),
+/// A table of each label's text, how many findings have it, and how it is read.
+fn label_table(history: &History) -> String {
+    let mut counts: BTreeMap<(Label, &str), u64> = BTreeMap::new();
+    for closed in &history.findings {
+        let closure = &closed.closure;
+        *counts
+            .entry((closure.label, &closure.label_text))
+            .or_default() += 1;
+    }
+    let rows = counts.into_iter().map(|((label, text), findings)| {
+        let text = if text.is_empty() { "(none)" } else { text };
+        [text.to_owned(), count(findings), label.name().to_owned()]
+    });
+    table(["LABEL", "FINDINGS", "READ AS"], rows)
+}
+
+fn describe(name: &str, probed: &Probed) -> String {
+    let notes = &probed.history.notes;
+    let findings = plural(probed.history.findings.len() as u64, "closed finding");
+    let mut lines = vec![
+        format!("{name} answered. The labels of the {findings} that were read:\n"),
+        label_table(&probed.history),
+    ];
+    if !notes.unmapped_labels.is_empty() {
+        let advice = "To grade a label that is read as unlabeled, \
+            map it under labels: in the connector's entry.";
+        lines.push(advice.to_owned());
+    }
+    if let Some(why) = &notes.approximate_close_times {
+        lines.push(format!("Close times are approximate: {why}."));
+    }
+    lines.extend_from_slice(&notes.warnings);
+    lines.extend_from_slice(&notes.caveats);
+    lines.extend_from_slice(&probed.refusals);
+    printable(lines.join("\n").trim_end()) + "\n"
+}
+
+async fn test(app: &App, request: WindowRequest) -> Result<Outcome> {
+    let name = &request.connector;
+    let settings = app.config.connector(name)?;
+    let probed = probe(settings, &request.options, request.retries, &*app.progress).await;
+    app.progress.end();
+    let probed = probed.map_err(|error| error.at(format!("the connector {name}")))?;
+    print(&describe(name, &probed))?;
+    if probed.refusals.is_empty() {
+        Ok(Outcome::Done)
+    } else {
+        Ok(Outcome::CheckFailed)
+    }
+}
+
+/// The separator of the table that a file's extension asks for. JSON Lines has none.
+fn separator_for(path: &Path) -> Result<Option<u8>> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    match extension.to_lowercase().as_str() {
+        "csv" => Ok(Some(b',')),
+        "tsv" => Ok(Some(b'\t')),
         "xlsx" | "xls" | "gz" | "zip" => {
-            return Err(Error::input("a history is written as .jsonl, .csv or .tsv"));
+            Err(Error::input("a history is written as .jsonl, .csv or .tsv"))
         }
-        _ => None,
-    };
-    let mut output = Output::open(Some(&path))?;
+        _ => Ok(None),
+    }
+}
+
+async fn pull(app: &App, request: WindowRequest, path: &Path) -> Result<()> {
+    let settings = app.config.connector(&request.connector)?;
+    refuse_overwriting(Some(path), settings.file())?;
+    let separator = separator_for(path)?;
+    let mut output = Output::open(Some(path))?;
+    let source = Source::Connector(request.connector);
     let history = app
-        .read_history(&Source::Connector(name), &options, retries)
+        .read_history(&source, &request.options, request.retries)
         .await?;
     if history.findings.is_empty() {
         return Err(Error::input(
@@ -163,24 +180,9 @@ async fn pull(app: &App, reading: Reading, path: PathBuf) -> Result<()> {
 impl Connectors {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
-            Self::List(list) => {
-                let entries = app.config.connectors.iter();
-                let listed = entries.map(|(name, entry)| Listed {
-                    name,
-                    kind: entry.kind.name(),
-                    tenant: entry
-                        .tenant
-                        .as_deref()
-                        .unwrap_or(probative_store::DEFAULT_TENANT),
-                });
-                list.print(
-                    &listed.collect::<Vec<_>>(),
-                    ["NAME", "TYPE", "TENANT"],
-                    |entry| [entry.name, entry.kind, entry.tenant].map(str::to_owned),
-                )?;
-            }
-            Self::Test(reading) => return test(app, *reading).await,
-            Self::Pull { output, reading } => pull(app, *reading, output).await?,
+            Self::List(flags) => list(app, flags)?,
+            Self::Test(flags) => return test(app, flags.into_request()?).await,
+            Self::Pull { output, flags } => pull(app, flags.into_request()?, &output).await?,
         }
         Ok(Outcome::Done)
     }

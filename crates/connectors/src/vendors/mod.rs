@@ -1,4 +1,4 @@
-//! One module for each vendor.
+//! One module for each vendor, and the list of connectors.
 
 mod defender;
 mod elastic;
@@ -9,40 +9,68 @@ mod splunk;
 mod thehive;
 
 use probative_core::Result;
+use probative_net::settings::Keys;
+use serde::{Deserialize, Serialize};
 
 use crate::collector::Collector;
+use crate::connector::Connector;
+use crate::file::FileSettings;
 use crate::record::Format;
-use crate::{ConnectorKind, ConnectorSettings};
 
-pub(crate) const FORMATS: [&Format; 7] = [
-    &ocsf::FORMAT,
-    &splunk::FORMAT,
-    &sentinel::FORMAT,
-    &elastic::FORMAT,
-    &qradar::FORMAT,
-    &defender::FORMAT,
-    &thehive::FORMAT,
-];
+/// Makes [`Kind`] and [`FORMATS`] from one list, so that no connector can be missing from a part of them.
+macro_rules! connectors {
+    ($($name:literal => $module:ident::$connector:ident,)+) => {
+        /// The settings of one kind of connector, which the entry's `type` chooses.
+        #[derive(Debug, Clone, Serialize, Deserialize)]
+        #[serde(tag = "type")]
+        pub(crate) enum Kind {
+            #[serde(rename = "file")]
+            File(Box<FileSettings>),
+            $(#[serde(rename = $name)] $connector(Box<$module::$connector>),)+
+        }
 
-pub(crate) fn format_of(settings: &ConnectorSettings) -> &'static Format {
-    FORMATS
-        .into_iter()
-        .find(|format| format.name == settings.kind.name())
-        .unwrap_or(&ocsf::FORMAT)
+        /// The formats that an export may have, in the order in which they are tried.
+        pub(crate) const FORMATS: &[&Format] = &[&ocsf::FORMAT, $($module::$connector::FORMAT,)+];
+
+        impl Kind {
+            pub fn keys_by_name() -> Vec<(&'static str, Keys)> {
+                vec![
+                    ("file", Keys::of::<FileSettings>()),
+                    $(($name, Keys::of::<$module::$connector>()),)+
+                ]
+            }
+
+            pub fn name(&self) -> &'static str {
+                match self {
+                    Self::File(_) => "file",
+                    $(Self::$connector(_) => $name,)+
+                }
+            }
+
+            /// The format of a SIEM's records. A file has none until it is opened.
+            pub fn format(&self) -> Option<&'static Format> {
+                match self {
+                    Self::File(_) => None,
+                    $(Self::$connector(_) => Some($module::$connector::FORMAT),)+
+                }
+            }
+
+            /// Gives the collector a SIEM's records. A file is not read in this way, and gives none.
+            pub async fn collect(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+                match self {
+                    Self::File(_) => Ok(()),
+                    $(Self::$connector(connector) => connector.read(retries, collector).await,)+
+                }
+            }
+        }
+    };
 }
 
-pub(crate) async fn read(
-    settings: &ConnectorSettings,
-    retries: u32,
-    collector: &mut Collector<'_>,
-) -> Result<()> {
-    match settings.kind {
-        ConnectorKind::Splunk => splunk::read(settings, retries, collector).await,
-        ConnectorKind::MicrosoftSentinel => sentinel::read(settings, retries, collector).await,
-        ConnectorKind::Elastic => elastic::read(settings, retries, collector).await,
-        ConnectorKind::Qradar => qradar::read(settings, retries, collector).await,
-        ConnectorKind::Defender => defender::read(settings, retries, collector).await,
-        ConnectorKind::Thehive => thehive::read(settings, retries, collector).await,
-        ConnectorKind::File => Ok(()),
-    }
+connectors! {
+    "splunk" => splunk::Splunk,
+    "microsoft_sentinel" => sentinel::Sentinel,
+    "elastic" => elastic::Elastic,
+    "qradar" => qradar::Qradar,
+    "defender" => defender::Defender,
+    "thehive" => thehive::TheHive,
 }

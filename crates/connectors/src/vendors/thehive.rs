@@ -4,14 +4,18 @@ use std::collections::HashMap;
 
 use probative_core::Disposition::{FalsePositive, TruePositive};
 use probative_core::{EntityKind, Finding, Result};
-use probative_net::{CallError, Method};
+use probative_net::settings::Route;
+use probative_net::{CallError, Method, RequestBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::Api;
 use crate::collector::Collector;
-use crate::paging::{Offsets, add_details};
-use crate::record::{Closed, Format, Members, Reader, as_it_is};
-use crate::settings::{ConnectorSettings, HiveRecords};
+use crate::connector::Connector;
+use crate::credentials::TokenOrPassword;
+use crate::paging::{Detail, Offsets, add_details};
+use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
 const PAGE: usize = 300;
 const NEEDS: &str = "membership of the organisation, with the profile read-only or more";
@@ -26,23 +30,70 @@ const OUTCOME: [&str; 7] = [
     "summary",
 ];
 
-pub(super) const FORMAT: Format = Format {
+const OBSERVABLES: Detail = Detail {
+    key: "observables",
+    description: "The observables",
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TheHive {
+    #[serde(flatten)]
+    route: Route,
+    #[serde(flatten)]
+    sign_in: TokenOrPassword,
+    organization: Option<String>,
+    records: Option<HiveRecords>,
+    /// Set to false to save one request for each finding.
+    entities: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum HiveRecords {
+    Alerts,
+    Cases,
+}
+
+const FORMAT: Format = Format {
     name: "thehive",
-    recognises: |record| {
-        record.contains_key("stage")
-            && (Reader(record).is("_type", "alert") || Reader(record).is("_type", "case"))
-    },
-    unwrap: as_it_is,
+    recognises,
+    unwrap: without_envelope,
     map,
     labels: &[
         ("truepositive", TruePositive),
         ("falsepositive", FalsePositive),
     ],
-    allowed: "type description tlp pap observables.dataType observables.data observables.attachment.name",
-    answers: "status stage closedDate endDate summary impactStatus assignee caseId case",
-    moved: "_id title severity source date _createdAt",
-    without_labels: "No alert or case was closed as TruePositive or FalsePositive. Map the site's own statuses with labels: or --label.",
+    allowed: ALLOWED,
+    answers: ANSWERS,
+    moved: MOVED,
+    without_labels: "No alert or case was closed as TruePositive or FalsePositive. Map the \
+        site's own statuses with labels: or --label.",
 };
+
+const ALLOWED: &str = "
+    type description tlp pap observables.dataType observables.data observables.attachment.name";
+const ANSWERS: &str = "
+    status stage closedDate endDate summary impactStatus assignee caseId case";
+const MOVED: &str = "
+    _id title severity source date _createdAt";
+
+fn recognises(record: &Members) -> bool {
+    let is_type = |name| Reader(record).is("_type", name);
+    record.contains_key("stage") && (is_type("alert") || is_type("case"))
+}
+
+fn entity(observable: Reader<'_>) -> Option<(EntityKind, String)> {
+    let kind = match observable.text("dataType")?.as_str() {
+        "hostname" | "fqdn" => EntityKind::Host,
+        "user" | "username" | "account" | "mail" => EntityKind::User,
+        "ip" => EntityKind::Ip,
+        "url" | "domain" => EntityKind::Url,
+        "filename" | "file" => EntityKind::File,
+        "hash" => EntityKind::Hash,
+        _ => return None,
+    };
+    Some((kind, observable.text("data attachment.name")?))
+}
 
 fn map(record: &Members) -> Result<Option<Closed>> {
     let own = Reader(record);
@@ -53,18 +104,6 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         .find(|record| record.is("stage", "closed"))
     else {
         return Ok(None);
-    };
-    let entity = |observable: Reader<'_>| {
-        let kind = match observable.text("dataType")?.as_str() {
-            "hostname" | "fqdn" => EntityKind::Host,
-            "user" | "username" | "account" | "mail" => EntityKind::User,
-            "ip" => EntityKind::Ip,
-            "url" | "domain" => EntityKind::Url,
-            "filename" | "file" => EntityKind::File,
-            "hash" => EntityKind::Hash,
-            _ => return None,
-        };
-        Some((kind, observable.text("data attachment.name")?))
     };
     let finding = Finding {
         finding_id: own.id("_id")?,
@@ -77,11 +116,11 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         ..Finding::default()
     };
     let times = [
-        ("closedDate", None),
-        ("endDate", None),
-        (
+        CloseTime::exact("closedDate"),
+        CloseTime::exact("endDate"),
+        CloseTime::stand_in(
             "_updatedAt",
-            Some("the last edit, as the record has no close time"),
+            "the last edit, as the record has no close time",
         ),
     ];
     Ok(Some(Closed {
@@ -92,126 +131,156 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     }))
 }
 
-struct Hive<'a> {
-    api: Api,
-    organization: Option<&'a str>,
+/// A list of the records of one type that are at one stage.
+struct Listing {
+    /// `Alert` or `Case`.
+    record_type: &'static str,
+    stage: &'static str,
+    /// The earliest time of creation or of the last edit, in milliseconds.
+    touched_since: Option<i64>,
 }
 
-impl Hive<'_> {
+impl Listing {
+    fn closed(record_type: &'static str, since: i64) -> Self {
+        Self {
+            record_type,
+            stage: "Closed",
+            touched_since: Some(since),
+        }
+    }
+
+    fn steps(&self) -> Vec<Value> {
+        let mut steps = vec![
+            json!({"_name": format!("list{}", self.record_type)}),
+            json!({"_name": "filter", "_eq": {"_field": "stage", "_value": self.stage}}),
+        ];
+        if let Some(since) = self.touched_since {
+            let is_recent = |field: &str| json!({"_gte": {"_field": field, "_value": since}});
+            let either = [is_recent("_updatedAt"), is_recent("_createdAt")];
+            steps.push(json!({"_name": "filter", "_or": either}));
+        }
+        steps
+    }
+}
+
+/// The outcomes of closed cases, by the case's id.
+type Outcomes = HashMap<String, Value>;
+
+struct Session<'a> {
+    api: Api,
+    settings: &'a TheHive,
+}
+
+impl Session<'_> {
     /// The next rows of a query, or `None` at its end. The page is always named, since the default is short.
-    async fn next(
+    async fn next_page(
         &self,
         steps: &[Value],
         offsets: &mut Offsets,
     ) -> Result<Option<Vec<Members>>, CallError> {
-        let order = json!({"_name": "sort", "_fields": [{"_createdAt": "asc"}]});
-        let page = json!({"_name": "page", "from": offsets.start(), "to": offsets.start() + PAGE});
-        let body = json!({"query": steps.iter().chain([&order, &page]).collect::<Vec<_>>()});
-        let post = |post: probative_net::RequestBuilder| {
-            self.organization
-                .into_iter()
-                .fold(post.json(&body), |post, name| {
-                    post.header("x-organisation", name)
-                })
+        let start = offsets.start();
+        let mut query = steps.to_vec();
+        query.push(json!({"_name": "sort", "_fields": [{"_createdAt": "asc"}]}));
+        query.push(json!({"_name": "page", "from": start, "to": start + PAGE}));
+        let body = json!({"query": query});
+        let fill = |post: RequestBuilder| match &self.settings.organization {
+            Some(name) => post.json(&body).header("x-organisation", name),
+            None => post.json(&body),
         };
-        Ok(offsets.turn(
-            self.api
-                .send(
-                    Method::POST,
-                    &self.api.url(&["api", "v1", "query"], &[]),
-                    NEEDS,
-                    post,
-                )
-                .await?
-                .json()?,
-        )?)
+        let url = self.api.url(&["api", "v1", "query"], &[]);
+        let reply = self.api.send(Method::POST, &url, NEEDS, fill).await?;
+        Ok(offsets.advance(reply.json()?)?)
     }
 
-    async fn observables(&self, record: &str, id: String) -> Result<Value, CallError> {
+    async fn observables(&self, record_type: &str, id: String) -> Result<Value, CallError> {
         let steps = [
-            json!({"_name": format!("get{record}"), "idOrName": id}),
+            json!({"_name": format!("get{record_type}"), "idOrName": id}),
             json!({"_name": "observables"}),
         ];
-        let (mut all, mut offsets) = (Vec::new(), Offsets::new("_id"));
-        while let Some(observables) = self.next(&steps, &mut offsets).await? {
+        let mut all = Vec::new();
+        let mut offsets = Offsets::new("_id");
+        while let Some(observables) = self.next_page(&steps, &mut offsets).await? {
             all.extend(observables);
         }
         Ok(all.into())
     }
-}
 
-fn list(record: &str, stage: &str, touched_since: Option<i64>) -> Vec<Value> {
-    let touched = touched_since.map(|since| {
-        let fields = ["_updatedAt", "_createdAt"]
-            .map(|field| json!({"_gte": {"_field": field, "_value": since}}));
-        json!({"_name": "filter", "_or": fields})
-    });
-    [
-        json!({"_name": format!("list{record}")}),
-        json!({"_name": "filter", "_eq": {"_field": "stage", "_value": stage}}),
-    ]
-    .into_iter()
-    .chain(touched)
-    .collect()
-}
-
-pub(super) async fn read(
-    settings: &ConnectorSettings,
-    retries: u32,
-    collector: &mut Collector<'_>,
-) -> Result<()> {
-    let hive = Hive {
-        api: Api::connect(settings, None, retries)?,
-        organization: settings.organization.as_deref(),
-    };
-    let since = Some(collector.since().as_millisecond());
-    let (mut cases, mut offsets) = (HashMap::<String, Value>::new(), Offsets::new("_id"));
-    let lists = match settings.records {
-        Some(HiveRecords::Cases) => vec![("Case", list("Case", "Closed", since))],
-        None | Some(HiveRecords::Alerts) => {
-            while let Some(page) = hive
-                .next(&list("Case", "Closed", since), &mut offsets)
-                .await?
-            {
-                for mut case in page {
-                    let id = Reader(&case).text("_id").unwrap_or_default();
-                    case.retain(|key, _| OUTCOME.contains(&key.as_str()));
-                    cases.insert(id, case.into());
-                }
-            }
-            // An alert may have been escalated long before its case was closed.
-            vec![
-                ("Alert", list("Alert", "Closed", since)),
-                ("Alert", list("Alert", "Imported", None)),
-            ]
-        }
-    };
-    for (record, steps) in lists {
+    async fn outcomes(&self, cases: &Listing) -> Result<Outcomes> {
+        let steps = cases.steps();
+        let mut outcomes = Outcomes::new();
         let mut offsets = Offsets::new("_id");
-        while let Some(mut page) = hive
-            .next(&steps, &mut offsets)
-            .await?
-            .filter(|_| !collector.is_full())
+        while let Some(page) = self.next_page(&steps, &mut offsets).await? {
+            for mut case in page {
+                let id = Reader(&case).text("_id").unwrap_or_default();
+                case.retain(|key, _| OUTCOME.contains(&key.as_str()));
+                outcomes.insert(id, case.into());
+            }
+        }
+        Ok(outcomes)
+    }
+
+    async fn collect(
+        &self,
+        listing: &Listing,
+        outcomes: &Outcomes,
+        collector: &mut Collector<'_>,
+    ) -> Result<()> {
+        let steps = listing.steps();
+        let mut offsets = Offsets::new("_id");
+        while let Some(page) = self.next_page(&steps, &mut offsets).await?
+            && !collector.is_full()
         {
-            page.retain_mut(|alert| {
-                let case = Reader(alert).text("caseId").and_then(|id| cases.get(&id));
-                alert.extend(case.map(|case| ("case".to_owned(), case.clone())));
-                case.is_some() || !Reader(alert).is("stage", "imported")
-            });
-            if settings.entities != Some(false) {
-                let observables = |row: &Members| {
-                    hive.observables(record, Reader(row).text("_id").unwrap_or_default())
+            let mut page = with_outcomes(page, outcomes);
+            if self.settings.entities != Some(false) {
+                let fetch = |record: &Members| {
+                    let id = Reader(record).text("_id").unwrap_or_default();
+                    self.observables(listing.record_type, id)
                 };
-                add_details(
-                    &mut page,
-                    ("observables", "The observables"),
-                    collector,
-                    observables,
-                )
-                .await?;
+                add_details(&mut page, OBSERVABLES, collector, fetch).await?;
             }
             collector.take_page(page)?;
         }
+        Ok(())
     }
-    Ok(())
+}
+
+/// Gives each escalated alert its case's outcome, and leaves out those whose case has none.
+fn with_outcomes(page: Vec<Members>, outcomes: &Outcomes) -> Vec<Members> {
+    let mut kept = Vec::new();
+    for mut record in page {
+        let case_id = Reader(&record).text("caseId");
+        if let Some(outcome) = case_id.and_then(|id| outcomes.get(&id)) {
+            record.insert("case".to_owned(), outcome.clone());
+        } else if Reader(&record).is("stage", "imported") {
+            continue;
+        }
+        kept.push(record);
+    }
+    kept
+}
+
+impl Connector for TheHive {
+    const FORMAT: &'static Format = &FORMAT;
+
+    async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
+        let session = Session {
+            api: Api::connect(&self.route, None, &self.sign_in, retries)?,
+            settings: self,
+        };
+        let since = collector.since().as_millisecond();
+        let cases = Listing::closed("Case", since);
+        if matches!(self.records, Some(HiveRecords::Cases)) {
+            return session.collect(&cases, &Outcomes::new(), collector).await;
+        }
+        let outcomes = session.outcomes(&cases).await?;
+        let closed = Listing::closed("Alert", since);
+        session.collect(&closed, &outcomes, collector).await?;
+        // An alert may have been escalated long before its case was closed.
+        let escalated = Listing {
+            record_type: "Alert",
+            stage: "Imported",
+            touched_since: None,
+        };
+        session.collect(&escalated, &outcomes, collector).await
+    }
 }

@@ -23,7 +23,7 @@ async fn list(kind: Registered, call: Call) -> Answer<Json<Value>> {
         Registered::Connector => config
             .connectors
             .iter()
-            .map(|(name, entry)| json!({"id": name, "type": entry.kind}))
+            .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}))
             .collect(),
         Registered::Agent => config
             .agent_names()

@@ -135,7 +135,7 @@ async fn capabilities(job: Job, call: Call) -> Answer<Json<Value>> {
                 .config
                 .connectors
                 .iter()
-                .map(|(name, entry)| json!({"id": name, "type": entry.kind}))
+                .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}))
                 .collect();
             known["upload_mib"] = app.config.server.upload_mib.into();
         }
@@ -147,7 +147,7 @@ async fn capabilities(job: Job, call: Call) -> Answer<Json<Value>> {
             known["sources"] = app
                 .config
                 .sources()
-                .map(|(name, entry)| json!({"id": name, "type": entry.kind}))
+                .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}))
                 .collect()
         }
     }

@@ -4,15 +4,18 @@ use std::time::{Duration, Instant};
 
 use probative_core::text::{excerpt, scalar};
 use probative_core::{Error, Result};
-use probative_net::{Method, StatusCode};
+use probative_net::{CallError, Method, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::Api;
 use crate::record::Members;
 
-const NEEDS: &str = "the capability search, and read access to the notable index and its lookups (the role ess_user has them)";
+const NEEDS: &str = "the capability search, and read access to the notable index and its lookups \
+    (the role ess_user has them)";
 const JSON: (&str, &str) = ("output_mode", "json");
+const JOBS: &[&str] = &["services", "search", "v2", "jobs"];
+const JOBS_BEFORE_9_0_1: &[&str] = &["services", "search", "jobs"];
 const PAGE: &str = "2000";
 const LONGEST_SEARCH: Duration = Duration::from_secs(2 * 3600);
 const ENDED_BADLY: [&str; 6] = [
@@ -33,63 +36,67 @@ pub(super) struct Job<'a> {
 
 /// Splunk reports failures, and results that it cut short, in messages under HTTP 200.
 pub(super) fn check_messages(messages: &Value) -> Result<()> {
-    let listed = messages.as_array().into_iter().flatten().map(|message| {
-        (
-            message["type"].as_str().unwrap_or_default(),
-            message["text"].to_string(),
-        )
-    });
-    let by_type = messages
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(kind, texts)| (kind.as_str(), texts.to_string()));
-    let is_failure = |(kind, text): &(&str, String)| {
-        let is_short = ["incomplete", "truncated", "finalized"]
-            .iter()
-            .any(|word| text.to_lowercase().contains(word));
-        matches!(kind.to_uppercase().as_str(), "FATAL" | "ERROR")
-            || (is_short && !kind.eq_ignore_ascii_case("debug"))
-    };
-    match listed.chain(by_type).find(is_failure) {
-        Some((kind, text)) => Err(Error::unavailable(format!(
-            "the search is not whole: {kind} {}",
-            excerpt(&text, 400)
-        ))),
-        None => Ok(()),
+    match messages {
+        Value::Array(listed) => {
+            for message in listed {
+                let kind = message["type"].as_str().unwrap_or_default();
+                check_message(kind, &message["text"].to_string())?;
+            }
+        }
+        Value::Object(by_kind) => {
+            for (kind, texts) in by_kind {
+                check_message(kind, &texts.to_string())?;
+            }
+        }
+        _ => {}
     }
+    Ok(())
+}
+
+fn check_message(kind: &str, text: &str) -> Result<()> {
+    let lowercase = text.to_lowercase();
+    let signs_of_a_cut = ["incomplete", "truncated", "finalized"];
+    let is_cut = signs_of_a_cut.iter().any(|word| lowercase.contains(word));
+    let is_error = matches!(kind.to_uppercase().as_str(), "FATAL" | "ERROR");
+    if is_error || (is_cut && !kind.eq_ignore_ascii_case("debug")) {
+        return Err(Error::unavailable(format!(
+            "the search is not whole: {kind} {}",
+            excerpt(text, 400)
+        )));
+    }
+    Ok(())
+}
+
+async fn post_form(api: &Api, path: &[&str], form: &[(&str, &str)]) -> Result<Value, CallError> {
+    let url = api.url(path, &[]);
+    let reply = api
+        .send(Method::POST, &url, NEEDS, |post| post.form(form))
+        .await?;
+    reply.json()
 }
 
 impl<'a> Job<'a> {
     /// Starts a search, and waits until it is done.
     pub async fn run(api: &'a Api, search: &str, bounds: &[(&str, &str)]) -> Result<Self> {
-        let form = [
-            &[("search", search), JSON, ("max_count", "100000000")],
-            bounds,
-        ]
-        .concat();
-        let start = async |route: &[&str]| {
-            api.send(Method::POST, &api.url(route, &[]), NEEDS, |post| {
-                post.form(&form)
-            })
-            .await
-        };
-        let mut route = vec!["services", "search", "v2", "jobs"];
-        let reply = match start(&route).await {
-            // Before 9.0.1 there is no v2.
-            Err(error) if error.status == Some(StatusCode::NOT_FOUND) => {
-                route.remove(2);
-                start(&route).await
-            }
-            reply => reply,
-        };
-        let started: Value = reply?.json()?;
+        let mut form = vec![("search", search), JSON, ("max_count", "100000000")];
+        form.extend(bounds);
+        let mut route = JOBS;
+        let mut reply = post_form(api, route, &form).await;
+        if let Err(error) = &reply
+            && error.status == Some(StatusCode::NOT_FOUND)
+        {
+            route = JOBS_BEFORE_9_0_1;
+            reply = post_form(api, route, &form).await;
+        }
+        let started = reply?;
         check_messages(&started["messages"])?;
         let sid = scalar(&started["sid"])
             .ok_or_else(|| Error::unavailable("the reply names no search job"))?;
+        let mut route: Vec<String> = route.iter().copied().map(str::to_owned).collect();
+        route.push(sid);
         let mut job = Self {
             api,
-            route: route.into_iter().map(str::to_owned).chain([sid]).collect(),
+            route,
             offset: 0,
             result_count: 0,
         };
@@ -103,15 +110,14 @@ impl<'a> Job<'a> {
         query: &[(&str, &str)],
     ) -> Result<T> {
         let route: Vec<&str> = self.route.iter().map(String::as_str).chain(below).collect();
-        Ok(self
-            .api
-            .get(&self.api.url(&route, query), NEEDS)
-            .await?
-            .json()?)
+        let url = self.api.url(&route, query);
+        Ok(self.api.get(&url, NEEDS).await?.json()?)
     }
 
+    /// Waits until the search is done, and gives the number of its results.
     async fn wait(&self) -> Result<u64> {
-        let (started, mut pause) = (Instant::now(), Duration::from_millis(50));
+        let started = Instant::now();
+        let mut pause = Duration::from_millis(50);
         while started.elapsed() < LONGEST_SEARCH {
             let status: Value = self.get(None, &[JSON]).await?;
             let job = &status["entry"][0]["content"];
@@ -126,7 +132,8 @@ impl<'a> Job<'a> {
                 }
                 Some("DONE") if is_set("isFinalized") => {
                     return Err(Error::unavailable(
-                        "the search was stopped before its end, perhaps by the role's time or disk quota",
+                        "the search was stopped before its end, \
+                         perhaps by the role's time or disk quota",
                     ));
                 }
                 Some("DONE") => {
@@ -154,12 +161,9 @@ impl<'a> Job<'a> {
         if self.offset >= self.result_count {
             return Ok(None);
         }
-        let page: Page = self
-            .get(
-                Some("results"),
-                &[JSON, ("count", PAGE), ("offset", &self.offset.to_string())],
-            )
-            .await?;
+        let offset = self.offset.to_string();
+        let query = [JSON, ("count", PAGE), ("offset", &offset)];
+        let page: Page = self.get(Some("results"), &query).await?;
         check_messages(&page.messages)?;
         if page.results.is_empty() {
             return Err(Error::unavailable(format!(
