@@ -14,6 +14,7 @@ mod first_steps;
 mod formats;
 mod live;
 mod models;
+mod option_names;
 mod outages;
 mod release;
 mod renderings;

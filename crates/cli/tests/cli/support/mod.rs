@@ -1,3 +1,4 @@
+pub mod help;
 mod mock;
 
 use std::io::Write;
