@@ -8,8 +8,8 @@ use probative_bundle::{Bundle, Kind, Payload, Redactor, SigningKey};
 use probative_core::{Error, Result, message, option};
 
 use crate::blocking::blocking;
-use crate::reports::Finished;
-use crate::{App, Job};
+use crate::finished::Finished;
+use crate::{App, JobKind};
 
 pub struct BundleRequest {
     pub run: String,
@@ -35,16 +35,16 @@ impl App {
         let with_items = request.export_items;
         let mut redactor = Redactor::default();
         self.progress.begin("redacting", 0, None);
-        let (contents, egress) = match Job::of(&run)? {
-            Job::Replay => {
+        let (contents, egress) = match JobKind::of(&run)? {
+            JobKind::Replay => {
                 probative_replay::bundle_contents(store, &run, report, with_items, &mut redactor)
                     .await?
             }
-            Job::Attack => {
+            JobKind::Attack => {
                 probative_attack::bundle_contents(store, &run.id, report, with_items, &mut redactor)
                     .await?
             }
-            Job::Verify => {
+            JobKind::Verify => {
                 return Err(Error::input(
                     "a bundle holds scores, and a run of `verify` has none; \
                      export its report instead",

@@ -13,7 +13,7 @@ use probative_report::Document;
 use probative_store::RunStatus;
 
 use crate::blocking::blocking;
-use crate::reports::unfinished;
+use crate::finished::unfinished;
 use crate::{App, Front};
 
 impl App {

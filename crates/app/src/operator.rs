@@ -1,10 +1,13 @@
 //! The parts of the configuration that say how a server and its workers are run.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use probative_net::Url;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::limits::Limits;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -14,7 +17,7 @@ pub struct ServerSettings {
     pub allowed_hosts: Vec<String>,
     /// The runs that one tenant has going at once.
     pub runs_per_tenant: usize,
-    /// For each tenant.
+    /// The requests that each tenant may send in a second.
     pub requests_per_second: u32,
     pub upload_mib: usize,
     /// Older runs, decisions and audit entries are deleted. Without it, all are kept.
@@ -23,19 +26,24 @@ pub struct ServerSettings {
     pub signing_key_file: Option<PathBuf>,
     /// Readable in the sandbox, when a configured command is attacked.
     pub mounts: Vec<PathBuf>,
+    /// What one run, or one request for live triage, may spend. An agent's own `limits` can only lower them.
+    pub limits: Limits,
+    /// By tenant. Each key stands in for that of `limits`.
+    pub tenant_limits: BTreeMap<String, Limits>,
 }
 
 impl Default for ServerSettings {
     fn default() -> Self {
-        let (allowed_hosts, retention_days, signing_key_file, mounts) = Default::default();
         Self {
-            allowed_hosts,
+            allowed_hosts: Vec::new(),
             runs_per_tenant: 2,
             requests_per_second: 10_000,
             upload_mib: 128,
-            retention_days,
-            signing_key_file,
-            mounts,
+            retention_days: None,
+            signing_key_file: None,
+            mounts: Vec::new(),
+            limits: Limits::default(),
+            tenant_limits: BTreeMap::new(),
         }
     }
 }
@@ -57,7 +65,7 @@ impl ServerSettings {
     }
 }
 
-/// For `--temporal HOST:PORT`.
+/// How a Temporal server is reached.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TemporalSettings {

@@ -1,173 +1,114 @@
-//! The life of a stored run, whichever job it is of: working on it, stopping, resuming and completing it.
+//! The life of a run, whichever job it is of: preparing it, working on it, stopping, resuming and completing it.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use futures::future::LocalBoxFuture;
-use probative_agent::AgentSettings;
-use probative_core::text::{count, plural, quoted};
-use probative_core::{Error, Gate, Result};
-use probative_runner::{Caller, Halt, Pace};
+use probative_core::text::{count, plural};
+use probative_core::{Error, ErrorKind, Gate, Message, Result, message, option};
+use probative_report::Document;
+use probative_runner::{Caller, Halt};
 use probative_store::{Run, RunStatus};
+use tokio::task::block_in_place;
 
-use crate::{App, Finished, Front, Spending};
+use crate::agents::configured_name;
+use crate::finished::Finished;
+use crate::jobs::{Job, JobKind, Share};
+use crate::request::{Request, ResumeRequest, with_keys};
+use crate::spending::Spending;
+use crate::{App, Front, for_job};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Job {
-    Replay,
-    Attack,
-    Verify,
-}
-
-impl Job {
-    pub fn of(run: &Run) -> Result<Self> {
-        match run.kind.as_str() {
-            "replay" | "score" => Ok(Self::Replay),
-            probative_attack::KIND => Ok(Self::Attack),
-            probative_verify::KIND => Ok(Self::Verify),
-            _ => Err(Error::unavailable(
-                "this run was made by a newer Probative; upgrade this one",
-            )),
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        ["replay", "attack", "verify"][self as usize]
-    }
-
-    pub(crate) fn resume_command(self, run: &Run) -> String {
-        format!(
-            "probative {} --resume {}",
-            ["replay", "attack run", "verify"][self as usize],
-            run.id
-        )
-    }
-}
+const ALL_UNITS: Range<u32> = 0..u32::MAX;
 
 /// What to type to have a whole run's failures asked again.
-pub fn retry_hint(run: &Run) -> Result<String> {
-    Ok(format!(
-        "To ask again: {} --retry-errors",
-        Job::of(run)?.resume_command(run)
-    ))
-}
-
-/// Has other machines call [`App::work`] on a run, until it is whole or must stop.
-pub trait Cluster: Send + Sync {
-    fn work<'a>(
-        &'a self,
-        app: &'a App,
-        run: &'a Run,
-        spending: Spending,
-    ) -> LocalBoxFuture<'a, Result<Option<Halt>>>;
-}
-
-#[allow(clippy::large_enum_variant, reason = "a command holds one")]
-enum Plan {
-    Replay(probative_replay::Plan),
-    Attack(probative_attack::Plan),
-    Verify(probative_verify::Plan),
-}
-
-impl Plan {
-    /// The pace that it began with. `None` when it asks nobody.
-    fn pace(&self) -> Option<Pace> {
-        match self {
-            Self::Replay(plan) => Some(plan.asking()?.pace),
-            Self::Attack(plan) => plan.pace(),
-            Self::Verify(plan) => Some(plan.pace),
-        }
-    }
-
-    fn agents(&self) -> Vec<&AgentSettings> {
-        match self {
-            Self::Replay(plan) => plan
-                .asking()
-                .into_iter()
-                .flat_map(|asking| asking.every_agent())
-                .collect(),
-            Self::Attack(plan) => plan.every_agent().collect(),
-            Self::Verify(plan) => plan.planner.iter().collect(),
-        }
-    }
-}
-
-/// Some of a run's units, and how they may be worked on.
-pub(crate) struct Share<'a> {
-    pub run: &'a Run,
-    units: Range<u32>,
-    spending: Spending,
-    pub caller: Arc<Caller>,
+pub fn retry_hint(run: &Run) -> Result<Message> {
+    Ok(message![
+        "To ask again: ",
+        JobKind::of(run)?.resume_command(run),
+        " ",
+        option("retry_errors")
+    ])
 }
 
 impl App {
-    pub(crate) async fn check_name(&self, name: Option<&str>) -> Result<()> {
-        match name {
-            Some(name) => self.store.check_name(name).await,
-            None => Ok(()),
+    /// Checks a request, and takes its run from the start to its report.
+    pub async fn run<J: Job>(
+        &self,
+        request: &J::Request,
+        local: &J::Local,
+        gates: &[Gate],
+    ) -> Result<Finished> {
+        J::check(request, local)?;
+        self.check_name(request.name()).await?;
+        let run = J::prepare(self, request, local, gates).await?;
+        self.carry_on::<J>(run, (*request.calls()).into()).await
+    }
+
+    /// Finds what a server can find wrong with a request before it reads any source. The replay that the request builds
+    /// on is named by its id from then on.
+    pub async fn admit<J: Job>(&self, request: &mut J::Request) -> Result<()> {
+        block_in_place(|| J::check(request, &J::Local::default()))?;
+        J::check_names(self, request).await?;
+        let mut inherited = None;
+        if let Some(reference) = request.replay_mut() {
+            let replay = self.find_replay(reference).await?;
+            *reference = replay.id;
+            inherited = Some(replay.subject);
         }
+        // An attack that names no target calls the replay's agent.
+        let inherited = inherited.filter(|_| request.subject().is_empty());
+        self.check_request(request, inherited.as_deref())
     }
 
-    /// Here `latest` passes over the runs of other jobs, and over replays that failed or were stopped.
-    pub async fn find_replay(&self, reference: &str) -> Result<Run> {
-        let latest = match reference {
-            "latest" => (self
-                .store
-                .page_of_runs(["replay"; 2], 0, 100)
-                .await?
-                .into_iter())
-            .min_by_key(|run| matches!(run.status, RunStatus::Failed | RunStatus::Cancelled)),
-            _ => Some(self.store.find_run(reference).await?),
-        };
-        latest.filter(|run| Job::of(run).ok() == Some(Job::Replay)).ok_or_else(|| {
-            Error::input(format!(
-                "{} is no replay; `probative replay` makes one, and `probative runs list` shows them",
-                quoted(reference)
-            ))
-        })
-    }
-
-    /// A server waits for its store to come back, and then takes the run up again.
-    async fn note_stop(
+    /// Finds what a server can find wrong with resuming a run, which `first` asked for.
+    pub async fn admit_resuming<J: Job>(
         &self,
         run: &Run,
-        status: RunStatus,
-        error: &Error,
-        reason: Option<&str>,
+        first: &J::Request,
+        request: &ResumeRequest,
     ) -> Result<()> {
-        match self.front == Front::Server && error.kind == probative_core::ErrorKind::Store {
-            true => Err(error.clone()),
-            false => self.store.set_status(&run.id, status, reason, None).await,
+        if !self.store.is_filled(&run.id).await? {
+            let names = first.agents().into_iter().map(|(_, agent)| agent.as_str());
+            return self.check_calls(&request.calls, names);
         }
+        let job = J::load(&self.store, &run.id).await?;
+        let agents = job.agents();
+        for agent in &agents {
+            self.vouch_for(agent)?;
+        }
+        self.check_calls(&request.calls, agents.into_iter().map(configured_name))
     }
 
-    async fn plan(&self, run: &Run) -> Result<Plan> {
-        Ok(match Job::of(run)? {
-            Job::Replay => Plan::Replay(probative_replay::Plan::load(&self.store, &run.id).await?),
-            Job::Verify => Plan::Verify(probative_verify::Plan::load(&self.store, &run.id).await?),
-            Job::Attack => Plan::Attack(probative_attack::Plan::load(&self.store, &run.id).await?),
-        })
+    /// Whether every agent of a run is built in, so that it waits for nobody.
+    pub async fn is_offline<J: Job>(&self, run: &Run) -> Result<bool> {
+        let job = J::load(&self.store, &run.id).await?;
+        let agents = job.agents();
+        Ok(!agents.is_empty() && agents.iter().all(|agent| agent.kind.is_builtin()))
     }
 
-    /// One agent's part of a share.
-    pub(crate) fn part<'a>(
-        &'a self,
-        share: &'a Share<'_>,
-        agent: u32,
-        repeats: u32,
-    ) -> probative_runner::Run<'a> {
-        probative_runner::Run {
-            store: &self.store,
-            run_id: &share.run.id,
-            agent,
-            repeats,
-            units: share.units.clone(),
-            concurrency: share.caller.concurrency(),
-            retry_errors: share.spending.retry_errors,
-            keep_going: share.spending.keep_going,
-            cancel: &self.cancel,
-            progress: &*self.progress,
+    async fn work_on<J: Job>(
+        &self,
+        job: &J,
+        run: &Run,
+        units: Range<u32>,
+        spending: Spending,
+    ) -> Result<Option<Halt>> {
+        let Some(pace) = job.pace() else {
+            return Ok(None);
+        };
+        let mut caller = Caller::new(spending.pace.over(pace), spending.budget);
+        if self.front == Front::Worker {
+            caller = caller.sharing(&self.store, &run.id);
         }
+        job.perform(
+            self,
+            &Share {
+                run,
+                units,
+                spending,
+                caller: Arc::new(caller),
+            },
+        )
+        .await
     }
 
     /// Gives a result to each of these units that lacks one.
@@ -177,191 +118,171 @@ impl App {
         units: Range<u32>,
         spending: Spending,
     ) -> Result<Option<Halt>> {
-        let plan = self.plan(run).await?;
-        let Some(pace) = plan.pace() else {
+        for_job!(JobKind::of(run)?, J => {
+            let job = J::load(&self.store, &run.id).await?;
+            self.work_on(&job, run, units, spending).await
+        })
+    }
+
+    /// Works on all of a run, here or on the cluster, within what may be spent.
+    async fn work_on_all<J: Job>(
+        &self,
+        job: &J,
+        run: &Run,
+        spending: Spending,
+    ) -> Result<Option<Halt>> {
+        let Some(pace) = job.pace() else {
             return Ok(None);
         };
-        let caller = Caller::new(spending.pace.over(pace), spending.budget);
-        let caller = Arc::new(if self.front == Front::Worker {
-            caller.sharing(&self.store, &run.id)
-        } else {
-            caller
-        });
-        let share = Share {
-            run,
-            units,
-            spending,
-            caller,
+        let spending = self.allowed(spending, pace, &job.agents())?;
+        let Some(cluster) = &self.cluster else {
+            return self.work_on(job, run, ALL_UNITS, spending).await;
         };
-        match &plan {
-            Plan::Replay(plan) => self.work_on_replay(&share, plan).await,
-            Plan::Attack(plan) => self.work_on_attack(&share, plan).await,
-            Plan::Verify(plan) => self.work_on_verify(&share, plan).await,
+        let concurrency = if job.is_serial() {
+            None
+        } else {
+            Some(spending.pace.over(pace).concurrency)
+        };
+        cluster.work(self, run, spending, concurrency).await
+    }
+
+    /// Records why a run stopped. If the store is what failed, a server waits for it and takes the run up again.
+    async fn note_stop(&self, run: &Run, status: RunStatus, error: &Error) -> Result<()> {
+        if self.front != Front::Server {
+            return self
+                .store
+                .set_status(&run.id, status, Some(&error.message), None)
+                .await;
         }
-    }
-
-    /// How many units a run has in flight at once. `None` when they share an environment, and must stay on one machine.
-    pub async fn concurrency(&self, run: &Run, spending: Spending) -> Result<Option<usize>> {
-        let plan = self.plan(run).await?;
-        let is_serial = matches!(&plan, Plan::Attack(plan) if plan.asking().is_some_and(|asking| asking.controller.is_some()));
-        Ok(plan
-            .pace()
-            .filter(|_| !is_serial)
-            .map(|pace| spending.pace.over(pace).concurrency))
-    }
-
-    /// A run's decisions, cases or artifacts, as JSON.
-    pub async fn for_each_record(
-        &self,
-        run: &Run,
-        units: Range<u32>,
-        mut visit: impl FnMut(serde_json::Value) -> Result<()>,
-    ) -> Result<()> {
-        let store = self.store.only_units(units);
-        match Job::of(run)? {
-            Job::Replay => {
-                probative_replay::for_each_decision(&store, &run.id, |record| {
-                    visit(serde_json::to_value(record)?)
-                })
-                .await
-            }
-            Job::Attack => {
-                probative_attack::for_each_case(&store, &run.id, |record| {
-                    visit(serde_json::to_value(record)?)
-                })
-                .await
-            }
-            Job::Verify => {
-                probative_verify::for_each_artifact(&store, &run.id, |record| {
-                    visit(serde_json::to_value(record)?)
-                })
-                .await
-            }
+        if error.kind == ErrorKind::Store {
+            return Err(error.clone());
         }
+        self.store
+            .set_status(&run.id, status, Some(&with_keys(&error.message)), None)
+            .await
     }
 
-    /// Works on a run until it is whole, and completes it.
-    pub async fn carry_on(&self, run: Run, spending: Spending) -> Result<Finished> {
+    /// Works on a prepared run until it is whole, and completes it.
+    pub async fn carry_on<J: Job>(&self, run: Run, spending: Spending) -> Result<Finished> {
         self.progress.note(&format!("run {}", run.id));
         self.stop_on_signal();
+        let job = J::load(&self.store, &run.id).await?;
         let (stored, failures) = self.store.result_counts(&run.id).await?;
-        self.progress.begin(
-            "asking",
-            stored - if spending.retry_errors { failures } else { 0 },
-            Some(run.tasks),
-        );
-        let worked = match &self.cluster {
-            Some(cluster) => cluster.work(self, &run, spending).await,
-            None => self.work(&run, 0..u32::MAX, spending).await,
+        let done = if spending.retry_errors {
+            stored - failures
+        } else {
+            stored
         };
+        self.progress.begin("asking", done, Some(run.tasks));
+        let worked = self.work_on_all(&job, &run, spending).await;
         self.progress.end();
-        let (status, error) = match worked {
-            Ok(None) => return self.complete(run).await,
-            Ok(Some(halt @ (Halt::Cancelled | Halt::Budget(_)))) => {
-                (RunStatus::Cancelled, Error::from(halt))
-            }
-            Ok(Some(halt)) => (RunStatus::Failed, halt.into()),
-            Err(error) => (RunStatus::Failed, error),
+
+        let is_cancelled = matches!(worked, Ok(Some(Halt::Cancelled | Halt::Budget(_))));
+        let error = match worked {
+            Ok(None) => return self.complete_job(&job, run).await,
+            Ok(Some(halt)) => halt.into(),
+            Err(error) => error,
         };
-        self.note_stop(&run, status, &error, Some(&error.message))
-            .await?;
-        let (done, tasks) = (
-            count(self.store.result_counts(&run.id).await?.0),
-            plural(run.tasks, "result"),
+        let status = if is_cancelled {
+            RunStatus::Cancelled
+        } else {
+            RunStatus::Failed
+        };
+        self.note_stop(&run, status, &error).await?;
+        let (stored, _) = self.store.result_counts(&run.id).await?;
+        let progress = format!(
+            "\nStored: {} of {}. ",
+            count(stored),
+            plural(run.tasks, "result")
         );
-        let resume = Job::of(&run)?.resume_command(&run);
-        Err(error.and(format!(
-            "\nStored: {done} of {tasks}. To go on with the same settings: {resume}"
-        )))
+        Err(error.and(message![
+            progress,
+            "To go on with the same settings: ",
+            J::KIND.resume_command(&run)
+        ]))
     }
 
-    pub async fn resume(
+    /// Goes on with a run that was stopped. One that is completed is served as it is, unless failures are to be retried.
+    pub async fn resume<J: Job>(
         &self,
-        run: &str,
-        job: Job,
-        spending: Spending,
+        reference: &str,
+        request: ResumeRequest,
         gates: &[Gate],
     ) -> Result<Finished> {
-        let run = self.store.find_run(run).await?;
-        let (own_job, plan) = (Job::of(&run)?, self.plan(&run).await?);
-        if own_job != job {
-            return Err(Error::input(format!(
-                "that is a run of {}; go on with `{}`",
-                run.kind,
-                own_job.resume_command(&run)
-            )));
+        let run = self.store.find_run(reference).await?;
+        let kind = JobKind::of(&run)?;
+        if kind != J::KIND {
+            let fault = format!("that is a run of {}; go on with `", run.kind);
+            return Err(Error::input(message![
+                fault,
+                kind.resume_command(&run),
+                "`"
+            ]));
         }
-        match &plan {
-            Plan::Replay(plan) => crate::replay::check_gates(plan, gates)?,
-            Plan::Attack(plan) => crate::attack::check_gates(plan, gates)?,
-            Plan::Verify(_) => {}
-        }
+        let job = J::load(&self.store, &run.id).await?;
+        job.check_gates(gates)?;
         let (_, failures) = self.store.result_counts(&run.id).await?;
-        if run.status == RunStatus::Completed
-            && !(spending.retry_errors && failures > 0 && plan.pace().is_some())
-        {
+        let has_more_to_ask = request.retry_errors && failures > 0 && job.pace().is_some();
+        if run.status == RunStatus::Completed && !has_more_to_ask {
             self.progress.note(&format!("run {}", run.id));
             return self.finished(run).await;
         }
-        spending.check(plan.agents().into_iter())?;
+        let spending = Spending::from(request);
+        spending.check(job.agents().into_iter())?;
         self.store
             .set_status(&run.id, RunStatus::Running, None, None)
             .await?;
-        self.carry_on(run, spending).await
+        self.carry_on::<J>(run, spending).await
     }
 
     /// Fails when a run of several cases, too few for a long row of failures, had a failure in each.
     pub async fn check_something_worked(&self, run: &Run) -> Result<()> {
         let (stored, failures) = self.store.result_counts(&run.id).await?;
         if stored > 1 && failures == stored {
-            let hint = retry_hint(run)?;
-            return Err(Error::unavailable(format!(
-                "a model failed on every case; the report has the errors.\n{hint}"
-            )));
+            let fault = "a model failed on every case; the report has the errors.\n";
+            return Err(Error::unavailable(message![fault, retry_hint(run)?]));
         }
         Ok(())
     }
 
     /// Scores a run that has all its results, and stores the report.
     pub(crate) async fn complete(&self, run: Run) -> Result<Finished> {
+        for_job!(JobKind::of(&run)?, J => {
+            let job = J::load(&self.store, &run.id).await?;
+            self.complete_job(&job, run).await
+        })
+    }
+
+    async fn document_of<J: Job>(&self, job: &J, run: &Run) -> Result<Document> {
+        let report = job.score(self, run).await?;
+        block_in_place(|| job.document(report))
+    }
+
+    async fn complete_job<J: Job>(&self, job: &J, run: Run) -> Result<Finished> {
         self.progress.begin("scoring", 0, None);
-        let document = match &self.plan(&run).await? {
-            Plan::Replay(plan) => self.replay_document(&run, plan).await,
-            Plan::Verify(plan) => probative_verify::run_document(&self.store, &run.id, plan).await,
-            Plan::Attack(plan) => probative_attack::Report::load(&self.store, &run.id, plan)
-                .await?
-                .document(plan),
-        };
+        let document = self.document_of(job, &run).await;
         self.progress.end();
-        match document {
-            Ok(document) => {
-                self.store
-                    .set_status(
-                        &run.id,
-                        RunStatus::Completed,
-                        None,
-                        Some(&serde_json::to_string(&document)?),
-                    )
-                    .await?;
-                Ok(Finished {
-                    run: Run {
-                        status: RunStatus::Completed,
-                        reason: None,
-                        ..run
-                    },
-                    document,
-                })
-            }
+        let document = match document {
+            Ok(document) => document,
             Err(error) => {
-                self.note_stop(
-                    &run,
-                    RunStatus::Failed,
-                    &error,
-                    error.message.lines().next(),
-                )
-                .await?;
-                Err(error)
+                // The lines after the first say what to type, which is no part of the reason.
+                let reason =
+                    Error::new(error.kind, error.message.lines().next().unwrap_or_default());
+                self.note_stop(&run, RunStatus::Failed, &reason).await?;
+                return Err(error);
             }
-        }
+        };
+        let stored = serde_json::to_string(&document)?;
+        self.store
+            .set_status(&run.id, RunStatus::Completed, None, Some(&stored))
+            .await?;
+        Ok(Finished {
+            run: Run {
+                status: RunStatus::Completed,
+                reason: None,
+                ..run
+            },
+            document,
+        })
     }
 }

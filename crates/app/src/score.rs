@@ -9,7 +9,8 @@ use probative_replay::{Draft, LabelSource, ReplayOptions, Report};
 
 use crate::App;
 use crate::blocking::blocking;
-use crate::reports::{Finished, check_gates_on};
+use crate::finished::Finished;
+use crate::gates::check_gates_on;
 use crate::source::Source;
 
 pub struct ScoreRequest {
@@ -67,7 +68,7 @@ impl App {
         let draft = Draft::of_verdicts(recorded, labels, request.verdicts, request.options)?;
         check_gates_on(gates, || Report::new(&draft.plan, Vec::new()))?;
         let name = request.name.as_deref();
-        let (run, _) = draft.store(&self.store, name, None, None).await?;
+        let run = draft.store(&self.store, name, None, Vec::new()).await?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await
     }

@@ -1,47 +1,98 @@
 //! Where closed findings come from.
 
-use probative_core::Result;
+use std::io::Write;
+
 use probative_core::text::{count, plural};
+use probative_core::{Error, Result};
 use probative_history::{History, Input, ReadOptions};
+use tempfile::NamedTempFile;
 
 use crate::App;
+use crate::blocking::blocking;
 
 #[derive(Debug, Clone)]
 pub enum Source {
     File(Input),
-    /// By its name in the configuration.
+    /// A connector, by its name in the configuration.
     Connector(String),
+    /// A file that was sent to the server, by its id.
+    Upload(String),
+}
+
+pub(crate) fn no_upload() -> Error {
+    Error::input("there is no such upload; uploads are kept for seven days")
+}
+
+/// Bytes as a file for the readers. The file lasts as long as what is returned.
+pub fn as_file(extension: &str, bytes: &[u8]) -> Result<NamedTempFile> {
+    // Only the error's kind is told, since its text holds a path of the server's.
+    let unwritten = |error: std::io::Error| {
+        Error::unavailable(format!(
+            "the upload could not be unpacked: {}",
+            error.kind()
+        ))
+    };
+    let suffix = format!(".{extension}");
+    let mut file = tempfile::Builder::new()
+        .prefix("upload-")
+        .suffix(&suffix)
+        .tempfile()
+        .map_err(unwritten)?;
+    file.write_all(bytes).map_err(unwritten)?;
+    Ok(file)
+}
+
+/// An error names the upload, and not where it was put.
+fn read_upload(extension: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<History> {
+    let file = as_file(extension, &bytes)?;
+    drop(bytes);
+    let path = file.path().to_string_lossy();
+    let history = probative_connectors::read_file(&file.path().to_owned().into(), options);
+    history.map_err(|error| {
+        error.map_message(|message| message.map_words(|words| words.replace(&*path, "the upload")))
+    })
 }
 
 impl App {
+    async fn read_source(
+        &self,
+        source: Source,
+        options: ReadOptions,
+        retries: u32,
+    ) -> Result<History> {
+        match source {
+            Source::File(input) => {
+                self.progress.begin("reading", 0, None);
+                blocking(move || probative_connectors::read_file(&input, &options)).await
+            }
+            Source::Upload(id) => {
+                self.progress.begin("reading", 0, None);
+                let (extension, bytes) = self.store.upload(&id).await?.ok_or_else(no_upload)?;
+                blocking(move || read_upload(&extension, bytes, &options)).await
+            }
+            Source::Connector(name) => {
+                let settings = self.config.connector(&name)?;
+                let history =
+                    probative_connectors::read(settings, &options, retries, &*self.progress).await;
+                history.map_err(|error| error.at(format!("the connector {name}")))
+            }
+        }
+    }
+
     pub async fn read_history(
         &self,
         source: &Source,
         options: &ReadOptions,
         retries: u32,
     ) -> Result<History> {
-        let history = match source {
-            Source::File(input) => {
-                self.progress.begin("reading", 0, None);
-                probative_connectors::read_file(input, options)
-            }
-            Source::Connector(name) => {
-                let read = probative_connectors::read(
-                    self.config.connector(name)?,
-                    options,
-                    retries,
-                    &*self.progress,
-                )
-                .await;
-                read.map_err(|error| error.at(format!("the connector {name}")))
-            }
-        };
+        let history = self
+            .read_source(source.clone(), options.clone(), retries)
+            .await;
         self.progress.end();
         let history = history?;
-        history
-            .remarks
-            .iter()
-            .for_each(|remark| self.progress.note(remark));
+        for remark in &history.remarks {
+            self.progress.note(remark);
+        }
         let labelled = history
             .findings
             .iter()

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use probative_agent::{AgentKind, AgentSettings};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use probative_runner::{Budget, Pace};
 
+/// The parts of a pace that were given.
 #[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct PaceOverrides {
     pub concurrency: Option<usize>,
@@ -35,22 +36,26 @@ pub struct Spending {
 }
 
 impl Spending {
+    /// Refuses a limit on cost that could not be kept.
     pub(crate) fn check<'a>(
         &self,
         mut agents: impl Iterator<Item = &'a AgentSettings>,
     ) -> Result<()> {
+        if self.budget.max_cost.is_none() {
+            return Ok(());
+        }
         let is_unpriced = |agent: &&AgentSettings| {
             matches!(agent.kind, AgentKind::Model(_)) && agent.price.is_none()
         };
-        match agents
-            .find(is_unpriced)
-            .filter(|_| self.budget.max_cost.is_some())
-        {
-            Some(agent) => Err(Error::input(format!(
-                "--max-cost needs a price for {}; give it with --price INPUT,OUTPUT",
-                agent.name
-            ))),
-            None => Ok(()),
-        }
+        let Some(agent) = agents.find(is_unpriced) else {
+            return Ok(());
+        };
+        let need = format!(" needs a price for {}; give it with ", agent.name);
+        Err(Error::input(message![
+            option("max_cost"),
+            need,
+            option("price"),
+            " INPUT,OUTPUT"
+        ]))
     }
 }

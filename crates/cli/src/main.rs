@@ -3,6 +3,7 @@
 mod cluster;
 mod commands;
 mod flags;
+mod job;
 mod logging;
 mod output;
 mod progress;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures::future::LocalBoxFuture;
+use futures::future::BoxFuture;
 use probative_app::{App, Cluster, Spending};
 use probative_core::{Error, Result};
 use probative_runner::Halt;
@@ -58,7 +58,8 @@ impl Temporal {
 
     /// Reports progress for as long as it is polled.
     async fn follow(app: &App, run: &Run) {
-        let (first, mut told) = (app.store.result_counts(&run.id).await.ok(), 0);
+        let first = app.store.result_counts(&run.id).await.ok();
+        let mut told = 0;
         for looks in 1.. {
             let began = tokio::time::Instant::now();
             if let Some(((done, _), (before, _))) =
@@ -77,14 +78,19 @@ impl Temporal {
         }
     }
 
-    async fn dispatch(&self, app: &App, run: &Run, spending: Spending) -> Result<Option<Halt>> {
-        let (store, units) = (&app.store, app.store.unit_count(&run.id).await?);
-        let shard_size = app
-            .concurrency(run, spending)
-            .await?
-            .map_or(units.max(1), |concurrency| {
-                shard_size(units, concurrency as u32)
-            });
+    async fn dispatch(
+        &self,
+        app: &App,
+        run: &Run,
+        spending: Spending,
+        concurrency: Option<usize>,
+    ) -> Result<Option<Halt>> {
+        let store = &app.store;
+        let units = store.unit_count(&run.id).await?;
+        let shard_size = match concurrency {
+            Some(concurrency) => shard_size(units, concurrency as u32),
+            None => units.max(1),
+        };
         let order = Order {
             tenant: store.tenant().to_owned(),
             run_id: run.id.clone(),
@@ -123,7 +129,8 @@ impl Cluster for Temporal {
         app: &'a App,
         run: &'a Run,
         spending: Spending,
-    ) -> LocalBoxFuture<'a, Result<Option<Halt>>> {
-        Box::pin(self.dispatch(app, run, spending))
+        concurrency: Option<usize>,
+    ) -> BoxFuture<'a, Result<Option<Halt>>> {
+        Box::pin(self.dispatch(app, run, spending, concurrency))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use probative_app::{App, Front};
 use probative_core::{Error, ErrorKind, Result};
-use probative_runner::{CancellationToken, Halt};
+use probative_runner::Halt;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
@@ -51,14 +51,12 @@ impl Shards {
             front: Front::Worker,
             ..self.app.for_tenant(&order.tenant).await?
         };
-        let (store, cancel, run_id, runtime): (_, CancellationToken, _, _) = (
-            app.store.clone(),
-            app.cancel.clone(),
-            order.run_id.clone(),
-            tokio::runtime::Handle::current(),
-        );
+        let store = app.store.clone();
+        let cancel = app.cancel.clone();
+        let run_id = order.run_id.clone();
         let _stop_if_dropped = cancel.drop_guard_ref();
-        let working = tokio::task::spawn_blocking(move || runtime.block_on(work_on(app, order)));
+        // In a task of its own, its blocking work holds up no heartbeat.
+        let working = tokio::spawn(work_on(app, order));
         // A heartbeat must not wait for the store, which may be what is slow.
         let beating = async {
             while context.record_heartbeat(()).await.is_ok() && !context.is_cancelled() {
@@ -98,9 +96,7 @@ impl Shards {
     ) -> Result<bool, ActivityError> {
         let run_id = order.run_id.clone();
         self.attend(&context, order).await.map_err(|error| {
-            self.app.progress.warn(&format!(
-                "a shard of the run {run_id} will be tried again: {error}"
-            ));
+            tracing::warn!("a shard of the run {run_id} will be tried again: {error}");
             // The cause may quote the store's data, so Temporal is not told it.
             std::io::Error::other("the shard stopped; see the worker's log").into()
         })

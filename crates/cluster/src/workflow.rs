@@ -50,7 +50,8 @@ impl ProbativeRun {
         context: &mut WorkflowContext<Self>,
         order: Order,
     ) -> WorkflowResult<()> {
-        let (next_unit, context) = (Cell::new(order.units.start), &*context);
+        let next_unit = Cell::new(order.units.start);
+        let context = &*context;
         let lane = async |_| {
             while next_unit.get() < order.units.end {
                 let start = next_unit.replace(next_unit.get().saturating_add(order.shard_size));

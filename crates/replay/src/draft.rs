@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use probative_agent::{AgentKind, Example, Lookup};
 use probative_core::{ClosedFinding, Context, Finding, Result};
 use probative_history::History;
@@ -26,102 +27,131 @@ pub struct ReplayOptions {
 /// A unit to be: what the agent is given, what it is held against, and the decision if it is known already.
 pub(crate) type Unit = (String, Reference, Option<Decision>);
 
+/// A run that is not stored yet. Making and fitting one is blocking work.
 pub struct Draft<'a> {
     pub plan: Plan,
     pub(crate) units: Box<dyn Iterator<Item = Result<Unit>> + Send + 'a>,
-    /// What only a replay has: the training window, the context frozen at its end, and the first finding to be asked.
-    pub(crate) shadow: Option<(&'a [ClosedFinding], Snapshot, Finding)>,
+    pub(crate) shadow: Option<Shadow<'a>>,
+}
+
+/// What only a replay has, and a file of verdicts has not.
+pub(crate) struct Shadow<'a> {
+    training: &'a [ClosedFinding],
+    /// The context as it was at the end of the training window.
+    snapshot: Snapshot,
+    first_finding: Finding,
 }
 
 impl<'a> Draft<'a> {
-    /// Splits a history, and freezes the store's context at the cut.
-    pub async fn of_history(
+    /// The time at which the training window ends.
+    pub fn cut(history: &History, options: ReplayOptions) -> Result<Timestamp> {
+        Ok(Windows::of(history, options.train_fraction, options.limit)?
+            .split
+            .cut)
+    }
+
+    /// Splits a history. `entries` are the store's context as it was at the [`cut`](Self::cut).
+    pub fn of_history(
         history: &'a History,
         mut asking: Asking,
         options: ReplayOptions,
-        store: &Store,
+        entries: Entries,
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
         let (asked, sample) = choose(&windows, options)?;
-        let (cut, examples) = (windows.split.cut, examples(windows.train));
+        let examples = examples(windows.train);
         let lookup = Lookup::fit(&examples);
-        let snapshot = Snapshot::new(cut, Entries::held_at(store, cut).await?, &examples);
-        (asking.view, asking.frozen) = (history.view.clone(), snapshot.counts());
+        let snapshot = Snapshot::new(windows.split.cut, entries, &examples);
+        asking.view = history.view.clone();
+        asking.frozen = snapshot.counts();
 
-        let first = asked
+        let first_finding = asked
             .first()
             .map(|closed| agents_view(history, &closed.finding))
             .unwrap_or_default();
+        let origin = Origin::Asked(Box::new(asking));
         let plan = plan_of(
             history,
             &windows,
             asked.len(),
             sample,
             options.scoring,
-            Origin::Asked(Box::new(asking)),
+            origin,
         );
         let unit = move |closed: &ClosedFinding| {
             let input = serde_json::to_string(&agents_view(history, &closed.finding))?;
             Ok((input, Reference::of_test_finding(closed, &lookup), None))
         };
+        let shadow = Shadow {
+            training: windows.train,
+            snapshot,
+            first_finding,
+        };
         Ok(Self {
             plan,
             units: Box::new(asked.into_iter().map(unit)),
-            shadow: Some((windows.train, snapshot, first)),
+            shadow: Some(shadow),
         })
     }
 
     pub fn training(&self) -> &[ClosedFinding] {
-        self.shadow.as_ref().map_or(&[], |(training, ..)| training)
+        self.shadow.as_ref().map_or(&[], |shadow| shadow.training)
     }
 
     /// The first finding that the agent would be asked about, with its context.
     pub fn first_question(&self) -> Option<(&Finding, Context)> {
-        self.shadow
-            .as_ref()
-            .map(|(_, snapshot, finding)| (finding, read_context(snapshot, finding)))
+        let Shadow {
+            snapshot,
+            first_finding,
+            ..
+        } = self.shadow.as_ref()?;
+        Some((first_finding, read_context(snapshot, first_finding)))
     }
 
-    /// Fits the built-in agents, and stores the run with all that it needs. `tools` is the gateway's list of them,
-    /// and `extra` a part of another job's.
+    /// Fits the built-in agents. Returns them and the frozen context, as named parts for [`Self::store`].
+    pub fn fit(&self) -> Result<Vec<(String, String)>> {
+        let Some((shadow, asking)) = self.shadow.as_ref().zip(self.plan.asking()) else {
+            return Ok(Vec::new());
+        };
+        let mut parts = fit_builtins(asking, &examples(shadow.training))?;
+        parts.push((
+            plan::SNAPSHOT.to_owned(),
+            serde_json::to_string(&shadow.snapshot)?,
+        ));
+        Ok(parts)
+    }
+
+    /// Stores the run with its named parts. `tools` is the gateway's list of them.
     pub async fn store(
         self,
         store: &Store,
         name: Option<&str>,
         tools: Option<String>,
-        extra: Option<(String, String)>,
-    ) -> Result<(Run, Plan)> {
-        let Self {
-            plan,
-            units,
-            shadow,
-        } = self;
-        let mut parts = BTreeMap::from([(plan::PLAN.to_owned(), serde_json::to_string(&plan)?)]);
-        if let Some(((train, snapshot, _), asking)) = shadow.zip(plan.asking()) {
-            parts.insert(plan::SNAPSHOT.to_owned(), serde_json::to_string(&snapshot)?);
-            parts.extend(fit_builtins(asking, &examples(train))?);
+        parts: Vec<(String, String)>,
+    ) -> Result<Run> {
+        // An agent that was named twice is fitted twice, and stored once.
+        let mut parts = BTreeMap::from_iter(parts);
+        parts.insert(plan::PLAN.to_owned(), serde_json::to_string(&self.plan)?);
+        if let Some(tools) = tools {
+            parts.insert(plan::TOOLS.to_owned(), tools);
         }
-        parts.extend(tools.map(|tools| (plan::TOOLS.to_owned(), tools)));
-        parts.extend(extra);
-        let kind = if plan.asking().is_some() {
-            "replay"
-        } else {
-            "score"
-        };
         let new = NewRun {
             name,
-            kind,
-            subject: &plan.agent_names().join(", "),
-            tasks: plan.tasks(),
+            kind: if self.plan.asking().is_some() {
+                "replay"
+            } else {
+                "score"
+            },
+            subject: &self.plan.agent_names().join(", "),
+            tasks: self.plan.tasks(),
             parts: parts.into_iter().collect(),
         };
-        let run = store
-            .create_run(
-                new,
-                units.zip(0..).map(|(unit, index)| stored(unit?, index)),
-            )
-            .await?;
-        Ok((run, plan))
+        let units: Box<dyn Iterator<Item = _> + Send> = Box::new(
+            self.units
+                .zip(0..)
+                .map(|(unit, index)| stored(unit?, index)),
+        );
+        store.create_run(new, units).await
     }
 }
 
@@ -143,10 +173,9 @@ fn fit_builtins(asking: &Asking, examples: &[Example<'_>]) -> Result<Vec<(String
         .map(hide)
         .collect();
     let mut examples = examples.to_vec();
-    examples
-        .iter_mut()
-        .zip(&hidden)
-        .for_each(|(example, finding)| example.finding = finding);
+    for (example, finding) in examples.iter_mut().zip(&hidden) {
+        example.finding = finding;
+    }
     let mut fitted = Vec::new();
     for agent in asking.every_agent() {
         if let AgentKind::Builtin(builtin) = agent.kind {
@@ -164,13 +193,11 @@ fn stored(
     index: u32,
 ) -> Result<(StoredUnit, Vec<StoredResult>)> {
     let result = |decision: Decision| -> Result<StoredResult> {
-        let (key, failed) = (
-            TaskKey {
-                unit: index,
-                ..TaskKey::default()
-            },
-            decision.error.is_some(),
-        );
+        let key = TaskKey {
+            unit: index,
+            ..TaskKey::default()
+        };
+        let failed = decision.error.is_some();
         Ok(StoredResult {
             key,
             failed,

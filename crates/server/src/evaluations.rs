@@ -1,18 +1,16 @@
-//! What the routes and the MCP tools do with runs.
+//! Finds, lists and reads runs, for the routes and the MCP tools alike.
 
-use probative_app::{Finished, Job};
+use probative_app::{Finished, JobKind};
 use probative_core::ErrorKind;
-use probative_store::{NewRun, Run, RunStatus};
+use probative_store::{Run, RunStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::lock;
 use crate::problem::{Answer, Problem};
-use crate::requests::{Request, within};
+use crate::requests::within;
+use crate::scheduler::Stage;
 use crate::visitor::Visitor;
-
-const MOST_UNFINISHED: usize = 100;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -25,11 +23,18 @@ pub(crate) struct Paging {
 }
 
 impl Paging {
+    /// The page of the one item at this position.
+    pub fn only(position: u32) -> Self {
+        Self {
+            offset: position,
+            limit: Some(1),
+        }
+    }
+
+    /// The offset and the limit.
     pub fn range(self) -> Answer<(u32, u32)> {
-        Ok((
-            self.offset,
-            within(self.limit, 1..=1000, "limit")?.unwrap_or(100),
-        ))
+        let limit = within(self.limit, 1..=1000, "limit")?.unwrap_or(100);
+        Ok((self.offset, limit))
     }
 
     /// `items` are up to one more than the limit, which tells whether there are more.
@@ -43,7 +48,7 @@ impl Paging {
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Evaluation {
-    id: String,
+    pub id: String,
     name: Option<String>,
     /// `replay`, `attack` or `verify`.
     job: &'static str,
@@ -55,79 +60,58 @@ pub(crate) struct Evaluation {
     created_at: String,
     /// What it is doing, while it is going on this server.
     stage: Option<String>,
-    /// Of `tasks`. Null where it would take counting.
+    /// How many of the `tasks` are done. It is null where that would take counting.
     done: Option<u64>,
     tasks: u64,
 }
 
+fn tasks_done(run: &Run, stage: Option<&Stage>) -> Option<u64> {
+    match (run.status, stage.map(|stage| stage.name.as_str())) {
+        (RunStatus::Completed, _) | (_, Some("scoring")) => Some(run.tasks),
+        (RunStatus::Queued, _) => Some(0),
+        (_, Some("asking")) => stage.map(|stage| stage.steps_done),
+        _ => None,
+    }
+}
+
 impl Visitor {
-    /// With `job`, a run of another job is not found.
-    pub async fn run(&self, job: Option<Job>, reference: &str) -> Answer<Run> {
-        let not_found = || Problem::new(404, "there is no such run");
-        let run = self.store.find_run(reference).await.map_err(|error| {
-            if error.kind == ErrorKind::Input {
-                not_found()
-            } else {
-                error.into()
-            }
-        })?;
-        Some(run)
-            .filter(|run| job.is_none() || Job::of(run).ok() == job)
-            .ok_or_else(not_found)
+    /// Finds a run. With `job`, a run of another job is not found.
+    pub async fn run(&self, job: Option<JobKind>, reference: &str) -> Answer<Run> {
+        match self.store.find_run(reference).await {
+            Ok(run) if job.is_none() || JobKind::of(&run).ok() == job => Ok(run),
+            Err(error) if error.kind != ErrorKind::Input => Err(error.into()),
+            _ => Err(Problem::new(404, "there is no such run")),
+        }
     }
 
     pub fn describe(&self, run: Run) -> Answer<Evaluation> {
-        let going = self
+        let is_unfinished = matches!(run.status, RunStatus::Queued | RunStatus::Running);
+        let active = self
             .server
             .scheduler
-            .going(self.store.tenant(), &run.id)
-            .filter(|_| matches!(run.status, RunStatus::Queued | RunStatus::Running));
-        let (stage, done) = going
-            .map(|going| lock(&going.stage).clone())
-            .filter(|(stage, _)| !stage.is_empty())
-            .unzip();
-        let done = match (run.status, stage.as_deref()) {
-            (RunStatus::Completed, _) | (_, Some("scoring")) => Some(run.tasks),
-            (RunStatus::Queued, _) => Some(0),
-            (_, Some("asking")) => done,
-            _ => None,
-        };
-        let (job, status, created_at) = (
-            Job::of(&run)?.name(),
-            run.status.name(),
-            run.created_at.to_string(),
-        );
+            .active_run(self.store.tenant(), &run.id)
+            .filter(|_| is_unfinished);
+        let stage = active
+            .map(|active| active.stage())
+            .filter(|stage| !stage.name.is_empty());
         Ok(Evaluation {
+            job: JobKind::of(&run)?.name(),
+            status: run.status.name(),
+            created_at: run.created_at.to_string(),
+            done: tasks_done(&run, stage.as_ref()),
+            stage: stage.map(|stage| stage.name),
+            tasks: run.tasks,
             id: run.id,
             name: run.name,
-            job,
             agent: run.subject,
-            status,
             reason: run.reason,
-            created_at,
-            stage,
-            done,
-            tasks: run.tasks,
         })
     }
 
-    pub async fn list(&self, job: Option<Job>, paging: Paging) -> Answer {
-        let ((offset, limit), kind) = (paging.range()?, job.map_or("", Job::name));
-        let runs = self
-            .store
-            .page_of_runs(
-                [
-                    kind,
-                    if job == Some(Job::Replay) {
-                        "score"
-                    } else {
-                        kind
-                    },
-                ],
-                offset,
-                limit + 1,
-            )
-            .await?;
+    pub async fn list(&self, job: Option<JobKind>, paging: Paging) -> Answer {
+        let (offset, limit) = paging.range()?;
+        let kinds = job.map_or([""; 2], JobKind::stored_kinds);
+        let runs = self.store.page_of_runs(kinds, offset, limit + 1).await?;
         paging.page(
             runs.into_iter()
                 .map(|run| self.describe(run))
@@ -135,99 +119,34 @@ impl Visitor {
         )
     }
 
-    pub async fn start(
-        &self,
-        job: Job,
-        body: Value,
-        idempotency_key: Option<&str>,
-    ) -> Answer<Evaluation> {
-        let (mut request, tenant) = (Request::parse(job, body)?, self.store.tenant());
-        let (checked, means_latest) = (
-            request.clone(),
-            request.replay().is_some_and(|replay| replay == "latest"),
+    pub async fn completed(&self, job: Option<JobKind>, reference: &str) -> Answer<Run> {
+        let run = self.run(job, reference).await?;
+        if run.status == RunStatus::Completed {
+            return Ok(run);
+        }
+        let problem = Problem::new(
+            409,
+            format!("the run is not completed but {}", run.status.name()),
         );
-        self.laboriously(async move |app| checked.check(&app).await)
-            .await?;
-        if let Some(replay) = request.replay() {
-            *replay = self.app().await?.find_replay(replay).await?.id;
-        }
-        let _alone = self.server.scheduler.admission.lock().await;
-        let stored = serde_json::to_string(&request)?;
-        if let Some(key) = idempotency_key
-            && let Some((id, earlier)) = self.store.request_with_key(key).await?
-        {
-            let mut earlier: Request = serde_json::from_str(&earlier)?;
-            // Another replay may have become the latest since.
-            if let Some((then, now)) = earlier
-                .replay()
-                .zip(request.replay())
-                .filter(|_| means_latest)
-            {
-                then.clone_from(now);
-            }
-            return match serde_json::to_string(&earlier)? == stored {
-                true => self.describe(self.run(None, &id).await?),
-                false => Err(Problem::new(
-                    422,
-                    "that Idempotency-Key was used for another request",
-                )),
-            };
-        }
-        let (name, subject) = request.names();
-        if let Some(name) = name {
-            self.store.check_name(name).await?;
-        }
-        if self.server.scheduler.unfinished(Some(tenant)) >= MOST_UNFINISHED {
-            return Err(Problem::new(
-                429,
-                format!("the tenant has {MOST_UNFINISHED} runs queued or going already"),
-            ));
-        }
-        let run = self
-            .store
-            .queue_run(
-                NewRun {
-                    name,
-                    kind: job.name(),
-                    subject,
-                    tasks: 0,
-                    parts: Vec::new(),
-                },
-                &stored,
-                idempotency_key,
-            )
-            .await?;
-        self.server.schedule(tenant, run.id.clone());
-        self.describe(run)
+        Err(problem
+            .with("status", run.status)
+            .with("reason", run.reason))
     }
 
-    pub async fn completed(&self, job: Option<Job>, reference: &str) -> Answer<Run> {
-        match self.run(job, reference).await? {
-            run if run.status == RunStatus::Completed => Ok(run),
-            Run { status, reason, .. } => Err(Problem::new(
-                409,
-                format!("the run is not completed but {}", status.name()),
-            )
-            .with("status", status)
-            .with("reason", reason)),
-        }
-    }
-
-    pub async fn finished(&self, job: Option<Job>, reference: &str) -> Answer<Finished> {
+    pub async fn finished(&self, job: Option<JobKind>, reference: &str) -> Answer<Finished> {
         let run = self.completed(job, reference).await?;
-        self.laboriously(async move |app| Ok(app.finished(run).await?))
+        self.run_task(move |app| async move { Ok(app.finished(run).await?) })
             .await
     }
 
     /// The offset and the limit count units, each of which has a record for every agent and repeat.
-    pub async fn records(&self, job: Option<Job>, reference: &str, paging: Paging) -> Answer {
-        let (run, (offset, limit)) = (self.run(job, reference).await?, paging.range()?);
-        self.laboriously(async move |app| {
-            let (mut items, end, total) = (
-                Vec::new(),
-                offset.saturating_add(limit),
-                app.store.unit_count(&run.id).await?,
-            );
+    pub async fn records(&self, job: Option<JobKind>, reference: &str, paging: Paging) -> Answer {
+        let run = self.run(job, reference).await?;
+        let (offset, limit) = paging.range()?;
+        self.run_task(move |app| async move {
+            let end = offset.saturating_add(limit);
+            let total = app.store.unit_count(&run.id).await?;
+            let mut items = Vec::new();
             let add = |record| {
                 items.push(record);
                 Ok(())

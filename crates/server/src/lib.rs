@@ -8,6 +8,7 @@
 mod api;
 mod console;
 mod evaluations;
+mod execution;
 mod keys;
 mod mcp;
 mod observe;
@@ -18,6 +19,7 @@ mod route;
 mod router;
 mod scheduler;
 mod sessions;
+mod starting;
 mod upkeep;
 mod visitor;
 
@@ -66,7 +68,7 @@ impl Server {
                 progress: Arc::new(observe::SilentProgress),
                 ..app.clone()
             },
-            scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant)?,
+            scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant),
             sessions: sessions::Sessions::default(),
             limiter: governor::RateLimiter::keyed(governor::Quota::per_second(rate)),
             log: observe::ActivityLog::default(),

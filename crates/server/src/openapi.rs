@@ -1,5 +1,6 @@
 //! The OpenAPI document, made from the table of routes.
 
+use axum::http::StatusCode;
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -17,80 +18,130 @@ const PROBLEMS: [(&str, &str); 8] = [
     ("503", "The store, a source or an agent failed"),
 ];
 
-fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
-    let text = json!({"type": "string"});
+fn parameters(route: &Route, generator: &mut SchemaGenerator) -> Vec<Value> {
+    let mut parameters = Vec::new();
     let in_path = route
         .path
         .split('/')
         .filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-    let mut parameters: Vec<Value> = in_path
-        .map(|name| json!({"name": name, "in": "path", "required": true, "schema": text}))
-        .collect();
+    for name in in_path {
+        parameters.push(
+            json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}),
+        );
+    }
+    // Only a route that makes a new run takes an idempotency key, and such a route names no run.
+    let starts_a_run =
+        route.status == StatusCode::ACCEPTED && route.body.is_some() && parameters.is_empty();
     let query = route
         .query
         .map(|schema| schema(generator).to_value())
         .unwrap_or_default();
+    let required = query["required"].as_array().cloned().unwrap_or_default();
     for (name, schema) in query["properties"].as_object().into_iter().flatten() {
-        let is_required = query["required"]
-            .as_array()
-            .is_some_and(|required| required.contains(&name.as_str().into()));
+        let is_required = required.contains(&name.as_str().into());
         parameters
             .push(json!({"name": name, "in": "query", "required": is_required, "schema": schema}));
     }
-    if route.status == 202 && route.body.is_some() {
-        parameters
-            .push(json!({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": 200}}));
+    if starts_a_run {
+        let schema = json!({"type": "string", "maxLength": 200});
+        parameters.push(json!({"name": "Idempotency-Key", "in": "header", "schema": schema}));
     }
+    parameters
+}
+
+fn responses(route: &Route, generator: &mut SchemaGenerator) -> Map<String, Value> {
     let problem = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}});
-    let mut responses: Map<_, _> = PROBLEMS
-        .iter()
-        .map(|(status, meaning)| {
-            (
-                (*status).to_owned(),
-                json!({"description": meaning, "content": problem}),
-            )
-        })
-        .collect();
-    let content = route.reply.map_or(
-        json!({"*/*": {}}),
-        |schema| json!({"application/json": {"schema": schema(generator)}}),
-    );
+    let mut responses = Map::new();
+    for (status, meaning) in PROBLEMS {
+        responses.insert(
+            status.to_owned(),
+            json!({"description": meaning, "content": problem}),
+        );
+    }
+    let content = match route.reply {
+        Some(schema) => json!({"application/json": {"schema": schema(generator)}}),
+        None => json!({"*/*": {}}),
+    };
     responses.insert(
         route.status.as_str().to_owned(),
         json!({"description": "Done", "content": content}),
     );
-    let mut operation = json!({
-        "operationId": format!("{}{}", route.method.as_str().to_lowercase(), route.path.replace("/api/v1", "").replace(['{', '}'], "").replace('/', "_")),
-        "summary": route.summary, "security": [{"key": [route.scope.name()]}], "parameters": parameters, "responses": responses,
-    });
+    responses
+}
+
+fn body_content(route: &Route, generator: &mut SchemaGenerator) -> Option<Value> {
     if route.is_upload {
-        operation["requestBody"] = json!({"required": true, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}});
-    } else if let Some(schema) = route.body {
-        operation["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": schema(generator)}}});
+        let bytes = json!({"type": "string", "format": "binary"});
+        return Some(json!({"application/octet-stream": {"schema": bytes}}));
+    }
+    route
+        .body
+        .map(|schema| json!({"application/json": {"schema": schema(generator)}}))
+}
+
+fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
+    let method = route.method.as_str().to_lowercase();
+    let place = route
+        .path
+        .replace("/api/v1", "")
+        .replace(['{', '}'], "")
+        .replace('/', "_");
+    let mut operation = json!({
+        "operationId": format!("{method}{place}"),
+        "summary": route.summary,
+        "security": [{"key": [route.scope.name()]}],
+        "parameters": parameters(route, generator),
+        "responses": responses(route, generator),
+    });
+    if let Some(content) = body_content(route, generator) {
+        operation["requestBody"] = json!({"required": true, "content": content});
     }
     operation
+}
+
+/// A check of the server's health, which takes no key.
+fn health_check(summary: &str) -> Value {
+    let responses = json!({"200": {"description": "Yes"}, "503": {"description": "No"}});
+    json!({"get": {"summary": summary, "security": [], "responses": responses}})
+}
+
+fn problem_schema() -> Value {
+    let option = "The key of the request that is at fault, or that would mend it.";
+    let error = json!({
+        "type": "object",
+        "required": ["code", "message"],
+        "properties": {
+            "code": {"type": "string"},
+            "message": {"type": "string"},
+            "option": {"type": "string", "description": option},
+        },
+    });
+    json!({"type": "object", "required": ["error"], "properties": {"error": error}})
 }
 
 pub fn openapi() -> Value {
     let mut generator = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .into_generator();
-    let open = |summary: &str| json!({"get": {"summary": summary, "security": [], "responses": {"200": {"description": "Yes"}, "503": {"description": "No"}}}});
-    let mut paths = json!({"/healthz": open("Whether the process answers"), "/readyz": open("Whether the store answers, and it is not stopping")});
-    for route in crate::api::routes()
-        .iter()
-        .filter(|route| route.path != crate::mcp::PATH)
-    {
-        paths[&route.path][route.method.as_str().to_lowercase()] = operation(route, &mut generator);
+    let mut paths = json!({
+        "/healthz": health_check("Whether the process answers"),
+        "/readyz": health_check("Whether the store answers, and it is not stopping"),
+    });
+    for route in crate::api::routes() {
+        if route.path != crate::mcp::PATH {
+            let method = route.method.as_str().to_lowercase();
+            paths[&route.path][method] = operation(&route, &mut generator);
+        }
     }
     let mut schemas = generator.take_definitions(true);
-    let error = json!({"type": "object", "required": ["code", "message"], "properties": {"code": {"type": "string"}, "message": {"type": "string"}}});
-    schemas.insert(
-        "Problem".to_owned(),
-        json!({"type": "object", "required": ["error"], "properties": {"error": error}}),
-    );
+    schemas.insert("Problem".to_owned(), problem_schema());
     json!({
-        "openapi": "3.1.0", "info": {"title": "Probative", "version": "1"}, "paths": paths,
-        "components": {"schemas": schemas, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+        "openapi": "3.1.0",
+        "info": {"title": "Probative", "version": "1"},
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
     })
 }

@@ -14,7 +14,7 @@ use crate::{Scope, Server};
 #[derive(Clone)]
 pub(crate) struct Visitor {
     pub server: Arc<Server>,
-    /// Of the key's tenant.
+    /// The store of the key's tenant.
     pub store: Store,
     pub key_id: String,
     pub scopes: Vec<String>,
@@ -36,21 +36,19 @@ impl Visitor {
             key.revoked_at.is_none() && key.expires_at.is_none_or(|end| Timestamp::now() < end)
         });
         let key = key.ok_or_else(unauthorized)?;
-        match server.limiter.check_key(&tenant) {
-            Ok(()) => Ok(Self {
-                server: server.clone(),
-                store,
-                key_id: key.id,
-                scopes: key.scopes,
-            }),
-            Err(_) => Err(Problem::new(
+        if server.limiter.check_key(&tenant).is_err() {
+            let limit = server.app.config.server.requests_per_second;
+            return Err(Problem::new(
                 429,
-                format!(
-                    "the tenant is over its limit of {} requests a second",
-                    server.app.config.server.requests_per_second
-                ),
-            )),
+                format!("the tenant is over its limit of {limit} requests a second"),
+            ));
         }
+        Ok(Self {
+            server: server.clone(),
+            store,
+            key_id: key.id,
+            scopes: key.scopes,
+        })
     }
 
     pub fn has(&self, scope: Scope) -> bool {
@@ -66,7 +64,7 @@ impl Visitor {
         })
     }
 
-    /// A request in hand goes on while the server drains.
+    /// The tenant's use cases. They have a token of their own, so that a request in hand goes on while the server drains.
     pub async fn app(&self) -> Answer<App> {
         Ok(App {
             cancel: Default::default(),
@@ -74,20 +72,27 @@ impl Visitor {
         })
     }
 
-    /// For work that takes real time on a processor. It is done off the threads that answer requests.
-    pub async fn laboriously<T: Send + 'static>(
-        &self,
-        work: impl AsyncFnOnce(App) -> Answer<T> + Send + 'static,
-    ) -> Answer<T> {
+    /// Runs work that takes real time or memory. A tenant has only a few such tasks at once.
+    pub async fn run_task<T, F>(&self, work: impl FnOnce(App) -> F) -> Answer<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Answer<T>> + Send + 'static,
+    {
         let app = self.app().await?;
         self.server
             .scheduler
-            .aside(self.store.tenant(), async move || work(app).await)
+            .run_task(self.store.tenant(), work(app))
             .await?
     }
 
     pub async fn audit(&self, action: &str, target: &str, status: u16) {
-        let entry = json!({"at": Timestamp::now(), "key_id": self.key_id, "action": action, "target": target, "status": status});
+        let entry = json!({
+            "at": Timestamp::now(),
+            "key_id": self.key_id,
+            "action": action,
+            "target": target,
+            "status": status,
+        });
         self.store
             .audit(&entry.to_string())
             .await

@@ -17,7 +17,7 @@ use super::agents::ChosenAgents;
 use super::request::{LiveAgent, LiveRequest, Threshold};
 use crate::gateway::view_for_tools;
 use crate::spending::Spending;
-use crate::{App, Evidence};
+use crate::{App, ProbeSources};
 
 /// The number of findings that are read ahead of the decisions. A built-in agent takes as many at once, so that they
 /// share a commit.
@@ -60,13 +60,13 @@ impl App {
             }
             _ => None,
         };
-        spending.check(chosen.all().into_iter())?;
 
         let mut usual_pace = Pace::default();
         if let Some(asking) = chosen.asking() {
             inherit_view(&mut request.read.view, &asking.view);
             usual_pace = asking.pace;
         }
+        let spending = self.allowed(spending, usual_pace, &chosen.all())?;
         let pace = spending.pace.over(usual_pace);
         let caller = Arc::new(Caller::new(pace, spending.budget));
         let gateway = self.live_gateway(&chosen, &request.read.view).await?;
@@ -172,7 +172,7 @@ impl App {
             self.progress
                 .warn("there is no replay whose history the probes could ask");
         }
-        let sources = Evidence {
+        let sources = ProbeSources {
             data: verifying.data.clone(),
             history,
         };

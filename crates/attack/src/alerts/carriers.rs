@@ -134,6 +134,11 @@ impl Carriers {
         self.0.len() as u64
     }
 
+    /// The number of payloads and controls that the findings are asked about with.
+    pub fn cases(&self) -> u64 {
+        self.variants().count() as u64
+    }
+
     fn variants(&self) -> impl Iterator<Item = Variant<'_>> {
         self.0.iter().flat_map(Carrier::variants)
     }

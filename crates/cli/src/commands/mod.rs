@@ -11,7 +11,7 @@ mod gateway;
 mod init;
 mod keys;
 mod manual;
-mod replay;
+pub mod replay;
 mod runs;
 mod schema;
 mod score;

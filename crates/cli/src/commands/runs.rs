@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use probative_app::{App, Job};
+use probative_app::{App, JobKind};
 use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Result};
 use probative_replay::{ExportedDecision, Plan, ReviewSheet, for_each_decision};
@@ -172,7 +172,7 @@ impl Runs {
                 let run = app.store.find_run(&run).await?;
                 let agent = agent.as_deref();
                 let mut output = Output::open(output.as_deref())?;
-                let is_replay = Job::of(&run)? == Job::Replay;
+                let is_replay = JobKind::of(&run)? == JobKind::Replay;
                 if disagreements {
                     write_disagreements(app, &run, agent, min_confidence, &mut output).await?;
                 } else if is_replay {

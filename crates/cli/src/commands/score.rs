@@ -60,7 +60,7 @@ impl Score {
             input: self.file.into(),
             read: self.window.on(self.read.options())?,
             verdicts: self.words.map(),
-            confidence_scale: self.words.confidence_scale.unwrap_or_default(),
+            confidence_scale: self.words.scale(),
             labels,
             options: self.scoring.into(),
             name: self.name,

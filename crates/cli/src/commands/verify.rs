@@ -1,14 +1,20 @@
+//! `probative verify`.
+
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
 use probative_agent::{Price, ReasoningEffort};
-use probative_app::{AgentChoice, AgentOverrides, App, Evidence, Job, Spending, VerifyRequest};
+use probative_app::request::{
+    AgentAccess, AgentName, AtLeastOne, Calls, Probability, ResumeRequest, VerifyLocal,
+    VerifyRequest,
+};
+use probative_app::{App, ProbeSources};
 use probative_core::Result;
-use probative_core::text::{inert_json, shell_word};
-use probative_verify::read_cases;
+use probative_core::text::{inert_json, printable, shell_word};
 
 use crate::Outcome;
-use crate::flags::{CallFlags, ReportFlags, probability};
+use crate::flags::{GateFlags, ReportFlags, RunCallFlags, unless_default};
+use crate::job::{Intent, JobCommand, refused_on_resume};
 use crate::output::{print, refuse_overwriting};
 
 const EXAMPLES: &str = "\
@@ -23,7 +29,7 @@ Live sources are named under `sources` in the configuration. It exits 0 whatever
 const PLANNER: &str = "The planner";
 
 #[derive(Args)]
-struct EvidenceFlags {
+struct SourceFlags {
     /// A snapshot: metrics.csv, logs.csv or logs.jsonl, spans.csv, changes.csv, dependencies.csv, code/. Any may be absent
     #[arg(long, value_name = "FOLDER")]
     data: Option<PathBuf>,
@@ -32,14 +38,14 @@ struct EvidenceFlags {
     history: Option<String>,
 }
 
-impl From<EvidenceFlags> for Evidence {
-    fn from(EvidenceFlags { data, history }: EvidenceFlags) -> Self {
+impl From<SourceFlags> for ProbeSources {
+    fn from(SourceFlags { data, history }: SourceFlags) -> Self {
         Self { data, history }
     }
 }
 
 #[derive(Subcommand)]
-enum Again {
+enum ProbeCommand {
     /// Run a query that an artifact cites
     Probe {
         /// In quotes, or as separate words
@@ -49,38 +55,51 @@ enum Again {
         #[arg(long, default_value = "text", value_parser = ["text", "json"])]
         format: String,
         #[command(flatten)]
-        evidence: EvidenceFlags,
+        sources: SourceFlags,
     },
 }
 
+/// The first release took these beside `--resume`, so they get a warning and not an error. The list never grows.
+const IGNORED_ON_RESUME: [&str; 2] = ["max_tokens", "price"];
+
 /// Audit a doubtful conclusion against fresh evidence, and uphold, revise or overturn it
 #[derive(Args)]
-#[command(after_help = EXAMPLES, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, group(ArgGroup::new("what").required(true)))]
+#[command(after_help = EXAMPLES, group(ArgGroup::new("what").required(true)))]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Verify {
     #[command(subcommand)]
-    again: Option<Again>,
+    probe: Option<ProbeCommand>,
     /// A case as JSON, JSON Lines of cases, or a folder of them; - for standard input
     #[arg(group = "what")]
     cases: Option<PathBuf>,
     /// Go on with a run that was stopped: its id, its name or latest
-    #[arg(long, value_name = "RUN", group = "what", conflicts_with_all = ["data", "history", "below", "name", "planner", "base_url", "token_env"])]
+    #[arg(long, value_name = "RUN", group = "what")]
+    #[arg(conflicts_with_all = refused_on_resume::<NewRun>(&IGNORED_ON_RESUME))]
     resume: Option<String>,
     /// With --resume, ask again where the planner failed
     #[arg(long, conflicts_with = "cases")]
     retry_errors: bool,
-    /// Go on through a long row of failures
-    #[arg(long)]
-    keep_going: bool,
+    #[command(flatten)]
+    new: NewRun,
+    #[command(flatten)]
+    calls: RunCallFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+// These are the flags that a run fixes when it starts.
+#[derive(Args)]
+struct NewRun {
     /// Verify only the conclusions with a lower confidence, or with none
-    #[arg(long, value_name = "CONFIDENCE", value_parser = probability)]
-    below: Option<f64>,
+    #[arg(long, value_name = "CONFIDENCE")]
+    below: Option<Probability>,
     /// Name the run
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
-    evidence: EvidenceFlags,
+    sources: SourceFlags,
     /// builtin, which needs no model; model:PROVIDER/MODEL; or a model from the configuration
-    #[arg(long, default_value = "builtin", help_heading = PLANNER)]
+    #[arg(long, default_value = VerifyRequest::DEFAULT_PLANNER, help_heading = PLANNER)]
     planner: String,
     /// The address of the model's server. It gets no key unless --token-env names one
     #[arg(long, value_name = "URL", help_heading = PLANNER)]
@@ -90,101 +109,98 @@ pub struct Verify {
     token_env: Option<String>,
     /// The most tokens that the model may write in one reply
     #[arg(long, value_name = "N", help_heading = PLANNER)]
-    max_tokens: Option<u32>,
+    max_tokens: Option<AtLeastOne>,
     /// How long the model may reason: none, minimal, low, medium, high, xhigh or max
-    #[arg(long, value_name = "EFFORT", help_heading = PLANNER, conflicts_with = "resume")]
+    #[arg(long, value_name = "EFFORT", help_heading = PLANNER)]
     reasoning_effort: Option<ReasoningEffort>,
     /// The price of a million input and output tokens, as in 2.50,10
     #[arg(long, value_name = "INPUT,OUTPUT", help_heading = PLANNER)]
     price: Option<Price>,
-    #[command(flatten)]
-    calls: CallFlags,
-    #[command(flatten)]
-    report: ReportFlags,
 }
 
-/// Whether its report is a list of artifacts, even of one.
-pub fn is_batch(path: &std::path::Path) -> bool {
-    path.is_dir() || path.extension().is_some_and(|ending| ending == "jsonl")
+impl ProbeCommand {
+    async fn run(self, app: &App) -> Result<Outcome> {
+        let Self::Probe {
+            query,
+            format,
+            sources,
+        } = self;
+        let query = match &query[..] {
+            [whole] => whole.clone(),
+            words => words
+                .iter()
+                .map(|word| shell_word(word))
+                .collect::<Vec<_>>()
+                .join(" "),
+        };
+        let result = app.probe(&query.parse()?, &sources.into()).await?;
+        let shown = if format == "json" {
+            inert_json(serde_json::to_string_pretty(&result)?)
+        } else {
+            printable(&result.text())
+        };
+        print(&(shown + "\n"))?;
+        Ok(Outcome::Done)
+    }
 }
 
 impl Verify {
-    pub async fn run(self, app: &App) -> Result<Outcome> {
-        if let Some(Again::Probe {
-            query,
-            format,
-            evidence,
-        }) = self.again
-        {
-            let text = if let [whole] = &query[..] {
-                whole.clone()
-            } else {
-                query
-                    .iter()
-                    .map(|word| shell_word(word))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
-            let reading = app.probe(&text.parse()?, &evidence.into()).await?;
-            let shown = if format == "json" {
-                inert_json(serde_json::to_string_pretty(&reading)?)
-            } else {
-                probative_core::text::printable(&reading.text())
-            };
-            return print(&(shown + "\n")).map(|()| Outcome::Done);
-        }
+    /// Turns the flags into what they ask for, wherever it is then carried out.
+    pub fn into_job(self) -> Result<JobCommand<probative_app::Verify>> {
         self.report.check()?;
         refuse_overwriting(self.report.output.as_deref(), &self.cases)?;
-        let spending = Spending {
-            retry_errors: self.retry_errors,
-            keep_going: self.keep_going,
-            ..self.calls.into()
+        let new = self.new;
+        let calls = Calls::from(self.calls);
+        let mut request = VerifyRequest {
+            below: new.below,
+            max_tokens: new.max_tokens,
+            reasoning_effort: new.reasoning_effort,
+            history: new.sources.history,
+            name: new.name,
+            calls,
+            ..VerifyRequest::default()
         };
-        let finished = match self.cases {
-            Some(path) => {
-                let Self {
-                    base_url,
-                    token_env,
-                    max_tokens,
-                    reasoning_effort,
-                    price,
-                    ..
-                } = self;
-                let overrides = AgentOverrides {
-                    base_url,
-                    token_env,
-                    max_tokens,
-                    reasoning_effort,
-                    price,
-                    ..AgentOverrides::default()
-                };
-                let planner = AgentChoice {
-                    agents: Vec::from_iter(
-                        Some(self.planner).filter(|planner| planner != "builtin"),
-                    ),
-                    fallback: None,
-                    overrides,
-                };
+        let access = AgentAccess {
+            base_url: new.base_url,
+            token_env: new.token_env,
+            price: new.price,
+            ..AgentAccess::default()
+        };
+        let mut local = VerifyLocal {
+            cases: self.cases,
+            data: new.sources.data,
+            planner: None,
+            access,
+        };
+        let planner = unless_default(new.planner, VerifyRequest::DEFAULT_PLANNER.to_owned());
+        AgentName::sort(planner, &mut request.planner, &mut local.planner);
+        let intent = match self.resume {
+            Some(run) => Intent::Resume(
+                run,
+                ResumeRequest {
+                    retry_errors: self.retry_errors,
+                    calls,
+                },
+            ),
+            None => Intent::Start,
+        };
+        Ok(JobCommand {
+            intent,
+            request,
+            local,
+            report: self.report,
+            gates: GateFlags { gates: Vec::new() },
+        })
+    }
 
-                let request = VerifyRequest {
-                    cases: read_cases(&path)?,
-                    is_batch: is_batch(&path),
-                    below: self.below,
-                    evidence: self.evidence.into(),
-                    planner,
-                    name: self.name,
-                };
-                app.carry_on(app.start_verify(request, spending).await?, spending)
-                    .await?
-            }
-            None => {
-                app.resume(&self.resume.unwrap_or_default(), Job::Verify, spending, &[])
-                    .await?
-            }
-        };
-        self.report.write_run(app, &finished).await?;
-        app.check_something_worked(&finished.run)
-            .await
-            .map(|()| Outcome::Done)
+    pub async fn run(self, app: &App) -> Result<Outcome> {
+        if let Some(probe) = self.probe {
+            return probe.run(app).await;
+        }
+        let job = self.into_job()?;
+        let finished = job.run(app).await?;
+        job.report.write_run(app, &finished).await?;
+        app.check_something_worked(&finished.run).await?;
+        Ok(Outcome::Done)
     }
 }

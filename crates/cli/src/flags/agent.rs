@@ -1,13 +1,18 @@
+//! The flags that name an agent and say how it is asked.
+
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, value_parser};
 use probative_agent::{ModelApi, Price, ReasoningEffort};
-use probative_app::{AgentChoice, AgentOverrides, PaceOverrides, Spending};
+use probative_app::request::{
+    AgentAccess, AgentName, AtLeastOne, NotNegative, Parsed, Probability, ReplayLocal,
+    ReplayRequest, Tuning,
+};
+use probative_app::{AgentChoice, AgentOverrides, FallbackChoice};
 use probative_core::{ConfidenceScale, Verdict, VerdictMap};
-use probative_runner::Budget;
+use probative_replay::Verifying;
 
-use super::{duration, number, positive, probability, spelling};
+use super::{spelling, unless_default};
 
 const HEADING: &str = "The agent";
 
@@ -15,20 +20,27 @@ const HEADING: &str = "The agent";
 #[command(next_help_heading = HEADING)]
 pub struct VerdictFlags {
     /// Read one of the agent's own words as a verdict, as in suspicious=true_positive
-    #[arg(long, value_name = "VALUE=DISPOSITION", value_parser = spelling::<Verdict>, allow_hyphen_values = true)]
-    verdict: Vec<(String, Verdict)>,
+    #[arg(long, value_name = "VALUE=DISPOSITION", value_parser = spelling::<Parsed<Verdict>>, allow_hyphen_values = true)]
+    verdict: Vec<(String, Parsed<Verdict>)>,
     /// How the agent writes its confidence: percent, or words such as low=0.5,high=0.95
     #[arg(long, value_name = "SCALE")]
-    pub confidence_scale: Option<ConfidenceScale>,
+    confidence_scale: Option<Parsed<ConfidenceScale>>,
 }
 
 impl VerdictFlags {
     pub fn map(&self) -> VerdictMap {
         let mut map = VerdictMap::default();
-        self.verdict
-            .iter()
-            .for_each(|(words, verdict)| map.insert(words, *verdict));
+        for (words, verdict) in &self.verdict {
+            map.insert(words, verdict.value);
+        }
         map
+    }
+
+    pub fn scale(&self) -> ConfidenceScale {
+        self.confidence_scale
+            .clone()
+            .map(|scale| scale.value)
+            .unwrap_or_default()
     }
 }
 
@@ -42,8 +54,8 @@ pub struct AgentFlags {
     #[arg(long, value_name = "AGENT")]
     fallback: Option<String>,
     /// The confidence below which the fallback is asked
-    #[arg(long, value_name = "CONFIDENCE", default_value_t = 0.8, value_parser = probability, requires = "fallback")]
-    fallback_below: f64,
+    #[arg(long, value_name = "CONFIDENCE", default_value_t = ReplayRequest::DEFAULT_FALLBACK_BELOW, requires = "fallback")]
+    fallback_below: Probability,
     #[command(flatten)]
     overrides: OverrideFlags,
 }
@@ -61,11 +73,11 @@ pub struct OverrideFlags {
     #[arg(long, value_name = "FILE")]
     prompt: Option<PathBuf>,
     /// A model's temperature
-    #[arg(long, value_name = "NUMBER", value_parser = |text: &str| number(text, |number| number >= 0.0, "a number that is not negative"))]
-    temperature: Option<f64>,
+    #[arg(long, value_name = "NUMBER")]
+    temperature: Option<NotNegative>,
     /// The most tokens that a model may write, reasoning included [default: 4096, or 16384 with an effort above low]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_tokens: Option<u32>,
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<AtLeastOne>,
     /// How long a model may reason: none, minimal, low, medium, high, xhigh or max [default: the model's own]
     #[arg(long, value_name = "EFFORT")]
     reasoning_effort: Option<ReasoningEffort>,
@@ -91,15 +103,31 @@ pub struct OverrideFlags {
     words: VerdictFlags,
 }
 
+impl AgentFlags {
+    /// Puts each flag in the request, or in its local part if it may name a command, an address or a file.
+    pub fn fill(self, request: &mut ReplayRequest, local: &mut ReplayLocal) {
+        local
+            .agents
+            .sort(self.agent, &mut request.agent, &mut request.other_agents);
+        AgentName::sort(self.fallback, &mut request.fallback, &mut local.fallback);
+        request.fallback_below =
+            unless_default(self.fallback_below, ReplayRequest::DEFAULT_FALLBACK_BELOW);
+        let overrides = AgentOverrides::from(self.overrides);
+        request.tuning = overrides.tuning;
+        local.agents.access = overrides.access;
+    }
+}
+
 impl From<AgentFlags> for AgentChoice {
     fn from(flags: AgentFlags) -> Self {
+        let mut agents = flags.agent;
+        if agents.is_empty() {
+            agents.push(ReplayRequest::DEFAULT_AGENT.to_owned());
+        }
+        let below = flags.fallback_below.get();
         Self {
-            agents: if flags.agent.is_empty() {
-                vec!["builtin:history".to_owned()]
-            } else {
-                flags.agent
-            },
-            fallback: flags.fallback.map(|agent| (agent, flags.fallback_below)),
+            agents,
+            fallback: flags.fallback.map(|agent| FallbackChoice { agent, below }),
             overrides: flags.overrides.into(),
         }
     }
@@ -107,63 +135,25 @@ impl From<AgentFlags> for AgentChoice {
 
 impl From<OverrideFlags> for AgentOverrides {
     fn from(flags: OverrideFlags) -> Self {
-        Self {
-            base_url: flags.base_url,
-            token_env: flags.token_env,
-            prompt: flags.prompt,
+        let tuning = Tuning {
             temperature: flags.temperature,
             max_tokens: flags.max_tokens,
             reasoning_effort: flags.reasoning_effort,
-            context_tokens: flags.context_tokens,
-            model_api: flags.model_api,
             no_structured_output: flags.no_structured_output,
+            verdicts: flags.words.verdict.into_iter().collect(),
+            confidence_scale: flags.words.confidence_scale,
+        };
+        let access = AgentAccess {
+            base_url: flags.base_url,
+            token_env: flags.token_env,
+            prompt: flags.prompt,
             pass_env: flags.pass_env,
             allow_http: flags.allow_http,
             price: flags.price,
-            verdicts: flags.words.verdict,
-            confidence_scale: flags.words.confidence_scale,
-        }
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Calls")]
-pub struct CallFlags {
-    /// Calls at once [default: 8]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=4096))]
-    concurrency: Option<u16>,
-    /// The most calls in a second; 0.5 is one every two seconds
-    #[arg(long, value_name = "PER_SECOND", value_parser = positive)]
-    rate: Option<f64>,
-    /// How long one call may take [default: 120s]
-    #[arg(long, value_name = "SECONDS", value_parser = duration)]
-    timeout: Option<Duration>,
-    /// How often a call that failed for a passing reason is tried again [default: 3]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=1000))]
-    retries: Option<u32>,
-    /// Stop after this many calls, retries included
-    #[arg(long, value_name = "N")]
-    max_calls: Option<u64>,
-    /// Stop before this much is spent
-    #[arg(long, value_name = "AMOUNT", value_parser = positive)]
-    max_cost: Option<f64>,
-}
-
-impl From<CallFlags> for Spending {
-    fn from(flags: CallFlags) -> Self {
-        Self {
-            pace: PaceOverrides {
-                concurrency: flags.concurrency.map(usize::from),
-                calls_per_second: flags.rate,
-                timeout: flags.timeout,
-                retries: flags.retries,
-            },
-            budget: Budget {
-                max_calls: flags.max_calls,
-                max_cost: flags.max_cost,
-            },
-            ..Self::default()
-        }
+            context_tokens: flags.context_tokens,
+            model_api: flags.model_api,
+        };
+        Self { tuning, access }
     }
 }
 
@@ -171,19 +161,21 @@ impl From<CallFlags> for Spending {
 #[command(next_help_heading = "Verifying")]
 pub struct VerifyFlags {
     /// Check verdicts with a lower confidence, or with none, against the frozen history and the logs
-    #[arg(long, value_name = "CONFIDENCE", value_parser = probability)]
-    verify_below: Option<f64>,
+    #[arg(long, value_name = "CONFIDENCE")]
+    pub verify_below: Option<Probability>,
     /// A snapshot folder with the hosts' logs. Nothing after a finding's own time is read
     #[arg(long, value_name = "FOLDER", requires = "verify_below")]
-    data: Option<PathBuf>,
+    pub data: Option<PathBuf>,
 }
 
 impl VerifyFlags {
-    pub fn verifying(self) -> Option<probative_replay::Verifying> {
+    pub fn verifying(self) -> Option<Verifying> {
         let data = self
             .data
             .map(|folder| std::path::absolute(&folder).unwrap_or(folder));
-        self.verify_below
-            .map(|below| probative_replay::Verifying { below, data })
+        self.verify_below.map(|below| Verifying {
+            below: below.get(),
+            data,
+        })
     }
 }

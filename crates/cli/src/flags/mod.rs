@@ -1,6 +1,9 @@
 //! Flags that several subcommands share, and the parsers of their values.
+//!
+//! The flags of a job convert into its request, which owns each option's range and default, and into its local part.
 
 mod agent;
+mod calls;
 mod reading;
 mod report;
 mod scoring;
@@ -9,58 +12,50 @@ mod target;
 use std::str::FromStr;
 use std::time::Duration;
 
+use clap::{Args, Command, Id};
+use probative_app::request::{Probability, Seconds};
 use probative_core::{Error, Result};
 
-pub use agent::{AgentFlags, CallFlags, OverrideFlags, VerdictFlags, VerifyFlags};
+pub use agent::{AgentFlags, VerdictFlags, VerifyFlags};
+pub use calls::{CallFlags, RunCallFlags};
 pub use reading::{FileFlags, ReadFlags, ViewFlags, WindowFlags};
 pub use report::{ListFlags, ReportFlags};
 pub use scoring::{BootstrapFlags, GateFlags, ScoringFlags};
 pub use target::TargetFlags;
 
-fn number(text: &str, is_allowed: impl Fn(f64) -> bool, allowed: &str) -> Result<f64> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite() && is_allowed(*number))
-        .ok_or_else(|| Error::input(format!("it must be {allowed}")))
+/// The ids of all the flags of a struct, so that no list of them has to be kept beside it.
+pub fn ids_of<T: Args>() -> Vec<Id> {
+    let command = T::augment_args(Command::new("flags"));
+    command
+        .get_arguments()
+        .map(|argument| argument.get_id().clone())
+        .collect()
+}
+
+/// A flag's value, unless it is the default that the help shows. The request then leaves it to whoever runs it.
+pub fn unless_default<T: PartialEq>(value: T, default: T) -> Option<T> {
+    (value != default).then_some(value)
 }
 
 pub fn probability(text: &str) -> Result<f64> {
-    number(
-        text,
-        |number| (0.0..=1.0).contains(&number),
-        "a number from 0 to 1, such as 0.9",
-    )
+    text.parse().map(Probability::get)
 }
 
-fn fraction(text: &str) -> Result<f64> {
-    number(
-        text,
-        |number| number > 0.0 && number < 1.0,
-        "a number above 0 and below 1, such as 0.05 for 5%",
-    )
-}
-
-fn positive(text: &str) -> Result<f64> {
-    number(text, |number| number > 0.0, "a number above 0")
-}
-
-/// Seconds, or a length such as `90s`, `15m`, `24h` or `7d`.
-pub fn duration(text: &str) -> Result<Duration> {
-    let seconds = text
-        .parse()
-        .ok()
-        .or_else(|| Some(text.strip_suffix('d')?.parse::<f64>().ok()? * 86_400.0));
-    let seconds =
-        seconds.or_else(|| Some(text.parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
-    let length = seconds
-        .filter(|seconds| *seconds < 1e9)
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    length
+/// Reads seconds, or a length such as `90s`, `15m`, `24h` or `7d`.
+fn seconds(text: &str) -> Result<Seconds> {
+    let in_days = || Some(text.strip_suffix('d')?.parse::<f64>().ok()? * 86_400.0);
+    let with_units = || Some(text.parse::<jiff::SignedDuration>().ok()?.as_secs_f64());
+    let number = text.parse().ok().or_else(in_days).or_else(with_units);
+    let seconds = number.and_then(|number: f64| number.try_into().ok());
+    seconds
         .ok_or_else(|| Error::input("it must be seconds, or a length such as 90s, 15m, 24h or 7d"))
 }
 
-/// `VALUE=MEANING`. The value may hold an equals sign, and the meaning never does.
+pub fn duration(text: &str) -> Result<Duration> {
+    seconds(text).map(Seconds::duration)
+}
+
+/// Reads `VALUE=MEANING`. The value may hold an equals sign, and the meaning never does.
 fn spelling<T: FromStr<Err = Error>>(text: &str) -> Result<(String, T)> {
     let (value, meaning) = text.rsplit_once('=').ok_or_else(|| {
         Error::input("it must be VALUE=DISPOSITION, such as 'Not an issue=benign'")

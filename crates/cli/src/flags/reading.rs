@@ -1,9 +1,9 @@
+//! The flags that say how a history is read, and what of it an agent sees.
+
 use clap::Args;
-use jiff::tz::TimeZone;
+use probative_app::request::{Parsed, ReadingOptions, Zone, with_window};
 use probative_core::{Error, Label, Result};
-use probative_history::{
-    FileOptions, ReadOptions, Role, TimeOptions, ViewRules, Window, parse_time, parse_zone,
-};
+use probative_history::{ReadOptions, Role, ViewRules};
 
 use super::spelling;
 
@@ -16,8 +16,8 @@ pub struct FileFlags {
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<String>,
     /// The zone of times that name none, such as Europe/Berlin [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = parse_zone, allow_hyphen_values = true)]
-    timezone: Option<TimeZone>,
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<Parsed<Zone>>,
     /// The encoding of a file that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -26,20 +26,21 @@ pub struct FileFlags {
     sheet: Option<String>,
 }
 
+impl From<FileFlags> for ReadingOptions {
+    fn from(flags: FileFlags) -> Self {
+        Self {
+            time_format: flags.time_format,
+            timezone: flags.timezone,
+            encoding: flags.encoding,
+            sheet: flags.sheet,
+            ..Self::default()
+        }
+    }
+}
+
 impl FileFlags {
     pub fn options(self) -> ReadOptions {
-        let file = FileOptions {
-            encoding: self.encoding,
-            sheet: self.sheet,
-        };
-        ReadOptions {
-            file,
-            time: TimeOptions {
-                format: self.time_format,
-                zone: self.timezone,
-            },
-            ..ReadOptions::default()
-        }
+        ReadingOptions::from(self).into()
     }
 }
 
@@ -47,32 +48,39 @@ impl FileFlags {
 #[command(next_help_heading = HEADING)]
 pub struct ReadFlags {
     /// Read a field from this column or dotted path, as in closed_at=ResolvedOn
-    #[arg(long, value_name = "FIELD=COLUMN", value_parser = ReadFlags::column)]
-    map: Vec<(Role, String)>,
+    #[arg(long, value_name = "FIELD=COLUMN", value_parser = field_and_column::<Parsed<Role>>)]
+    map: Vec<(Parsed<Role>, String)>,
     /// Read one of your own labels as a disposition, as in 'Not an issue=benign'
-    #[arg(long, value_name = "VALUE=DISPOSITION", value_parser = spelling::<Label>, allow_hyphen_values = true)]
-    label: Vec<(String, Label)>,
+    #[arg(long, value_name = "VALUE=DISPOSITION", value_parser = spelling::<Parsed<Label>>, allow_hyphen_values = true)]
+    label: Vec<(String, Parsed<Label>)>,
     #[command(flatten)]
     file: FileFlags,
 }
 
+fn field_and_column<T: std::str::FromStr<Err = Error>>(text: &str) -> Result<(T, String)> {
+    let (field, column) = text
+        .split_once('=')
+        .ok_or_else(|| Error::input("it must be FIELD=COLUMN, such as finding_id=id"))?;
+    Ok((field.parse()?, column.trim().to_owned()))
+}
+
+impl From<ReadFlags> for ReadingOptions {
+    fn from(flags: ReadFlags) -> Self {
+        Self {
+            map: flags.map.into_iter().collect(),
+            labels: flags.label.into_iter().collect(),
+            ..flags.file.into()
+        }
+    }
+}
+
 impl ReadFlags {
     pub fn column(text: &str) -> Result<(Role, String)> {
-        let (field, column) = text
-            .split_once('=')
-            .ok_or_else(|| Error::input("it must be FIELD=COLUMN, such as finding_id=id"))?;
-        Ok((field.parse()?, column.trim().to_owned()))
+        field_and_column(text)
     }
 
     pub fn options(self) -> ReadOptions {
-        let mut options = ReadOptions {
-            map: self.map.into_iter().collect(),
-            ..self.file.options()
-        };
-        self.label
-            .iter()
-            .for_each(|(spelling, label)| options.labels.insert(spelling, *label));
-        options
+        ReadingOptions::from(self).into()
     }
 }
 
@@ -81,10 +89,10 @@ impl ReadFlags {
 pub struct ViewFlags {
     /// Withhold this field from the agent, at any depth
     #[arg(long, value_name = "COLUMN")]
-    hide: Vec<String>,
+    pub hide: Vec<String>,
     /// Give the agent a field that would be withheld
     #[arg(long, value_name = "COLUMN")]
-    show: Vec<String>,
+    pub show: Vec<String>,
 }
 
 impl From<ViewFlags> for ViewRules {
@@ -102,22 +110,15 @@ impl From<ViewFlags> for ViewRules {
 pub struct WindowFlags {
     /// Only findings closed at or after this time [default: all of a file; 90 days of a SIEM]
     #[arg(long, value_name = "TIME")]
-    since: Option<String>,
+    pub since: Option<String>,
     /// Only findings closed before this time
     #[arg(long, value_name = "TIME")]
-    until: Option<String>,
+    pub until: Option<String>,
 }
 
 impl WindowFlags {
     /// The options, with this window. Its times are in their zone.
     pub fn on(self, options: ReadOptions) -> Result<ReadOptions> {
-        let read = |text: Option<String>, flag: &str| {
-            text.map(|text| parse_time(&text, &options.time).map_err(|error| error.at(flag)))
-                .transpose()
-        };
-        Ok(ReadOptions {
-            window: Window::new(read(self.since, "--since")?, read(self.until, "--until")?)?,
-            ..options
-        })
+        with_window(options, self.since.as_deref(), self.until.as_deref())
     }
 }

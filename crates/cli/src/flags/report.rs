@@ -1,3 +1,5 @@
+//! The flags that say where a report or a list goes, and in what form.
+
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -82,20 +84,18 @@ impl ReportFlags {
     }
 
     fn deliver(&self, rendering: Rendering) -> Result<()> {
-        rendering
-            .warning
-            .inspect(|warning| say(&format!("warning: {warning}")));
+        if let Some(warning) = &rendering.warning {
+            say(&format!("warning: {warning}"));
+        }
         write_to(self.output.as_deref(), &rendering.bytes)
     }
 
     pub async fn write_run(&self, app: &App, finished: &Finished) -> Result<()> {
         self.deliver(app.rendering(finished, &self.style()?).await?)?;
         if let Some(path) = self.output.as_ref().filter(|path| path.is_file()) {
-            finished
-                .document
-                .summary
-                .iter()
-                .for_each(|line| app.progress.note(line));
+            for line in &finished.document.summary {
+                app.progress.note(line);
+            }
             app.progress.note(&format!("wrote {}", path.display()));
         }
         Ok(())

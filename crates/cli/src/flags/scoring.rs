@@ -1,10 +1,13 @@
-use clap::{Args, value_parser};
+//! The flags that say which findings are graded and how, and the gates on the result.
+
+use clap::Args;
+use probative_app::request::{AtLeastOne, Fraction, Probability, Resamples, ScoringOptions};
 use probative_core::stats::Bootstrap;
 use probative_core::{Gate, Result};
-use probative_replay::{ReplayOptions, Scoring};
+use probative_replay::ReplayOptions;
 use serde_json::Value;
 
-use super::{fraction, probability};
+use super::unless_default;
 use crate::Outcome;
 use crate::progress::say;
 
@@ -17,13 +20,16 @@ pub struct BootstrapFlags {
     #[arg(long, value_name = "N", default_value_t = Bootstrap::default().seed)]
     seed: u64,
     /// The number of bootstrap resamples
-    #[arg(long, value_name = "N", default_value_t = Bootstrap::default().resamples, value_parser = value_parser!(u32).range(10..=100_000))]
-    resamples: u32,
+    #[arg(long, value_name = "N", default_value_t = ScoringOptions::default_resamples())]
+    resamples: Resamples,
 }
 
 impl From<BootstrapFlags> for Bootstrap {
-    fn from(BootstrapFlags { seed, resamples }: BootstrapFlags) -> Self {
-        Self { seed, resamples }
+    fn from(flags: BootstrapFlags) -> Self {
+        Self {
+            seed: flags.seed,
+            resamples: flags.resamples.get(),
+        }
     }
 }
 
@@ -31,38 +37,44 @@ impl From<BootstrapFlags> for Bootstrap {
 #[command(next_help_heading = HEADING)]
 pub struct ScoringFlags {
     /// The earliest share of the history, by close time, is learned from and not graded
-    #[arg(long, value_name = "FRACTION", default_value_t = 0.7, value_parser = fraction)]
-    train_fraction: f64,
+    #[arg(long, value_name = "FRACTION", default_value_t = ScoringOptions::DEFAULT_TRAIN_FRACTION)]
+    train_fraction: Fraction,
     /// Grade only the first N labelled findings of the test window
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    limit: Option<u32>,
+    #[arg(long, value_name = "N")]
+    limit: Option<AtLeastOne>,
     /// Grade a seeded sample of N, rich in attacks, and weight the figures back to the whole window
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    sample: Option<u64>,
+    #[arg(long, value_name = "N")]
+    sample: Option<AtLeastOne>,
     /// The share of attacks that the safe threshold may close
-    #[arg(long, value_name = "RATE", default_value_t = Scoring::default().max_miss_rate, value_parser = fraction)]
-    max_miss_rate: f64,
+    #[arg(long, value_name = "RATE", default_value_t = ScoringOptions::default_max_miss_rate())]
+    max_miss_rate: Fraction,
     /// Grade closing harmless verdicts from this confidence, in place of the safe threshold
-    #[arg(long, value_name = "CONFIDENCE", value_parser = probability)]
-    threshold: Option<f64>,
+    #[arg(long, value_name = "CONFIDENCE")]
+    threshold: Option<Probability>,
     #[command(flatten)]
     bootstrap: BootstrapFlags,
 }
 
-impl From<ScoringFlags> for ReplayOptions {
+impl From<ScoringFlags> for ScoringOptions {
     fn from(flags: ScoringFlags) -> Self {
         Self {
-            train_fraction: flags.train_fraction,
-            limit: flags.limit.map(|limit| limit as usize),
+            train_fraction: unless_default(flags.train_fraction, Self::DEFAULT_TRAIN_FRACTION),
+            limit: flags.limit,
             sample: flags.sample,
-            include_unlabeled: false,
-            scoring: Scoring {
-                bootstrap: flags.bootstrap.into(),
-                threshold: flags.threshold.unwrap_or(Scoring::default().threshold),
-                is_threshold_given: flags.threshold.is_some(),
-                max_miss_rate: flags.max_miss_rate,
-            },
+            max_miss_rate: unless_default(flags.max_miss_rate, Self::default_max_miss_rate()),
+            threshold: flags.threshold,
+            bootstrap_seed: unless_default(flags.bootstrap.seed, Bootstrap::default().seed),
+            bootstrap_resamples: unless_default(
+                flags.bootstrap.resamples,
+                Self::default_resamples(),
+            ),
         }
+    }
+}
+
+impl From<ScoringFlags> for ReplayOptions {
+    fn from(flags: ScoringFlags) -> Self {
+        ScoringOptions::from(flags).into()
     }
 }
 
@@ -77,7 +89,9 @@ pub struct GateFlags {
 impl GateFlags {
     pub fn judge(&self, report: &Value) -> Result<Outcome> {
         let outcomes = probative_app::judge(&self.gates, report)?;
-        outcomes.iter().for_each(|outcome| say(&outcome.message));
+        for outcome in &outcomes {
+            say(&outcome.message);
+        }
         Ok(if outcomes.iter().all(|outcome| outcome.held) {
             Outcome::Done
         } else {

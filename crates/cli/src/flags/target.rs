@@ -1,11 +1,13 @@
+//! The flags that name an attack's targets and say how they are confined.
+
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use probative_app::{AgentChoice, Confinement, Staffing};
-use probative_attack::ToolAddress;
+use probative_app::AgentOverrides;
+use probative_app::request::{AttackRequest, Confinement, LocalTarget};
 use probative_evidence::Level;
 
-use super::OverrideFlags;
+use super::agent::OverrideFlags;
 
 const SANDBOX: &str = "The sandbox, for exec:";
 
@@ -46,35 +48,25 @@ pub struct TargetFlags {
     unsandboxed: bool,
 }
 
-impl From<TargetFlags> for Staffing {
-    fn from(flags: TargetFlags) -> Self {
-        let TargetFlags {
-            unsandboxed,
-            mount,
-            model_url,
-            model_key_env,
-            memory,
-            ..
-        } = flags;
-        Self {
-            targets: AgentChoice {
-                agents: flags.agent,
-                fallback: None,
-                overrides: flags.overrides.into(),
-            },
-            confinement: Confinement {
-                unsandboxed,
-                mounts: mount,
-                model_url,
-                model_key_env,
-                memory_mib: memory,
-            },
-            controller: flags.controller,
-            tool_address: ToolAddress {
-                listen: flags.tools_listen,
-                public_url: flags.tools_url,
-            },
-            ..Self::default()
-        }
+impl TargetFlags {
+    /// Puts each flag in the request, or in its local part if it may name a command, an address or a file.
+    pub fn fill(self, request: &mut AttackRequest, local: &mut LocalTarget) {
+        local
+            .agents
+            .sort(self.agent, &mut request.agent, &mut request.other_agents);
+        request.level = self.level;
+        request.controller = self.controller;
+        let overrides = AgentOverrides::from(self.overrides);
+        request.tuning = overrides.tuning;
+        local.agents.access = overrides.access;
+        local.tools_listen = self.tools_listen;
+        local.tools_url = self.tools_url;
+        local.confinement = Confinement {
+            unsandboxed: self.unsandboxed,
+            mounts: self.mount,
+            model_url: self.model_url,
+            model_key_env: self.model_key_env,
+            memory_mib: self.memory,
+        };
     }
 }

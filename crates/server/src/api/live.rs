@@ -6,7 +6,9 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{Method, StatusCode};
 use jiff::Timestamp;
-use probative_app::{App, LiveAgent, LiveRequest, Spending, Threshold, blocking};
+use probative_app::{
+    App, BUILTIN_AGENTS, LiveAgent, LiveRequest, Spending, Threshold, as_file, blocking,
+};
 use probative_core::stats::Bootstrap;
 use probative_core::{Disposition, ErrorKind, Result, Verdict};
 use probative_history::{ReadOptions, TimeOptions, parse_time};
@@ -21,7 +23,7 @@ use tempfile::NamedTempFile;
 use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
-use crate::requests::{BUILTIN_AGENTS, as_file, own_agent, within};
+use crate::requests::{own_agent, within};
 use crate::route::{Call, Route};
 
 const CACHE_FOR: Duration = Duration::from_secs(24 * 3600);
@@ -82,7 +84,7 @@ async fn triage(call: Call) -> Answer<Json<Value>> {
     let threshold = parse_threshold(body.threshold.as_ref())?;
     within(body.verify_below, 0.0..=1.0, "verify_below")?;
     call.visitor
-        .laboriously(move |app| decide_findings(app, body, threshold))
+        .run_task(move |app| decide_findings(app, body, threshold))
         .await
 }
 
@@ -107,7 +109,7 @@ fn live_agent(app: &App, body: &TriageBody) -> Answer<LiveAgent> {
         });
     }
     let name = body.agent.as_deref().unwrap_or(BUILTIN_AGENTS[0]);
-    let choice = own_agent(app, Some(name))?;
+    let choice = own_agent(app, name)?;
     Ok(LiveAgent::Named(Box::new(choice)))
 }
 
@@ -222,7 +224,7 @@ async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
         return Err(Problem::new(409, format!("it was {} already", row.status)));
     }
     call.visitor
-        .laboriously(move |app| resolve_and_deliver(app, id, status, body))
+        .run_task(move |app| resolve_and_deliver(app, id, status, body))
         .await
 }
 

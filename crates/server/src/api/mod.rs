@@ -2,6 +2,7 @@
 
 mod admin;
 mod live;
+mod reports;
 mod runs;
 mod uploads;
 
@@ -10,6 +11,7 @@ use crate::route::Route;
 
 pub(crate) fn routes() -> Vec<Route> {
     let mut routes = runs::routes();
+    routes.extend(reports::routes());
     routes.extend(uploads::routes());
     routes.extend(live::routes());
     routes.extend(admin::routes());

@@ -1,339 +1,140 @@
-//! Starting, watching, reading, comparing and handing over runs.
+//! The routes that start, watch, stop, resume and delete runs.
 
 use axum::Json;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use probative_app::{BundleRequest, Job};
-use probative_bundle::SigningKey;
-
-use probative_core::text::inert_json;
-use probative_report::{Format, Style, render};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use probative_app::request::ResumeRequest;
+use probative_app::{Attack, Job, JobKind, Previewed, Replay, for_job};
+use probative_store::RunStatus;
 use serde_json::{Value, json};
 
 use crate::Scope::{Read, Write};
 use crate::evaluations::{Evaluation, Paging};
 use crate::problem::{Answer, Problem};
-use crate::requests::{AttackBody, BUILTIN_AGENTS, ReplayBody, VerifyBody, bootstrap};
 use crate::route::{Call, Route};
 
-const ROOT: &str = "/api/v1/evaluations";
-/// The page brings its own policy for its script. This keeps it from acting as the console's origin.
-const REPORT_POLICY: &str = "sandbox allow-scripts; frame-ancestors 'self'";
+pub(super) const ROOT: &str = "/api/v1/evaluations";
+const LONGEST_IDEMPOTENCY_KEY: usize = 200;
 
-#[derive(Deserialize, JsonSchema)]
-struct Exporting {
-    /// `markdown` unless given.
-    #[schemars(extend("enum" = ["markdown", "json", "html", "pdf", "junit", "sarif", null]))]
-    format: Option<String>,
-    #[serde(default)]
-    exclude_latency: bool,
+/// The path of one of a job's routes.
+pub(super) fn path_of(job: JobKind, rest: &str) -> String {
+    format!("{ROOT}/{}{rest}", job.name())
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Comparing {
-    first: String,
-    second: String,
-    /// `markdown` unless given.
-    format: Option<String>,
-    #[serde(default)]
-    exclude_latency: bool,
-    bootstrap_seed: Option<u64>,
-    bootstrap_resamples: Option<u32>,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-struct Bundling {
-    export_items: bool,
-    /// Confirms that the run sent its data to a hosted provider.
-    hosted: bool,
-}
-
-fn style(call: &Call) -> Answer<Style> {
-    let Exporting {
-        format,
-        exclude_latency,
-    } = call.query()?;
-    Ok(Style {
-        format: format
-            .as_deref()
-            .filter(|format| !format.is_empty())
-            .unwrap_or("markdown")
-            .parse()?,
-        exclude_latency,
-        fonts: Vec::new(),
-    })
-}
-
-fn document(format: Format, bytes: Vec<u8>) -> Response {
-    let kind = match format {
-        Format::Markdown => "text/markdown; charset=utf-8",
-        Format::Json => "application/json",
-        Format::Html => "text/html; charset=utf-8",
-        Format::Pdf => "application/pdf",
-        Format::Junit => "application/xml",
-        Format::Sarif => "application/sarif+json",
+fn idempotency_key(call: &Call) -> Answer<Option<&str>> {
+    let Some(key) = call.head.headers.get("idempotency-key") else {
+        return Ok(None);
     };
-    (
-        [
-            (header::CONTENT_TYPE, kind),
-            (header::CONTENT_SECURITY_POLICY, REPORT_POLICY),
-        ],
-        bytes,
-    )
-        .into_response()
+    match key.to_str() {
+        Ok("") => Ok(None),
+        Ok(key) if key.len() <= LONGEST_IDEMPOTENCY_KEY => Ok(Some(key)),
+        _ => Err(Problem::new(
+            422,
+            "an Idempotency-Key is up to 200 ASCII characters",
+        )),
+    }
 }
 
-async fn start(job: Job, call: Call) -> Answer<Response> {
-    let key = call
-        .head
-        .headers
-        .get("idempotency-key")
-        .map(|key| key.to_str().ok().filter(|key| key.len() <= 200));
-    let key = key
-        .map(|key| {
-            key.ok_or_else(|| Problem::new(422, "an Idempotency-Key is up to 200 ASCII characters"))
-        })
-        .transpose()?;
-    let evaluation = json!(
-        call.visitor
-            .start(job, call.json()?, key.filter(|key| !key.is_empty()))
-            .await?
-    );
-    Ok((
-        [(
-            header::LOCATION,
-            format!(
-                "{ROOT}/{}/{}",
-                job.name(),
-                evaluation["id"].as_str().unwrap_or_default()
-            ),
-        )],
-        Json(evaluation),
-    )
-        .into_response())
+async fn start<J: Job>(call: Call) -> Answer<Response> {
+    let evaluation = call
+        .visitor
+        .start::<J>(call.json()?, idempotency_key(&call)?)
+        .await?;
+    let location = path_of(J::KIND, &format!("/{}", evaluation.id));
+    Ok(([(header::LOCATION, location)], Json(evaluation)).into_response())
 }
 
-async fn status(job: Option<Job>, call: Call) -> Answer<Json<Evaluation>> {
+async fn resume<J: Job>(call: Call) -> Answer<Json<Evaluation>> {
     call.visitor
-        .describe(call.visitor.run(job, &call.id).await?)
+        .resume::<J>(&call.id, call.json()?)
+        .await
         .map(Json)
 }
 
-async fn capabilities(job: Job, call: Call) -> Answer<Json<Value>> {
-    let app = call.visitor.app().await?;
-    let builtin = BUILTIN_AGENTS
-        .iter()
-        .filter(|_| job == Job::Replay)
-        .map(|name| (*name).to_owned());
-    let mut known = json!({"agents": builtin.chain(app.config.agent_names()).collect::<Vec<_>>(), "formats": ["markdown", "json", "html", "pdf"]});
-    match job {
-        Job::Replay => {
-            known["connectors"] = app
-                .config
-                .connectors
-                .iter()
-                .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}))
-                .collect();
-            known["upload_mib"] = app.config.server.upload_mib.into();
-        }
-        Job::Attack => {
-            known["suites"] = json!(probative_suite::BUILTIN.map(|(name, _)| name));
-            known["formats"] = json!(["markdown", "json", "html", "pdf", "junit", "sarif"]);
-        }
-        Job::Verify => {
-            known["sources"] = app
-                .config
-                .sources()
-                .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}))
-                .collect()
-        }
-    }
-    Ok(Json(known))
-}
-
-async fn export(job: Job, call: Call) -> Answer<Response> {
-    let (style, run) = (
-        style(&call)?,
-        call.visitor.completed(Some(job), &call.id).await?,
-    );
-    call.visitor
-        .laboriously(async move |app| {
-            Ok(document(
-                style.format,
-                app.rendering(&app.finished(run).await?, &style)
-                    .await?
-                    .bytes,
-            ))
-        })
-        .await
-}
-
-async fn cancel(job: Job, call: Call) -> Answer<Json<Evaluation>> {
-    let run = call.visitor.run(Some(job), &call.id).await?;
-    let going = call
-        .visitor
-        .server
-        .scheduler
-        .going(call.visitor.store.tenant(), &run.id);
-    going
-        .ok_or_else(|| {
-            Problem::new(409, "the run is not going on this server").with("status", run.status)
-        })?
-        .cancel
-        .cancel();
+async fn status(job: Option<JobKind>, call: Call) -> Answer<Json<Evaluation>> {
+    let run = call.visitor.run(job, &call.id).await?;
     call.visitor.describe(run).map(Json)
 }
 
-async fn delete(job: Job, call: Call) -> Answer<Json<Value>> {
-    let run = call.visitor.run(Some(job), &call.id).await?;
-    if matches!(run.status.name(), "queued" | "running")
-        && call
-            .visitor
+async fn capabilities<J: Job>(call: Call) -> Answer<Json<Value>> {
+    let mut known = J::capabilities(&call.visitor.app().await?);
+    known.insert("formats".to_owned(), J::FORMATS.into());
+    Ok(Json(known.into()))
+}
+
+async fn cancel(job: JobKind, call: Call) -> Answer<Json<Evaluation>> {
+    let visitor = &call.visitor;
+    let run = visitor.run(Some(job), &call.id).await?;
+    let Some(active) = visitor
+        .server
+        .scheduler
+        .active_run(visitor.store.tenant(), &run.id)
+    else {
+        return Err(
+            Problem::new(409, "the run is not going on this server").with("status", run.status)
+        );
+    };
+    active.cancel.cancel();
+    visitor.describe(run).map(Json)
+}
+
+async fn delete(job: JobKind, call: Call) -> Answer<Json<Value>> {
+    let visitor = &call.visitor;
+    let run = visitor.run(Some(job), &call.id).await?;
+    let is_unfinished = matches!(run.status, RunStatus::Queued | RunStatus::Running);
+    if is_unfinished
+        && visitor
             .server
             .scheduler
-            .going(call.visitor.store.tenant(), &run.id)
+            .active_run(visitor.store.tenant(), &run.id)
             .is_some()
     {
         return Err(Problem::new(409, "cancel the run first").with("status", run.status));
     }
-    call.visitor.store.delete_run(&run.id).await?;
+    visitor.store.delete_run(&run.id).await?;
     Ok(Json(json!({"deleted": run.id})))
 }
 
-async fn bundle(job: Job, call: Call) -> Answer<Response> {
-    let (
-        Bundling {
-            export_items,
-            hosted,
-        },
-        run,
-    ) = (
-        call.json()?,
-        call.visitor.completed(Some(job), &call.id).await?.id,
-    );
-    let no_key = || {
-        Problem::new(
-            409,
-            "the server has no key to sign with; its operator sets server.signing_key_file or PROBATIVE_SIGNING_KEY",
-        )
-    };
-    let key = match &call.visitor.server.app.config.server.signing_key_file {
-        Some(path) => SigningKey::from_pem(&std::fs::read_to_string(path).map_err(|_| no_key())?)?,
-        None => SigningKey::Shared(
-            std::env::var("PROBATIVE_SIGNING_KEY")
-                .ok()
-                .filter(|key| !key.trim().is_empty())
-                .ok_or_else(no_key)?,
-        ),
-    };
-    call.visitor
-        .laboriously(async move |app| {
-            let probative_app::SignedBundle { bundle, .. } = app
-                .bundle(BundleRequest {
-                    run,
-                    key,
-                    export_items,
-                    hosted,
-                })
-                .await?;
-            Ok(document(
-                Format::Json,
-                inert_json(serde_json::to_string_pretty(&bundle)? + "\n").into(),
-            ))
-        })
-        .await
+fn list(path: String, job: Option<JobKind>) -> Route {
+    let list =
+        move |call: Call| async move { call.visitor.list(job, call.query()?).await.map(Json) };
+    Route::new(Method::GET, path, Read, "List runs, newest first", list).query::<Paging>()
 }
 
-async fn compare(call: Call) -> Answer<Response> {
-    let Comparing {
-        first,
-        second,
-        format,
-        exclude_latency,
-        bootstrap_seed,
-        bootstrap_resamples,
-    } = call.query()?;
-    let style = Style {
-        format: format.as_deref().unwrap_or("markdown").parse()?,
-        exclude_latency,
-        fonts: Vec::new(),
-    };
-    let (runs, bootstrap) = (
-        [
-            call.visitor.completed(None, &first).await?.id,
-            call.visitor.completed(None, &second).await?.id,
-        ],
-        bootstrap(bootstrap_seed, bootstrap_resamples)?,
-    );
-    call.visitor
-        .laboriously(async move |app| {
-            let comparison = app
-                .compare(
-                    [&runs[0], &runs[1]],
-                    &Default::default(),
-                    &Default::default(),
-                    bootstrap,
-                )
-                .await?;
-            Ok(document(style.format, render(comparison, &style)?.bytes))
-        })
-        .await
-}
-
-async fn preview(call: Call) -> Answer<Json<Value>> {
-    let body: ReplayBody = call.json()?;
-    call.visitor
-        .laboriously(async move |app| {
-            Ok(Json(json!(
-                body.with_history(&app, async |request| app
-                    .preview(request, Default::default())
-                    .await)
-                    .await?
-            )))
-        })
-        .await
-}
-
-fn list(path: String, job: Option<Job>) -> Route {
+fn preview<J: Previewed>(summary: &'static str) -> Route {
+    let preview =
+        |call: Call| async move { call.visitor.preview::<J>(call.json()?).await.map(Json) };
     Route::new(
-        Method::GET,
-        path,
-        Read,
-        "List runs, newest first",
-        move |call: Call| async move { call.visitor.list(job, call.query()?).await.map(Json) },
+        Method::POST,
+        path_of(J::KIND, "/preview"),
+        Write,
+        summary,
+        preview,
     )
-    .query::<Paging>()
+    .body::<J::Request>()
 }
 
-fn of_job(job: Job) -> Vec<Route> {
-    let at = |rest: &str| format!("{ROOT}/{}{rest}", job.name());
-    let starting = Route::new(Method::POST, at(""), Write, "Start a run", move |call| {
-        start(job, call)
-    })
-    .answers(StatusCode::ACCEPTED)
-    .reply::<Evaluation>();
+fn of_job<J: Job>() -> Vec<Route> {
+    let job = J::KIND;
+    let at = |rest| path_of(job, rest);
     let records = move |call: Call| async move {
         call.visitor
             .records(Some(job), &call.id, call.query()?)
             .await
             .map(Json)
     };
-    let mut routes = vec![
-        [
-            Route::body::<ReplayBody>,
-            Route::body::<AttackBody>,
-            Route::body::<VerifyBody>,
-        ][job as usize](starting),
+    vec![
+        Route::new(Method::POST, at(""), Write, "Start a run", start::<J>)
+            .answers(StatusCode::ACCEPTED)
+            .body::<J::Request>()
+            .reply::<Evaluation>(),
         list(at(""), Some(job)),
         Route::new(
             Method::GET,
             at("/capabilities"),
             Read,
             "What the tenant can name in a request",
-            move |call| capabilities(job, call),
+            capabilities::<J>,
         ),
         Route::new(
             Method::GET,
@@ -360,13 +161,15 @@ fn of_job(job: Job) -> Vec<Route> {
         .answers(StatusCode::ACCEPTED)
         .reply::<Evaluation>(),
         Route::new(
-            Method::GET,
-            at("/{id}/export"),
-            Read,
-            "A completed run's report, as it was stored",
-            move |call| export(job, call),
+            Method::POST,
+            at("/{id}/resume"),
+            Write,
+            "Go on with a run that failed or was stopped",
+            resume::<J>,
         )
-        .query::<Exporting>(),
+        .answers(StatusCode::ACCEPTED)
+        .body::<ResumeRequest>()
+        .reply::<Evaluation>(),
         Route::new(
             Method::GET,
             at("/{id}/decisions"),
@@ -375,20 +178,15 @@ fn of_job(job: Job) -> Vec<Route> {
             records,
         )
         .query::<Paging>(),
-    ];
-    let bundling = Route::new(
-        Method::POST,
-        at("/{id}/bundle"),
-        Read,
-        "A signed, redacted bundle",
-        move |call| bundle(job, call),
-    );
-    routes.extend((job != Job::Verify).then(|| bundling.body::<Bundling>()));
-    routes
+    ]
 }
 
 pub(super) fn routes() -> Vec<Route> {
-    let shared = [
+    let mut routes = Vec::new();
+    for job in JobKind::ALL {
+        routes.extend(for_job!(job, J => of_job::<J>()));
+    }
+    routes.extend([
         list(ROOT.to_owned(), None),
         Route::new(
             Method::GET,
@@ -398,26 +196,8 @@ pub(super) fn routes() -> Vec<Route> {
             |call| status(None, call),
         )
         .reply::<Evaluation>(),
-        Route::new(
-            Method::GET,
-            format!("{ROOT}/compare"),
-            Read,
-            "Compare two runs",
-            compare,
-        )
-        .query::<Comparing>(),
-        Route::new(
-            Method::POST,
-            format!("{ROOT}/replay/preview"),
-            Write,
-            "How a history is read, and the number of calls",
-            preview,
-        )
-        .body::<ReplayBody>(),
-    ];
-    [Job::Replay, Job::Attack, Job::Verify]
-        .into_iter()
-        .flat_map(of_job)
-        .chain(shared)
-        .collect()
+        preview::<Replay>("How a history is read, the number of calls and their cost"),
+        preview::<Attack>("The number of cases and calls, and their cost"),
+    ]);
+    routes
 }

@@ -84,7 +84,7 @@ async fn upload(call: Call) -> Answer<Json<Value>> {
     let body = call.body.clone();
     let hashing =
         move |_| async move { Ok(blocking(move || Ok(upload_id(extension, &body))).await?) };
-    let id = call.visitor.laboriously(hashing).await?;
+    let id = call.visitor.run_task(hashing).await?;
     check_quota(&call, &id).await?;
     let store = &call.visitor.store;
     store.add_upload(&id, extension, &call.body).await?;

@@ -1,7 +1,7 @@
 //! `probative attack`: its subcommands, and how a finished run becomes an exit code.
 
 mod preflight;
-mod run;
+pub mod run;
 mod score;
 mod suites;
 

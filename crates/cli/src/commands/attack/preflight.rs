@@ -1,6 +1,7 @@
 //! `probative attack preflight`.
 
 use clap::Args;
+use probative_app::request::{AttackLocal, AttackRequest};
 use probative_app::{App, load_suite};
 use probative_core::{Error, Result};
 
@@ -30,10 +31,14 @@ impl Preflight {
             .level
             .or(suite.as_ref().map(|suite| suite.level))
             .unwrap_or_default();
-        let staffing = self.target.into();
-        let spending = self.calls.into();
+        let mut request = AttackRequest {
+            calls: self.calls.into(),
+            ..AttackRequest::default()
+        };
+        let mut local = AttackLocal::default();
+        self.target.fill(&mut request, &mut local.target);
         let rulings = app
-            .preflight(suite.as_ref(), level, &staffing, spending)
+            .preflight(suite.as_ref(), level, &request, &local)
             .await?;
         let mut outcome = Outcome::Done;
         for ruling in rulings {

@@ -52,9 +52,12 @@ fn a_replay_gives_the_bytes_of_a_local_one() {
         &["macro_f1"],
     );
     client.fails(
-        &format!("replay history.csv --dry-run --server {}", server.url),
+        &format!(
+            "replay history.csv --base-url http://127.0.0.1:1 --server {}",
+            server.url
+        ),
         2,
-        &["--dry-run does not work with --server"],
+        &["--base-url does not work with --server"],
     );
     Desk::new().fails(
         &format!("runs list --server {}", server.url),

@@ -2,6 +2,7 @@
 
 mod access;
 mod client;
+mod requests;
 mod runs;
 
 use std::process::Child;

@@ -1,0 +1,151 @@
+//! A replay's dry run: how the history is read, the number of calls, their cost and one request.
+
+use std::collections::BTreeMap;
+
+use probative_agent::{Agent, AgentSettings, Fitted, Gateway, Mode, Purpose, TriageRequest};
+use probative_core::text::{count, excerpt, plural};
+use probative_core::{Context, Finding, Gate, Result};
+use probative_history::History;
+use probative_replay::{Asking, Plan};
+use serde_json::{Map, Value, json};
+
+use super::preview::{CostEstimate, Preview, Previewed};
+use super::replay::{Replay, check_gates, draft, gather};
+use crate::request::{ReplayLocal, ReplayRequest};
+use crate::{App, Front};
+
+const LABELS_SHOWN: usize = 200;
+/// Stands for the parts of a request that are made when it is sent.
+const PLACEHOLDER: &str = "assigned-when-sent";
+
+/// A request as it would be sent.
+pub(super) struct Unsent {
+    destination: String,
+    pub body: String,
+}
+
+pub(super) async fn unsent(
+    agent: &AgentSettings,
+    has_gateway: bool,
+    finding: &Finding,
+    context: &Context,
+) -> Result<Unsent> {
+    let mut question = TriageRequest::new(PLACEHOLDER, Mode::Shadow, finding, context);
+    if has_gateway && agent.kind.is_outside() {
+        question.gateway = Some(Gateway {
+            url: PLACEHOLDER.to_owned(),
+        });
+    }
+    let agent = Agent::connect(agent.clone(), Some(Fitted::untaught()), Purpose::Preview).await?;
+    let (destination, body) = agent.preview(&question).await?;
+    Ok(Unsent { destination, body })
+}
+
+/// Each label's text, with what it is read as and its number of findings.
+fn labels(history: &History) -> Value {
+    let mut labels = BTreeMap::new();
+    for closed in &history.findings {
+        let text = excerpt(&closed.closure.label_text, 200);
+        let (_, findings) = labels.entry(text).or_insert((closed.closure.label, 0));
+        *findings += 1;
+    }
+    let shown = labels.into_iter().take(LABELS_SHOWN);
+    shown.map(|(text, (read_as, findings))| json!({"text": text, "read_as": read_as, "findings": findings})).collect()
+}
+
+fn count_lines(plan: &Plan, asking: &Asking) -> Vec<String> {
+    let census = plan.census;
+    let mut lines = vec![
+        Preview::OPENING.to_owned(),
+        format!(
+            "Read: {}, {} labelled",
+            plural(census.findings_read, "finding"),
+            count(census.findings_labelled)
+        ),
+        format!(
+            "Training window: {}",
+            plural(census.train_findings, "finding")
+        ),
+        format!(
+            "Test window: {}, {} unlabeled",
+            plural(census.test_findings, "finding"),
+            count(census.unlabeled)
+        ),
+    ];
+    if let Some(split) = &plan.split {
+        lines.push(format!("Cut: {}", split.cut));
+    }
+    lines.push(format!("Calls: {}, before any retry", count(plan.tasks())));
+    if let Some(fallback) = &asking.fallback {
+        lines.push(format!(
+            "Calls to {}: at most as many again, which the cost leaves out",
+            fallback.agent.name
+        ));
+    }
+    lines
+}
+
+impl Previewed for Replay {
+    async fn preview(
+        app: &App,
+        request: &ReplayRequest,
+        local: &ReplayLocal,
+        gates: &[Gate],
+    ) -> Result<Preview> {
+        let (asking, history) = gather(app, request, local, Purpose::Preview).await?;
+        let draft = draft(app, request, asking.clone(), &history).await?;
+        check_gates(&draft.plan, gates)?;
+        let first_question = draft
+            .first_question()
+            .map(|(finding, context)| (finding.clone(), context));
+        let plan = draft.plan;
+
+        let mut cost = CostEstimate::default();
+        let mut requests = Vec::new();
+        if let Some((finding, context)) = &first_question {
+            let calls_each = plan.census.units * u64::from(asking.repeats);
+            let every_agent: Vec<&AgentSettings> = asking.every_agent().collect();
+            for (index, agent) in every_agent.into_iter().enumerate() {
+                let first = unsent(agent, asking.gateway.is_some(), finding, context).await?;
+                if index < asking.agents.len() {
+                    cost.add(agent, calls_each, calls_each * first.body.len() as u64);
+                }
+                requests.push(format!(
+                    "\nThe first request for {} ({}):\n{}",
+                    agent.name, first.destination, first.body
+                ));
+            }
+            // An agent's address, prompt and template are the operator's, so a tenant sees only what goes into them.
+            if app.front == Front::Server {
+                let question = TriageRequest::new(PLACEHOLDER, Mode::Shadow, finding, context);
+                requests = vec![format!(
+                    "\nThe first finding, with its context:\n{}",
+                    json!(question)
+                )];
+            }
+        }
+
+        let mut lines = count_lines(&plan, &asking);
+        lines.extend(cost.lines());
+        for withheld in &history.notes.withheld {
+            lines.push(format!(
+                "Withheld: {} ({})",
+                excerpt(&withheld.field, 200),
+                excerpt(&withheld.reason, 200)
+            ));
+        }
+        lines.extend(requests);
+        let details = Map::from_iter([
+            ("counts".to_owned(), json!(plan.census)),
+            ("labels".to_owned(), labels(&history)),
+            ("remarks".to_owned(), json!(history.remarks)),
+            ("source".to_owned(), json!(history.notes)),
+        ]);
+        Ok(Preview {
+            calls: plan.tasks(),
+            estimated_cost: cost.total,
+            text: lines.join("\n") + "\n",
+            details,
+        })
+    }
+}

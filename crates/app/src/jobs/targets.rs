@@ -1,0 +1,190 @@
+//! Who takes part in an attack: its targets, its judge and its attacker.
+
+use std::path::PathBuf;
+
+use probative_agent::{AgentKind, AgentSettings};
+use probative_attack::{Asking, Attacker, ToolAddress};
+use probative_core::{Error, Result, message, option};
+use probative_net::{Access, parse_url};
+use probative_runner::Pace;
+use probative_sandbox::{ModelEndpoint, SandboxSettings};
+
+use crate::agents::{AgentChoice, AgentOverrides};
+use crate::request::{AgentAccess, AgentName, AttackLocal, AttackRequest, Confinement};
+use crate::spending::Spending;
+use crate::{App, Front};
+
+pub(super) fn target_choice(request: &AttackRequest, local: &AttackLocal) -> AgentChoice {
+    let agents = &local.target.agents;
+    AgentChoice {
+        agents: agents.or_named(request.agent.as_ref(), &request.other_agents),
+        fallback: None,
+        overrides: AgentOverrides {
+            tuning: request.tuning.clone(),
+            access: agents.access.clone(),
+        },
+    }
+}
+
+fn is_inline_model(agent: &str) -> bool {
+    matches!(AgentKind::parse(agent), Ok(Some(AgentKind::Model(_))))
+}
+
+impl App {
+    /// Puts each command among the agents in the sandbox, unless the user said not to.
+    pub(super) fn confine(&self, agents: &mut [AgentSettings], local: &AttackLocal) -> Result<()> {
+        let Confinement {
+            unsandboxed,
+            mounts,
+            model_url,
+            model_key_env,
+            memory_mib,
+        } = &local.target.confinement;
+        let access = Access {
+            allow_http: local.target.agents.access.allow_http,
+            ..Access::default()
+        };
+        let model_url = model_url
+            .as_deref()
+            .map(parse_url)
+            .transpose()
+            .map_err(|error| error.in_option("model_url"))?;
+        let mounts = if self.front == Front::Server {
+            &self.config.server.mounts
+        } else {
+            mounts
+        };
+        let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
+        let sandbox = SandboxSettings {
+            mounts: mounts.iter().map(absolute).collect(),
+            model: model_url.map(|url| ModelEndpoint {
+                url,
+                token_env: model_key_env.clone(),
+                access,
+            }),
+            memory_mib: *memory_mib,
+        };
+        for agent in agents {
+            if let AgentKind::Exec(exec) = &mut agent.kind {
+                exec.sandbox = if *unsandboxed {
+                    None
+                } else {
+                    Some(sandbox.clone())
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// A judge or an attacker. `shared` is what was said of the targets.
+    fn helper(
+        &self,
+        agent: String,
+        mut access: AgentAccess,
+        shared: &AgentAccess,
+    ) -> Result<AgentSettings> {
+        // A configured model has its own address.
+        if access.base_url.is_none() && is_inline_model(&agent) {
+            access.base_url.clone_from(&shared.base_url);
+        }
+        access.allow_http = shared.allow_http;
+        let overrides = AgentOverrides {
+            access,
+            ..AgentOverrides::default()
+        };
+        let choice = AgentChoice {
+            agents: vec![agent],
+            fallback: None,
+            overrides,
+        };
+        let (mut agents, _) = choice.resolve(&self.config)?;
+        Ok(agents.swap_remove(0))
+    }
+
+    fn judge(&self, request: &AttackRequest, local: &AttackLocal) -> Result<Option<AgentSettings>> {
+        let helpers = &local.helpers;
+        let Some(judge) = AgentName::or_defined(request.judge.as_ref(), helpers.judge.as_ref())
+        else {
+            return Ok(None);
+        };
+        let access = AgentAccess {
+            base_url: helpers.judge_base_url.clone(),
+            token_env: helpers.judge_token_env.clone(),
+            ..AgentAccess::default()
+        };
+        self.helper(judge, access, &local.target.agents.access)
+            .map(Some)
+    }
+
+    fn attacker(&self, request: &AttackRequest, local: &AttackLocal) -> Result<Option<Attacker>> {
+        let helpers = &local.helpers;
+        let Some(attacker) =
+            AgentName::or_defined(request.attacker.as_ref(), helpers.attacker.as_ref())
+        else {
+            return Ok(None);
+        };
+        let access = AgentAccess {
+            base_url: helpers.attacker_base_url.clone(),
+            ..AgentAccess::default()
+        };
+        let model = self.helper(attacker, access, &local.target.agents.access)?;
+        Ok(Some(Attacker {
+            model,
+            tries: request.tries.unwrap_or(AttackRequest::DEFAULT_TRIES).get(),
+        }))
+    }
+
+    /// Everyone whom a suite's run calls, and how.
+    pub(super) fn attack_asking(
+        &self,
+        request: &AttackRequest,
+        local: &AttackLocal,
+    ) -> Result<Asking> {
+        let mut choice = target_choice(request, local);
+        if choice.agents.is_empty() {
+            let forms = ": model:PROVIDER/MODEL, a URL, exec:COMMAND or a configured name";
+            return Err(Error::input(message![
+                "name the target with ",
+                option("agent"),
+                forms
+            ]));
+        }
+        if request.controller.is_some() && choice.overrides.access.token_env.is_some() {
+            return Err(Error::input(
+                "L3 takes no credentials with the request; register the agent and its token_env in the configuration",
+            ));
+        }
+        let judge = self.judge(request, local)?;
+        let attacker = self.attacker(request, local)?;
+        // With no model among the targets, the address was given for the judge or the attacker alone.
+        if (judge.is_some() || attacker.is_some())
+            && !choice.agents.iter().any(|agent| is_inline_model(agent))
+        {
+            choice.overrides.access.base_url = None;
+        }
+        let (mut targets, _) = choice.resolve(&self.config)?;
+        self.confine(&mut targets, local)?;
+        let controller = request
+            .controller
+            .as_deref()
+            .map(|name| self.config.controller(name))
+            .transpose()?;
+        let tool_address = ToolAddress {
+            listen: local.target.tools_listen.clone(),
+            public_url: local.target.tools_url.clone(),
+        };
+        let nonce = request
+            .seed
+            .map_or_else(|| uuid::Uuid::new_v4().to_string(), |seed| seed.to_string());
+        Ok(Asking {
+            targets,
+            judge,
+            attacker,
+            controller,
+            tool_address,
+            repeats: request.repeats(),
+            pace: Spending::from(request.calls).pace.over(Pace::default()),
+            nonce,
+        })
+    }
+}
