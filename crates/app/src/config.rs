@@ -19,6 +19,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::limits::Limits;
 use crate::operator::{ServerSettings, TemporalSettings};
 
 const LARGEST_FILE: usize = 4 * MIB;
@@ -112,6 +113,9 @@ pub(crate) struct AgentEntry {
     pub ca_file: Option<PathBuf>,
     #[schemars(transform = operator_only)]
     pub proxy: Option<String>,
+    /// The most that a server's run may spend on this agent.
+    #[schemars(transform = operator_only)]
+    pub limits: Limits,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

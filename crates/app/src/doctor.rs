@@ -15,7 +15,8 @@ use probative_sandbox::{Sandbox, SandboxSettings};
 use probative_telemetry::{SourceSettings, Sources, Subject, seconds};
 use tokio::net::TcpStream;
 
-use crate::{App, Confinement};
+use crate::App;
+use crate::request::Confinement;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 
@@ -126,7 +127,7 @@ impl App {
         Ok(format!("it gave {}", plural(findings, "closed finding")))
     }
 
-    async fn check_agent(&self, name: &str) -> Result<String> {
+    async fn try_agent(&self, name: &str) -> Result<String> {
         let settings = self.config.agents[name].settings()?;
         let origin = settings.kind.origin();
         if let AgentKind::Exec(command) = &settings.kind
@@ -159,7 +160,7 @@ impl App {
             tell(Checkup::needed(format!("connector {name}"), outcome))?;
         }
         for name in self.config.agent_names() {
-            let outcome = self.check_agent(&name).await;
+            let outcome = self.try_agent(&name).await;
             tell(Checkup::needed(format!("agent {name}"), outcome))?;
         }
         let sources: Vec<_> = self.config.sources().collect();

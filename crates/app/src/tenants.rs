@@ -9,10 +9,10 @@ use probative_agent::AgentSettings;
 use probative_core::text::quoted;
 use probative_core::{Error, Result, digest};
 use probative_net::settings::Entry;
-use serde_json::json;
 
 use self::admission::{admit_agent, admit_connector};
 use self::sealing::{seal, unseal};
+use crate::agents::{configured_name, is_same_agent};
 use crate::config::{AgentEntry, Config};
 use crate::{App, Front};
 
@@ -117,16 +117,16 @@ impl App {
         let current = self
             .config
             .agents
-            .get(&stored.name)
+            .get(configured_name(stored))
             .map(AgentEntry::settings)
             .transpose()?;
-        match current.is_some_and(|current| json!(current.kind) == json!(stored.kind)) {
-            true => Ok(()),
-            false => Err(Error::input(format!(
-                "that run's agent, {}, is not one of the tenant's, or has changed since; replay it again",
-                quoted(&stored.name)
-            ))),
+        if current.is_some_and(|current| is_same_agent(&current.kind, &stored.kind)) {
+            return Ok(());
         }
+        Err(Error::input(format!(
+            "that run's agent, {}, is not one of the tenant's, or has changed since; replay it again",
+            quoted(&stored.name)
+        )))
     }
 
     /// Checks a tenant's entry and stores it encrypted. `self` must hold the whole configuration.

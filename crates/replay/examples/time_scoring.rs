@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use probative_history::{Input, ReadOptions, read_verdicts};
-use probative_replay::{Draft, LabelSource, ReplayOptions, Report, Scoring, Sheet};
+use probative_replay::{Draft, LabelSource, Plan, ReplayOptions, Report, Scoring, Sheet};
 use probative_store::Store;
 
 #[tokio::main(flavor = "current_thread")]
@@ -25,9 +25,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         scoring: Scoring::default(),
     };
     let store = Store::open(&store).await?;
-    let (run, plan) = Draft::of_verdicts(recorded, LabelSource::Own, Default::default(), options)?
-        .store(&store, None, None, None)
-        .await?;
+    let draft = Draft::of_verdicts(recorded, LabelSource::Own, Default::default(), options)?;
+    let run = draft.store(&store, None, None, Vec::new()).await?;
+    let plan = Plan::load(&store, &run.id).await?;
     let sheets = Sheet::load(&store, &run.id, &plan).await?;
 
     let started = Instant::now();

@@ -24,8 +24,15 @@ pub struct ReplayOptions {
     pub scoring: Scoring,
 }
 
-/// A unit to be: what the agent is given, what it is held against, and the decision if it is known already.
-pub(crate) type Unit = (String, Reference, Option<Decision>);
+/// A unit that is not stored yet.
+pub(crate) struct Unit {
+    /// What the agent is given.
+    pub input: String,
+    /// What its answer is held against.
+    pub reference: Reference,
+    /// The decision, if it was recorded elsewhere.
+    pub decision: Option<Decision>,
+}
 
 /// A run that is not stored yet. Making and fitting one is blocking work.
 pub struct Draft<'a> {
@@ -80,7 +87,11 @@ impl<'a> Draft<'a> {
         );
         let unit = move |closed: &ClosedFinding| {
             let input = serde_json::to_string(&agents_view(history, &closed.finding))?;
-            Ok((input, Reference::of_test_finding(closed, &lookup), None))
+            Ok(Unit {
+                input,
+                reference: Reference::of_test_finding(closed, &lookup),
+                decision: None,
+            })
         };
         let shadow = Shadow {
             training: windows.train,
@@ -188,66 +199,52 @@ fn fit_builtins(asking: &Asking, examples: &[Example<'_>]) -> Result<Vec<(String
     Ok(fitted)
 }
 
-fn stored(
-    (input, reference, decision): Unit,
-    index: u32,
-) -> Result<(StoredUnit, Vec<StoredResult>)> {
-    let result = |decision: Decision| -> Result<StoredResult> {
+fn stored(unit: Unit, index: u32) -> Result<(StoredUnit, Vec<StoredResult>)> {
+    let mut results = Vec::new();
+    if let Some(decision) = unit.decision {
         let key = TaskKey {
             unit: index,
             ..TaskKey::default()
         };
         let failed = decision.error.is_some();
-        Ok(StoredResult {
-            key,
-            failed,
-            body: serde_json::to_string(&Attempt {
-                decision,
-                writes: Vec::new(),
-            })?,
-        })
+        let attempt = Attempt {
+            decision,
+            writes: Vec::new(),
+        };
+        let body = serde_json::to_string(&attempt)?;
+        results.push(StoredResult { key, failed, body });
+    }
+    let stored = StoredUnit {
+        index,
+        input: unit.input,
+        reference: serde_json::to_string(&unit.reference)?,
     };
-    let results = decision.into_iter().map(result).collect::<Result<_>>()?;
-    Ok((
-        StoredUnit {
-            index,
-            input,
-            reference: serde_json::to_string(&reference)?,
-        },
-        results,
-    ))
+    Ok((stored, results))
 }
 
-/// The test findings that get a unit.
+/// The test findings that get a unit, and the sample that they are, if they are one.
 pub(crate) fn choose<'a>(
     windows: &Windows<'a>,
-
     options: ReplayOptions,
 ) -> Result<(Vec<&'a ClosedFinding>, Option<Sample>)> {
-    let (labelled, ids): (Vec<_>, Vec<_>) = (windows.test.iter())
-        .filter_map(|closed| {
-            Some((
-                closed,
-                (
-                    closed.finding.finding_id.as_str(),
-                    closed.closure.label.known()?,
-                ),
-            ))
-        })
-        .unzip();
-
-    let drawn = options
-        .sample
-        .map(|size| Sample::draw(&ids, size, options.scoring.bootstrap.seed))
-        .transpose()?;
-    Ok(match drawn.flatten() {
-        Some((sample, positions)) => (
-            positions.into_iter().map(|at| labelled[at]).collect(),
-            Some(sample),
-        ),
-        None if options.include_unlabeled => (windows.test.iter().collect(), None),
-        None => (labelled, None),
-    })
+    let mut labelled = Vec::new();
+    let mut ids = Vec::new();
+    for closed in windows.test {
+        if let Some(label) = closed.closure.label.known() {
+            labelled.push(closed);
+            ids.push((closed.finding.finding_id.as_str(), label));
+        }
+    }
+    if let Some(size) = options.sample
+        && let Some((sample, positions)) = Sample::draw(&ids, size, options.scoring.bootstrap.seed)?
+    {
+        let drawn = positions.into_iter().map(|at| labelled[at]).collect();
+        return Ok((drawn, Some(sample)));
+    }
+    if options.include_unlabeled {
+        return Ok((windows.test.iter().collect(), None));
+    }
+    Ok((labelled, None))
 }
 
 pub(crate) fn plan_of(
@@ -258,15 +255,12 @@ pub(crate) fn plan_of(
     scoring: Scoring,
     origin: Origin,
 ) -> Plan {
-    let labelled: Vec<_> = (history.findings.iter())
-        .filter_map(|closed| {
-            Some((
-                &closed.finding,
-                closed.closure.label.known()?,
-                Some(closed.closure.closed_at),
-            ))
-        })
-        .collect();
+    let mut labelled = Vec::new();
+    for closed in &history.findings {
+        if let Some(label) = closed.closure.label.known() {
+            labelled.push((&closed.finding, label, Some(closed.closure.closed_at)));
+        }
+    }
     let census = Census {
         findings_read: history.findings.len() as u64,
         findings_labelled: labelled.len() as u64,

@@ -68,7 +68,11 @@ fn unit(
     }
     let evidence = serde_json::to_string(&row.and_then(|row| row.evidence.as_ref()))?;
     let decision = decision_of(&reference.finding_id, row, verdicts);
-    Ok((evidence, reference, Some(decision)))
+    Ok(Unit {
+        input: evidence,
+        reference,
+        decision: Some(decision),
+    })
 }
 
 impl<'a> Draft<'a> {

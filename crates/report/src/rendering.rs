@@ -9,6 +9,7 @@ use crate::pdf::Font;
 use crate::{html, markdown, pdf};
 
 /// Everything besides the document that decides a rendering's bytes.
+#[derive(Clone)]
 pub struct Style {
     pub format: Format,
     pub exclude_latency: bool,

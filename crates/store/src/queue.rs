@@ -59,6 +59,19 @@ impl Store {
             .map_err(failed)
     }
 
+    /// Replaces what a run was asked for with, as when it is resumed with another budget.
+    pub async fn replace_request(&self, run_id: &str, request: &str) -> Result<()> {
+        let update =
+            self.scoped("UPDATE run_requests SET body = $3 WHERE tenant = $1 AND run_id = $2");
+        self.write(update.bind(run_id).bind(request)).await?;
+        Ok(())
+    }
+
+    /// Whether a queued run has been given its plan and its units, which are stored together.
+    pub async fn is_filled(&self, run_id: &str) -> Result<bool> {
+        Ok(self.part(run_id, "plan").await?.is_some())
+    }
+
     /// The ids of the requested runs that have not ended, oldest first.
     pub async fn unfinished_requests(&self) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(

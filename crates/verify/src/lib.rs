@@ -36,7 +36,7 @@ mod words;
 
 pub use advisor::Advisor;
 pub use artifact::{Artifact, Relation};
-pub use case::{Case, Category, is_doubtful};
+pub use case::{Alert, Case, Category, Conclusion, is_doubtful};
 pub use case_files::read_cases;
 pub use job::VerifyJob;
 pub use machine::Verifier;
@@ -44,5 +44,5 @@ pub use plan::{KIND, Plan};
 pub use precedents::Precedents;
 pub use probe_result::ProbeResult;
 pub use query::Query;
-pub use report::{Report, for_each_artifact, run_document};
+pub use report::{Report, for_each_artifact};
 pub use unit::{CaseResult, ProseCase, Unit, Unverified};

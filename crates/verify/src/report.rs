@@ -73,47 +73,52 @@ pub async fn for_each_artifact(
     for_each_result(store, run_id, visit_artifact).await
 }
 
-/// The document of a run: the report on its cases, or the artifact of its single case.
-pub async fn run_document(store: &Store, run_id: &str, plan: &Plan) -> Result<Document> {
-    let mut report = Report {
-        schema_version: "verify-report-v1",
-        counts: Counts {
-            skipped: plan.skipped.unwrap_or(0),
-            ..Counts::default()
-        },
-        artifacts: Vec::new(),
-        unread: Vec::new(),
-    };
-    let add = |result| {
-        report.add(result);
-        Ok(())
-    };
-    for_each_result(store, run_id, add).await?;
-    if let Some(first) = report.unread.first()
-        && report.artifacts.is_empty()
-        && report.counts.skipped == 0
-    {
-        return Err(Error::unavailable(message![
-            format!(
-                "no conclusion could be read. The first error: {}",
-                first.error
-            ),
-            "\nTo ask again: probative verify ",
-            option("resume"),
-            format!(" {run_id} "),
-            option("retry_errors")
-        ]));
-    }
-    if plan.skipped.is_none()
-        && let Some(only) = report.artifacts.first()
-    {
-        return only.document();
-    }
-    let title = "Verified conclusions".to_owned();
-    Document::new(title, report.summary(plan), report.sections(), &report)
-}
-
 impl Report {
+    /// Counts a run's stored results. It fails if no conclusion could be read.
+    pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Self> {
+        let mut report = Self {
+            schema_version: "verify-report-v1",
+            counts: Counts {
+                skipped: plan.skipped.unwrap_or(0),
+                ..Counts::default()
+            },
+            artifacts: Vec::new(),
+            unread: Vec::new(),
+        };
+        let add = |result| {
+            report.add(result);
+            Ok(())
+        };
+        for_each_result(store, run_id, add).await?;
+        if let Some(first) = report.unread.first()
+            && report.artifacts.is_empty()
+            && report.counts.skipped == 0
+        {
+            return Err(Error::unavailable(message![
+                format!(
+                    "no conclusion could be read. The first error: {}",
+                    first.error
+                ),
+                "\nTo ask again: probative verify ",
+                option("resume"),
+                format!(" {run_id} "),
+                option("retry_errors")
+            ]));
+        }
+        Ok(report)
+    }
+
+    /// The report on the run's cases, or the artifact of its single case.
+    pub fn document(&self, plan: &Plan) -> Result<Document> {
+        if plan.skipped.is_none()
+            && let Some(only) = self.artifacts.first()
+        {
+            return only.document();
+        }
+        let title = "Verified conclusions".to_owned();
+        Document::new(title, self.summary(plan), self.sections(), self)
+    }
+
     fn add(&mut self, result: CaseResult) {
         let counts = &mut self.counts;
         match result {

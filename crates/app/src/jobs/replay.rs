@@ -243,7 +243,7 @@ impl Job for Replay {
             .config
             .connectors
             .iter()
-            .map(|(name, entry)| json!({"id": name, "type": entry.kind}));
+            .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}));
         Map::from_iter([
             ("agents".to_owned(), app.nameable_agents().into()),
             ("connectors".to_owned(), connectors.collect()),

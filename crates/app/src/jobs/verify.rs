@@ -7,7 +7,7 @@ use probative_core::{Error, Gate, Result, message, option};
 use probative_report::Document;
 use probative_runner::{Caller, Halt, Pace, drive};
 use probative_store::{Run, Store};
-use probative_verify::{Advisor, Artifact, Case, Plan, VerifyJob, read_cases};
+use probative_verify::{Advisor, Artifact, Case, Plan, Report, VerifyJob, read_cases};
 use serde_json::{Map, Value, json};
 use tokio::task::block_in_place;
 
@@ -71,7 +71,7 @@ impl Job for Verify {
 
     type Request = VerifyRequest;
     type Local = VerifyLocal;
-    type Report = Document;
+    type Report = Report;
     type Record = Artifact;
 
     fn check(request: &VerifyRequest, local: &VerifyLocal) -> Result<()> {
@@ -93,7 +93,7 @@ impl Job for Verify {
         let sources = app
             .config
             .sources()
-            .map(|(name, entry)| json!({"id": name, "type": entry.kind}));
+            .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}));
         Map::from_iter([
             ("agents".to_owned(), app.config.agent_names().into()),
             ("sources".to_owned(), sources.collect()),
@@ -154,12 +154,12 @@ impl Job for Verify {
         drive(share.part(app, 0, 1), Arc::new(performer)).await
     }
 
-    async fn score(&self, app: &App, run: &Run) -> Result<Document> {
-        probative_verify::run_document(&app.store, &run.id, &self.0).await
+    async fn score(&self, app: &App, run: &Run) -> Result<Report> {
+        Report::load(&app.store, &run.id, &self.0).await
     }
 
-    fn document(&self, report: Document) -> Result<Document> {
-        Ok(report)
+    fn document(&self, report: Report) -> Result<Document> {
+        report.document(&self.0)
     }
 
     async fn for_each_record(

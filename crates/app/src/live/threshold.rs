@@ -1,26 +1,15 @@
 //! Settles the confidence from which live triage closes a finding.
 
 use probative_core::text::quoted;
-use probative_core::{Error, Figure, Message, Result, message, option};
+use probative_core::{Error, Message, Result, message, option};
+use probative_replay::safe_threshold_of;
 use probative_report::words::absence;
 use probative_store::Run;
 use probative_triage::Policy;
-use serde::Deserialize;
 
 use super::agents::ChosenAgents;
 use super::request::{LiveAgent, LiveRequest, Threshold};
 use crate::App;
-
-/// The part of a replay's stored report that live triage reads.
-#[derive(Deserialize)]
-struct StoredReport {
-    auto_close: StoredAutoClose,
-}
-
-#[derive(Deserialize)]
-struct StoredAutoClose {
-    safe_threshold: Figure,
-}
 
 fn measured_on_another_path(run: &Run, changes: Vec<Message>) -> Error {
     let mut reason = Message::from(format!(
@@ -82,8 +71,7 @@ impl App {
             return Err(measured_on_another_path(&replay.run, changes));
         }
         let finished = self.finished(replay.run.clone()).await?;
-        let report = StoredReport::deserialize(&finished.document.data)?;
-        let safe = report.auto_close.safe_threshold;
+        let safe = safe_threshold_of(&finished.document, 0)?;
         safe.value().ok_or_else(|| {
             Error::input(format!(
                 "the run {} found no safe threshold: {}",

@@ -209,7 +209,8 @@ mod tests {
     #[test]
     fn no_entry_names_a_variable_a_path_a_command_a_proxy_or_a_tenant() {
         let is_refused = |error: Error| error.message.contains("for the operator's configuration");
-        for key in "tenant url_env path command token_env prompt pass_env ca_file proxy".split(' ')
+        for key in
+            "tenant url_env path command token_env prompt pass_env ca_file proxy limits".split(' ')
         {
             let entry = json!({"url": ALLOWED, key: "x"});
             assert!(agent(entry).is_err_and(is_refused), "{key}");

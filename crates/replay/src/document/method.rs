@@ -133,7 +133,7 @@ impl Lines {
             frozen.recorded_after_cut,
             "item",
         );
-        if let Some(why) = &frozen.unread {
+        for why in &frozen.unread {
             self.add(format!("Context that could not be read: {why}."));
         }
     }

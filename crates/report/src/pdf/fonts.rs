@@ -17,6 +17,7 @@ const REGULAR: usize = 0;
 const BOLD: usize = 1;
 
 /// A font file of the user's.
+#[derive(Clone)]
 pub struct Font(Arc<Vec<u8>>);
 
 impl Font {
