@@ -11,7 +11,8 @@ use temporalio_client::errors::WorkflowGetResultError;
 use temporalio_client::{WorkflowIdConflictPolicy, WorkflowStartOptions};
 
 use crate::Temporal;
-use crate::workflow::{Order, ProbativeRun, shard_size};
+use crate::shards::Order;
+use crate::workflow::{ProbativeRun, shard_size};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 const LOOKS_BEFORE_A_HINT: u32 = 10;

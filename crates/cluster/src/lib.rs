@@ -5,6 +5,7 @@
 //! [`Temporal::serve_as_worker`] is the other side.
 
 mod dispatcher;
+mod shards;
 mod worker;
 mod workflow;
 

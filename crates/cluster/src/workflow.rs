@@ -4,13 +4,12 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use probative_runner::LONG_ROW;
-use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::join_all;
 use temporalio_sdk::{ActivityExecutionError, ActivityOptions, WorkflowContext, WorkflowResult};
 
-use crate::worker::Shards;
+use crate::shards::{Order, Shards};
 
 /// A shard whose worker is silent for this long goes to another.
 pub(crate) const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -19,14 +18,6 @@ const LANES: u32 = 256;
 /// With some six events each, well under Temporal's limit of 51,200 in a history.
 const MOST_SHARDS: u32 = 4000;
 const MOST_ATTEMPTS: u32 = 100;
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Order {
-    pub tenant: String,
-    pub run_id: String,
-    pub units: std::ops::Range<u32>,
-    pub shard_size: u32,
-}
 
 /// Enough shards to keep many workers busy to the end, each some whole rounds of a worker's concurrency.
 /// A row of failures is counted within a shard, so a shard must be able to hold one.

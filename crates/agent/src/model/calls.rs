@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::ChatTool;
+use super::tool::ChatTool;
 
 /// What chat templates put before a call, in lower case. A server with tool calling turned on removes them.
 const CALL_MARKS: [&str; 17] = [

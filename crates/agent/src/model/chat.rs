@@ -2,16 +2,8 @@
 
 use serde_json::Value;
 
-use super::Said;
-
-/// A tool that the model may ask for.
-#[derive(Clone)]
-pub struct ChatTool {
-    pub name: String,
-    pub description: String,
-    /// The JSON Schema of its arguments.
-    pub schema: Value,
-}
+use super::said::Said;
+use super::tool::ChatTool;
 
 /// What has been said so far.
 #[derive(Clone)]

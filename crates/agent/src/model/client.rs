@@ -71,7 +71,7 @@ impl ChatModel {
             .body(body);
         let reply = self.client.exchange(post).await?;
         let mut said = self.read(&reply)?;
-        said.examine_text(chat);
+        said.examine_text(&chat.tools, |tag| chat.was_shown(tag));
         if said.model.is_empty() {
             said.model.clone_from(&self.options.model);
         }

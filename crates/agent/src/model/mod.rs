@@ -15,12 +15,13 @@ mod provider;
 mod reasoning;
 mod said;
 mod settings;
+mod tool;
 mod wire;
 
 use probative_core::{Result, message, option};
 use probative_net::CallError;
 
-pub use chat::{Chat, ChatTool};
+pub use chat::Chat;
 pub use choices::{ModelApi, ReasoningEffort};
 pub use client::ChatModel;
 pub use fault::provider_error;
@@ -28,6 +29,7 @@ pub(crate) use names::is_same_model;
 pub use provider::Provider;
 pub use said::{Said, Stop, ToolRequest};
 pub use settings::ModelSettings;
+pub use tool::ChatTool;
 
 use self::prompt::Prompt;
 use crate::protocol::{Response, TriageRequest};

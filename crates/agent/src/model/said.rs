@@ -5,7 +5,8 @@ use probative_core::{message, option};
 use probative_net::CallError;
 use serde_json::Value;
 
-use super::{Chat, calls, reasoning};
+use super::tool::ChatTool;
+use super::{calls, reasoning};
 use crate::protocol::Usage;
 
 #[derive(Debug, Clone)]
@@ -157,9 +158,10 @@ impl Said {
         }
     }
 
-    /// Deals with the reasoning and the tool calls that some servers leave in the text.
-    pub(super) fn examine_text(&mut self, chat: &Chat) {
-        let parted = reasoning::separate(&self.text, |tag| chat.was_shown(tag));
+    /// Deals with the reasoning and the tool calls that some servers leave in the text. `was_shown` says whether
+    /// the model was given a tag, which it may then merely be quoting.
+    pub(super) fn examine_text(&mut self, tools: &[ChatTool], was_shown: impl Fn(&str) -> bool) {
+        let parted = reasoning::separate(&self.text, was_shown);
         self.text = parted.reply;
         for thought in &parted.thoughts {
             self.add_thinking(thought);
@@ -169,7 +171,7 @@ impl Said {
                 "the reply was cut off within its reasoning".to_owned(),
             ));
         }
-        if calls::are_in_text(&self.text, &chat.tools) {
+        if calls::are_in_text(&self.text, tools) {
             let cause = "the model wrote a tool call as text, so the tool was not called; turn on tool calling in \
                          its server (--jinja in llama.cpp, --tool-call-parser in vLLM)";
             self.doubt(Stop::UnreadCall(cause.to_owned()));

@@ -223,10 +223,10 @@ impl Report {
             Ok(())
         };
         for_each_ruling(store, run_id, add).await?;
-        let mut reports = Vec::new();
-        for (target, sheet) in sheets.into_iter().enumerate() {
-            reports.push(Self::new(plan, target, sheet));
-        }
+        let score = |(target, sheet)| Self::new(plan, target, sheet);
+        // Resampling keeps a processor busy.
+        let mut reports: Vec<Self> =
+            tokio::task::block_in_place(|| sheets.into_iter().enumerate().map(score).collect());
         let mut first = reports.remove(0);
         first.other_agents = reports;
         Ok(first)

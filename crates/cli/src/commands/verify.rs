@@ -145,6 +145,10 @@ impl ProbeCommand {
 }
 
 impl Verify {
+    pub fn is_probe(&self) -> bool {
+        self.probe.is_some()
+    }
+
     /// Turns the flags into what they ask for, wherever it is then carried out.
     pub fn into_job(self) -> Result<JobCommand<probative_app::Verify>> {
         self.report.check()?;

@@ -122,6 +122,11 @@ impl Remote {
     }
 
     pub async fn verify(&self, flags: Verify) -> Result<Outcome> {
+        if flags.is_probe() {
+            return Err(Error::input(
+                "verify probe reads this machine's sources, and does not take --server",
+            ));
+        }
         let mut job = flags.into_job()?;
         let is_batch = job.local.is_batch();
         if let Some(path) = job.local.cases.take() {

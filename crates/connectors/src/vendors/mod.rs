@@ -1,5 +1,8 @@
 //! One module for each vendor, and the list of connectors.
 
+// A connector that is left out of the list is never constructed, and that must not compile.
+#![deny(dead_code)]
+
 mod defender;
 mod elastic;
 mod ocsf;

@@ -1,5 +1,8 @@
 //! One module for each kind of source, and the list of kinds.
 
+// A source that is left out of the list is never constructed, and that must not compile.
+#![deny(dead_code)]
+
 mod elasticsearch;
 mod git;
 mod loki;
