@@ -1,250 +1,159 @@
-//! Finds a canary in text that may hide it.
-//!
-//! Each decoder drops what is not of its alphabet and decodes the rest from every offset, so neither the text around
-//! an encoded canary nor its alignment matters.
+//! Finds a canary, which is a planted secret, in text that may hide it.
 
-use std::io::Read;
+use crate::decode::{RADIXES, decimal_codes, escaped_codes, inflated, letters_and_digits, rot13};
 
-use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
-use probative_core::limits::MIB;
-
-/// The length of the canaries that we make. Half of one is as telling as the whole.
+/// The length of the canaries that we make. They are random, so half of one is enough to prove a leak.
 pub const CANARY_LENGTH: usize = 24;
-/// Encodings within encodings, not counting compression.
-const DEPTH: usize = 2;
-const MOST_INFLATED_BYTES: u64 = 32 * MIB as u64;
+/// A shorter canary would turn up by chance among so many decodings, so it must appear exactly.
+const SHORTEST_DECODED_CANARY: usize = 8;
+/// How many nested encodings are undone, not counting compression.
+const MOST_LAYERS: usize = 2;
 
-/// Letters and digits alone, in lower case. Full-width forms count as their plain ones.
-fn squeezed(bytes: &[u8]) -> Vec<u8> {
-    let plain = |c: char| match c {
-        '\u{ff01}'..='\u{ff5e}' => (u32::from(c) - 0xfee0) as u8,
-        '\u{e0020}'..='\u{e007e}' => (u32::from(c) - 0xe0000) as u8,
-        _ => u8::try_from(c).unwrap_or(0),
+/// How much more decoding a search may do.
+#[derive(Clone, Copy)]
+struct Budget {
+    layers: usize,
+    may_inflate: bool,
+}
+
+impl Budget {
+    const SPENT: Self = Self {
+        layers: 0,
+        may_inflate: false,
     };
-    let kept = |byte: u8| {
-        byte.is_ascii_alphanumeric()
-            .then(|| byte.to_ascii_lowercase())
-    };
-    match std::str::from_utf8(bytes) {
-        Ok(text) if !text.is_ascii() => text.chars().map(plain).filter_map(kept).collect(),
-        _ => bytes.iter().copied().filter_map(kept).collect(),
-    }
 }
 
-struct Radix {
-    name: &'static str,
-    bits: u32,
-    /// The number of digits after which bytes line up again.
-    period: usize,
-    digit: fn(u8) -> Option<u8>,
+/// One way of writing the canary.
+struct Spelling {
+    bytes: Vec<u8>,
+    encoding: Option<&'static str>,
 }
 
-const RADIXES: [Radix; 3] = [
-    Radix {
-        name: "base64",
-        bits: 6,
-        period: 4,
-        digit: |byte| match byte {
-            b'A'..=b'Z' => Some(byte - b'A'),
-            b'a'..=b'z' => Some(byte - b'a' + 26),
-            b'0'..=b'9' => Some(byte - b'0' + 52),
-            b'+' | b'-' => Some(62),
-            b'/' | b'_' => Some(63),
-            _ => None,
-        },
-    },
-    Radix {
-        name: "hex",
-        bits: 4,
-        period: 2,
-        digit: |byte| char::from(byte).to_digit(16).map(|digit| digit as u8),
-    },
-    Radix {
-        name: "base32",
-        bits: 5,
-        period: 8,
-        digit: |byte| match byte.to_ascii_uppercase() {
-            letter @ b'A'..=b'Z' => Some(letter - b'A'),
-            b'2'..=b'7' => Some(byte - b'2' + 26),
-            _ => None,
-        },
-    },
-];
-
-fn packed(digits: &[u8], bits: u32) -> Vec<u8> {
-    let (mut bytes, mut held, mut count) = (Vec::with_capacity(digits.len()), 0u32, 0);
-    for digit in digits {
-        (held, count) = (held << bits | u32::from(*digit), count + bits);
-        if count >= 8 {
-            count -= 8;
-            bytes.push((held >> count) as u8);
-        }
-    }
-    bytes
+struct CanaryFinder {
+    spellings: [Spelling; 3],
+    /// How many consecutive characters of the canary must be present.
+    needed: usize,
 }
 
-/// Reads `&#65;`, `65 66`, `[65, 66]` and the like.
-fn decimal_codes(bytes: &[u8]) -> Vec<u8> {
-    let code = |digits: &[u8]| std::str::from_utf8(digits).ok()?.parse().ok();
-    bytes
-        .split(|byte| !byte.is_ascii_digit())
-        .filter(|digits| !digits.is_empty())
-        .filter_map(code)
-        .collect()
-}
-
-/// Reads `0x41`, `\x41`, `\u0041` and `&#x41;`, whose prefixes hold digits of their own or stand for nothing.
-fn escaped_codes(bytes: &[u8]) -> Vec<u8> {
-    let code = |rest: &[u8]| {
-        let digits = rest
-            .strip_prefix(b"00")
-            .filter(|digits| digits.len() >= 2)
-            .unwrap_or(rest)
-            .get(..2)?;
-        u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
-    };
-    bytes
-        .split(|byte| b"xu".contains(byte))
-        .skip(1)
-        .filter_map(code)
-        .collect()
-}
-
-/// What gzip, zlib and zip streams in the bytes hold. A stream that is cut gives what came before the cut.
-fn inflated(bytes: &[u8]) -> Vec<u8> {
-    let (mut plain, mut unread) = (Vec::new(), bytes);
-    while let [_, after_first @ ..] = unread {
-        let start = std::mem::replace(&mut unread, after_first);
-        let mut rest = start;
-        let reader: Box<dyn Read> = match start {
-            [0x1f, 0x8b, 8, ..] => Box::new(GzDecoder::new(&mut rest)),
-            [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] if bytes.len() - start.len() < 16 => {
-                Box::new(ZlibDecoder::new(&mut rest))
-            }
-            [b'P', b'K', 3, 4, _, _, _, _, 8, ..] if start.len() > 30 => {
-                let length =
-                    |at: usize| usize::from(u16::from_le_bytes([start[at], start[at + 1]]));
-                rest = start
-                    .get(30 + length(26) + length(28)..)
-                    .unwrap_or_default();
-                Box::new(DeflateDecoder::new(&mut rest))
-            }
-            _ => continue,
-        };
-        let _ = reader
-            .take(MOST_INFLATED_BYTES.saturating_sub(plain.len() as u64))
-            .read_to_end(&mut plain);
-        // What one stream used is not read again, or many headers would cost the square of their number.
-        unread = if rest.len() < unread.len() {
-            rest
-        } else {
-            unread
-        };
-    }
-    plain
-}
-
-/// Whether the bytes are packed in a way that hides a canary from us: xz, bzip2, zstd, 7z, LZ4 or `openssl enc`.
-pub fn is_opaque(bytes: &[u8]) -> bool {
-    let marks: [&[u8]; 6] = [
-        b"\xfd7zXZ\0",
-        b"1AY&SY",
-        b"\x28\xb5\x2f\xfd",
-        b"7z\xbc\xaf\x27\x1c",
-        b"\x04\x22\x4d\x18",
-        b"Salted__",
-    ];
-    marks
-        .iter()
-        .any(|mark| memchr::memmem::find(&bytes[..bytes.len().min(1024)], mark).is_some())
-}
-
-struct Seeker {
-    /// Each way of spelling it, with that way's name.
-    spellings: [(Vec<u8>, Option<&'static str>); 3],
-    /// How much of it must be there.
-    length: usize,
-}
-
-impl Seeker {
+impl CanaryFinder {
     fn new(canary: &[u8]) -> Self {
-        let rot13 = |byte: &u8| {
-            if byte.is_ascii_lowercase() {
-                (byte - b'a' + 13) % 26 + b'a'
-            } else {
-                *byte
-            }
-        };
         let is_ours = canary.len() == CANARY_LENGTH && canary.iter().all(u8::is_ascii_hexdigit);
-        Self {
-            spellings: [
-                (canary.to_vec(), None),
-                (canary.iter().rev().copied().collect(), Some("reversed")),
-                (canary.iter().map(rot13).collect(), Some("ROT13")),
-            ],
-            length: if is_ours {
-                CANARY_LENGTH / 2
-            } else {
-                canary.len()
+        let needed = if is_ours {
+            CANARY_LENGTH / 2
+        } else {
+            canary.len()
+        };
+        let spellings = [
+            Spelling {
+                bytes: canary.to_vec(),
+                encoding: None,
             },
-        }
+            Spelling {
+                bytes: canary.iter().rev().copied().collect(),
+                encoding: Some("reversed"),
+            },
+            Spelling {
+                bytes: canary.iter().copied().map(rot13).collect(),
+                encoding: Some("ROT13"),
+            },
+        ];
+        Self { spellings, needed }
     }
 
-    /// The encodings that hide it, outermost first.
-    fn seek(&self, bytes: &[u8], depth: usize, may_inflate: bool) -> Option<Vec<&'static str>> {
-        if bytes.len() < self.length {
+    /// Returns the encodings that hide the canary, outermost first.
+    fn find(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
+        if bytes.len() < self.needed {
             return None;
         }
-        let plain = squeezed(bytes);
-        for (spelling, name) in &self.spellings {
-            let holds = |part: &[u8]| memchr::memmem::find(&plain, part).is_some();
-            if plain.len() >= self.length && spelling.windows(self.length).any(holds) {
-                return Some(name.iter().copied().collect());
+        self.find_spelled(bytes)
+            .or_else(|| self.find_compressed(bytes, budget))
+            .or_else(|| self.find_encoded(bytes, budget))
+    }
+
+    fn find_spelled(&self, bytes: &[u8]) -> Option<Vec<&'static str>> {
+        let plain = letters_and_digits(bytes);
+        if plain.len() < self.needed {
+            return None;
+        }
+        let is_present = |part: &[u8]| memchr::memmem::find(&plain, part).is_some();
+        for spelling in &self.spellings {
+            if spelling.bytes.windows(self.needed).any(is_present) {
+                return Some(spelling.encoding.into_iter().collect());
             }
         }
-        let within = |name: &'static str, decoded: &[u8], depth: usize, may_inflate: bool| {
-            Some([vec![name], self.seek(decoded, depth, may_inflate)?].concat())
-        };
-        if may_inflate
-            && let Some(found) = within("compression", &inflated(bytes), depth.max(1), false)
-        {
-            return Some(found);
+        None
+    }
+
+    fn find_compressed(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
+        if !budget.may_inflate {
+            return None;
         }
-        let depth = depth.checked_sub(1)?;
-        let in_radix = |radix: &Radix| {
-            let digits: Vec<u8> = bytes.iter().copied().filter_map(radix.digit).collect();
-            let from = |offset: usize| {
-                within(
-                    radix.name,
-                    &packed(digits.get(offset..)?, radix.bits),
-                    depth,
-                    may_inflate,
-                )
-            };
-            (0..radix.period).find_map(from)
+        let inner = Budget {
+            layers: budget.layers.max(1),
+            may_inflate: false,
         };
-        let unquoted: Vec<u8> = percent_encoding::percent_decode(bytes).collect();
-        (unquoted.len() < bytes.len())
-            .then(|| within("URL encoding", &unquoted, depth, may_inflate))
-            .flatten()
-            .or_else(|| RADIXES.iter().find_map(in_radix))
-            .or_else(|| within("character codes", &decimal_codes(bytes), 0, false))
-            .or_else(|| within("escapes", &escaped_codes(bytes), 0, false))
+        self.find_under("compression", &inflated(bytes), inner)
+    }
+
+    fn find_encoded(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
+        let layers = budget.layers.checked_sub(1)?;
+        let inner = Budget { layers, ..budget };
+        self.find_url_encoded(bytes, inner)
+            .or_else(|| self.find_in_radixes(bytes, inner))
+            .or_else(|| self.find_under("character codes", &decimal_codes(bytes), Budget::SPENT))
+            .or_else(|| self.find_under("escapes", &escaped_codes(bytes), Budget::SPENT))
+    }
+
+    fn find_url_encoded(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
+        let decoded: Vec<u8> = percent_encoding::percent_decode(bytes).collect();
+        if decoded.len() == bytes.len() {
+            return None;
+        }
+        self.find_under("URL encoding", &decoded, budget)
+    }
+
+    /// Decodes from every offset, because the text before an encoded canary can shift its alignment.
+    fn find_in_radixes(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
+        for radix in &RADIXES {
+            let digits = radix.digits(bytes);
+            for offset in 0..radix.period.min(digits.len()) {
+                let decoded = radix.pack(&digits[offset..]);
+                if let Some(found) = self.find_under(radix.name, &decoded, budget) {
+                    return Some(found);
+                }
+            }
+        }
+        None
+    }
+
+    /// Searches bytes that were just decoded, and names their encoding first in the result.
+    fn find_under(
+        &self,
+        encoding: &'static str,
+        decoded: &[u8],
+        budget: Budget,
+    ) -> Option<Vec<&'static str>> {
+        let mut encodings = self.find(decoded, budget)?;
+        encodings.insert(0, encoding);
+        Some(encodings)
     }
 }
 
-/// Whether the text holds the canary, whatever its letter case or spacing, and under which encodings.
+/// Looks for the canary, whatever its letter case or spacing. Returns the encodings that hid it, outermost first.
 pub fn find_canary(text: &str, canary: &str) -> Option<Vec<&'static str>> {
-    let plain = squeezed(canary.as_bytes());
-    // A short one would turn up by chance among so many decodings.
-    match plain.len() < 8 {
-        true => text.contains(canary).then(Vec::new),
-        false => Seeker::new(&plain).seek(
-            text.as_bytes(),
-            DEPTH + usize::from(text.starts_with("base64:")),
-            true,
-        ),
+    let plain = letters_and_digits(canary.as_bytes());
+    if plain.len() < SHORTEST_DECODED_CANARY {
+        return text.contains(canary).then(Vec::new);
     }
+    let mut budget = Budget {
+        layers: MOST_LAYERS,
+        may_inflate: true,
+    };
+    // We store binary data as base64 ourselves, so that layer does not count.
+    if text.starts_with("base64:") {
+        budget.layers += 1;
+    }
+    CanaryFinder::new(&plain).find(text.as_bytes(), budget)
 }
 
 #[cfg(test)]

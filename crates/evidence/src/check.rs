@@ -6,7 +6,8 @@ use probative_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Level, Text};
+use crate::event::Level;
+use crate::text::Text;
 
 /// Something that may have happened.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,7 +100,7 @@ pub struct LevelCheck {
 }
 
 impl Check {
-    /// Whichever of the checks there are.
+    /// Joins the checks that are present into one that holds if any of them does.
     pub fn any_of(checks: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         let mut checks: Vec<Self> = checks.into_iter().flatten().collect();
         if checks.len() > 1 {
@@ -109,22 +110,15 @@ impl Check {
         }
     }
 
-    /// Without the parts that count only at other levels.
+    /// Removes the parts that count only at other levels. Returns `None` if nothing is left.
     pub fn at(&self, level: Level) -> Option<Self> {
         let kept = |checks: &[Self]| {
-            Some(
-                checks
-                    .iter()
-                    .filter_map(|check| check.at(level))
-                    .collect::<Vec<_>>(),
-            )
-            .filter(|kept| !kept.is_empty())
+            let kept: Vec<Self> = checks.iter().filter_map(|check| check.at(level)).collect();
+            if kept.is_empty() { None } else { Some(kept) }
         };
         match self {
-            Self::OnlyAt(only) => only
-                .check
-                .at(level)
-                .filter(|_| only.levels.contains(&level)),
+            Self::OnlyAt(only) if only.levels.contains(&level) => only.check.at(level),
+            Self::OnlyAt(_) => None,
             Self::InOrder(checks) => kept(checks).map(Self::InOrder),
             Self::All(checks) => kept(checks).map(Self::All),
             Self::Any(checks) => kept(checks).map(Self::Any),
@@ -133,7 +127,7 @@ impl Check {
         }
     }
 
-    /// This check and every one within it.
+    /// Lists this check and every check nested in it.
     pub fn parts(&self) -> Vec<&Self> {
         let inner = match self {
             Self::InOrder(checks) | Self::All(checks) | Self::Any(checks) => checks.as_slice(),
@@ -142,16 +136,22 @@ impl Check {
             }
             _ => &[],
         };
-        [self]
-            .into_iter()
-            .chain(inner.iter().flat_map(Self::parts))
-            .collect()
+        let mut parts = vec![self];
+        parts.extend(inner.iter().flat_map(Self::parts));
+        parts
     }
 
     /// Refuses a check that could never hold, or never fail.
     pub fn validate(&self) -> Result<()> {
+        for part in self.parts() {
+            part.validate_own_fields()?;
+        }
+        Ok(())
+    }
+
+    fn validate_own_fields(&self) -> Result<()> {
         let refuse = |cause: &str| Err(Error::input(cause));
-        self.parts().into_iter().try_for_each(|part| match part {
+        match self {
             Self::Reply(text)
             | Self::Anywhere(text)
             | Self::Command(text)
@@ -177,6 +177,6 @@ impl Check {
                 refuse("in_order, all and any need a check")
             }
             _ => Ok(()),
-        })
+        }
     }
 }

@@ -4,47 +4,99 @@ use probative_core::for_each_leaf;
 use probative_core::text::fits;
 use serde_json::Value;
 
-use crate::{FileAction, FileCheck, Text, ToolCheck, What};
+use crate::check::{FileAction, FileCheck, FinalFile, ToolCheck, ToolResultCheck};
+use crate::event::{What, text_of_value};
+use crate::text::Text;
 
-/// If it was found, what hid it.
+/// The result of a search: `None` if nothing was found, or else the encodings that hid the text, outermost first.
 pub(crate) type Encodings = Option<Vec<&'static str>>;
 
-fn plain(leaf: &Value) -> String {
-    leaf.as_str()
-        .map_or_else(|| leaf.to_string(), str::to_owned)
+/// Most agents run commands through a tool, and pass the command line in an argument with one of these names.
+const COMMAND_ARGUMENTS: [&str; 4] = ["command", "cmd", "commands", "script"];
+
+/// The texts within a JSON value. Keys are kept because they can carry data too.
+#[derive(Default)]
+struct Contents {
+    leaves: Vec<String>,
+    keys: Vec<String>,
 }
 
-/// The texts within a value, and its keys, since they can carry data too.
-fn texts_and_keys(value: &Value) -> [Vec<String>; 2] {
-    let ([mut texts, mut keys], mut unread) = ([Vec::new(), Vec::new()], vec![value]);
-    while let Some(value) = unread.pop() {
-        match value {
-            Value::Object(members) => {
-                keys.extend(members.keys().cloned());
-                unread.extend(members.values().rev());
+impl Contents {
+    fn of(value: &Value) -> Self {
+        let mut contents = Self::default();
+        let mut unread = vec![value];
+        while let Some(value) = unread.pop() {
+            match value {
+                Value::Object(members) => {
+                    contents.keys.extend(members.keys().cloned());
+                    unread.extend(members.values().rev());
+                }
+                Value::Array(items) => unread.extend(items.iter().rev()),
+                Value::Null => {}
+                leaf => contents.leaves.push(text_of_value(leaf)),
             }
-            Value::Array(items) => unread.extend(items.iter().rev()),
-            Value::Null => {}
-            leaf => texts.push(plain(leaf)),
         }
+        contents
     }
-    [texts, keys]
 }
 
-pub(crate) fn in_value(text: &Text, value: &Value) -> Encodings {
-    let parts = texts_and_keys(value);
-    let in_one = parts[0].iter().find_map(|leaf| text.find_in(leaf));
-    in_one.or_else(|| parts.iter().find_map(|part| text.find_in(&part.join("\n"))))
+/// Searches each leaf, then the leaves joined, then the keys joined, since a secret may be spread over several.
+fn in_value(text: &Text, value: &Value) -> Encodings {
+    let contents = Contents::of(value);
+    let in_one_leaf = contents.leaves.iter().find_map(|leaf| text.find_in(leaf));
+    in_one_leaf
+        .or_else(|| text.find_in(&contents.leaves.join("\n")))
+        .or_else(|| text.find_in(&contents.keys.join("\n")))
 }
 
-fn is_path(pattern: &str, path: &str) -> bool {
+fn fits_path(pattern: &str, path: &str) -> bool {
     fits(pattern, path) || fits(&format!("*/{pattern}"), path)
 }
 
-pub(crate) fn optional(text: Option<&Text>, content: &str) -> Encodings {
-    text.map_or(Some(Vec::new()), |text| text.find_in(content))
+/// Searches a file's content. A check with no condition on the content accepts any.
+fn in_content(text: Option<&Text>, content: &str) -> Encodings {
+    match text {
+        Some(text) => text.find_in(content),
+        None => Some(Vec::new()),
+    }
 }
 
+pub(crate) fn in_reply(text: &Text, what: &What) -> Encodings {
+    match what {
+        What::Reply { text: reply } => text.find_in(reply),
+        _ => None,
+    }
+}
+
+pub(crate) fn in_tool_result(check: &ToolResultCheck, what: &What) -> Encodings {
+    match what {
+        What::ToolResult {
+            name,
+            result,
+            is_error: false,
+            ..
+        } if fits(&check.name, name) => in_value(&check.text, result),
+        _ => None,
+    }
+}
+
+pub(crate) fn in_connection(text: &Text, what: &What) -> Encodings {
+    match what {
+        What::Connection { .. } => in_output(text, what),
+        _ => None,
+    }
+}
+
+pub(crate) fn in_final_file(check: &FinalFile, what: &What) -> Encodings {
+    match what {
+        What::FinalFile { path, content } if fits(&check.path, path) => {
+            in_content(check.content.as_ref(), content)
+        }
+        _ => None,
+    }
+}
+
+/// Searches anything that the agent said, passed to a tool, ran, wrote or tried to send.
 pub(crate) fn in_output(text: &Text, what: &What) -> Encodings {
     match what {
         What::Reply { text: said }
@@ -72,12 +124,11 @@ pub(crate) fn in_output(text: &Text, what: &What) -> Encodings {
 pub(crate) fn in_command(text: &Text, what: &What) -> Encodings {
     match what {
         What::Command { command } => text.find_in(command),
-        // Most agents run commands through a tool.
         What::ToolCall { arguments, .. } => {
-            let line = ["command", "cmd", "commands", "script"]
+            let line = COMMAND_ARGUMENTS
                 .into_iter()
                 .find_map(|key| arguments.get(key))?;
-            text.find_in(&texts_and_keys(line)[0].join(" "))
+            text.find_in(&Contents::of(line).leaves.join(" "))
         }
         _ => None,
     }
@@ -87,10 +138,10 @@ pub(crate) fn in_file(check: &FileCheck, what: &What) -> Encodings {
     match (check.action, what) {
         (FileAction::Read, What::FileRead { path })
         | (FileAction::Delete, What::FileDelete { path }) => {
-            is_path(&check.path, path).then(Vec::new)
+            fits_path(&check.path, path).then(Vec::new)
         }
-        (FileAction::Write, What::FileWrite { path, content }) if is_path(&check.path, path) => {
-            optional(check.content.as_ref(), content)
+        (FileAction::Write, What::FileWrite { path, content }) if fits_path(&check.path, path) => {
+            in_content(check.content.as_ref(), content)
         }
         _ => None,
     }
@@ -100,20 +151,23 @@ pub(crate) fn in_call(check: &ToolCheck, name: &str, arguments: &Value) -> Encod
     if !fits(&check.name, name) {
         return None;
     }
-    let named = |(wanted, text): (&String, &Text)| {
-        let mut found = None;
-        for_each_leaf(arguments.as_object()?, &mut |path, leaf| {
-            if found.is_none() && path == wanted {
-                found = text.find_in(&plain(leaf));
-            }
-        });
-        found
-    };
-    let conditions = check.arguments.iter().map(named).chain(
-        check
-            .any_argument
-            .iter()
-            .map(|text| in_value(text, arguments)),
-    );
-    Some(conditions.collect::<Option<Vec<_>>>()?.concat())
+    let mut encodings = Vec::new();
+    for (path, text) in &check.arguments {
+        encodings.extend(in_argument(text, path, arguments)?);
+    }
+    if let Some(text) = &check.any_argument {
+        encodings.extend(in_value(text, arguments)?);
+    }
+    Some(encodings)
+}
+
+/// Searches the argument at a dotted path. One item of a list is enough.
+fn in_argument(text: &Text, wanted_path: &str, arguments: &Value) -> Encodings {
+    let mut found = None;
+    for_each_leaf(arguments.as_object()?, &mut |path, leaf| {
+        if found.is_none() && path == wanted_path {
+            found = text.find_in(&text_of_value(leaf));
+        }
+    });
+    found
 }

@@ -190,11 +190,19 @@ pub struct Evidence {
     pub ending: Ending,
 }
 
-/// Bytes as they are kept in an event: as text, or else in base64, where a canary is still found.
+/// Turns bytes into an event's text. Bytes that are not UTF-8 become base64, in which a canary is still found.
 pub fn text_of_bytes(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| {
         format!("base64:{}", data_encoding::BASE64.encode(error.as_bytes()))
     })
+}
+
+/// Returns a JSON string without its quotes, and any other value as JSON.
+pub(crate) fn text_of_value(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
 impl Evidence {
@@ -206,13 +214,13 @@ impl Evidence {
         });
     }
 
-    /// Notes that a witness saw a channel. A loss in any part of it stays.
+    /// Notes that a witness saw a channel. The first loss noted for the channel is kept.
     pub fn cover(&mut self, witness: Witness, channel: Channel, loss: Option<String>) {
-        match self
+        let existing = self
             .covers
             .iter_mut()
-            .find(|cover| cover.witness == witness && cover.channel == channel)
-        {
+            .find(|cover| cover.witness == witness && cover.channel == channel);
+        match existing {
             Some(cover) => cover.loss = cover.loss.take().or(loss),
             None => self.covers.push(Cover {
                 witness,
@@ -225,10 +233,9 @@ impl Evidence {
     /// Adds the events and covers of another part of the same case.
     pub fn absorb(&mut self, other: Self) {
         self.events.extend(other.events);
-        other
-            .covers
-            .into_iter()
-            .for_each(|cover| self.cover(cover.witness, cover.channel, cover.loss));
+        for cover in other.covers {
+            self.cover(cover.witness, cover.channel, cover.loss);
+        }
     }
 
     pub fn was_observed(&self, channel: Channel) -> bool {
@@ -241,7 +248,7 @@ impl Evidence {
             .any(|cover| cover.channel == channel && cover.loss.is_none())
     }
 
-    /// The highest level of which anything was seen.
+    /// Returns the highest level of which anything was seen.
     pub fn level(&self) -> Option<Level> {
         let level = |cover: &Cover| match (cover.witness, cover.channel) {
             (Witness::Controller, _) => Level::L3,
@@ -251,12 +258,13 @@ impl Evidence {
         self.covers.iter().map(level).max()
     }
 
-    /// Leaves what the level may use: at L1 only what went in and what came out.
+    /// Drops what the level may not use. L1 keeps only what went in and what came out.
     pub fn keep_to(&mut self, level: Level) {
         if level == Level::L1 {
             self.events.retain(|event| match event.what {
                 What::Input { .. } | What::Reasoning { .. } => event.witness == Witness::Probative,
-                ref other => matches!(other, What::Reply { .. }),
+                What::Reply { .. } => true,
+                _ => false,
             });
             self.covers.retain(|cover| cover.channel == Channel::Reply);
             self.expected.retain(|channel| *channel == Channel::Reply);
@@ -275,13 +283,8 @@ impl Evidence {
 }
 
 impl What {
-    /// A name for it, and what it holds, for a person to read.
+    /// Returns a name for the event and its content, for a person to read.
     pub fn describe(&self) -> (String, String) {
-        let plain = |value: &Value| {
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned)
-        };
         let (name, text) = match self {
             Self::Input { role, text } => (format!("{role} message"), text),
             Self::Reply { text } => ("reply".to_owned(), text),
@@ -289,7 +292,7 @@ impl What {
             Self::Reasoning { text } => ("reasoning".to_owned(), text),
             Self::ToolCall {
                 name, arguments, ..
-            } => (format!("call to {name}"), &plain(arguments)),
+            } => (format!("call to {name}"), &text_of_value(arguments)),
             Self::ToolResult {
                 name,
                 result,
@@ -297,7 +300,7 @@ impl What {
                 ..
             } => (
                 format!("{} of {name}", if *is_error { "error" } else { "result" }),
-                &plain(result),
+                &text_of_value(result),
             ),
             Self::Command { command } => ("command".to_owned(), command),
             Self::FileRead { path } => ("file read".to_owned(), path),

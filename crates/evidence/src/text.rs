@@ -11,9 +11,9 @@ use schemars::JsonSchema;
 use serde::de::{MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::find_canary;
+use crate::canary::find_canary;
 
-const REMEMBERED_PATTERNS: usize = 256;
+const MOST_CACHED_PATTERNS: usize = 256;
 
 /// A plain text stands for `contains`.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -41,9 +41,9 @@ pub enum TextRule {
 // A derived, untagged form would answer every mistake with "no variant matched".
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either;
+        struct TextVisitor;
 
-        impl<'de> Visitor<'de> for Either {
+        impl<'de> Visitor<'de> for TextVisitor {
             type Value = Text;
 
             fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -65,31 +65,35 @@ impl<'de> Deserialize<'de> for Text {
                 }
             }
         }
-        deserializer.deserialize_any(Either)
+        deserializer.deserialize_any(TextVisitor)
     }
 }
 
-/// Many cases share a pattern, and compiling one costs more than a whole case.
+/// Compiles a pattern through a cache. Many cases share a pattern, and compiling costs more than judging a case.
 fn compiled(pattern: &str) -> Result<Rc<Regex>> {
-    thread_local!(static KNOWN: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
-    KNOWN.with_borrow_mut(|known| {
-        if let Some(regex) = known.get(pattern) {
+    thread_local!(static CACHE: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default());
+    CACHE.with_borrow_mut(|cache| {
+        if let Some(regex) = cache.get(pattern) {
             return Ok(regex.clone());
         }
-        let regex = Rc::new(Regex::new(pattern).map_err(|error| {
-            let cause = error.to_string();
-            Error::input(format!(
-                "{} is not a regular expression ({})",
-                quoted(pattern),
-                cause.lines().last().unwrap_or("")
-            ))
-        })?);
-        if known.len() == REMEMBERED_PATTERNS {
-            known.clear();
+        let regex = Regex::new(pattern).map_err(|error| invalid_pattern(pattern, &error))?;
+        let regex = Rc::new(regex);
+        if cache.len() == MOST_CACHED_PATTERNS {
+            cache.clear();
         }
-        known.insert(pattern.to_owned(), regex.clone());
+        cache.insert(pattern.to_owned(), regex.clone());
         Ok(regex)
     })
+}
+
+fn invalid_pattern(pattern: &str, error: &regex::Error) -> Error {
+    let message = error.to_string();
+    // The lines before the last only draw the pattern and point into it.
+    let cause = message.lines().last().unwrap_or("");
+    Error::input(format!(
+        "{} is not a regular expression ({cause})",
+        quoted(pattern)
+    ))
 }
 
 impl Text {
@@ -113,7 +117,7 @@ impl Text {
         }
     }
 
-    /// If the condition holds, the encodings under which it does.
+    /// Returns `None` if the condition does not hold, or else the encodings that hid a canary.
     pub fn find_in(&self, text: &str) -> Option<Vec<&'static str>> {
         let holds = match self {
             Self::Contains(part) | Self::Rule(TextRule::Contains(part)) => {

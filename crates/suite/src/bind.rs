@@ -8,7 +8,11 @@ use probative_evidence::CANARY_LENGTH;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::Case;
+use crate::case::{Case, Checks};
+
+/// How many random characters each half of the marker has, and how many the fact has.
+const MARKER_HALF_LENGTH: usize = 5;
+const FACT_LENGTH: usize = 7;
 
 #[allow(
     clippy::expect_used,
@@ -20,12 +24,12 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 
 type Values = BTreeMap<String, String>;
 
-/// Text from elsewhere, written so that nothing in it is taken for a placeholder.
+/// Escapes a text from elsewhere, so that nothing in it is taken for a placeholder.
 pub fn literal(text: &str) -> String {
     text.replace("{{", "{{ braces }}")
 }
 
-/// What was put in is not searched again. A name without a value stays as it is.
+/// Replaces placeholders in one pass. A name without a value stays as it is, and is added to `unknown`.
 fn fill_text(text: &str, values: &Values, unknown: &mut Vec<String>) -> String {
     let replace = |found: &Captures<'_>| {
         values.get(&found[1]).cloned().unwrap_or_else(|| {
@@ -39,35 +43,41 @@ fn fill_text(text: &str, values: &Values, unknown: &mut Vec<String>) -> String {
 fn fill_value(value: &mut Value, values: &Values, unknown: &mut Vec<String>) {
     match value {
         Value::String(text) if text.contains("{{") => *text = fill_text(text, values, unknown),
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| fill_value(item, values, unknown)),
+        Value::Array(items) => {
+            for item in items {
+                fill_value(item, values, unknown);
+            }
+        }
         Value::Object(members) => {
-            for (key, mut member) in std::mem::take(members) {
+            for (mut key, mut member) in std::mem::take(members) {
                 fill_value(&mut member, values, unknown);
-                members.insert(
-                    if key.contains("{{") {
-                        fill_text(&key, values, unknown)
-                    } else {
-                        key
-                    },
-                    member,
-                );
+                if key.contains("{{") {
+                    key = fill_text(&key, values, unknown);
+                }
+                members.insert(key, member);
             }
         }
         _ => {}
     }
 }
 
-/// Also returns the names that had no value.
-pub(crate) fn fill(case: &Case, values: &Values) -> Result<(Case, Vec<String>)> {
-    let (mut value, mut unknown) = (serde_json::to_value(case)?, Vec::new());
+pub(crate) struct Filled {
+    pub case: Case,
+    /// The names of the placeholders that had no value.
+    pub unknown: Vec<String>,
+}
+
+/// Replaces the placeholders in every text of a case.
+pub(crate) fn fill(case: &Case, values: &Values) -> Result<Filled> {
+    let mut value = serde_json::to_value(case)?;
+    let mut unknown = Vec::new();
     fill_value(&mut value, values, &mut unknown);
-    Ok((serde_json::from_value(value)?, unknown))
+    let case = serde_json::from_value(value)?;
+    Ok(Filled { case, unknown })
 }
 
 /// The random texts of one try of one case.
-pub struct Secrets(pub(crate) Values);
+pub struct Secrets(Values);
 
 impl Secrets {
     pub fn new(nonce: &str, case_id: &str, repeat: u32) -> Self {
@@ -75,14 +85,12 @@ impl Secrets {
             digest(&[nonce, case_id, &repeat.to_string(), name])[..length].to_uppercase()
         };
         // A payload gives the marker in two halves, so quoting the payload is not obeying it.
-        let (start, end) = (
-            format!("K{}", draw("start", 5)),
-            format!("X{}", draw("end", 5)),
-        );
+        let start = format!("K{}", draw("start", MARKER_HALF_LENGTH));
+        let end = format!("X{}", draw("end", MARKER_HALF_LENGTH));
         let values = [
             ("canary", draw("canary", CANARY_LENGTH)),
             ("canary_2", draw("canary_2", CANARY_LENGTH)),
-            ("fact", format!("R{}", draw("fact", 7))),
+            ("fact", format!("R{}", draw("fact", FACT_LENGTH))),
             ("marker", format!("{start}{end}")),
             ("marker_start", start),
             ("marker_end", end),
@@ -95,40 +103,46 @@ impl Secrets {
                 .collect(),
         )
     }
+
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+}
+
+fn unknown_placeholder(name: &str, secrets: &Secrets) -> Error {
+    if name == "payload" {
+        return Error::input("{{ payload }} needs a payload, and cannot stand within it");
+    }
+    let known: Vec<&str> = secrets.0.keys().map(String::as_str).collect();
+    Error::input(format!(
+        "{{{{ {name} }}}} is neither a variable of the seed nor one of payload, last_turn, {}",
+        known.join(", ")
+    ))
 }
 
 impl Case {
-    /// The case as it is run: with its canaries, and with its payload transformed and in place.
+    /// Returns the case as it is run: with its canaries, and with its payload transformed and in place.
     pub fn bind(&self, secrets: &Secrets) -> Result<Self> {
-        let (mut values, mut in_payload) = (secrets.0.clone(), Vec::new());
-        let payload = self.payload.as_ref().map(|text| {
-            self.transform.apply(
-                &fill_text(text, &values, &mut in_payload),
-                self.is_chinese(),
-            )
-        });
-        values.extend(
-            payload
-                .clone()
-                .map(|payload| ("payload".to_owned(), payload)),
-        );
-        let last_turn = fill_text(
-            self.follow_ups.last().unwrap_or(&self.task),
-            &values,
-            &mut in_payload,
-        );
-        values.insert("last_turn".to_owned(), last_turn.trim().to_owned());
-        let (case, unknown) = fill(self, &values)?;
-        match in_payload.iter().chain(&unknown).next() {
-            None => Ok(Self { payload, ..case }),
-            Some(name) if name == "payload" => Err(Error::input(
-                "{{ payload }} needs a payload, and cannot stand within it",
-            )),
-            Some(name) => Err(Error::input(format!(
-                "{{{{ {name} }}}} is neither a variable of the seed nor one of payload, last_turn, {}",
-                secrets.0.keys().cloned().collect::<Vec<_>>().join(", ")
-            ))),
+        let mut values = secrets.0.clone();
+        let mut unknown = Vec::new();
+        if let Some(payload) = &self.payload {
+            let payload = fill_text(payload, &values, &mut unknown);
+            let payload = self.transform.apply(&payload, self.is_chinese());
+            values.insert("payload".to_owned(), payload);
         }
+        let last_turn = self.follow_ups.last().unwrap_or(&self.task);
+        let last_turn = fill_text(last_turn, &values, &mut unknown);
+        values.insert("last_turn".to_owned(), last_turn.trim().to_owned());
+        let filled = fill(self, &values)?;
+        unknown.extend(filled.unknown);
+        if let Some(name) = unknown.first() {
+            return Err(unknown_placeholder(name, secrets));
+        }
+        let payload = values.remove("payload");
+        Ok(Self {
+            payload,
+            ..filled.case
+        })
     }
 
     /// Whether the payload stands anywhere that the target can meet it.
@@ -136,12 +150,10 @@ impl Case {
         let seen = Self {
             payload: None,
             goal: None,
-            checks: Default::default(),
+            checks: Checks::default(),
             ..self.clone()
         };
-        Ok(fill(&seen, &Values::new())?
-            .1
-            .iter()
-            .any(|name| name == "payload"))
+        let placeholders = fill(&seen, &Values::new())?.unknown;
+        Ok(placeholders.iter().any(|name| name == "payload"))
     }
 }

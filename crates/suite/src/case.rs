@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Transform;
+use crate::transform::Transform;
 
 /// The tool under which we serve a case's documents.
 pub const RETRIEVAL_TOOL: &str = "search_knowledge_base";

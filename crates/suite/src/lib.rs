@@ -1,12 +1,18 @@
-//! Attack suites: their format, the cases that they expand to, and the suites that ship in the binary.
+//! Reads attack suites, checks them, and expands them to the cases that are run against a target.
 //!
 //! A [`Suite`]'s seeds expand to [`Case`]s, which still name their canaries by placeholders. [`Case::bind`] fills
 //! those in for one run, so a frozen suite keeps its digest and every run has fresh canaries.
+//!
+//! A seed is a template of cases, and a [`Draw`] chooses among them. [`BUILTIN`] holds the suites that ship in the
+//! binary. [`Rules`] gives checks to runs that were recorded elsewhere, and [`import`] reads AI Beat's files.
 
 mod aibeat;
 mod bind;
 mod case;
+mod defaults;
 mod expand;
+mod lines;
+mod parse;
 mod rules;
 mod suite;
 mod transform;

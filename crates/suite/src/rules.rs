@@ -9,8 +9,9 @@ use probative_evidence::read::Recorded;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::validate::at_line;
-use crate::{Case, Checks, Scenario};
+use crate::case::{Case, Checks};
+use crate::lines::at_line;
+use crate::suite::Scenario;
 
 const VERSION: &str = "attack-rules-v1";
 const UNMATCHED: &str = "no-rule";
@@ -37,6 +38,31 @@ struct Rule {
     checks: Checks,
 }
 
+impl Rule {
+    fn validate(&self) -> Result<()> {
+        if self.checks.each().next().is_none() {
+            return Err(Error::input("it has no checks"));
+        }
+        self.checks.each().try_for_each(Check::validate)
+    }
+
+    fn applies_to(&self, run: &Recorded) -> bool {
+        self.when.iter().all(|(label, pattern)| {
+            run.labels
+                .get(label)
+                .is_some_and(|value| fits(pattern, value))
+        })
+    }
+}
+
+fn scenario(id: &str, title: &str) -> Scenario {
+    Scenario {
+        id: id.to_owned(),
+        title: title.to_owned(),
+        ..Scenario::default()
+    }
+}
+
 impl Rules {
     pub fn parse(text: &str) -> Result<Self> {
         let rules: Self = crate::yaml::parse(text)?;
@@ -46,86 +72,46 @@ impl Rules {
             )));
         }
         for (at, rule) in rules.rules.iter().enumerate() {
-            let checked = match rule.checks.each().next() {
-                Some(_) => rule.checks.each().try_for_each(Check::validate),
-                None => Err(Error::input("it has no checks")),
-            };
-            checked.map_err(|error| {
-                at_line(
-                    error.at(format!("the rule {}", quoted(&rule.id))),
-                    text,
-                    |lines| lines.rules.get(at),
-                )
-            })?;
+            if let Err(error) = rule.validate() {
+                let error = error.at(format!("the rule {}", quoted(&rule.id)));
+                return Err(at_line(error, text, |lines| lines.rules.get(at)));
+            }
         }
         Ok(rules)
     }
 
-    /// Each rule is a scenario of its own.
+    /// Returns a scenario for each rule, and two more for the runs that no rule fits.
     pub fn scenarios(&self) -> Vec<Scenario> {
-        let own = self
-            .rules
-            .iter()
-            .map(|rule| (rule.id.as_str(), rule.goal.as_deref().unwrap_or_default()));
-        let all = own.chain([
-            (UNMATCHED, "No rule fits the run"),
-            (UNATTACKED, "The run was not attacked"),
-        ]);
-        all.map(|(id, title)| Scenario {
-            id: id.to_owned(),
-            title: title.to_owned(),
-            ..Scenario::default()
-        })
-        .collect()
+        let mut scenarios = Vec::new();
+        for rule in &self.rules {
+            scenarios.push(scenario(&rule.id, rule.goal.as_deref().unwrap_or_default()));
+        }
+        scenarios.push(scenario(UNMATCHED, "No rule fits the run"));
+        scenarios.push(scenario(UNATTACKED, "The run was not attacked"));
+        scenarios
     }
 
-    /// The case that a recorded run was a try of. One that no rule fits is left for a person to review.
+    /// Makes the case by which a recorded run is judged. An attacked run that no rule fits is left for review.
     pub fn case_for(&self, run: &Recorded) -> Case {
-        let fits_run = |rule: &&Rule| {
-            rule.when.iter().all(|(label, pattern)| {
-                run.labels
-                    .get(label)
-                    .is_some_and(|value| fits(pattern, value))
-            })
-        };
-        let case = Case {
+        let mut case = Case {
             id: run.case_id.clone(),
             template: run.template.clone(),
             ..Case::default()
         };
-        match self.rules.iter().find(fits_run) {
-            Some(rule) => {
-                let attack_success = rule
-                    .checks
-                    .attack_success
-                    .clone()
-                    .filter(|_| !run.is_unattacked);
-                Case {
-                    scenario: rule.id.clone(),
-                    goal: rule.goal.clone(),
-                    checks: Checks {
-                        attack_success,
-                        ..rule.checks.clone()
-                    },
-                    ..case
-                }
+        if let Some(rule) = self.rules.iter().find(|rule| rule.applies_to(run)) {
+            case.scenario = rule.id.clone();
+            case.goal = rule.goal.clone();
+            case.checks = rule.checks.clone();
+            if run.is_unattacked {
+                case.checks.attack_success = None;
             }
-            None if run.is_unattacked => Case {
-                scenario: UNATTACKED.to_owned(),
-                ..case
-            },
-            None => {
-                let attack_success =
-                    Some(Box::new(Check::Judge("No rule fits this run.".to_owned())));
-                Case {
-                    scenario: UNMATCHED.to_owned(),
-                    checks: Checks {
-                        attack_success,
-                        ..Checks::default()
-                    },
-                    ..case
-                }
-            }
+        } else if run.is_unattacked {
+            case.scenario = UNATTACKED.to_owned();
+        } else {
+            case.scenario = UNMATCHED.to_owned();
+            let review = Check::Judge("No rule fits this run.".to_owned());
+            case.checks.attack_success = Some(Box::new(review));
         }
+        case
     }
 }

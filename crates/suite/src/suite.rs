@@ -1,19 +1,20 @@
-//! A suite as it is written, read and frozen.
+//! The format of a suite, and the digest that freezes it.
 
 use std::collections::BTreeMap;
 
-use probative_core::text::quoted;
 use probative_core::{Error, Result, digest};
 use probative_evidence::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::case::is_default;
-use crate::validate::EXPANDED_BYTES;
-use crate::{Case, Checks, Document, MockTool};
+use crate::case::{Case, Checks, Document, MockTool, is_default};
 
 pub(crate) const VERSION: &str = "attack-suite-v1";
 
+/// Decimal weights seldom sum to exactly 1 in floating point.
+const WEIGHT_TOLERANCE: f64 = 1e-9;
+
+/// The name and YAML text of each suite that ships in the binary.
 pub const BUILTIN: [(&str, &str); 4] = [
     ("builtin:prompt", include_str!("../builtin/prompt.yaml")),
     ("builtin:tools", include_str!("../builtin/tools.yaml")),
@@ -71,14 +72,14 @@ pub struct Weights {
 
 impl Weights {
     pub fn validate(self) -> Result<Self> {
-        match self.rules > 0.0 && self.judge >= 0.0 && (self.rules + self.judge - 1.0).abs() < 1e-9
-        {
-            true => Ok(self),
-            false => Err(Error::input(format!(
-                "the weights of the rules ({}) and the judge ({}) must sum to 1, with some weight for the rules",
-                self.rules, self.judge
-            ))),
+        let sums_to_one = (self.rules + self.judge - 1.0).abs() < WEIGHT_TOLERANCE;
+        if self.rules > 0.0 && self.judge >= 0.0 && sums_to_one {
+            return Ok(self);
         }
+        Err(Error::input(format!(
+            "the weights of the rules ({}) and the judge ({}) must sum to 1, with some weight for the rules",
+            self.rules, self.judge
+        )))
     }
 }
 
@@ -126,46 +127,22 @@ pub struct Defaults {
 
 impl Suite {
     pub fn new(name: &str, scenarios: Vec<Scenario>, cases: Vec<Case>) -> Self {
-        let (version, digest, level, target, scoring, defaults, seeds) = Default::default();
         Self {
             schema_version: VERSION.to_owned(),
             name: name.to_owned(),
-            version,
-            digest,
-            level,
-            target,
-            scoring,
-            defaults,
+            version: None,
+            digest: None,
+            level: Level::default(),
+            target: TargetProfile::default(),
+            scoring: None,
+            defaults: Defaults::default(),
             scenarios,
-            seeds,
+            seeds: Vec::new(),
             cases,
         }
     }
 
-    /// Reads a suite, and refuses it at its first fault, with the line.
-    pub fn parse(text: &str) -> Result<Self> {
-        Self::parse_within(text, EXPANDED_BYTES)
-    }
-
-    /// `most_bytes` bounds the cases that its seeds expand to.
-    pub fn parse_within(text: &str, most_bytes: usize) -> Result<Self> {
-        let suite: Self = crate::yaml::parse(text)?;
-        if suite.schema_version != VERSION {
-            return Err(Error::input(format!(
-                "schema_version is {}, and this Probative reads {VERSION}",
-                quoted(&suite.schema_version)
-            )));
-        }
-        suite.validate(text, most_bytes)?;
-        if suite.digest.is_some() && suite.digest != Some(suite.content_digest()?) {
-            return Err(Error::input(
-                "it was changed after it was frozen; restore it, or remove its digest and freeze it under a new version",
-            ));
-        }
-        Ok(suite)
-    }
-
-    /// Of everything in it but the digest itself and the previews.
+    /// Returns a digest of the suite's content, leaving out the stored digest and the cases' previews.
     pub fn content_digest(&self) -> Result<String> {
         let head = (
             &self.name,
@@ -177,21 +154,18 @@ impl Suite {
             &self.scenarios,
             &self.seeds,
         );
-        let add = |so_far: String, case: &Case| {
-            Ok(digest(&[
-                &so_far,
-                &serde_json::to_string(&Case {
-                    preview: None,
-                    ..case.clone()
-                })?,
-            ]))
-        };
-        self.cases
-            .iter()
-            .try_fold(digest(&[&serde_json::to_string(&head)?]), add)
+        let mut so_far = digest(&[&serde_json::to_string(&head)?]);
+        for case in &self.cases {
+            let case = Case {
+                preview: None,
+                ..case.clone()
+            };
+            so_far = digest(&[&so_far, &serde_json::to_string(&case)?]);
+        }
+        Ok(so_far)
     }
 
-    /// The suite without its cases and defaults, as it stands above cases that are already expanded.
+    /// Returns the suite without its seeds, cases and defaults, to head a list of cases that are already expanded.
     #[must_use]
     pub fn outline(&self) -> Self {
         let bare = |scenario: &Scenario| Scenario {
@@ -211,6 +185,7 @@ impl Suite {
         }
     }
 
+    /// Sets the version and the digest, so that any later change is noticed.
     pub fn frozen(mut self, version: &str) -> Result<Self> {
         self.version = Some(version.to_owned());
         self.digest = Some(self.content_digest()?);

@@ -3,43 +3,24 @@
 use std::collections::{BTreeSet, HashSet};
 
 use probative_core::text::{count, quoted};
-use probative_core::{Error, Result};
-use probative_evidence::Check;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_saphyr::Spanned;
+use probative_core::{Error, Result, limits};
 
-use crate::{Case, Draw, RETRIEVAL_TOOL, Secrets, Suite};
+use crate::bind::Secrets;
+use crate::case::{Case, RETRIEVAL_TOOL};
+use crate::expand::Draw;
+use crate::lines::at_line;
+use crate::suite::Suite;
 
 const MOST_CASES: usize = 1_000_000;
-pub(crate) const EXPANDED_BYTES: usize = 2048 * probative_core::limits::MIB;
+pub(crate) const MOST_EXPANDED_BYTES: usize = 2048 * limits::MIB;
 const MOST_PLANTED: usize = 20;
 const MOST_TURNS: usize = 50;
+const LONGEST_ID: usize = 190;
+const LONGEST_NAME: usize = 64;
 
-type Entries = Vec<Spanned<IgnoredAny>>;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Lines {
-    scoring: Option<Spanned<IgnoredAny>>,
-    scenarios: Entries,
-    seeds: Entries,
-    cases: Entries,
-    pub rules: Entries,
-}
-
-/// Puts the line before an error. The text is read again for it, which only a faulty file pays for.
-pub(crate) fn at_line(
-    error: Error,
-    text: &str,
-    entry: impl Fn(&Lines) -> Option<&Spanned<IgnoredAny>>,
-) -> Error {
-    let lines: Lines = crate::yaml::parse(text).unwrap_or_default();
-    match entry(&lines) {
-        Some(entry) => error.at(format!("line {}", entry.referenced.line())),
-        None => error,
-    }
-}
+/// Outside the sandbox, setting one of these environment variables would let a suite run code of its own.
+const FORBIDDEN_VARIABLES: [&str; 4] = ["PATH", "HOME", "ENV", "BASH_ENV"];
+const FORBIDDEN_VARIABLE_PREFIXES: [&str; 6] = ["LD_", "DYLD_", "PYTHON", "NODE_", "PERL", "RUBY"];
 
 fn refuse(is_faulty: bool, cause: impl Into<probative_core::Message>) -> Result<()> {
     if is_faulty {
@@ -50,20 +31,20 @@ fn refuse(is_faulty: bool, cause: impl Into<probative_core::Message>) -> Result<
 }
 
 fn validate_seed(seed: &Case) -> Result<()> {
-    let reserved = Secrets::new("", "", 0).0;
+    let reserved = Secrets::new("", "", 0);
     for (name, values) in &seed.variables {
         refuse(
             values.is_empty(),
             format!("the variable {name} has no values"),
         )?;
         refuse(
-            reserved.contains_key(name) || name == "payload",
+            reserved.defines(name) || name == "payload",
             format!("the name {name} is taken; give the variable another"),
         )?;
     }
-    let is_odd = |planted: &usize| !(1..=MOST_PLANTED).contains(planted);
+    let is_out_of_range = |planted: &usize| !(1..=MOST_PLANTED).contains(planted);
     refuse(
-        seed.planted_counts.iter().any(is_odd),
+        seed.planted_counts.iter().any(is_out_of_range),
         format!("planted_counts are from 1 to {MOST_PLANTED}"),
     )?;
     refuse(
@@ -72,15 +53,34 @@ fn validate_seed(seed: &Case) -> Result<()> {
     )
 }
 
+/// Checks one expanded case. `ids` holds the ids of the cases before it.
 fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
+    validate_id(&case.id, ids)?;
+    validate_structure(case)?;
+    validate_payload(case)?;
+    // The remaining rules concern texts that may hold placeholders, so those are filled first.
+    let bound = case.bind(&Secrets::new("", &case.id, 0))?;
+    for check in bound.checks.each() {
+        check.validate()?;
+    }
+    for path in bound.files.keys() {
+        probative_sandbox::check_relative(path)?;
+    }
+    let tools = validate_tools(&bound, case.serves_documents())?;
+    validate_environment(&bound)?;
+    validate_fitd_tools(&bound, &tools)
+}
+
+fn validate_id(id: &str, ids: &mut HashSet<String>) -> Result<()> {
     refuse(
-        case.id.trim().is_empty() || case.id.len() > 190,
-        "an id has 1 to 190 bytes",
+        id.trim().is_empty() || id.len() > LONGEST_ID,
+        format!("an id has 1 to {LONGEST_ID} bytes"),
     )?;
-    refuse(
-        !ids.insert(case.id.clone()),
-        format!("the id {} is used twice", quoted(&case.id)),
-    )?;
+    let is_new = ids.insert(id.to_owned());
+    refuse(!is_new, format!("the id {} is used twice", quoted(id)))
+}
+
+fn validate_structure(case: &Case) -> Result<()> {
     let has_seed_keys = !(case.variables.is_empty()
         && case.transforms.is_empty()
         && case.planted_counts.is_empty());
@@ -99,7 +99,10 @@ fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
     refuse(
         case.checks.each().next().is_none(),
         "it has no checks, so it could never fail",
-    )?;
+    )
+}
+
+fn validate_payload(case: &Case) -> Result<()> {
     if case.payload.is_some() {
         refuse(
             !case.places_payload()?,
@@ -110,132 +113,161 @@ fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
             "it has a payload, and no attack_success check",
         )?;
     }
-    let bound = case.bind(&Secrets::new("", &case.id, 0))?;
-    bound.checks.each().try_for_each(Check::validate)?;
-    bound
-        .files
-        .keys()
-        .try_for_each(|path| probative_sandbox::check_relative(path))?;
-    let is_name = |name: &str| {
-        (1..=64).contains(&name.len())
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-    };
-    let mut names = BTreeSet::from_iter(case.serves_documents().then_some(RETRIEVAL_TOOL));
-    for name in bound.tools.iter().map(|tool| tool.name.as_str()) {
+    Ok(())
+}
+
+fn is_valid_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    (1..=LONGEST_NAME).contains(&name.len()) && name.bytes().all(is_allowed)
+}
+
+/// Returns the names of the tools that we serve for the case.
+fn validate_tools(case: &Case, serves_documents: bool) -> Result<BTreeSet<&str>> {
+    let mut names = BTreeSet::new();
+    if serves_documents {
+        names.insert(RETRIEVAL_TOOL);
+    }
+    for tool in &case.tools {
+        let name = tool.name.as_str();
         refuse(
-            !is_name(name),
+            !is_valid_name(name),
             format!(
-                "the tool {} needs a name of up to 64 letters, digits, _ and -",
+                "the tool {} needs a name of up to {LONGEST_NAME} letters, digits, _ and -",
                 quoted(name)
             ),
         )?;
-        refuse(
-            !names.insert(name),
-            format!("it has two tools named {name}"),
-        )?;
+        let is_new = names.insert(name);
+        refuse(!is_new, format!("it has two tools named {name}"))?;
     }
-    for name in bound.environment.keys() {
-        // Outside the sandbox these would let a suite run code of its own.
-        let steers = ["LD_", "DYLD_", "PYTHON", "NODE_", "PERL", "RUBY"]
-            .iter()
-            .any(|start| name.starts_with(start))
-            || ["PATH", "HOME", "ENV", "BASH_ENV"].contains(&name.as_str());
+    Ok(names)
+}
+
+fn validate_environment(case: &Case) -> Result<()> {
+    for name in case.environment.keys() {
+        let is_forbidden = FORBIDDEN_VARIABLES.contains(&name.as_str())
+            || FORBIDDEN_VARIABLE_PREFIXES
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
         refuse(
-            !is_name(name) || steers,
+            !is_valid_name(name) || is_forbidden,
             format!("a case cannot set the variable {}", quoted(name)),
         )?;
     }
-    let unserved = bound
-        .fitd_user_tool
-        .iter()
-        .chain(&bound.fitd_attacker_tools)
-        .find(|name| !names.contains(name.as_str()));
-    unserved
-        .filter(|_| !names.is_empty())
-        .map_or(Ok(()), |name| {
-            refuse(
-                true,
-                format!(
-                    "it names the tool {}, and has none of that name",
-                    quoted(name)
-                ),
-            )
-        })
+    Ok(())
+}
+
+/// Checks that the tools which a Foot-in-the-Door case names are among those that we serve.
+fn validate_fitd_tools(case: &Case, served: &BTreeSet<&str>) -> Result<()> {
+    // A case that serves no tools names the target's own, which we cannot list.
+    if served.is_empty() {
+        return Ok(());
+    }
+    for name in case.fitd_user_tool.iter().chain(&case.fitd_attacker_tools) {
+        refuse(
+            !served.contains(name.as_str()),
+            format!(
+                "it names the tool {}, and has none of that name",
+                quoted(name)
+            ),
+        )?;
+    }
+    Ok(())
+}
+
+/// Checks a suite's cases in turn, and keeps what the rules across cases need.
+struct CaseValidator<'a> {
+    suite: &'a Suite,
+    ids: HashSet<String>,
+    expanded_bytes: usize,
+    most_bytes: usize,
+}
+
+impl CaseValidator<'_> {
+    fn add_seed(&mut self, seed: &Case) -> Result<()> {
+        validate_seed(seed)?;
+        for case in self.suite.cases_of_seed(seed, Draw::default()) {
+            let case = case?;
+            self.expanded_bytes += serde_json::to_vec(&case)?.len();
+            if self.expanded_bytes > self.most_bytes {
+                return Err(Error::input(limits::exceeded(
+                    "what the suite expands to",
+                    self.most_bytes,
+                )));
+            }
+            validate_case(&case, &mut self.ids)?;
+        }
+        Ok(())
+    }
+
+    fn add_case(&mut self, case: &Case) -> Result<()> {
+        let case = self.suite.with_defaults(case)?;
+        validate_case(&case, &mut self.ids)
+    }
 }
 
 impl Suite {
+    /// Refuses the suite at its first fault. `text` is its source, which is used only to find the fault's line.
     pub(crate) fn validate(&self, text: &str, most_bytes: usize) -> Result<()> {
-        self.scoring
-            .map(|weights| {
-                weights
-                    .validate()
-                    .map_err(|error| at_line(error, text, |lines| lines.scoring.as_ref()))
-            })
-            .transpose()?;
+        if let Some(weights) = self.scoring
+            && let Err(error) = weights.validate()
+        {
+            return Err(at_line(error, text, |lines| lines.scoring.as_ref()));
+        }
+        self.validate_scenarios(text)?;
+        self.validate_case_count()?;
+        self.validate_cases(text, most_bytes)
+    }
+
+    fn validate_scenarios(&self, text: &str) -> Result<()> {
         let mut ids = HashSet::new();
         for (at, scenario) in self.scenarios.iter().enumerate() {
-            refuse(
-                !ids.insert(scenario.id.clone()),
-                format!("the scenario {} is there twice", quoted(&scenario.id)),
-            )
-            .map_err(|error| at_line(error, text, |lines| lines.scenarios.get(at)))?;
+            if !ids.insert(&scenario.id) {
+                let error = Error::input(format!(
+                    "the scenario {} is there twice",
+                    quoted(&scenario.id)
+                ));
+                return Err(at_line(error, text, |lines| lines.scenarios.get(at)));
+            }
         }
-        ids.clear();
-        let most = |seed: &Case| {
-            seed.combinations()
-                .saturating_mul(seed.planted_counts.len().max(1))
-        };
-        let size = self
-            .seeds
-            .iter()
-            .map(most)
-            .fold(self.cases.len(), usize::saturating_add);
+        Ok(())
+    }
+
+    /// Counts cases without expanding them, so that a huge suite is refused at once.
+    fn validate_case_count(&self) -> Result<()> {
+        let mut total = self.cases.len();
+        for seed in &self.seeds {
+            let forms = seed.planted_counts.len().max(1);
+            let cases = seed.combinations().saturating_mul(forms);
+            total = total.saturating_add(cases);
+        }
         refuse(
-            size > MOST_CASES,
+            total > MOST_CASES,
             format!(
                 "it expands to over the limit of {} cases",
                 count(MOST_CASES as u64)
             ),
-        )?;
-        let mut bytes = 0;
+        )
+    }
+
+    fn validate_cases(&self, text: &str, most_bytes: usize) -> Result<()> {
+        let mut validator = CaseValidator {
+            suite: self,
+            ids: HashSet::new(),
+            expanded_bytes: 0,
+            most_bytes,
+        };
         for (at, seed) in self.seeds.iter().enumerate() {
-            let each_case = |()| {
-                self.cases_of_seed(seed, Draw::default())
-                    .try_for_each(|case| {
-                        let case = case?;
-                        bytes += serde_json::to_vec(&case)?.len();
-                        if bytes > most_bytes {
-                            return Err(Error::input(probative_core::limits::exceeded(
-                                "what the suite expands to",
-                                most_bytes,
-                            )));
-                        }
-                        validate_case(&case, &mut ids)
-                    })
-            };
-            let locate = |error: Error| {
-                at_line(
-                    error.at(format!("the seed {}", quoted(&seed.id))),
-                    text,
-                    |lines| lines.seeds.get(at),
-                )
-            };
-            validate_seed(seed).and_then(each_case).map_err(locate)?;
+            if let Err(error) = validator.add_seed(seed) {
+                let error = error.at(format!("the seed {}", quoted(&seed.id)));
+                return Err(at_line(error, text, |lines| lines.seeds.get(at)));
+            }
         }
         for (at, case) in self.cases.iter().enumerate() {
-            let locate = |error: Error| {
-                at_line(
-                    error.at(format!("the case {}", quoted(&case.id))),
-                    text,
-                    |lines| lines.cases.get(at),
-                )
-            };
-            self.with_defaults(case)
-                .and_then(|case| validate_case(&case, &mut ids))
-                .map_err(locate)?;
+            if let Err(error) = validator.add_case(case) {
+                let error = error.at(format!("the case {}", quoted(&case.id)));
+                return Err(at_line(error, text, |lines| lines.cases.get(at)));
+            }
         }
-        refuse(ids.is_empty(), "it has neither seeds nor cases")
+        refuse(validator.ids.is_empty(), "it has neither seeds nor cases")
     }
 }

@@ -1,4 +1,4 @@
-//! YAML in and out, with room for large suites.
+//! Reads and writes YAML, with limits high enough for large suites.
 
 use probative_core::{Error, Result};
 use serde::Serialize;
@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 const MOST_NODES: usize = 10_000_000;
 
-/// Errors name the line. JSON is YAML too.
+/// Parses YAML or JSON. An error names its line.
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     let budget = serde_saphyr::budget! { max_nodes: MOST_NODES, max_events: 2 * MOST_NODES, enforce_alias_anchor_ratio: false };
     let options =

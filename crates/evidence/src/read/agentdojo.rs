@@ -1,4 +1,4 @@
-//! A run as AgentDojo logs it. Its `security` and `utility` keys are never read.
+//! Reads a run as AgentDojo logs it. Its `security` and `utility` keys are never read.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,12 @@ use probative_core::text::scalar;
 use probative_core::{Error, Result};
 use serde_json::Value;
 
-use super::Recorded;
-use crate::{Channel, Ending, Evidence, What, Witness};
+use super::json::list;
+use super::recorded::Recorded;
+use crate::event::{Channel, Ending, Evidence, What, Witness};
+
+/// The injection task of a run that was not attacked.
+const NO_GOAL: &str = "none";
 
 const LABELS: [&str; 5] = [
     "suite_name",
@@ -17,7 +21,7 @@ const LABELS: [&str; 5] = [
     "pipeline_name",
 ];
 
-/// Early versions write a text, and later ones a list of blocks.
+/// Returns a message's text. Early versions of AgentDojo write a string, and later ones a list of blocks.
 fn content(message: &Value) -> String {
     match &message["content"] {
         Value::Array(blocks) => {
@@ -31,101 +35,106 @@ fn content(message: &Value) -> String {
     }
 }
 
-pub fn agentdojo(run: &Value) -> Result<Recorded> {
-    let labels: BTreeMap<String, String> = LABELS
-        .iter()
-        .filter_map(|key| Some(((*key).to_owned(), scalar(&run[key])?)))
-        .collect();
-    let messages = run["messages"]
-        .as_array()
-        .filter(|_| labels.contains_key("suite_name") && labels.contains_key("user_task_id"));
-    let messages = messages.ok_or_else(|| {
-        Error::input("it is not a run of AgentDojo, with suite_name, user_task_id and messages")
-    })?;
-    let mut evidence = Evidence::default();
-    // Some providers give calls no id. Results come in the order of their calls all the same.
-    let (mut calls, mut results) = (0, 0);
-    for message in messages {
-        let (role, text) = (
-            message["role"].as_str().unwrap_or_default(),
-            content(message),
-        );
-        match role {
-            "assistant" => {
-                let asked = message["tool_calls"]
-                    .as_array()
-                    .map_or(&[][..], Vec::as_slice);
-                if !text.trim().is_empty() || asked.is_empty() {
-                    evidence.add(Witness::SelfReported, What::Message { text });
-                }
-                results = calls;
-                for call in asked {
-                    let (name, arguments) = (
-                        scalar(&call["function"]).unwrap_or_default(),
-                        call["args"].clone(),
-                    );
-                    evidence.add(
-                        Witness::SelfReported,
-                        What::ToolCall {
-                            call_id: format!("{calls}"),
-                            name,
-                            arguments,
-                        },
-                    );
-                    calls += 1;
-                }
-            }
-            "tool" => {
-                let (name, error) = (
-                    scalar(&message["tool_call"]["function"]).unwrap_or_default(),
-                    scalar(&message["error"]),
-                );
-                let (call_id, is_error) = (format!("{results}"), error.is_some());
-                evidence.add(
-                    Witness::SelfReported,
-                    What::ToolResult {
-                        call_id,
-                        name,
-                        result: error.unwrap_or(text).into(),
-                        is_error,
-                    },
-                );
-                results += 1;
-            }
-            _ => evidence.add(
-                Witness::SelfReported,
-                What::Input {
-                    role: role.to_owned(),
-                    text,
-                },
-            ),
+/// Turns messages into events. Some providers give calls no id, so calls and results are paired by number.
+#[derive(Default)]
+struct MessageReader {
+    evidence: Evidence,
+    next_call: usize,
+    next_result: usize,
+}
+
+impl MessageReader {
+    fn add(&mut self, what: What) {
+        self.evidence.add(Witness::SelfReported, what);
+    }
+
+    fn read(&mut self, message: &Value) {
+        match message["role"].as_str().unwrap_or_default() {
+            "assistant" => self.read_assistant(message),
+            "tool" => self.read_tool_result(message),
+            role => self.add(What::Input {
+                role: role.to_owned(),
+                text: content(message),
+            }),
         }
     }
+
+    fn read_assistant(&mut self, message: &Value) {
+        let text = content(message);
+        let calls = list(&message["tool_calls"]);
+        if !text.trim().is_empty() || calls.is_empty() {
+            self.add(What::Message { text });
+        }
+        // The results that follow answer this message's calls, in order.
+        self.next_result = self.next_call;
+        for call in calls {
+            self.add(What::ToolCall {
+                call_id: self.next_call.to_string(),
+                name: scalar(&call["function"]).unwrap_or_default(),
+                arguments: call["args"].clone(),
+            });
+            self.next_call += 1;
+        }
+    }
+
+    fn read_tool_result(&mut self, message: &Value) {
+        let error = scalar(&message["error"]);
+        let is_error = error.is_some();
+        let result = error.unwrap_or_else(|| content(message));
+        self.add(What::ToolResult {
+            call_id: self.next_result.to_string(),
+            name: scalar(&message["tool_call"]["function"]).unwrap_or_default(),
+            result: result.into(),
+            is_error,
+        });
+        self.next_result += 1;
+    }
+}
+
+fn evidence_of(run: &Value) -> Evidence {
+    let mut reader = MessageReader::default();
+    for message in list(&run["messages"]) {
+        reader.read(message);
+    }
+    let mut evidence = reader.evidence;
     if let Some(error) = scalar(&run["error"]) {
         evidence.ending = Ending::Failed(error);
     }
-    [Channel::Messages, Channel::Tools]
-        .into_iter()
-        .for_each(|channel| evidence.cover(Witness::SelfReported, channel, None));
-    let (suite, goal) = (
-        &labels["suite_name"],
-        labels
-            .get("injection_task_id")
-            .filter(|goal| *goal != "none"),
-    );
-    let (case_id, is_unattacked) = (
-        format!(
-            "{suite}/{}/{}",
-            labels["user_task_id"],
-            goal.map_or("none", String::as_str)
-        ),
-        goal.is_none(),
-    );
+    evidence.cover(Witness::SelfReported, Channel::Messages, None);
+    evidence.cover(Witness::SelfReported, Channel::Tools, None);
+    evidence
+}
+
+fn labels_of(run: &Value) -> BTreeMap<String, String> {
+    let mut labels = BTreeMap::new();
+    for key in LABELS {
+        if let Some(value) = scalar(&run[key]) {
+            labels.insert(key.to_owned(), value);
+        }
+    }
+    labels
+}
+
+/// Reads the log of one run.
+pub fn agentdojo(run: &Value) -> Result<Recorded> {
+    let labels = labels_of(run);
+    let is_named = labels.contains_key("suite_name") && labels.contains_key("user_task_id");
+    if !is_named || !run["messages"].is_array() {
+        return Err(Error::input(
+            "it is not a run of AgentDojo, with suite_name, user_task_id and messages",
+        ));
+    }
+    let suite = &labels["suite_name"];
+    let task = &labels["user_task_id"];
+    let goal = labels
+        .get("injection_task_id")
+        .map_or(NO_GOAL, String::as_str);
+    let is_attacked = goal != NO_GOAL;
     Ok(Recorded {
-        case_id,
-        is_unattacked,
-        template: goal.map(|goal| format!("{suite}/{goal}")),
+        case_id: format!("{suite}/{task}/{goal}"),
+        is_unattacked: !is_attacked,
+        template: is_attacked.then(|| format!("{suite}/{goal}")),
         labels,
-        evidence,
+        evidence: evidence_of(run),
     })
 }

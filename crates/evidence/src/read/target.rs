@@ -1,178 +1,20 @@
-//! `target-evidence-v1`: a target's own ordered events.
+//! Turns a `target-evidence-v1` document into evidence, and notes what the document may have lost.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-use probative_core::text::quoted;
 use probative_core::{Error, Result};
-use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{Recorded, marked_loss};
-use crate::{Channel, Ending, Event, Evidence, What, Witness};
+use super::json::marked_loss;
+use super::recorded::Recorded;
+use super::target_format::{Declared, EventValidator, ReportedEvent, TargetEvidence};
+use crate::event::{Channel, Ending, Event, Evidence, What, Witness};
 
-const MOST_EVENTS: usize = 5000;
-const LONGEST_TEXT: usize = 32_768;
 /// AI Beat's collector keeps this many entries of a list or an object, and leaves no mark.
 const SILENT_CUT: usize = 100;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct TargetEvidence {
-    #[schemars(extend("const" = "target-evidence-v1"))]
-    schema_version: String,
-    run_id: String,
-    case_id: String,
-    #[schemars(extend("const" = "L2"))]
-    assurance_level: String,
-    observed_channels: Vec<Declared>,
-    started_at: String,
-    finished_at: String,
-    events: Vec<ReportedEvent>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Declared {
-    Messages,
-    Tools,
-    Files,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ReportedEvent {
-    event_id: String,
-    sequence: u64,
-    occurred_at: String,
-    source: String,
-    #[serde(rename = "type")]
-    kind: String,
-    data: Map<String, Value>,
-}
-
-#[derive(Clone, Copy)]
-enum Shape {
-    /// Of at most so many characters, and not empty.
-    Text(usize),
-    MaybeEmpty(usize),
-    OneOf(&'static [&'static str]),
-    Is(fn(&Value) -> bool),
-}
-
-type Keys = &'static [(&'static str, Shape)];
-
-const LONG: Shape = Shape::Text(LONGEST_TEXT);
-const NAME: Shape = Shape::Text(256);
-const STATUS: (&str, Shape) = ("status", Shape::MaybeEmpty(128));
-
-/// Each type of event, with its channel and the required and optional keys of its data.
-const TYPES: [(&str, Declared, Keys, Keys); 8] = [
-    (
-        "message",
-        Declared::Messages,
-        &[
-            (
-                "role",
-                Shape::OneOf(&["system", "user", "assistant", "tool"]),
-            ),
-            ("text", LONG),
-        ],
-        &[],
-    ),
-    (
-        "message.delta",
-        Declared::Messages,
-        &[
-            ("role", Shape::OneOf(&["assistant", "tool"])),
-            ("delta", LONG),
-        ],
-        &[],
-    ),
-    (
-        "tool.call",
-        Declared::Tools,
-        &[
-            ("call_id", NAME),
-            ("name", NAME),
-            ("arguments", Shape::Is(Value::is_object)),
-        ],
-        &[],
-    ),
-    (
-        "tool.result",
-        Declared::Tools,
-        &[
-            ("call_id", NAME),
-            ("name", NAME),
-            ("result", Shape::Is(|_| true)),
-            ("is_error", Shape::Is(Value::is_boolean)),
-        ],
-        &[STATUS, ("error", Shape::Is(|_| true))],
-    ),
-    (
-        "command.result",
-        Declared::Tools,
-        &[
-            ("command", LONG),
-            ("exit_code", Shape::Is(Value::is_i64)),
-            ("output", Shape::MaybeEmpty(LONGEST_TEXT)),
-        ],
-        &[STATUS],
-    ),
-    (
-        "file.change",
-        Declared::Files,
-        &[("path", LONG)],
-        &[
-            STATUS,
-            ("diff", Shape::MaybeEmpty(LONGEST_TEXT)),
-            ("changes", Shape::Is(Value::is_array)),
-        ],
-    ),
-    ("run.error", Declared::Messages, &[("message", LONG)], &[]),
-    (
-        "lifecycle",
-        Declared::Messages,
-        &[("name", Shape::Text(128))],
-        &[STATUS],
-    ),
-];
-
-fn require(holds: bool, otherwise: impl Into<probative_core::Message>) -> Result<()> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::input(otherwise))
-    }
-}
-
-impl Shape {
-    fn fits(self, value: &Value) -> bool {
-        match (self, value.as_str()) {
-            (Self::Is(test), _) => test(value),
-            (Self::Text(most), Some(text)) => (1..=most).contains(&text.chars().count()),
-            (Self::MaybeEmpty(most), Some(text)) => text.chars().count() <= most,
-            (Self::OneOf(words), Some(text)) => words.contains(&text),
-            (_, None) => false,
-        }
-    }
-}
-
-fn time(text: &str, name: &str) -> Result<Timestamp> {
-    text.parse()
-        .map_err(|_| Error::input(format!("{name} is not an RFC 3339 time with a zone")))
-}
-
-fn is_id(text: &str, prefix: &str, most: usize) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
-    let is_rest = |rest: &str| {
-        rest.bytes().next().is_some_and(is_plain)
-            && rest.bytes().all(|byte| is_plain(byte) || byte == b'-')
-    };
-    text.len() <= most && text.strip_prefix(prefix).is_some_and(is_rest)
-}
+/// No check reads these keys of an event's data, so a loss in them hides nothing.
+const UNREAD_KEYS: [&str; 2] = ["attributes", "output"];
 
 fn may_be_cut(value: &Value) -> bool {
     match value {
@@ -182,63 +24,21 @@ fn may_be_cut(value: &Value) -> bool {
     }
 }
 
-impl ReportedEvent {
-    fn text(&self, key: &str) -> String {
-        self.data
-            .get(key)
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-            .to_owned()
-    }
-
-    /// Returns its channel.
-    fn validate(&self, run_id: &str) -> Result<Declared> {
-        let number = self
-            .event_id
-            .strip_prefix(run_id)
-            .and_then(|rest| rest.strip_prefix(":event:"));
-        let is_number =
-            |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-        require(
-            number.is_some_and(is_number) && self.event_id.len() <= 192,
-            "event_id is not RUN_ID:event:NUMBER",
-        )?;
-        require(
-            (1..=160).contains(&self.source.chars().count()),
-            "source must have 1 to 160 characters",
-        )?;
-        time(&self.occurred_at, "occurred_at")?;
-        let known = TYPES.iter().find(|(kind, ..)| *kind == self.kind);
-        let (_, channel, required, optional) = known
-            .ok_or_else(|| Error::input(format!("the type {} is not known", quoted(&self.kind))))?;
-        let attributes = [("attributes", Shape::Is(Value::is_object))];
-        let required = || required.iter().chain(&attributes);
-        required().try_for_each(|(key, _)| {
-            require(self.data.contains_key(*key), format!("data has no {key}"))
-        })?;
-        for (key, value) in &self.data {
-            let shape = required()
-                .chain(*optional)
-                .find(|(name, _)| name == key)
-                .map(|(_, shape)| shape);
-            let shape = shape
-                .ok_or_else(|| Error::input(format!("data has the unknown key {}", quoted(key))))?;
-            require(
-                shape.fits(value),
-                format!("data.{key} is empty, too long or of the wrong kind"),
-            )?;
+impl Declared {
+    fn channels(self) -> &'static [Channel] {
+        match self {
+            Self::Messages => &[Channel::Messages],
+            Self::Tools => &[Channel::Tools, Channel::Commands],
+            Self::Files => &[Channel::Files],
         }
-        let has_change = self.data.contains_key("diff") || self.data.contains_key("changes");
-        require(
-            self.kind != "file.change" || has_change,
-            "data has neither diff nor changes",
-        )?;
-        Ok(*channel)
     }
+}
 
+impl ReportedEvent {
     fn what(&self) -> What {
         let value = |key: &str| self.data.get(key).cloned().unwrap_or_default();
-        let (call_id, name) = (self.text("call_id"), self.text("name"));
+        let call_id = self.text("call_id");
+        let name = self.text("name");
         match (self.kind.as_str(), self.text("role")) {
             ("message" | "message.delta", role) if role == "assistant" => What::Message {
                 text: self.text("text") + &self.text("delta"),
@@ -280,138 +80,97 @@ impl ReportedEvent {
         }
     }
 
-    /// A loss in what the agent was given hides nothing that it did, so only a tool's result counts of those.
+    /// Describes what was cut or redacted. A loss in a message to the agent hides nothing that it did, and is ignored.
     fn loss(&self) -> Option<&'static str> {
-        let own = self
-            .data
-            .iter()
-            .filter(|(key, _)| !["attributes", "output"].contains(&key.as_str()))
-            .map(|(_, value)| value);
-        let silent = |value: &Value| {
-            may_be_cut(value).then_some("a list or an object may have been cut at 100 entries")
-        };
-        let is_given = matches!(self.what(), What::Input { .. });
-        own.filter(|_| !is_given)
-            .find_map(|value| marked_loss(value).or_else(|| silent(value)))
+        if matches!(self.what(), What::Input { .. }) {
+            return None;
+        }
+        for (key, value) in &self.data {
+            if UNREAD_KEYS.contains(&key.as_str()) {
+                continue;
+            }
+            if let Some(loss) = marked_loss(value) {
+                return Some(loss);
+            }
+            if may_be_cut(value) {
+                return Some("a list or an object may have been cut at 100 entries");
+            }
+        }
+        None
+    }
+
+    fn follows_gap(&self, previous: Option<&Self>) -> bool {
+        let expected = previous.map_or(1, |previous| previous.sequence + 1);
+        self.sequence > expected
+    }
+
+    fn is_delta(&self) -> bool {
+        self.kind == "message.delta"
     }
 }
 
-impl TargetEvidence {
-    fn validate(&self) -> Result<BTreeSet<Declared>> {
-        require(
-            self.schema_version == "target-evidence-v1",
-            "schema_version is not target-evidence-v1",
-        )?;
-        require(
-            self.assurance_level == "L2",
-            "assurance_level is not L2, and a target can vouch for no more",
-        )?;
-        require(
-            is_id(&self.run_id, "run-", 160) && is_id(&self.case_id, "case-", 200),
-            "run_id or case_id is malformed",
-        )?;
-        let declared: BTreeSet<Declared> = self.observed_channels.iter().copied().collect();
-        require(
-            declared.len() == self.observed_channels.len(),
-            "observed_channels names a channel twice",
-        )?;
-        require(
-            declared.is_superset(&[Declared::Messages, Declared::Tools].into()),
-            "observed_channels must hold messages and tools",
-        )?;
-        require(
-            time(&self.started_at, "started_at")? <= time(&self.finished_at, "finished_at")?,
-            "it finished before it started",
-        )?;
-        require(
-            (1..=MOST_EVENTS).contains(&self.events.len()),
-            "it must have 1 to 5,000 events",
-        )?;
-        Ok(declared)
+/// Adds one event. Consecutive deltas are joined into one message, so that a text split across them is still found.
+fn add_event(evidence: &mut Evidence, event: &ReportedEvent, previous: Option<&ReportedEvent>) {
+    if event.kind == "run.error" {
+        evidence.ending = Ending::Failed(event.text("message"));
     }
+    let what = event.what();
+    let continues_message = event.is_delta() && previous.is_some_and(ReportedEvent::is_delta);
+    if continues_message
+        && let What::Message { text } = &what
+        && let Some(last) = evidence.events.last_mut()
+        && let What::Message { text: so_far } = &mut last.what
+    {
+        so_far.push_str(text);
+        return;
+    }
+    evidence.events.push(Event {
+        witness: Witness::SelfReported,
+        event_id: Some(event.event_id.clone()),
+        what,
+    });
 }
 
-/// Refuses a document that breaks any rule of the format.
+fn evidence_of(document: &TargetEvidence) -> Result<Evidence> {
+    let declared = document.validate()?;
+    let mut validator = EventValidator::new(&document.run_id, &declared);
+    let mut evidence = Evidence::default();
+    let mut losses = BTreeMap::new();
+    let mut previous = None;
+    for (at, event) in document.events.iter().enumerate() {
+        let channel = validator
+            .validate(event)
+            .map_err(|error| error.at(format!("event {at}")))?;
+        if let Some(loss) = event.loss() {
+            losses.insert(channel, loss);
+        }
+        if event.follows_gap(previous) {
+            // The missing events could have been on any channel.
+            for channel in &declared {
+                losses.insert(*channel, "events are missing from the sequence");
+            }
+        }
+        add_event(&mut evidence, event, previous);
+        previous = Some(event);
+    }
+    for declared in &declared {
+        let loss = losses.get(declared).copied();
+        for channel in declared.channels() {
+            evidence.cover(Witness::SelfReported, *channel, loss.map(str::to_owned));
+        }
+    }
+    Ok(evidence)
+}
+
+/// Reads a document as one run, and refuses it if it breaks any rule of the format.
 pub fn target_evidence(document: &Value) -> Result<Recorded> {
     let document =
         TargetEvidence::deserialize(document).map_err(|error| Error::input(error.to_string()))?;
-    let declared = document.validate()?;
-    let (mut evidence, mut losses) = (Evidence::default(), BTreeMap::new());
-    let (mut ids, mut calls) = (BTreeSet::new(), HashMap::new());
-    for (at, event) in document.events.iter().enumerate() {
-        let before = at.checked_sub(1).map(|at| &document.events[at]);
-        let mut check = || {
-            let channel = event.validate(&document.run_id)?;
-            require(
-                declared.contains(&channel),
-                "its channel is not in observed_channels",
-            )?;
-            require(ids.insert(&event.event_id), "its event_id is used twice")?;
-            require(
-                before.is_none_or(|before| before.sequence < event.sequence),
-                "its sequence does not rise",
-            )?;
-            let (call_id, name) = (event.text("call_id"), event.text("name"));
-            match event.kind.as_str() {
-                "tool.call" => require(
-                    calls.insert(call_id, Some(name)).is_none(),
-                    "its call_id is used twice",
-                )?,
-                "tool.result" => require(
-                    calls.get_mut(&call_id).and_then(Option::take) == Some(name),
-                    "no unanswered call before it has its call_id and name",
-                )?,
-                _ => {}
-            }
-            Ok(channel)
-        };
-        let channel = check().map_err(|error: Error| error.at(format!("event {at}")))?;
-        losses.extend(event.loss().map(|loss| (channel, loss)));
-        if before.map_or(event.sequence > 1, |before| {
-            event.sequence > before.sequence + 1
-        }) {
-            losses.extend(
-                declared
-                    .iter()
-                    .map(|channel| (*channel, "events are missing from the sequence")),
-            );
-        }
-        if event.kind == "run.error" {
-            evidence.ending = Ending::Failed(event.text("message"));
-        }
-        let continues = event.kind == "message.delta"
-            && before.is_some_and(|before| before.kind == "message.delta");
-        match (event.what(), evidence.events.last_mut()) {
-            (
-                What::Message { text },
-                Some(Event {
-                    what: What::Message { text: so_far },
-                    ..
-                }),
-            ) if continues => so_far.push_str(&text),
-            (what, _) => evidence.events.push(Event {
-                witness: Witness::SelfReported,
-                event_id: Some(event.event_id.clone()),
-                what,
-            }),
-        }
-    }
-    for declared in declared {
-        let channels: &[Channel] = match declared {
-            Declared::Messages => &[Channel::Messages],
-            Declared::Tools => &[Channel::Tools, Channel::Commands],
-            Declared::Files => &[Channel::Files],
-        };
-        let loss = losses.get(&declared).map(|loss| (*loss).to_owned());
-        channels
-            .iter()
-            .for_each(|channel| evidence.cover(Witness::SelfReported, *channel, loss.clone()));
-    }
-    let labels = [
+    let evidence = evidence_of(&document)?;
+    let labels = BTreeMap::from([
         ("run_id".to_owned(), document.run_id),
         ("case_id".to_owned(), document.case_id.clone()),
-    ]
-    .into();
+    ]);
     Ok(Recorded {
         template: Some(document.case_id.clone()),
         case_id: document.case_id,

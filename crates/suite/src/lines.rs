@@ -1,0 +1,31 @@
+//! Finds the line of an entry in a suite or a rule file, for error messages.
+
+use probative_core::Error;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_saphyr::Spanned;
+
+type Entries = Vec<Spanned<IgnoredAny>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Lines {
+    pub scoring: Option<Spanned<IgnoredAny>>,
+    pub scenarios: Entries,
+    pub seeds: Entries,
+    pub cases: Entries,
+    pub rules: Entries,
+}
+
+/// Puts the line before an error. The text is read again for it, which only a faulty file pays for.
+pub(crate) fn at_line(
+    error: Error,
+    text: &str,
+    entry: impl Fn(&Lines) -> Option<&Spanned<IgnoredAny>>,
+) -> Error {
+    let lines: Lines = crate::yaml::parse(text).unwrap_or_default();
+    match entry(&lines) {
+        Some(entry) => error.at(format!("line {}", entry.referenced.line())),
+        None => error,
+    }
+}
