@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct FileSettings {
     pub path: Option<LocalPath>,
     /// The column of each field.
-    #[serde(default)]
-    map: BTreeMap<String, String>,
+    map: Option<BTreeMap<String, String>>,
     time_format: Option<String>,
     timezone: Option<String>,
     encoding: Option<String>,
@@ -23,7 +22,7 @@ pub(crate) struct FileSettings {
 impl FileSettings {
     /// Sets each of the options that the caller left open.
     pub fn fill_in(&self, options: &mut ReadOptions) -> Result<()> {
-        for (field, column) in &self.map {
+        for (field, column) in self.map.iter().flatten() {
             let mapped = options.map.entry(field.parse()?);
             mapped.or_insert_with(|| column.clone());
         }

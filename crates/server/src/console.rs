@@ -94,7 +94,9 @@ async fn current(State(server): State<Arc<Server>>, head: Parts) -> Answer<Json<
     {
         return Ok(describe(&visitor, &session));
     }
-    Ok(Json(json!({"tenant": null, "how": keys::FIRST_KEY})))
+    Ok(Json(
+        json!({"tenant": null, "how": keys::first_key_command()}),
+    ))
 }
 
 async fn sign_out(State(server): State<Arc<Server>>, head: Parts) -> Answer<Response> {

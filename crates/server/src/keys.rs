@@ -7,16 +7,22 @@ use axum::http::header;
 use axum::http::request::Parts;
 use jiff::Timestamp;
 use probative_core::text::quoted;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 use probative_store::{KeyRow, Store};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use strum::{IntoStaticStr, VariantArray};
 
 const PREFIX: &str = "pbk_";
+
 /// The command that makes a server's first key.
-pub(crate) const FIRST_KEY: &str = "probative keys create --tenant default \
-    --scope reports:read --scope connectors:write --scope triage:write";
+pub(crate) fn first_key_command() -> String {
+    let mut command = message!["probative keys create ", option("tenant"), " default"];
+    for scope in ["reports:read", "connectors:write", "triage:write"] {
+        command = command.and(message![" ", option("scope"), format!(" {scope}")]);
+    }
+    command.into()
+}
 
 /// What a key may do. No scope includes another.
 #[derive(Debug, Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]

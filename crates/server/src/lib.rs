@@ -121,7 +121,7 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
     if !has_keys {
         app.progress.note(&format!(
             "There is no key yet. Make one, on the same store, and sign in with it at {url}:\n  {}",
-            keys::FIRST_KEY
+            keys::first_key_command()
         ));
     }
 

@@ -9,7 +9,11 @@ use crate::support::help::offered;
 use crate::support::project;
 
 /// The crates that run another program, such as git, each with a flag that it shares with us.
-const OTHER_PROGRAMS: [(&str, &str); 1] = [("telemetry", "--format")];
+const OTHER_PROGRAMS: [(&str, &str); 3] = [
+    ("telemetry", "--format"),
+    ("telemetry", "--since"),
+    ("telemetry", "--until"),
+];
 
 /// A file's code, without its comments and its tests.
 struct Source {

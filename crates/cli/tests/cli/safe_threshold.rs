@@ -187,7 +187,7 @@ fn the_server_refuses_the_same_changes() {
             .to_string()
     };
     triage(200, json!({"agent": "builtin:lookup"}));
-    assert!(triage(422, json!({"verify_below": 0.7})).contains("no --verify-below"));
+    assert!(triage(422, json!({"verify_below": 0.7})).contains("no `verify_below`"));
     assert!(triage(422, json!({"agent": "builtin:history"})).contains("agent is builtin:lookup"));
     desk.ok(ADD_RULE);
     assert!(triage(422, json!({})).contains("was added"));

@@ -67,7 +67,7 @@ const FORMAT: Format = Format {
     answers: ANSWERS,
     moved: MOVED,
     without_labels: "No alert or case was closed as TruePositive or FalsePositive. Map the \
-        site's own statuses with labels: or --label.",
+        site's own statuses under the connector's labels.",
 };
 
 const ALLOWED: &str = "

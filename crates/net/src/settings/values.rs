@@ -154,6 +154,7 @@ pub struct Route {
     pub base_url: Option<Destination>,
     /// Allows plain HTTP beyond loopback.
     #[serde(default)]
+    #[schemars(with = "Option<bool>")]
     allow_http: bool,
     /// PEM certificates to trust besides the system's.
     ca_file: Option<LocalPath>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, message, option};
 
 use crate::entries::Entries;
 use crate::ports::ContextReader;
@@ -60,14 +60,15 @@ impl MeasuredContext {
             let rest = changes.split_off(MOST_NAMED);
             changes.push(format!("and {} more", rest.len()));
         }
-        Err(Error::input(format!(
+        let reason = format!(
             "the safe threshold of the run {} was measured with other business rules or \
              statements: {}. Replay again, or give the threshold as a number. \
              A replay is given only what held at its cut ({}), \
-             so date an entry before that with `context add --since`",
+             so date an entry before that with `context add ",
             self.run_id,
             changes.join(", "),
             self.cut
-        )))
+        );
+        Err(Error::input(message![reason, option("since"), "`"]))
     }
 }

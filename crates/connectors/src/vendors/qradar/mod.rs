@@ -51,7 +51,7 @@ const FORMAT: Format = Format {
     answers: ANSWERS,
     moved: MOVED,
     without_labels: "An offense's label is its closing reason. Map the site's own reasons, by \
-        text or by id, with labels: or --label.",
+        text or by id, under the connector's labels.",
 };
 
 const ALLOWED: &str = "
