@@ -87,14 +87,14 @@ def tenants(folder: Path) -> Iterator[str]:
     for agent in ["builtin:lookup", "builtin:history"]:
         with serving(folder, Model()) as (pid, keys), ThreadPoolExecutor(50) as pool:
 
-            def see_through(name: str, agent: str = agent) -> str:
+            def run_to_the_end(name: str, agent: str = agent) -> str:
                 run = call(keys[name], REPLAY, {"connector_id": name, "agent": agent})
                 while run["status"] in ("queued", "running"):
                     time.sleep(0.5)
                     run = call(keys[name], f"{REPLAY}/{run['id']}")
                 return str(run["status"])
 
-            started, completed = time.monotonic(), list(pool.map(see_through, TENANTS * 5)).count("completed")
+            started, completed = time.monotonic(), list(pool.map(run_to_the_end, TENANTS * 5)).count("completed")
             seconds = time.monotonic() - started
             yield f"50 replays of GUIDE, {agent}: {completed} completed in {seconds:.0f} s, {peak(pid)}"
 

@@ -15,6 +15,7 @@ mod gate;
 mod label;
 pub mod limits;
 mod message;
+mod schema;
 pub mod stats;
 pub mod text;
 
@@ -38,3 +39,4 @@ pub fn digest(parts: &[&str]) -> String {
     }
     hex::encode(&hasher.finalize()[..16])
 }
+pub use schema::added_later;

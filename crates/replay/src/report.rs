@@ -75,6 +75,7 @@ pub struct Counts {
     pub not_sampled: u64,
     pub errored: u64,
     /// The errored findings that the model's provider blocked with its filter.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
     pub provider_filtered: u64,
     pub abstained: u64,
     pub answered: u64,

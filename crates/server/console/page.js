@@ -59,7 +59,7 @@ export async function api(path, method = "GET", body, headers) {
   if (!reply.ok)
     throw new Error(
       answer.error.message.replace(
-        /with --map \w+=COLUMN/,
+        /with `map` \w+=COLUMN/,
         'under "Name the columns"',
       ),
     );

@@ -24,6 +24,7 @@ struct Counts {
     overturned: u64,
     insufficient_context: u64,
     /// The calls for all cases, with those that were skipped or could not be read.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
     model_calls: u64,
 }
 
@@ -41,6 +42,7 @@ pub struct Report {
     counts: Counts,
     /// The artifacts, in the order of the cases.
     artifacts: Vec<Artifact>,
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
     unread: Vec<Unread>,
 }
 

@@ -73,6 +73,7 @@ pub struct Counts {
     pub unanswered: u64,
     /// Blocked by the provider's filter or a guardrail, and not by the model.
     #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
     pub provider_filtered: u64,
 }
 

@@ -22,6 +22,7 @@ pub struct AutoClose {
     pub max_miss_rate: f64,
     pub safe_threshold: Figure,
     /// The threshold that was asked for with `--threshold`. Null when none was.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
     pub given_threshold: Option<f64>,
     /// The share closed at the given threshold, else at the safe one, else, for an agent that gives no confidence, by
     /// closing every harmless verdict. Withheld unless that policy is shown to be safe.
