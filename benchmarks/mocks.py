@@ -60,6 +60,8 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def do_GET(self) -> None:
+        if self.path.endswith("/help/versions"):
+            return self.reply([{"version": "26.0", "removed": False}])
         first, last = map(int, self.headers["range"].removeprefix("items=").split("-"))
         rows = LISTS.get(self.path.split("?")[0].rsplit("/", 1)[1])
         total = OFFENSES if rows is None else len(rows)

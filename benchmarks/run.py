@@ -12,7 +12,7 @@ from pathlib import Path
 
 import mocks
 import numpy as np
-from measure import GUIDE, LOOKUP, RELEASE, enlarged, main, median
+from measure import GUIDE, LOOKUP, RELEASE, RUNS, enlarged, main, median, timed
 from scipy import stats
 from sklearn import metrics
 
@@ -28,6 +28,12 @@ def guide(folder: Path) -> Iterator[str]:
 def scale(folder: Path) -> Iterator[str]:
     for findings in [30_000, 300_000]:
         yield f"{findings:,} findings, builtin:lookup: {median(folder, 'replay', enlarged(folder, findings), *LOOKUP)}"
+
+
+def reading(folder: Path) -> Iterator[str]:
+    command = [RELEASE / "examples" / "time_reading", enlarged(folder, 300_000)]
+    costs = sorted((timed(folder, command) for _ in range(RUNS)), key=lambda cost: cost.cpu_seconds)
+    yield f"300,000 findings, reading alone: {costs[RUNS // 2]}"
 
 
 def sandbox(folder: Path) -> Iterator[str]:
@@ -90,4 +96,4 @@ def scoring(folder: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    main(guide, scale, sandbox, live, connector, scoring)
+    main(guide, scale, reading, sandbox, live, connector, scoring)

@@ -94,6 +94,7 @@ def test_every_document_fits_its_schema(desk):
     check("replay-decision-v1", desk.lines("runs", "decisions", "latest")[0])
     check("compare-report-v1", desk.json("compare", "latest", "latest"))
     check("triage-decision-v1", desk.lines("triage", EXAMPLE, "--from-replay", "latest")[0])
+    check("inspection-v1", desk.json("inspect", EXAMPLE))
     check("approval-v1", desk.json("approvals", "list")[0])
     check("triage-v1-request", json.loads(desk.run("replay", EXAMPLE, "--dry-run").stdout.splitlines()[-1]))
 

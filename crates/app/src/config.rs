@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use probative_agent::{HttpSettings, ModelApi, Price, ReasoningEffort, ReplyPaths};
 use probative_attack::ControllerSettings;
@@ -10,6 +11,7 @@ use probative_core::limits::{self, MIB};
 use probative_core::text::quoted;
 use probative_core::{Error, Result, message, option};
 use probative_gateway::GatewaySettings;
+use probative_history::Profile;
 use probative_net::settings::{Destination, LocalPath, SecretName, operator_only};
 use probative_net::{Access, parse_url};
 use probative_store::DEFAULT_TENANT;
@@ -31,6 +33,9 @@ pub struct Config {
     version: Option<u32>,
     #[serde(deserialize_with = "or_empty")]
     pub connectors: BTreeMap<String, ConnectorSettings>,
+    /// Export profiles of your own, by name.
+    #[serde(deserialize_with = "or_empty")]
+    profiles: BTreeMap<String, ProfileEntry>,
     #[serde(deserialize_with = "or_empty")]
     pub(crate) agents: BTreeMap<String, AgentEntry>,
     /// The price of each model, by `PROVIDER/MODEL`.
@@ -120,6 +125,17 @@ pub(crate) struct AgentEntry {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+struct ProfileEntry {
+    tenant: Option<String>,
+    /// A file in the format `export-profile-v1`.
+    path: PathBuf,
+    /// What the file held when the configuration was loaded.
+    #[serde(skip)]
+    profile: Arc<Profile>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct ServiceEntry {
     tenant: Option<String>,
     url: String,
@@ -199,6 +215,12 @@ impl Config {
             .and_then(|path| path.parent().map(Path::to_owned))
             .unwrap_or_default();
         config.resolve_paths(&folder)?;
+        for (name, entry) in &mut config.profiles {
+            let profile =
+                read_text(&folder.join(&entry.path)).and_then(|yaml| Profile::parse(name, &yaml));
+            entry.profile =
+                Arc::new(profile.map_err(|error| error.at(format!("the profile {name}")))?);
+        }
         Ok(config)
     }
 
@@ -275,6 +297,7 @@ impl Config {
         };
         let mut own = self.clone();
         own.connectors.retain(|_, entry| claim(&mut entry.tenant));
+        own.profiles.retain(|_, entry| claim(&mut entry.tenant));
         own.agents.retain(|_, entry| claim(&mut entry.tenant));
         own.sources.retain(|_, entry| claim(&mut entry.tenant));
         own.controllers.retain(|_, entry| claim(&mut entry.tenant));
@@ -285,6 +308,11 @@ impl Config {
             own.gateway = None;
         }
         own
+    }
+
+    pub(crate) fn own_profiles(&self) -> Vec<Arc<Profile>> {
+        let own = self.profiles.values().filter(|entry| is_own(&entry.tenant));
+        own.map(|entry| entry.profile.clone()).collect()
     }
 
     pub fn agent_names(&self) -> Vec<String> {

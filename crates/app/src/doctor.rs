@@ -116,7 +116,7 @@ impl App {
     }
 
     async fn check_connector(&self, settings: &ConnectorSettings) -> Result<String> {
-        let options = ReadOptions::default();
+        let options = self.with_profiles(ReadOptions::default());
         let probed = probative_connectors::probe(settings, &options, 0, &*self.progress).await;
         self.progress.end();
         let probed = probed?;

@@ -17,6 +17,7 @@ mod doctor;
 mod finished;
 mod gates;
 mod gateway;
+mod inspecting;
 mod jobs;
 mod limits;
 mod live;

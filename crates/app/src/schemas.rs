@@ -39,6 +39,8 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         ("bundle-v1", written::<Bundle<Payload>>()),
         ("compare-report-v1", written::<Comparison>()),
         ("config-v1", schema_for!(Config)),
+        ("export-profile-v1", schema_for!(probative_history::Profile)),
+        ("inspection-v1", written::<probative_history::Inspection>()),
         ("replay-decision-v1", written::<ExportedDecision>()),
         ("replay-report-v1", written::<Report>()),
         (

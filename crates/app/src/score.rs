@@ -96,6 +96,7 @@ impl App {
             return Err(Error::input(reason));
         }
         read.map = map;
+        let read = self.with_profiles(read);
         let reading = {
             let input = input.clone();
             let read = read.clone();

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use probative_connectors::read_file;
 use probative_core::text::{count, plural};
 use probative_core::{Error, Result};
 use probative_history::{History, Input, ReadOptions};
@@ -42,18 +43,52 @@ pub fn as_file(extension: &str, bytes: &[u8]) -> Result<NamedTempFile> {
     Ok(file)
 }
 
+/// A blocking way to read a file.
+pub(crate) type ReadFile<T> = fn(&Input, &ReadOptions) -> Result<T>;
+
 /// An error names the upload, and not where it was put.
-fn read_upload(extension: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<History> {
+fn read_bytes<T>(
+    extension: &str,
+    bytes: Vec<u8>,
+    options: &ReadOptions,
+    read: ReadFile<T>,
+) -> Result<T> {
     let file = as_file(extension, &bytes)?;
     drop(bytes);
     let path = file.path().to_string_lossy();
-    let history = probative_connectors::read_file(&file.path().to_owned().into(), options);
-    history.map_err(|error| {
+    read(&file.path().to_owned().into(), options).map_err(|error| {
         error.map_message(|message| message.map_words(|words| words.replace(&*path, "the upload")))
     })
 }
 
 impl App {
+    /// The options, with the configuration's profiles to choose from.
+    pub fn with_profiles(&self, mut options: ReadOptions) -> ReadOptions {
+        options.profiles.own = self.config.own_profiles();
+        options
+    }
+
+    pub(crate) async fn read_file<T: Send + 'static>(
+        &self,
+        input: Input,
+        options: ReadOptions,
+        read: ReadFile<T>,
+    ) -> Result<T> {
+        self.progress.begin("reading", 0, None);
+        blocking(move || read(&input, &options)).await
+    }
+
+    pub(crate) async fn read_upload<T: Send + 'static>(
+        &self,
+        id: &str,
+        options: ReadOptions,
+        read: ReadFile<T>,
+    ) -> Result<T> {
+        self.progress.begin("reading", 0, None);
+        let (extension, bytes) = self.store.upload(id).await?.ok_or_else(no_upload)?;
+        blocking(move || read_bytes(&extension, bytes, &options, read)).await
+    }
+
     async fn read_source(
         &self,
         source: Source,
@@ -61,15 +96,8 @@ impl App {
         retries: u32,
     ) -> Result<History> {
         match source {
-            Source::File(input) => {
-                self.progress.begin("reading", 0, None);
-                blocking(move || probative_connectors::read_file(&input, &options)).await
-            }
-            Source::Upload(id) => {
-                self.progress.begin("reading", 0, None);
-                let (extension, bytes) = self.store.upload(&id).await?.ok_or_else(no_upload)?;
-                blocking(move || read_upload(&extension, bytes, &options)).await
-            }
+            Source::File(input) => self.read_file(input, options, read_file).await,
+            Source::Upload(id) => self.read_upload(&id, options, read_file).await,
             Source::Connector(name) => {
                 let settings = self.config.connector(&name)?;
                 let history =
@@ -86,7 +114,7 @@ impl App {
         retries: u32,
     ) -> Result<History> {
         let history = self
-            .read_source(source.clone(), options.clone(), retries)
+            .read_source(source.clone(), self.with_profiles(options.clone()), retries)
             .await;
         self.progress.end();
         let history = history?;

@@ -3,6 +3,7 @@
 mod cluster;
 mod commands;
 mod flags;
+mod inspection;
 mod job;
 mod logging;
 mod output;
@@ -26,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   probative init                               Write a configuration and a synthetic history
   probative replay examples/history.csv        Score the built-in agent, offline
+  probative inspect export.csv                 See how your own export is read
   probative replay history.csv --agent https://our-agent.example/v1/triage
   probative attack run builtin:prompt --agent model:openai/gpt-4o
   probative verify examples/incident/case.json --data examples/incident

@@ -1,7 +1,9 @@
 //! Reads a file: a vendor's JSON export, a history that we pinned, or any other.
 
 use probative_core::{Error, Result};
-use probative_history::{History, Input, ReadOptions, Role, for_each_record, read_history};
+use probative_history::{
+    History, Input, Inspection, ReadOptions, Role, for_each_record, read_history,
+};
 
 use crate::collector::Collector;
 use crate::pinned;
@@ -29,7 +31,7 @@ fn vendor_of(record: &Members) -> Option<&'static Format> {
         .find(|format| (format.recognises)(record))
 }
 
-/// Looks for a known format. With a column map the user wants to name the columns, so then none is looked for.
+/// Looks for a known format. With a column map or a profile the user wants to name the columns, so then none is looked for.
 fn export_of(input: &Input, options: &ReadOptions) -> Option<Export> {
     let Input::File(path) = input else {
         return None;
@@ -40,7 +42,8 @@ fn export_of(input: &Input, options: &ReadOptions) -> Option<Export> {
         .to_string_lossy()
         .to_lowercase();
     // A pipe can be read only once.
-    if !options.map.is_empty() || !path.is_file() || extension.starts_with("xls") {
+    let is_described = !options.map.is_empty() || options.profiles.named.is_some();
+    if is_described || !path.is_file() || extension.starts_with("xls") {
         return None;
     }
     let is_table = matches!(extension.as_str(), "csv" | "tsv" | "txt");
@@ -66,6 +69,14 @@ fn export_of(input: &Input, options: &ReadOptions) -> Option<Export> {
 /// Whether the file is a history in a format of its own.
 pub fn is_export(input: &Input, options: &ReadOptions) -> bool {
     export_of(input, options).is_some()
+}
+
+/// Tells how a file is read. This blocks, as [`read_file`] does.
+pub fn inspect_file(input: &Input, options: &ReadOptions) -> Result<Inspection> {
+    if is_export(input, options) {
+        return Ok(Inspection::of_history(&read_file(input, options)?));
+    }
+    probative_history::inspect(input, options)
 }
 
 /// Reads a history from a file. This blocks, so an async caller uses a blocking thread.

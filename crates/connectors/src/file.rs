@@ -13,6 +13,8 @@ pub(crate) struct FileSettings {
     pub path: Option<LocalPath>,
     /// The column of each field.
     map: Option<BTreeMap<String, String>>,
+    /// The export profile to read it with. Without one, the one that fits is found.
+    profile: Option<String>,
     time_format: Option<String>,
     timezone: Option<String>,
     encoding: Option<String>,
@@ -26,6 +28,7 @@ impl FileSettings {
             let mapped = options.map.entry(field.parse()?);
             mapped.or_insert_with(|| column.clone());
         }
+        options.profiles.named = options.profiles.named.take().or(self.profile.clone());
         let zone = self.timezone.as_deref().map(parse_zone).transpose()?;
         options.time.zone = options.time.zone.take().or(zone);
         options.time.format = options.time.format.take().or(self.time_format.clone());

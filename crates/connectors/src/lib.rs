@@ -21,7 +21,7 @@ mod record;
 mod settings;
 mod vendors;
 
-pub use export::{is_export, read_file};
+pub use export::{inspect_file, is_export, read_file};
 pub use pinned::write_history;
-pub use read::{Probed, probe, read};
+pub use read::{Probed, inspect, probe, read};
 pub use settings::ConnectorSettings;

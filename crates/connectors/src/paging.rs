@@ -22,6 +22,9 @@ pub(crate) struct LinkedPage {
     pub value: Vec<Members>,
     #[serde(rename = "nextLink", alias = "@odata.nextLink")]
     next_link: Option<String>,
+    /// The number of rows in the whole list, if `$count` asked for it.
+    #[serde(rename = "@odata.count")]
+    pub count: Option<usize>,
 }
 
 /// The links that have been followed, so that a circle of them ends.

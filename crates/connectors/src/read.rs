@@ -1,11 +1,11 @@
 //! Reads a window from a configured connector.
 
 use probative_core::{Error, Result, message, option};
-use probative_history::{History, Input, ReadOptions};
+use probative_history::{History, Input, Inspection, ReadOptions};
 use probative_runner::Progress;
 
 use crate::collector::Collector;
-use crate::export::read_file;
+use crate::export::{inspect_file, read_file};
 use crate::settings::ConnectorSettings;
 
 /// The number of findings after which a probe stops.
@@ -39,6 +39,20 @@ pub async fn probe(
     read_up_to(settings, options, retries, progress, Some(PROBE_FINDINGS)).await
 }
 
+/// Tells how a file connector's file is read. A SIEM's records have a format of their own, and there is nothing to tell.
+pub async fn inspect(
+    settings: &ConnectorSettings,
+    options: &ReadOptions,
+) -> Result<Option<Inspection>> {
+    if !settings.is_file() {
+        return Ok(None);
+    }
+    let options = settings.read_options(options)?;
+    read_own_file(settings, options, inspect_file)
+        .await
+        .map(Some)
+}
+
 async fn read_up_to(
     settings: &ConnectorSettings,
     options: &ReadOptions,
@@ -48,13 +62,18 @@ async fn read_up_to(
 ) -> Result<Probed> {
     let options = settings.read_options(options)?;
     let Some(format) = settings.kind.format() else {
-        return read_own_file(settings, options).await;
+        let history = read_own_file(settings, options, read_file).await?;
+        let refusals = Vec::new();
+        return Ok(Probed { history, refusals });
     };
-    if !options.map.is_empty() {
-        return Err(Error::input(message![
-            option("map"),
-            " is for files; a SIEM's fields are known"
-        ]));
+    for (name, is_given) in [
+        ("map", !options.map.is_empty()),
+        ("profile", options.profiles.named.is_some()),
+    ] {
+        if is_given {
+            let rule = " is for files; a SIEM's fields are known";
+            return Err(Error::input(message![option(name), rule]));
+        }
     }
     let mut collector = Collector::of_siem(format, &options, limit, progress)?;
     progress.begin("reading", 0, None);
@@ -65,18 +84,18 @@ async fn read_up_to(
 }
 
 /// Reads a file connector's file on a blocking thread, since it may be large.
-async fn read_own_file(settings: &ConnectorSettings, options: ReadOptions) -> Result<Probed> {
+async fn read_own_file<T: Send + 'static>(
+    settings: &ConnectorSettings,
+    options: ReadOptions,
+    read: fn(&Input, &ReadOptions) -> Result<T>,
+) -> Result<T> {
     let Some(path) = settings.file() else {
         return Err(Error::input("it needs a path"));
     };
     let input = Input::File(path.to_owned());
-    let history = tokio::task::spawn_blocking(move || read_file(&input, &options))
+    tokio::task::spawn_blocking(move || read(&input, &options))
         .await
-        .map_err(|error| Error::unavailable("the file could not be read").because(error))??;
-    Ok(Probed {
-        history,
-        refusals: Vec::new(),
-    })
+        .map_err(|error| Error::unavailable("the file could not be read").because(error))?
 }
 
 /// The server spawns these futures, so this fails to compile if one of them is not `Send`.

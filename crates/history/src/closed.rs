@@ -1,19 +1,23 @@
 //! Reads a file of closed findings.
 
-use probative_core::text::{plural, quoted};
+use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Fields, Result, message, option};
 
-use crate::columns::{Columns, Layout, column_key};
+use crate::columns::{Columns, Layout};
+use crate::faults::{FaultKind, Faults};
 use crate::format::Input;
 use crate::history::{History, SourceNotes};
-use crate::merge::{ClosedRow, merge_rows};
+use crate::incidents::{Incidents, ParsedRow, Tally};
 use crate::options::ReadOptions;
 use crate::role::Role;
-use crate::rows::{Row, for_each_row};
-use crate::time::{DateOrder, ParsedTime};
+use crate::row_sink::for_each_row;
+use crate::rows::Row;
+use crate::state::{Clock, Ruling, Stage, stage_of};
+use crate::time::ParsedTime;
 use crate::view::View;
 
 pub(crate) const ROLES: &[Role] = &[
+    Role::FindingId,
     Role::ClosedAt,
     Role::Disposition,
     Role::RuleId,
@@ -27,139 +31,181 @@ pub(crate) const ROLES: &[Role] = &[
     Role::User,
     Role::ClosedBy,
     Role::Reason,
+    Role::Status,
+    Role::UpdatedAt,
 ];
 const LAYOUT: Layout = Layout {
-    required: &[Role::FindingId, Role::ClosedAt, Role::Disposition],
+    required: &[Role::Disposition],
     optional: ROLES,
+    is_export: true,
+    needs_time: true,
 };
 
+const NUMBERED: &str = "The file has no id, so its rows were numbered in the order of time. An alert that stands \
+    in several rows counts once for each, and no other file can be joined to these findings.";
+const SPLIT_BY_RAISING: &str = "The file has no close time, so it was split by the time at which each alert was \
+    raised. Labels that were given after the cut may then be learned from, which can flatter an agent that learns.";
+
 struct Reader<'a> {
-    options: &'a ReadOptions,
+    faults: &'a Faults,
     view: View,
-    order: DateOrder,
-    rows: Vec<ClosedRow>,
+    clock: Clock<'a>,
+    rows: Vec<ParsedRow>,
     unreadable_creation_times: u64,
 }
 
 impl Reader<'_> {
-    /// The time in a cell. Of several, as Splunk's `review_time` has, the latest counts.
-    fn time(&mut self, row: &Row, role: Role, columns: &Columns) -> Result<Option<ParsedTime>> {
-        let options = self.options.times_of(role, columns);
-        let mut times = Vec::new();
-        for text in row.texts(role).iter().flat_map(|text| text.lines()) {
-            let Some(time) = options.read(text) else {
-                return Err(row.locate(unreadable_time(text, role)));
-            };
-            self.order
-                .observe(time, || format!("{} ({})", row.place, quoted(text)));
-            times.push(time);
-        }
-        Ok(times
-            .into_iter()
-            .max_by_key(|time| self.order.settle(*time).ok()))
+    /// The time by which a closed row is split, when the file has no close time.
+    fn stand_in(
+        &self,
+        row: &Row,
+        created_at: Result<Option<ParsedTime>>,
+    ) -> Result<Option<ParsedTime>> {
+        let is_empty = || {
+            let fault = "it has neither a close time nor the time at which it was raised; fill one in, or remove the row";
+            row.locate(Error::input(fault))
+        };
+        let time = created_at.and_then(|time| time.ok_or_else(is_empty));
+        self.faults.unless_fault(FaultKind::Time, time)
     }
 
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
-        let mut finding = row.finding(columns)?;
-        let closed_at = self.time(&row, Role::ClosedAt, columns)?;
-        let created_at = match self.time(&row, Role::CreatedAt, columns) {
-            Ok(time) => time,
-            Err(_) => {
-                self.unreadable_creation_times += 1;
-                None
-            }
-        };
-        self.view
-            .filter(&mut row.rest)
-            .map_err(|error| row.locate(error))?;
+        let mut finding = row.attributes(columns);
+        let closing = self.clock.read(&row, Role::ClosedAt, columns);
+        let stage = stage_of(&row, columns, !matches!(closing, Ok(None)));
+        let mut closed_at = self
+            .faults
+            .unless_fault(FaultKind::Time, closing)?
+            .flatten();
+        let creation = self.clock.read(&row, Role::CreatedAt, columns);
+        let created_at = creation.as_ref().ok().copied().flatten();
+        self.unreadable_creation_times += u64::from(creation.is_err());
+        let has_stand_in = !columns.has(Role::ClosedAt) && columns.has(Role::CreatedAt);
+        if has_stand_in && stage == Stage::Closed {
+            closed_at = self.stand_in(&row, creation)?;
+        }
+        let updated_at = self.clock.read(&row, Role::UpdatedAt, columns);
+
+        self.view.follow(columns.profile.as_ref());
+        let filtered = self.view.filter(&mut row.rest);
+        if let Err(error) = filtered {
+            return self.faults.note(FaultKind::Row, row.locate(error));
+        }
         finding.fields = Fields::new(&row.rest)?;
-        let (label, label_text) = row.label(&self.options.labels);
-        self.rows.push(ClosedRow {
+        self.rows.push(ParsedRow {
             place: row.place,
             finding,
+            stage,
             closed_at,
             created_at,
-            label,
-            label_text,
-            closed_by: row.text(Role::ClosedBy),
-            reason: row.text(Role::Reason),
+            updated_at: updated_at.ok().flatten(),
+            ruling: Ruling::of(&row, columns),
         });
         Ok(())
     }
 }
 
-fn unreadable_time(text: &str, role: Role) -> Error {
-    Error::input(message![
-        format!("the close time {} ({role}) cannot be read; ", quoted(text)),
-        "correct it, or give its form with ",
-        option("time_format"),
-        ", such as '%d.%m.%Y %H:%M'",
-    ])
-}
-
 /// Reads a file of closed findings, and withholds from each what gives its label away.
 pub fn read_history(input: &Input, options: &ReadOptions) -> Result<History> {
-    read(input, options).map_err(|error| error.at(input))
-}
-
-fn read(input: &Input, options: &ReadOptions) -> Result<History> {
-    let view = View::new(options.view.clone());
-    let mut reader = Reader {
-        options,
-        view,
-        order: DateOrder::default(),
-        rows: Vec::new(),
-        unreadable_creation_times: 0,
-    };
-    let columns = for_each_row(
-        input,
-        &options.file,
-        LAYOUT,
-        &options.map,
-        &mut |row, columns| reader.add(row, columns),
-    )?;
-    let Reader {
-        mut view,
-        order,
-        rows,
-        unreadable_creation_times,
-        ..
-    } = reader;
-    view.account_for(&columns)?;
-
-    let row_count = rows.len();
-    let findings = merge_rows(rows, &order)?;
-    let mut notes = SourceNotes {
-        kind: "file".into(),
-        window: options.window,
-        rows_merged: (row_count - findings.len()) as u64,
-        approximate_close_times: columns.get(Role::ClosedAt).and_then(why_approximate),
-        ..SourceNotes::default()
-    };
-    if unreadable_creation_times > 0 {
-        notes.caveats.push(format!(
-            "The creation time of {} could not be read and was left out.",
-            plural(unreadable_creation_times, "row")
-        ));
-    }
-    let mut history = History::assemble(findings, view, notes)?;
-    history.remarks.push(columns.describe());
+    let read = read(input, options, &Faults::default(), &mut |_| {});
+    let (history, _) = read.map_err(|error| error.at(input))?;
     Ok(history)
 }
 
-/// Why a column of this name only stands in for the close time, if it does.
-fn why_approximate(column: &str) -> Option<String> {
-    let key = column_key(column);
-    let holds_any = |words: &[&str]| words.iter().any(|word| key.contains(word));
-    if holds_any(&["closed", "resolved", "status"]) {
-        return None;
-    }
-    let stands_for = if holds_any(&["modified", "update", "review"]) {
-        "the last edit, which may be later than the closing"
-    } else if Role::CreatedAt.rank(&key).is_some() {
-        "when the alert was raised, not when it was closed"
-    } else {
-        return None;
+/// Reads a history, and shows each row to `watch` before anything is withheld from it.
+pub(crate) fn read(
+    input: &Input,
+    options: &ReadOptions,
+    faults: &Faults,
+    watch: &mut dyn FnMut(&Row),
+) -> Result<(History, Columns)> {
+    let mut reader = Reader {
+        faults,
+        view: View::new(options.view.clone()),
+        clock: Clock::new(&options.time),
+        rows: Vec::new(),
+        unreadable_creation_times: 0,
     };
-    Some(format!("the column {} gives {stands_for}", quoted(column)))
+    let mut add = |row: Row, columns: &Columns| {
+        watch(&row);
+        reader.add(row, columns)
+    };
+    let columns = for_each_row(input, options, LAYOUT, faults, &mut add)?;
+    let mut view = reader.view;
+    faults.unless_fault(FaultKind::FieldName, view.account_for(&columns))?;
+
+    let (findings, tally) = Incidents::of(reader.rows, &columns, &reader.clock.order, faults)?;
+    if findings.is_empty() && tally.open > 0 {
+        faults.note(FaultKind::AllOpen, all_open(&columns, tally.open))?;
+    }
+    let mut notes = notes_on(&columns, &tally);
+    notes.window = options.window;
+    if reader.unreadable_creation_times > 0 {
+        notes.caveats.push(format!(
+            "The creation time of {} could not be read and was left out.",
+            plural(reader.unreadable_creation_times, "row")
+        ));
+    }
+    view.note_changed(tally.changes.fields);
+    let mut history = History::assemble_with(findings, view, notes, faults)?;
+    history.remarks.push(columns.describe());
+    if tally.open > 0 {
+        history
+            .remarks
+            .push(format!("leaving out {}", plural(tally.open, "open alert")));
+    }
+    Ok((history, columns))
+}
+
+fn all_open(columns: &Columns, open: u64) -> Error {
+    let error = Error::input(format!(
+        "every alert in it is still open ({}); export closed ones",
+        count(open)
+    ));
+    let Some(column) = columns.get(Role::ClosedAt) else {
+        return error;
+    };
+    let doubt = format!(
+        ". If {} is not their close time, name it with ",
+        quoted(column)
+    );
+    let fix = " closed_at=COLUMN, or leave out COLUMN to split by the time raised";
+    error.and(message![doubt, option("map"), fix])
+}
+
+fn notes_on(columns: &Columns, tally: &Tally) -> SourceNotes {
+    let mut notes = SourceNotes {
+        kind: "file".into(),
+        profile: columns.profile.as_ref().map(|profile| profile.name.clone()),
+        rows_merged: tally.rows_merged,
+        findings_open: tally.open,
+        findings_reopened: tally.reopened,
+        approximate_close_times: columns.why_approximate(),
+        ..SourceNotes::default()
+    };
+    if tally.are_numbered {
+        notes.warnings.push(NUMBERED.to_owned());
+    }
+    if !columns.has(Role::ClosedAt) && columns.has(Role::CreatedAt) {
+        notes.warnings.push(SPLIT_BY_RAISING.to_owned());
+    }
+    if tally.open_with_label > 0 {
+        let labelled = plural(tally.open_with_label, "finding");
+        notes
+            .caveats
+            .push(format!("Left out as open, although labelled: {labelled}."));
+    }
+    if tally.seen_only_closed > 0 {
+        for attribute in &tally.changes.attributes {
+            let fault = format!(
+                "The {attribute} changes between an incident's versions, and for {} the file has no version from \
+                 before the closing. If analysts set it, it may give the answer away: run again with ",
+                plural(tally.seen_only_closed, "finding")
+            );
+            notes
+                .warnings
+                .push(message![fault, option("hide"), format!(" {attribute}.")].into());
+        }
+    }
+    notes
 }

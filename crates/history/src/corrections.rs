@@ -3,18 +3,22 @@
 use std::collections::HashMap;
 
 use probative_core::text::quoted;
-use probative_core::{Error, Label, LabelMap, Result, message, option};
+use probative_core::{Error, Label, Result, message, option};
 
 use crate::columns::{Columns, Layout};
+use crate::faults::Faults;
 use crate::format::{Input, Place};
 use crate::merge::{CellAt, conflict};
 use crate::options::ReadOptions;
 use crate::role::Role;
-use crate::rows::{Row, for_each_row};
+use crate::row_sink::for_each_row;
+use crate::rows::Row;
 
 const LAYOUT: Layout = Layout {
     required: &[Role::FindingId, Role::Disposition],
     optional: &[Role::ClosedAt],
+    is_export: true,
+    needs_time: false,
 };
 
 #[derive(Debug, Clone)]
@@ -30,25 +34,24 @@ struct FirstRow {
     place: Place,
 }
 
-struct Reader<'a> {
-    labels: &'a LabelMap,
+struct Reader {
     corrections: Vec<Correction>,
     first_rows: HashMap<String, FirstRow>,
     is_history: bool,
 }
 
-impl Reader<'_> {
+impl Reader {
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
-        self.is_history = columns.get(Role::ClosedAt).is_some();
+        self.is_history = columns.has(Role::ClosedAt) || columns.profile.is_some();
         if self.is_history {
             // This error only ends the reading. No user sees it.
             return Err(Error::input("it is a history"));
         }
         let finding_id = row.finding(columns)?.finding_id;
-        let (label, label_text) = row.label(self.labels);
+        let (label, label_text) = row.label(columns);
         // A slip of the keyboard must not take a finding out of the score.
         if label == Label::Unlabeled
-            && self.labels.own(&label_text).is_none()
+            && columns.labels.own(&label_text).is_none()
             && label_text.parse::<Label>().is_err()
         {
             return Err(row.locate(unknown_label(&label_text)));
@@ -88,13 +91,12 @@ fn unknown_label(text: &str) -> Error {
 /// Reads a file of corrected labels. Returns `None` when it has close times, and so is a history.
 pub fn read_corrections(input: &Input, options: &ReadOptions) -> Result<Option<Vec<Correction>>> {
     let mut reader = Reader {
-        labels: &options.labels,
         corrections: Vec::new(),
         first_rows: HashMap::new(),
         is_history: false,
     };
     let mut add = |row, columns: &Columns| reader.add(row, columns);
-    let outcome = for_each_row(input, &options.file, LAYOUT, &options.map, &mut add);
+    let outcome = for_each_row(input, options, LAYOUT, &Faults::default(), &mut add);
     if reader.is_history {
         return Ok(None);
     }

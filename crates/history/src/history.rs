@@ -7,6 +7,7 @@ use probative_core::{ClosedFinding, Error, Label, Result, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::faults::{FaultKind, Faults};
 use crate::view::{View, ViewRules, Withheld};
 
 /// The close times for which `since <= closed_at < until`. An absent end is open.
@@ -44,7 +45,19 @@ impl Window {
 pub struct SourceNotes {
     /// `file`, or a connector's type.
     pub kind: String,
+    /// The export profile that the file was read with.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub profile: Option<String>,
     pub window: Window,
+    /// A table's alerts that were still open, and were left out.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub findings_open: u64,
+    /// A table's incidents that were closed and opened again.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub findings_reopened: u64,
     /// Rows that were merged into an earlier row with the same id.
     pub rows_merged: u64,
     pub findings_outside_window: u64,
@@ -84,19 +97,28 @@ pub struct History {
 
 impl History {
     /// Takes findings with distinct ids, whose fields `view` has filtered, and withholds what restates the label.
-    pub fn assemble(
+    pub fn assemble(findings: Vec<ClosedFinding>, view: View, notes: SourceNotes) -> Result<Self> {
+        Self::assemble_with(findings, view, notes, &Faults::default())
+    }
+
+    pub(crate) fn assemble_with(
         mut findings: Vec<ClosedFinding>,
         mut view: View,
         mut notes: SourceNotes,
+        faults: &Faults,
     ) -> Result<Self> {
         let read = findings.len();
         findings.retain(|closed| notes.window.holds(closed.closure.closed_at));
         notes.findings_outside_window += (read - findings.len()) as u64;
         findings.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 
-        if let Some(warning) = view.withhold_restatements(&mut findings)? {
-            notes.warnings.push(warning);
+        for warning in view.withhold_by_value(&mut findings)? {
+            // A history that was pulled has its warnings already.
+            if !notes.warnings.contains(&warning) {
+                notes.warnings.push(warning);
+            }
         }
+        faults.unless_fault(FaultKind::FieldName, view.check_names())?;
         let names_a_rule = findings
             .iter()
             .any(|closed| closed.finding.rule().is_some());
@@ -115,7 +137,7 @@ impl History {
         Ok(Self {
             findings,
             notes,
-            view: view.into_checked_rules()?,
+            view: view.into_rules(),
             remarks: Vec::new(),
         })
     }

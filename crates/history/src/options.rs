@@ -1,15 +1,18 @@
 //! How a file is to be read.
 
-use jiff::tz::TimeZone;
-use probative_core::LabelMap;
-use probative_core::text::fold;
+use std::collections::BTreeMap;
 
-use crate::columns::{ColumnMap, Columns};
+use probative_core::LabelMap;
+
 use crate::format::FileOptions;
 use crate::history::Window;
+use crate::profile::Profiles;
 use crate::role::Role;
 use crate::time::TimeOptions;
 use crate::view::ViewRules;
+
+/// The columns that the user chose. An empty column name means that no column has the role.
+pub type ColumnMap = BTreeMap<Role, String>;
 
 /// The user's choices about a file. The default guesses all that can be guessed safely.
 #[derive(Debug, Clone, Default)]
@@ -20,16 +23,5 @@ pub struct ReadOptions {
     pub time: TimeOptions,
     pub view: ViewRules,
     pub window: Window,
-}
-
-impl ReadOptions {
-    /// The time options for one column. A header that says UTC overrules the user's time zone.
-    pub(crate) fn times_of(&self, role: Role, columns: &Columns) -> TimeOptions {
-        let says_utc = |column: &str| fold(column).ends_with("utc");
-        let mut options = self.time.clone();
-        if options.zone.is_some() && columns.get(role).is_some_and(says_utc) {
-            options.zone = Some(TimeZone::UTC);
-        }
-        options
-    }
+    pub profiles: Profiles,
 }

@@ -44,6 +44,22 @@ pub enum Role {
     Reasoning,
     Evidence,
     Error,
+    /// Whether the alert is open or closed.
+    Status,
+    /// When this version of the alert was written.
+    UpdatedAt,
+}
+
+/// A column's name as it is compared: folded, without a vendor's wrapper object or a "UTC" suffix.
+pub(crate) fn column_key(name: &str) -> String {
+    let unwrapped = ["properties.", "_source.", "result."]
+        .iter()
+        .find_map(|wrapper| name.strip_prefix(wrapper));
+    let key = fold(unwrapped.unwrap_or(name));
+    match key.strip_suffix("utc") {
+        Some(shorter) => shorter.to_owned(),
+        None => key,
+    }
 }
 
 impl Role {
@@ -225,7 +241,117 @@ impl Role {
             Self::Reasoning => &["justification", "rationale", "explanation"],
             Self::Evidence => &[],
             Self::Error => &[],
+            Self::Status => &[
+                "incidentstatus",
+                "alertstatus",
+                "casestatus",
+                "statuslabel",
+                "incidentstate",
+                "state",
+            ],
+            Self::UpdatedAt => &[
+                "lastmodifiedtime",
+                "lastmodified",
+                "lastmodifieddate",
+                "modifiedat",
+                "modifiedtime",
+                "modifiedon",
+                "modificationtime",
+                "modified",
+                "lastupdatedat",
+                "lastupdatetime",
+                "lastupdatedtime",
+                "lastupdatedatetime",
+                "lastupdated",
+                "lastupdate",
+                "updatedtime",
+                "updatetime",
+                "updatedon",
+                "updated",
+                "changedat",
+                "timegenerated",
+            ],
         }
+    }
+
+    /// Names that are tried only when a history cannot be read without this role, and no usual name was found.
+    fn last_resort_names(self) -> &'static [&'static str] {
+        match self {
+            Self::FindingId => &[
+                "issuekey",
+                "issueid",
+                "ticketnumber",
+                "casenumber",
+                "alertnumber",
+                "threatid",
+                "findinguid",
+            ],
+            Self::ClosedAt => &[
+                "closedtimestamp",
+                "resolvedtimestamp",
+                "dateresolved",
+                "resolutiontimestamp",
+                "closingdate",
+                "completedat",
+            ],
+            Self::Disposition => &[
+                "finalverdict",
+                "resolutioncode",
+                "closecode",
+                "closurereason",
+                "closurecode",
+                "resolutionstatus",
+                "tags",
+                "labels",
+            ],
+            Self::CreatedAt => &[
+                "raisedat",
+                "raised",
+                "createdtimestamp",
+                "createtime",
+                "creationdate",
+                "reportedtime",
+                "reportedat",
+                "detectedat",
+                "detected",
+                "detectiontime",
+                "detectiondate",
+                "alerttime",
+                "alertdate",
+                "triggeredat",
+                "firedat",
+                "occurred",
+                "occurredat",
+                "eventtime",
+                "firstseen",
+                "timegenerated",
+                "datetime",
+                "date",
+            ],
+            _ => &[],
+        }
+    }
+
+    /// As [`Self::rank`], but among all its names, and by the last part of a dotted path.
+    pub(crate) fn last_resort_rank(self, column: &str) -> Option<usize> {
+        let key = column_key(column.rsplit('.').next()?);
+        // Within an object, an id, a status or an outcome is that object's own.
+        let is_anyones = self == Self::FindingId || matches!(key.as_str(), "status" | "outcome");
+        if is_anyones && column.contains('.') {
+            return None;
+        }
+        let mut names = self.last_resort_names().iter();
+        let later = || Some(self.other_names().len() + 1 + names.position(|name| *name == key)?);
+        self.rank(&key).or_else(later)
+    }
+
+    pub(crate) fn is_own_name(self, column: &str) -> bool {
+        self.rank(&column_key(column)) == Some(0)
+    }
+
+    /// Whether its column is only looked at. It may then have another role too, and is otherwise an ordinary field.
+    pub(crate) fn leaves_its_column(self) -> bool {
+        matches!(self, Self::Status | Self::UpdatedAt)
     }
 
     /// The column's place among this role's names; lower is better.

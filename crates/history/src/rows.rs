@@ -1,35 +1,49 @@
-//! Records with their roles picked out.
+//! A record with its roles picked out.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeMap;
 
-use probative_core::text::{quoted, scalar};
-use probative_core::{
-    Entities, EntityKind, Error, Finding, Label, LabelMap, Result, message, option,
-};
+use probative_core::text::quoted;
+use probative_core::{Entities, EntityKind, Error, Finding, Label, Result, message, option};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::columns::{ColumnMap, Columns, Layout, column_key, missing_column};
-use crate::format::{FileOptions, Input, Members, Place, Sink, read_records};
-use crate::path::take_at;
-use crate::role::Role;
-
-/// JSON has no header, so its columns are chosen from this many records at the top.
-const LOOKAHEAD: usize = 200;
-/// What exports write in a cell that has no value.
-const PLACEHOLDERS: [&str; 8] = ["-", "null", "none", "nan", "n/a", "#n/a", "na", "(empty)"];
+use crate::cell::{add_texts, is_placeholder, label_of};
+use crate::columns::Columns;
+use crate::format::{Members, Place};
+use crate::path::{take_at, texts_at};
+use crate::role::{Role, column_key};
 
 pub(crate) struct Row {
     pub place: Place,
     cells: BTreeMap<Role, Value>,
+    /// The entities in the columns that the profile names.
+    entities: Vec<(EntityKind, String)>,
+    /// The texts in the profile's further columns for the label.
+    tags: Vec<String>,
     /// The columns that have no role.
     pub rest: Members,
 }
 
 impl Row {
     pub fn new(place: Place, mut rest: Members, columns: &Columns) -> Self {
+        let mut entities = Vec::new();
+        for source in &columns.entities {
+            source.add_entities(&rest, &mut entities);
+        }
+        let tags = columns
+            .tags
+            .iter()
+            .flat_map(|column| texts_at(&rest, column));
+        let tags = tags.filter(|text| !is_placeholder(text)).collect();
+
         let mut cells: BTreeMap<Role, Value> = BTreeMap::new();
-        for (role, column) in columns.iter() {
+        for (role, column) in columns.iter().filter(|(role, _)| role.leaves_its_column()) {
+            let texts = texts_at(&rest, column);
+            if !texts.is_empty() {
+                cells.insert(role, texts.into());
+            }
+        }
+        for (role, column) in columns.iter().filter(|(role, _)| !role.leaves_its_column()) {
             // One column may have been mapped to two roles.
             let twin = || {
                 columns
@@ -44,29 +58,36 @@ impl Row {
                 cells.insert(role, value);
             }
         }
-        Self { place, cells, rest }
+        Self {
+            place,
+            cells,
+            entities,
+            tags,
+            rest,
+        }
     }
 
     pub fn value(&self, role: Role) -> Option<&Value> {
         self.cells.get(&role)
     }
 
+    pub fn filled_roles(&self) -> impl Iterator<Item = Role> {
+        self.cells.keys().copied()
+    }
+
     /// The cell's texts as written: one, or several for a list.
     pub fn raw_texts(&self, role: Role) -> Vec<String> {
-        match self.value(role) {
-            Some(Value::Array(items)) => items.iter().filter_map(scalar).collect(),
-            value => value.and_then(scalar).into_iter().collect(),
+        let mut texts = Vec::new();
+        if let Some(value) = self.value(role) {
+            add_texts(value, &mut texts);
         }
+        texts
     }
 
     /// The cell's texts, without placeholders such as `-`.
     pub fn texts(&self, role: Role) -> Vec<String> {
         let mut texts = self.raw_texts(role);
-        texts.retain(|text| {
-            !PLACEHOLDERS
-                .iter()
-                .any(|placeholder| text.eq_ignore_ascii_case(placeholder))
-        });
+        texts.retain(|text| !is_placeholder(text));
         texts
     }
 
@@ -74,19 +95,16 @@ impl Row {
         Some(self.texts(role).join(", ")).filter(|text| !text.is_empty())
     }
 
-    /// The row's label and its text. Of several values, as tags are, exactly one label must be named.
-    pub fn label(&self, labels: &LabelMap) -> (Label, String) {
+    /// The row's label and its text. The profile's further columns count only where the label's own names none.
+    pub fn label(&self, columns: &Columns) -> (Label, String) {
         let texts = self.raw_texts(Role::Disposition);
-        let mut named: Vec<Label> = texts
-            .iter()
-            .map(|text| labels.read(text))
-            .filter(|label| label.known().is_some())
-            .collect();
-        named.dedup();
-        let label = match named[..] {
-            [only] => only,
-            _ => Label::Unlabeled,
-        };
+        let label = label_of(&texts, &columns.labels);
+        if label == Label::Unlabeled && !self.tags.is_empty() {
+            let tagged = label_of(&self.tags, &columns.labels);
+            if tagged != Label::Unlabeled || texts.iter().all(|text| is_placeholder(text)) {
+                return (tagged, self.tags.join(", "));
+            }
+        }
         (label, texts.join(", "))
     }
 
@@ -98,16 +116,19 @@ impl Row {
         }
     }
 
-    /// The finding's named attributes. Its creation time and other fields are the caller's to fill.
+    /// As [`Self::attributes`], for a row that must have an id.
     pub fn finding(&mut self, columns: &Columns) -> Result<Finding> {
-        let Some(finding_id) = self.raw_texts(Role::FindingId).into_iter().next() else {
-            let error = Error::input(message![
-                "finding_id is empty; fill it in, remove the row, or use ",
-                option("map"),
-                " finding_id=COLUMN",
-            ]);
-            return Err(error.at(self.place));
-        };
+        let finding = self.attributes(columns);
+        if finding.finding_id.is_empty() {
+            return Err(empty_id(self.place));
+        }
+        Ok(finding)
+    }
+
+    /// The finding's named attributes. Its creation time and other fields are the caller's to fill.
+    pub fn attributes(&mut self, columns: &Columns) -> Finding {
+        let ids = self.raw_texts(Role::FindingId);
+        let finding_id = ids.into_iter().next().unwrap_or_default();
         // In Splunk's exports rule_id repeats event_id: it names the notable, not the rule.
         let is_notable = || {
             columns
@@ -117,8 +138,13 @@ impl Row {
         let rule_id = self
             .text(Role::RuleId)
             .filter(|rule_id| *rule_id != finding_id || !is_notable());
+        let mut severity = self.text(Role::Severity);
+        if let Some(profile) = &columns.profile {
+            severity = severity.map(|text| profile.severities.get(&text).cloned().unwrap_or(text));
+        }
 
         let mut entities = self.take_own_format();
+        entities.append(&mut self.entities);
         for (role, kind) in [
             (Role::Host, EntityKind::Host),
             (Role::User, EntityKind::User),
@@ -127,17 +153,17 @@ impl Row {
                 entities.push((kind, line.trim().to_owned()));
             }
         }
-        Ok(Finding {
+        Finding {
             finding_id,
             rule_id,
             rule_name: self.text(Role::RuleName),
             title: self.text(Role::Title),
-            severity: self.text(Role::Severity),
+            severity,
             source: self.text(Role::Source),
             organization: self.text(Role::Organization),
             entities: entities.into_iter().collect(),
             ..Finding::default()
-        })
+        }
     }
 
     /// Unwraps `entities` and `fields`, as our own exports and `triage-v1` write them.
@@ -185,133 +211,11 @@ pub(crate) fn column_names(members: &Members) -> Vec<String> {
     names
 }
 
-/// Chooses the columns of JSON records, which may lack a mapped path or hold a whole object there.
-pub(crate) fn choose_for_json(
-    columns: &mut Columns,
-    layout: Layout,
-    map: &ColumnMap,
-    names: &[String],
-) -> Result<()> {
-    columns.choose(layout, map, names)?;
-    for (role, column) in map
-        .iter()
-        .filter(|(role, column)| layout.has(**role) && !column.is_empty())
-    {
-        columns.assume(*role, column);
-    }
-    columns.check(layout, map, names)
-}
-
-struct RowSink<'a> {
-    layout: Layout,
-    map: &'a ColumnMap,
-    visit: &'a mut dyn FnMut(Row, &Columns) -> Result<()>,
-    columns: Columns,
-    is_table: bool,
-    /// JSON records held until their columns are chosen.
-    waiting: Option<Vec<(Place, Members)>>,
-    names: Vec<String>,
-    seen_names: HashSet<String>,
-    seen_keys: HashSet<String>,
-    filled: BTreeSet<Role>,
-}
-
-impl RowSink<'_> {
-    fn learn_names(&mut self, members: &Members) -> Vec<String> {
-        let mut new = column_names(members);
-        new.retain(|name| self.seen_names.insert(name.clone()));
-        self.names.extend(new.iter().cloned());
-        self.seen_keys.extend(members.keys().cloned());
-        new
-    }
-
-    fn pass_on(&mut self, place: Place, members: Members) -> Result<()> {
-        let row = Row::new(place, members, &self.columns);
-        self.filled.extend(row.cells.keys());
-        (self.visit)(row, &self.columns)
-    }
-
-    fn release_waiting(&mut self) -> Result<()> {
-        let Some(waiting) = self.waiting.take().filter(|waiting| !waiting.is_empty()) else {
-            return Ok(());
-        };
-        choose_for_json(&mut self.columns, self.layout, self.map, &self.names)?;
-        waiting
-            .into_iter()
-            .try_for_each(|(place, members)| self.pass_on(place, members))
-    }
-
-    fn finish(mut self) -> Result<Columns> {
-        self.release_waiting()?;
-        if self.filled.is_empty() {
-            return Err(Error::input("it holds no findings"));
-        }
-        // JSON has no header, so only now is it known that a mapped path is in no record.
-        if !self.is_table {
-            for (role, column) in self.columns.iter() {
-                if !self.filled.contains(&role) && !self.seen_names.contains(column) {
-                    return Err(missing_column(role, self.map, &self.names));
-                }
-            }
-        }
-        Ok(self.columns)
-    }
-}
-
-impl Sink for RowSink<'_> {
-    fn knows(&self, name: &str) -> bool {
-        self.layout.knows(name, self.map)
-    }
-
-    fn header(&mut self, names: &[String]) -> Result<()> {
-        self.is_table = true;
-        self.waiting = None;
-        self.columns.choose(self.layout, self.map, names)?;
-        self.columns.check(self.layout, self.map, names)
-    }
-
-    fn record(&mut self, place: Place, members: Result<Members>) -> Result<()> {
-        let members = members.map_err(|error| error.at(place))?;
-        if members.is_empty() {
-            return Ok(());
-        }
-        if self.waiting.is_some() {
-            self.learn_names(&members);
-            let waiting = self.waiting.get_or_insert_default();
-            waiting.push((place, members));
-            if waiting.len() == LOOKAHEAD {
-                self.release_waiting()?;
-            }
-            return Ok(());
-        }
-        if !self.is_table && members.keys().any(|key| !self.seen_keys.contains(key)) {
-            let new = self.learn_names(&members);
-            self.columns.choose(self.layout, self.map, &new)?;
-        }
-        self.pass_on(place, members)
-    }
-}
-
-/// Visits each row of a file, and returns the columns as they were read.
-pub(crate) fn for_each_row(
-    input: &Input,
-    file: &FileOptions,
-    layout: Layout,
-    map: &ColumnMap,
-    visit: &mut dyn FnMut(Row, &Columns) -> Result<()>,
-) -> Result<Columns> {
-    let mut sink = RowSink {
-        layout,
-        map,
-        visit,
-        columns: Columns::default(),
-        is_table: false,
-        waiting: Some(Vec::new()),
-        names: Vec::new(),
-        seen_names: HashSet::new(),
-        seen_keys: HashSet::new(),
-        filled: BTreeSet::new(),
-    };
-    read_records(input, file, &mut sink)?;
-    sink.finish()
+pub(crate) fn empty_id(place: Place) -> Error {
+    let error = Error::input(message![
+        "finding_id is empty; fill it in, remove the row, or use ",
+        option("map"),
+        " finding_id=COLUMN",
+    ]);
+    error.at(place)
 }

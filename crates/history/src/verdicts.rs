@@ -8,12 +8,14 @@ use probative_core::{ConfidenceScale, Error, Finding, Label, Result, message, op
 use serde_json::Value;
 
 use crate::columns::{Columns, Layout};
+use crate::faults::Faults;
 use crate::format::{Input, Place};
 use crate::history::SourceNotes;
 use crate::merge::{CellAt, conflict};
 use crate::options::ReadOptions;
 use crate::role::Role;
-use crate::rows::{Row, for_each_row};
+use crate::row_sink::for_each_row;
+use crate::rows::Row;
 use crate::time::{DateOrder, ParsedTime};
 
 const OPTIONAL: &[Role] = &[
@@ -162,13 +164,13 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn time(&mut self, row: &Row, role: Role, columns: &Columns) -> Option<ParsedTime> {
         let text = row.text(role)?;
-        let time = self.options.times_of(role, columns).read(&text)?;
+        let time = columns.time_options(role, &self.options.time).read(&text)?;
         self.order.observe(time, || row.place.to_string());
         Some(time)
     }
 
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
-        let (label, label_text) = row.label(&self.options.labels);
+        let (label, label_text) = row.label(columns);
         let confidence = row
             .text(Role::Confidence)
             .map(|text| self.scale.read(&text))
@@ -227,6 +229,8 @@ pub fn read_verdicts(
     let layout = Layout {
         required,
         optional: OPTIONAL,
+        is_export: false,
+        needs_time: false,
     };
     let mut reader = Reader {
         options,
@@ -238,9 +242,9 @@ pub fn read_verdicts(
     };
     let columns = for_each_row(
         input,
-        &options.file,
+        options,
         layout,
-        &options.map,
+        &Faults::default(),
         &mut |row, columns| reader.add(row, columns),
     )
     .map_err(|error| error.at(input))?;

@@ -116,7 +116,18 @@ impl Visitor {
     pub async fn preview<J: Previewed>(&self, body: Value) -> Answer<Preview> {
         self.run_task(move |app| async move {
             let admitted = admit::<J>(&app, body).await?;
-            Ok(J::preview(&app, &admitted.request, &J::Local::default(), &[]).await?)
+            let inspection = J::inspection(&app, &admitted.request).await;
+            let previewed = J::preview(&app, &admitted.request, &J::Local::default(), &[]).await;
+            match (previewed, inspection) {
+                (Ok(mut preview), Some(inspection)) => {
+                    preview.details.insert("inspection".to_owned(), inspection);
+                    Ok(preview)
+                }
+                (Err(error), Some(inspection)) => {
+                    Err(Problem::from(error).with("inspection", inspection))
+                }
+                (previewed, None) => Ok(previewed?),
+            }
         })
         .await
     }

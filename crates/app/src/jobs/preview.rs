@@ -22,6 +22,14 @@ pub trait Previewed: Job {
         local: &Self::Local,
         gates: &[Gate],
     ) -> impl Future<Output = Result<Preview>> + Send;
+
+    /// How the request's source is read, for a server to send with the preview or with its refusal.
+    fn inspection(
+        _app: &App,
+        _request: &Self::Request,
+    ) -> impl Future<Output = Option<Value>> + Send {
+        async { None }
+    }
 }
 
 #[derive(Serialize)]

@@ -36,7 +36,7 @@ pub(super) fn check_gates(plan: &Plan, gates: &[Gate]) -> Result<()> {
     check_gates_on(gates, || Report::new(plan, Vec::new()))
 }
 
-fn source(request: &ReplayRequest, local: &ReplayLocal) -> Result<Source> {
+pub(super) fn source(request: &ReplayRequest, local: &ReplayLocal) -> Result<Source> {
     match (&local.file, &request.connector_id, &request.upload_id) {
         (Some(path), None, None) => Ok(Source::File(path.clone().into())),
         (None, Some(name), None) => Ok(Source::Connector(name.clone())),
@@ -219,6 +219,9 @@ impl Job for Replay {
     }
 
     async fn check_names(app: &App, request: &ReplayRequest) -> Result<()> {
+        app.with_profiles(request.read_options()?)
+            .profiles
+            .chosen()?;
         if let Some(name) = request
             .connector_id
             .as_ref()

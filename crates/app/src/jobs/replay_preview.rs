@@ -1,20 +1,17 @@
 //! A replay's dry run: how the history is read, the number of calls, their cost and one request.
 
-use std::collections::BTreeMap;
-
 use probative_agent::{Agent, AgentSettings, Fitted, Gateway, Mode, Purpose, TriageRequest};
 use probative_core::text::{count, excerpt, plural};
 use probative_core::{Context, Finding, Gate, Result};
-use probative_history::History;
+use probative_history::{Inspection, LabelCount};
 use probative_replay::{Asking, Plan};
 use serde_json::{Map, Value, json};
 
 use super::preview::{CostEstimate, Preview, Previewed};
-use super::replay::{Replay, check_gates, draft, gather};
-use crate::request::{ReplayLocal, ReplayRequest};
+use super::replay::{Replay, check_gates, draft, gather, source};
+use crate::request::{ReplayLocal, ReplayRequest, with_keys};
 use crate::{App, Front};
 
-const LABELS_SHOWN: usize = 200;
 /// Stands for the parts of a request that are made when it is sent.
 const PLACEHOLDER: &str = "assigned-when-sent";
 
@@ -39,18 +36,6 @@ pub(super) async fn unsent(
     let agent = Agent::connect(agent.clone(), Some(Fitted::untaught()), Purpose::Preview).await?;
     let (destination, body) = agent.preview(&question).await?;
     Ok(Unsent { destination, body })
-}
-
-/// Each label's text, with what it is read as and its number of findings.
-fn labels(history: &History) -> Value {
-    let mut labels = BTreeMap::new();
-    for closed in &history.findings {
-        let text = excerpt(&closed.closure.label_text, 200);
-        let (_, findings) = labels.entry(text).or_insert((closed.closure.label, 0));
-        *findings += 1;
-    }
-    let shown = labels.into_iter().take(LABELS_SHOWN);
-    shown.map(|(text, (read_as, findings))| json!({"text": text, "read_as": read_as, "findings": findings})).collect()
 }
 
 fn count_lines(plan: &Plan, asking: &Asking) -> Vec<String> {
@@ -85,7 +70,22 @@ fn count_lines(plan: &Plan, asking: &Asking) -> Vec<String> {
     lines
 }
 
+/// An inspection that names options by their keys.
+fn for_the_api(mut inspection: Inspection) -> Value {
+    for doubt in &mut inspection.unsettled {
+        doubt.problem = with_keys(&doubt.problem).into();
+    }
+    json!(inspection)
+}
+
 impl Previewed for Replay {
+    async fn inspection(app: &App, request: &ReplayRequest) -> Option<Value> {
+        let source = source(request, &ReplayLocal::default()).ok()?;
+        // Whatever keeps the file from being opened is the preview's own error.
+        let inspection = app.inspect(source, request.read_options().ok()?).await;
+        inspection.ok()?.map(for_the_api)
+    }
+
     async fn preview(
         app: &App,
         request: &ReplayRequest,
@@ -137,7 +137,11 @@ impl Previewed for Replay {
         lines.extend(requests);
         let details = Map::from_iter([
             ("counts".to_owned(), json!(plan.census)),
-            ("labels".to_owned(), labels(&history)),
+            (
+                "inspection".to_owned(),
+                for_the_api(Inspection::of_history(&history)),
+            ),
+            ("labels".to_owned(), json!(LabelCount::all_in(&history))),
             ("remarks".to_owned(), json!(history.remarks)),
             ("source".to_owned(), json!(history.notes)),
         ]);

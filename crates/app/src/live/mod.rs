@@ -75,7 +75,9 @@ impl App {
     ) -> Result<()> {
         let live = Arc::new(self.set_up_live(&mut request, spending).await?);
         self.stop_on_signal();
-        let mut reader = Reader::start(request.input, request.read, self.progress.clone());
+        let read = self.with_profiles(request.read);
+        read.profiles.chosen()?;
+        let mut reader = Reader::start(request.input, read, self.progress.clone());
         let mut tally = Tally::default();
         let all_decided = CancellationToken::new();
         let deciding = async {

@@ -16,6 +16,8 @@ pub struct ReadingOptions {
     pub map: BTreeMap<Parsed<Role>, String>,
     /// The site's own labels, each with its disposition.
     pub labels: BTreeMap<String, Parsed<Label>>,
+    /// The export profile to read a file with, or `none`. The default is the one that fits.
+    pub profile: Option<String>,
     /// The form of the file's times, such as `%d.%m.%Y %H:%M`.
     pub time_format: Option<String>,
     /// The zone of times that name none, such as `Europe/Berlin`. The default is UTC.
@@ -44,6 +46,7 @@ impl From<ReadingOptions> for ReadOptions {
             },
             ..Self::default()
         };
+        options.profiles.named = reading.profile;
         for (spelling, label) in reading.labels {
             options.labels.insert(&spelling, label.value);
         }

@@ -62,8 +62,8 @@ struct WindowRequest {
 }
 
 impl ConnectorFlags {
-    fn into_request(self) -> Result<WindowRequest> {
-        let mut options = self.read.options();
+    fn into_request(self, app: &App) -> Result<WindowRequest> {
+        let mut options = app.with_profiles(self.read.options());
         options.view = self.view.into();
         Ok(WindowRequest {
             connector: self.name,
@@ -181,8 +181,8 @@ impl Connectors {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
             Self::List(flags) => list(app, flags)?,
-            Self::Test(flags) => return test(app, flags.into_request()?).await,
-            Self::Pull { output, flags } => pull(app, flags.into_request()?, &output).await?,
+            Self::Test(flags) => return test(app, flags.into_request(app)?).await,
+            Self::Pull { output, flags } => pull(app, flags.into_request(app)?, &output).await?,
         }
         Ok(Outcome::Done)
     }

@@ -9,6 +9,7 @@ mod context;
 mod doctor;
 mod gateway;
 mod init;
+mod inspect;
 mod keys;
 mod manual;
 pub mod replay;
@@ -50,6 +51,7 @@ pub enum Command {
     #[command(subcommand)]
     Attack(Box<attack::Attack>),
     Verify(Box<verify::Verify>),
+    Inspect(Box<inspect::Inspect>),
     Score(Box<score::Score>),
     Compare(Box<compare::Compare>),
     Triage(Box<triage::Triage>),
@@ -68,14 +70,10 @@ pub enum Command {
     #[command(subcommand)]
     Keys(keys::Keys),
     /// Offer runs and reports as MCP tools, on standard input and output
-    #[command(
-after_help = MCP_HELP
-    )]
+    #[command(after_help = MCP_HELP)]
     Mcp,
     /// Work on the runs that are started with --temporal
-    #[command(
-after_help = WORKER_HELP
-    )]
+    #[command(after_help = WORKER_HELP)]
     Worker {
         /// The shards that it works on at once, each with its run's --concurrency
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
@@ -95,9 +93,7 @@ after_help = WORKER_HELP
     Init,
     Schema(schema::Schema),
     /// Print a shell's completion script
-    #[command(
-after_help = COMPLETIONS_HELP
-    )]
+    #[command(after_help = COMPLETIONS_HELP)]
     Completions {
         shell: clap_complete::Shell,
     },
@@ -155,6 +151,7 @@ impl Command {
     pub async fn run(self, global: &Global) -> Result<Outcome> {
         match self {
             Self::Replay(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Inspect(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Score(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Compare(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Triage(command) => with_app(global, async |app| command.run(app).await).await,

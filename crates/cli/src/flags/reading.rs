@@ -53,6 +53,9 @@ pub struct ReadFlags {
     /// Read one of your own labels as a disposition, as in 'Not an issue=benign'
     #[arg(long, value_name = "VALUE=DISPOSITION", value_parser = spelling::<Parsed<Label>>, allow_hyphen_values = true)]
     label: Vec<(String, Parsed<Label>)>,
+    /// Read the file as this product's export, or with none [default: the profile that fits]
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
     #[command(flatten)]
     file: FileFlags,
 }
@@ -69,6 +72,7 @@ impl From<ReadFlags> for ReadingOptions {
         Self {
             map: flags.map.into_iter().collect(),
             labels: flags.label.into_iter().collect(),
+            profile: flags.profile,
             ..flags.file.into()
         }
     }

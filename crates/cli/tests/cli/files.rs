@@ -181,7 +181,7 @@ fn bad_input_names_the_row_and_the_fix() {
             &["row 2", "day and month", "--time-format"],
         ),
         (
-            "id,closed_at,label\n1,2026-01-01,tp\n1,2026-01-02,fp\n",
+            "id,closed_at,label\n1,2026-01-01,tp\n1,2026-01-01,fp\n",
             &["row 2", "row 3", "two labels"],
         ),
         ("id,closed_at,label\n", &["no findings"]),

@@ -9,6 +9,7 @@ mod bundles;
 mod compare;
 mod connectors;
 mod evidence;
+mod exports;
 mod files;
 mod first_steps;
 mod formats;

@@ -1,11 +1,13 @@
 //! Microsoft Defender XDR: Graph's `alerts_v2`, and the older Defender for Endpoint API.
 
+use std::collections::HashSet;
+
 use probative_core::Disposition::{BenignTruePositive, FalsePositive, TruePositive};
-use probative_core::EntityKind::{CommandLine, File, Hash, Host, Ip, Url, User};
+use probative_core::EntityKind::{self, CommandLine, File, Hash, Host, Ip, User};
 use probative_core::text::fold;
-use probative_core::{Finding, Result};
+use probative_core::{Error, Finding, Result, message, option};
 use probative_net::settings::Route;
-use probative_net::{Method, RequestBuilder};
+use probative_net::{Method, RequestBuilder, Url};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ use crate::credentials::ClientOrToken;
 use crate::paging::{LinkedPage, Links, Offsets};
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
-const PAGE: &str = "1000";
+const PAGE: usize = 1000;
 const GRAPH_URL: &str = "https://graph.microsoft.com";
 const GRAPH_NEEDS: &str = "SecurityAlert.Read.All, as an application permission with admin consent";
 const ENDPOINT_URL: &str = "https://api.securitycenter.microsoft.com";
@@ -109,7 +111,7 @@ fn map(record: &Members) -> Result<Option<Closed>> {
                 "evidence.userAccount.accountName evidence.accountName evidence.primaryAddress relatedUser.userName",
             ),
             (Ip, "evidence.ipAddress evidence.senderIp"),
-            (Url, "evidence.url evidence.urls"),
+            (EntityKind::Url, "evidence.url evidence.urls"),
             (File, "evidence.fileDetails.fileName evidence.imageFile.fileName evidence.fileName"),
             (Hash, "evidence.fileDetails.sha256 evidence.imageFile.sha256 evidence.sha256"),
             (CommandLine, "evidence.processCommandLine"),
@@ -150,25 +152,89 @@ impl Connector for Defender {
     }
 }
 
+/// Graph's list of the resolved alerts, and the ids of those that it has given so far.
+struct GraphList<'a> {
+    api: &'a Api,
+    filter: String,
+    seen: HashSet<String>,
+}
+
+impl GraphList<'_> {
+    fn url(&self, option: (&str, &str)) -> Url {
+        let top = PAGE.to_string();
+        let query = [("$filter", self.filter.as_str()), ("$top", &top), option];
+        self.api.url(&["v1.0", "security", "alerts_v2"], &query)
+    }
+
+    async fn get(&self, url: &Url) -> Result<LinkedPage> {
+        let with_new_values =
+            |get: RequestBuilder| get.header("prefer", "include-unknown-enum-members");
+        let reply = self
+            .api
+            .send(Method::GET, url, GRAPH_NEEDS, with_new_values)
+            .await?;
+        Ok(reply.json()?)
+    }
+
+    /// Notes an alert's id, and returns whether it is new.
+    fn note(&mut self, alert: &Members) -> bool {
+        self.seen
+            .insert(Reader(alert).text("id").unwrap_or_default())
+    }
+
+    /// Goes through the list again by offset, and takes the alerts that the links did not lead to.
+    async fn read_by_offset(&mut self, collector: &mut Collector<'_>) -> Result<()> {
+        let mut offsets = Offsets::new("id");
+        while !collector.is_full() {
+            let page = self
+                .get(&self.url(("$skip", &offsets.start().to_string())))
+                .await?;
+            let Some(mut alerts) = offsets.advance(page.value)? else {
+                break;
+            };
+            alerts.retain(|alert| self.note(alert));
+            collector.take_page(alerts)?;
+        }
+        Ok(())
+    }
+}
+
 async fn read_graph(api: &Api, collector: &mut Collector<'_>) -> Result<()> {
     // The close time cannot be filtered on. An alert is updated when it is resolved or later, so the filter has no
     // upper bound.
     let since = collector.since();
-    let filter = format!("status eq 'resolved' and lastUpdateDateTime ge {since:.0}");
-    let query = [("$filter", filter.as_str()), ("$top", PAGE)];
-    let with_new_values =
-        |get: RequestBuilder| get.header("prefer", "include-unknown-enum-members");
-    let mut next = Some(api.url(&["v1.0", "security", "alerts_v2"], &query));
+    let mut list = GraphList {
+        api,
+        filter: format!("status eq 'resolved' and lastUpdateDateTime ge {since:.0}"),
+        seen: HashSet::new(),
+    };
+    let mut next = Some(list.url(("$count", "true")));
     let mut links = Links::default();
+    let mut count = None;
+    let mut last_page_was_full = false;
     while let Some(url) = next
         && !collector.is_full()
     {
-        let reply = api
-            .send(Method::GET, &url, GRAPH_NEEDS, with_new_values)
-            .await?;
-        let page: LinkedPage = reply.json()?;
+        let page = list.get(&url).await?;
         next = links.next(&page, &url)?;
+        count = count.or(page.count);
+        last_page_was_full = page.value.len() >= PAGE;
+        for alert in &page.value {
+            list.note(alert);
+        }
         collector.take_page(page.value)?;
+    }
+    // A page without a link need not be the last, since `$top` may be taken for a limit on the whole list.
+    let count = count.unwrap_or(0);
+    if last_page_was_full || list.seen.len() < count {
+        list.read_by_offset(collector).await?;
+    }
+    if list.seen.len() < count && !collector.is_full() {
+        let fault = format!(
+            "it counts {count} resolved alerts, but gave only {}; try again, or a later ",
+            list.seen.len()
+        );
+        return Err(Error::unavailable(message![fault, option("since")]));
     }
     Ok(())
 }
@@ -178,11 +244,12 @@ async fn read_endpoint(api: &Api, collector: &mut Collector<'_>) -> Result<()> {
     let filter = format!("status eq 'Resolved' and lastUpdateTime ge {since:.0}");
     let mut offsets = Offsets::new("id");
     while !collector.is_full() {
+        let top = PAGE.to_string();
         let skip = offsets.start().to_string();
         let query = [
             ("$filter", filter.as_str()),
             ("$expand", "evidence"),
-            ("$top", PAGE),
+            ("$top", &top),
             ("$skip", &skip),
         ];
         let url = api.url(&["api", "alerts"], &query);

@@ -1,8 +1,10 @@
 //! OCSF's Detection Finding (2004) and Incident Finding (2005), from a file.
 
+use std::collections::BTreeSet;
+
 use probative_core::Disposition::{Benign, FalsePositive, TruePositive};
 use probative_core::EntityKind::{CommandLine, File, Hash, Host, Ip, Url, User};
-use probative_core::{Finding, Result};
+use probative_core::{Finding, Result, digest};
 
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
@@ -70,6 +72,18 @@ fn label(event: Reader<'_>) -> Option<String> {
     }
 }
 
+/// An incident has no id of its own, since `metadata.uid` names one update of it. So all its findings name it together.
+fn id_of(event: Reader<'_>) -> Result<String> {
+    let members = BTreeSet::from_iter(event.texts("finding_info_list.uid"));
+    let members: Vec<&str> = members.iter().map(String::as_str).collect();
+    match members[..] {
+        [first, _, ..] if event.text("finding_info.uid").is_none() => {
+            Ok(format!("{first}+{}", digest(&members)))
+        }
+        _ => event.id("finding_info.uid finding_info_list.uid metadata.uid"),
+    }
+}
+
 fn map(record: &Members) -> Result<Option<Closed>> {
     let event = Reader(record);
     let is_detection = event.is("class_uid", "2004");
@@ -84,7 +98,7 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         return Ok(None);
     }
     let finding = Finding {
-        finding_id: event.id("finding_info.uid finding_info_list.uid metadata.uid")?,
+        finding_id: id_of(event)?,
         rule_id: event.text("finding_info.analytic.uid finding_info_list.analytic.uid"),
         rule_name: event.text("finding_info.analytic.name finding_info_list.analytic.name"),
         title: event.text("finding_info.title finding_info_list.title"),

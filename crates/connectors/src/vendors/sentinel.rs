@@ -19,7 +19,9 @@ use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope
 const USUAL_URL: &str = "https://management.azure.com";
 const USUAL_API_VERSION: &str = "2025-09-01";
 const READER: &str = "the role Microsoft Sentinel Reader on the workspace";
-const ENTITIES_NEED: &str = "Microsoft.SecurityInsights/incidents/entities/action on the workspace";
+/// Microsoft lists no permission for an incident's entities. These are the ones that it names for viewing incidents.
+const ENTITIES_NEED: &str = "the role Microsoft Sentinel Reader on the workspace, or a role with \
+    Microsoft.SecurityInsights/incidents/read and Microsoft.SecurityInsights/incidents/relations/read";
 const ENTITIES: Detail = Detail {
     key: "entities",
     description: "The entities",

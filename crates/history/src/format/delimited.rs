@@ -10,7 +10,10 @@ use probative_core::{Error, Result, message, option};
 use super::input::{not_utf8, unreadable};
 use super::meter::Metered;
 use super::record::{Place, Sink};
-use super::table::{HEADER_SEARCH_ROWS, HeaderScore, Table, header_score, no_rows};
+use super::table::{
+    HEADER_SEARCH_ROWS, HeaderScore, LINES_LOOKED_AT, Table, header_score, header_too_low,
+    is_convincing, no_rows,
+};
 
 /// A mark that is appended to the text. If it does not come back as a row of its own, a quote was left open and swallowed it.
 const END_MARK: &str = "\u{1}end of table\u{1}";
@@ -36,7 +39,7 @@ fn line_breaks(bytes: &[u8]) -> u64 {
 }
 
 /// The header is the line that, under one of the separators, names the most columns that we look for.
-fn find_header(top: &[u8], sink: &dyn Sink) -> Option<Header> {
+fn find_header(top: &[u8], sink: &dyn Sink) -> Result<Header> {
     let mut best = None;
     let mut best_score = HeaderScore::default();
     let mut next_offset = 0;
@@ -54,9 +57,13 @@ fn find_header(top: &[u8], sink: &dyn Sink) -> Option<Header> {
             let mut cells = ByteRecord::new();
             reader(line, separator, b'\n')
                 .read_byte_record(&mut cells)
-                .ok()?;
+                .map_err(|_| no_rows())?;
             let score = header_score(StringRecord::from_byte_record_lossy(cells).iter(), sink);
-            if score > best_score {
+            if lines_tried >= HEADER_SEARCH_ROWS {
+                if is_convincing(score) {
+                    return Err(header_too_low());
+                }
+            } else if score > best_score {
                 best_score = score;
                 best = Some(Header {
                     offset,
@@ -66,11 +73,17 @@ fn find_header(top: &[u8], sink: &dyn Sink) -> Option<Header> {
             }
         }
         lines_tried += 1;
-        if lines_tried == HEADER_SEARCH_ROWS {
+        let has_header = is_convincing(best_score);
+        if lines_tried == LINES_LOOKED_AT || (lines_tried == HEADER_SEARCH_ROWS && has_header) {
             break;
         }
     }
-    best
+    // So many lines of one cell each are a preamble, wherever the header may be.
+    if lines_tried == LINES_LOOKED_AT && best_score.filled_cells == 1 && best_score.known_names == 0
+    {
+        return Err(header_too_low());
+    }
+    best.ok_or_else(no_rows)
 }
 
 pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
@@ -87,7 +100,7 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
             " utf-16le)",
         ]));
     }
-    let header = find_header(&top, sink).ok_or_else(no_rows)?;
+    let header = find_header(&top, sink)?;
     top.drain(..header.offset);
 
     // Ending rows at the line feed keeps the line count exact; the carriage return before it is trimmed as a space.

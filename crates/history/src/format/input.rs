@@ -40,6 +40,13 @@ pub enum Input {
     Stdin,
 }
 
+impl Input {
+    /// Whether it can be read more than once, which standard input and a pipe cannot.
+    pub(crate) fn is_rereadable(&self) -> bool {
+        matches!(self, Self::File(path) if path.is_file())
+    }
+}
+
 impl From<PathBuf> for Input {
     fn from(path: PathBuf) -> Self {
         if path.as_os_str() == "-" {

@@ -33,6 +33,10 @@ pub(crate) type Members = Map<String, Value>;
 pub(crate) trait Sink {
     /// Whether a column of this name is one that the reader looks for. This is how the header is found.
     fn knows(&self, name: &str) -> bool;
+    /// Whether several columns of this name are read as one list.
+    fn takes_list(&self, _name: &str) -> bool {
+        false
+    }
     /// Takes a table's column names, before its first record.
     fn header(&mut self, names: &[String]) -> Result<()>;
     /// Takes a record, or why this one could not be read while the next may be.

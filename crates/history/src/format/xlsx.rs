@@ -10,7 +10,10 @@ use probative_core::text::{fold, quoted};
 use probative_core::{Error, Result, message, option};
 
 use super::record::{Place, Sink};
-use super::table::{HEADER_SEARCH_ROWS, HeaderScore, Table, header_score, no_rows};
+use super::table::{
+    HEADER_SEARCH_ROWS, HeaderScore, LINES_LOOKED_AT, Table, header_score, header_too_low,
+    is_convincing, no_rows,
+};
 
 const UNPACKED_BYTES: usize = 2048 * MIB;
 /// The shared texts are held in memory whole.
@@ -68,6 +71,8 @@ struct Header {
     sheet: String,
     row: u64,
     score: HeaderScore,
+    /// Whether a row past the limit looks more like the header.
+    stands_lower: bool,
 }
 
 fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<Header> {
@@ -75,16 +80,24 @@ fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<
         sheet: sheet.to_owned(),
         row: 0,
         score: HeaderScore::default(),
+        stands_lower: false,
     };
     let mut rows_tried = 0;
     for_each_row(workbook, sheet, |row, cells| {
         let score = header_score(cells.iter().map(String::as_str), sink);
-        if score > best.score {
+        if rows_tried >= HEADER_SEARCH_ROWS {
+            best.stands_lower |= is_convincing(score);
+        } else if score > best.score {
             best.score = score;
             best.row = row;
         }
         rows_tried += 1;
-        Ok(rows_tried < HEADER_SEARCH_ROWS)
+        let rows_to_try = if is_convincing(best.score) {
+            HEADER_SEARCH_ROWS
+        } else {
+            LINES_LOOKED_AT
+        };
+        Ok(rows_tried < rows_to_try)
     })?;
     Ok(best)
 }
@@ -111,6 +124,9 @@ fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>, sink: &dyn Sink) 
             format!(" names no sheet; there are {}", names.join(", ")),
         ]));
     };
+    if best.stands_lower {
+        return Err(header_too_low());
+    }
     if best.score.filled_cells == 0 {
         return Err(no_rows());
     }

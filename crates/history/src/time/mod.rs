@@ -82,6 +82,21 @@ pub fn parse_time(text: &str, options: &TimeOptions) -> Result<Timestamp> {
     }
 }
 
+/// Whether a text is one of the times that exports write for "never" or "not yet", such as the year 1.
+pub(crate) fn means_never(text: &str) -> bool {
+    const YEARS: [&str; 9] = [
+        "0000", "0001", "1601", "1753", "1899", "1900", "1969", "1970", "9999",
+    ];
+    /// The first second of the year 1, counted from 1970.
+    const YEAR_ONE: &str = "-62135596800";
+    let numbers = text.split(|c: char| !c.is_ascii_digit());
+    let mut date = numbers.filter(|number| !number.is_empty()).take(3);
+    let is_a_date = text.parse::<f64>().is_err();
+    matches!(text, "0" | "0.0" | "-1")
+        || text.starts_with(YEAR_ONE)
+        || (is_a_date && date.any(|number| YEARS.contains(&number)))
+}
+
 impl TimeOptions {
     pub(crate) fn read(&self, text: &str) -> Option<ParsedTime> {
         let text = text.trim();

@@ -12,7 +12,7 @@ pub(super) fn pair_name(item: &Value) -> Option<&str> {
             .map(|(_, value)| value)
     };
     member("value")
-        .and(member("name").or(member("key")))?
+        .and(member("name").or(member("key")).or(member("type")))?
         .as_str()
 }
 

@@ -1,23 +1,26 @@
 //! Removes from a finding what an agent must not see, and records what was removed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use probative_core::text::{fold, quoted};
-use probative_core::{ClosedFinding, Error, Fields, Finding, Result, limits, message, option};
+use probative_core::{ClosedFinding, Error, Finding, Result, limits, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::embedded::{embedded_json, pair_name};
+use super::leaves::for_each_text_in;
+use super::people::People;
 use super::rules::{ViewRules, names_path};
-use super::{names, restating};
+use super::{listed, names};
 use crate::columns::Columns;
+use crate::profile::Profile;
 use crate::role::Role;
 
 static HIDDEN_BY_USER: LazyLock<String> =
     LazyLock::new(|| message!["hidden with ", option("hide")].into());
-const RESTATES_LABEL: &str = "restates the label or the close time";
+pub(super) const RESTATES_LABEL: &str = "restates the label or the close time";
 /// Bounds the memory of a stream whose keys never repeat.
 const REMEMBERED_PATHS: usize = 50_000;
 
@@ -37,6 +40,11 @@ pub struct View {
     withheld: BTreeMap<String, &'static str>,
     /// The user's names that matched something.
     matched: BTreeSet<String>,
+    profile: Option<Arc<Profile>>,
+    /// Those who are named in the fields that were withheld as who handled an alert.
+    pub(super) people: People,
+    /// The paths of the fields that changed between an incident's versions.
+    pub(super) changed: BTreeSet<String>,
 }
 
 impl View {
@@ -46,6 +54,17 @@ impl View {
             reasons: HashMap::new(),
             withheld: BTreeMap::new(),
             matched: BTreeSet::new(),
+            profile: None,
+            people: People::default(),
+            changed: BTreeSet::new(),
+        }
+    }
+
+    /// Applies this profile's lists of fields from now on.
+    pub(crate) fn follow(&mut self, profile: Option<&Arc<Profile>>) {
+        if profile.map(Arc::as_ptr) != self.profile.as_ref().map(Arc::as_ptr) {
+            self.profile = profile.cloned();
+            self.reasons.clear();
         }
     }
 
@@ -71,7 +90,11 @@ impl View {
         members.retain(|key, value| {
             path.push_str(if parent == 0 { "" } else { "." });
             path.push_str(key);
-            let keep = !self.withholds(path);
+            let reason = self.reason_to_withhold(path);
+            if reason == Some(names::PERSON) {
+                for_each_text_in(value, &mut |text| self.people.add(text));
+            }
+            let keep = reason.is_none();
             if !keep {
                 removed = true;
             } else if failure.is_none() {
@@ -96,7 +119,9 @@ impl View {
                 let before = items.len();
                 items.retain(|item| {
                     !pair_name(item).is_some_and(|name| {
-                        self.withholds(format!("{path}.{name}").trim_start_matches('.'))
+                        let pair = format!("{path}.{name}");
+                        self.reason_to_withhold(pair.trim_start_matches('.'))
+                            .is_some()
                     })
                 });
                 let mut removed = items.len() < before;
@@ -119,9 +144,9 @@ impl View {
         }
     }
 
-    fn withholds(&mut self, path: &str) -> bool {
+    fn reason_to_withhold(&mut self, path: &str) -> Option<&'static str> {
         if let Some(reason) = self.reasons.get(path) {
-            return reason.is_some();
+            return *reason;
         }
         // Both lists are searched, so that each of the user's names that matches is noted.
         let is_hidden = self.user_hides(path);
@@ -132,6 +157,8 @@ impl View {
             None
         } else if self.rules.restating.contains(path) {
             Some(RESTATES_LABEL)
+        } else if let Some(profile) = &self.profile {
+            listed::reason_to_withhold(profile, &self.rules.show, path)
         } else {
             names::reason_to_withhold(path)
         };
@@ -141,7 +168,7 @@ impl View {
         if let Some(reason) = reason {
             self.note_withheld(path, reason);
         }
-        reason.is_some()
+        reason
     }
 
     /// Whether the user hid this path. The names that match are noted as used.
@@ -171,7 +198,7 @@ impl View {
 
     /// Lists the columns that hold the answer, and turns a hidden column into its hidden attribute.
     pub(crate) fn account_for(&mut self, columns: &Columns) -> Result<()> {
-        for (role, column) in columns.iter() {
+        for (role, column) in columns.iter().filter(|(role, _)| !role.leaves_its_column()) {
             // `|` evaluates both sides, so that a name is noted as used under either spelling.
             let shown = self.user_shows(column) | self.user_shows(role.name());
             let hidden = self.user_hides(column) | self.user_hides(role.name());
@@ -196,15 +223,14 @@ impl View {
                 self.note_withheld(column, names::reason_for_answer(role));
             } else if hidden {
                 self.note_withheld(column, HIDDEN_BY_USER.as_str());
-                self.rules.hide.push(role.name().to_owned());
-                self.matched.insert(role.name().to_owned());
+                self.hide_attribute(role.name());
             }
         }
         Ok(())
     }
 
     /// Notes the user's names that hide an attribute or an entity, which no filtering of fields would meet.
-    fn account_for_attributes(&mut self, findings: &[ClosedFinding]) {
+    pub(super) fn account_for_attributes(&mut self, findings: &[ClosedFinding]) {
         for name in self.rules.hide.clone() {
             if self.matched.contains(&name) {
                 continue;
@@ -219,35 +245,19 @@ impl View {
         }
     }
 
-    /// Withholds what restates the label. Returns a warning about what may do so and is shown all the same.
-    pub(crate) fn withhold_restatements(
-        &mut self,
-        findings: &mut [ClosedFinding],
-    ) -> Result<Option<String>> {
-        self.account_for_attributes(findings);
-        let mut found = restating::find(findings)?;
-        for name in found.attributes {
-            if !self.user_shows(name) {
-                self.note_withheld(name, RESTATES_LABEL);
-                self.rules.hide.push(name.to_owned());
-                self.matched.insert(name.to_owned());
-            }
+    /// Hides a named attribute, as if the user had.
+    pub(super) fn hide_attribute(&mut self, name: &str) {
+        self.rules.hide.push(name.to_owned());
+        self.matched.insert(name.to_owned());
+    }
+
+    /// Withholds these paths from now on, each for its reason.
+    pub(super) fn withhold_paths(&mut self, reasons: BTreeMap<String, &'static str>) {
+        for (path, reason) in reasons {
+            self.note_withheld(&path, reason);
+            self.rules.restating.insert(path);
         }
-        let shows_telling_severity =
-            found.severity_tells_labels_apart && !self.user_hides("severity");
-        let warning = shows_telling_severity.then(severity_warning);
-        found.fields.retain(|path| !self.user_shows(path));
-        if found.fields.is_empty() {
-            return Ok(warning);
-        }
-        self.rules.restating.extend(found.fields);
         self.reasons.clear();
-        for ClosedFinding { finding, .. } in findings {
-            let mut members = finding.fields.parse()?;
-            self.filter(&mut members)?;
-            finding.fields = Fields::new(&members)?;
-        }
-        Ok(warning)
     }
 
     pub fn withheld(&self) -> Vec<Withheld> {
@@ -261,18 +271,21 @@ impl View {
     }
 
     /// A misspelt `--hide` would show what the user meant to hide, so a name that matched nothing is an error.
-    pub(crate) fn into_checked_rules(self) -> Result<ViewRules> {
+    pub(crate) fn check_names(&self) -> Result<()> {
         for (option_name, names) in [("hide", &self.rules.hide), ("show", &self.rules.show)] {
             if let Some(name) = names.iter().find(|name| !self.matched.contains(*name)) {
                 return Err(Error::input(message![
                     option(option_name),
                     format!(" {} names no field that has a value; ", quoted(name)),
-                    option("dry_run"),
-                    " shows the fields",
+                    "`probative inspect` shows the fields",
                 ]));
             }
         }
-        Ok(self.rules)
+        Ok(())
+    }
+
+    pub(crate) fn into_rules(self) -> ViewRules {
+        self.rules
     }
 }
 
@@ -294,14 +307,4 @@ fn has_attribute(finding: &Finding, name: &str) -> bool {
     entities
         .chain(attributes)
         .any(|attribute| fold(attribute) == fold(name))
-}
-
-fn severity_warning() -> String {
-    let warning = message![
-        "The severity alone tells the labels apart. If analysts change it when they close an \
-         alert, it gives the answer away: run again with ",
-        option("hide"),
-        " severity.",
-    ];
-    warning.into()
 }

@@ -1,15 +1,25 @@
 //! Decides which of an alert's fields an agent may see.
 //!
-//! A [`View`] withholds a field for its name (`names`), because the user hid it (`rules`), because it is not on a
-//! source's allow-list (`allow`), or because its values give the label away (`restating`).
+//! A [`View`] withholds a field for its name (`names`), because the user hid it (`rules`), because a source's allow-list
+//! (`allow`) or a profile (`listed`) says so, or for its values (`by_value`). Values may restate the label (`restating`),
+//! give the close time (`timing`) or name an analyst (`people`). A text that predicts the label gets a warning
+//! (`predicting`).
 
 mod allow;
+mod by_value;
 mod embedded;
 mod filter;
+mod leaves;
+mod listed;
 mod names;
+mod people;
+mod predicting;
 mod restating;
 mod rules;
+mod sample;
+mod timing;
 
 pub use allow::AllowList;
 pub use filter::{View, Withheld};
+pub(crate) use leaves::for_each_text;
 pub use rules::ViewRules;

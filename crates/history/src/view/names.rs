@@ -6,7 +6,7 @@ use crate::role::Role;
 
 const LABEL: &str = "an analyst's verdict";
 const WORDS: &str = "an analyst's words";
-const PERSON: &str = "who handled it";
+pub(super) const PERSON: &str = "who handled it";
 const STATUS: &str = "a status or tag set during triage";
 const TIME: &str = "a time set during triage";
 const LINK: &str = "a link to the closed case";
@@ -21,6 +21,9 @@ const STEMS: [(&str, &[&str]); 6] = [
             "worknote",
             "worklog",
             "closenote",
+            "closingnote",
+            "closurenote",
+            "resolutionnote",
             "bookmark",
             "rootcause",
             "lessonslearned",
@@ -42,7 +45,11 @@ const STEMS: [(&str, &[&str]); 6] = [
             "suspectedbreach",
             "closereason",
             "closecode",
+            "closingreason",
+            "resolutioncode",
             "finalseverity",
+            "manualseverity",
+            "severityoverride",
         ],
     ),
     (
@@ -57,6 +64,15 @@ const STEMS: [(&str, &[&str]); 6] = [
             "resolvedby",
             "modifiedby",
             "assignmentgroup",
+            "alertowner",
+            "caseowner",
+            "incidentowner",
+            "ticketowner",
+            "investigator",
+            "bearbeiter",
+            "zugewiesen",
+            "responsable",
+            "asignado",
         ],
     ),
     (
@@ -71,6 +87,9 @@ const STEMS: [(&str, &[&str]); 6] = [
             "resolveddate",
             "lastupdate",
             "lastpersisted",
+            "modificationtime",
+            "openduration",
+            "reopen",
             "handlingduration",
             "completedat",
             "mttr",
@@ -93,7 +112,7 @@ const STEMS: [(&str, &[&str]); 6] = [
             "remediationstatus",
             "investigation",
             "followup",
-            "customfield",
+            "incidentstatus",
             "actiongrouped",
             "actiongranular",
             "suspicionlevel",
@@ -118,7 +137,12 @@ const WHOLE_WORDS: [(&str, &[&str]); 7] = [
         ],
     ),
     (LABEL, &["label", "resolution", "closing", "closure"]),
-    (PERSON, &["owner", "owners", "assigned"]),
+    (
+        PERSON,
+        &[
+            "owner", "owners", "assigned", "closer", "approver", "updater",
+        ],
+    ),
     (
         STATUS,
         &[
@@ -139,7 +163,19 @@ const WHOLE_WORDS: [(&str, &[&str]); 7] = [
 ];
 
 /// Names that are withheld when they stand alone, unless a parent says that they are about the event itself.
-const WHOLE_NAMES: [(&str, &[&str]); 4] = [
+const WHOLE_NAMES: [(&str, &[&str]); 5] = [
+    (
+        PERSON,
+        &[
+            "handler",
+            "responder",
+            "editor",
+            "lasteditor",
+            "modifier",
+            "lastmodifier",
+            "responsible",
+        ],
+    ),
     (
         WORDS,
         &["reason", "summary", "tasks", "remediation", "findings"],
@@ -215,6 +251,41 @@ const OWN_PATHS: [&str; 10] = [
     "assignedip",
 ];
 
+/// What is done to an alert by the person whom a field such as `lastChangedBy` or `closeUser` names.
+const HANDLING: [&str; 21] = [
+    "close",
+    "closed",
+    "closing",
+    "resolve",
+    "resolving",
+    "update",
+    "updated",
+    "edited",
+    "changed",
+    "owned",
+    "handling",
+    "acked",
+    "acknowledged",
+    "reviewed",
+    "investigated",
+    "worked",
+    "completed",
+    "dismissed",
+    "touched",
+    "claimed",
+    "finalized",
+];
+
+/// Whether a folded name says that somebody handled the alert itself, and not a password or a file.
+fn names_a_handler(name: &str) -> bool {
+    let mut rest = name;
+    for prefix in ["sys", "alert", "incident", "case", "ticket", "last"] {
+        rest = rest.strip_prefix(prefix).unwrap_or(rest);
+    }
+    let mut endings = HANDLING.iter().filter_map(|verb| rest.strip_prefix(verb));
+    endings.any(|ending| ending.starts_with("by") || ending.starts_with("user"))
+}
+
 /// Splits `closedBy`, `closed_by` and `Closed By` alike.
 pub(super) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
@@ -248,6 +319,9 @@ pub(super) fn reason_to_withhold(path: &str) -> Option<&'static str> {
         is_own |= words.iter().any(|word| OWN_WORDS.contains(&word.as_str()));
         if is_own {
             continue;
+        }
+        if names_a_handler(&name) {
+            return Some(PERSON);
         }
         let is_word = |listed: &str| words.iter().any(|word| word == listed);
         let is_name =
@@ -307,6 +381,12 @@ mod tests {
             "Final Severity",
             "Time To Close (min)",
             "hours_to_resolve",
+            "LASTCHANGEDBY",
+            "closeUser",
+            "Acknowledged by",
+            "incidentowner",
+            "CustomFields.closingnotes",
+            "manual_severity",
         ] {
             assert!(reason_to_withhold(path).is_some(), "{path}");
         }
@@ -330,6 +410,10 @@ mod tests {
             "TicketOptions",
             "closed_ports",
             "ransom_note",
+            "password_changed_by",
+            "Initiated By",
+            "CustomFields.hostname",
+            "Custom field (Source IP)",
         ] {
             assert_eq!(reason_to_withhold(path), None, "{path}");
         }

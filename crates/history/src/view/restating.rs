@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use probative_core::text::fold;
-use probative_core::{ClosedFinding, Disposition, Result, for_each_leaf, limits};
-use serde_json::{Map, Value};
+use probative_core::{ClosedFinding, Disposition, Result, limits};
 
-use super::embedded::embedded_json;
+use super::leaves::for_each_text;
 use super::names::words;
 use crate::time::{ParsedTime, TimeOptions};
 
@@ -221,17 +220,6 @@ fn separates(table: &[ByClass], class: usize) -> bool {
     is_enough && f64::from(errors) <= (1.0 - NEARLY_ALL) * f64::from(constant_errors)
 }
 
-fn for_each_text(members: &Map<String, Value>, visit: &mut dyn FnMut(&str, &str)) {
-    for_each_leaf(members, &mut |path, leaf| match leaf {
-        Value::String(text) => match embedded_json(text) {
-            Ok(Some(inner)) => for_each_text(&Map::from_iter([(path.to_owned(), inner)]), visit),
-            _ if text.trim().is_empty() => {}
-            _ => visit(path, text.trim()),
-        },
-        other => visit(path, &other.to_string()),
-    });
-}
-
 pub(super) struct Restatements {
     /// The paths of the fields that restate the label or the close time.
     pub fields: BTreeSet<String>,
@@ -264,7 +252,9 @@ pub(super) fn find(findings: &[ClosedFinding]) -> Result<Restatements> {
             }
             if let Some(field) = fields.get_mut(path) {
                 field.observe(row, text, label, finding.rule());
-                field.observe_time(text, closure.closed_at);
+                if finding.created_at != Some(closure.closed_at) {
+                    field.observe_time(text, closure.closed_at);
+                }
             }
         });
     }

@@ -21,11 +21,15 @@ pub(super) fn names_path(name: &str, path: &str) -> bool {
 pub struct ViewRules {
     pub hide: Vec<String>,
     pub show: Vec<String>,
-    /// Paths that were found to restate the label.
+    /// Paths that were found to give the answer away by their values.
     pub restating: BTreeSet<String>,
 }
 
 impl ViewRules {
+    pub(crate) fn hides(&self, path: &str) -> bool {
+        self.hide.iter().any(|name| names_path(name, path))
+    }
+
     /// Removes the named attributes that the user hid. Scoring still uses them, so this is done to the agent's copy.
     pub fn hide_attributes(&self, finding: &mut Finding) {
         for name in &self.hide {

@@ -34,6 +34,9 @@ impl Lines {
 
     fn add_source(&mut self, source: &SourceNotes) {
         let mut opening = format!("Source: {}", source.kind);
+        if let Some(profile) = &source.profile {
+            opening += &format!(", read with the profile {profile}");
+        }
         if let Some(since) = source.window.since {
             opening += &format!(", closed from {since}");
         }
@@ -42,9 +45,15 @@ impl Lines {
         }
         self.add(opening + ".");
         self.add_count(
-            "Merged into an earlier row with the same id",
+            "Merged into another row with the same id",
             source.rows_merged,
             "row",
+        );
+        self.add_count("Still open, and left out", source.findings_open, "alert");
+        self.add_count(
+            "Reopened after a closing",
+            source.findings_reopened,
+            "incident",
         );
         self.add_count(
             "Closed outside the window and left out",

@@ -192,6 +192,18 @@ fn elastic(request: &Request, records: &[Value]) -> Option<Reply> {
 }
 
 fn qradar(request: &Request, records: &[Value]) -> Option<Reply> {
+    if request.path == "/api/help/versions" {
+        let version =
+            |version, removed| json!({"version": version, "deprecated": false, "removed": removed});
+        return Some(Reply::json(json!([
+            version("9.0", true),
+            version("20.0", false),
+            version("19.0", false)
+        ])));
+    }
+    if !["19.0", "20.0"].contains(&&*request.header("version")) {
+        return Some(Reply::text(422, "that version does not exist"));
+    }
     let is_set = |flag: &str| request.param(flag).as_deref() == Some("true");
     let rows = match request.path.strip_prefix("/api/")? {
         "siem/offenses" => {

@@ -141,9 +141,7 @@ fn authenticate(vendor: &str, request: &Request, generation: usize) -> Option<Re
     let sent = request.header("authorization");
     let is_basic = sent == "Basic cmVhZGVyOnMzY3IzdC1vZi10aGUtdGVzdA==";
     let is_known = match vendor {
-        "qradar" => {
-            (request.header("sec") == SECRET || is_basic) && !request.header("version").is_empty()
-        }
+        "qradar" => request.header("sec") == SECRET || is_basic,
         "elastic" => sent == format!("ApiKey {SECRET}") || is_basic,
         "splunk" | "thehive" => sent == format!("Bearer {SECRET}") || is_basic,
         _ => match sent.strip_prefix(&format!("Bearer token-{generation}-for-")) {

@@ -35,7 +35,7 @@ fn sentinel_goes_on_without_entities_and_says_that_its_close_times_are_approxima
         site.desk
             .fails(&format!("connectors test siem {WINDOW}"), 1, &[])
             .out
-            .contains("incidents/entities/action")
+            .contains("incidents/relations/read")
     );
 }
 
@@ -190,4 +190,55 @@ fn a_site_can_show_a_field_of_its_own_but_not_the_answer() {
         2,
         &["--show"],
     );
+}
+
+/// A Graph that takes `$top` for a limit on the whole list, and gives no link. It has no alert past `reach`.
+fn graph_without_links(alert_count: usize, page: usize, reach: usize, counts: bool) -> Site {
+    Site::with_fault(
+        "defender",
+        &alerts(alert_count),
+        move |request, reply, records| {
+            let skip = request.count("$skip").unwrap_or(0);
+            let given: Vec<&Value> = records.iter().take(reach).skip(skip).take(page).collect();
+            let mut body = json!({"value": given});
+            if counts && request.param("$count").is_some() {
+                body["@odata.count"] = records.len().into();
+            }
+            *reply = Reply::json(body);
+        },
+    )
+}
+
+#[test]
+fn defender_does_not_take_a_page_without_a_link_for_the_last() {
+    assert_eq!(graph_without_links(120, 50, 120, true).pull().len(), 120);
+    assert_eq!(
+        graph_without_links(1100, 1000, 1100, false).pull().len(),
+        1100
+    );
+    graph_without_links(120, 50, 100, true).cannot_be_read(&["counts 120", "only 100"]);
+}
+
+#[test]
+fn qradar_is_spoken_to_in_a_version_that_the_console_has() {
+    let site = Site::new("qradar", &alerts(3));
+    assert_eq!(site.pull().len(), 3);
+    site.configure(json!({"api_version": "26.0"}));
+    site.cannot_be_read(&["422"]);
+}
+
+#[test]
+fn ocsf_incidents_that_share_their_first_finding_stay_apart() {
+    let incident = |findings: [&str; 2], verdict_id: u32| {
+        let list = findings.map(|uid| json!({"uid": uid}));
+        json!({"class_uid": 2005, "activity_id": 3, "time": NEW_YEAR, "verdict_id": verdict_id, "finding_info_list": list})
+    };
+    let desk = Desk::new();
+    let incidents = [
+        incident(["a", "b"], 1),
+        incident(["a", "c"], 2),
+        incident(["c", "a"], 2),
+    ];
+    desk.write("h.json", json!(incidents).to_string());
+    assert_eq!(desk.json("inspect h.json")["findings"], 2);
 }

@@ -2,6 +2,7 @@
 
 mod console;
 mod lookup;
+mod version;
 
 use std::collections::BTreeSet;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::console::{Console, Cursor, List, OFFENSES_NEED};
 use self::lookup::{add_addresses, read_lookups};
+use self::version::best_version;
 use crate::api::Api;
 use crate::collector::Collector;
 use crate::connector::Connector;
@@ -22,7 +24,6 @@ use crate::credentials::TokenOrPassword;
 use crate::paging::{PASSES, keeps_changing};
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
-const USUAL_API_VERSION: &str = "26.0";
 const RETENTION: SignedDuration = SignedDuration::from_hours(30 * 24);
 const BEYOND_RETENTION: &str = "QRadar deletes closed offenses after 30 days unless they are \
     protected or the site keeps them longer. This window reaches further back, so its older part \
@@ -139,9 +140,14 @@ impl Connector for Qradar {
 
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
         let api = Api::connect(&self.route, None, &self.sign_in, retries)?;
+        let api = api.with_token_header("SEC");
+        let version = match &self.api_version {
+            Some(version) => version.clone(),
+            None => best_version(&api).await?,
+        };
         let console = Console {
-            api: api.with_token_header("SEC"),
-            version: self.api_version.as_deref().unwrap_or(USUAL_API_VERSION),
+            api,
+            version: &version,
         };
         let lookups = read_lookups(&console).await?;
         if Timestamp::now().duration_since(collector.since()) > RETENTION {

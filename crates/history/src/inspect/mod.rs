@@ -1,0 +1,76 @@
+//! How a file is read, with all that stands in the way of replaying it.
+//!
+//! [`inspect`] reads a file as a replay would, but goes on past its faults. [`Inspection`] is what it found.
+
+mod document;
+mod mends;
+mod values;
+
+use probative_core::Result;
+
+pub use self::document::{ColumnFate, Inspection, LabelCount};
+use self::mends::Doubts;
+pub use self::mends::{Mend, Unsettled};
+use self::values::Values;
+use crate::closed;
+use crate::columns::Columns;
+use crate::faults::Faults;
+use crate::format::Input;
+use crate::history::History;
+use crate::options::ReadOptions;
+
+/// One reading of a file that went on past its faults.
+struct Pass {
+    history: History,
+    columns: Columns,
+    unsettled: Vec<Unsettled>,
+}
+
+fn read_past_faults(input: &Input, options: &ReadOptions) -> Result<Pass> {
+    let faults = Faults::gathering();
+    let mut values = Values::default();
+    let read = closed::read(input, options, &faults, &mut |row| values.observe(row));
+    let (history, columns) = read.map_err(|error| error.at(input))?;
+    let doubts = Doubts {
+        history: &history,
+        columns: &columns,
+        values: &values,
+        options,
+    };
+    let unsettled = doubts.list(faults.into_gathered());
+    Ok(Pass {
+        history,
+        columns,
+        unsettled,
+    })
+}
+
+/// Reads a table or JSON without stopping at its faults. It fails only if the file cannot be opened as one.
+pub fn inspect(input: &Input, options: &ReadOptions) -> Result<Inspection> {
+    let Pass {
+        history,
+        columns,
+        mut unsettled,
+    } = read_past_faults(input, options)?;
+    let mut mended = options.clone();
+    let mends = unsettled.iter().flat_map(|doubt| &doubt.mends);
+    mended.map.extend(mends.filter_map(Mend::as_mapping));
+    // A suggested column may have faults of its own, such as labels that are not known. They are told now too.
+    if mended.map != options.map && input.is_rereadable() {
+        let further = read_past_faults(input, &mended)?.unsettled;
+        for doubt in further {
+            if !unsettled.iter().any(|known| known.repeats(&doubt)) {
+                unsettled.push(doubt);
+            }
+        }
+    }
+    Ok(Inspection::new(&history, Some(&columns), unsettled))
+}
+
+impl Inspection {
+    /// How a source with a format of its own was read.
+    pub fn of_history(history: &History) -> Self {
+        let unsettled = Vec::from_iter(mends::unknown_labels(history));
+        Self::new(history, None, unsettled)
+    }
+}
