@@ -68,6 +68,14 @@ def test_a_notable_is_known_by_its_event_id_and_is_about_its_dest(desk):
     assert finding["entities"]["host"] == [finding["fields"]["dest"]]
 
 
+def test_real_files_without_a_close_time_are_split_by_the_time_raised(desk):
+    guide = desk.json("inspect", DATA / "guide" / "raw_sample.csv")
+    assert (guide["labelled"], guide["unsettled"]) == (9685, [])
+    assert not [entry for entry in guide["source"]["withheld"] if "close time" in entry["reason"]]
+    wazuh = desk.json("inspect", min((DATA / "wazuh-llm").glob("*.jsonl")))
+    assert wazuh["labelled"] == 178 and "_source.timestamp" in wazuh["source"]["approximate_close_times"]
+
+
 def test_a_mapping_reaches_into_real_wazuh_alerts_that_are_held_in_a_cell(desk):
     lines = min((DATA / "wazuh-llm").glob("*.jsonl")).read_text().splitlines()
     path = desk.folder / "wazuh.csv"

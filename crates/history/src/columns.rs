@@ -223,9 +223,10 @@ impl Columns {
                 continue;
             }
             let free = names.iter().filter(|name| !self.is_taken(name));
-            let mut ranked: Vec<(usize, &String)> = free
-                .filter_map(|name| Some((role.last_resort_rank(name)?, name)))
-                .collect();
+            // The deeper a path, the likelier that it is about something else, such as the alert's rule.
+            let place =
+                |name: &String| Some((name.matches('.').count(), role.last_resort_rank(name)?));
+            let mut ranked: Vec<_> = free.filter_map(|name| Some((place(name)?, name))).collect();
             ranked.sort();
             match ranked[..] {
                 [(best, _), (next, _), ..] if best == next => {}

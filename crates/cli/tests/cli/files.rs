@@ -61,6 +61,13 @@ fn ordinary_variants_give_the_same_figures() {
     };
     let variants: Vec<(&str, Vec<u8>)> = vec![
         ("semicolons.csv", clean.replace(',', ";").into()),
+        (
+            "returns.csv",
+            clean
+                .replace('\n', "\r")
+                .replace(",10.0.3.1", ",\"10.0\n.3.1\"")
+                .into(),
+        ),
         ("tabs.tsv", clean.replace(',', "\t").into()),
         (
             "windows.csv",

@@ -104,10 +104,11 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
     top.drain(..header.offset);
 
     // Ending rows at the line feed keeps the line count exact; the carriage return before it is trimmed as a space.
-    let line_end = if top.contains(&b'\n') || !top.contains(&b'\r') {
-        b'\n'
-    } else {
-        b'\r'
+    let header_end = top.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+    let after_header = &top[header_end.unwrap_or(top.len())..];
+    let line_end = match after_header.iter().find(|byte| **byte != b'\r') {
+        Some(b'\n') | None => b'\n',
+        Some(_) => b'\r',
     };
     let used = Cell::new(0);
     let marked = Cursor::new(top)
