@@ -43,7 +43,7 @@ def test_each_export_is_read_whole(desk, name, profile, labelled, still_open, re
     ("name", "finding_id", "shown", "withheld"),
     [
         ("sentinel-newest-first.csv", "1043", ['"severity": "Medium"'], ["6:14:42", "Informational", "Analyst"]),
-        ("defender-portal.csv", "1002", ['"host": ["wks-07"]', '"user": ["user1"]'], ["20:32", "a1@"]),
+        ("defender-portal.csv", "1002", ['"host": ["wks-07.corp.example"]', '"user": ["user1"]'], ["20:32", "a1@"]),
         ("xsoar.json", "1002", ['"title": "Sign-in', '"sourceip"', '"user": ["user1"]'], ["openDuration"]),
         ("cortex-xdr.json", "1005", ['"host"'], ["manual_severity", "modification_time"]),
         ("jira.csv", "SOC-1002", ['"title": "Sign-in', "Custom field (Source IP)"], ["8:32", "Analyst"]),

@@ -207,7 +207,8 @@ impl Columns {
         Ok(ranked.first().map(|(_, name)| *name))
     }
 
-    /// Tries rarer names and nested ones for what a history cannot do without. Two that fit equally well settle nothing.
+    /// Tries rarer names and nested ones for what a history cannot do without. Two that fit equally well settle
+    /// nothing, unless both are the time of raising.
     fn try_last_resorts(&mut self, choice: &Choice<'_>, names: &[String]) {
         let mut roles = vec![Role::FindingId];
         if choice.layout.needs_time {
@@ -229,7 +230,7 @@ impl Columns {
             let mut ranked: Vec<_> = free.filter_map(|name| Some((place(name)?, name))).collect();
             ranked.sort();
             match ranked[..] {
-                [(best, _), (next, _), ..] if best == next => {}
+                [(best, _), (next, _), ..] if best == next && role != Role::CreatedAt => {}
                 [(_, name), ..] => self.assume(role, name),
                 [] => {}
             }
