@@ -11,15 +11,13 @@ use crate::App;
 use crate::config::ServiceEntry;
 use crate::finished::Finished;
 
-async fn post(webhook: &ServiceEntry, run_id: &str, body: &str) -> Result<()> {
+pub(crate) async fn post(webhook: &ServiceEntry, key: &str, body: &str) -> Result<()> {
     let endpoint = Endpoint::connect(&webhook.settings()?, Purpose::Ask)?;
     let attempt = || {
         let request = endpoint.request(Method::POST, endpoint.client.base().clone());
-        endpoint.client.send(
-            request
-                .header("idempotency-key", run_id)
-                .body(body.to_owned()),
-        )
+        endpoint
+            .client
+            .send(request.header("idempotency-key", key).body(body.to_owned()))
     };
     let caller = Caller::new(Pace::default(), Budget::default());
     caller.call(attempt, |_| None).await?.outcome?;

@@ -22,6 +22,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::limits::Limits;
+use crate::live::NoticeFormat;
 use crate::operator::{ServerSettings, TemporalSettings};
 
 const LARGEST_FILE: usize = 4 * MIB;
@@ -53,6 +54,9 @@ pub struct Config {
     /// The addresses that are sent the reports of their tenants' `verify` runs on the server.
     #[serde(deserialize_with = "or_empty")]
     pub(crate) verify_webhooks: Vec<ServiceEntry>,
+    /// The addresses that are told when a deployment of their tenant's stops closing.
+    #[serde(deserialize_with = "or_empty")]
+    guard_webhooks: Vec<ServiceEntry>,
     #[serde(deserialize_with = "or_empty")]
     pub server: ServerSettings,
     #[serde(deserialize_with = "or_empty")]
@@ -139,6 +143,8 @@ struct ProfileEntry {
 pub(crate) struct ServiceEntry {
     tenant: Option<String>,
     url: String,
+    /// For a guard webhook, the form of its messages. The default is `json`.
+    pub format: Option<NoticeFormat>,
     token_env: Option<String>,
     #[serde(default)]
     allow_http: bool,
@@ -276,6 +282,7 @@ impl Config {
             }
         }
         let webhooks = self.webhook.iter_mut().chain(&mut self.verify_webhooks);
+        let webhooks = webhooks.chain(&mut self.guard_webhooks);
         for service in webhooks.chain(self.controllers.values_mut()) {
             resolve(&mut service.ca_file);
         }
@@ -303,6 +310,8 @@ impl Config {
         own.controllers.retain(|_, entry| claim(&mut entry.tenant));
         own.verify_webhooks
             .retain_mut(|entry| claim(&mut entry.tenant));
+        own.guard_webhooks
+            .retain_mut(|entry| claim(&mut entry.tenant));
         own.webhook.take_if(|entry| !claim(&mut entry.tenant));
         if tenant != DEFAULT_TENANT {
             own.gateway = None;
@@ -313,6 +322,12 @@ impl Config {
     pub(crate) fn own_profiles(&self) -> Vec<Arc<Profile>> {
         let own = self.profiles.values().filter(|entry| is_own(&entry.tenant));
         own.map(|entry| entry.profile.clone()).collect()
+    }
+
+    pub(crate) fn own_guard_webhooks(&self) -> impl Iterator<Item = &ServiceEntry> {
+        self.guard_webhooks
+            .iter()
+            .filter(|entry| is_own(&entry.tenant))
     }
 
     pub fn agent_names(&self) -> Vec<String> {

@@ -48,7 +48,7 @@ pub use jobs::{
     Attack, Job, JobKind, Preview, Previewed, ProbeSources, RecordedRequest, Replay, Verify,
     default_gates,
 };
-pub use live::{LiveAgent, LiveRequest, Threshold};
+pub use live::{LiveAgent, LiveReport, LiveRequest, Threshold};
 pub use operator::{ServerSettings, TemporalSettings};
 pub use runs::retry_hint;
 pub use schemas::schemas;

@@ -41,6 +41,11 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         ("config-v1", schema_for!(Config)),
         ("export-profile-v1", schema_for!(probative_history::Profile)),
         ("inspection-v1", written::<probative_history::Inspection>()),
+        (
+            "live-decision-v1",
+            written::<probative_triage::guard::Record>(),
+        ),
+        ("live-report-v1", written::<crate::LiveReport>()),
         ("replay-decision-v1", written::<ExportedDecision>()),
         ("replay-report-v1", written::<Report>()),
         (

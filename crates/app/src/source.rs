@@ -117,7 +117,9 @@ impl App {
             .read_source(source.clone(), self.with_profiles(options.clone()), retries)
             .await;
         self.progress.end();
-        let history = history?;
+        let mut history = history?;
+        history.drop_automatic_closures(&options.automatic_closers);
+        self.drop_own_closures(&mut history).await?;
         for remark in &history.remarks {
             self.progress.note(remark);
         }

@@ -11,6 +11,7 @@ pub enum IntervalMethod {
     Wilson,
     Tango,
     Bootstrap,
+    ConfidenceSequence,
 }
 
 /// A value with its sample size and 95% interval, or the reason why there is none. Never a stand-in zero.

@@ -41,6 +41,13 @@ const LAYOUT: Layout = Layout {
     needs_time: true,
 };
 
+/// Labels for findings that are known already need no time.
+const LABELS_LAYOUT: Layout = Layout {
+    required: &[Role::FindingId, Role::Disposition],
+    needs_time: false,
+    ..LAYOUT
+};
+
 const NUMBERED: &str = "The file has no id, so its rows were numbered in the order of time. An alert that stands \
     in several rows counts once for each, and no other file can be joined to these findings.";
 const SPLIT_BY_RAISING: &str = "The file has no close time, so it was split by the time at which each alert was \
@@ -112,8 +119,31 @@ pub fn read_history(input: &Input, options: &ReadOptions) -> Result<History> {
     Ok(history)
 }
 
+/// Reads a history of which only the ids and the labels matter. A finding without a close time is given the epoch.
+pub fn read_labels(input: &Input, options: &ReadOptions) -> Result<History> {
+    let read = read_as(
+        LABELS_LAYOUT,
+        input,
+        options,
+        &Faults::default(),
+        &mut |_| {},
+    );
+    let (history, _) = read.map_err(|error| error.at(input))?;
+    Ok(history)
+}
+
 /// Reads a history, and shows each row to `watch` before anything is withheld from it.
 pub(crate) fn read(
+    input: &Input,
+    options: &ReadOptions,
+    faults: &Faults,
+    watch: &mut dyn FnMut(&Row),
+) -> Result<(History, Columns)> {
+    read_as(LAYOUT, input, options, faults, watch)
+}
+
+fn read_as(
+    layout: Layout,
     input: &Input,
     options: &ReadOptions,
     faults: &Faults,
@@ -130,7 +160,7 @@ pub(crate) fn read(
         watch(&row);
         reader.add(row, columns)
     };
-    let columns = for_each_row(input, options, LAYOUT, faults, &mut add)?;
+    let columns = for_each_row(input, options, layout, faults, &mut add)?;
     let mut view = reader.view;
     faults.unless_fault(FaultKind::FieldName, view.account_for(&columns))?;
 

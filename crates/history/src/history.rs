@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use probative_core::text::{fits, plural};
 use probative_core::{ClosedFinding, Error, Label, Result, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,6 +97,27 @@ pub struct History {
 }
 
 impl History {
+    /// Takes the label from each finding that one of these closed, and says so in the notes.
+    pub fn drop_automatic_closures(&mut self, closers: &[String]) {
+        let mut dropped = 0;
+        for ClosedFinding { closure, .. } in &mut self.findings {
+            let is_automatic = |name: &String| closers.iter().any(|closer| fits(closer, name));
+            if closure.closed_by.as_ref().is_some_and(is_automatic) {
+                closure.label = Label::Unlabeled;
+                closure.label_text.clear();
+                dropped += 1;
+            }
+        }
+        if !closers.is_empty() {
+            let caveat = format!(
+                "Closed by automation, and so not labelled: {}.",
+                plural(dropped, "finding")
+            );
+            self.remarks.push(caveat.clone());
+            self.notes.caveats.push(caveat);
+        }
+    }
+
     /// Takes findings with distinct ids, whose fields `view` has filtered, and withholds what restates the label.
     pub fn assemble(findings: Vec<ClosedFinding>, view: View, notes: SourceNotes) -> Result<Self> {
         Self::assemble_with(findings, view, notes, &Faults::default())

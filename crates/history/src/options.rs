@@ -24,4 +24,6 @@ pub struct ReadOptions {
     pub view: ViewRules,
     pub window: Window,
     pub profiles: Profiles,
+    /// Those whose closures are no labels, where `*` stands for any text.
+    pub automatic_closers: Vec<String>,
 }

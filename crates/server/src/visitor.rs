@@ -51,6 +51,11 @@ impl Visitor {
         })
     }
 
+    /// What records call this visitor.
+    pub fn name(&self) -> String {
+        format!("key {}", self.key_id)
+    }
+
     pub fn has(&self, scope: Scope) -> bool {
         self.scopes.iter().any(|own| own == scope.name())
     }

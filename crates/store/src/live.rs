@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use probative_core::Result;
 
 use crate::Store;
+use crate::ledger::LedgerWrites;
 use crate::sql::{Insert, Tx, failed, parse_time, time_text};
 
 /// `(signature, source, disposition)`, and the number of findings.
@@ -24,6 +25,7 @@ pub struct LiveWrites {
     /// By finding: its latest decision, if that waits for approval. Any approval that was pending is superseded.
     pub approvals: BTreeMap<String, Option<String>>,
     pub outbox: Vec<(String, String)>,
+    pub ledger: LedgerWrites,
 }
 
 impl LiveWrites {
@@ -35,6 +37,8 @@ impl LiveWrites {
         self.cache.extend(other.cache);
         self.approvals.extend(other.approvals);
         self.outbox.extend(other.outbox);
+        self.ledger.rows.extend(other.ledger.rows);
+        self.ledger.events.extend(other.ledger.events);
     }
 }
 
@@ -84,6 +88,7 @@ impl Store {
             row.bind(id).bind(body).bind(&now)
         })
         .await?;
+        self.write_ledger(tx, &writes.ledger).await?;
         self.add_priors(tx, writes).await?;
         self.write_cache(tx, writes).await?;
         self.write_approvals(tx, writes, &now).await?;
@@ -218,6 +223,19 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<ApprovalRow>> {
         self.select_approvals("a.status = $2", status, offset, limit)
+            .await
+    }
+
+    /// The same, of the findings that were drawn for an audit.
+    pub async fn audit_approvals(
+        &self,
+        status: &str,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Vec<ApprovalRow>> {
+        let condition = "a.status = $2 AND EXISTS (SELECT 1 FROM ledger l WHERE l.tenant = a.tenant \
+                         AND l.finding_id = a.finding_id AND l.route = 'audited')";
+        self.select_approvals(condition, status, offset, limit)
             .await
     }
 

@@ -10,7 +10,7 @@ use crate::Store;
 use crate::sql::{Statement, Tx, failed, time_text};
 
 /// Every table that has a tenant, each after those that it refers to.
-pub(crate) const TABLES: [&str; 18] = [
+pub(crate) const TABLES: [&str; 22] = [
     "tenants",
     "runs",
     "run_parts",
@@ -29,6 +29,10 @@ pub(crate) const TABLES: [&str; 18] = [
     "uploads",
     "audit_log",
     "dispatches",
+    "deployments",
+    "deployment_events",
+    "ledger",
+    "live_labels",
 ];
 
 /// The statements that show each tenant only its own rows. With no tenant set, no row matches.
@@ -100,7 +104,8 @@ impl Store {
         tx.commit().await.map_err(failed)
     }
 
-    /// Deletes what ended before a time, and returns the number of runs. Pending approvals stay, as do context and priors.
+    /// Deletes what ended before a time, and returns the number of runs. Pending approvals stay, as do context, priors
+    /// and the deployments' ledgers, without which a miss rate would forget its misses.
     pub async fn prune(&self, before: Timestamp) -> Result<u64> {
         let runs = "DELETE FROM runs WHERE tenant = $1 AND created_at < $2 AND status NOT IN \
                     ('queued', 'running')";

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::guard::Stop;
 use crate::second_look::Verification;
 
 /// The step of the path that made a decision.
@@ -127,6 +128,20 @@ pub struct Decision {
     /// It would have been closed, and was drawn for a person to check.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub held_out: bool,
+    /// The deployment that made a live decision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deployment: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    /// Whether its verdict and confidence alone would have closed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub would_close: Option<bool>,
+    /// The probability with which it was drawn for an audit. It is 0 if it was not in the draw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit_probability: Option<f64>,
+    /// Why the guard kept it from being closed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Stop>,
     /// This very finding was decided before. This is that decision, and nothing was written again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
@@ -163,6 +178,11 @@ impl Decision {
             based_on: Vec::new(),
             actions: Vec::new(),
             held_out: false,
+            deployment: None,
+            threshold: None,
+            would_close: None,
+            audit_probability: None,
+            guard: None,
             replayed: false,
             verification: None,
             calls: Vec::new(),

@@ -3,10 +3,11 @@
 //! [`Triage::decide`] takes a finding to a [`Decision`], whose [`Action`] a [`Policy`] chooses. It reads through a
 //! [`ContextReader`] and writes through a [`DecisionWriter`]. In [`live`] triage, those are the store. In a replay
 //! they are a [`Snapshot`] taken at the cut and a [`CountingWriter`] that does nothing. What a team tells its agents
-//! is kept as [`Entry`]s.
+//! is kept as [`Entry`]s. The [`guard`] keeps a replay's promise while its agent is deployed.
 
 mod decision;
 mod entries;
+pub mod guard;
 pub mod live;
 mod path;
 mod policy;

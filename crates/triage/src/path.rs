@@ -176,6 +176,7 @@ impl Triage {
         if !reader.was_escalated_by_a_person(finding) {
             self.policy.apply(&mut decision);
         }
+        writer.review(&mut decision, finding)?;
         write_all(writer, &decision, finding, fresh_answer)?;
         Ok(decision)
     }

@@ -133,5 +133,14 @@ impl Write<'_> {
 
 /// The path's only way to change anything.
 pub trait DecisionWriter: Send {
+    /// Has the last word on a decision before it is written. Live triage's guard speaks here.
+    fn review(
+        &mut self,
+        _decision: &mut Decision,
+        _finding: &Finding,
+    ) -> probative_core::Result<()> {
+        Ok(())
+    }
+
     fn write(&mut self, write: Write<'_>) -> probative_core::Result<()>;
 }

@@ -86,6 +86,10 @@ impl Snapshot {
         &self.entries
     }
 
+    pub fn all_priors(&self) -> &[Prior] {
+        &self.priors
+    }
+
     pub fn counts(&self) -> FrozenCounts {
         let statements = &self.entries.statements;
         let rules = &self.entries.business_rules;

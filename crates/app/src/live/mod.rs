@@ -1,8 +1,12 @@
 //! Live triage: from a file or a stream of findings to stored decisions and write-backs.
 
 mod agents;
+mod deployment;
+mod feedback;
+mod pausing;
 mod request;
 mod setup;
+mod status;
 mod tally;
 mod threshold;
 
@@ -16,7 +20,9 @@ use probative_triage::Decision;
 use probative_triage::live::{Arrival, Live};
 use tokio::sync::{mpsc, oneshot};
 
+pub(crate) use pausing::NoticeFormat;
 pub use request::{LiveAgent, LiveRequest, Threshold};
+pub use status::LiveReport;
 
 use self::setup::READ_AHEAD;
 use self::tally::Tally;
@@ -89,6 +95,7 @@ impl App {
         let (halt, webhook_failure) = tokio::join!(deciding, delivering);
 
         self.warn_of_outbox(webhook_failure?).await?;
+        self.tell_of_pause(&live.guard.ledger).await?;
         if let Some(halt) = halt? {
             return Err(Error::from(halt).and(HOW_TO_GO_ON));
         }

@@ -28,10 +28,10 @@ pub enum Threshold {
 
 impl Threshold {
     /// The share of what would be closed that goes to a person, unless the user gives a share.
-    pub fn usual_hold_out(self) -> f64 {
+    pub fn usual_hold_out(self, asks_for_guard: bool) -> f64 {
         match self {
-            Self::At(_) => 0.0,
-            Self::Safe => 0.05,
+            Self::At(_) if !asks_for_guard => 0.0,
+            Self::At(_) | Self::Safe => 0.05,
         }
     }
 }
@@ -42,7 +42,19 @@ pub struct LiveRequest {
     pub agent: LiveAgent,
     pub threshold: Option<Threshold>,
     pub hold_out: HoldOut,
+    /// Whether the guard is asked for with a threshold that is a number.
+    pub guard: bool,
+    /// How long an audit may wait before the guard pauses closing.
+    pub audit_within: Duration,
     pub cache_for: Duration,
     /// Which verdicts are verified. If it is `None`, they are verified as they were in the replay.
     pub verifying: Option<Verifying>,
+}
+
+impl LiveRequest {
+    pub const USUAL_AUDIT_WITHIN: Duration = Duration::from_hours(7 * 24);
+
+    pub(super) fn is_guarded(&self) -> bool {
+        self.guard || matches!(self.threshold, Some(Threshold::Safe))
+    }
 }

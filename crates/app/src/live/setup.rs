@@ -14,7 +14,7 @@ use probative_triage::{Entries, Fallback, SecondLook, Snapshot, Triage};
 use serde_json::json;
 
 use super::agents::ChosenAgents;
-use super::request::{LiveAgent, LiveRequest, Threshold};
+use super::request::{LiveAgent, LiveRequest};
 use crate::gateway::view_for_tools;
 use crate::spending::Spending;
 use crate::{App, ProbeSources};
@@ -54,8 +54,8 @@ impl App {
             Some(replay) => replay.plan.snapshot(&self.store, &replay.run.id).await?,
             None => None,
         };
-        let measured = match (request.threshold, policy.threshold, &history) {
-            (Some(Threshold::Safe), Some(threshold), Some(snapshot)) => {
+        let measured = match (policy.threshold, &history) {
+            (Some(threshold), Some(snapshot)) if request.is_guarded() => {
                 Some(self.measured_context(&chosen, snapshot, threshold).await?)
             }
             _ => None,
@@ -91,14 +91,19 @@ impl App {
         } else {
             pace.concurrency
         };
+        let webhook = self.connect_webhook(pace.retries)?;
+        let guard = self
+            .deploy(request, &chosen, history.as_ref(), policy.threshold)
+            .await?;
         Ok(Live {
+            guard,
             store: self.store.clone(),
             triage,
             agent_identity: self.path_identity(&chosen, verifying.as_ref(), &changes)?,
             history,
             measured,
             cache_for: request.cache_for,
-            webhook: self.connect_webhook(pace.retries)?,
+            webhook,
             concurrency,
             in_order: matches!(request.input, Input::File(_)),
         })

@@ -10,6 +10,7 @@ pub(super) struct Tally {
     closed: u64,
     queued: u64,
     escalated: u64,
+    stopped: u64,
     errors: u64,
     last_error: Option<String>,
     failures_in_a_row: usize,
@@ -33,6 +34,7 @@ impl Tally {
                 self.failures_in_a_row = 0;
             }
         }
+        self.stopped += u64::from(decision.guard.is_some());
         match decision.action {
             Action::Close => self.closed += 1,
             Action::QueueForApproval => self.queued += 1,
@@ -45,13 +47,20 @@ impl Tally {
     }
 
     pub fn describe(&self) -> String {
-        format!(
+        let decisions = format!(
             "{}: {} closed, {} queued for approval, {} escalated ({} for an error)",
             plural(self.decisions(), "decision"),
             count(self.closed),
             count(self.queued),
             count(self.escalated),
             count(self.errors)
+        );
+        if self.stopped == 0 {
+            return decisions;
+        }
+        format!(
+            "{decisions}; the guard kept {} from being closed",
+            count(self.stopped)
         )
     }
 

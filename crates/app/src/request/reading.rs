@@ -18,6 +18,8 @@ pub struct ReadingOptions {
     pub labels: BTreeMap<String, Parsed<Label>>,
     /// The export profile to read a file with, or `none`. The default is the one that fits.
     pub profile: Option<String>,
+    /// The accounts whose closures are no labels, where `*` stands for any text.
+    pub automatic_closer: Vec<String>,
     /// The form of the file's times, such as `%d.%m.%Y %H:%M`.
     pub time_format: Option<String>,
     /// The zone of times that name none, such as `Europe/Berlin`. The default is UTC.
@@ -46,6 +48,7 @@ impl From<ReadingOptions> for ReadOptions {
             },
             ..Self::default()
         };
+        options.automatic_closers = reading.automatic_closer;
         options.profiles.named = reading.profile;
         for (spelling, label) in reading.labels {
             options.labels.insert(&spelling, label.value);

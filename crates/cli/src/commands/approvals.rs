@@ -6,11 +6,11 @@ use probative_app::App;
 use probative_core::{Disposition, Result};
 use probative_triage::Action;
 use probative_triage::live::{
-    Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval,
+    Approval, ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
 };
 
 use crate::Outcome;
-use crate::flags::ListFlags;
+use crate::flags::{ListFlags, PersonFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,6 +26,9 @@ pub enum Approvals {
     List {
         #[arg(long, value_enum, default_value = "pending")]
         status: Status,
+        /// Only the findings that were drawn for an audit
+        #[arg(long)]
+        audits: bool,
         /// The most to list
         #[arg(long, value_name = "N", default_value_t = 1000)]
         limit: u32,
@@ -39,6 +42,8 @@ pub enum Approvals {
         /// Why, for the record and the write-back
         #[arg(long)]
         note: Option<String>,
+        #[command(flatten)]
+        person: PersonFlags,
     },
     /// Disagree with the agent. The findings are escalated, unless --disposition is harmless
     Reject {
@@ -50,6 +55,8 @@ pub enum Approvals {
         /// Why, for the record and the write-back
         #[arg(long)]
         note: Option<String>,
+        #[command(flatten)]
+        person: PersonFlags,
     },
 }
 
@@ -90,6 +97,8 @@ fn row(approval: &Approval) -> [String; 6] {
         .unwrap_or_default();
     let why = if decision.held_out {
         "spot check"
+    } else if decision.guard.is_some() {
+        "guard"
     } else {
         "not closed"
     };
@@ -108,6 +117,7 @@ struct Review {
     status: ApprovalStatus,
     disposition: Option<Disposition>,
     note: Option<String>,
+    by: String,
 }
 
 impl Review {
@@ -116,6 +126,7 @@ impl Review {
         let has_webhook = app.config.webhook()?.is_some();
         let resolved = self.resolve_each(app, ids, has_webhook).await;
         app.deliver_outbox().await?;
+        app.tell_of_pauses().await?;
         resolved
     }
 
@@ -126,6 +137,7 @@ impl Review {
                 at: Timestamp::now(),
                 disposition: self.disposition,
                 note: self.note.clone(),
+                by: Some(self.by.clone()),
             };
             let action = resolve_approval(&app.store, id, status, resolution, has_webhook).await?;
             let result = if action == Action::Close {
@@ -145,21 +157,27 @@ impl Approvals {
         match self {
             Self::List {
                 status,
+                audits,
                 limit,
                 list,
             } => {
-                let approvals = list_approvals(&app.store, status.into(), 0, limit).await?;
+                let approvals = if audits {
+                    list_audits(&app.store, status.into(), 0, limit).await?
+                } else {
+                    list_approvals(&app.store, status.into(), 0, limit).await?
+                };
                 if approvals.len() == limit as usize {
                     app.progress
                         .warn(&format!("only the oldest {limit} are listed; see --limit"));
                 }
                 list.print(&approvals, COLUMNS, row)?;
             }
-            Self::Accept { ids, note } => {
+            Self::Accept { ids, note, person } => {
                 let review = Review {
                     status: ApprovalStatus::Accepted,
                     disposition: None,
                     note,
+                    by: person.name(),
                 };
                 review.apply(app, &ids).await?;
             }
@@ -167,11 +185,13 @@ impl Approvals {
                 ids,
                 disposition,
                 note,
+                person,
             } => {
                 let review = Review {
                     status: ApprovalStatus::Rejected,
                     disposition,
                     note,
+                    by: person.name(),
                 };
                 review.apply(app, &ids).await?;
             }

@@ -7,10 +7,12 @@ mod compare;
 mod connectors;
 mod context;
 mod doctor;
+mod feedback;
 mod gateway;
 mod init;
 mod inspect;
 mod keys;
+mod live;
 mod manual;
 pub mod replay;
 mod runs;
@@ -55,6 +57,9 @@ pub enum Command {
     Score(Box<score::Score>),
     Compare(Box<compare::Compare>),
     Triage(Box<triage::Triage>),
+    Feedback(Box<feedback::Feedback>),
+    #[command(subcommand)]
+    Live(Box<live::Live>),
     #[command(subcommand)]
     Runs(runs::Runs),
     #[command(subcommand)]
@@ -155,6 +160,8 @@ impl Command {
             Self::Score(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Compare(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Triage(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Feedback(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Live(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Runs(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Connectors(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Context(command) => with_app(global, async |app| command.run(app).await).await,

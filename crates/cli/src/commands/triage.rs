@@ -34,9 +34,15 @@ pub struct Triage {
     /// Close harmless verdicts from this confidence; `safe` is the replay's safe threshold, on the path that it measured. Without it, nothing is closed
     #[arg(long, value_name = "CONFIDENCE", value_parser = parse_threshold)]
     threshold: Option<Threshold>,
-    /// The share of what would be closed that goes to a person instead [default: 0.05 with `safe`, else 0]
+    /// The share of what would be closed that goes to a person instead [default: 0.05 with the guard, else 0]. The guard begins at 0.1, unless this is 0
     #[arg(long, value_name = "SHARE", value_parser = probability, requires = "threshold")]
     hold_out: Option<f64>,
+    /// Guard a --threshold that is a number, as `safe` always is
+    #[arg(long)]
+    guard: bool,
+    /// How long an audit may go unanswered before the guard pauses closing [default: 7d]
+    #[arg(long, value_name = "LENGTH", value_parser = duration)]
+    audit_within: Option<Duration>,
     /// The seed of the draw for --hold-out
     #[arg(long, value_name = "N", default_value_t = Bootstrap::default().seed)]
     seed: u64,
@@ -76,7 +82,9 @@ fn parse_threshold(text: &str) -> Result<Threshold> {
 
 impl Triage {
     pub async fn run(self, app: &App) -> Result<Outcome> {
-        let usual_share = self.threshold.map_or(0.0, Threshold::usual_hold_out);
+        let usual_share = self
+            .threshold
+            .map_or(0.0, |threshold| threshold.usual_hold_out(self.guard));
         let request = LiveRequest {
             input: self.file.into(),
             read: ReadOptions {
@@ -92,6 +100,8 @@ impl Triage {
                 share: self.hold_out.unwrap_or(usual_share),
                 seed: self.seed,
             },
+            guard: self.guard,
+            audit_within: self.audit_within.unwrap_or(LiveRequest::USUAL_AUDIT_WITHIN),
             cache_for: self.cache_for,
             verifying: self.verify.verifying(),
         };

@@ -4,6 +4,7 @@
 
 mod agent;
 mod calls;
+mod person;
 mod reading;
 mod report;
 mod scoring;
@@ -18,6 +19,7 @@ use probative_core::{Error, Result};
 
 pub use agent::{AgentFlags, VerdictFlags, VerifyFlags};
 pub use calls::{CallFlags, RunCallFlags};
+pub use person::PersonFlags;
 pub use reading::{FileFlags, ReadFlags, ViewFlags, WindowFlags};
 pub use report::{ListFlags, ReportFlags};
 pub use scoring::{BootstrapFlags, GateFlags, ScoringFlags};

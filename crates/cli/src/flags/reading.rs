@@ -53,6 +53,9 @@ pub struct ReadFlags {
     /// Read one of your own labels as a disposition, as in 'Not an issue=benign'
     #[arg(long, value_name = "VALUE=DISPOSITION", value_parser = spelling::<Parsed<Label>>, allow_hyphen_values = true)]
     label: Vec<(String, Parsed<Label>)>,
+    /// Take no label from what this account closed; * stands for any text
+    #[arg(long, value_name = "NAME")]
+    automatic_closer: Vec<String>,
     /// Read the file as this product's export, or with none [default: the profile that fits]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
@@ -73,6 +76,7 @@ impl From<ReadFlags> for ReadingOptions {
             map: flags.map.into_iter().collect(),
             labels: flags.label.into_iter().collect(),
             profile: flags.profile,
+            automatic_closer: flags.automatic_closer,
             ..flags.file.into()
         }
     }

@@ -1,5 +1,6 @@
 //! The statistics that the jobs share: intervals, tests, the bootstrap and the confusion matrix.
 
+mod audits;
 pub(crate) mod binomial;
 mod bootstrap;
 mod calibration;
@@ -7,6 +8,7 @@ mod confusion;
 mod draw;
 mod mean;
 
+pub use audits::{ShiftDetector, fewest_missed, likely_missed, most_missed};
 pub use binomial::{
     effective_count, mcnemar_p_value, tango, trials_needed, unseen_share, upper_bound, wilson,
 };

@@ -1,6 +1,6 @@
 //! Live triage, its context and its approvals.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use axum::Json;
@@ -13,7 +13,9 @@ use probative_core::stats::Bootstrap;
 use probative_core::{Disposition, ErrorKind, Result, Verdict};
 use probative_history::{ReadOptions, TimeOptions, parse_time};
 use probative_replay::Verifying;
-use probative_triage::live::{ApprovalStatus, Resolution, list_approvals, resolve_approval};
+use probative_triage::live::{
+    ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
+};
 use probative_triage::{Decision, Entry, HoldOut, StoredEntry};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -40,6 +42,9 @@ struct TriageBody {
     /// A confidence, or `safe`. Without it, nothing is closed.
     threshold: Option<Value>,
     verify_below: Option<f64>,
+    /// Guards a threshold that is a number, as `safe` always is.
+    #[serde(default)]
+    guard: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -59,6 +64,8 @@ struct ContextBody {
 struct ApprovalQuery {
     /// `pending` unless given.
     status: Option<ApprovalStatus>,
+    /// Lists only the findings that were drawn for an audit.
+    audits: Option<bool>,
     #[allow(dead_code, reason = "read as Paging")]
     offset: Option<u32>,
     #[allow(dead_code, reason = "read as Paging")]
@@ -130,7 +137,12 @@ async fn decide_findings(
 ) -> Answer<Json<Value>> {
     let agent = live_agent(&app, &body)?;
     let findings = body.findings;
-    let findings_sent = findings.len();
+    // Findings with one id get one decision.
+    let ids = findings
+        .iter()
+        .filter_map(|finding| finding.get("finding_id"));
+    let repeats = ids.clone().count() - ids.map(Value::to_string).collect::<BTreeSet<_>>().len();
+    let findings_sent = findings.len() - repeats;
     let file = blocking(move || findings_file(findings)).await?;
     let request = LiveRequest {
         input: file.path().to_owned().into(),
@@ -138,9 +150,11 @@ async fn decide_findings(
         agent,
         threshold,
         hold_out: HoldOut {
-            share: threshold.map_or(0.0, Threshold::usual_hold_out),
+            share: threshold.map_or(0.0, |threshold| threshold.usual_hold_out(body.guard)),
             seed: Bootstrap::default().seed,
         },
+        guard: body.guard,
+        audit_within: LiveRequest::USUAL_AUDIT_WITHIN,
         cache_for: CACHE_FOR,
         verifying: body
             .verify_below
@@ -210,7 +224,12 @@ async fn approvals(call: Call) -> Answer<Json<Value>> {
     let query: ApprovalQuery = call.query()?;
     let status = query.status.unwrap_or(ApprovalStatus::Pending);
     let (offset, limit) = paging.range()?;
-    let approvals = list_approvals(&call.visitor.store, status, offset, limit + 1).await?;
+    let store = &call.visitor.store;
+    let approvals = if query.audits == Some(true) {
+        list_audits(store, status, offset, limit + 1).await?
+    } else {
+        list_approvals(store, status, offset, limit + 1).await?
+    };
     Ok(Json(paging.page(approvals)?))
 }
 
@@ -223,8 +242,14 @@ async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
     if row.status != ApprovalStatus::Pending.name() {
         return Err(Problem::new(409, format!("it was {} already", row.status)));
     }
+    let resolution = Resolution {
+        at: Timestamp::now(),
+        disposition: body.disposition,
+        note: body.note,
+        by: Some(call.visitor.name()),
+    };
     call.visitor
-        .run_task(move |app| resolve_and_deliver(app, id, status, body))
+        .run_task(move |app| resolve_and_deliver(app, id, status, resolution))
         .await
 }
 
@@ -232,16 +257,12 @@ async fn resolve_and_deliver(
     app: App,
     id: String,
     status: ApprovalStatus,
-    body: ResolutionBody,
+    resolution: Resolution,
 ) -> Answer<Json<Value>> {
-    let resolution = Resolution {
-        at: Timestamp::now(),
-        disposition: body.disposition,
-        note: body.note,
-    };
     let has_webhook = app.config.webhook()?.is_some();
     let action = resolve_approval(&app.store, &id, status, resolution, has_webhook).await?;
     app.deliver_outbox().await?;
+    app.tell_of_pauses().await?;
     Ok(Json(json!({"id": id, "status": status, "action": action})))
 }
 

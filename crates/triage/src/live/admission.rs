@@ -73,6 +73,7 @@ impl Admission {
         if let Some(measured) = &self.live.measured {
             measured.check(&entries)?;
         }
+        self.live.guard.catch_up().await?;
         self.duplicates.forget_unused();
         self.decided.forget_unused();
         self.priors.forget_unused();

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::outbox::WriteBack;
 use super::stored::{DecisionRecord, signature_key};
 use crate::decision::{Action, Decision, Tier};
+use crate::guard::LiveLabel;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -41,6 +42,9 @@ pub struct Resolution {
     /// What the person found it to be. Null when they rejected the verdict without saying.
     pub disposition: Option<Disposition>,
     pub note: Option<String>,
+    /// The person or the key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -78,6 +82,17 @@ pub async fn list_approvals(
     limit: u32,
 ) -> Result<Vec<Approval>> {
     let rows = store.approvals(status.name(), offset, limit).await?;
+    rows.into_iter().map(approval_from).collect()
+}
+
+/// The same, of the findings that were drawn for an audit.
+pub async fn list_audits(
+    store: &Store,
+    status: ApprovalStatus,
+    offset: u32,
+    limit: u32,
+) -> Result<Vec<Approval>> {
+    let rows = store.audit_approvals(status.name(), offset, limit).await?;
     rows.into_iter().map(approval_from).collect()
 }
 
@@ -154,6 +169,32 @@ impl Approval {
     }
 }
 
+/// Resolves an approval with a label that was given elsewhere, so nothing is written back. Returns whether it was pending.
+pub(super) async fn settle_approval(
+    store: &Store,
+    id: &str,
+    resolution: Resolution,
+) -> Result<bool> {
+    let Some(row) = store.approval(id).await? else {
+        return Ok(false);
+    };
+    let approval = approval_from(row)?;
+    let status = if resolution.verdict() == approval.decision.verdict {
+        ApprovalStatus::Accepted
+    } else {
+        ApprovalStatus::Rejected
+    };
+    let writes = approval.writes_for(status, &resolution, false)?;
+    store
+        .resolve_approval(
+            id,
+            status.name(),
+            &serde_json::to_string(&resolution)?,
+            &writes,
+        )
+        .await
+}
+
 /// Accepts the agent's verdict, or rejects it. `resolution.disposition` is read only for a rejection.
 pub async fn resolve_approval(
     store: &Store,
@@ -172,7 +213,17 @@ pub async fn resolve_approval(
     if status == ApprovalStatus::Accepted {
         resolution.disposition = approval.decision.verdict.and_then(Verdict::known);
     }
-    let writes = approval.writes_for(status, &resolution, has_webhook)?;
+    let mut writes = approval.writes_for(status, &resolution, has_webhook)?;
+    let label = LiveLabel {
+        disposition: resolution.disposition,
+        by: resolution.by.clone(),
+        at: resolution.at,
+    };
+    let finding_id = approval.finding.finding_id.clone();
+    writes
+        .ledger
+        .labels
+        .push((finding_id, serde_json::to_string(&label)?));
     let json = serde_json::to_string(&resolution)?;
     let was_pending = store
         .resolve_approval(id, status.name(), &json, &writes)

@@ -5,6 +5,8 @@
 
 mod admission;
 mod approvals;
+mod feedback;
+mod ledger;
 mod measured;
 mod outbox;
 mod pipeline;
@@ -14,7 +16,11 @@ mod stored;
 mod ticket;
 
 pub use admission::Arrival;
-pub use approvals::{Approval, ApprovalStatus, Resolution, list_approvals, resolve_approval};
+pub use approvals::{
+    Approval, ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
+};
+pub use feedback::{FeedbackTally, GivenLabel, give_feedback, unlabel_own_closures};
+pub use ledger::{Ledger, LiveGuard};
 pub use measured::MeasuredContext;
 pub use outbox::{Webhook, WebhookSettings, WriteBack};
 pub use settings::Live;

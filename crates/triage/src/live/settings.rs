@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use probative_store::Store;
 
+use super::ledger::LiveGuard;
 use super::measured::MeasuredContext;
 use super::outbox::Webhook;
 use crate::path::Triage;
@@ -19,6 +20,7 @@ pub struct Live {
     pub history: Option<Snapshot>,
     /// The context that a safe threshold was measured with. No finding is decided under another.
     pub measured: Option<MeasuredContext>,
+    pub guard: LiveGuard,
     pub cache_for: Duration,
     pub webhook: Option<Webhook>,
     pub concurrency: usize,

@@ -12,12 +12,14 @@ use probative_runner::Halt;
 use probative_store::LiveWrites;
 use tokio::sync::watch;
 
+use super::ledger::row_of;
 use super::outbox::WriteBack;
 use super::settings::Live;
 use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slot, lock};
 use super::stored::DecisionRecord;
 use crate::decision::Decision;
 use crate::entries::Entries;
+use crate::guard::LedgerEntry;
 use crate::ports::{ContextReader, DecisionWriter, Earlier, Write};
 
 /// The priors of a finding's signature, with the key under which they are stored.
@@ -183,6 +185,20 @@ impl TicketWriter<'_> {
 }
 
 impl DecisionWriter for TicketWriter<'_> {
+    fn review(&mut self, decision: &mut Decision, finding: &Finding) -> Result<()> {
+        let now = self.ticket.as_of;
+        let event = lock(&self.ticket.live.guard.guard).review(decision, finding, now);
+        let entry = LedgerEntry::new(decision, finding, now);
+        let ledger = &mut self.writes.ledger;
+        if let Some(event) = event {
+            ledger
+                .events
+                .push((entry.deployment.clone(), serde_json::to_string(&event)?));
+        }
+        ledger.rows.push(row_of(entry)?);
+        Ok(())
+    }
+
     fn write(&mut self, write: Write<'_>) -> Result<()> {
         match write {
             Write::Decision(decision, finding) => self.record_decision(decision, finding)?,

@@ -201,7 +201,7 @@ fn qradar(request: &Request, records: &[Value]) -> Option<Reply> {
             version("19.0", false)
         ])));
     }
-    if !["19.0", "20.0"].contains(&&*request.header("version")) {
+    if !["19.0", "20.0"].contains(&request.header("version")) {
         return Some(Reply::text(422, "that version does not exist"));
     }
     let is_set = |flag: &str| request.param(flag).as_deref() == Some("true");

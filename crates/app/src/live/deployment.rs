@@ -1,0 +1,105 @@
+//! Finds or begins the deployment that a request for live triage belongs to.
+
+use probative_core::{Error, Result, Verdict, digest, message, option};
+use probative_replay::{ExportedDecision, Scoring, for_each_decision};
+use probative_triage::Snapshot;
+use probative_triage::guard::{Baseline, BaselineBuilder, Deployment, GuardSettings};
+use probative_triage::live::{Ledger, LiveGuard};
+use serde_json::json;
+
+use super::agents::{ChosenAgents, StoredReplay};
+use super::request::{LiveAgent, LiveRequest};
+use crate::App;
+
+const ID_LENGTH: usize = 12;
+
+impl App {
+    /// What the replay measured of this agent at this threshold.
+    async fn baseline(
+        &self,
+        replay: &StoredReplay,
+        snapshot: &Snapshot,
+        agent: &str,
+        threshold: f64,
+    ) -> Result<Baseline> {
+        let mut builder = BaselineBuilder::default();
+        for prior in snapshot.all_priors() {
+            let signature = &prior.signature;
+            builder.add_signature(
+                signature.organization.as_deref(),
+                &signature.rule,
+                prior.counts.values().sum(),
+            );
+        }
+        let add = |decision: ExportedDecision| {
+            if decision.agent == agent && decision.repeat == 0 {
+                let is_sure = decision
+                    .confidence
+                    .is_some_and(|confidence| confidence >= threshold);
+                builder.add_tested(
+                    &decision.finding()?,
+                    is_sure && decision.verdict.is_some_and(Verdict::is_harmless),
+                );
+                for model in decision.calls.into_iter().filter_map(|call| call.model) {
+                    builder.add_model(model);
+                }
+            }
+            Ok(())
+        };
+        for_each_decision(&self.store, &replay.run.id, add).await?;
+        Ok(builder.finish(replay.plan.split.as_ref().map(|split| split.last_closed_at)))
+    }
+
+    /// Successive requests with one replay, agent and threshold are one deployment.
+    pub(super) async fn deploy(
+        &self,
+        request: &LiveRequest,
+        chosen: &ChosenAgents,
+        snapshot: Option<&Snapshot>,
+        threshold: Option<f64>,
+    ) -> Result<LiveGuard> {
+        let is_on = request.is_guarded();
+        let follows_replay = matches!(request.agent, LiveAgent::FromReplay { .. });
+        if is_on && !(follows_replay && threshold.is_some()) {
+            return Err(Error::input(message![
+                option("guard"),
+                " needs ",
+                option("threshold"),
+                ", and ",
+                option("from_replay"),
+                " RUN to hold the findings against"
+            ]));
+        }
+        let agent = &chosen.agent.name;
+        let mut id = digest(&[&json!([chosen.replay_id(), agent, threshold]).to_string()]);
+        id.truncate(ID_LENGTH);
+        let earlier = Ledger::find(&self.store, &id).await?;
+        let mut baseline = earlier.and_then(|ledger| ledger.deployment.baseline);
+        if baseline.is_none()
+            && let (Some(replay), Some(snapshot), Some(threshold)) =
+                (&chosen.replay, snapshot, threshold)
+        {
+            baseline = Some(self.baseline(replay, snapshot, agent, threshold).await?);
+        }
+        let scoring = chosen
+            .replay
+            .as_ref()
+            .map_or_else(Scoring::default, |replay| replay.plan.scoring);
+        let deployment = Deployment {
+            schema_version: Deployment::VERSION.to_owned(),
+            id,
+            replay: chosen.replay_id().map(str::to_owned),
+            agent: agent.clone(),
+            threshold,
+            max_miss_rate: scoring.max_miss_rate,
+            guard: GuardSettings {
+                is_on,
+                hold_out: request.hold_out.share,
+                audit_within: request.audit_within,
+            },
+            baseline,
+        };
+        let ledger = Ledger::put(&self.store, deployment).await?;
+        LiveGuard::start(ledger, request.hold_out.seed).await
+    }
+}

@@ -1,0 +1,74 @@
+//! Takes analysts' labels for live findings, from a file or a request.
+
+use std::collections::BTreeMap;
+
+use probative_core::Result;
+use probative_core::text::plural;
+use probative_history::{History, Input, ReadOptions, read_labels};
+use probative_triage::live::{FeedbackTally, GivenLabel, give_feedback, unlabel_own_closures};
+
+use crate::App;
+
+fn read(input: &Input, options: &ReadOptions) -> Result<History> {
+    if probative_connectors::is_export(input, options) {
+        return probative_connectors::read_file(input, options);
+    }
+    read_labels(input, options)
+}
+
+impl App {
+    pub async fn feedback(&self, labels: BTreeMap<String, GivenLabel>) -> Result<FeedbackTally> {
+        let tally = give_feedback(&self.store, labels).await?;
+        self.tell_of_pauses().await?;
+        Ok(tally)
+    }
+
+    /// Reads the labels as a history's are. `by` stands for whoever closed a finding, where the file does not say.
+    pub async fn feedback_from(
+        &self,
+        input: Input,
+        options: ReadOptions,
+        by: &str,
+    ) -> Result<FeedbackTally> {
+        let closers = options.automatic_closers.clone();
+        let history = self
+            .read_file(input, self.with_profiles(options), read)
+            .await;
+        self.progress.end();
+        let mut history = history?;
+        history.drop_automatic_closures(&closers);
+        for remark in &history.remarks {
+            self.progress.note(remark);
+        }
+        let mut labels = BTreeMap::new();
+        let mut unlabelled = 0;
+        for closed in history.findings {
+            let Some(disposition) = closed.closure.label.known() else {
+                unlabelled += 1;
+                continue;
+            };
+            let by = closed.closure.closed_by.or(Some(by.to_owned()));
+            labels.insert(closed.finding.finding_id, GivenLabel { disposition, by });
+        }
+        if unlabelled > 0 {
+            let findings = plural(unlabelled, "finding");
+            self.progress.warn(&format!(
+                "no analyst's label was found for {findings}; `probative inspect` shows why"
+            ));
+        }
+        self.feedback(labels).await
+    }
+
+    /// Keeps our own closures from being learned from, or scored, as if analysts had made them.
+    pub(crate) async fn drop_own_closures(&self, history: &mut History) -> Result<()> {
+        let ours = unlabel_own_closures(&self.store, &mut history.findings).await?;
+        if ours > 0 {
+            history.notes.warnings.push(format!(
+                "Live triage closed {} of this history itself, so their labels were not used. The findings that are \
+                 left are harder than the whole queue.",
+                plural(ours, "finding")
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Pauses and resumes closing, and tells people when it is paused.
+
+use jiff::Timestamp;
+use probative_core::Result;
+use probative_core::text::excerpt;
+use probative_triage::guard::{Event, EventKind, Stop, StopKind};
+use probative_triage::live::Ledger;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::App;
+use crate::announce::post;
+
+/// The form in which a webhook is told of a pause.
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum NoticeFormat {
+    #[default]
+    Json,
+    Slack,
+    Teams,
+}
+
+impl NoticeFormat {
+    fn body(self, deployment: &str, cause: &Stop) -> Value {
+        let text = format!(
+            "Probative has paused closing in the deployment {deployment}: {}.",
+            cause.reason
+        );
+        match self {
+            Self::Json => {
+                json!({"schema_version": "guard-event-v1", "deployment": deployment, "kind": cause.kind, "text": text})
+            }
+            // The reason may quote an agent or a person, so neither form lets it be read as markup.
+            Self::Slack => json!({
+                "text": "Probative has paused closing.",
+                "blocks": [{"type": "section", "text": {"type": "plain_text", "text": text}}],
+            }),
+            Self::Teams => json!({
+                "type": "message",
+                "attachments": [{
+                    "contentType": "application/vnd.microsoft.card.adaptive",
+                    "content": {
+                        "type": "AdaptiveCard",
+                        "version": "1.2",
+                        "body": [{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text}]}],
+                    },
+                }],
+            }),
+        }
+    }
+}
+
+impl App {
+    /// Stops a deployment from closing anything until it is resumed. Returns its id.
+    pub async fn pause(
+        &self,
+        deployment: Option<&str>,
+        by: &str,
+        note: Option<&str>,
+    ) -> Result<String> {
+        let ledger = Ledger::open(&self.store, deployment).await?;
+        let mut cause = Stop::from(StopKind::PausedByHand);
+        cause.reason += &format!(", by {}", excerpt(by, 100));
+        if let Some(note) = note {
+            cause.reason += &format!(": {}", excerpt(note, 500));
+        }
+        let event = Event {
+            kind: EventKind::Paused,
+            at: Timestamp::now(),
+            by: Some(by.to_owned()),
+            cause: Some(cause),
+        };
+        ledger.add_event(&event).await?;
+        self.tell_of_pause(&ledger).await?;
+        Ok(ledger.deployment.id)
+    }
+
+    /// Ends a pause. Returns the deployment's id, and why it is still paused if it is.
+    pub async fn resume_closing(
+        &self,
+        deployment: Option<&str>,
+        by: &str,
+    ) -> Result<(String, Option<Stop>)> {
+        let ledger = Ledger::open(&self.store, deployment).await?;
+        let event = Event {
+            kind: EventKind::Resumed,
+            at: Timestamp::now(),
+            by: Some(by.to_owned()),
+            cause: None,
+        };
+        ledger.add_event(&event).await?;
+        let pause = ledger.standing().await?.pause(&ledger.deployment, event.at);
+        Ok((ledger.deployment.id, pause))
+    }
+
+    /// Warns that closing is paused, if it is. The webhooks are told once for each cause.
+    pub(super) async fn tell_of_pause(&self, ledger: &Ledger) -> Result<()> {
+        let now = Timestamp::now();
+        let id = &ledger.deployment.id;
+        let Some(cause) = ledger.standing().await?.pause(&ledger.deployment, now) else {
+            return Ok(());
+        };
+        self.progress.warn(&format!(
+            "the deployment {id} closes nothing: {}. See `probative live status`",
+            cause.reason
+        ));
+        let events = ledger.events().await?;
+        let is_told = |event: &Event| {
+            event.kind == EventKind::Announced && event.cause.as_ref() == Some(&cause)
+        };
+        if events.last().is_some_and(is_told) {
+            return Ok(());
+        }
+        let key = format!("{id}-{}", events.len());
+        let webhooks: Vec<_> = self.config.own_guard_webhooks().collect();
+        for webhook in webhooks {
+            let body = webhook
+                .format
+                .unwrap_or_default()
+                .body(id, &cause)
+                .to_string();
+            if let Err(error) = post(webhook, &key, &body).await {
+                self.progress.warn(&format!(
+                    "a guard webhook failed, and will be tried by the next command: {error}"
+                ));
+                return Ok(());
+            }
+        }
+        ledger
+            .add_event(&Event {
+                kind: EventKind::Announced,
+                at: now,
+                by: None,
+                cause: Some(cause),
+            })
+            .await
+    }
+
+    /// The same for each deployment that is guarded, after labels that may have paused it.
+    pub async fn tell_of_pauses(&self) -> Result<()> {
+        for id in self.store.deployment_ids().await? {
+            let ledger = Ledger::open(&self.store, Some(&id)).await?;
+            if ledger.deployment.guard.is_on {
+                self.tell_of_pause(&ledger).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+-- A replay's agent with a threshold, as live triage uses it.
+CREATE TABLE deployments (
+    tenant TEXT NOT NULL,
+    id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    used_at TEXT NOT NULL,
+    -- It rises with each label and each event, so that a running guard knows when to read them again.
+    revision BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (tenant, id)
+);
+
+-- Pauses, resumptions and changes that the guard saw. The id sorts as they happened.
+CREATE TABLE deployment_events (
+    tenant TEXT NOT NULL,
+    deployment TEXT NOT NULL,
+    id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (tenant, deployment, id)
+);
+
+-- What a deployment last did with each finding.
+CREATE TABLE ledger (
+    tenant TEXT NOT NULL,
+    finding_id TEXT NOT NULL,
+    deployment TEXT NOT NULL,
+    decided_at TEXT NOT NULL,
+    -- closed, audited or seen
+    route TEXT NOT NULL,
+    -- The probability of an audit, in millionths.
+    audit_chance BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (tenant, finding_id, deployment)
+);
+CREATE INDEX ledger_by_age ON ledger (tenant, deployment, decided_at, finding_id);
+
+-- The latest label that a person gave each live finding.
+CREATE TABLE live_labels (
+    tenant TEXT NOT NULL,
+    finding_id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (tenant, finding_id)
+);
