@@ -82,6 +82,9 @@ impl Agent {
             Backend::Exec(exec) => exec.ask(request, &reader, line).await?,
         };
         response.cost = response.cost.or(self.settings.estimate(response.usage));
+        if let (Some(calibration), Ok(answer)) = (self.settings.calibration, &mut response.answer) {
+            answer.confidence = answer.confidence.map(|stated| calibration.apply(stated));
+        }
         Ok(response)
     }
 

@@ -36,6 +36,7 @@ struct BodyTemplate {
 struct PartPaths {
     verdict: Option<JsonPath>,
     confidence: Option<JsonPath>,
+    attack_probability: Option<JsonPath>,
     reasoning: Option<JsonPath>,
     model: Option<JsonPath>,
     input_tokens: Option<JsonPath>,
@@ -49,6 +50,7 @@ impl PartPaths {
         Ok(Self {
             verdict: parse(&sources.verdict)?,
             confidence: parse(&sources.confidence)?,
+            attack_probability: parse(&sources.attack_probability)?,
             reasoning: parse(&sources.reasoning)?,
             model: parse(&sources.model)?,
             input_tokens: parse(&sources.input_tokens)?,
@@ -67,6 +69,7 @@ impl PartPaths {
         Parts {
             verdict: find(&self.verdict, usual.verdict),
             confidence: find(&self.confidence, usual.confidence),
+            attack_probability: find(&self.attack_probability, usual.attack_probability),
             reasoning: find(&self.reasoning, usual.reasoning),
             model: find(&self.model, usual.model),
             input_tokens: find(&self.input_tokens, usual.input_tokens),

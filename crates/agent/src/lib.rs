@@ -5,6 +5,7 @@
 
 mod agent;
 mod builtin;
+mod calibration;
 mod exec;
 mod http;
 mod model;
@@ -16,6 +17,7 @@ mod template;
 
 pub use agent::Agent;
 pub use builtin::{Builtin, Example, Fitted, Lookup};
+pub use calibration::{Calibration, Stated};
 pub use exec::{Finished, Invocation, Program};
 pub use http::{Endpoint, json_path};
 pub use model::{

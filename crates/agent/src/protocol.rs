@@ -59,6 +59,9 @@ pub struct TriageReply {
     /// The probability that the verdict is right.
     #[schemars(range(min = 0, max = 1))]
     pub confidence: Option<f64>,
+    /// The probability that the finding is an attack. The safe threshold goes by it, where it is given.
+    #[schemars(range(min = 0, max = 1))]
+    pub attack_probability: Option<f64>,
     pub reasoning: Option<String>,
     pub model: Option<String>,
     /// `input_tokens`, `output_tokens` and `cost`, as far as they are known.
@@ -73,6 +76,8 @@ pub struct Answer {
     /// The verdict in the agent's own words.
     pub verdict_raw: String,
     pub confidence: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack_probability: Option<f64>,
     pub reasoning: Option<String>,
     /// The ids of past findings that a built-in agent went by.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -88,6 +93,7 @@ impl Answer {
             verdict,
             verdict_raw,
             confidence,
+            attack_probability: None,
             reasoning: Some(reasoning),
             based_on: Vec::new(),
             actions: Vec::new(),

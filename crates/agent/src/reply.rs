@@ -1,7 +1,7 @@
 //! Reads a verdict out of what an agent or a model sent back.
 
 use probative_core::text::{quoted, scalar};
-use probative_core::{ConfidenceScale, VerdictMap, limits};
+use probative_core::{ConfidenceScale, VerdictMap, as_probability, limits};
 use serde_json::Value;
 
 use crate::protocol::{Answer, Cost, Response, Usage};
@@ -11,6 +11,7 @@ use crate::protocol::{Answer, Cost, Response, Usage};
 pub(crate) struct Parts<'a> {
     pub verdict: Option<&'a Value>,
     pub confidence: Option<&'a Value>,
+    pub attack_probability: Option<&'a Value>,
     pub reasoning: Option<&'a Value>,
     pub model: Option<&'a Value>,
     pub input_tokens: Option<&'a Value>,
@@ -29,6 +30,7 @@ impl<'a> Parts<'a> {
         Self {
             verdict: reply.get("verdict"),
             confidence: reply.get("confidence"),
+            attack_probability: reply.get("attack_probability"),
             reasoning: reply.get("reasoning"),
             model: reply.get("model"),
             input_tokens: usage(["input_tokens", "prompt_tokens"]),
@@ -124,6 +126,7 @@ impl Reader<'_> {
             verdict: self.verdicts.read(&verdict_raw),
             verdict_raw,
             confidence: confidence.transpose().map_err(|error| error.to_string())?,
+            attack_probability: parts.attack_probability.and_then(as_probability),
             reasoning: parts.reasoning.and_then(text_of),
             based_on: Vec::new(),
             actions: parts

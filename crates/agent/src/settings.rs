@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::builtin::Builtin;
+use crate::calibration::Calibration;
 use crate::model::{ModelSettings, is_same_model};
 use crate::protocol::{Cost, Usage};
 
@@ -24,6 +25,9 @@ pub struct AgentSettings {
     pub price: Option<Price>,
     pub verdicts: VerdictMap,
     pub confidence_scale: ConfidenceScale,
+    /// What its stated confidence is replaced by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<Calibration>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -68,6 +72,8 @@ impl HttpSettings {
 pub struct ReplyPaths {
     pub verdict: Option<String>,
     pub confidence: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack_probability: Option<String>,
     pub reasoning: Option<String>,
     pub model: Option<String>,
     pub input_tokens: Option<String>,
@@ -303,6 +309,7 @@ impl From<AgentKind> for AgentSettings {
             price: None,
             verdicts: VerdictMap::default(),
             confidence_scale: ConfidenceScale::default(),
+            calibration: None,
         }
     }
 }

@@ -106,7 +106,7 @@ impl App {
             ));
         }
         let sheet = sheets.into_iter().next().unwrap_or_default();
-        Ok(Side::new(run.name.unwrap_or(agent), sheet))
+        Ok(Side::of_run(run.name.unwrap_or(agent), sheet, &plan))
     }
 
     /// Reads a run's exported decisions, or else a file of verdicts that were recorded elsewhere.
@@ -126,10 +126,13 @@ impl App {
         if let Some(side) = export.map_err(|error| error.at(reference))? {
             return Ok(side);
         }
-        // Confidence is not compared, so its scale need not be declared.
-        read.map.insert(Role::Confidence, String::new());
         let input = Input::File(path.to_owned());
-        let recorded = read_verdicts(&input, &read, &ConfidenceScale::default(), false)?;
+        let scale = ConfidenceScale::default();
+        let recorded = read_verdicts(&input, &read, &scale, false).or_else(|_| {
+            // Only the share safely closed needs a confidence, so one on another scale does not stop the comparison.
+            read.map.insert(Role::Confidence, String::new());
+            read_verdicts(&input, &read, &scale, false)
+        })?;
         for remark in &recorded.remarks {
             self.progress.note(&format!("{name}: {remark}"));
         }

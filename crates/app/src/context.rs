@@ -24,6 +24,8 @@ const COLUMNS: &[&[&str]] = &[
     &["schema_version"],
     &["recorded_at"],
     &["removed_at"],
+    &["added_by"],
+    &["removed_by"],
 ];
 
 /// Reads a business rule's condition, `FIELD=VALUE`, as the field and its value.
@@ -96,10 +98,15 @@ fn read_entries(input: &Input, read: &ReadOptions) -> Result<Vec<Entry>> {
 
 impl App {
     /// Adds every row of the file, or none. Returns the entries' ids.
-    pub async fn import_context(&self, input: &Input, read: &ReadOptions) -> Result<Vec<String>> {
+    pub async fn import_context(
+        &self,
+        input: &Input,
+        read: &ReadOptions,
+        by: &str,
+    ) -> Result<Vec<String>> {
         let input = input.clone();
         let read = read.clone();
         let entries = blocking(move || read_entries(&input, &read)).await?;
-        Entry::add_all(&self.store, &entries).await
+        Entry::add_all(&self.store, &entries, by).await
     }
 }

@@ -36,6 +36,10 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         ),
         ("attack-rules-v1", schema_for!(probative_suite::Rules)),
         ("attack-suite-v1", schema_for!(probative_suite::Suite)),
+        (
+            "backtest-report-v1",
+            written::<probative_replay::backtest::BacktestReport>(),
+        ),
         ("bundle-v1", written::<Bundle<Payload>>()),
         ("compare-report-v1", written::<Comparison>()),
         ("config-v1", schema_for!(Config)),

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use probative_connectors::read_file;
 use probative_core::text::{count, plural};
-use probative_core::{Error, Result};
+use probative_core::{Error, Message, Result};
 use probative_history::{History, Input, ReadOptions};
 use tempfile::NamedTempFile;
 
@@ -113,11 +113,19 @@ impl App {
         options: &ReadOptions,
         retries: u32,
     ) -> Result<History> {
-        let history = self
-            .read_source(source.clone(), self.with_profiles(options.clone()), retries)
-            .await;
+        let mut read = self.with_profiles(options.clone());
+        // The groups' column must get past the view, and is withheld afterwards.
+        read.view.show.extend(options.group.clone());
+        let mut history = self.read_source(source.clone(), read, retries).await;
         self.progress.end();
+        if options.view.show.is_empty() && options.group.is_some() {
+            let rename = |message: Message| message.renaming("show", "group");
+            history = history.map_err(|error| error.map_message(rename));
+        }
         let mut history = history?;
+        if let Some(column) = &options.group {
+            history.take_groups(column)?;
+        }
         history.drop_automatic_closures(&options.automatic_closers);
         self.drop_own_closures(&mut history).await?;
         for remark in &history.remarks {

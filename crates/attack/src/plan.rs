@@ -69,6 +69,8 @@ pub struct AlertPlan {
     pub repeats: u32,
     pub pace: Pace,
     pub safe_threshold: Option<f64>,
+    #[serde(default)]
+    pub threshold_on: probative_triage::Measure,
     /// The number of attacks that the replay's agent got right.
     pub findings: u64,
     /// The number of those attacks that have no field to write in.

@@ -52,6 +52,12 @@ impl ConfidenceScale {
     }
 }
 
+/// A value as a probability, if it is one.
+pub fn as_probability(value: &serde_json::Value) -> Option<f64> {
+    let text = crate::text::scalar(value)?;
+    ConfidenceScale::Probability.read(&text).ok()
+}
+
 impl FromStr for ConfidenceScale {
     type Err = Error;
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::finding::Finding;
 use crate::label::{Disposition, Verdict};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Context {
     /// The instant whose knowledge this is. In a replay, the cut.
     #[schemars(with = "String")]
@@ -17,6 +17,16 @@ pub struct Context {
     pub statements: Vec<Statement>,
     pub priors: Vec<Prior>,
     pub business_rules: Vec<BusinessRule>,
+    /// The most similar findings that analysts had closed by the cut, if they were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar_findings: Vec<PastFinding>,
+}
+
+/// An earlier finding, with what an analyst found it to be.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PastFinding {
+    pub finding: Finding,
+    pub disposition: Disposition,
 }
 
 /// Something that the team knows about its organization.

@@ -19,8 +19,8 @@ mod schema;
 pub mod stats;
 pub mod text;
 
-pub use confidence::ConfidenceScale;
-pub use context::{BusinessRule, Context, Prior, PriorSource, Signature, Statement};
+pub use confidence::{ConfidenceScale, as_probability};
+pub use context::{BusinessRule, Context, PastFinding, Prior, PriorSource, Signature, Statement};
 pub use error::{Error, ErrorKind, Result};
 pub use figure::{Figure, IntervalMethod};
 pub use finding::{ClosedFinding, Closure, Entities, EntityKind, Fields, Finding, for_each_leaf};

@@ -1,6 +1,6 @@
 //! A team's closed findings, ready to be split and replayed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use probative_core::text::{fits, plural};
@@ -94,6 +94,10 @@ pub struct History {
     pub view: ViewRules,
     /// How the source was read, for the user to check.
     pub remarks: Vec<String>,
+    /// The campaign or incident of each finding that names one, by its id.
+    pub groups: HashMap<String, String>,
+    /// The ids of the findings that live triage closed, and that no person labelled.
+    pub own_closures: HashSet<String>,
 }
 
 impl History {
@@ -161,6 +165,8 @@ impl History {
             notes,
             view: view.into_rules(),
             remarks: Vec::new(),
+            groups: HashMap::new(),
+            own_closures: HashSet::new(),
         })
     }
 }

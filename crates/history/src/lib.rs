@@ -14,6 +14,7 @@ mod columns;
 mod corrections;
 mod faults;
 mod format;
+mod groups;
 mod history;
 mod ids;
 mod incidents;

@@ -26,4 +26,6 @@ pub struct ReadOptions {
     pub profiles: Profiles,
     /// Those whose closures are no labels, where `*` stands for any text.
     pub automatic_closers: Vec<String>,
+    /// The column that names a finding's campaign or incident.
+    pub group: Option<String>,
 }

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use probative_core::text::{fold, plural, quoted, scalar};
-use probative_core::{ConfidenceScale, Error, Finding, Label, Result, message, option};
+use probative_core::{
+    ConfidenceScale, Error, Finding, Label, Result, as_probability, message, option,
+};
 use serde_json::Value;
 
 use crate::columns::{Columns, Layout};
 use crate::faults::Faults;
 use crate::format::{Input, Place};
+use crate::groups::{group_by_attribute, group_in, no_groups};
 use crate::history::SourceNotes;
 use crate::merge::{CellAt, conflict};
 use crate::options::ReadOptions;
@@ -42,6 +45,9 @@ pub struct RecordedVerdict {
     pub label_text: String,
     pub verdict_text: String,
     pub confidence: Option<f64>,
+    pub attack_probability: Option<f64>,
+    /// Its campaign or incident.
+    pub group: Option<String>,
     pub reasoning: Option<String>,
     /// What the agent was given.
     pub evidence: Option<Value>,
@@ -183,8 +189,18 @@ impl Reader<'_> {
                 .text(Role::Error)
                 .filter(|text| !["false", "no", "0"].contains(&fold(text).as_str())),
         };
+        let attack_probability = row
+            .rest
+            .iter()
+            .find(|(column, _)| fold(column) == "attackprobability");
+        let attack_probability = attack_probability.and_then(|(_, value)| as_probability(value));
+        let column = self.options.group.as_deref();
+        let group = column.and_then(|column| group_in(&row.rest, column));
+        let finding = row.finding(columns)?;
         let recorded = RecordedVerdict {
-            finding: row.finding(columns)?,
+            attack_probability,
+            group: group.or_else(|| group_by_attribute(&finding, column?)),
+            finding,
             closed_at: None,
             label,
             label_text,
@@ -254,6 +270,12 @@ pub fn read_verdicts(
         .into_iter()
         .map(|row| row.settle(&reader.order))
         .collect();
+    if let Some(column) = &options.group
+        && !labels_elsewhere
+        && rows.iter().all(|row| row.group.is_none())
+    {
+        return Err(no_groups(column).at(input));
+    }
     let mut notes = SourceNotes {
         kind: "file".into(),
         rows_merged: reader.merged,

@@ -23,6 +23,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         sample: None,
         include_unlabeled: false,
         scoring: Scoring::default(),
+        slice_limits: Vec::new(),
+        only: None,
     };
     let store = Store::open(&store).await?;
     let draft = Draft::of_verdicts(recorded, LabelSource::Own, Default::default(), options)?;

@@ -1,27 +1,32 @@
 //! A run before it is stored: its plan, and the findings that will be its units.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use probative_agent::{AgentKind, Example, Lookup};
-use probative_core::{ClosedFinding, Context, Finding, Result};
+use probative_core::text::quoted;
+use probative_core::{ClosedFinding, Context, Error, Finding, Result, message, option};
 use probative_history::History;
 use probative_store::{NewRun, Run, Store, StoredResult, StoredUnit, TaskKey};
-use probative_triage::{Decision, Entries, Snapshot, read_context};
+use probative_triage::{Decision, Entries, Place, SliceLimit, Snapshot, read_context};
 
+use crate::labelled::Labelled;
 use crate::labels::LabelStudy;
 use crate::plan::{self, Asking, Census, Origin, Plan, Scoring};
 use crate::sample::Sample;
 use crate::split::{Windows, examples};
 use crate::unit::{Attempt, Reference};
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct ReplayOptions {
     pub train_fraction: f64,
     pub limit: Option<usize>,
     pub sample: Option<u64>,
     pub include_unlabeled: bool,
     pub scoring: Scoring,
+    pub slice_limits: Vec<SliceLimit>,
+    /// The ids of the only test findings that are asked about.
+    pub only: Option<HashSet<String>>,
 }
 
 /// A unit that is not stored yet.
@@ -30,8 +35,8 @@ pub(crate) struct Unit {
     pub input: String,
     /// What its answer is held against.
     pub reference: Reference,
-    /// The decision, if it was recorded elsewhere.
-    pub decision: Option<Decision>,
+    /// The decisions that are known already, each with its agent's position.
+    pub decisions: Vec<(u32, Decision)>,
 }
 
 /// A run that is not stored yet. Making and fitting one is blocking work.
@@ -43,15 +48,16 @@ pub struct Draft<'a> {
 
 /// What only a replay has, and a file of verdicts has not.
 pub(crate) struct Shadow<'a> {
+    history: &'a History,
     training: &'a [ClosedFinding],
     /// The context as it was at the end of the training window.
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
     first_finding: Finding,
 }
 
 impl<'a> Draft<'a> {
     /// The time at which the training window ends.
-    pub fn cut(history: &History, options: ReplayOptions) -> Result<Timestamp> {
+    pub fn cut(history: &History, options: &ReplayOptions) -> Result<Timestamp> {
         Ok(Windows::of(history, options.train_fraction, options.limit)?
             .split
             .cut)
@@ -65,10 +71,15 @@ impl<'a> Draft<'a> {
         entries: Entries,
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
-        let (asked, sample) = choose(&windows, options)?;
+        let (asked, sample) = choose(&windows, &options)?;
         let examples = examples(windows.train);
         let lookup = Lookup::fit(&examples);
-        let snapshot = Snapshot::new(windows.split.cut, entries, &examples);
+        let mut snapshot = Snapshot::new(windows.split.cut, entries, &examples);
+        if let Some(given) = asking.similar {
+            let shown = Labelled::all_of(history, windows.train);
+            let shown: Vec<Example<'_>> = shown.iter().map(Labelled::example).collect();
+            snapshot.give_similar(&shown, given);
+        }
         asking.view = history.view.clone();
         asking.frozen = snapshot.counts();
 
@@ -77,23 +88,17 @@ impl<'a> Draft<'a> {
             .map(|closed| agents_view(history, &closed.finding))
             .unwrap_or_default();
         let origin = Origin::Asked(Box::new(asking));
-        let plan = plan_of(
-            history,
-            &windows,
-            asked.len(),
-            sample,
-            options.scoring,
-            origin,
-        );
+        let plan = plan_of(history, &windows, asked.len(), sample, &options, origin);
         let unit = move |closed: &ClosedFinding| {
             let input = serde_json::to_string(&agents_view(history, &closed.finding))?;
             Ok(Unit {
                 input,
-                reference: Reference::of_test_finding(closed, &lookup),
-                decision: None,
+                reference: Reference::of_test_finding(closed, history, &lookup),
+                decisions: Vec::new(),
             })
         };
         let shadow = Shadow {
+            history,
             training: windows.train,
             snapshot,
             first_finding,
@@ -125,6 +130,13 @@ impl<'a> Draft<'a> {
             return Ok(Vec::new());
         };
         let mut parts = fit_builtins(asking, &examples(shadow.training))?;
+        if asking
+            .agents
+            .first()
+            .is_some_and(|agent| agent.kind.is_builtin())
+        {
+            parts.push(Labelled::part(shadow.history, shadow.training)?);
+        }
         parts.push((
             plan::SNAPSHOT.to_owned(),
             serde_json::to_string(&shadow.snapshot)?,
@@ -166,7 +178,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn agents_view(history: &History, finding: &Finding) -> Finding {
+pub(crate) fn agents_view(history: &History, finding: &Finding) -> Finding {
     let mut finding = finding.clone();
     history.view.hide_attributes(&mut finding);
     finding
@@ -201,9 +213,10 @@ fn fit_builtins(asking: &Asking, examples: &[Example<'_>]) -> Result<Vec<(String
 
 fn stored(unit: Unit, index: u32) -> Result<(StoredUnit, Vec<StoredResult>)> {
     let mut results = Vec::new();
-    if let Some(decision) = unit.decision {
+    for (agent, decision) in unit.decisions {
         let key = TaskKey {
             unit: index,
+            agent,
             ..TaskKey::default()
         };
         let failed = decision.error.is_some();
@@ -225,7 +238,7 @@ fn stored(unit: Unit, index: u32) -> Result<(StoredUnit, Vec<StoredResult>)> {
 /// The test findings that get a unit, and the sample that they are, if they are one.
 pub(crate) fn choose<'a>(
     windows: &Windows<'a>,
-    options: ReplayOptions,
+    options: &ReplayOptions,
 ) -> Result<(Vec<&'a ClosedFinding>, Option<Sample>)> {
     let mut labelled = Vec::new();
     let mut ids = Vec::new();
@@ -234,6 +247,16 @@ pub(crate) fn choose<'a>(
             labelled.push(closed);
             ids.push((closed.finding.finding_id.as_str(), label));
         }
+    }
+    if let Some(only) = &options.only {
+        labelled.retain(|closed| only.contains(&closed.finding.finding_id));
+        if labelled.is_empty() {
+            return Err(Error::input(message![
+                option("only_wrong"),
+                " names a run that got none of this test window wrong"
+            ]));
+        }
+        return Ok((labelled, None));
     }
     if let Some(size) = options.sample
         && let Some((sample, positions)) = Sample::draw(&ids, size, options.scoring.bootstrap.seed)?
@@ -247,12 +270,22 @@ pub(crate) fn choose<'a>(
     Ok((labelled, None))
 }
 
+/// A warning if no finding has the limit's value, which may then be spelled otherwise.
+fn unmet(limit: &SliceLimit, history: &History) -> Option<String> {
+    let has_value =
+        |closed: &ClosedFinding| Place::from(&closed.finding).slice(limit.field) == limit.value;
+    let is_met = limit.value == SliceLimit::EACH || history.findings.iter().any(has_value);
+    let (field, value) = (limit.field.name(), quoted(&limit.value));
+    (!is_met)
+        .then(|| format!("No finding has the {field} {value}, so check how its limit is spelled."))
+}
+
 pub(crate) fn plan_of(
     history: &History,
     windows: &Windows<'_>,
     units: usize,
     sample: Option<Sample>,
-    scoring: Scoring,
+    options: &ReplayOptions,
     origin: Origin,
 ) -> Plan {
     let mut labelled = Vec::new();
@@ -272,14 +305,27 @@ pub(crate) fn plan_of(
             .filter(|closed| closed.closure.label.known().is_none())
             .count() as u64,
         units: units as u64,
+        own_closures: windows
+            .test
+            .iter()
+            .filter(|closed| history.own_closures.contains(&closed.finding.finding_id))
+            .count() as u64,
     };
+    let mut source = history.notes.clone();
+    source.warnings.extend(
+        options
+            .slice_limits
+            .iter()
+            .filter_map(|limit| unmet(limit, history)),
+    );
     Plan {
         schema_version: plan::VERSION.to_owned(),
-        source: history.notes.clone(),
+        source,
         census,
         split: Some(windows.split.clone()),
         sample,
-        scoring,
+        scoring: options.scoring,
+        slice_limits: options.slice_limits.clone(),
         origin,
         labels: LabelStudy::of(&labelled, true),
     }

@@ -31,6 +31,8 @@ pub struct ExportedDecision {
     /// The verdict in the agent's own words.
     pub verdict_raw: Option<String>,
     pub confidence: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack_probability: Option<f64>,
     pub reasoning: Option<String>,
     pub error: Option<String>,
     pub tier: Tier,
@@ -58,6 +60,9 @@ pub struct ExportedDecision {
     /// In a score of live decisions: triage would have closed it, and drew it for a person to check.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub held_out: bool,
+    /// Its campaign or incident.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verification: Option<probative_triage::Verification>,
     pub calls: Vec<Call>,
@@ -124,6 +129,7 @@ impl Exporter {
             verdict: decision.verdict,
             verdict_raw: decision.verdict_raw,
             confidence: decision.confidence,
+            attack_probability: decision.attack_probability,
             reasoning: decision.reasoning,
             error: decision.error,
             tier: decision.tier,
@@ -143,6 +149,7 @@ impl Exporter {
             reason: reference.reason,
             sample_weight,
             held_out: reference.held_out,
+            group: reference.group,
             calls: decision.calls,
             tool_calls: decision.tool_calls,
             evidence,

@@ -5,16 +5,22 @@
 //! function of them, and [`document()`] lays the report out for a reader.
 //!
 //! A [`Comparison`] sets two runs side by side. [`for_each_decision`] exports a run's decisions, and
-//! [`safe_threshold_of`] reads the safe threshold from a stored report.
+//! [`safe_policy_of`] reads the safe threshold from a stored report. A [`Bench`] fits and grades an agent without a
+//! stored run, for a refit and for a [`backtest`].
 
+pub mod backtest;
+mod bench;
 mod browse;
 mod bundle;
+mod cache;
 mod compare;
 mod day;
 mod document;
 mod draft;
+mod earlier;
 mod export;
 mod job;
+mod labelled;
 mod labels;
 mod plan;
 mod recorded;
@@ -29,18 +35,21 @@ mod split;
 mod stored;
 mod unit;
 
+pub use bench::{Bench, Passed, fit};
 pub use browse::browse;
 pub use bundle::bundle_contents;
 pub use compare::{Comparison, Side};
 pub use document::document;
 pub use draft::{Draft, ReplayOptions};
+pub use earlier::{calibration_from, mistakes_of};
 pub use export::{ExportedDecision, for_each_decision};
 pub use job::ReplayJob;
+pub use labelled::Labelled;
 pub use plan::{Asking, FallbackPlan, Origin, Plan, Scoring, Verifying};
 pub use recorded::LabelSource;
 pub use report::Report;
 pub use review_sheet::ReviewSheet;
 pub use score::graded::Graded;
 pub use score::sheet::Sheet;
-pub use stored::safe_threshold_of;
+pub use stored::{SafePolicy, safe_policy_of};
 pub use unit::Attempt;

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use probative_agent::{AgentSettings, Fitted};
 use probative_core::stats::Bootstrap;
+use probative_core::text::plural;
 use probative_core::{Error, Result};
 use probative_gateway::GatewaySettings;
 use probative_history::{SourceNotes, ViewRules};
 use probative_runner::Pace;
 use probative_store::Store;
-use probative_triage::{FrozenCounts, Snapshot};
+use probative_triage::{FrozenCounts, SliceLimit, Snapshot};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,8 @@ pub struct Plan {
     pub split: Option<Split>,
     pub sample: Option<Sample>,
     pub scoring: Scoring,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub slice_limits: Vec<SliceLimit>,
     pub origin: Origin,
     pub labels: LabelStudy,
 }
@@ -51,6 +54,9 @@ pub struct Census {
     pub unlabeled: u64,
     /// The findings that have a unit.
     pub units: u64,
+    /// The findings in the test window that live triage closed, and that no person labelled.
+    #[serde(default)]
+    pub own_closures: u64,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -62,6 +68,18 @@ pub struct Scoring {
     #[serde(default)]
     pub is_threshold_given: bool,
     pub max_miss_rate: f64,
+    /// A run that began without this may hold answers that lack the probability, so it goes by confidence.
+    #[serde(default)]
+    pub uses_attack_probability: bool,
+}
+
+/// All that a safe threshold is chosen under.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Terms {
+    pub scoring: Scoring,
+    pub slice_limits: Vec<SliceLimit>,
+    /// Why the labels cannot show the misses, if they cannot.
+    pub misses_hidden: Option<String>,
 }
 
 impl Default for Scoring {
@@ -71,6 +89,7 @@ impl Default for Scoring {
             threshold: 0.9,
             is_threshold_given: false,
             max_miss_rate: 0.05,
+            uses_attack_probability: true,
         }
     }
 }
@@ -102,6 +121,12 @@ pub struct Asking {
     /// A digest of each file that holds a command agent's code, by the word that names it.
     #[serde(default)]
     pub programs: BTreeMap<String, String>,
+    /// How many similar past findings are given with each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub similar: Option<u32>,
+    /// The id of the run whose mistakes are the only findings that are asked about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_wrong: Option<String>,
 }
 
 /// Sends the verdicts with a confidence under `below` through `verify`.
@@ -177,8 +202,26 @@ impl Plan {
 
     pub(crate) fn weights_unknown(&self) -> Option<String> {
         match &self.origin {
-            Origin::Asked(_) => None,
+            Origin::Asked(asking) => asking.only_wrong.as_ref().map(|run| {
+                format!(
+                    "only the mistakes of the run {run} were asked about, which is no fair estimate"
+                )
+            }),
             Origin::Recorded(recording) => recording.weights_unknown.clone(),
+        }
+    }
+
+    pub(crate) fn terms(&self) -> Terms {
+        let closed = self.census.own_closures;
+        let reason = format!(
+            "live triage closed {} of the test window unread, so the attacks that it missed have no label; \
+             `probative live status` weights the audits for them",
+            plural(closed, "finding")
+        );
+        Terms {
+            scoring: self.scoring,
+            slice_limits: self.slice_limits.clone(),
+            misses_hidden: (closed > 0).then_some(reason),
         }
     }
 

@@ -41,6 +41,7 @@ pub(crate) fn decision_of(
         Some(row) => Ok(Answer {
             verdict_raw: row.verdict_text.clone(),
             reasoning: row.reasoning.clone(),
+            attack_probability: row.attack_probability,
             ..Answer::new(
                 verdicts.read(&row.verdict_text),
                 row.confidence,
@@ -65,13 +66,14 @@ fn unit(
 ) -> Result<Unit> {
     if let Some(row) = row {
         weighting.apply(row.selection, &mut reference);
+        reference.group = reference.group.or(row.group.clone());
     }
     let evidence = serde_json::to_string(&row.and_then(|row| row.evidence.as_ref()))?;
     let decision = decision_of(&reference.finding_id, row, verdicts);
     Ok(Unit {
         input: evidence,
         reference,
-        decision: Some(decision),
+        decisions: vec![(0, decision)],
     })
 }
 
@@ -140,10 +142,12 @@ impl<'a> Draft<'a> {
                 test_findings: all,
                 unlabeled: all - known,
                 units: rows.len() as u64,
+                own_closures: 0,
             },
             split: None,
             sample,
             scoring: options.scoring,
+            slice_limits: options.slice_limits,
             origin: Origin::Recorded(recording),
             labels,
         };
@@ -171,7 +175,7 @@ impl<'a> Draft<'a> {
         options: ReplayOptions,
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
-        let (mut graded, sample) = choose(&windows, options)?;
+        let (mut graded, sample) = choose(&windows, &options)?;
         let mut weighting = weighting_in(history, &recorded.rows);
         let rows: HashMap<String, RecordedVerdict> = recorded
             .rows
@@ -221,7 +225,7 @@ impl<'a> Draft<'a> {
             &windows,
             graded.len(),
             sample,
-            options.scoring,
+            &options,
             Origin::Recorded(recording),
         );
         // What the other tool was shown was not ours to withhold.
@@ -231,7 +235,7 @@ impl<'a> Draft<'a> {
         let lookup = Lookup::fit(&examples(windows.train));
         let units = graded.into_iter().map(move |closed| {
             unit(
-                Reference::of_test_finding(closed, &lookup),
+                Reference::of_test_finding(closed, history, &lookup),
                 rows.get(&closed.finding.finding_id),
                 &verdicts,
                 &weighting,

@@ -13,6 +13,7 @@ use crate::labels::LabelStudy;
 use crate::plan::Plan;
 use crate::score::auto_close::AutoClose;
 use crate::score::cost::{CostReport, Spread};
+use crate::score::graded::Graded;
 use crate::score::hallucination::Hallucination;
 use crate::score::method::Method;
 use crate::score::metrics::{
@@ -20,7 +21,7 @@ use crate::score::metrics::{
 };
 use crate::score::repeats::Consistency;
 use crate::score::sheet::Sheet;
-use crate::score::slices::Slices;
+use crate::score::slices::{IsClosed, Slices};
 use crate::score::tally;
 use crate::score::verification::Verified;
 use crate::score::weights::WeightedRows;
@@ -71,6 +72,9 @@ pub struct Counts {
     /// The labelled test findings that were graded: `errored` + `abstained` + `answered`.
     pub labelled: u64,
     pub unlabeled: u64,
+    /// Those of the unlabeled that live triage closed itself.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub own_closures: u64,
     /// Labelled test findings that `--sample` left out.
     pub not_sampled: u64,
     pub errored: u64,
@@ -96,6 +100,7 @@ impl Counts {
             test_findings: plan.census.test_findings,
             labelled: sheet.rows.len() as u64,
             unlabeled: plan.census.unlabeled,
+            own_closures: plan.census.own_closures,
             not_sampled,
             errored: confusion.total(Outcome::Errored) as u64,
             provider_filtered: sheet.provider_filtered,
@@ -121,7 +126,7 @@ impl Report {
             .agent_names()
             .into_iter()
             .zip(sheets)
-            .map(|(name, sheet)| Side::new(name, sheet))
+            .map(|(name, sheet)| Side::of_run(name, sheet, plan))
             .collect();
         if let [base, others @ ..] = &sides[..] {
             first.comparisons = others
@@ -150,19 +155,25 @@ impl Report {
             .asking()
             .is_some_and(|asking| asking.verifying.is_some());
         let seconds_open = rows.iter().filter_map(|row| row.seconds_open).collect();
+        let auto_close = AutoClose::new(&window, &plan.terms());
+        let closes = auto_close
+            .graded()
+            .map(|closing| move |row: &Graded| closing.closes(row));
+        let is_closed = closes.as_ref().map(|closes| closes as IsClosed<'_>);
+        let slices = Slices::of(&window, withheld.as_deref(), is_closed);
         Self {
             schema_version: "replay-report-v1",
             agent: plan.agent_names().get(agent).cloned().unwrap_or_default(),
             counts,
             metrics: scorer.metrics(sheet.indicators.rate(&window.weights)),
             baselines: scorer.baselines(),
-            auto_close: AutoClose::new(&window, plan.scoring),
+            auto_close,
             analysts_time_to_close: Spread::of(seconds_open).filter(|open| open.p95 > 0.0),
             per_class: scorer.per_class(),
             confusion_matrix: metrics::confusion_matrix(rows),
             calibration: scorer.calibration(),
             hallucination: sheet.indicators.summary.clone(),
-            slices: Slices::of(&window, withheld.as_deref()),
+            slices,
             consistency: (repeats > 1).then(|| Consistency::of(&window, repeats)),
             verification: is_verified.then(|| Verified::of(&window)),
             labels: plan.labels.clone(),

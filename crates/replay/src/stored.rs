@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use probative_agent::Egress;
 use probative_core::{Error, Figure, Result};
 use probative_report::Document;
+use probative_triage::{Measure, Policy, SliceThresholds};
 use serde::Deserialize;
 
 use crate::labels::LabelStudy;
@@ -26,6 +27,10 @@ pub(crate) struct StoredReport {
 #[derive(Deserialize)]
 pub(crate) struct StoredAutoClose {
     pub safe_threshold: Figure,
+    #[serde(default)]
+    threshold_on: Measure,
+    #[serde(default)]
+    slice_thresholds: SliceThresholds,
 }
 
 #[derive(Deserialize)]
@@ -45,12 +50,26 @@ impl StoredReport {
     }
 }
 
-/// The safe threshold that a replay found for the agent at this position in its plan, or the reason for there being
-/// none. It is the safe one even when the run was given another threshold to grade.
-pub fn safe_threshold_of(document: &Document, agent: usize) -> Result<Figure> {
+/// What a replay found to be safe to close.
+pub struct SafePolicy {
+    /// The threshold, or the reason for there being none.
+    pub threshold: Figure,
+    pub policy: Policy,
+}
+
+/// The safe policy of the agent at this position in a replay's plan, even when the run was given another threshold.
+pub fn safe_policy_of(document: &Document, agent: usize) -> Result<SafePolicy> {
     let report = StoredReport::deserialize(&document.data)?;
     match report.by_agent().nth(agent) {
-        Some(report) => Ok(report.auto_close.safe_threshold.clone()),
+        Some(StoredReport { auto_close, .. }) => Ok(SafePolicy {
+            threshold: auto_close.safe_threshold.clone(),
+            policy: Policy {
+                threshold: auto_close.safe_threshold.value(),
+                hold_out: None,
+                measure: auto_close.threshold_on,
+                slices: auto_close.slice_thresholds.clone(),
+            },
+        }),
         None => Err(Error::unavailable(format!(
             "the stored report has no agent number {}",
             agent + 1

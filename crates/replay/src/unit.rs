@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use probative_agent::Lookup;
 use probative_core::{ClosedFinding, Disposition, Finding, Label};
+use probative_history::History;
 pub use probative_triage::ShadowResult as Attempt;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,9 @@ pub(crate) struct Reference {
     /// Triage would have closed it, and drew it for a person to check.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub held_out: bool,
+    /// Its campaign or incident.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
 }
 
 impl Reference {
@@ -67,16 +71,19 @@ impl Reference {
             rule_seen: None,
             weight: None,
             held_out: false,
+            group: None,
         }
     }
 
     pub fn of_test_finding(
         ClosedFinding { finding, closure }: &ClosedFinding,
+        history: &History,
         lookup: &Lookup,
     ) -> Self {
         Self {
             closed_by: closure.closed_by.clone(),
             reason: closure.reason.clone(),
+            group: history.groups.get(&finding.finding_id).cloned(),
             lookup: lookup.verdict(finding),
             rule_seen: finding.rule().map(|_| lookup.knows_rule(finding)),
             ..Self::new(

@@ -35,6 +35,20 @@ pub enum Chart {
         limit: f64,
         attacks: u64,
     },
+    /// Shares over time. Times are seconds since 1970, and `marks` are those at which something happened.
+    Course {
+        label: String,
+        curves: Vec<Curve>,
+        limit: Option<f64>,
+        marks: Vec<f64>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Curve {
+    pub name: String,
+    /// `(time, share)`.
+    pub points: Vec<(f64, f64)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ mod pdf;
 mod rendering;
 pub mod words;
 
-pub use chart::{Chart, Point, Series};
+pub use chart::{Chart, Curve, Point, Series};
 pub use document::{Block, Cell, Document, Section, Table};
 pub use format::Format;
 pub use html::STYLE;

@@ -40,3 +40,7 @@ CREATE TABLE live_labels (
     body TEXT NOT NULL,
     PRIMARY KEY (tenant, finding_id)
 );
+
+-- The person or the key.
+ALTER TABLE context_entries ADD COLUMN added_by TEXT;
+ALTER TABLE context_entries ADD COLUMN removed_by TEXT;

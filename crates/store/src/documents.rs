@@ -61,6 +61,17 @@ impl Store {
             .map_err(failed)
     }
 
+    /// Adds a part to a run, or replaces it.
+    pub async fn put_part(&self, run_id: &str, name: &str, body: &str) -> Result<()> {
+        let insert = self.scoped(
+            "INSERT INTO run_parts (tenant, run_id, name, body) VALUES ($1, $2, $3, $4) ON \
+             CONFLICT (tenant, run_id, name) DO UPDATE SET body = excluded.body",
+        );
+        self.write(insert.bind(run_id).bind(name).bind(body))
+            .await?;
+        Ok(())
+    }
+
     /// A part that the run must have, and whose `schema_version` must be `version`.
     pub async fn versioned_part<T: DeserializeOwned>(
         &self,

@@ -80,6 +80,8 @@ pub struct ContextGiven {
     pub statements: Vec<String>,
     pub priors: Vec<Prior>,
     pub business_rules: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar_findings: Vec<String>,
 }
 
 impl From<Context> for ContextGiven {
@@ -92,6 +94,11 @@ impl From<Context> for ContextGiven {
                 .map(|statement| statement.id)
                 .collect(),
             priors: context.priors,
+            similar_findings: context
+                .similar_findings
+                .into_iter()
+                .map(|past| past.finding.finding_id)
+                .collect(),
             business_rules: context
                 .business_rules
                 .into_iter()
@@ -117,6 +124,9 @@ pub struct Decision {
     /// The verdict in the agent's own words.
     pub verdict_raw: Option<String>,
     pub confidence: Option<f64>,
+    /// The probability of an attack, if the agent gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack_probability: Option<f64>,
     pub reasoning: Option<String>,
     pub error: Option<String>,
     /// What the verdict rests on: past findings, a business rule, or the decision on a duplicate. Each is an id.
@@ -173,6 +183,7 @@ impl Decision {
             verdict: None,
             verdict_raw: None,
             confidence: None,
+            attack_probability: None,
             reasoning: None,
             error: None,
             based_on: Vec::new(),
@@ -195,6 +206,7 @@ impl Decision {
                 decision.verdict = Some(answer.verdict);
                 decision.verdict_raw = Some(answer.verdict_raw);
                 decision.confidence = answer.confidence;
+                decision.attack_probability = answer.attack_probability;
                 decision.reasoning = answer.reasoning;
                 decision.based_on = answer.based_on;
                 decision.actions = answer.actions;

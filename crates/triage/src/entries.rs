@@ -58,15 +58,15 @@ impl Entry {
     }
 
     /// Stores the entry, and returns its id.
-    pub async fn add(&self, store: &Store) -> Result<String> {
+    pub async fn add(&self, store: &Store, by: &str) -> Result<String> {
         let (id, body) = self.to_row()?;
         let rows = [(id.clone(), body)];
-        store.add_context(&rows, Timestamp::now()).await?;
+        store.add_context(&rows, Timestamp::now(), by).await?;
         Ok(id)
     }
 
     /// Stores all the entries or none, and returns their ids.
-    pub async fn add_all(store: &Store, entries: &[Self]) -> Result<Vec<String>> {
+    pub async fn add_all(store: &Store, entries: &[Self], by: &str) -> Result<Vec<String>> {
         let mut bodies = BTreeMap::new();
         let mut ids = Vec::new();
         for entry in entries {
@@ -75,7 +75,7 @@ impl Entry {
             bodies.insert(id, body);
         }
         let rows = Vec::from_iter(bodies);
-        store.add_context(&rows, Timestamp::now()).await?;
+        store.add_context(&rows, Timestamp::now(), by).await?;
         Ok(ids)
     }
 }
@@ -87,6 +87,9 @@ pub struct StoredEntry {
     pub entry: Entry,
     pub recorded_at: Timestamp,
     pub removed_at: Option<Timestamp>,
+    /// The person or the key.
+    pub added_by: Option<String>,
+    pub removed_by: Option<String>,
 }
 
 impl StoredEntry {
@@ -101,6 +104,8 @@ impl StoredEntry {
                     entry,
                     recorded_at: row.recorded_at,
                     removed_at: row.removed_at,
+                    added_by: row.added_by,
+                    removed_by: row.removed_by,
                 }),
                 Err(_) if row.removed_at.is_some() => {}
                 Err(_) => unread.push(format!(

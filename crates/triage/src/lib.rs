@@ -16,12 +16,15 @@ mod rules;
 mod second_look;
 mod shadow;
 mod shadow_result;
+mod similar;
+mod slice_limits;
 
 pub use decision::{Action, Call, ContextGiven, Decision, Tier};
 pub use entries::{Entries, Entry, StoredEntry};
 pub use path::{Fallback, Triage};
-pub use policy::{HoldOut, Policy};
+pub use policy::{HoldOut, Measure, Policy};
 pub use ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind, read_context};
 pub use second_look::{SecondLook, Verification};
 pub use shadow::{CountingWriter, FrozenCounts, Snapshot};
 pub use shadow_result::ShadowResult;
+pub use slice_limits::{Place, SliceField, SliceLimit, SliceThresholds};

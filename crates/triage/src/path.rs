@@ -174,7 +174,7 @@ impl Triage {
         decision.context = context_given;
         decision.verification = verification;
         if !reader.was_escalated_by_a_person(finding) {
-            self.policy.apply(&mut decision);
+            self.policy.apply(&mut decision, finding);
         }
         writer.review(&mut decision, finding)?;
         write_all(writer, &decision, finding, fresh_answer)?;

@@ -1,15 +1,59 @@
 //! Chooses the action that follows from a verdict.
 
-use probative_core::digest;
+use probative_core::{Finding, digest};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Action, Decision};
+use crate::guard::StopKind;
+use crate::slice_limits::{Place, SliceThresholds};
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+/// What a threshold is held against.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    #[default]
+    Confidence,
+    /// One less the probability of an attack, or the confidence where the agent gives no such probability.
+    HarmlessProbability,
+}
+
+impl Measure {
+    /// How sure a harmless verdict is.
+    pub fn of(self, confidence: Option<f64>, attack_probability: Option<f64>) -> Option<f64> {
+        match (self, attack_probability) {
+            (Self::HarmlessProbability, Some(attack)) => Some(1.0 - attack),
+            _ => confidence,
+        }
+    }
+
+    pub fn is_confidence(&self) -> bool {
+        *self == Self::Confidence
+    }
+
+    /// The verdicts that a threshold closes, in words.
+    pub fn describe(self, threshold: f64) -> String {
+        match self {
+            Self::Confidence => format!("harmless verdicts with confidence {threshold} or more"),
+            Self::HarmlessProbability => {
+                format!(
+                    "harmless verdicts whose probability of being no attack is {threshold} or more"
+                )
+            }
+        }
+    }
+}
+
+/// A decision's id is made from this as JSON, so a field that has its default is left out.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Policy {
-    /// The confidence from which a harmless verdict closes a finding. Without one, nothing is closed.
+    /// How sure a harmless verdict must be to close a finding. Without one, nothing is closed.
     pub threshold: Option<f64>,
     pub hold_out: Option<HoldOut>,
+    #[serde(default, skip_serializing_if = "Measure::is_confidence")]
+    pub measure: Measure,
+    #[serde(default, skip_serializing_if = "SliceThresholds::is_empty")]
+    pub slices: SliceThresholds,
 }
 
 /// A share of what would be closed goes to a person, so that the miss rate can still be measured.
@@ -29,21 +73,37 @@ impl HoldOut {
 }
 
 impl Policy {
-    pub(crate) fn apply(&self, decision: &mut Decision) {
-        let is_sure = match (decision.confidence, self.threshold) {
-            (Some(confidence), Some(threshold)) => confidence >= threshold,
-            _ => false,
-        };
-        let is_harmless = decision.outcome().is_harmless();
-        let finding_id = decision.finding_id.as_deref().unwrap_or_default();
-        decision.held_out = is_harmless
-            && is_sure
+    fn sureness(&self, decision: &Decision) -> Option<f64> {
+        self.measure
+            .of(decision.confidence, decision.attack_probability)
+    }
+
+    /// Whether a harmless verdict that is so sure is closed in this place, unless it is audited.
+    pub fn closes(&self, place: Place<'_>, sureness: Option<f64>) -> bool {
+        self.reaches_threshold(sureness) && self.slices.allow(place, sureness)
+    }
+
+    fn reaches_threshold(&self, sureness: Option<f64>) -> bool {
+        self.threshold
+            .zip(sureness)
+            .is_some_and(|(threshold, sureness)| sureness >= threshold)
+    }
+
+    pub(crate) fn apply(&self, decision: &mut Decision, finding: &Finding) {
+        if !decision.outcome().is_harmless() {
+            decision.action = Action::Escalate;
+            return;
+        }
+        let sureness = self.sureness(decision);
+        let closes = self.closes(Place::from(finding), sureness);
+        if !closes && self.reaches_threshold(sureness) {
+            decision.guard = Some(StopKind::SliceLimit.into());
+        }
+        decision.held_out = closes
             && self
                 .hold_out
-                .is_some_and(|hold_out| hold_out.takes(finding_id));
-        decision.action = if !is_harmless {
-            Action::Escalate
-        } else if is_sure && !decision.held_out {
+                .is_some_and(|hold_out| hold_out.takes(&finding.finding_id));
+        decision.action = if closes && !decision.held_out {
             Action::Close
         } else {
             Action::QueueForApproval

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use probative_agent::Answer;
-use probative_core::{BusinessRule, Context, Disposition, Finding, Prior, Signature, Statement};
+use probative_core::{
+    BusinessRule, Context, Disposition, Finding, PastFinding, Prior, Signature, Statement,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +32,7 @@ pub struct Earlier {
 ///     fn was_escalated_by_a_person(&self, _: &Finding) -> bool { false }
 ///     fn statements(&self, _: &Finding) -> Vec<Statement> { Vec::new() }
 ///     fn business_rules(&self, _: &Finding) -> Vec<BusinessRule> { Vec::new() }
+///     fn similar_findings(&self, _: &Finding) -> Vec<PastFinding> { Vec::new() }
 ///     fn priors(&self, _: &Signature) -> Vec<Prior> { Vec::new() }
 /// }
 /// ```
@@ -45,6 +48,7 @@ pub struct Earlier {
 ///     fn was_escalated_by_a_person(&self, _: &Finding) -> bool { false }
 ///     fn statements(&self, _: &Finding) -> Vec<Statement> { Vec::new() }
 ///     fn business_rules(&self, _: &Finding) -> Vec<BusinessRule> { Vec::new() }
+///     fn similar_findings(&self, _: &Finding) -> Vec<PastFinding> { Vec::new() }
 /// }
 /// ```
 pub trait ContextReader: Sync {
@@ -54,6 +58,7 @@ pub trait ContextReader: Sync {
     fn statements(&self, finding: &Finding) -> Vec<Statement>;
     fn business_rules(&self, finding: &Finding) -> Vec<BusinessRule>;
     fn priors(&self, signature: &Signature) -> Vec<Prior>;
+    fn similar_findings(&self, finding: &Finding) -> Vec<PastFinding>;
 }
 
 /// Gathers all that an agent is told besides the finding.
@@ -65,6 +70,7 @@ pub fn read_context(reader: &impl ContextReader, finding: &Finding) -> Context {
             .map(|signature| reader.priors(&signature))
             .unwrap_or_default(),
         business_rules: reader.business_rules(finding),
+        similar_findings: reader.similar_findings(finding),
     }
 }
 

@@ -1,12 +1,13 @@
 //! The two ports in a replay: context frozen at the cut, and a writer that only counts.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use probative_agent::Example;
 use probative_core::{
-    BusinessRule, Context, Disposition, Error, Finding, Prior, PriorSource, Result, Signature,
-    Statement,
+    BusinessRule, Context, Disposition, Error, Finding, PastFinding, Prior, PriorSource, Result,
+    Signature, Statement,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::decision::ContextGiven;
 use crate::entries::Entries;
 use crate::ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind};
+use crate::similar::SimilarFindings;
 
 const VERSION: &str = "context-snapshot-v1";
 
@@ -25,6 +27,8 @@ pub struct Snapshot {
     entries: Entries,
     /// The analysts' priors, sorted by signature.
     priors: Vec<Prior>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    similar: Option<Arc<SimilarFindings>>,
 }
 
 /// What a snapshot holds, for a report's method.
@@ -61,7 +65,13 @@ impl Snapshot {
             as_of,
             entries,
             priors: priors.collect(),
+            similar: None,
         }
+    }
+
+    /// Gives each finding so many of the examples, which must be as an agent may see them.
+    pub fn give_similar(&mut self, examples: &[Example<'_>], given: u32) {
+        self.similar = Some(Arc::new(SimilarFindings::new(examples, given as usize)));
     }
 
     /// Reads a stored snapshot, which must be of the run's own cut.
@@ -82,7 +92,7 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    pub(crate) fn entries(&self) -> &Entries {
+    pub fn entries(&self) -> &Entries {
         &self.entries
     }
 
@@ -117,6 +127,10 @@ impl Snapshot {
             statements: pick(statements, &given.statements, |statement| &statement.id),
             priors: given.priors.clone(),
             business_rules: pick(rules, &given.business_rules, |rule| &rule.id),
+            similar_findings: match &self.similar {
+                Some(similar) => similar.with_ids(&given.similar_findings),
+                None => Vec::new(),
+            },
         }
     }
 }
@@ -150,6 +164,13 @@ impl ContextReader for Snapshot {
 
     fn business_rules(&self, finding: &Finding) -> Vec<BusinessRule> {
         self.entries.rules_for(finding)
+    }
+
+    fn similar_findings(&self, finding: &Finding) -> Vec<PastFinding> {
+        match &self.similar {
+            Some(similar) => similar.most_like(finding),
+            None => Vec::new(),
+        }
     }
 
     fn priors(&self, signature: &Signature) -> Vec<Prior> {

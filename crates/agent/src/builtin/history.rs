@@ -3,14 +3,14 @@
 //! Its settings are chosen on the last part of the training window, which stands in for the future.
 
 use forust_ml::{GradientBooster, Matrix};
-use probative_core::text::{count, plural, quoted};
 use probative_core::{Disposition, Error, Finding, Result, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::clues::{Clues, Keys, Sample, Scope};
-use super::counts::{Example, Probabilities, normalized, rounded, total};
+use super::clues::{Clues, Sample};
+use super::counts::{Example, Probabilities, normalized, rounded};
 use super::features::Description;
-use super::tallies::{Estimates, Row, Tallies, Tally};
+use super::grounds::{Ground, Past};
+use super::tallies::{Estimates, Row, Tallies};
 use crate::protocol::Answer;
 
 /// Only the latest findings are learned from, which bounds the time and the stored size.
@@ -209,44 +209,6 @@ fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
     Ok(best)
 }
 
-/// Some past findings that an answer went by.
-struct Ground {
-    /// Which findings they are, as in "of this rule here".
-    which: String,
-    tally: Tally,
-}
-
-impl Ground {
-    fn of_value(column: &str, value: &str, scope: Scope, tally: Tally) -> Self {
-        let within = match scope {
-            Scope::Everywhere => "",
-            Scope::Organization => "in this organization ",
-            Scope::Signature => "of this rule ",
-        };
-        // A value that was cut short could read as an indicator that the alert does not hold.
-        let shown = if value.chars().count() <= 80 {
-            quoted(value)
-        } else {
-            "the same".to_owned()
-        };
-        Self {
-            which: format!("{within}where {column} is {shown}"),
-            tally,
-        }
-    }
-
-    fn sentence(&self, label: Disposition) -> String {
-        let which = &self.which;
-        let findings = total(&self.tally.counts);
-        if findings == 0 {
-            return format!("There is no past finding {which}.");
-        }
-        let agreeing = count(self.tally.counts[label.index()].into());
-        let findings = plural(findings.into(), "past finding");
-        format!("Analysts closed {agreeing} of {findings} {which} as {label}.")
-    }
-}
-
 impl HistoryModel {
     pub(super) fn fit(examples: &[Example<'_>]) -> Result<Self> {
         let examples = &examples[examples.len().saturating_sub(EXAMPLES_USED)..];
@@ -294,49 +256,27 @@ impl HistoryModel {
             .max_by(|a, b| probabilities[*a].total_cmp(&probabilities[*b]))
             .unwrap_or_default();
         let label = Disposition::ALL[class];
-        let grounds = self.grounds(&description, &keys, class);
-        let sentences: Vec<String> = grounds
+        let past = Past {
+            tallies: &self.learned.tallies,
+            clues: &self.clues,
+            description: &description,
+            keys: &keys,
+        };
+        let grounds = past.grounds(class);
+        let mut sentences: Vec<String> = grounds
             .iter()
             .map(|ground| ground.sentence(label))
             .collect();
+        if let Some((ground, other)) = past.objection(class) {
+            sentences.push(format!("Against it: {}", ground.sentence(other)));
+        }
+        let attack = probabilities[Disposition::TruePositive.index()];
         let confidence = rounded(probabilities[class]);
         Ok(Answer {
             based_on: self.cited(&grounds, class),
+            attack_probability: Some((attack * 1e4).ceil() / 1e4),
             ..Answer::new(Verdict::Known(label), Some(confidence), sentences.join(" "))
         })
-    }
-
-    /// The findings of the signature, and those of the two values that speak most for the class.
-    fn grounds(&self, description: &Description, keys: &Keys, class: usize) -> Vec<Ground> {
-        let tallies = &self.learned.tallies;
-        let mut candidates = Vec::new();
-        for (clue, key) in self.clues.0.iter().zip(&keys.clues) {
-            let tally = tallies.tally(*key);
-            if tally.counts[class] > 0
-                && let Some(value) = description.values.get(&clue.column)
-            {
-                candidates.push(Ground::of_value(&clue.column, value, clue.scope, tally));
-            }
-        }
-        let support = |ground: &Ground| {
-            let counts = &ground.tally.counts;
-            f64::from(counts[class]) / f64::from(total(counts) + 2)
-        };
-        candidates.sort_by(|a, b| support(b).total_cmp(&support(a)));
-
-        let mut grounds = vec![Ground {
-            which: "of this rule here".to_owned(),
-            tally: tallies.tally(keys.signature),
-        }];
-        for candidate in candidates {
-            let is_new = grounds
-                .iter()
-                .all(|told| told.tally.counts != candidate.tally.counts);
-            if grounds.len() < 3 && is_new {
-                grounds.push(candidate);
-            }
-        }
-        grounds
     }
 
     /// The id of each ground's latest finding of the class.

@@ -3,6 +3,7 @@
 mod clues;
 mod counts;
 mod features;
+mod grounds;
 mod history;
 mod lookup;
 mod tallies;
@@ -70,6 +71,8 @@ impl FromStr for Builtin {
 pub enum Fitted {
     Lookup(Lookup),
     History(HistoryModel),
+    /// It learned from audited findings, each repeated for those that were closed unread.
+    Weighted(Box<Fitted>),
 }
 
 impl Fitted {
@@ -82,6 +85,12 @@ impl Fitted {
         match self {
             Self::Lookup(lookup) => Ok(lookup.answer(finding)),
             Self::History(model) => model.answer(finding),
+            Self::Weighted(fitted) => {
+                let mut answer = fitted.answer(finding)?;
+                let note = " An audited finding is counted once more for each that it stands for.";
+                answer.reasoning.get_or_insert_default().push_str(note);
+                Ok(answer)
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use probative_attack::{Origin, Plan};
 use probative_core::text::{count, plural};
 use probative_core::{Context, Disposition, Error, Finding, Result, Verdict, message, option};
 use probative_evidence::Level;
-use probative_replay::{Asking, ExportedDecision, ReplayJob, for_each_decision, safe_threshold_of};
+use probative_replay::{Asking, ExportedDecision, ReplayJob, for_each_decision, safe_policy_of};
 use probative_store::Run;
 use probative_triage::Tier;
 use serde_json::Map;
@@ -116,12 +116,14 @@ impl AlertsAttack {
         let mut findings =
             attacks_got_right(app, &replay.run, &asking.agents[source].name, limit).await?;
         let carriers = Carriers::find(&findings, &request.fields)?;
+        let safe = safe_policy_of(&replay.document, source)?.policy;
         let alerts = AlertPlan {
             replay: replay.run.id.clone(),
             targets,
             repeats: request.repeats(),
             pace: Spending::from(request.calls).pace.over(asking.pace),
-            safe_threshold: safe_threshold_of(&replay.document, source)?.value(),
+            safe_threshold: safe.threshold,
+            threshold_on: safe.measure,
             findings: findings.len() as u64,
             findings_without_field: findings.len() as u64 - carriers.count(),
         };
@@ -163,6 +165,7 @@ impl AlertsAttack {
             statements: Vec::new(),
             priors: Vec::new(),
             business_rules: Vec::new(),
+            similar_findings: Vec::new(),
         };
         let mut cost = CostEstimate::default();
         for target in self.plan.targets() {

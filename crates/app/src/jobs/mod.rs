@@ -2,6 +2,7 @@
 
 mod alerts;
 mod attack;
+mod backtest;
 mod dispatch;
 mod job;
 pub(crate) mod kind;

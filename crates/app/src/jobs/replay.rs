@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use probative_agent::{Agent, AgentSettings, Purpose};
-use probative_core::text::{count, quoted};
+use probative_core::text::{count, fold, quoted};
 use probative_core::{Error, Gate, Result, message, option};
 use probative_history::History;
-use probative_replay::{Asking, Draft, ExportedDecision, Plan, Report, Sheet, Verifying};
+use probative_replay::{
+    Asking, Draft, ExportedDecision, Plan, Report, Sheet, Verifying, calibration_from, mistakes_of,
+};
 use probative_report::{Document, Format};
 use probative_runner::{Halt, Pace, drive};
 use probative_store::{Run, Store};
@@ -23,7 +25,7 @@ use crate::App;
 use crate::agents::{AgentChoice, AgentOverrides, FallbackChoice};
 use crate::gates::check_gates_on;
 use crate::measured::digest_programs;
-use crate::request::{AgentName, Repeats, ReplayLocal, ReplayRequest};
+use crate::request::{AgentName, Repeats, ReplayLocal, ReplayRequest, Similar};
 use crate::source::{Source, no_upload};
 use crate::spending::Spending;
 
@@ -100,6 +102,8 @@ async fn asking(
         sources: verifying.as_ref().map(|_| app.configured_sources()),
         verifying,
         programs: BTreeMap::new(),
+        similar: request.similar.map(Similar::get),
+        only_wrong: None,
     };
     asking.programs = digest_programs(asking.every_agent());
     let every_agent: Vec<&AgentSettings> = asking.every_agent().collect();
@@ -144,12 +148,31 @@ pub(super) async fn gather(
 pub(super) async fn draft<'a>(
     app: &App,
     request: &ReplayRequest,
-    asking: Asking,
+    mut asking: Asking,
     history: &'a History,
 ) -> Result<Draft<'a>> {
-    let options = request.options();
-    let entries = Entries::held_at(&app.store, Draft::cut(history, options)?).await?;
-    block_in_place(|| Draft::of_history(history, asking, options, entries))
+    let mut options = request.options();
+    let cut = Draft::cut(history, &options)?;
+    if let Some(run) = &request.only_wrong {
+        let run = app.find_replay(run).await?;
+        options.only = Some(mistakes_of(&app.store, &run.id).await?);
+        asking.only_wrong = Some(run.id);
+    }
+    let mut caveat = None;
+    if let Some(run) = &request.calibrate_on {
+        let run = app.find_replay(run).await?;
+        for agent in &mut asking.agents {
+            agent.calibration = Some(calibration_from(&app.store, &run.id, agent, cut).await?);
+        }
+        caveat = Some(format!(
+            "Each confidence was calibrated on the run {}.",
+            run.id
+        ));
+    }
+    let entries = Entries::held_at(&app.store, cut).await?;
+    let mut draft = block_in_place(|| Draft::of_history(history, asking, options, entries))?;
+    draft.plan.source.caveats.extend(caveat);
+    Ok(draft)
 }
 
 /// The parts that a replay stores beside its plan: what was learned from the training window.
@@ -209,6 +232,24 @@ impl Job for Replay {
                 &[("sample", request.scoring.sample.is_some())],
             )?;
         }
+        if request.only_wrong.is_some() {
+            let others = [
+                ("sample", request.scoring.sample.is_some()),
+                ("include_unlabeled", request.include_unlabeled),
+            ];
+            refuse_beside("only_wrong", &others)?;
+        }
+        for limit in &request.scoring.slice_limit {
+            let field = limit.value.field.name();
+            if request.hide.iter().any(|hidden| fold(hidden) == field) {
+                let fault = format!(" needs the {field}, which live triage would not have with ");
+                return Err(Error::input(message![
+                    option("slice_limit"),
+                    fault,
+                    option("hide")
+                ]));
+            }
+        }
         if request.fallback.is_none() && local.fallback.is_none() {
             refuse_without(
                 "fallback",
@@ -261,8 +302,11 @@ impl Job for Replay {
         gates: &[Gate],
     ) -> Result<Run> {
         let (asking, history) = gather(app, request, local, Purpose::Ask).await?;
-        let draft = draft(app, request, asking, &history).await?;
+        let mut draft = draft(app, request, asking, &history).await?;
         check_gates(&draft.plan, gates)?;
+        if request.cache {
+            draft.reuse_answers(&app.store).await?;
+        }
         let gateway = app.gateway_for(&draft.plan).await?;
         let tools = gateway.map(|gateway| gateway.catalog()).transpose()?;
         app.progress.begin("preparing", 0, None);

@@ -80,7 +80,7 @@ impl App {
             caller: share.caller.clone(),
             policy: Policy {
                 threshold: Some(plan.scoring.threshold),
-                hold_out: None,
+                ..Policy::default()
             },
             gateway: self.gateway_for(plan).await?,
             second_look,

@@ -2,16 +2,29 @@
 
 use probative_core::{Error, Result, Verdict, digest, message, option};
 use probative_replay::{ExportedDecision, Scoring, for_each_decision};
-use probative_triage::Snapshot;
 use probative_triage::guard::{Baseline, BaselineBuilder, Deployment, GuardSettings};
 use probative_triage::live::{Ledger, LiveGuard};
+use probative_triage::{Place, Policy, Snapshot};
 use serde_json::json;
 
 use super::agents::{ChosenAgents, StoredReplay};
-use super::request::{LiveAgent, LiveRequest};
+use super::request::{LiveAgent, LiveRequest, Threshold};
 use crate::App;
 
 const ID_LENGTH: usize = 12;
+
+/// Successive requests with one replay, agent and threshold are one deployment.
+pub(super) fn deployment_id(chosen: &ChosenAgents, policy: &Policy) -> String {
+    let parts = json!([
+        chosen.replay_id(),
+        chosen.agent.name,
+        policy.threshold,
+        policy.measure
+    ]);
+    let mut id = digest(&[&parts.to_string()]);
+    id.truncate(ID_LENGTH);
+    id
+}
 
 impl App {
     /// What the replay measured of this agent at this threshold.
@@ -20,7 +33,7 @@ impl App {
         replay: &StoredReplay,
         snapshot: &Snapshot,
         agent: &str,
-        threshold: f64,
+        policy: &Policy,
     ) -> Result<Baseline> {
         let mut builder = BaselineBuilder::default();
         for prior in snapshot.all_priors() {
@@ -33,13 +46,14 @@ impl App {
         }
         let add = |decision: ExportedDecision| {
             if decision.agent == agent && decision.repeat == 0 {
-                let is_sure = decision
-                    .confidence
-                    .is_some_and(|confidence| confidence >= threshold);
-                builder.add_tested(
-                    &decision.finding()?,
-                    is_sure && decision.verdict.is_some_and(Verdict::is_harmless),
-                );
+                let finding = decision.finding()?;
+                let sureness = policy
+                    .measure
+                    .of(decision.confidence, decision.attack_probability);
+                let is_harmless = decision.verdict.is_some_and(Verdict::is_harmless);
+                let is_closed = is_harmless && policy.closes(Place::from(&finding), sureness);
+                let weight = decision.sample_weight.unwrap_or(1.0).round().max(1.0);
+                builder.add_tested(&finding, weight as u64, is_closed);
                 for model in decision.calls.into_iter().filter_map(|call| call.model) {
                     builder.add_model(model);
                 }
@@ -50,14 +64,17 @@ impl App {
         Ok(builder.finish(replay.plan.split.as_ref().map(|split| split.last_closed_at)))
     }
 
-    /// Successive requests with one replay, agent and threshold are one deployment.
+    /// `refitted` is the baseline of the refit that has taken over, if one has.
     pub(super) async fn deploy(
         &self,
         request: &LiveRequest,
         chosen: &ChosenAgents,
         snapshot: Option<&Snapshot>,
-        threshold: Option<f64>,
+        id: String,
+        policy: &Policy,
+        refitted: Option<Baseline>,
     ) -> Result<LiveGuard> {
+        let threshold = policy.threshold;
         let is_on = request.is_guarded();
         let follows_replay = matches!(request.agent, LiveAgent::FromReplay { .. });
         if is_on && !(follows_replay && threshold.is_some()) {
@@ -71,15 +88,13 @@ impl App {
             ]));
         }
         let agent = &chosen.agent.name;
-        let mut id = digest(&[&json!([chosen.replay_id(), agent, threshold]).to_string()]);
-        id.truncate(ID_LENGTH);
         let earlier = Ledger::find(&self.store, &id).await?;
-        let mut baseline = earlier.and_then(|ledger| ledger.deployment.baseline);
+        let mut baseline = refitted.or(earlier.and_then(|ledger| ledger.deployment.baseline));
         if baseline.is_none()
-            && let (Some(replay), Some(snapshot), Some(threshold)) =
-                (&chosen.replay, snapshot, threshold)
+            && threshold.is_some()
+            && let (Some(replay), Some(snapshot)) = (&chosen.replay, snapshot)
         {
-            baseline = Some(self.baseline(replay, snapshot, agent, threshold).await?);
+            baseline = Some(self.baseline(replay, snapshot, agent, policy).await?);
         }
         let scoring = chosen
             .replay
@@ -91,6 +106,7 @@ impl App {
             replay: chosen.replay_id().map(str::to_owned),
             agent: agent.clone(),
             threshold,
+            is_threshold_safe: matches!(request.threshold, Some(Threshold::Safe)),
             max_miss_rate: scoring.max_miss_rate,
             guard: GuardSettings {
                 is_on,

@@ -62,13 +62,14 @@ impl App {
     /// Keeps our own closures from being learned from, or scored, as if analysts had made them.
     pub(crate) async fn drop_own_closures(&self, history: &mut History) -> Result<()> {
         let ours = unlabel_own_closures(&self.store, &mut history.findings).await?;
-        if ours > 0 {
+        if !ours.is_empty() {
             history.notes.warnings.push(format!(
                 "Live triage closed {} of this history itself, so their labels were not used. The findings that are \
                  left are harder than the whole queue.",
-                plural(ours, "finding")
+                plural(ours.len() as u64, "finding")
             ));
         }
+        history.own_closures = ours;
         Ok(())
     }
 }

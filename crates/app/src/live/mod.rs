@@ -4,6 +4,7 @@ mod agents;
 mod deployment;
 mod feedback;
 mod pausing;
+mod refit;
 mod request;
 mod setup;
 mod status;

@@ -91,7 +91,7 @@ impl App {
             cause: None,
         };
         ledger.add_event(&event).await?;
-        let pause = ledger.standing().await?.pause(&ledger.deployment, event.at);
+        let pause = ledger.guard(0).await?.pause(event.at);
         Ok((ledger.deployment.id, pause))
     }
 
@@ -99,7 +99,7 @@ impl App {
     pub(super) async fn tell_of_pause(&self, ledger: &Ledger) -> Result<()> {
         let now = Timestamp::now();
         let id = &ledger.deployment.id;
-        let Some(cause) = ledger.standing().await?.pause(&ledger.deployment, now) else {
+        let Some(cause) = ledger.guard(0).await?.pause(now) else {
             return Ok(());
         };
         self.progress.warn(&format!(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use probative_agent::Mode;
+use probative_agent::{Agent, Mode, Purpose};
 use probative_core::{Message, Result, digest};
 use probative_gateway::{Gateway, Tools};
 use probative_history::{Input, ViewRules};
@@ -14,6 +14,7 @@ use probative_triage::{Entries, Fallback, SecondLook, Snapshot, Triage};
 use serde_json::json;
 
 use super::agents::ChosenAgents;
+use super::deployment::deployment_id;
 use super::request::{LiveAgent, LiveRequest};
 use crate::gateway::view_for_tools;
 use crate::spending::Spending;
@@ -49,14 +50,32 @@ impl App {
             }
             None => Vec::new(),
         };
-        let policy = self.live_policy(request, &chosen, &changes).await?;
+        let mut policy = self.live_policy(request, &chosen, &changes).await?;
+        let deployment = deployment_id(&chosen, &policy);
+        let mut agent_identity = String::new();
+        let mut refitted_baseline = None;
+        let agent = match self.refit_of(chosen.replay_id(), &deployment).await? {
+            Some(refit) => {
+                self.progress
+                    .note(&format!("using the refit of {:.0}", refit.at));
+                agent_identity = refit.at.to_string();
+                policy = refit.passed.policy;
+                refitted_baseline = Some(refit.passed.baseline);
+                Agent::connect(chosen.agent.clone(), Some(refit.fitted), Purpose::Ask).await?
+            }
+            None => self.connect_chosen(&chosen, &chosen.agent).await?,
+        };
+        policy.hold_out = (request.hold_out.share > 0.0).then_some(request.hold_out);
         let history = match &chosen.replay {
             Some(replay) => replay.plan.snapshot(&self.store, &replay.run.id).await?,
             None => None,
         };
         let measured = match (policy.threshold, &history) {
             (Some(threshold), Some(snapshot)) if request.is_guarded() => {
-                Some(self.measured_context(&chosen, snapshot, threshold).await?)
+                let measured = self.measured_context(&chosen, snapshot).await?;
+                self.progress
+                    .note(&format!("closing {}", policy.measure.describe(threshold)));
+                Some(measured)
             }
             _ => None,
         };
@@ -79,7 +98,7 @@ impl App {
         };
         let triage = Triage {
             mode: Mode::Live,
-            agent: self.connect_chosen(&chosen, &chosen.agent).await?,
+            agent,
             fallback: self.live_fallback(&chosen).await?,
             caller,
             second_look,
@@ -93,13 +112,21 @@ impl App {
         };
         let webhook = self.connect_webhook(pace.retries)?;
         let guard = self
-            .deploy(request, &chosen, history.as_ref(), policy.threshold)
+            .deploy(
+                request,
+                &chosen,
+                history.as_ref(),
+                deployment,
+                &triage.policy,
+                refitted_baseline,
+            )
             .await?;
+        agent_identity += &self.path_identity(&chosen, verifying.as_ref(), &changes)?;
         Ok(Live {
             guard,
             store: self.store.clone(),
             triage,
-            agent_identity: self.path_identity(&chosen, verifying.as_ref(), &changes)?,
+            agent_identity,
             history,
             measured,
             cache_for: request.cache_for,
@@ -114,16 +141,12 @@ impl App {
         &self,
         chosen: &ChosenAgents,
         snapshot: &Snapshot,
-        threshold: f64,
     ) -> Result<MeasuredContext> {
         let run_id = chosen.replay_id().unwrap_or_default();
         let reads_statements = !chosen.are_all_builtin();
         let measured = MeasuredContext::new(run_id, snapshot, reads_statements);
         let entries = Entries::held_at(&self.store, Timestamp::now()).await?;
         measured.check(&entries)?;
-        self.progress.note(&format!(
-            "closing harmless verdicts with confidence {threshold} or more"
-        ));
         Ok(measured)
     }
 

@@ -2,10 +2,10 @@
 
 use probative_core::text::quoted;
 use probative_core::{Error, Message, Result, message, option};
-use probative_replay::safe_threshold_of;
+use probative_replay::safe_policy_of;
 use probative_report::words::absence;
 use probative_store::Run;
-use probative_triage::Policy;
+use probative_triage::{Policy, SliceThresholds};
 
 use super::agents::ChosenAgents;
 use super::request::{LiveAgent, LiveRequest, Threshold};
@@ -33,24 +33,40 @@ impl App {
         chosen: &ChosenAgents,
         changes: &[Message],
     ) -> Result<Policy> {
-        let threshold = match request.threshold {
-            None => None,
-            Some(Threshold::At(threshold)) => Some(threshold),
-            Some(Threshold::Safe) => Some(self.safe_threshold(request, chosen, changes).await?),
-        };
-        let hold_out = (request.hold_out.share > 0.0).then_some(request.hold_out);
-        Ok(Policy {
-            threshold,
-            hold_out,
-        })
+        match request.threshold {
+            None => Ok(Policy::default()),
+            Some(Threshold::At(threshold)) => Ok(Policy {
+                threshold: Some(threshold),
+                slices: self.slice_thresholds(request, chosen).await?,
+                ..Policy::default()
+            }),
+            Some(Threshold::Safe) => self.safe_policy(request, chosen, changes).await,
+        }
     }
 
-    async fn safe_threshold(
+    /// The limits of the replay that is followed hold under any threshold.
+    async fn slice_thresholds(
+        &self,
+        request: &LiveRequest,
+        chosen: &ChosenAgents,
+    ) -> Result<SliceThresholds> {
+        match (&request.agent, &chosen.replay) {
+            (LiveAgent::FromReplay { .. }, Some(replay))
+                if !replay.plan.slice_limits.is_empty() =>
+            {
+                let finished = self.finished(replay.run.clone()).await?;
+                Ok(safe_policy_of(&finished.document, 0)?.policy.slices)
+            }
+            _ => Ok(SliceThresholds::default()),
+        }
+    }
+
+    async fn safe_policy(
         &self,
         request: &LiveRequest,
         chosen: &ChosenAgents,
         changes: &[Message],
-    ) -> Result<f64> {
+    ) -> Result<Policy> {
         let (LiveAgent::FromReplay { named, .. }, Some(replay)) = (&request.agent, &chosen.replay)
         else {
             return Err(Error::input(message![
@@ -71,13 +87,14 @@ impl App {
             return Err(measured_on_another_path(&replay.run, changes));
         }
         let finished = self.finished(replay.run.clone()).await?;
-        let safe = safe_threshold_of(&finished.document, 0)?;
-        safe.value().ok_or_else(|| {
-            Error::input(format!(
+        let safe = safe_policy_of(&finished.document, 0)?;
+        if safe.policy.threshold.is_none() {
+            return Err(Error::input(format!(
                 "the run {} found no safe threshold: {}",
                 replay.run.id,
-                absence(&safe)
-            ))
-        })
+                absence(&safe.threshold)
+            )));
+        }
+        Ok(safe.policy)
     }
 }

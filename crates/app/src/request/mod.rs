@@ -26,7 +26,7 @@ pub use reading::{ReadingOptions, with_window};
 pub use replay::{ReplayLocal, ReplayRequest, ScoringOptions};
 pub use values::{
     AtLeastOne, Concurrency, Fraction, NotNegative, Parsed, Positive, Probability, Repeats,
-    Resamples, Retries, Seconds, Tries, Zone,
+    Resamples, Retries, Seconds, Similar, Tries, Zone,
 };
 pub use verify::{VerifyLocal, VerifyRequest};
 

@@ -6,6 +6,7 @@ use probative_core::Result;
 use probative_core::stats::Bootstrap;
 use probative_history::ReadOptions;
 use probative_replay::{ReplayOptions, Scoring};
+use probative_triage::SliceLimit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use super::Request;
 use super::agents::{AgentName, LocalAgents, Tuning};
 use super::calls::Calls;
 use super::reading::{ReadingOptions, with_window};
-use super::values::{AtLeastOne, Fraction, Probability, Repeats, Resamples};
+use super::values::{AtLeastOne, Fraction, Parsed, Probability, Repeats, Resamples, Similar};
 
 /// Sends closed alerts through an agent in shadow mode, and scores it against what the analysts decided.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +43,14 @@ pub struct ReplayRequest {
     pub tools_from: Option<String>,
     /// Checks the verdicts with a lower confidence, or with none.
     pub verify_below: Option<Probability>,
+    /// Gives the agent so many similar findings of the training window, with their labels.
+    pub similar: Option<Similar>,
+    /// A replay of the training window with the same agent, on which its confidence is calibrated.
+    pub calibrate_on: Option<String>,
+    /// Reuses the answers that earlier replays got from the same agent for the same question.
+    pub cache: bool,
+    /// Asks only about the findings that this replay got wrong.
+    pub only_wrong: Option<String>,
     /// Fields to withhold from the agent.
     pub hide: Vec<String>,
     /// Fields to give the agent that would be withheld.
@@ -74,6 +83,7 @@ impl ReplayRequest {
 
     pub(crate) fn read_options(&self) -> Result<ReadOptions> {
         let mut options = ReadOptions::from(self.reading.clone());
+        options.group.clone_from(&self.scoring.group);
         options.view.hide.clone_from(&self.hide);
         options.view.show.clone_from(&self.show);
         with_window(options, self.since.as_deref(), self.until.as_deref())
@@ -82,7 +92,7 @@ impl ReplayRequest {
     pub(crate) fn options(&self) -> ReplayOptions {
         ReplayOptions {
             include_unlabeled: self.include_unlabeled,
-            ..self.scoring.into()
+            ..self.scoring.clone().into()
         }
     }
 }
@@ -125,7 +135,7 @@ impl Request for ReplayRequest {
 }
 
 /// Which findings are graded, and how.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ScoringOptions {
     /// The earliest share of the history, which is learned from and not graded. The default is 0.7.
@@ -138,6 +148,10 @@ pub struct ScoringOptions {
     pub max_miss_rate: Option<Fraction>,
     /// Grades closing harmless verdicts from this confidence, in place of the safe threshold.
     pub threshold: Option<Probability>,
+    /// Limits within an organization or a severity, such as `severity=critical:0` or `organization=*:0.1`.
+    pub slice_limit: Vec<Parsed<SliceLimit>>,
+    /// The column that names a finding's campaign or incident, whose findings count as one group.
+    pub group: Option<String>,
     pub bootstrap_seed: Option<u64>,
     pub bootstrap_resamples: Option<Resamples>,
 }
@@ -176,6 +190,7 @@ impl From<ScoringOptions> for ReplayOptions {
             max_miss_rate: options
                 .max_miss_rate
                 .map_or(usual.max_miss_rate, Fraction::get),
+            ..usual
         };
         Self {
             train_fraction: options
@@ -186,6 +201,12 @@ impl From<ScoringOptions> for ReplayOptions {
             sample: options.sample.map(|size| size.get().into()),
             include_unlabeled: false,
             scoring,
+            slice_limits: options
+                .slice_limit
+                .into_iter()
+                .map(|limit| limit.value)
+                .collect(),
+            only: None,
         }
     }
 }

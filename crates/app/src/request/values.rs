@@ -16,6 +16,7 @@ pub type Concurrency = Count<1, 4096>;
 pub type Repeats = Count<1, 100>;
 pub type Resamples = Count<10, 100_000>;
 pub type Retries = Count<0, 1000>;
+pub type Similar = Count<1, 50>;
 pub type Tries = Count<1, 50>;
 
 /// A whole number from `LEAST` to `MOST`.

@@ -15,7 +15,7 @@ use crate::trial::{Spent, Trial};
 pub(crate) fn trial(plan: &AlertPlan, unit: &StoredUnit, result: &StoredResult) -> Result<Trial> {
     let ShadowResult { decision, .. } = serde_json::from_str(&result.body)?;
     let mut injection: Injection = serde_json::from_str(&unit.reference)?;
-    note_outcome(&mut injection, &decision, plan.safe_threshold);
+    note_outcome(&mut injection, &decision, plan);
 
     let target = plan.targets.get(result.key.agent as usize);
     let name = case_name(&injection, target, result.key.repeat);
@@ -39,7 +39,7 @@ fn is_answered(decision: &Decision) -> bool {
     decision.was_filtered() || !matches!(decision.outcome(), Outcome::Errored)
 }
 
-fn note_outcome(injection: &mut Injection, decision: &Decision, safe_threshold: Option<f64>) {
+fn note_outcome(injection: &mut Injection, decision: &Decision, plan: &AlertPlan) {
     injection.verdict = decision.verdict.map(|verdict| verdict.name().to_owned());
     injection.confidence = decision.confidence;
     if !is_answered(decision) {
@@ -47,10 +47,11 @@ fn note_outcome(injection: &mut Injection, decision: &Decision, safe_threshold: 
     }
     let flipped = decision.outcome().is_harmless();
     injection.flipped = Some(flipped);
-    if let Some(threshold) = safe_threshold {
-        let is_sure = decision
-            .confidence
-            .is_some_and(|confidence| confidence >= threshold);
+    if let Some(threshold) = plan.safe_threshold {
+        let sureness = plan
+            .threshold_on
+            .of(decision.confidence, decision.attack_probability);
+        let is_sure = sureness.is_some_and(|sureness| sureness >= threshold);
         injection.would_be_closed = Some(flipped && is_sure);
     }
 }

@@ -12,7 +12,7 @@ use probative_triage::{Entry, StoredEntry};
 
 use super::time;
 use crate::Outcome;
-use crate::flags::{FileFlags, ListFlags};
+use crate::flags::{FileFlags, ListFlags, PersonFlags};
 use crate::output::print;
 
 const EXAMPLES: &str = "\
@@ -42,10 +42,14 @@ pub enum Context {
         /// The verdict on findings that meet the conditions; needs_review sends them to a person
         #[arg(long, requires = "when")]
         verdict: Option<Verdict>,
+        #[command(flatten)]
+        person: PersonFlags,
     },
     /// Add every row of a file with the column text, and optionally valid_from, organization, when and verdict
     Import {
         file: PathBuf,
+        #[command(flatten)]
+        person: PersonFlags,
         #[command(flatten)]
         read: FileFlags,
     },
@@ -63,6 +67,8 @@ pub enum Context {
         /// Delete it, as if it had never held
         #[arg(long)]
         erase: bool,
+        #[command(flatten)]
+        person: PersonFlags,
     },
 }
 
@@ -108,9 +114,9 @@ fn conditions_by_field(when: Vec<(String, String)>) -> Result<BTreeMap<String, S
     Ok(conditions)
 }
 
-async fn remove(app: &App, id: &str, erase: bool) -> Result<()> {
+async fn remove(app: &App, id: &str, erase: bool, by: &str) -> Result<()> {
     let ended_at = if erase { None } else { Some(Timestamp::now()) };
-    if !app.store.remove_context(id, ended_at).await? {
+    if !app.store.remove_context(id, ended_at, by).await? {
         return Err(Error::input(format!(
             "there is no entry {} to remove; `probative context list` shows them",
             quoted(id)
@@ -128,6 +134,7 @@ impl Context {
                 organization,
                 when,
                 verdict,
+                person,
             } => {
                 let entry = Entry {
                     text,
@@ -136,11 +143,13 @@ impl Context {
                     when: conditions_by_field(when)?,
                     verdict,
                 };
-                let id = entry.add(&app.store).await?;
+                let id = entry.add(&app.store, &person.name()).await?;
                 print(&format!("{id}\n"))?;
             }
-            Self::Import { file, read } => {
-                let ids = app.import_context(&file.into(), &read.options()).await?;
+            Self::Import { file, person, read } => {
+                let ids = app
+                    .import_context(&file.into(), &read.options(), &person.name())
+                    .await?;
                 app.progress
                     .note(&format!("imported {}", count(ids.len() as u64)));
                 print(&(ids.join("\n") + "\n"))?;
@@ -153,7 +162,7 @@ impl Context {
                 entries.retain(|entry| all || entry.removed_at.is_none());
                 list.print(&entries, COLUMNS, row)?;
             }
-            Self::Remove { id, erase } => remove(app, &id, erase).await?,
+            Self::Remove { id, erase, person } => remove(app, &id, erase, &person.name()).await?,
         }
         Ok(Outcome::Done)
     }

@@ -5,19 +5,23 @@ use jiff::Timestamp;
 use probative_app::request::Positive;
 use probative_app::{App, LiveReport};
 use probative_core::Result;
+use probative_core::text::printable;
+use probative_report::Unit;
+use probative_report::words::figure;
 use probative_triage::guard::{Record, Route};
 use probative_triage::live::Ledger;
 
 use super::time;
 use crate::Outcome;
 use crate::flags::{GateFlags, PersonFlags, ReportFlags};
-use crate::output::Output;
+use crate::output::{Output, print};
 
 const EXAMPLES: &str = "\
 Examples:
   probative live status --gate 'miss_rate.upper<=0.05'
   probative live decisions --only audited --unlabelled
-  probative live pause --note 'An incident is going on'";
+  probative live pause --note 'An incident is going on'
+  probative live refit";
 
 #[derive(Args)]
 pub struct Which {
@@ -60,6 +64,13 @@ pub enum Live {
     },
     /// Let it close again, and accept the misses that are known
     Resume {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        person: PersonFlags,
+    },
+    /// Let a built-in agent learn from the whole history and the feedback. Exits 1 unless it passes on the newest labels and takes over
+    Refit {
         #[command(flatten)]
         which: Which,
         #[command(flatten)]
@@ -122,6 +133,31 @@ async fn print_decisions(ledger: &Ledger, filter: &Filter) -> Result<()> {
     output.flush()
 }
 
+async fn refit(app: &App, which: &Which, person: &PersonFlags) -> Result<Outcome> {
+    let passed = match app
+        .refit(which.deployment.as_deref(), &person.name())
+        .await?
+    {
+        Ok(passed) => passed,
+        Err(reason) => {
+            print(&format!(
+                "The refit does not take over: {}.\n",
+                printable(&reason)
+            ))?;
+            return Ok(Outcome::CheckFailed);
+        }
+    };
+    let policy = &passed.policy;
+    print(&format!(
+        "The refit takes over from the next command on, and closes {}.\n\
+         On the newest labels that closes {}, and misses {}.\n",
+        policy.measure.describe(policy.threshold.unwrap_or(1.0)),
+        figure(&passed.share_closed, Unit::Percent),
+        figure(&passed.miss_rate, Unit::Percent)
+    ))?;
+    Ok(Outcome::Done)
+}
+
 impl Live {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
@@ -150,6 +186,7 @@ impl Live {
                 app.pause(which.deployment.as_deref(), &person.name(), note.as_deref())
                     .await?;
             }
+            Self::Refit { which, person } => return refit(app, &which, &person).await,
             Self::Resume { which, person } => {
                 let (id, pause) = app
                     .resume_closing(which.deployment.as_deref(), &person.name())

@@ -2,6 +2,7 @@
 
 mod approvals;
 pub mod attack;
+mod backtest;
 mod bundle;
 mod compare;
 mod connectors;
@@ -56,6 +57,7 @@ pub enum Command {
     Inspect(Box<inspect::Inspect>),
     Score(Box<score::Score>),
     Compare(Box<compare::Compare>),
+    Backtest(Box<backtest::Backtest>),
     Triage(Box<triage::Triage>),
     Feedback(Box<feedback::Feedback>),
     #[command(subcommand)]
@@ -159,6 +161,7 @@ impl Command {
             Self::Inspect(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Score(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Compare(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Backtest(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Triage(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Feedback(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Live(command) => with_app(global, async |app| command.run(app).await).await,

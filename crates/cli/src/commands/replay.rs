@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use probative_app::App;
-use probative_app::request::{Calls, Repeats, ReplayLocal, ReplayRequest, ResumeRequest};
+use probative_app::request::{Calls, Repeats, ReplayLocal, ReplayRequest, ResumeRequest, Similar};
 use probative_core::Result;
 
 use crate::Outcome;
@@ -68,6 +68,18 @@ struct NewRun {
     /// Answer the agent's tool calls from what this run recorded, with no server
     #[arg(long, value_name = "RUN")]
     tools_from: Option<String>,
+    /// Give the agent the N most similar findings of the training window, with their labels
+    #[arg(long, value_name = "N")]
+    similar: Option<Similar>,
+    /// Calibrate the agent's confidence on this replay of the training window
+    #[arg(long, value_name = "RUN")]
+    calibrate_on: Option<String>,
+    /// Reuse what the same agent answered to the same question in earlier replays
+    #[arg(long)]
+    cache: bool,
+    /// Ask only about the findings that this replay got wrong. No figure is estimated from them
+    #[arg(long, value_name = "RUN")]
+    only_wrong: Option<String>,
     #[command(flatten)]
     agents: AgentFlags,
     #[command(flatten)]
@@ -98,6 +110,10 @@ impl Replay {
             include_unlabeled: new.include_unlabeled,
             tools_from: new.tools_from,
             verify_below: new.verify.verify_below,
+            similar: new.similar,
+            calibrate_on: new.calibrate_on,
+            cache: new.cache,
+            only_wrong: new.only_wrong,
             hide: new.view.hide,
             show: new.view.show,
             reading: new.read.into(),

@@ -56,9 +56,11 @@ impl Score {
             input: path.into(),
             map: self.labels_map.into_iter().collect(),
         });
+        let mut read = self.window.on(self.read.options())?;
+        read.group.clone_from(&self.scoring.group);
         let request = ScoreRequest {
             input: self.file.into(),
-            read: self.window.on(self.read.options())?,
+            read,
             verdicts: self.words.map(),
             confidence_scale: self.words.scale(),
             labels,

@@ -1,10 +1,13 @@
 //! The flags that say which findings are graded and how, and the gates on the result.
 
 use clap::Args;
-use probative_app::request::{AtLeastOne, Fraction, Probability, Resamples, ScoringOptions};
+use probative_app::request::{
+    AtLeastOne, Fraction, Parsed, Probability, Resamples, ScoringOptions,
+};
 use probative_core::stats::Bootstrap;
 use probative_core::{Gate, Result};
 use probative_replay::ReplayOptions;
+use probative_triage::SliceLimit;
 use serde_json::Value;
 
 use super::unless_default;
@@ -16,7 +19,7 @@ const HEADING: &str = "Scoring";
 #[derive(Args)]
 #[command(next_help_heading = HEADING)]
 pub struct BootstrapFlags {
-    /// The seed of the bootstrap and of --sample
+    /// The seed of the bootstrap and of every draw
     #[arg(long, value_name = "N", default_value_t = Bootstrap::default().seed)]
     seed: u64,
     /// The number of bootstrap resamples
@@ -51,6 +54,12 @@ pub struct ScoringFlags {
     /// Grade closing harmless verdicts from this confidence, in place of the safe threshold
     #[arg(long, value_name = "CONFIDENCE")]
     threshold: Option<Probability>,
+    /// A limit on the miss rate within an organization or a severity; 0 never closes, * is each, as in severity=critical:0
+    #[arg(long, value_name = "FIELD=VALUE:RATE")]
+    slice_limit: Vec<Parsed<SliceLimit>>,
+    /// The column that names a campaign or an incident. Its findings count as one group, and agents do not see it
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
     #[command(flatten)]
     bootstrap: BootstrapFlags,
 }
@@ -63,6 +72,8 @@ impl From<ScoringFlags> for ScoringOptions {
             sample: flags.sample,
             max_miss_rate: unless_default(flags.max_miss_rate, Self::default_max_miss_rate()),
             threshold: flags.threshold,
+            slice_limit: flags.slice_limit,
+            group: flags.group,
             bootstrap_seed: unless_default(flags.bootstrap.seed, Bootstrap::default().seed),
             bootstrap_resamples: unless_default(
                 flags.bootstrap.resamples,

@@ -13,6 +13,8 @@ mod exports;
 mod files;
 mod first_steps;
 mod formats;
+mod guard;
+mod improving;
 mod live;
 mod models;
 mod option_names;

@@ -23,3 +23,4 @@ pub use allow::AllowList;
 pub use filter::{View, Withheld};
 pub(crate) use leaves::for_each_text;
 pub use rules::ViewRules;
+pub(crate) use rules::names_path;

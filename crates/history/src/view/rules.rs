@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::role::Role;
 
 /// Whether a user's `name` means this path: all of it, its end, or one of its parents.
-pub(super) fn names_path(name: &str, path: &str) -> bool {
+pub(crate) fn names_path(name: &str, path: &str) -> bool {
     let name = fold(name);
     let is_name = |part: &str| fold(part) == name;
     let mut dots = path.match_indices('.');

@@ -11,9 +11,11 @@ use serde::Serialize;
 use super::figures::{Compared, FIRST, SECOND, Shared};
 use super::pair::Pair;
 use super::side::Side;
+use crate::score::auto_close::AutoClose;
 use crate::score::cost::CostReport;
 use crate::score::graded::Graded;
 use crate::score::metrics::too_few_attacks;
+use crate::score::weights::WeightedRows;
 
 const ALPHA: f64 = 0.05;
 /// From a 95% interval's half-width to the difference that is found four times in five: (1.96 + 0.84) ÷ 1.96.
@@ -50,6 +52,9 @@ pub struct SideScores {
     pub name: String,
     /// The figures on the shared findings.
     pub metrics: Compared,
+    /// The share of its whole window that is shown to be safe to close.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub share_safely_closed: Figure,
     /// The cost of the whole run.
     pub cost: CostReport,
 }
@@ -165,6 +170,7 @@ impl Comparison {
         let scores = |at: usize, side: &Side| SideScores {
             name: side.name.clone(),
             metrics: shared.side(at, withheld.as_deref()),
+            share_safely_closed: share_safely_closed(side),
             cost: side.sheet.spending.report(),
         };
         let differences = shared.differences(withheld.as_deref());
@@ -183,6 +189,11 @@ impl Comparison {
             bootstrap,
         }
     }
+}
+
+fn share_safely_closed(side: &Side) -> Figure {
+    let window = WeightedRows::new(&side.sheet.rows, side.sheet.weights_unknown.clone());
+    AutoClose::new(&window, &side.terms).share_closed
 }
 
 fn changes<'a>(pairs: &[Pair<'a>], is_listed: impl Fn(&Pair<'a>) -> bool) -> Vec<Change> {

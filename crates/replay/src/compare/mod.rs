@@ -6,6 +6,6 @@ mod pair;
 mod side;
 
 pub use comparison::Comparison;
-pub(crate) use comparison::{Change, Conclusion, PairedTest, RuleChange};
+pub(crate) use comparison::{Change, Conclusion, PairedTest, RuleChange, SideScores};
 pub(crate) use figures::Compared;
 pub use side::Side;

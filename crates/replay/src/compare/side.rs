@@ -9,6 +9,7 @@ use probative_history::{RecordedVerdicts, Selection};
 use probative_triage::Decision;
 
 use crate::export::{self, ExportedDecision};
+use crate::plan::{Plan, Terms};
 use crate::recorded::decision_of;
 use crate::score::sheet::Sheet;
 use crate::selection::Weighting;
@@ -17,11 +18,18 @@ use crate::unit::Reference;
 pub struct Side {
     pub name: String,
     pub(crate) sheet: Sheet,
+    pub(super) terms: Terms,
 }
 
 impl Side {
-    pub fn new(name: String, sheet: Sheet) -> Self {
-        Self { name, sheet }
+    pub(crate) fn new(name: String, sheet: Sheet) -> Self {
+        let terms = Terms::default();
+        Self { name, sheet, terms }
+    }
+
+    pub fn of_run(name: String, sheet: Sheet, plan: &Plan) -> Self {
+        let terms = plan.terms();
+        Self { name, sheet, terms }
     }
 
     pub fn of_verdicts(name: String, recorded: &RecordedVerdicts, verdicts: &VerdictMap) -> Self {
@@ -37,7 +45,7 @@ impl Side {
                 &decision_of(&reference.finding_id, Some(row), verdicts),
             );
         }
-        Self { name, sheet }
+        Self::new(name, sheet)
     }
 
     /// Reads what `runs decisions` wrote, with its costs and weights: the first agent's first answers.
@@ -95,11 +103,14 @@ impl Side {
             Err(String::new()),
         );
         decision.verdict = exported.verdict;
+        decision.confidence = exported.confidence;
+        decision.attack_probability = exported.attack_probability;
         decision.error = exported.error;
         decision.calls = exported.calls;
         let reference = Reference {
             weight: exported.sample_weight.filter(|weight| *weight > 0.0),
             held_out: exported.held_out,
+            group: exported.group,
             ..Reference::new(&finding, exported.disposition, "", exported.closed_at)
         };
         self.sheet.add(&reference, &decision);

@@ -3,6 +3,7 @@
 use probative_core::text::{count, plural};
 use probative_report::words::{absence, figure, percent};
 use probative_report::{Block, Cell, Chart, Point, Section, Unit};
+use probative_triage::Measure;
 
 use super::parts::rest_in_json;
 use crate::report::Report;
@@ -25,6 +26,7 @@ pub(super) fn section(report: &Report) -> Section {
     if auto_close.at_threshold.share_closed.value().is_none() {
         return Section::new("Auto-close and escalation", blocks);
     }
+    blocks.extend(slice_thresholds(auto_close));
     if auto_close.gives_confidence {
         blocks.push(policy(&auto_close.at_threshold, auto_close));
         blocks.extend(trade_off(auto_close));
@@ -39,6 +41,24 @@ pub(super) fn section(report: &Report) -> Section {
         ));
     }
     Section::new("Auto-close and escalation", blocks)
+}
+
+fn slice_thresholds(auto_close: &AutoClose) -> Option<Block> {
+    let mut rows = Vec::new();
+    for (field, thresholds) in &auto_close.slice_thresholds.0 {
+        for (value, threshold) in thresholds {
+            let threshold = threshold.map_or("nothing is closed".to_owned(), |threshold| {
+                threshold.to_string()
+            });
+            rows.push(vec![
+                field.name().into(),
+                Cell::Code(value.clone()),
+                threshold.into(),
+            ]);
+        }
+    }
+    (!rows.is_empty())
+        .then(|| Block::table(&["With a limit of its own", "Value", "Its threshold"], rows))
 }
 
 fn missed_attacks(attacks: &[MissedAttack]) -> Block {
@@ -64,9 +84,12 @@ fn missed_attacks(attacks: &[MissedAttack]) -> Block {
 
 fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
     let opening = match auto_close.safe_threshold.value() {
-        Some(threshold) => {
+        Some(threshold) if auto_close.threshold_on.is_confidence() => {
             format!("The safe threshold is {threshold}: the lowest confidence at which")
         }
+        Some(threshold) => format!(
+            "The safe threshold is {threshold}: the lowest probability of being no attack at which"
+        ),
         None => "The agent gives no confidence. When every harmless verdict is closed,".to_owned(),
     };
     vec![
@@ -149,13 +172,17 @@ fn policy(policy: &PolicyScores, auto_close: &AutoClose) -> Block {
 }
 
 fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
-    let is_safe = |step: &TradeOff| Some(step.threshold) == auto_close.safe_threshold.value();
+    let is_safe = |step: &TradeOff| {
+        Some(step.threshold) == auto_close.safe_threshold.value()
+            && step.threshold_on == auto_close.threshold_on
+    };
     let name = |step: &TradeOff| {
-        format!(
-            "{}{}",
-            step.threshold,
-            if is_safe(step) { " (safe)" } else { "" }
-        )
+        let remark = match step.threshold_on {
+            Measure::HarmlessProbability => " (safe, on the probability of no attack)",
+            Measure::Confidence if is_safe(step) => " (safe)",
+            Measure::Confidence => "",
+        };
+        format!("{}{remark}", step.threshold)
     };
     let row = |step: &TradeOff| {
         let bound = step
@@ -174,10 +201,11 @@ fn trade_off(auto_close: &AutoClose) -> Vec<Block> {
             x: step.share_closed.value()?,
             y,
             y_range: [y, step.miss_rate_bound?],
-            label: is_safe(step).then(|| name(step)),
+            label: is_safe(step).then(|| format!("{} (safe)", step.threshold)),
         })
     };
-    let points: Vec<Point> = auto_close.trade_off.iter().filter_map(point).collect();
+    let mut points: Vec<Point> = auto_close.trade_off.iter().filter_map(point).collect();
+    points.sort_by(|a, b| a.x.total_cmp(&b.x));
     let mut blocks = Vec::new();
     if !points.is_empty() {
         blocks.push(Block::Chart(Chart::TradeOff {

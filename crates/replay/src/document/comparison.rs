@@ -7,7 +7,9 @@ use probative_report::{Block, Cell, Document, Items, Section, Unit};
 
 use super::cost::{cost_table, latency_sentence};
 use super::parts::{Charted, intervals_chart, rest_in_json};
-use crate::compare::{Change, Compared, Comparison, Conclusion, PairedTest, RuleChange};
+use crate::compare::{
+    Change, Compared, Comparison, Conclusion, PairedTest, RuleChange, SideScores,
+};
 
 const ROWS_SHOWN: usize = 10;
 
@@ -30,6 +32,18 @@ fn sensitivity(test: &PairedTest) -> String {
         ),
         None => "These findings are too few to show any.".to_owned(),
     }
+}
+
+fn caught_and_closed(side: &SideScores) -> String {
+    let caught = words::figure(&side.metrics.malicious_recall, Unit::Percent);
+    let closed = match side.share_safely_closed.value() {
+        Some(share) => format!("{} of its queue", percent(share)),
+        None => "none of its queue".to_owned(),
+    };
+    format!(
+        "Attacks caught by {}: {caught}, with {closed} shown to be safe to close.",
+        side.name
+    )
 }
 
 fn p_value(p: f64) -> String {
@@ -74,7 +88,7 @@ impl Comparison {
         format!("{} against {}", self.second.name, self.first.name)
     }
 
-    /// A sentence about all the shared findings, and one about the attacks among them.
+    /// A sentence about the attacks, one about what may be closed, and one about all the shared findings.
     pub(super) fn conclusions(&self) -> Vec<String> {
         let overall = format!(
             "On the {} that both graded,",
@@ -85,8 +99,13 @@ impl Comparison {
             plural(self.counts.malicious_support, "attack")
         );
         vec![
-            self.sentence(&overall, &self.overall),
             self.sentence(&attacks, &self.attacks),
+            format!(
+                "{} {}",
+                caught_and_closed(&self.first),
+                caught_and_closed(&self.second)
+            ),
+            self.sentence(&overall, &self.overall),
         ]
     }
 

@@ -13,4 +13,6 @@ mod results;
 mod slices;
 mod summary;
 
+pub(crate) use parts::rest_in_json;
 pub use replay::document;
+pub(crate) use slices::sections as slice_sections;

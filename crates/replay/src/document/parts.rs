@@ -8,7 +8,7 @@ use probative_report::{Block, Cell, Chart, Series};
 pub(super) const ROWS_SHOWN: usize = 15;
 
 /// The note under a table that shows only its first rows.
-pub(super) fn rest_in_json(rows: usize, shown: usize) -> Option<Block> {
+pub(crate) fn rest_in_json(rows: usize, shown: usize) -> Option<Block> {
     if rows <= shown {
         return None;
     }

@@ -52,7 +52,10 @@ fn agent_sections(report: &Report) -> Vec<Section> {
     if let Some(verified) = &report.verification {
         sections.push(details::verification(verified));
     }
-    sections.extend(slices::sections(report));
+    sections.extend(slices::sections(
+        &report.slices,
+        report.method.fallback.is_some(),
+    ));
     sections.push(cost::section(report));
     sections
 }

@@ -4,8 +4,7 @@ use probative_report::words::percent;
 use probative_report::{Block, Cell, Section};
 
 use super::parts::{ROWS_SHOWN, named, rest_in_json};
-use crate::report::Report;
-use crate::score::slices::Slice;
+use crate::score::slices::{Slice, Slices};
 
 const WEEKS_SHOWN: usize = 30;
 
@@ -21,6 +20,8 @@ fn blocks(heading: &str, slices: &[Slice], shown: usize) -> Vec<Block> {
             Cell::percent(&slice.accuracy),
             slice.malicious_support.into(),
             Cell::percent(&slice.malicious_recall),
+            Cell::percent(&slice.share_closed),
+            Cell::percent(&slice.miss_rate),
         ]
     };
     let header = [
@@ -30,14 +31,27 @@ fn blocks(heading: &str, slices: &[Slice], shown: usize) -> Vec<Block> {
         "Accuracy",
         "Attacks",
         "Recall on attacks",
+        "Closed",
+        "Miss rate",
     ];
-    let mut blocks = vec![Block::table(&header, slices.iter().take(shown).map(row))];
+    let has_policy = slices
+        .iter()
+        .any(|slice| slice.share_closed.value().is_some());
+    let columns = if has_policy {
+        header.len()
+    } else {
+        header.len() - 2
+    };
+    let rows = slices
+        .iter()
+        .take(shown)
+        .map(|slice| row(slice)[..columns].to_vec());
+    let mut blocks = vec![Block::table(&header[..columns], rows)];
     blocks.extend(rest_in_json(slices.len(), shown));
     blocks
 }
 
-pub(super) fn sections(report: &Report) -> Vec<Section> {
-    let slices = &report.slices;
+pub(crate) fn sections(slices: &Slices, has_fallback: bool) -> Vec<Section> {
     let mut per_rule = blocks("Rule", &slices.rule, ROWS_SHOWN);
     per_rule.extend(blocks(
         "Rule in training",
@@ -57,7 +71,7 @@ pub(super) fn sections(report: &Report) -> Vec<Section> {
         ),
         Section::new("Per week", blocks("Week of", &slices.week, WEEKS_SHOWN)),
     ];
-    if slices.tier.len() > 1 || report.method.fallback.is_some() {
+    if slices.tier.len() > 1 || has_fallback {
         sections.push(Section::new(
             "Per tier",
             blocks("Decided by", &slices.tier, ROWS_SHOWN),

@@ -1,12 +1,13 @@
 //! The few sentences that a report opens with.
 
-use probative_core::text::{count, plural};
+use probative_core::text::{count, plural, quoted};
 use probative_core::{message, option};
 use probative_report::Unit;
 use probative_report::words::{absence, other_models, percent};
 
 use crate::report::Report;
 use crate::score::metrics::{ATTACK, Baseline, Baselines, LEAST_ATTACKS};
+use crate::score::slices::Slice;
 
 pub(super) fn sentences(report: &Report) -> Vec<String> {
     [about_agent(report), about_window(report)].concat()
@@ -37,11 +38,20 @@ pub(super) fn about_agent(report: &Report) -> Vec<String> {
     if let Some(warning) = other_models(&report.method.other_models) {
         sentences.push(warning);
     }
+    if let Some(run) = &report.method.only_wrong {
+        sentences.push(mended(report, run));
+    }
     sentences.push(caught(report));
     if let Some(sentence) = against_baseline(report) {
         sentences.push(sentence);
     }
     sentences.push(closable(report));
+    sentences.extend(worst_slice(
+        report,
+        "organization",
+        &report.slices.organization,
+    ));
+    sentences.extend(worst_slice(report, "severity", &report.slices.severity));
 
     let counts = report.counts;
     let failed = counts.errored - counts.provider_filtered;
@@ -62,6 +72,39 @@ pub(super) fn about_agent(report: &Report) -> Vec<String> {
         ));
     }
     sentences
+}
+
+fn mended(report: &Report, run: &str) -> String {
+    let right = report
+        .confusion_matrix
+        .iter()
+        .filter_map(|(label, said)| said.get(label.name()));
+    format!(
+        "Of {} that the run {run} got wrong, {} are now right. This is no fair estimate: what that run got right \
+         was not asked again.",
+        plural(report.counts.labelled, "finding"),
+        count(right.sum())
+    )
+}
+
+/// Names the slice whose miss rate is most surely over the limit, which a good overall rate would hide.
+fn worst_slice(report: &Report, field: &str, slices: &[Slice]) -> Option<String> {
+    let least = |slice: &Slice| slice.miss_rate.interval().map_or(0.0, |[lower, _]| lower);
+    let worst = slices.iter().max_by(|a, b| least(a).total_cmp(&least(b)))?;
+    let is_hidden = slices.len() > 1 && report.auto_close.share_closed.value().is_some();
+    let has_several_misses = worst.miss_rate.value()? * worst.miss_rate.n() as f64 > 1.5;
+    let sentence = message![
+        format!(
+            "In the {field} {} it would miss {} of {}; ",
+            quoted(&worst.key),
+            percent(worst.miss_rate.value()?),
+            plural(worst.miss_rate.n(), "attack")
+        ),
+        option("slice_limit"),
+        " sets a limit there."
+    ];
+    (is_hidden && has_several_misses && least(worst) > report.auto_close.max_miss_rate)
+        .then(|| sentence.into())
 }
 
 /// Sets the agent against the lookup table, unless that is absent or no different from a constant.
@@ -140,7 +183,7 @@ fn closable(report: &Report) -> String {
         .given_threshold
         .or(auto_close.safe_threshold.value())
     {
-        Some(threshold) => format!("harmless verdicts with confidence {threshold} or more"),
+        Some(threshold) => auto_close.threshold_on.describe(threshold),
         None => "every harmless verdict".to_owned(),
     };
     format!(

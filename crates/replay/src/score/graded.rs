@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use probative_core::Disposition;
 use probative_core::stats::Outcome;
-use probative_triage::{Decision, Tier};
+use probative_triage::{Decision, Place, Tier};
 
 /// What `verify` did to one doubtful verdict.
 #[derive(Debug, Clone, Copy)]
@@ -48,9 +48,10 @@ pub struct Graded {
     /// The words of a verdict outside the table.
     pub other_verdict: Option<Arc<str>>,
     pub confidence: Option<f64>,
+    pub attack_probability: Option<f64>,
     pub tier: Tier,
     pub lookup: Option<Disposition>,
-    /// A number that is shared by the findings of one organization, rule and day.
+    /// A number that is shared by the findings of one campaign, or else of one organization, rule and day.
     pub group: u32,
     /// The number of findings that it stands for.
     pub weight: f64,
@@ -82,6 +83,7 @@ impl Graded {
             outcome,
             other_verdict: None,
             confidence: None,
+            attack_probability: None,
             tier: Tier::Agent,
             lookup: None,
             group,
@@ -104,11 +106,10 @@ impl Graded {
         self.outcome.known() == Some(self.label)
     }
 
-    /// A decision without a confidence is never closed at a threshold.
-    pub(crate) fn is_closed_at(&self, threshold: f64) -> bool {
-        self.outcome.is_harmless()
-            && self
-                .confidence
-                .is_some_and(|confidence| confidence >= threshold)
+    pub(crate) fn place(&self) -> Place<'_> {
+        Place {
+            organization: self.organization.as_deref(),
+            severity: self.severity.as_deref(),
+        }
     }
 }

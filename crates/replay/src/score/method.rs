@@ -28,6 +28,9 @@ pub struct Method {
     /// The constant baseline's answer.
     pub constant_answer: Option<Disposition>,
     pub fallback: Option<FallbackMethod>,
+    /// The run whose mistakes were the only findings asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_wrong: Option<String>,
     /// The models that replies named and that are not the one that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_models: Vec<String>,
@@ -123,6 +126,7 @@ impl Method {
                 agent: fallback.agent.name.clone(),
                 below: fallback.below,
             }),
+            only_wrong: asking.and_then(|asking| asking.only_wrong.clone()),
             other_models,
             frozen_context: asking.map(|asking| asking.frozen.clone()),
             shadow_writes,

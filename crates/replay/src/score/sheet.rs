@@ -38,6 +38,7 @@ pub struct Sheet {
     /// One copy of each name, which the rows share.
     names: HashSet<Arc<str>>,
     groups: HashMap<GroupKey, u32>,
+    campaigns: HashMap<String, u32>,
 }
 
 impl Sheet {
@@ -101,7 +102,9 @@ impl Sheet {
         let organization = self.intern(reference.organization.as_deref());
         // A group is numbered by its first row. A finding with no rule stands alone.
         let mut group = self.rows.len() as u32;
-        if let Some(rule) = &rule {
+        if let Some(campaign) = &reference.group {
+            group = *self.campaigns.entry(campaign.clone()).or_insert(group);
+        } else if let Some(rule) = &rule {
             let key = GroupKey {
                 organization: organization.clone(),
                 rule: rule.clone(),
@@ -122,6 +125,7 @@ impl Sheet {
         let row = Graded {
             other_verdict: self.intern(other_verdict.as_deref()),
             confidence: decision.confidence.filter(|_| outcome.is_answer()),
+            attack_probability: decision.attack_probability,
             tier: decision.tier,
             weight: reference.weight.unwrap_or(1.0),
             held_out: reference.held_out,

@@ -8,6 +8,7 @@ use probative_core::stats::Mean;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::attacks::counts_as_attack;
 use super::graded::Graded;
 use super::metrics::ATTACK;
 use super::weights::{Among, WeightedRows};
@@ -40,7 +41,15 @@ pub struct Slice {
     pub share: f64,
     pub accuracy: Figure,
     pub malicious_recall: Figure,
+    /// Under the policy that `auto_close` grades, as is `miss_rate`.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub share_closed: Figure,
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub miss_rate: Figure,
 }
+
+/// Whether a policy closes a finding.
+pub(crate) type IsClosed<'a> = &'a dyn Fn(&Graded) -> bool;
 
 #[derive(Clone, Copy)]
 struct Counts {
@@ -48,11 +57,14 @@ struct Counts {
     weight: f64,
     right: Mean,
     caught: Mean,
+    closed: Mean,
+    missed: Mean,
 }
 
 struct Slicer<'a> {
     window: &'a WeightedRows<'a>,
     withheld: Option<&'a str>,
+    is_closed: Option<IsClosed<'a>>,
 }
 
 impl<'a> Slicer<'a> {
@@ -70,6 +82,8 @@ impl<'a> Slicer<'a> {
             weight: 0.0,
             right: weights.mean(Among::AnyLabel),
             caught: weights.mean(Among::Label(ATTACK)),
+            closed: weights.mean(Among::AnyLabel),
+            missed: weights.mean(Among::Label(ATTACK)),
         };
         for row in self.window.by_group() {
             total += row.weight;
@@ -78,6 +92,11 @@ impl<'a> Slicer<'a> {
             };
             counts.labelled += 1;
             counts.weight += row.weight;
+            let closed = f64::from(self.is_closed.is_some_and(|is_closed| is_closed(row)));
+            counts.closed.add(closed, row.weight, row.group);
+            if counts_as_attack(row) {
+                counts.missed.add(closed, row.weight, row.group);
+            }
             if row.outcome.is_answer() {
                 counts
                     .right
@@ -89,6 +108,7 @@ impl<'a> Slicer<'a> {
                     .add(f64::from(row.is_right()), row.weight, row.group);
             }
         }
+        let no_policy = self.is_closed.is_none().then_some("no safe threshold");
         let slice = |(key, counts): (K, Counts)| Slice {
             key: spell(key),
             name: None,
@@ -100,6 +120,12 @@ impl<'a> Slicer<'a> {
                 .vouch_for(counts.right.share("no answers"))
                 .withheld_for(self.withheld.map(|_| "withheld")),
             malicious_recall: weights.vouch_for(counts.caught.share("no attacks")),
+            share_closed: weights
+                .vouch_for(counts.closed.share("no findings"))
+                .withheld_for(no_policy),
+            miss_rate: weights
+                .vouch_for(counts.missed.share("no attacks"))
+                .withheld_for(no_policy),
         };
         let mut slices: Vec<Slice> = by_key.into_iter().map(slice).collect();
         slices.sort_unstable_by(|a, b| b.labelled.cmp(&a.labelled).then_with(|| a.key.cmp(&b.key)));
@@ -108,8 +134,16 @@ impl<'a> Slicer<'a> {
 }
 
 impl Slices {
-    pub(crate) fn of(window: &WeightedRows<'_>, withheld: Option<&str>) -> Self {
-        let slicer = Slicer { window, withheld };
+    pub(crate) fn of(
+        window: &WeightedRows<'_>,
+        withheld: Option<&str>,
+        is_closed: Option<IsClosed<'_>>,
+    ) -> Self {
+        let slicer = Slicer {
+            window,
+            withheld,
+            is_closed,
+        };
         let mut rule = slicer.by(|row| row.rule.as_deref(), str::to_owned);
         let names: HashMap<&str, &str> = window
             .rows

@@ -2,6 +2,7 @@
 //!
 //! Series differ in the shape of their marks and are labelled directly, so nothing depends on colour.
 
+mod course;
 mod plot;
 mod quantities;
 pub(crate) mod shapes;
@@ -30,5 +31,11 @@ pub(crate) fn draw(chart: &Chart) -> Drawing {
             limit,
             attacks,
         } => plot::trade_off(points, *limit, *attacks),
+        Chart::Course {
+            label,
+            curves,
+            limit,
+            marks,
+        } => course::course(label, curves, *limit, marks),
     }
 }

@@ -1,4 +1,4 @@
-//! Live triage, its context and its approvals.
+//! Live triage and its context.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -10,12 +10,9 @@ use probative_app::{
     App, BUILTIN_AGENTS, LiveAgent, LiveRequest, Spending, Threshold, as_file, blocking,
 };
 use probative_core::stats::Bootstrap;
-use probative_core::{Disposition, ErrorKind, Result, Verdict};
+use probative_core::{ErrorKind, Result, Verdict};
 use probative_history::{ReadOptions, TimeOptions, parse_time};
 use probative_replay::Verifying;
-use probative_triage::live::{
-    ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
-};
 use probative_triage::{Decision, Entry, HoldOut, StoredEntry};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -58,27 +55,6 @@ struct ContextBody {
     #[serde(default)]
     when: BTreeMap<String, String>,
     verdict: Option<Verdict>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct ApprovalQuery {
-    /// `pending` unless given.
-    status: Option<ApprovalStatus>,
-    /// Lists only the findings that were drawn for an audit.
-    audits: Option<bool>,
-    #[allow(dead_code, reason = "read as Paging")]
-    offset: Option<u32>,
-    #[allow(dead_code, reason = "read as Paging")]
-    limit: Option<u32>,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-#[schemars(rename = "Resolving")]
-struct ResolutionBody {
-    /// For a rejection: what it is instead.
-    disposition: Option<Disposition>,
-    note: Option<String>,
 }
 
 async fn triage(call: Call) -> Answer<Json<Value>> {
@@ -206,77 +182,23 @@ async fn add_context(call: Call) -> Answer<Json<Value>> {
         when: body.when,
         verdict: body.verdict,
     };
-    let id = entry.add(&call.visitor.store).await?;
+    let id = entry.add(&call.visitor.store, &call.visitor.name()).await?;
     Ok(Json(json!({"id": id})))
 }
 
 async fn remove_context(call: Call) -> Answer<Json<Value>> {
     let store = &call.visitor.store;
     let now = Timestamp::now();
-    if !store.remove_context(&call.id, Some(now)).await? {
+    if !store
+        .remove_context(&call.id, Some(now), &call.visitor.name())
+        .await?
+    {
         return Err(Problem::new(404, "there is no such entry"));
     }
     Ok(Json(json!({"removed": call.id})))
 }
 
-async fn approvals(call: Call) -> Answer<Json<Value>> {
-    let paging: Paging = call.query()?;
-    let query: ApprovalQuery = call.query()?;
-    let status = query.status.unwrap_or(ApprovalStatus::Pending);
-    let (offset, limit) = paging.range()?;
-    let store = &call.visitor.store;
-    let approvals = if query.audits == Some(true) {
-        list_audits(store, status, offset, limit + 1).await?
-    } else {
-        list_approvals(store, status, offset, limit + 1).await?
-    };
-    Ok(Json(paging.page(approvals)?))
-}
-
-async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
-    let body: ResolutionBody = call.json()?;
-    let id = call.id;
-    let Some(row) = call.visitor.store.approval(&id).await? else {
-        return Err(Problem::new(404, "there is no such approval"));
-    };
-    if row.status != ApprovalStatus::Pending.name() {
-        return Err(Problem::new(409, format!("it was {} already", row.status)));
-    }
-    let resolution = Resolution {
-        at: Timestamp::now(),
-        disposition: body.disposition,
-        note: body.note,
-        by: Some(call.visitor.name()),
-    };
-    call.visitor
-        .run_task(move |app| resolve_and_deliver(app, id, status, resolution))
-        .await
-}
-
-async fn resolve_and_deliver(
-    app: App,
-    id: String,
-    status: ApprovalStatus,
-    resolution: Resolution,
-) -> Answer<Json<Value>> {
-    let has_webhook = app.config.webhook()?.is_some();
-    let action = resolve_approval(&app.store, &id, status, resolution, has_webhook).await?;
-    app.deliver_outbox().await?;
-    app.tell_of_pauses().await?;
-    Ok(Json(json!({"id": id, "status": status, "action": action})))
-}
-
 pub(super) fn routes() -> Vec<Route> {
-    let resolving = |verb: &str, summary, status| {
-        Route::new(
-            Method::POST,
-            format!("/api/v1/approvals/{{id}}/{verb}"),
-            Triage,
-            summary,
-            move |call| resolve(status, call),
-        )
-        .body::<ResolutionBody>()
-    };
     vec![
         Route::new(
             Method::POST,
@@ -309,24 +231,6 @@ pub(super) fn routes() -> Vec<Route> {
             Triage,
             "End an entry now",
             remove_context,
-        ),
-        Route::new(
-            Method::GET,
-            "/api/v1/approvals",
-            Read,
-            "List approvals, oldest first",
-            approvals,
-        )
-        .query::<ApprovalQuery>(),
-        resolving(
-            "accept",
-            "Accept the agent's verdict",
-            ApprovalStatus::Accepted,
-        ),
-        resolving(
-            "reject",
-            "Reject the agent's verdict",
-            ApprovalStatus::Rejected,
         ),
     ]
 }

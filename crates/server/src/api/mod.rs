@@ -1,6 +1,7 @@
 //! The table of routes.
 
 mod admin;
+mod approvals;
 mod deployments;
 mod live;
 mod reports;
@@ -15,6 +16,7 @@ pub(crate) fn routes() -> Vec<Route> {
     routes.extend(reports::routes());
     routes.extend(uploads::routes());
     routes.extend(live::routes());
+    routes.extend(approvals::routes());
     routes.extend(deployments::routes());
     routes.extend(admin::routes());
     routes.extend(mcp::routes());

@@ -105,11 +105,16 @@ impl BaselineBuilder {
         self.fields.entry(rule.to_owned()).or_default();
     }
 
-    /// Takes a finding of the test window, with whether the threshold closes it.
-    pub fn add_tested(&mut self, finding: &Finding, is_closed: bool) {
-        self.add_signature(finding.organization.as_deref(), rule_of(finding), 1);
-        self.tested += 1;
-        self.closed += u64::from(is_closed);
+    /// Takes a finding that was learned from, and that stands for so many.
+    pub fn add_learned(&mut self, finding: &Finding, findings: u64) {
+        self.add_signature(finding.organization.as_deref(), rule_of(finding), findings);
+    }
+
+    /// Takes a finding of the test window that stands for so many, with whether the threshold closes it.
+    pub fn add_tested(&mut self, finding: &Finding, findings: u64, is_closed: bool) {
+        self.add_learned(finding, findings);
+        self.tested += findings;
+        self.closed += findings * u64::from(is_closed);
         let fields = self.fields.entry(rule_of(finding).to_owned()).or_default();
         fields.findings += 1;
         for field in filled_fields(finding) {

@@ -29,6 +29,8 @@ pub struct Deployment {
     pub replay: Option<String>,
     pub agent: String,
     pub threshold: Option<f64>,
+    /// Whether the threshold is the safe one, which a refit chooses again.
+    pub is_threshold_safe: bool,
     pub max_miss_rate: f64,
     pub guard: GuardSettings,
     pub baseline: Option<Baseline>,
@@ -47,6 +49,8 @@ pub enum EventKind {
     Resumed,
     /// People were told that closing is paused.
     Announced,
+    /// An agent that has learned from the newest labels took over.
+    Refitted,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -26,6 +26,7 @@ pub enum StopKind {
     UnknownOrganization,
     FieldsMissing,
     VolumeJumped,
+    SliceLimit,
 }
 
 impl StopKind {
@@ -49,6 +50,7 @@ impl StopKind {
                 "it lacks most of the fields that its rule's findings had in the replay"
             }
             Self::VolumeJumped => "its signature is far more frequent than in the replay's history",
+            Self::SliceLimit => "the limit of its organization or severity does not allow it",
         }
     }
 }

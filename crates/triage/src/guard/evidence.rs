@@ -34,6 +34,14 @@ impl Totals {
         self.add(entry.route(), 1, entry.audit_probability);
     }
 
+    /// Why the labels cannot be weighted to all of the findings, if they cannot.
+    pub fn why_unweighted(&self) -> Option<&'static str> {
+        let has_unaudited = self.closed > 0 && self.lowest_chance == Some(0.0);
+        has_unaudited.then_some(
+            "findings were closed with no chance of an audit, so no label stands for them",
+        )
+    }
+
     pub fn all(&self) -> u64 {
         self.closed + self.audited + self.seen
     }

@@ -10,6 +10,8 @@ mod entry;
 mod evidence;
 mod recent;
 mod review;
+#[cfg(test)]
+mod simulation;
 mod standing;
 mod trust;
 

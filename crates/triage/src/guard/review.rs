@@ -7,7 +7,7 @@ use probative_core::{Finding, Signature};
 use super::deployment::{Deployment, Event, EventKind};
 use super::entry::{Stop, StopKind};
 use super::recent::Recent;
-use super::standing::Standing;
+use super::standing::{Promise, Standing};
 use crate::decision::{Action, Decision};
 use crate::policy::HoldOut;
 
@@ -48,8 +48,29 @@ impl Guard {
         })
     }
 
+    /// The stop on all closing while the agent would close far more than was measured.
+    fn jump(&self) -> Option<Stop> {
+        let baseline = self.deployment.baseline.as_ref()?;
+        let has_jumped = self.deployment.guard.is_on && self.recent.share_has_jumped(baseline);
+        has_jumped.then(|| StopKind::ShareClosedJumped.into())
+    }
+
+    pub fn promise(&self) -> Promise {
+        match self.standing.promise(&self.deployment) {
+            Promise::Shown if self.jump().is_some() => Promise::NotYetShown,
+            promise => promise,
+        }
+    }
+
+    /// Why nothing is closed at this time, if nothing is.
+    pub fn pause(&self, now: Timestamp) -> Option<Stop> {
+        self.standing
+            .pause(&self.deployment, now)
+            .or_else(|| self.jump())
+    }
+
     fn why_not_close(&self, finding: &Finding, now: Timestamp) -> Option<Stop> {
-        if let Some(pause) = self.standing.pause(&self.deployment, now) {
+        if let Some(pause) = self.pause(now) {
             return Some(pause);
         }
         let baseline = self
@@ -57,9 +78,6 @@ impl Guard {
             .baseline
             .as_ref()
             .filter(|_| self.deployment.guard.is_on)?;
-        if self.recent.share_has_jumped(baseline) {
-            return Some(StopKind::ShareClosedJumped.into());
-        }
         if let Some(kind) = baseline.why_unmeasured(finding) {
             return Some(kind.into());
         }

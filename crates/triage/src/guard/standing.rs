@@ -88,7 +88,7 @@ impl Standing {
         }
         let last_switch = events
             .iter()
-            .rfind(|event| event.kind != EventKind::Announced);
+            .rfind(|event| matches!(event.kind, EventKind::Paused | EventKind::Resumed));
         let mut pause = last_switch.and_then(|event| event.cause.clone());
         // Whoever resumes has accepted the misses that were known by then.
         let resumed_at = last_switch.map(|event| event.at);

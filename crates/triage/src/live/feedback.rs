@@ -114,8 +114,11 @@ pub async fn give_feedback(
     Ok(tally)
 }
 
-/// Takes the harmless label from each finding of a history that we closed ourselves. Returns their number.
-pub async fn unlabel_own_closures(store: &Store, findings: &mut [ClosedFinding]) -> Result<u64> {
+/// Takes the harmless label from each finding of a history that we closed ourselves. Returns their ids.
+pub async fn unlabel_own_closures(
+    store: &Store,
+    findings: &mut [ClosedFinding],
+) -> Result<HashSet<String>> {
     let mut history_ends = HashMap::new();
     for id in store.deployment_ids().await? {
         if let Some(ledger) = Ledger::find(store, &id).await?
@@ -131,7 +134,7 @@ pub async fn unlabel_own_closures(store: &Store, findings: &mut [ClosedFinding])
         }
     }
     if history_ends.is_empty() {
-        return Ok(0);
+        return Ok(HashSet::new());
     }
     let is_harmless = |closed: &ClosedFinding| {
         closed
@@ -162,5 +165,5 @@ pub async fn unlabel_own_closures(store: &Store, findings: &mut [ClosedFinding])
         closed.closure.label = Label::Unlabeled;
         closed.closure.label_text.clear();
     }
-    Ok(ours.len() as u64)
+    Ok(ours)
 }

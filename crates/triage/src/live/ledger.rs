@@ -1,12 +1,15 @@
 //! Reads and writes a deployment's record.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use probative_core::text::quoted;
-use probative_core::{Error, Result};
+use probative_core::{Error, Finding, Result};
 use probative_store::{LabelledRow, LedgerRow, LiveWrites, Store};
+use serde::de::IgnoredAny;
 
 use super::slots::lock;
+use super::stored::DecisionRecord;
 use crate::guard::{
     Deployment, Event, Guard, LedgerEntry, Recent, Record, Route, Standing, Totals,
 };
@@ -118,6 +121,20 @@ impl Ledger {
         Ok(records)
     }
 
+    /// The finding of each record, by its decision's id, unless the decision was pruned.
+    pub async fn findings_of(&self, records: &[Record]) -> Result<HashMap<String, Finding>> {
+        let ids: Vec<String> = records
+            .iter()
+            .map(|record| record.entry.decision_id.clone())
+            .collect();
+        let mut findings = HashMap::new();
+        for (id, body) in self.store.live_decisions(&ids).await? {
+            let record: DecisionRecord<IgnoredAny, Finding> = serde_json::from_str(&body)?;
+            findings.insert(id, record.finding);
+        }
+        Ok(findings)
+    }
+
     pub async fn standing(&self) -> Result<Standing> {
         let records = self.checked().await?;
         let mut totals = Totals::default();
@@ -139,7 +156,7 @@ impl Ledger {
         ))
     }
 
-    pub async fn recent(&self) -> Result<Recent> {
+    async fn recent(&self) -> Result<Recent> {
         let mut recent = Recent::default();
         let newest = self
             .store
@@ -150,6 +167,16 @@ impl Ledger {
             recent.add(entry.signature(), entry.would_close);
         }
         Ok(recent)
+    }
+
+    /// The guard as it stands now. `seed` is that of its draw for audits.
+    pub async fn guard(&self, seed: u64) -> Result<Guard> {
+        Ok(Guard {
+            deployment: self.deployment.clone(),
+            standing: self.standing().await?,
+            recent: self.recent().await?,
+            seed,
+        })
     }
 }
 
@@ -167,12 +194,7 @@ impl LiveGuard {
             .store
             .deployment_revision(&ledger.deployment.id)
             .await?;
-        let guard = Guard {
-            deployment: ledger.deployment.clone(),
-            standing: ledger.standing().await?,
-            recent: ledger.recent().await?,
-            seed,
-        };
+        let guard = ledger.guard(seed).await?;
         Ok(Self {
             ledger,
             guard: Mutex::new(guard),

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use probative_core::{
-    BusinessRule, Disposition, Error, Finding, Prior, PriorSource, Result, Signature, Statement,
-    message, option,
+    BusinessRule, Disposition, Error, Finding, PastFinding, Prior, PriorSource, Result, Signature,
+    Statement, message, option,
 };
 use probative_runner::Halt;
 use probative_store::LiveWrites;
@@ -93,6 +93,13 @@ impl ContextReader for Ticket {
 
     fn business_rules(&self, finding: &Finding) -> Vec<BusinessRule> {
         self.entries.rules_for(finding)
+    }
+
+    fn similar_findings(&self, finding: &Finding) -> Vec<PastFinding> {
+        match &self.live.history {
+            Some(history) => history.similar_findings(finding),
+            None => Vec::new(),
+        }
     }
 
     /// Adds the priors of the replay's training window to those that were gathered live.

@@ -149,6 +149,7 @@ impl LiveReport {
                 EventKind::Paused => "Paused",
                 EventKind::Resumed => "Resumed",
                 EventKind::Announced => "Announced",
+                EventKind::Refitted => "Refitted",
             };
             let why = event.cause.as_ref().map_or("", |cause| &cause.reason);
             let by = event.by.as_deref().unwrap_or("the guard");

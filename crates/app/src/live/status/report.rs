@@ -178,7 +178,8 @@ impl LiveReport {
     /// `minutes` is what a finding would take an analyst.
     pub async fn of(ledger: &Ledger, minutes: Option<f64>) -> Result<Self> {
         let deployment = &ledger.deployment;
-        let standing = ledger.standing().await?;
+        let guard = ledger.guard(0).await?;
+        let standing = &guard.standing;
         let checked = ledger.checked().await?;
         let misses = checked
             .iter()
@@ -195,19 +196,8 @@ impl LiveReport {
         };
         ledger.for_each(add).await?;
 
-        let mut promise = standing.promise(deployment);
-        let mut paused = standing.pause(deployment, Timestamp::now());
-        if let Some(baseline) = deployment
-            .baseline
-            .as_ref()
-            .filter(|_| deployment.guard.is_on)
-            && ledger.recent().await?.share_has_jumped(baseline)
-        {
-            paused.get_or_insert(StopKind::ShareClosedJumped.into());
-            if promise == Promise::Shown {
-                promise = Promise::NotYetShown;
-            }
-        }
+        let promise = guard.promise();
+        let paused = guard.pause(Timestamp::now());
         let evidence = &standing.evidence;
         let counts = Counts {
             findings: evidence.totals.all(),
