@@ -21,7 +21,7 @@ pub struct Labelled {
     /// The finding as an agent may see it.
     pub(crate) finding: Finding,
     pub(crate) label: Disposition,
-    /// When it was closed, or else decided.
+    /// When it was closed. For a live finding, it is when it was raised, or else decided.
     pub(crate) at: Timestamp,
     /// The number of findings that it stands for.
     pub(crate) weight: f64,
@@ -49,9 +49,9 @@ impl Labelled {
         let entry = &record.entry;
         let is_audited = entry.route() == Route::Audited;
         Some(Self {
-            finding,
             label: record.label.as_ref()?.disposition?,
-            at: entry.decided_at,
+            at: finding.created_at.unwrap_or(entry.decided_at),
+            finding,
             weight: if is_audited {
                 1.0 / entry.audit_probability
             } else {

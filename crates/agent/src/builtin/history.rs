@@ -21,6 +21,8 @@ const FOLDS: usize = 10;
 /// Folds are made of stretches of time, so that a burst of alike findings mostly stays in one.
 const STRETCHES: usize = 40;
 const HELD_OUT_SHARE: f64 = 0.2;
+/// The latest examples must hold this share of the attacks that so many usually do.
+const FEWEST_OF_USUAL_ATTACKS: f64 = 0.25;
 const ROUNDS: [usize; 4] = [30, 50, 70, 90];
 
 #[derive(Serialize, Deserialize)]
@@ -95,9 +97,9 @@ impl FeatureTable {
 }
 
 impl Learned {
-    fn fit(rows: &[Row], clues: &Clues, rounds: usize) -> Result<Self> {
+    fn fit(rows: &[&Row], clues: &Clues, rounds: usize) -> Result<Self> {
         let mut learned = Self {
-            tallies: Tallies::count(rows.iter()),
+            tallies: Tallies::count(rows.iter().copied()),
             trees: Vec::new(),
         };
         if rounds == 0 {
@@ -108,7 +110,7 @@ impl Learned {
         let mut estimates = Vec::new();
         let mut labels = Vec::new();
         for fold in 0..FOLDS {
-            let others = Tallies::count(rows.iter().filter(|row| fold_of(row) != fold));
+            let others = Tallies::count(rows.iter().copied().filter(|row| fold_of(row) != fold));
             for row in rows.iter().filter(|row| fold_of(row) == fold) {
                 estimates.push(others.estimates(&row.keys, clues));
                 labels.push(row.label);
@@ -167,11 +169,32 @@ impl Settings {
     };
 }
 
-/// The settings with the least log loss on the latest examples, after learning from the earlier ones.
+/// The rows to learn from in a trial, and those that judge it. The latest judge, unless attacks have nearly ceased among
+/// them, since they would then reward any setting that ignores attacks. Stretches from all times judge in their place.
+fn split_for_trial(rows: &[Row]) -> (Vec<&Row>, Vec<&Row>) {
+    let attacks = |rows: &[Row]| {
+        rows.iter()
+            .filter(|row| Disposition::ALL[row.label].is_attack())
+            .count() as f64
+    };
+    let first_latest = (rows.len() as f64 * (1.0 - HELD_OUT_SHARE)) as usize;
+    let is_usual =
+        attacks(&rows[first_latest..]) >= FEWEST_OF_USUAL_ATTACKS * HELD_OUT_SHARE * attacks(rows);
+    let every = (1.0 / HELD_OUT_SHARE) as usize;
+    rows.iter().partition(|row| {
+        if is_usual {
+            row.index < first_latest
+        } else {
+            !(row.index * STRETCHES / rows.len()).is_multiple_of(every)
+        }
+    })
+}
+
+/// The settings with the least log loss on some examples, after learning from the others.
 fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
-    let (earlier, latest) = rows.split_at((rows.len() as f64 * (1.0 - HELD_OUT_SHARE)) as usize);
-    let mut trial = Learned::fit(earlier, clues, ROUNDS[ROUNDS.len() - 1])?;
-    let held_out: Vec<Estimates> = latest
+    let (learned, judges) = split_for_trial(rows);
+    let mut trial = Learned::fit(&learned, clues, ROUNDS[ROUNDS.len() - 1])?;
+    let held_out: Vec<Estimates> = judges
         .iter()
         .map(|row| trial.tallies.estimates(&row.keys, clues))
         .collect();
@@ -188,7 +211,7 @@ fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
                     trees_weight,
                     power,
                 };
-                let cases = held_out.iter().zip(&opinions).zip(latest);
+                let cases = held_out.iter().zip(&opinions).zip(&judges);
                 let loss: f64 = cases
                     .map(|((estimates, trees), row)| {
                         -blend.of(&estimates.base, trees)[row.label].ln()
@@ -238,7 +261,7 @@ impl HistoryModel {
             .map(|example| example.finding.finding_id.clone())
             .collect();
         Ok(Self {
-            learned: Learned::fit(&rows, &clues, rounds)?,
+            learned: Learned::fit(&Vec::from_iter(&rows), &clues, rounds)?,
             clues,
             blend,
             ids,

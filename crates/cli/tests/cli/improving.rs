@@ -12,13 +12,20 @@ fn desk() -> Desk {
 }
 
 fn replay(desk: &Desk, agent: &Mock, flags: &str) -> Value {
-    desk.json(&format!("replay history.jsonl --resamples 20 --agent {} {flags}", agent.url))
+    desk.json(&format!(
+        "replay history.jsonl --resamples 20 --agent {} {flags}",
+        agent.url
+    ))
 }
 
 /// It is wrong on every fifth finding, and always says that it is 99% sure.
 fn overconfident(request: &Request) -> Reply {
     let number = number_of(request);
-    let verdict = if number.is_multiple_of(5) { "benign" } else { label_of(number) };
+    let verdict = if number.is_multiple_of(5) {
+        "benign"
+    } else {
+        label_of(number)
+    };
     Reply::json(json!({"verdict": verdict, "confidence": 0.99}))
 }
 
@@ -35,7 +42,9 @@ fn similar_findings_are_of_the_same_organization_and_from_before_the_cut_live_to
         let similar = asked["context"]["similar_findings"].as_array().unwrap();
         assert_eq!(similar.len(), 3);
         for past in similar {
-            let number: usize = past["finding"]["finding_id"].as_str().unwrap()[1..].parse().unwrap();
+            let number: usize = past["finding"]["finding_id"].as_str().unwrap()[1..]
+                .parse()
+                .unwrap();
             assert!(number < 280 && number % 8 == number_of(&request) % 8);
             assert_eq!(past["disposition"], label_of(number));
             assert!(past["finding"]["severity"].is_null());
@@ -52,12 +61,21 @@ fn confidence_is_calibrated_on_the_training_window_alone() {
     let agent = Mock::new(overconfident);
     let error = |report: &Value| value(&report["metrics"]["expected_calibration_error"]);
     assert!(error(&replay(&desk, &agent, "--name plain")) > 0.18);
-    let on_test_window = format!("replay history.jsonl --agent {} --calibrate-on plain", agent.url);
+    let on_test_window = format!(
+        "replay history.jsonl --agent {} --calibrate-on plain",
+        agent.url
+    );
     desk.fails(&on_test_window, 2, &["--calibrate-on", "--until"]);
-    replay(&desk, &agent, "--name early --until 2026-03-11 --train-fraction 0.3");
+    replay(
+        &desk,
+        &agent,
+        "--name early --until 2026-03-11 --train-fraction 0.3",
+    );
     assert!(error(&replay(&desk, &agent, "--calibrate-on early")) < 0.03);
     desk.write("open.jsonl", as_lines([closed(1001)]));
-    let confidence = desk.lines("triage open.jsonl --from-replay latest")[0]["confidence"].as_f64().unwrap();
+    let confidence = desk.lines("triage open.jsonl --from-replay latest")[0]["confidence"]
+        .as_f64()
+        .unwrap();
     assert!((0.77..0.83).contains(&confidence));
 }
 
@@ -88,7 +106,10 @@ fn a_run_on_anothers_mistakes_counts_what_is_mended_and_estimates_nothing() {
     assert_eq!(better.calls(), 24);
     assert!(report["metrics"]["malicious_recall"]["value"].is_null());
     assert!(report["auto_close"]["safe_threshold"]["value"].is_null());
-    assert!(desk.ok("runs export latest").contains("24 are now right. This is no fair estimate"));
+    assert!(
+        desk.ok("runs export latest")
+            .contains("24 are now right. This is no fair estimate")
+    );
 }
 
 #[test]
@@ -100,7 +121,8 @@ fn a_comparison_leads_with_the_attacks_and_the_share_safely_closed() {
     assert_eq!(value(&report["first"]["share_safely_closed"]), 0.0);
     assert_eq!(value(&report["second"]["share_safely_closed"]), 0.5);
     let text = desk.ok("compare old new --resamples 20");
-    let places = ["On the 60 attacks", "safe to close", "that both graded"].map(|words| text.find(words).unwrap());
+    let places = ["On the 60 attacks", "safe to close", "that both graded"]
+        .map(|words| text.find(words).unwrap());
     assert!(places.is_sorted());
 }
 
@@ -117,8 +139,32 @@ fn the_built_in_agent_cites_the_evidence_against_its_verdict() {
     desk.write("history.jsonl", as_lines((0..200).map(with_exceptions)));
     desk.ok("replay history.jsonl --resamples 20");
     desk.write("open.jsonl", as_lines([closed(1009)]));
-    let decision = desk.lines("triage open.jsonl --from-replay latest").remove(0);
-    let (_, against) = decision["reasoning"].as_str().unwrap().split_once("Against it: ").unwrap();
+    let decision = desk
+        .lines("triage open.jsonl --from-replay latest")
+        .remove(0);
+    let (_, against) = decision["reasoning"]
+        .as_str()
+        .unwrap()
+        .split_once("Against it: ")
+        .unwrap();
     assert!(decision["verdict"] == "false_positive" && against.contains("as true_positive"));
     assert!(decision["attack_probability"].as_f64().unwrap() > 0.0);
+}
+
+#[test]
+fn the_built_in_agent_keeps_up_with_the_lookup_table_after_a_stretch_without_attacks() {
+    let desk = Desk::new();
+    let row = |number: usize| {
+        let mut row = closed(number);
+        let scattered = number * 7919 % 101;
+        let is_calm = (560..700).contains(&number);
+        if number.is_multiple_of(2) && (is_calm || scattered < 25) {
+            row["disposition"] = "benign".into();
+        }
+        row
+    };
+    desk.write("history.jsonl", as_lines((0..1000).map(row)));
+    let report = desk.json("replay history.jsonl --resamples 20");
+    assert!(value(&report["baselines"]["lookup"]["agent_macro_f1_lead"]) > -0.01);
+    assert!(value(&report["metrics"]["malicious_recall"]) > 0.95);
 }

@@ -189,7 +189,7 @@ fn the_method_counts_frozen_untimed_and_unreadable_context() {
         store
             .execute(
                 "INSERT INTO context_entries VALUES ('default', 'bad', '{', \
-                 '2026-01-01T00:00:00Z', NULL)",
+                 '2026-01-01T00:00:00Z', NULL, NULL, NULL)",
             )
             .await
             .unwrap()

@@ -118,6 +118,10 @@ impl Guard {
         };
         decision.audit_probability = Some(share);
         decision.held_out = draw.takes(&finding.finding_id);
+        if decision.held_out {
+            // The standing is read again only when a label comes, which may be never.
+            self.standing.oldest_unanswered.get_or_insert(now);
+        }
         if decision.held_out || decision.guard.is_some() {
             decision.action = Action::QueueForApproval;
         }

@@ -34,13 +34,22 @@ fn deployment() -> Deployment {
 }
 
 fn caught_attack() -> Record {
-    let decision = Decision::new(String::new(), None, Mode::Live, Tier::Agent, Err(String::new()));
+    let decision = Decision::new(
+        String::new(),
+        None,
+        Mode::Live,
+        Tier::Agent,
+        Err(String::new()),
+    );
     let label = LiveLabel {
         disposition: Some(Disposition::TruePositive),
         by: None,
         at: Timestamp::UNIX_EPOCH,
     };
-    Record::new(LedgerEntry::new(&decision, &Finding::default(), label.at), Some(label))
+    Record::new(
+        LedgerEntry::new(&decision, &Finding::default(), label.at),
+        Some(label),
+    )
 }
 
 /// Each promise that was made, with the true miss rate at that time. Nothing is stopped, which is the hardest case.
@@ -63,7 +72,11 @@ fn promises(seed: u64, called_harmless: impl Fn(u64) -> u64) -> Vec<(Promise, f6
             entry.would_close = true;
             entry.audit_probability = share;
             entry.held_out = HoldOut { share, seed }.takes(&format!("{look}-{attack}"));
-            entry.action = if entry.held_out { Action::QueueForApproval } else { Action::Close };
+            entry.action = if entry.held_out {
+                Action::QueueForApproval
+            } else {
+                Action::Close
+            };
             totals.add_entry(entry);
             if entry.held_out {
                 records.push(record);
@@ -73,14 +86,21 @@ fn promises(seed: u64, called_harmless: impl Fn(u64) -> u64) -> Vec<(Promise, f6
         }
         let standing = Standing::of(&deployment, totals, &records, &[]);
         share = standing.audit_rate;
-        promises.push((standing.promise(&deployment), missed / (missed + records.len() as f64)));
+        promises.push((
+            standing.promise(&deployment),
+            missed / (missed + records.len() as f64),
+        ));
     }
     promises
 }
 
 /// The deployments in which some look met the condition.
 fn ever(called_harmless: fn(u64) -> u64, is_met: fn(Promise, f64) -> bool) -> usize {
-    let has_met = |seed: &u64| promises(*seed, called_harmless).into_iter().any(|(promise, rate)| is_met(promise, rate));
+    let has_met = |seed: &u64| {
+        promises(*seed, called_harmless)
+            .into_iter()
+            .any(|(promise, rate)| is_met(promise, rate))
+    };
     (0..DEPLOYMENTS).filter(has_met).count()
 }
 
@@ -89,7 +109,9 @@ fn the_promise_is_seldom_called_broken_when_the_misses_are_just_within_the_limit
     let steady = |_| 4;
     let in_groups = |look| if look % 5 == 4 { 21 } else { 0 };
     for design in [steady, in_groups] {
-        let wrong = ever(design, |promise, rate| promise == Promise::Broken && rate <= LIMIT);
+        let wrong = ever(design, |promise, rate| {
+            promise == Promise::Broken && rate <= LIMIT
+        });
         assert!(wrong <= 5, "{wrong}");
     }
 }
@@ -100,7 +122,9 @@ fn the_promise_is_seldom_called_shown_when_the_misses_are_just_over_the_limit() 
     let in_groups = |look| if look % 5 == 0 { 25 } else { 0 };
     let late_shift = |look| if look >= 20 { 30 } else { 0 };
     for design in [steady, in_groups, late_shift] {
-        let wrong = ever(design, |promise, rate| promise == Promise::Shown && rate > LIMIT);
+        let wrong = ever(design, |promise, rate| {
+            promise == Promise::Shown && rate > LIMIT
+        });
         assert!(wrong <= 5, "{wrong}");
     }
 }

@@ -7,11 +7,25 @@ fn a_rejected_audit_is_a_miss_until_a_later_label_corrects_it() {
     let desk = deployed();
     let decisions = desk.triage(1000..1200);
     let audit = decisions.iter().find(is_audit).unwrap();
-    desk.ok(&format!("approvals reject {} --disposition tp --by ben", audit["decision_id"]));
-    assert_eq!(desk.lines("live decisions --only missed")[0]["label"]["by"], "ben");
-    assert!(desk.label([audit], label_of).err.contains("1 of them corrections"));
+    desk.ok(&format!(
+        "approvals reject {} --disposition tp --by ben",
+        audit["decision_id"]
+    ));
+    assert_eq!(
+        desk.lines("live decisions --only missed")[0]["label"]["by"],
+        "ben"
+    );
+    assert!(
+        desk.label([audit], label_of)
+            .err
+            .contains("1 of them corrections")
+    );
     assert!(desk.lines("live decisions --only missed").is_empty());
-    assert!(desk.triage(1200..1300).iter().all(|decision| decision["guard"].is_null()));
+    assert!(
+        desk.triage(1200..1300)
+            .iter()
+            .all(|decision| decision["guard"].is_null())
+    );
 }
 
 #[test]
@@ -19,13 +33,24 @@ fn our_own_closures_are_no_labels_in_feedback_or_in_a_replay() {
     let desk = deployed();
     let decisions = desk.triage(1000..1800);
     desk.label(&decisions, label_of);
-    assert_eq!(desk.lines("live decisions --unlabelled").len(), closures(&decisions));
+    assert_eq!(
+        desk.lines("live decisions --unlabelled").len(),
+        closures(&decisions)
+    );
 
     desk.write("later.jsonl", as_lines((1000..1800).map(closed)));
     let report = desk.json("replay later.jsonl --agent builtin:lookup --resamples 20");
-    assert_eq!(report["counts"]["findings_labelled"], 800 - closures(&decisions));
-    assert_eq!(report["counts"]["own_closures"], closures(&decisions[560..]));
-    let reason = report["auto_close"]["safe_threshold"]["reason"].as_str().unwrap();
+    assert_eq!(
+        report["counts"]["findings_labelled"],
+        800 - closures(&decisions)
+    );
+    assert_eq!(
+        report["counts"]["own_closures"],
+        closures(&decisions[560..])
+    );
+    let reason = report["auto_close"]["safe_threshold"]["reason"]
+        .as_str()
+        .unwrap();
     assert!(reason.contains("live triage closed"), "{reason}");
 }
 
@@ -33,7 +58,10 @@ fn our_own_closures_are_no_labels_in_feedback_or_in_a_replay() {
 fn a_named_automatic_closer_gives_no_label() {
     let desk = deployed();
     desk.triage(1000..1004);
-    desk.write("labels.csv", "finding_id,disposition,closed_by\nF01000,fp,svc-soar\nF01002,tp,ana\n");
+    desk.write(
+        "labels.csv",
+        "finding_id,disposition,closed_by\nF01000,fp,svc-soar\nF01002,tp,ana\n",
+    );
     desk.ok("feedback labels.csv --automatic-closer 'svc-*'");
     let records = desk.lines("live decisions");
     assert!(records[0]["label"].is_null());
@@ -46,7 +74,10 @@ fn a_change_of_context_names_the_person() {
     let id = desk.ok("context add 'Backups run at night' --by ana");
     desk.ok(&format!("context remove {} --by ben", id.trim()));
     let entry = &desk.json("context list --all")[0];
-    assert_eq!(json!([entry["added_by"], entry["removed_by"]]), json!(["ana", "ben"]));
+    assert_eq!(
+        json!([entry["added_by"], entry["removed_by"]]),
+        json!(["ana", "ben"])
+    );
 }
 
 /// Every fourth harmless finding of the history's newest part has a rule that came only then.
@@ -91,7 +122,11 @@ fn a_refit_weights_the_audits_and_does_not_take_over_on_thin_evidence() {
 fn closures_that_no_audit_stands_for_and_an_agent_that_cannot_learn_are_not_refitted() {
     let desk = deployed();
     desk.triage_with((1000..1100).map(synthetic), &format!("{SAFE} --hold-out 0"));
-    assert!(desk.fails("live refit", 1, &[]).out.contains("no chance of an audit"));
+    assert!(
+        desk.fails("live refit", 1, &[])
+            .out
+            .contains("no chance of an audit")
+    );
 
     let agent = Mock::new(right_answer);
     let desk = replayed(&format!("--agent {}", agent.url));

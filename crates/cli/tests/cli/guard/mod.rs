@@ -21,6 +21,7 @@ pub fn synthetic(number: usize) -> Value {
         "rule_id": format!("R{}", number % 4),
         "organization": if number % 8 < 4 { "acme" } else { "globex" },
         "severity": if number % 16 < 8 { "low" } else { "Critical" },
+        "created_at": iso(NEW_YEAR + 21_600 * number as i64),
         "host": format!("host-{number}"),
         "src": format!("10.0.{}.1", number % 7),
     })
@@ -61,8 +62,18 @@ impl Desk {
     }
 
     /// Labels the findings of some decisions.
-    fn label<'a>(&self, decisions: impl IntoIterator<Item = &'a Value>, label: impl Fn(usize) -> &'static str) -> Ran {
-        let row = |decision: &Value| format!("{},{}\n", decision["finding_id"].as_str().unwrap(), label(number(decision)));
+    fn label<'a>(
+        &self,
+        decisions: impl IntoIterator<Item = &'a Value>,
+        label: impl Fn(usize) -> &'static str,
+    ) -> Ran {
+        let row = |decision: &Value| {
+            format!(
+                "{},{}\n",
+                decision["finding_id"].as_str().unwrap(),
+                label(number(decision))
+            )
+        };
         let rows: String = decisions.into_iter().map(row).collect();
         self.write("labels.csv", format!("finding_id,disposition\n{rows}"));
         self.fails("feedback labels.csv --by ana", 0, &[])
@@ -70,7 +81,10 @@ impl Desk {
 
     /// Gives its true label to each finding that a person was given.
     fn answer(&self, decisions: &[Value]) {
-        self.label(decisions.iter().filter(|decision| !is_closed(decision)), label_of);
+        self.label(
+            decisions.iter().filter(|decision| !is_closed(decision)),
+            label_of,
+        );
     }
 
     fn status(&self) -> Value {
@@ -79,7 +93,9 @@ impl Desk {
 }
 
 fn number(decision: &Value) -> usize {
-    decision["finding_id"].as_str().unwrap()[1..].parse().unwrap()
+    decision["finding_id"].as_str().unwrap()[1..]
+        .parse()
+        .unwrap()
 }
 
 fn is_closed(decision: &Value) -> bool {
@@ -91,7 +107,10 @@ fn is_audit(decision: &&Value) -> bool {
 }
 
 fn closures(decisions: &[Value]) -> usize {
-    decisions.iter().filter(|decision| is_closed(decision)).count()
+    decisions
+        .iter()
+        .filter(|decision| is_closed(decision))
+        .count()
 }
 
 fn attack(_: usize) -> &'static str {

@@ -60,6 +60,10 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         ("runs", json!(ids[0])),
         ("context", entry),
         (
+            "deployments",
+            server.get(&owner, "/api/v1/deployments/latest")["deployment"].take(),
+        ),
+        (
             "uploads",
             server.expect(201, &owner, "POST /api/v1/uploads", json!([1]))["id"].take(),
         ),
