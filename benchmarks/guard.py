@@ -26,8 +26,8 @@ AGENTS = ["builtin:lookup", "builtin:history"]
 LABELS = {"true_positive", "benign_true_positive", "false_positive"}
 
 
-def probative(folder: Path, *arguments: object) -> str:
-    command = [str(BINARY), *map(str, arguments), "--store", "store.db"]
+def probative(folder: Path, *arguments: object, store: str = "store.db") -> str:
+    command = [str(BINARY), *map(str, arguments), "--store", store]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
@@ -41,7 +41,8 @@ def write(path: Path, rows: Sequence[Row]) -> None:
 def halves() -> tuple[list[Row], list[Row]]:
     """Each batch of the second half is given an hour of its own, so that a backtest takes it as one."""
     rows = [row for row in csv.DictReader(GUIDE.read_text().splitlines()) if row["disposition"] in LABELS]
-    first, second = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+    half = len(rows) // 2
+    first, second = rows[:half], rows[half : 2 * half]
     start = datetime.fromisoformat(first[-1]["closed_at"])
     for number, row in enumerate(second):
         row["closed_at"] = (start + timedelta(hours=1 + number // BATCH)).isoformat()
@@ -67,8 +68,10 @@ def most_closed(folder: Path, agent: str, first: list[Row], second: list[Row]) -
 
 
 def backtest(folder: Path, *flags: object) -> tuple[float, float]:
+    """It has a store of its own, since one that has closed these findings would not take their labels."""
     timing = ("--train-fraction", 0.5, "--label-delay", "30m", "--refit-every", 0)
-    report: dict[str, Any] = json.loads(probative(folder, "backtest", "all.csv", *timing, "--format", "json", *flags))
+    output = probative(folder, "backtest", "all.csv", *timing, "--format", "json", *flags, store="empty.db")
+    report: dict[str, Any] = json.loads(output)
     return report["metrics"]["share_closed"]["value"], report["metrics"]["miss_rate"]["value"]
 
 

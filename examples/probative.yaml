@@ -5,6 +5,8 @@ version: 1
 connectors:
   # A synthetic history: probative replay --connector-id example
   example: { type: file, path: examples/history.csv }
+  # A synthetic queue of open alerts: probative watch --connector-id queue --from-replay latest --once
+  queue: { type: file, path: examples/queue.csv }
 
   # xdr:
   #   type: defender          # also: splunk, microsoft_sentinel, elastic, qradar, thehive
@@ -31,6 +33,9 @@ agents:
 #       time_arguments: [until]
 
 # webhook: {url: "https://soar.example/hooks/probative", token_env: SOAR_TOKEN}
+
+# watches:
+#   - {connector_id: xdr, from_replay: march, threshold: safe, write: comment}
 
 # sources:
 #   incident: {type: snapshot, path: examples/incident}

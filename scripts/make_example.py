@@ -1,4 +1,8 @@
-"""Writes the synthetic history in examples/history.csv: python3 scripts/make_example.py > examples/history.csv"""
+"""Writes the synthetic history, or the open alerts that came after it.
+
+python3 scripts/make_example.py > examples/history.csv
+python3 scripts/make_example.py queue > examples/queue.csv
+"""
 
 import csv
 import random
@@ -7,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 FINDINGS = 1500
+OPEN_FINDINGS = 120
 DAYS = 180
 START = datetime(2026, 1, 5, tzinfo=UTC)
 # Analysts are not always consistent, and an alert does not always show what it is.
@@ -93,6 +98,9 @@ def finding(number: int, rng: random.Random) -> dict[str, str]:
 def main() -> None:
     rng = random.Random(1)
     rows = [finding(number, rng) for number in range(FINDINGS)]
+    if sys.argv[1:] == ["queue"]:
+        unanswered = {"closed_at": "", "disposition": "", "reason": ""}
+        rows = [finding(FINDINGS + number, rng) | unanswered for number in range(OPEN_FINDINGS)]
     writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)

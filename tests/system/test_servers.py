@@ -6,6 +6,7 @@ import shutil
 import ssl
 import subprocess
 import threading
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from conftest import EXAMPLE, INCIDENT, TOOLS, UNPRIVILEGED, free_port, http, server
@@ -69,9 +70,64 @@ def test_opensearch_gives_all_of_10500_alerts_closed_in_one_second(desk, open_fo
         desk.run("connectors", "pull", "real", *window, "--output", "pulled.jsonl")
         desk.run("connectors", "test", "unmatched", *window, status=3)
         assert not http("GET", f"{url}/_search/point_in_time/_all")["pits"]
+        watch_polls(desk, url, index)
         verify_reads_logs(desk, url)
     pulled = [json.loads(line) for line in (desk.folder / "pulled.jsonl").read_text().splitlines()]
     assert sorted(finding["finding_id"] for finding in pulled) == sorted([*map(str, range(10_500)), "untimed"])
+
+
+def watch_polls(desk, url, index):
+    """Kibana is stood in for by the update by query that it would send on, so the real server judges our queries."""
+
+    class Kibana(BaseHTTPRequestHandler):
+        def reply(self, body):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        def do_PATCH(self):
+            self.reply(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.reply(set_status(asked["query"], asked["status"], asked.get("reason")))
+
+    def set_status(query, status, reason):
+        source = "ctx._source['kibana.alert.workflow_status'] = params.status; "
+        source += "ctx._source['kibana.alert.workflow_reason'] = params.reason; "
+        source += "ctx._source['kibana.alert.workflow_status_updated_at'] = params.now"
+        script = {
+            "source": source,
+            "params": {"status": status, "reason": reason, "now": f"{datetime.now(UTC):%FT%TZ}"},
+        }
+        return http("POST", f"{url}/{index}/_update_by_query?refresh=true", {"query": query, "script": script})
+
+    def count(status):
+        query = {"query": {"term": {"kibana.alert.workflow_status": status}}}
+        return http("POST", f"{url}/{index}/_count", query)["count"]
+
+    alerts = [alert(f"new-{number}", "open", None) for number in range(1200)]
+    alerts[0]["kibana.alert.workflow_assignee_ids"] = ["ana"]
+    bulk = "".join(f'{{"index":{{}}}}\n{json.dumps(one)}\n' for one in alerts).encode()
+    assert not http("POST", f"{url}/{index}/_bulk?refresh=true", bulk, "application/x-ndjson")["errors"]
+    kibana = HTTPServer(("127.0.0.1", 0), Kibana)
+    threading.Thread(target=kibana.serve_forever, daemon=True).start()
+    entry = {"type": "elastic", "base_url": url, "api_key_env": "ELASTIC_KEY"}
+    desk.configure({"connectors": {"real": {**entry, "kibana_url": f"http://127.0.0.1:{kibana.server_port}"}}})
+    rows = [f"{number},2026-01-{number + 1:02},false_positive,Synthetic rule\n" for number in range(10)]
+    (desk.folder / "past.csv").write_text("finding_id,closed_at,disposition,rule_name\n" + "".join(rows))
+    desk.run("replay", "past.csv", "--agent", "builtin:lookup")
+
+    watch = ["watch", "--connector-id", "real", "--from-replay", "latest", "--once", "--since", "2026-02-01"]
+    watch += ["--threshold", 0.5, "--hold-out", 0, "--write", "close", "--max-closures-per-hour", 5]
+    assert len(desk.lines(*watch)) == 1201
+    assert count("open") == 1196
+    set_status({"term": {"kibana.alert.uuid": "new-0"}}, "closed", "true_positive")
+    assert desk.lines(*watch) == []
+    assert [record["finding_id"] for record in desk.lines("live", "decisions", "--only", "missed")] == ["new-0"]
+    desk.run("live", "undo", "--connector-id", "real", "--since", "2026-01-01")
+    assert count("open") == 1200
+    kibana.shutdown()
 
 
 def verify_reads_logs(desk, url):

@@ -5,7 +5,7 @@ import subprocess
 
 import psycopg
 import pytest
-from conftest import BINARY, EXAMPLE, INCIDENT, PROJECT
+from conftest import BINARY, EXAMPLE, INCIDENT, PROJECT, wait_until
 
 TABLES = "SELECT relname, relrowsecurity AND relforcerowsecurity FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace AND relname <> 'probative_migrations'"  # noqa: E501
 
@@ -66,3 +66,26 @@ def test_a_sqlite_store_is_copied_whole(desk, roles):
     for command in [*lists, ["runs", "export", "kept"], ["runs", "decisions", "kept"], ["runs", "export", "latest"]]:
         assert desk.run(*command, "--store", roles[1]).stdout == desk.run(*command).stdout
     assert "in use" in desk.run("store", "copy", "--to", roles[0], status=2).stderr
+
+
+def test_a_watch_holds_its_lease_until_it_is_killed_and_its_deployment_is_refitted(desk, roles):
+    owner, server, _ = roles
+    desk.run("store", "migrate", "--store", owner)
+    desk.env["PROBATIVE_STORE"] = server
+    desk.run("init")
+    desk.run("replay", EXAMPLE)
+    watch = ["watch", "--connector-id", "queue", "--from-replay", "latest", "--threshold", "safe", "--write", "close"]
+    with subprocess.Popen([BINARY, *watch], cwd=desk.folder, env=desk.env, stdout=subprocess.DEVNULL) as first:
+        try:
+            wait_until(lambda: (desk.folder / "examples/queue.csv.writes.jsonl").exists())
+            assert "another process is watching" in desk.run(*watch, "--once", status=3).stderr
+        finally:
+            first.kill()
+    desk.run(*watch, "--once")
+    closed = desk.lines("live", "decisions", "--only", "closed")
+    assert desk.json("live", "status")["counts"]["closed"] == len(closed) > 10
+    assert (desk.folder / "examples/queue.csv.writes.jsonl").read_text().count('"close"') == len(closed)
+    (desk.folder / "labels.csv").write_text(f"finding_id,disposition\n{closed[0]['finding_id']},true_positive\n")
+    desk.run("feedback", "labels.csv")
+    assert desk.json("live", "status")["counts"]["known_misses"] == 1
+    assert "The refit" in desk.run("live", "refit", status=None).stdout

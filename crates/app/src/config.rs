@@ -24,6 +24,7 @@ use serde_json::Value;
 use crate::limits::Limits;
 use crate::live::NoticeFormat;
 use crate::operator::{ServerSettings, TemporalSettings};
+use crate::watch::{WatchEntry, WatchRequest};
 
 const LARGEST_FILE: usize = 4 * MIB;
 
@@ -57,6 +58,9 @@ pub struct Config {
     /// The addresses that are told when a deployment of their tenant's stops closing.
     #[serde(deserialize_with = "or_empty")]
     guard_webhooks: Vec<ServiceEntry>,
+    /// The connectors that `serve` watches.
+    #[serde(deserialize_with = "or_empty")]
+    watches: Vec<WatchEntry>,
     #[serde(deserialize_with = "or_empty")]
     pub server: ServerSettings,
     #[serde(deserialize_with = "or_empty")]
@@ -251,6 +255,7 @@ impl Config {
                 .check()
                 .map_err(|error| error.at(format!("the connector {name}")))?;
         }
+        self.watches()?;
         for (name, source) in &self.sources {
             source
                 .check()
@@ -317,6 +322,26 @@ impl Config {
             own.gateway = None;
         }
         own
+    }
+
+    /// Each watch that `serve` runs, with its tenant.
+    pub fn watches(&self) -> Result<Vec<(String, WatchRequest)>> {
+        let mut watches: Vec<(String, WatchRequest)> = Vec::new();
+        for entry in &self.watches {
+            let place = format!("the watch of {}", entry.connector_id);
+            let tenant = entry.tenant.as_deref().unwrap_or(DEFAULT_TENANT);
+            if watches
+                .iter()
+                .any(|(other, watch)| other == tenant && watch.connector == entry.connector_id)
+            {
+                return Err(Error::input("it is there twice").at(place));
+            }
+            watches.push((
+                tenant.to_owned(),
+                entry.request().map_err(|error| error.at(place))?,
+            ));
+        }
+        Ok(watches)
     }
 
     pub(crate) fn own_profiles(&self) -> Vec<Arc<Profile>> {

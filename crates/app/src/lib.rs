@@ -33,6 +33,7 @@ mod source;
 mod spending;
 mod suites;
 mod tenants;
+mod watch;
 
 pub use admission::BUILTIN_AGENTS;
 pub use agents::{AgentChoice, AgentOverrides, FallbackChoice};
@@ -57,3 +58,4 @@ pub use source::{Source, as_file};
 pub use spending::{PaceOverrides, Spending};
 pub use suites::{import_files, load_suite};
 pub use tenants::Registered;
+pub use watch::{UndoRequest, Undone, WatchRequest, WatchStatus, WriteMode};

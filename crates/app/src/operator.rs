@@ -15,6 +15,8 @@ pub struct ServerSettings {
     /// Where a connector or an agent that an administrator adds may point: `host` for its usual port, `host:port`, or
     /// `*.example.com`. Without any, none can be added.
     pub allowed_hosts: Vec<String>,
+    /// The address at which people reach the server. A watch's comments link to their decisions there.
+    pub public_url: Option<String>,
     /// The runs that one tenant has going at once.
     pub runs_per_tenant: usize,
     /// The requests that each tenant may send in a second.
@@ -36,6 +38,7 @@ impl Default for ServerSettings {
     fn default() -> Self {
         Self {
             allowed_hosts: Vec::new(),
+            public_url: None,
             runs_per_tenant: 2,
             requests_per_second: 10_000,
             upload_mib: 128,

@@ -30,9 +30,14 @@ impl Api {
             (None, Some(usual)) => parse_url(usual)?,
             (given, _) => required(given, "base_url")?.url()?,
         };
-        let client = Client::new(&base, &route.access())?.with_reply_limit(PAGE_BYTES);
+        Self::at(&base, route, sign_in, retries)
+    }
+
+    /// Prepares to call another server of the same site, with the same credentials.
+    pub fn at(base: &Url, route: &Route, sign_in: &impl SignIn, retries: u32) -> Result<Self> {
+        let client = Client::new(base, &route.access())?.with_reply_limit(PAGE_BYTES);
         Ok(Self {
-            credentials: sign_in.credentials(route, &base)?,
+            credentials: sign_in.credentials(route, base)?,
             client,
             retries,
         })
@@ -78,6 +83,34 @@ impl Api {
             .map_err(|error| explain(error, &method, url, needs))?;
         check_complete(&reply)?;
         Ok(reply)
+    }
+
+    /// Sends a write. It is tried again only if it was throttled, since after any other failure it may have been made.
+    pub async fn write(
+        &self,
+        method: Method,
+        url: &Url,
+        needs: &str,
+        build: impl Fn(RequestBuilder) -> RequestBuilder + Sync,
+    ) -> Result<Reply, CallError> {
+        let request = || build(self.client.request(method.clone(), url.clone()));
+        let unless_throttled = || async {
+            match self.send_signed_in(&request).await {
+                Err(error) if error.status == Some(StatusCode::TOO_MANY_REQUESTS) => Err(error),
+                outcome => Ok(outcome),
+            }
+        };
+        let outcome = with_retries(self.retries, unless_throttled).await.flatten();
+        outcome.map_err(|error| explain(error, &method, url, needs))
+    }
+
+    /// The bearer token that requests are sent with, if there is one.
+    pub async fn token(&self) -> Result<Option<Secret>, CallError> {
+        match &self.credentials {
+            Credentials::Header { secret, .. } => Ok(Some(secret.clone())),
+            Credentials::Basic { .. } => Ok(None),
+            Credentials::OAuth(oauth) => oauth.token(None, self.retries).await.map(Some),
+        }
     }
 
     pub async fn get(&self, url: &Url, needs: &str) -> Result<Reply, CallError> {

@@ -1,8 +1,9 @@
 //! What a connector to a SIEM must provide.
 
-use probative_core::Result;
+use probative_core::{Error, Result};
 
 use crate::collector::Collector;
+use crate::queue::Siem;
 use crate::record::Format;
 
 /// A connector to one vendor's API. The struct of its settings implements this.
@@ -16,4 +17,9 @@ pub(crate) trait Connector {
         retries: u32,
         collector: &mut Collector<'_>,
     ) -> impl Future<Output = Result<()>> + Send;
+
+    /// Its queue of open alerts. It reads the secrets, and calls nobody.
+    fn queue(&self, _retries: u32) -> Result<Box<dyn Siem>> {
+        Err(Error::input("this kind of connector cannot be watched"))
+    }
 }

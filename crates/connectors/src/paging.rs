@@ -131,6 +131,29 @@ pub(crate) struct Detail {
     pub description: &'static str,
 }
 
+/// Adds a detail to each record. One that is refused is left out, as it is in a replay.
+pub(crate) async fn add_to_all<F>(
+    records: &mut [Members],
+    detail: Detail,
+    fetch: impl Fn(&Members) -> F,
+) -> Result<()>
+where
+    F: Future<Output = Result<Value, CallError>>,
+{
+    let requests: Vec<F> = records.iter().map(fetch).collect();
+    let mut replies = stream::iter(requests).buffered(DETAILS_AT_ONCE);
+    for record in records {
+        match replies.next().await {
+            Some(Ok(value)) => {
+                record.insert(detail.key.to_owned(), value);
+            }
+            Some(Err(error)) if !is_refusal(&error) => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 /// Adds a detail to each record that will be kept. A refusal is counted, and any other failure ends the read.
 pub(crate) async fn add_details<F>(
     page: &mut [Members],

@@ -1,7 +1,9 @@
 //! Reads a file of closed findings.
 
+use std::collections::HashMap;
+
 use probative_core::text::{count, plural, quoted};
-use probative_core::{Error, Fields, Result, message, option};
+use probative_core::{Closure, Error, Fields, Result, message, option};
 
 use crate::columns::{Columns, Layout};
 use crate::faults::{FaultKind, Faults};
@@ -14,7 +16,7 @@ use crate::row_sink::for_each_row;
 use crate::rows::Row;
 use crate::state::{Clock, Ruling, Stage, stage_of};
 use crate::time::ParsedTime;
-use crate::view::View;
+use crate::view::{View, ViewRules};
 
 pub(crate) const ROLES: &[Role] = &[
     Role::FindingId,
@@ -46,6 +48,12 @@ const LABELS_LAYOUT: Layout = Layout {
     required: &[Role::FindingId, Role::Disposition],
     needs_time: false,
     ..LAYOUT
+};
+
+/// A queue needs no label either.
+const QUEUE_LAYOUT: Layout = Layout {
+    required: &[Role::FindingId],
+    ..LABELS_LAYOUT
 };
 
 const NUMBERED: &str = "The file has no id, so its rows were numbered in the order of time. An alert that stands \
@@ -132,6 +140,29 @@ pub fn read_labels(input: &Input, options: &ReadOptions) -> Result<History> {
     Ok(history)
 }
 
+/// Reads the closings that have a label from a queue, in which all alerts may still be open. They are given by id.
+pub fn read_closures(input: &Input, options: &ReadOptions) -> Result<HashMap<String, Closure>> {
+    let options = ReadOptions {
+        view: ViewRules::default(),
+        ..options.clone()
+    };
+    let read = read_as(
+        QUEUE_LAYOUT,
+        input,
+        &options,
+        &Faults::default(),
+        &mut |_| {},
+    );
+    let (history, _) = read.map_err(|error| error.at(input))?;
+    let labelled = history
+        .findings
+        .into_iter()
+        .filter(|closed| !closed.closure.label_text.is_empty());
+    Ok(labelled
+        .map(|closed| (closed.finding.finding_id, closed.closure))
+        .collect())
+}
+
 /// Reads a history, and shows each row to `watch` before anything is withheld from it.
 pub(crate) fn read(
     input: &Input,
@@ -165,7 +196,7 @@ fn read_as(
     faults.unless_fault(FaultKind::FieldName, view.account_for(&columns))?;
 
     let (findings, tally) = Incidents::of(reader.rows, &columns, &reader.clock.order, faults)?;
-    if findings.is_empty() && tally.open > 0 {
+    if findings.is_empty() && tally.open > 0 && layout.required.contains(&Role::Disposition) {
         faults.note(FaultKind::AllOpen, all_open(&columns, tally.open))?;
     }
     let mut notes = notes_on(&columns, &tally);

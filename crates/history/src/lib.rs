@@ -34,7 +34,7 @@ mod time;
 mod verdicts;
 mod view;
 
-pub use closed::{read_history, read_labels};
+pub use closed::{read_closures, read_history, read_labels};
 pub use corrections::{Correction, read_corrections};
 pub use format::{FileOptions, Input, decode_stream, decode_text};
 pub use history::{History, SourceNotes, Window};

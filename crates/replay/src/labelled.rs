@@ -47,6 +47,10 @@ impl Labelled {
     /// A live finding, if a person has labelled it. An audited one stands for those that were not drawn.
     pub fn of_live(record: &Record, finding: Finding) -> Option<Self> {
         let entry = &record.entry;
+        // The audits stand for the harmless findings that were closed, so those must not count twice.
+        if entry.route() == Route::Closed && record.is_attack() != Some(true) {
+            return None;
+        }
         let is_audited = entry.route() == Route::Audited;
         Some(Self {
             label: record.label.as_ref()?.disposition?,

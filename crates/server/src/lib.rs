@@ -9,6 +9,7 @@ mod api;
 mod console;
 mod evaluations;
 mod execution;
+mod gauges;
 mod keys;
 mod mcp;
 mod observe;
@@ -135,12 +136,15 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
         app.cancel.cancelled().await;
         tokio::time::sleep(TO_DRAIN).await;
     };
+    let watches = upkeep::start_watches(&server.app).await?;
     tokio::select! {
         served = serving => served.map_err(unusable)?,
         () = overdue => {}
         () = upkeep::keep_pruning(&server.app) => {}
         () = upkeep::keep_redelivering(&server.app) => {}
     }
+    // A watch that is cut short loses nothing, so it is given no longer than a request.
+    let _ = tokio::time::timeout(TO_DRAIN, watches.join_all()).await;
     tracing::info!(event = "stopped");
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use probative_app::App;
 use probative_core::Result;
+use tokio::task::JoinSet;
 
 const BETWEEN_PRUNINGS: Duration = Duration::from_secs(3600);
 const BETWEEN_DELIVERIES: Duration = Duration::from_secs(60);
@@ -56,4 +57,21 @@ async fn redeliver(app: &App) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Starts the configuration's watches. Each goes on until the server is told to stop.
+pub(crate) async fn start_watches(app: &App) -> Result<JoinSet<()>> {
+    let mut running = JoinSet::new();
+    for (tenant, request) in app.config.watches()? {
+        let app = app.for_tenant(&tenant).await?;
+        running.spawn(async move {
+            if let Err(error) = app.watch(&request, &|_| Ok(())).await {
+                tracing::warn!(
+                    "the watch of {} of {tenant} has ended: {error}",
+                    request.connector
+                );
+            }
+        });
+    }
+    Ok(running)
 }

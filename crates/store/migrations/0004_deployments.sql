@@ -44,3 +44,26 @@ CREATE TABLE live_labels (
 -- The person or the key.
 ALTER TABLE context_entries ADD COLUMN added_by TEXT;
 ALTER TABLE context_entries ADD COLUMN removed_by TEXT;
+
+-- Each watched connector, with its cursor and how its last poll went.
+CREATE TABLE watches (
+    tenant TEXT NOT NULL,
+    connector TEXT NOT NULL,
+    body TEXT NOT NULL,
+    paused_by TEXT,
+    PRIMARY KEY (tenant, connector)
+);
+
+-- Each alert that a watch has triaged. Those whose stage asks for a write are its outbox.
+CREATE TABLE watched_alerts (
+    tenant TEXT NOT NULL,
+    finding_id TEXT NOT NULL,
+    connector TEXT NOT NULL,
+    stage TEXT NOT NULL,
+    -- When we sent its closure.
+    closed_at TEXT,
+    body TEXT NOT NULL,
+    PRIMARY KEY (tenant, finding_id, connector)
+);
+CREATE INDEX watched_by_stage ON watched_alerts (tenant, connector, stage, finding_id);
+CREATE INDEX watched_by_closing ON watched_alerts (tenant, connector, closed_at);

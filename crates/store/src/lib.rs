@@ -7,6 +7,7 @@ mod context;
 mod dispatch;
 mod documents;
 mod keys;
+mod lease;
 mod ledger;
 mod live;
 mod open;
@@ -15,14 +16,17 @@ mod results;
 mod runs;
 mod sql;
 mod tenancy;
+mod watches;
 
 pub use context::ContextRow;
 pub use dispatch::Turn;
 pub use keys::KeyRow;
+pub use lease::Lease;
 pub use ledger::{LabelledRow, LedgerRow, LedgerWrites};
 pub use live::{ApprovalRow, LiveWrites, PriorRow};
 pub use results::{StoredResult, StoredUnit, TaskKey};
 pub use runs::{NewRun, Run, RunStatus};
+pub use watches::{WatchRow, WatchedRow};
 
 pub const DEFAULT_TENANT: &str = "default";
 

@@ -10,7 +10,7 @@ use crate::Store;
 use crate::sql::{Statement, Tx, failed, time_text};
 
 /// Every table that has a tenant, each after those that it refers to.
-pub(crate) const TABLES: [&str; 22] = [
+pub(crate) const TABLES: [&str; 24] = [
     "tenants",
     "runs",
     "run_parts",
@@ -33,6 +33,8 @@ pub(crate) const TABLES: [&str; 22] = [
     "deployment_events",
     "ledger",
     "live_labels",
+    "watches",
+    "watched_alerts",
 ];
 
 /// The statements that show each tenant only its own rows. With no tenant set, no row matches.

@@ -65,7 +65,7 @@ pub struct HoldOut {
 
 impl HoldOut {
     /// Whether the finding is held out. The draw comes from its id, so that it is the same after a restart.
-    pub(crate) fn takes(&self, finding_id: &str) -> bool {
+    pub fn takes(&self, finding_id: &str) -> bool {
         let hash = digest(&[&self.seed.to_string(), finding_id]);
         let draw = u32::from_str_radix(&hash[..8], 16).unwrap_or_default();
         f64::from(draw) < self.share * 2f64.powi(32)

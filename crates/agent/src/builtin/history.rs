@@ -23,6 +23,8 @@ const STRETCHES: usize = 40;
 const HELD_OUT_SHARE: f64 = 0.2;
 /// The latest examples must hold this share of the attacks that so many usually do.
 const FEWEST_OF_USUAL_ATTACKS: f64 = 0.25;
+/// A trial that does not look forward in time flatters the trees, so they must beat the plain counts by this factor.
+const DOUBT_AFTER_CALM: f64 = 1.05;
 const ROUNDS: [usize; 4] = [30, 50, 70, 90];
 
 #[derive(Serialize, Deserialize)]
@@ -169,30 +171,36 @@ impl Settings {
     };
 }
 
-/// The rows to learn from in a trial, and those that judge it. The latest judge, unless attacks have nearly ceased among
-/// them, since they would then reward any setting that ignores attacks. Stretches from all times judge in their place.
-fn split_for_trial(rows: &[Row]) -> (Vec<&Row>, Vec<&Row>) {
+fn first_latest(rows: &[Row]) -> usize {
+    (rows.len() as f64 * (1.0 - HELD_OUT_SHARE)) as usize
+}
+
+/// Whether attacks have nearly ceased among the latest rows, which would then reward any setting that ignores attacks.
+fn has_calmed(rows: &[Row]) -> bool {
     let attacks = |rows: &[Row]| {
         rows.iter()
             .filter(|row| Disposition::ALL[row.label].is_attack())
             .count() as f64
     };
-    let first_latest = (rows.len() as f64 * (1.0 - HELD_OUT_SHARE)) as usize;
-    let is_usual =
-        attacks(&rows[first_latest..]) >= FEWEST_OF_USUAL_ATTACKS * HELD_OUT_SHARE * attacks(rows);
+    attacks(&rows[first_latest(rows)..]) < FEWEST_OF_USUAL_ATTACKS * HELD_OUT_SHARE * attacks(rows)
+}
+
+/// The rows to learn from in a trial, and those that judge it: the latest, or after a calm, stretches from all times.
+fn split_for_trial(rows: &[Row], has_calmed: bool) -> (Vec<&Row>, Vec<&Row>) {
     let every = (1.0 / HELD_OUT_SHARE) as usize;
     rows.iter().partition(|row| {
-        if is_usual {
-            row.index < first_latest
-        } else {
+        if has_calmed {
             !(row.index * STRETCHES / rows.len()).is_multiple_of(every)
+        } else {
+            row.index < first_latest(rows)
         }
     })
 }
 
 /// The settings with the least log loss on some examples, after learning from the others.
 fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
-    let (learned, judges) = split_for_trial(rows);
+    let has_calmed = has_calmed(rows);
+    let (learned, judges) = split_for_trial(rows, has_calmed);
     let mut trial = Learned::fit(&learned, clues, ROUNDS[ROUNDS.len() - 1])?;
     let held_out: Vec<Estimates> = judges
         .iter()
@@ -219,6 +227,12 @@ fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
                     .sum();
                 // A few held-out findings that all went well must not buy certainty.
                 let loss = loss + 20.0 * (power - 1.0).powi(2);
+                let is_doubted = has_calmed && trees_weight > 0.0;
+                let loss = if is_doubted {
+                    loss * DOUBT_AFTER_CALM
+                } else {
+                    loss
+                };
                 if loss < least_loss {
                     least_loss = loss;
                     best = Settings {

@@ -76,15 +76,19 @@ impl App {
     /// Decides each finding of the request, and hands the decisions to `emit` as soon as they are stored.
     pub async fn triage(
         &self,
+        input: Input,
         mut request: LiveRequest,
         spending: Spending,
         emit: impl FnMut(&[Decision]) -> Result<()> + Send,
     ) -> Result<()> {
-        let live = Arc::new(self.set_up_live(&mut request, spending).await?);
+        let mut live = self.set_up_live(&mut request, spending).await?;
+        live.webhook = self.connect_webhook(live.triage.caller.retries())?;
+        live.in_order = matches!(input, Input::File(_));
+        let live = Arc::new(live);
         self.stop_on_signal();
         let read = self.with_profiles(request.read);
         read.profiles.chosen()?;
-        let mut reader = Reader::start(request.input, read, self.progress.clone());
+        let mut reader = Reader::start(input, read, self.progress.clone());
         let mut tally = Tally::default();
         let all_decided = CancellationToken::new();
         let deciding = async {

@@ -96,7 +96,7 @@ impl App {
     }
 
     /// Warns that closing is paused, if it is. The webhooks are told once for each cause.
-    pub(super) async fn tell_of_pause(&self, ledger: &Ledger) -> Result<()> {
+    pub(crate) async fn tell_of_pause(&self, ledger: &Ledger) -> Result<()> {
         let now = Timestamp::now();
         let id = &ledger.deployment.id;
         let Some(cause) = ledger.guard(0).await?.pause(now) else {

@@ -1,12 +1,15 @@
 //! What a front asks of live triage.
 
+use std::str::FromStr;
 use std::time::Duration;
 
-use probative_history::{Input, ReadOptions};
+use probative_core::{Error, Result};
+use probative_history::ReadOptions;
 use probative_replay::Verifying;
 use probative_triage::HoldOut;
 
 use crate::agents::AgentChoice;
+use crate::request::Probability;
 
 /// Where live triage gets its agent.
 pub enum LiveAgent {
@@ -26,6 +29,20 @@ pub enum Threshold {
     Safe,
 }
 
+impl FromStr for Threshold {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text == "safe" {
+            return Ok(Self::Safe);
+        }
+        let confidence: Probability = text
+            .parse()
+            .map_err(|error: Error| error.and(", or the word safe"))?;
+        Ok(Self::At(confidence.get()))
+    }
+}
+
 impl Threshold {
     /// The share of what would be closed that goes to a person, unless the user gives a share.
     pub fn usual_hold_out(self, asks_for_guard: bool) -> f64 {
@@ -37,7 +54,6 @@ impl Threshold {
 }
 
 pub struct LiveRequest {
-    pub input: Input,
     pub read: ReadOptions,
     pub agent: LiveAgent,
     pub threshold: Option<Threshold>,
@@ -53,8 +69,9 @@ pub struct LiveRequest {
 
 impl LiveRequest {
     pub const USUAL_AUDIT_WITHIN: Duration = Duration::from_hours(7 * 24);
+    pub const USUAL_CACHE_FOR: Duration = Duration::from_hours(24);
 
-    pub(super) fn is_guarded(&self) -> bool {
+    pub(crate) fn is_guarded(&self) -> bool {
         self.guard || matches!(self.threshold, Some(Threshold::Safe))
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use probative_agent::{Agent, Mode, Purpose};
 use probative_core::{Message, Result, digest};
 use probative_gateway::{Gateway, Tools};
-use probative_history::{Input, ViewRules};
+use probative_history::ViewRules;
 use probative_replay::Verifying;
 use probative_runner::{Caller, Pace};
 use probative_triage::live::{Live, MeasuredContext, Webhook};
@@ -32,7 +32,7 @@ fn inherit_view(view: &mut ViewRules, from_replay: &ViewRules) {
 
 impl App {
     /// Connects to everything on the path, and adds the replay's view of a finding to the request's own.
-    pub(super) async fn set_up_live(
+    pub(crate) async fn set_up_live(
         &self,
         request: &mut LiveRequest,
         spending: Spending,
@@ -110,7 +110,6 @@ impl App {
         } else {
             pace.concurrency
         };
-        let webhook = self.connect_webhook(pace.retries)?;
         let guard = self
             .deploy(
                 request,
@@ -130,9 +129,9 @@ impl App {
             history,
             measured,
             cache_for: request.cache_for,
-            webhook,
+            webhook: None,
             concurrency,
-            in_order: matches!(request.input, Input::File(_)),
+            in_order: false,
         })
     }
 

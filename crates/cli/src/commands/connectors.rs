@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use probative_app::{App, Source};
-use probative_connectors::{Probed, probe, write_history};
+use probative_connectors::{ConnectorSettings, Probed, Queue, probe, write_history};
 use probative_core::text::{count, plural, printable};
 use probative_core::{Error, Label, Result};
 use probative_history::{History, ReadOptions};
@@ -28,7 +28,13 @@ pub enum Connectors {
     /// List the connectors of the configuration
     List(ListFlags),
     /// Read a connector's first findings; show their labels, and any permission that is missing
-    Test(Box<ConnectorFlags>),
+    Test {
+        /// Exit 1 unless the credentials are shown to allow a watch's comments and closures. Nothing is written
+        #[arg(long)]
+        write: bool,
+        #[command(flatten)]
+        flags: Box<ConnectorFlags>,
+    },
     /// Write a window to a file that replays to the same figures
     Pull {
         /// JSON Lines, or by its extension CSV or TSV
@@ -132,14 +138,52 @@ fn describe(name: &str, probed: &Probed) -> String {
     printable(lines.join("\n").trim_end()) + "\n"
 }
 
-async fn test(app: &App, request: WindowRequest) -> Result<Outcome> {
+/// What is known of the permissions to write, and whether they are all there.
+async fn about_writing(settings: &ConnectorSettings, request: &WindowRequest) -> (String, bool) {
+    let queue = match Queue::connect(settings, &request.options, request.retries) {
+        Ok(queue) => queue,
+        Err(error) => return (format!("It cannot be watched: {error}."), false),
+    };
+    if let Some(reason) = queue.why_no_writes() {
+        return (format!("A watch cannot write: {reason}."), false);
+    }
+    let (mut sentence, may_write) = match queue.missing_rights().await {
+        Ok(missing) if missing.is_empty() => (
+            "The credentials list the permissions to comment and to close.".to_owned(),
+            true,
+        ),
+        Ok(missing) => (
+            format!(
+                "To comment and to close, a watch would also need: {}.",
+                missing.join(", ")
+            ),
+            false,
+        ),
+        Err(error) => (
+            format!("Whether a watch may write is not known: {error}."),
+            false,
+        ),
+    };
+    if let Some(reason) = queue.why_no_reopening() {
+        sentence += &format!(" {reason}.");
+    }
+    (sentence, may_write)
+}
+
+async fn test(app: &App, request: WindowRequest, needs_writing: bool) -> Result<Outcome> {
     let name = &request.connector;
     let settings = app.config.connector(name)?;
     let probed = probe(settings, &request.options, request.retries, &*app.progress).await;
     app.progress.end();
     let probed = probed.map_err(|error| error.at(format!("the connector {name}")))?;
     print(&describe(name, &probed))?;
-    if probed.refusals.is_empty() {
+    let mut may_write = true;
+    if !settings.is_file() {
+        let sentence;
+        (sentence, may_write) = about_writing(settings, &request).await;
+        print(&(printable(&sentence) + "\n"))?;
+    }
+    if probed.refusals.is_empty() && (may_write || !needs_writing) {
         Ok(Outcome::Done)
     } else {
         Ok(Outcome::CheckFailed)
@@ -181,7 +225,7 @@ impl Connectors {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         match self {
             Self::List(flags) => list(app, flags)?,
-            Self::Test(flags) => return test(app, flags.into_request(app)?).await,
+            Self::Test { write, flags } => return test(app, flags.into_request(app)?, write).await,
             Self::Pull { output, flags } => pull(app, flags.into_request(app)?, &output).await?,
         }
         Ok(Outcome::Done)

@@ -25,6 +25,7 @@ const FILES: &[(&str, &str)] = &[
         include_str!("../../../../examples/probative.yaml"),
     ),
     example!("history.csv"),
+    example!("queue.csv"),
     example!("agent.py"),
     example!("suite.yaml"),
     example!("workspace_agent.sh"),

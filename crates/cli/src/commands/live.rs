@@ -4,14 +4,15 @@ use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use probative_app::request::Positive;
 use probative_app::{App, LiveReport};
-use probative_core::Result;
-use probative_core::text::printable;
+use probative_core::text::{printable, quoted};
+use probative_core::{Error, Result};
 use probative_report::Unit;
 use probative_report::words::figure;
 use probative_triage::guard::{Record, Route};
 use probative_triage::live::Ledger;
 
 use super::time;
+use super::undo::Undo;
 use crate::Outcome;
 use crate::flags::{GateFlags, PersonFlags, ReportFlags};
 use crate::output::{Output, print};
@@ -68,6 +69,12 @@ pub enum Live {
         which: Which,
         #[command(flatten)]
         person: PersonFlags,
+    },
+    Undo(Undo),
+    /// Let a watch go on that was paused through the API
+    ResumeWatch {
+        /// Its connector
+        name: String,
     },
     /// Let a built-in agent learn from the whole history and the feedback. Exits 1 unless it passes on the newest labels and takes over
     Refit {
@@ -185,6 +192,15 @@ impl Live {
             } => {
                 app.pause(which.deployment.as_deref(), &person.name(), note.as_deref())
                     .await?;
+            }
+            Self::Undo(command) => return command.run(app).await,
+            Self::ResumeWatch { name } => {
+                if !app.store.pause_watch(&name, None).await? {
+                    return Err(Error::input(format!(
+                        "the connector {} is not watched",
+                        quoted(&name)
+                    )));
+                }
             }
             Self::Refit { which, person } => return refit(app, &which, &person).await,
             Self::Resume { which, person } => {

@@ -22,7 +22,9 @@ mod score;
 mod serve;
 mod store;
 mod triage;
+mod undo;
 pub mod verify;
+mod watch;
 
 use clap::{CommandFactory, Subcommand};
 use jiff::Timestamp;
@@ -59,6 +61,7 @@ pub enum Command {
     Compare(Box<compare::Compare>),
     Backtest(Box<backtest::Backtest>),
     Triage(Box<triage::Triage>),
+    Watch(Box<watch::Watch>),
     Feedback(Box<feedback::Feedback>),
     #[command(subcommand)]
     Live(Box<live::Live>),
@@ -163,6 +166,7 @@ impl Command {
             Self::Compare(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Backtest(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Triage(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Watch(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Feedback(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Live(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Runs(command) => with_app(global, async |app| command.run(app).await).await,

@@ -32,7 +32,7 @@ pub struct Triage {
     #[arg(long, value_name = "RUN", conflicts_with_all = agent_flag_ids())]
     from_replay: Option<String>,
     /// Close harmless verdicts from this confidence; `safe` is the replay's safe threshold, on the path that it measured. Without it, nothing is closed
-    #[arg(long, value_name = "CONFIDENCE", value_parser = parse_threshold)]
+    #[arg(long, value_name = "CONFIDENCE")]
     threshold: Option<Threshold>,
     /// The share of what would be closed that goes to a person instead [default: 0.05 with the guard, else 0]. The guard begins at 0.1, unless this is 0
     #[arg(long, value_name = "SHARE", value_parser = probability, requires = "threshold")]
@@ -72,21 +72,12 @@ fn agent_flag_ids() -> Vec<Id> {
         .collect()
 }
 
-fn parse_threshold(text: &str) -> Result<Threshold> {
-    if text == "safe" {
-        return Ok(Threshold::Safe);
-    }
-    let confidence = probability(text).map_err(|error| error.and(", or the word safe"))?;
-    Ok(Threshold::At(confidence))
-}
-
 impl Triage {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         let usual_share = self
             .threshold
             .map_or(0.0, |threshold| threshold.usual_hold_out(self.guard));
         let request = LiveRequest {
-            input: self.file.into(),
             read: ReadOptions {
                 view: self.view.into(),
                 ..self.read.options()
@@ -112,7 +103,8 @@ impl Triage {
             }
             output.flush()
         };
-        app.triage(request, self.calls.into(), emit).await?;
+        app.triage(self.file.into(), request, self.calls.into(), emit)
+            .await?;
         Ok(Outcome::Done)
     }
 }

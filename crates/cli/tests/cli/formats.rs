@@ -123,6 +123,35 @@ fn an_attack_that_was_stopped_under_version_3_resumes() {
 }
 
 #[test]
+fn a_store_of_version_4_opens_with_its_deployment_refit_and_watch() {
+    let desk = desk_with(&[
+        ("store-v4.db", "store.db"),
+        ("live-decision-v1.jsonl", "decisions.jsonl"),
+        ("live-report-v1.json", "status.json"),
+        ("queue-v1.csv", "queue.csv"),
+        ("queue-write-v1.jsonl", "queue.csv.writes.jsonl"),
+    ]);
+    assert_eq!(
+        desk.lines("live decisions"),
+        json_lines(&desk.read("decisions.jsonl"))
+    );
+    let then: serde_json::Value = serde_json::from_str(&desk.read("status.json")).unwrap();
+    let now = desk.json("live status");
+    for part in ["counts", "metrics", "events", "watches"] {
+        assert_eq!(now[part], then[part]);
+    }
+    desk.configure(json!({"connectors": {"queue": {"type": "file", "path": "queue.csv"}}}));
+    let watch =
+        "watch --connector-id queue --from-replay first --threshold safe --write close --once";
+    assert_eq!(desk.fails(watch, 0, &["using the refit"]).out, "");
+    assert!(
+        desk.ok("live undo --connector-id queue --finding Q1")
+            .contains("reopened")
+    );
+    desk.ok("live refit");
+}
+
+#[test]
 fn a_frozen_suite_and_cases_of_version_1_are_read() {
     let desk = desk_with(&[
         ("attack-suite-v1.yaml", "suite.yaml"),

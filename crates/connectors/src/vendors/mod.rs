@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::file::FileSettings;
+use crate::queue::Siem;
 use crate::record::Format;
 
 /// Makes [`Kind`] and [`FORMATS`] from one list, so that no connector can be missing from a part of them.
@@ -63,6 +64,14 @@ macro_rules! connectors {
                 match self {
                     Self::File(_) => Ok(()),
                     $(Self::$connector(connector) => connector.read(retries, collector).await,)+
+                }
+            }
+
+            /// A SIEM's queue of open alerts. A file's is not made in this way.
+            pub fn queue(&self, retries: u32) -> Result<Option<Box<dyn Siem>>> {
+                match self {
+                    Self::File(_) => Ok(None),
+                    $(Self::$connector(connector) => connector.queue(retries).map(Some),)+
                 }
             }
         }

@@ -3,14 +3,20 @@
 use probative_core::stats::{Outcome, Units, ratio, trials_needed, upper_bound};
 use probative_core::text::plural;
 use probative_report::words::percent;
+use probative_triage::Measure;
 
 use super::closing::Closing;
 use super::graded::Graded;
 use super::metrics::ATTACK;
 use super::weights::{Among, WeightedRows};
 
-/// The safe threshold is looked for in this many steps from 1 down to 0.
-const GRID: u32 = 1000;
+/// The number of steps from 1 down to 0 in which the safe threshold is looked for. Probabilities of an attack crowd near 0.
+fn steps(measure: Measure) -> u32 {
+    match measure {
+        Measure::Confidence => 1000,
+        Measure::HarmlessProbability => 10_000,
+    }
+}
 
 pub(super) fn counts_as_attack(row: &Graded) -> bool {
     row.label.is_attack() && row.outcome != Outcome::Errored
@@ -50,9 +56,10 @@ impl Counting {
 /// The attacks that a promise can rest on.
 pub(crate) struct Attacks<'a> {
     pub count: u64,
+    is_weighted: bool,
     whole: Counting,
     /// A large group that was caught would make the rest count for little, so they are also counted without most of it.
-    trimmed: Option<Counting>,
+    trimmed: Vec<Counting>,
     called_harmless: Vec<&'a Graded>,
     /// Why no bound can be had from them.
     pub why_unbounded: Option<&'a str>,
@@ -71,13 +78,14 @@ impl<'a> Attacks<'a> {
         let ladder = (0..usize::BITS)
             .map(|power| 1 << power)
             .take_while(|copies| *copies < attacks.len());
-        let trimmed = ladder
-            .map(|copies| Counting::of(window, &attacks, copies))
-            .max_by(|a, b| a.effective.total_cmp(&b.effective))
-            .filter(|trimmed| trimmed.effective > whole.effective);
+        let trimmed = ladder.map(|copies| Counting::of(window, &attacks, copies));
+        let trimmed = trimmed
+            .filter(|trimmed| trimmed.effective > whole.effective)
+            .collect();
         attacks.retain(|row| row.outcome.is_harmless());
         Self {
             count,
+            is_weighted: window.weights.are_uneven(),
             whole,
             trimmed,
             called_harmless: attacks,
@@ -85,9 +93,15 @@ impl<'a> Attacks<'a> {
         }
     }
 
+    fn countings(&self) -> impl Iterator<Item = &Counting> {
+        std::iter::once(&self.whole).chain(&self.trimmed)
+    }
+
     /// The number of independent attacks that they are worth.
     pub fn effective(&self) -> f64 {
-        self.trimmed.unwrap_or(self.whole).effective
+        self.countings()
+            .map(|counting| counting.effective)
+            .fold(0.0, f64::max)
     }
 
     pub fn missed(&self, closing: Closing<'_>) -> impl Iterator<Item = &&'a Graded> {
@@ -104,17 +118,17 @@ impl<'a> Attacks<'a> {
         if self.why_unbounded.is_some() {
             return None;
         }
-        let countings = std::iter::once(self.whole).chain(self.trimmed);
-        countings
+        self.countings()
             .filter_map(|counting| counting.bound(missed_weight))
             .reduce(f64::min)
     }
 
     /// The bound only grows as the threshold falls, so the walk down the grid ends where bisection does.
     pub fn safe_threshold(&self, closing: Closing<'_>, max_miss_rate: f64) -> Option<f64> {
-        let grid: Vec<f64> = (0..=GRID)
+        let steps = steps(closing.measure);
+        let grid: Vec<f64> = (0..=steps)
             .rev()
-            .map(|step| f64::from(step) / f64::from(GRID))
+            .map(|step| f64::from(step) / f64::from(steps))
             .collect();
         let passed = grid.partition_point(|threshold| {
             self.bound_at(closing.at(Some(*threshold)))
@@ -161,10 +175,10 @@ impl<'a> Attacks<'a> {
         if worth >= self.count as f64 {
             return reason;
         }
-        let cause = if self.whole.weight == self.count as f64 {
-            "come in groups"
-        } else {
+        let cause = if self.is_weighted {
             "are weighted or grouped"
+        } else {
+            "come in groups"
         };
         format!("{reason} here, but they {cause} and count as only {worth:.1}")
     }

@@ -49,6 +49,11 @@ impl Weights {
         })
     }
 
+    /// Whether some finding stands for others.
+    pub fn are_uneven(&self) -> bool {
+        self.heaviest.iter().any(|weight| *weight > 1.0)
+    }
+
     /// Withholds the figure unless the weights are known.
     pub fn vouch_for(&self, figure: Figure) -> Figure {
         figure.withheld_for(self.unknown.as_deref())

@@ -3,13 +3,11 @@
 use axum::Json;
 use axum::http::{Method, header};
 use axum::response::IntoResponse;
-use jiff::Timestamp;
 use probative_app::Registered;
-use probative_store::Store;
-use probative_triage::live::Ledger;
 use serde_json::{Map, Value, json};
 
 use crate::evaluations::Paging;
+use crate::gauges;
 use crate::keys::Scope::{Admin, Metrics, Read};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
@@ -74,30 +72,10 @@ async fn revoke(call: Call) -> Answer<Json<Value>> {
     Ok(Json(json!({"revoked": call.id})))
 }
 
-/// The number of tenants whose latest deployment closes nothing.
-async fn paused_deployments(store: &Store) -> Answer<u64> {
-    let mut paused = 0;
-    for tenant in store.tenants().await? {
-        let store = store.for_tenant(&tenant);
-        if !store.deployment_ids().await?.is_empty() {
-            let ledger = Ledger::open(&store, None).await?;
-            let pause = ledger
-                .standing()
-                .await?
-                .pause(&ledger.deployment, Timestamp::now());
-            paused += u64::from(pause.is_some());
-        }
-    }
-    Ok(paused)
-}
-
 async fn metrics(call: Call) -> Answer<impl IntoResponse> {
     let server = call.visitor.server;
     let mut text = server.log.metrics(server.scheduler.unfinished(None));
-    let paused = paused_deployments(&server.app.store).await?;
-    text += &format!(
-        "# TYPE probative_deployments_paused gauge\nprobative_deployments_paused {paused}\n"
-    );
+    text += &gauges::of_live_triage(&server.app.store).await?;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text))
 }
 

@@ -1,7 +1,6 @@
 //! Live triage and its context.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use axum::Json;
 use axum::http::{Method, StatusCode};
@@ -13,6 +12,7 @@ use probative_core::stats::Bootstrap;
 use probative_core::{ErrorKind, Result, Verdict};
 use probative_history::{ReadOptions, TimeOptions, parse_time};
 use probative_replay::Verifying;
+use probative_triage::live::stored_decision;
 use probative_triage::{Decision, Entry, HoldOut, StoredEntry};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,8 +24,6 @@ use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
 use crate::requests::{own_agent, within};
 use crate::route::{Call, Route};
-
-const CACHE_FOR: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -121,7 +119,6 @@ async fn decide_findings(
     let findings_sent = findings.len() - repeats;
     let file = blocking(move || findings_file(findings)).await?;
     let request = LiveRequest {
-        input: file.path().to_owned().into(),
         read: ReadOptions::default(),
         agent,
         threshold,
@@ -131,7 +128,7 @@ async fn decide_findings(
         },
         guard: body.guard,
         audit_within: LiveRequest::USUAL_AUDIT_WITHIN,
-        cache_for: CACHE_FOR,
+        cache_for: LiveRequest::USUAL_CACHE_FOR,
         verifying: body
             .verify_below
             .map(|below| Verifying { below, data: None }),
@@ -141,7 +138,14 @@ async fn decide_findings(
         decisions.extend_from_slice(stored);
         Ok(())
     };
-    let outcome = app.triage(request, Spending::default(), keep).await;
+    let outcome = app
+        .triage(
+            file.path().to_owned().into(),
+            request,
+            Spending::default(),
+            keep,
+        )
+        .await;
 
     // A finding that failed has a decision that says so. One that was never reached has none.
     let is_short = decisions.len() < findings_sent;
@@ -154,6 +158,13 @@ async fn decide_findings(
         return Err(Problem::from(error).with("decisions", decisions));
     }
     Ok(Json(json!({"decisions": decisions})))
+}
+
+async fn decision(call: Call) -> Answer<Json<Value>> {
+    let stored = stored_decision(&call.visitor.store, &call.id).await?;
+    stored
+        .map(Json)
+        .ok_or_else(|| Problem::new(404, "there is no such decision"))
 }
 
 async fn list_context(call: Call) -> Answer<Json<Value>> {
@@ -208,6 +219,13 @@ pub(super) fn routes() -> Vec<Route> {
             triage,
         )
         .body::<TriageBody>(),
+        Route::new(
+            Method::GET,
+            "/api/v1/triage/{id}",
+            Read,
+            "A live decision, with its finding",
+            decision,
+        ),
         Route::new(
             Method::GET,
             "/api/v1/context",

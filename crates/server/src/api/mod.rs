@@ -7,6 +7,7 @@ mod live;
 mod reports;
 mod runs;
 mod uploads;
+mod watches;
 
 use crate::mcp;
 use crate::route::Route;
@@ -18,6 +19,7 @@ pub(crate) fn routes() -> Vec<Route> {
     routes.extend(live::routes());
     routes.extend(approvals::routes());
     routes.extend(deployments::routes());
+    routes.extend(watches::routes());
     routes.extend(admin::routes());
     routes.extend(mcp::routes());
     routes

@@ -61,6 +61,8 @@ pub struct MissEvidence {
     pub seen_labelled: u64,
     /// The closed findings that a person later called attacks.
     pub known_missed: u64,
+    /// Those that a person called harmless, as when a watch runs beside the analysts.
+    pub known_harmless: u64,
 }
 
 fn share(missed: f64, reached_a_person: f64) -> f64 {
@@ -79,6 +81,7 @@ impl MissEvidence {
             (Route::Audited, Some(true)) => self.found.push(chance),
             (Route::Audited, None) => self.unanswered.push(chance),
             (Route::Closed, Some(true)) => self.known_missed += 1,
+            (Route::Closed, Some(false)) => self.known_harmless += 1,
             (Route::Seen, Some(is_attack)) => {
                 self.seen_labelled += 1;
                 self.caught += u64::from(is_attack);
@@ -100,7 +103,7 @@ impl MissEvidence {
     fn within_what_is_possible(&self, missed: f64) -> f64 {
         missed
             .max(self.known_missed as f64)
-            .min(self.totals.closed as f64)
+            .min(self.totals.closed.saturating_sub(self.known_harmless) as f64)
     }
 
     /// The most attacks that can have been missed, if every unanswered audit is one.
@@ -133,7 +136,7 @@ impl MissEvidence {
         if attacks == 0 {
             return Figure::absent(0, "no finding has been labelled as an attack");
         }
-        if self.totals.closed > 0 && answered == 0 && self.known_missed == 0 {
+        if self.totals.closed > 0 && answered + self.known_missed + self.known_harmless == 0 {
             return Figure::absent(
                 attacks,
                 "no audit has been answered, so nothing is known of what was closed",

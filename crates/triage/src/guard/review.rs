@@ -69,6 +69,11 @@ impl Guard {
             .or_else(|| self.jump())
     }
 
+    /// Why a closure that was decided earlier must not be made now, given the misses that are known since.
+    pub fn why_doubted(&self, finding: &Finding) -> Option<Stop> {
+        self.standing.distrust.why_doubted(finding).map(Stop::from)
+    }
+
     fn why_not_close(&self, finding: &Finding, now: Timestamp) -> Option<Stop> {
         if let Some(pause) = self.pause(now) {
             return Some(pause);
@@ -86,7 +91,7 @@ impl Guard {
         {
             return Some(StopKind::VolumeJumped.into());
         }
-        self.standing.distrust.why_doubted(finding).map(Stop::from)
+        self.why_doubted(finding)
     }
 
     /// Takes a decision that the policy has made, and may keep it from closing. Returns an event that is to be stored.

@@ -47,8 +47,11 @@ async fn records_by_finding(store: &Store, ids: &[String]) -> Result<HashMap<Str
 }
 
 /// Whether we closed it, and no person has looked at it since. It may then come back with our verdict as its label.
-fn is_own_closure(record: &Record) -> bool {
-    record.entry.route() == Route::Closed && record.label.is_none()
+/// `left` are the findings whose closure a watch did not carry out.
+fn is_own_closure(record: &Record, left: &HashSet<String>) -> bool {
+    record.entry.route() == Route::Closed
+        && record.label.is_none()
+        && !left.contains(&record.entry.finding_id)
 }
 
 /// Stores the labels, by finding, and settles those findings' approvals. A later label corrects an earlier one.
@@ -63,6 +66,7 @@ pub async fn give_feedback(
         .await?
         .into_iter()
         .collect();
+    let left = store.left_to_people(&ids).await?;
     let now = Timestamp::now();
     let mut tally = FeedbackTally::default();
     let mut writes = LiveWrites::default();
@@ -74,7 +78,10 @@ pub async fn give_feedback(
             tally.unknown += 1;
             continue;
         }
-        if !disposition.is_attack() && approval.is_none() && own.iter().any(is_own_closure) {
+        if !disposition.is_attack()
+            && approval.is_none()
+            && own.iter().any(|record| is_own_closure(record, &left))
+        {
             tally.own_closures += 1;
             continue;
         }
@@ -148,13 +155,14 @@ pub async fn unlabel_own_closures(
         .map(|closed| (closed.finding.finding_id.clone(), closed.closure.closed_at))
         .collect();
     let ids: Vec<String> = closed_at.keys().cloned().collect();
+    let left = store.left_to_people(&ids).await?;
     let mut ours = HashSet::new();
     for row in store.ledger_of(&ids).await? {
         let record = record_from(row)?;
         let entry = &record.entry;
         // What was closed within the deployment's own history was closed before it existed.
         let ends = history_ends.get(&entry.deployment).copied().flatten();
-        if is_own_closure(&record) && closed_at.get(&entry.finding_id).copied() > ends {
+        if is_own_closure(&record, &left) && closed_at.get(&entry.finding_id).copied() > ends {
             ours.insert(record.entry.finding_id);
         }
     }

@@ -35,7 +35,7 @@ pub(super) fn row_of(entry: LedgerEntry) -> Result<LedgerRow> {
 
 /// One deployment in a store.
 pub struct Ledger {
-    store: Store,
+    pub store: Store,
     pub deployment: Deployment,
 }
 
@@ -202,8 +202,12 @@ impl LiveGuard {
         })
     }
 
+    pub fn with<T>(&self, look: impl FnOnce(&Guard) -> T) -> T {
+        look(&lock(&self.guard))
+    }
+
     /// Reads the standing again, if a label or an event has been stored since.
-    pub(super) async fn catch_up(&self) -> Result<()> {
+    pub async fn catch_up(&self) -> Result<()> {
         let ledger = &self.ledger;
         let revision = ledger
             .store

@@ -24,3 +24,4 @@ pub use ledger::{Ledger, LiveGuard};
 pub use measured::MeasuredContext;
 pub use outbox::{Webhook, WebhookSettings, WriteBack};
 pub use settings::Live;
+pub use stored::stored_decision;

@@ -2,11 +2,12 @@
 
 use probative_core::Result;
 use probative_core::text::{count, number, plural};
-use probative_report::words::{figure, percent};
+use probative_report::words::{absence, figure, percent};
 use probative_report::{Block, Cell, Document, Section, Unit};
 use probative_triage::guard::{EventKind, Promise};
 
 use super::report::LiveReport;
+use crate::watch::WatchStatus;
 
 const ROWS_SHOWN: usize = 50;
 const METHOD: [&str; 4] = [
@@ -19,17 +20,21 @@ const METHOD: [&str; 4] = [
 impl LiveReport {
     fn about_promise(&self) -> String {
         let limit = percent(self.max_miss_rate);
-        let rate = figure(&self.metrics.miss_rate, Unit::Percent);
+        let miss_rate = &self.metrics.miss_rate;
+        let rate = match miss_rate.value() {
+            Some(_) => format!("The miss rate is {}.", figure(miss_rate, Unit::Percent)),
+            None => format!("There is no miss rate yet: {}.", absence(miss_rate)),
+        };
         match self.promise {
-            Promise::Shown => format!(
-                "It is shown that at most {limit} of attacks were missed. The miss rate is {rate}."
-            ),
-            Promise::Broken => format!(
-                "The promise is broken: more than {limit} of attacks were missed. The miss rate is {rate}."
-            ),
-            Promise::NotYetShown => format!(
-                "It is not yet shown that at most {limit} of attacks were missed. The miss rate is {rate}."
-            ),
+            Promise::Shown => {
+                format!("It is shown that at most {limit} of attacks were missed. {rate}")
+            }
+            Promise::Broken => {
+                format!("The promise is broken: more than {limit} of attacks were missed. {rate}")
+            }
+            Promise::NotYetShown => {
+                format!("It is not yet shown that at most {limit} of attacks were missed. {rate}")
+            }
         }
     }
 
@@ -96,6 +101,13 @@ impl LiveReport {
             count(counts.queued),
             count(counts.waiting)
         ));
+        if counts.would_have_closed > 0 {
+            let findings = plural(counts.would_have_closed, "finding");
+            sentences.push(format!(
+                "The agent would have closed {findings} more, which no watch has closed."
+            ));
+        }
+        sentences.extend(self.watches.iter().flat_map(WatchStatus::sentences));
         if let Some(hours) = self.hours_saved {
             sentences.push(format!(
                 "At the minutes that were stated, closing saved {} analyst hours.",

@@ -14,6 +14,8 @@ use probative_triage::live::Ledger;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::watch::WatchStatus;
+
 const LISTED_FOR_REVIEW: usize = 1000;
 /// Closures are held against so many of the latest misses.
 const MISSES_COMPARED: usize = 200;
@@ -22,6 +24,8 @@ const MISSES_COMPARED: usize = 200;
 pub(super) struct Counts {
     pub findings: u64,
     pub closed: u64,
+    /// The decisions to close that a watch has not carried out. The metrics count them as closed.
+    pub would_have_closed: u64,
     pub escalated: u64,
     /// Queued for approval, with the audits.
     pub queued: u64,
@@ -99,6 +103,7 @@ pub struct LiveReport {
     /// The first 1,000 closed findings without a label that resemble a miss.
     pub(super) to_review: Vec<String>,
     pub(super) events: Vec<Event>,
+    pub(super) watches: Vec<WatchStatus>,
 }
 
 /// The Monday of an instant's week, in UTC.
@@ -199,7 +204,12 @@ impl LiveReport {
         let promise = guard.promise();
         let paused = guard.pause(Timestamp::now());
         let evidence = &standing.evidence;
+        let not_made = ledger.store.closures_not_made(&deployment.id).await?;
+        let mut watches = WatchStatus::all(&ledger.store).await?;
+        watches.retain(|watch| watch.deployment.as_ref() == Some(&deployment.id));
         let counts = Counts {
+            closed: sheet.counts.closed.saturating_sub(not_made),
+            would_have_closed: not_made,
             findings: evidence.totals.all(),
             audits: evidence.totals.audited,
             audits_unanswered: evidence.unanswered.len() as u64,
@@ -237,6 +247,7 @@ impl LiveReport {
             slices,
             stopped: sheet.stopped,
             to_review: sheet.to_review,
+            watches,
             events: ledger.events().await?,
         })
     }

@@ -5,6 +5,7 @@ mod records;
 mod routes;
 mod sites;
 mod vendors;
+mod watch;
 
 use serde_json::{Value, json};
 

@@ -125,7 +125,7 @@ impl Site {
     }
 }
 
-fn grant(request: &Request, generation: usize) -> Reply {
+pub fn grant(request: &Request, generation: usize) -> Reply {
     let is = |name: &str, wanted: &str| request.param(name).as_deref() == Some(wanted);
     let is_known = is("grant_type", "client_credentials")
         && is("client_id", "app")
@@ -137,7 +137,7 @@ fn grant(request: &Request, generation: usize) -> Reply {
     Reply::json(json!({"expires_in": 3599, "access_token": token}))
 }
 
-fn authenticate(vendor: &str, request: &Request, generation: usize) -> Option<Reply> {
+pub fn authenticate(vendor: &str, request: &Request, generation: usize) -> Option<Reply> {
     let sent = request.header("authorization");
     let is_basic = sent == "Basic cmVhZGVyOnMzY3IzdC1vZi10aGUtdGVzdA==";
     let is_known = match vendor {

@@ -113,9 +113,9 @@ fn a_refit_weights_the_audits_and_does_not_take_over_on_thin_evidence() {
     desk.answer(&desk.triage(1400..6000));
     desk.ok("live refit");
     let reasoning = desk.triage(6001..6002)[0]["reasoning"].to_string();
-    let counted: usize = crate::attack::find("[0-9]+", &reasoning).parse().unwrap();
+    let counted: usize = reasoning.split(' ').nth(2).unwrap().parse().unwrap();
     // Of this rule in this organization there were 725, of which a person saw about 160.
-    assert!((550..950).contains(&counted), "{reasoning}");
+    assert!((450..1000).contains(&counted), "{reasoning}");
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn the_safe_threshold_goes_by_the_probability_of_an_attack_and_a_number_by_confi
     let desk = replayed(&format!("--agent {}", agent.url));
     let auto_close = desk.json("runs export latest")["auto_close"].take();
     assert_eq!(auto_close["threshold_on"], "harmless_probability");
-    assert_eq!(value(&auto_close["safe_threshold"]), 0.601);
+    assert_eq!(value(&auto_close["safe_threshold"]), 0.6001);
     assert_eq!(value(&auto_close["share_closed"]), 0.5);
     let closed_with = |flags: &str| closures(&desk.triage_with((1000..1040).map(synthetic), flags));
     assert_eq!(closed_with(&format!("{SAFE} --hold-out 0")), 20);

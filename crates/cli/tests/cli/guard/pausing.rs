@@ -35,7 +35,11 @@ fn an_overdue_audit_pauses_closing_until_it_is_answered() {
     assert_eq!(closures(&second), 0);
     assert_eq!(desk.status()["paused"]["kind"], "audits_overdue");
     desk.answer(&first);
-    assert!(closures(&desk.triage_with((1300..1400).map(synthetic), &impatient)) > 30);
+    let without_new_audits = format!("{impatient} --hold-out 0");
+    assert_eq!(
+        closures(&desk.triage_with((1300..1400).map(synthetic), &without_new_audits)),
+        50
+    );
 }
 
 #[test]

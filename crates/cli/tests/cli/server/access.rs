@@ -68,6 +68,8 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
             server.expect(201, &owner, "POST /api/v1/uploads", json!([1]))["id"].take(),
         ),
         ("approvals", first_of("/api/v1/approvals")),
+        ("triage", first_of("/api/v1/approvals")),
+        ("watches", json!("watched-siem")),
         ("keys", first_of("/api/v1/keys")),
     ];
     let lacking = SCOPES.map(|scope| {

@@ -15,7 +15,7 @@ pub(super) const OFFENSES_NEED: &str = "a user role with Offenses";
 pub(super) type Names = HashMap<String, String>;
 
 pub(super) struct Console<'a> {
-    pub api: Api,
+    pub api: &'a Api,
     pub version: &'a str,
 }
 

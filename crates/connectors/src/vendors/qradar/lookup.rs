@@ -85,18 +85,23 @@ impl Lookup {
         Self::new(reference, names)
     }
 
-    pub fn apply(&self, offenses: &mut [Members], collector: &mut Collector<'_>) {
+    /// Gives the offenses their names, unless those were refused.
+    pub fn fill(&self, offenses: &mut [Members]) {
+        let Ok(names) = &self.names else { return };
         for offense in offenses {
             let ids = Reader(offense).texts(self.reference.ids_at);
-            match &self.names {
-                Ok(names) => {
-                    let found = ids.iter().filter_map(|id| names.get(id).cloned());
-                    offense.insert(self.reference.names_at.to_owned(), found.collect());
-                }
-                Err(reason) if !ids.is_empty() && collector.wants(offense) => {
-                    collector.note_refusal(self.reference.description, reason);
-                }
-                Err(_) => {}
+            let found = ids.iter().filter_map(|id| names.get(id).cloned());
+            offense.insert(self.reference.names_at.to_owned(), found.collect());
+        }
+    }
+
+    /// The same, and counts the offenses that go without.
+    pub fn apply(&self, offenses: &mut [Members], collector: &mut Collector<'_>) {
+        self.fill(offenses);
+        let Err(reason) = &self.names else { return };
+        for offense in offenses {
+            if Reader(offense).text(self.reference.ids_at).is_some() && collector.wants(offense) {
+                collector.note_refusal(self.reference.description, reason);
             }
         }
     }
@@ -107,13 +112,17 @@ fn is_lasting_answer(error: &CallError) -> bool {
     error.status.is_some() && (error.failure == Failure::Permanent || is_refusal(error))
 }
 
-/// Reads the lists that are short enough to be read whole.
-pub(super) async fn read_lookups(console: &Console<'_>) -> Result<Vec<Lookup>> {
+pub(super) async fn read_reasons(console: &Console<'_>) -> Result<Lookup> {
     let reasons = List {
         path: &["siem", "offense_closing_reasons"],
         query: &[("include_deleted", "true"), ("include_reserved", "true")],
         needs: OFFENSES_NEED,
     };
+    Lookup::read(console, &CLOSING_REASON, &reasons).await
+}
+
+/// Reads the lists that are short enough to be read whole.
+pub(super) async fn read_lookups(console: &Console<'_>) -> Result<Vec<Lookup>> {
     let types = List {
         path: &["siem", "offense_types"],
         query: &[],
@@ -125,23 +134,24 @@ pub(super) async fn read_lookups(console: &Console<'_>) -> Result<Vec<Lookup>> {
         needs: "a user role with View Custom Rules",
     };
     Ok(vec![
-        Lookup::read(console, &CLOSING_REASON, &reasons).await?,
+        read_reasons(console).await?,
         Lookup::read(console, &OFFENSE_TYPE, &types).await?,
         Lookup::read(console, &RULES, &rules).await?,
     ])
 }
 
-pub(super) async fn add_addresses(
+/// Reads the addresses that these offenses refer to.
+pub(super) async fn address_lookups(
     console: &Console<'_>,
-    offenses: &mut [Members],
-    collector: &mut Collector<'_>,
-) -> Result<()> {
+    offenses: &[Members],
+) -> Result<Vec<Lookup>> {
+    let mut lookups = Vec::new();
     for reference in ADDRESSES {
         let ids = numeric_ids(offenses, reference.ids_at);
         let addresses = read_addresses(console, reference, &ids).await;
-        Lookup::new(reference, addresses)?.apply(offenses, collector);
+        lookups.push(Lookup::new(reference, addresses)?);
     }
-    Ok(())
+    Ok(lookups)
 }
 
 /// The distinct ids at a path. Only numbers are kept, since they are written into a filter.

@@ -2,6 +2,7 @@
 
 mod console;
 mod lookup;
+mod queue;
 mod version;
 
 use std::collections::BTreeSet;
@@ -15,13 +16,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::console::{Console, Cursor, List, OFFENSES_NEED};
-use self::lookup::{add_addresses, read_lookups};
+use self::lookup::{address_lookups, read_lookups};
 use self::version::best_version;
 use crate::api::Api;
 use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::credentials::TokenOrPassword;
 use crate::paging::{PASSES, keeps_changing};
+use crate::queue::Siem;
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
 const RETENTION: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -83,11 +85,8 @@ fn source_kind(offense: Reader<'_>) -> Option<EntityKind> {
     }
 }
 
-fn map(record: &Members) -> Result<Option<Closed>> {
+fn finding_of(record: &Members) -> Result<Finding> {
     let offense = Reader(record);
-    if !offense.is("status", "closed") {
-        return Ok(None);
-    }
     let sorted = |path: &str| {
         let distinct = BTreeSet::from_iter(offense.texts(path));
         let joined = Vec::from_iter(distinct).join(", ");
@@ -100,7 +99,7 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     if let Some(kind) = source_kind(offense) {
         entity_paths.push((kind, "offense_source"));
     }
-    let finding = Finding {
+    Ok(Finding {
         finding_id: offense.id("id")?,
         rule_id: sorted("rules.id"),
         rule_name: sorted("rule_names"),
@@ -116,7 +115,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         created_at: offense.created_at("start_time"),
         entities: offense.entities(&entity_paths),
         ..Finding::default()
-    };
+    })
+}
+
+fn map(record: &Members) -> Result<Option<Closed>> {
+    let offense = Reader(record);
+    if !offense.is("status", "closed") {
+        return Ok(None);
+    }
+    let finding = finding_of(record)?;
     Ok(Some(Closed {
         label: offense.texts("closing_reason closing_reason_id"),
         closed_by: offense.text("closing_user"),
@@ -138,6 +145,10 @@ fn window_filter(collector: &Collector<'_>) -> String {
 impl Connector for Qradar {
     const FORMAT: &'static Format = &FORMAT;
 
+    fn queue(&self, retries: u32) -> Result<Box<dyn Siem>> {
+        Ok(Box::new(queue::Offenses::connect(self, retries)?))
+    }
+
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
         let api = Api::connect(&self.route, None, &self.sign_in, retries)?;
         let api = api.with_token_header("SEC");
@@ -146,7 +157,7 @@ impl Connector for Qradar {
             None => best_version(&api).await?,
         };
         let console = Console {
-            api,
+            api: &api,
             version: &version,
         };
         let lookups = read_lookups(&console).await?;
@@ -166,10 +177,10 @@ impl Connector for Qradar {
                 if is_first_page && let Some(total) = cursor.total {
                     collector.expect(total as u64);
                 }
-                for lookup in &lookups {
+                let addresses = address_lookups(&console, &offenses).await?;
+                for lookup in lookups.iter().chain(&addresses) {
                     lookup.apply(&mut offenses, collector);
                 }
-                add_addresses(&console, &mut offenses, collector).await?;
                 collector.take_page(offenses)?;
                 if collector.is_full() {
                     return Ok(());

@@ -1,6 +1,7 @@
 //! Splunk Enterprise Security's notables.
 
 mod job;
+mod queue;
 mod reviews;
 
 use std::collections::BTreeSet;
@@ -20,6 +21,7 @@ use crate::api::Api;
 use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::credentials::TokenOrPassword;
+use crate::queue::Siem;
 use crate::record::{CloseTime, Closed, Format, Members, Reader};
 
 const NOTABLES: &str =
@@ -156,12 +158,9 @@ fn entities(notable: Reader<'_>) -> Entities {
     found.into_iter().collect()
 }
 
-fn map(record: &Members) -> Result<Option<Closed>> {
+fn finding_of(record: &Members) -> Result<Finding> {
     let notable = Reader(record);
-    if !is_closed(notable) {
-        return Ok(None);
-    }
-    let finding = Finding {
+    Ok(Finding {
         finding_id: notable.id("event_id")?,
         // Splunk's own rule_id names the notable, not the rule.
         rule_id: notable.text("search_name"),
@@ -172,7 +171,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         created_at: notable.created_at("_time"),
         entities: entities(notable),
         ..Finding::default()
-    };
+    })
+}
+
+fn map(record: &Members) -> Result<Option<Closed>> {
+    let notable = Reader(record);
+    if !is_closed(notable) {
+        return Ok(None);
+    }
+    let finding = finding_of(record)?;
     let times = [
         CloseTime::exact("close_time"),
         CloseTime::stand_in(
@@ -239,6 +246,10 @@ impl Splunk {
 
 impl Connector for Splunk {
     const FORMAT: &'static Format = &FORMAT;
+
+    fn queue(&self, retries: u32) -> Result<Box<dyn Siem>> {
+        Ok(Box::new(queue::Notables::connect(self, retries)?))
+    }
 
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
         let api = Api::connect(&self.route, None, &self.sign_in, retries)?;

@@ -1,5 +1,7 @@
 //! Microsoft Defender XDR: Graph's `alerts_v2`, and the older Defender for Endpoint API.
 
+mod queue;
+
 use std::collections::HashSet;
 
 use probative_core::Disposition::{BenignTruePositive, FalsePositive, TruePositive};
@@ -16,6 +18,7 @@ use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::credentials::ClientOrToken;
 use crate::paging::{LinkedPage, Links, Offsets};
+use crate::queue::Siem;
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
 const PAGE: usize = 1000;
@@ -90,12 +93,9 @@ fn recognises(record: &Members) -> bool {
         && record.contains_key("id")
 }
 
-fn map(record: &Members) -> Result<Option<Closed>> {
+fn finding_of(record: &Members) -> Result<Finding> {
     let alert = Reader(record);
-    if !alert.is("status", "resolved") {
-        return Ok(None);
-    }
-    let finding = Finding {
+    Ok(Finding {
         finding_id: alert.id("id")?,
         rule_id: alert.text("detectorId"),
         rule_name: alert.text("title"),
@@ -117,7 +117,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
             (CommandLine, "evidence.processCommandLine"),
         ]),
         ..Finding::default()
-    };
+    })
+}
+
+fn map(record: &Members) -> Result<Option<Closed>> {
+    let alert = Reader(record);
+    if !alert.is("status", "resolved") {
+        return Ok(None);
+    }
+    let finding = finding_of(record)?;
     let updated = "the last update, which may be later than the closing";
     let times = [
         CloseTime::exact("resolvedDateTime"),
@@ -137,6 +145,10 @@ fn map(record: &Members) -> Result<Option<Closed>> {
 
 impl Connector for Defender {
     const FORMAT: &'static Format = &FORMAT;
+
+    fn queue(&self, retries: u32) -> Result<Box<dyn Siem>> {
+        Ok(Box::new(queue::Alerts::connect(self, retries)?))
+    }
 
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
         match self.api {

@@ -1,5 +1,7 @@
 //! TheHive 5's alerts or cases.
 
+mod queue;
+
 use std::collections::HashMap;
 
 use probative_core::Disposition::{FalsePositive, TruePositive};
@@ -15,6 +17,7 @@ use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::credentials::TokenOrPassword;
 use crate::paging::{Detail, Offsets, add_details};
+use crate::queue::Siem;
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
 const PAGE: usize = 300;
@@ -95,6 +98,20 @@ fn entity(observable: Reader<'_>) -> Option<(EntityKind, String)> {
     Some((kind, observable.text("data attachment.name")?))
 }
 
+fn finding_of(record: &Members) -> Result<Finding> {
+    let own = Reader(record);
+    Ok(Finding {
+        finding_id: own.id("_id")?,
+        rule_name: own.joined("source type title", ": "),
+        title: own.text("title"),
+        severity: own.text("severity"),
+        source: own.text("source"),
+        created_at: own.created_at("date _createdAt"),
+        entities: own.objects("observables").filter_map(entity).collect(),
+        ..Finding::default()
+    })
+}
+
 fn map(record: &Members) -> Result<Option<Closed>> {
     let own = Reader(record);
     // An alert that was escalated is never closed itself. Without its case, the true positives would go missing.
@@ -105,16 +122,7 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     else {
         return Ok(None);
     };
-    let finding = Finding {
-        finding_id: own.id("_id")?,
-        rule_name: own.joined("source type title", ": "),
-        title: own.text("title"),
-        severity: own.text("severity"),
-        source: own.text("source"),
-        created_at: own.created_at("date _createdAt"),
-        entities: own.objects("observables").filter_map(entity).collect(),
-        ..Finding::default()
-    };
+    let finding = finding_of(record)?;
     let times = [
         CloseTime::exact("closedDate"),
         CloseTime::exact("endDate"),
@@ -132,7 +140,7 @@ fn map(record: &Members) -> Result<Option<Closed>> {
 }
 
 /// A list of the records of one type that are at one stage.
-struct Listing {
+struct Selection {
     /// `Alert` or `Case`.
     record_type: &'static str,
     stage: &'static str,
@@ -140,7 +148,14 @@ struct Listing {
     touched_since: Option<i64>,
 }
 
-impl Listing {
+impl Selection {
+    /// An alert may have been escalated long before its case was closed.
+    const ESCALATED: Self = Self {
+        record_type: "Alert",
+        stage: "Imported",
+        touched_since: None,
+    };
+
     fn closed(record_type: &'static str, since: i64) -> Self {
         Self {
             record_type,
@@ -166,12 +181,26 @@ impl Listing {
 /// The outcomes of closed cases, by the case's id.
 type Outcomes = HashMap<String, Value>;
 
-struct Session<'a> {
+struct Session {
     api: Api,
-    settings: &'a TheHive,
+    settings: TheHive,
 }
 
-impl Session<'_> {
+impl Session {
+    fn connect(settings: &TheHive, retries: u32) -> Result<Self> {
+        Ok(Self {
+            api: Api::connect(&settings.route, None, &settings.sign_in, retries)?,
+            settings: settings.clone(),
+        })
+    }
+
+    fn in_organization(&self, request: RequestBuilder) -> RequestBuilder {
+        match &self.settings.organization {
+            Some(name) => request.header("x-organisation", name),
+            None => request,
+        }
+    }
+
     /// The next rows of a query, or `None` at its end. The page is always named, since the default is short.
     async fn next_page(
         &self,
@@ -183,10 +212,7 @@ impl Session<'_> {
         query.push(json!({"_name": "sort", "_fields": [{"_createdAt": "asc"}]}));
         query.push(json!({"_name": "page", "from": start, "to": start + PAGE}));
         let body = json!({"query": query});
-        let fill = |post: RequestBuilder| match &self.settings.organization {
-            Some(name) => post.json(&body).header("x-organisation", name),
-            None => post.json(&body),
-        };
+        let fill = |post: RequestBuilder| self.in_organization(post).json(&body);
         let url = self.api.url(&["api", "v1", "query"], &[]);
         let reply = self.api.send(Method::POST, &url, NEEDS, fill).await?;
         Ok(offsets.advance(reply.json()?)?)
@@ -205,7 +231,7 @@ impl Session<'_> {
         Ok(all.into())
     }
 
-    async fn outcomes(&self, cases: &Listing) -> Result<Outcomes> {
+    async fn outcomes(&self, cases: &Selection) -> Result<Outcomes> {
         let steps = cases.steps();
         let mut outcomes = Outcomes::new();
         let mut offsets = Offsets::new("_id");
@@ -221,7 +247,7 @@ impl Session<'_> {
 
     async fn collect(
         &self,
-        listing: &Listing,
+        listing: &Selection,
         outcomes: &Outcomes,
         collector: &mut Collector<'_>,
     ) -> Result<()> {
@@ -262,25 +288,22 @@ fn with_outcomes(page: Vec<Members>, outcomes: &Outcomes) -> Vec<Members> {
 impl Connector for TheHive {
     const FORMAT: &'static Format = &FORMAT;
 
+    fn queue(&self, retries: u32) -> Result<Box<dyn Siem>> {
+        Ok(Box::new(queue::Alerts::connect(self, retries)?))
+    }
+
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
-        let session = Session {
-            api: Api::connect(&self.route, None, &self.sign_in, retries)?,
-            settings: self,
-        };
+        let session = Session::connect(self, retries)?;
         let since = collector.since().as_millisecond();
-        let cases = Listing::closed("Case", since);
+        let cases = Selection::closed("Case", since);
         if matches!(self.records, Some(HiveRecords::Cases)) {
             return session.collect(&cases, &Outcomes::new(), collector).await;
         }
         let outcomes = session.outcomes(&cases).await?;
-        let closed = Listing::closed("Alert", since);
+        let closed = Selection::closed("Alert", since);
         session.collect(&closed, &outcomes, collector).await?;
-        // An alert may have been escalated long before its case was closed.
-        let escalated = Listing {
-            record_type: "Alert",
-            stage: "Imported",
-            touched_since: None,
-        };
-        session.collect(&escalated, &outcomes, collector).await
+        session
+            .collect(&Selection::ESCALATED, &outcomes, collector)
+            .await
     }
 }

@@ -1,25 +1,27 @@
 //! Elastic Security's alerts, read from Elasticsearch or OpenSearch directly.
 
+mod queue;
+mod search;
+
+use jiff::Timestamp;
 use probative_core::Disposition::{Benign, BenignTruePositive, FalsePositive, TruePositive};
 use probative_core::EntityKind::{CommandLine, File, Hash, Host, Ip, Url, User};
-use probative_core::text::{excerpt, quoted};
 use probative_core::{Error, Finding, Result};
-use probative_net::settings::{Route, SecretName};
-use probative_net::{CallError, Method};
+use probative_net::settings::{Address, Route, SecretName};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::search::Search;
 use crate::api::Api;
 use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::credentials::{Credentials, SignIn, TokenOrPassword, secret};
+use crate::queue::Siem;
 use crate::record::{CloseTime, Closed, Format, Members, Reader};
 
 const USUAL_INDEX: &str = ".alerts-security.alerts-default";
 const NEEDS: &str = "the index privilege read on the alerts index";
-const KEEP_ALIVE: &str = "5m";
-const PAGE: u32 = 1000;
 const CLOSED_AT: &str = "kibana.alert.workflow_status_updated_at";
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +33,8 @@ pub(crate) struct Elastic {
     #[serde(flatten)]
     user: TokenOrPassword,
     index: Option<String>,
+    /// Kibana's address, with `/s/SPACE` for a space of your own. A watch writes through it.
+    kibana_url: Option<Address>,
 }
 
 impl SignIn for Elastic {
@@ -117,12 +121,9 @@ fn unwrap(mut hit: Members) -> Result<Option<Members>> {
     Ok(Some(flat))
 }
 
-fn map(record: &Members) -> Result<Option<Closed>> {
+fn finding_of(record: &Members) -> Result<Finding> {
     let alert = Reader(record);
-    if !alert.is("kibana.alert.workflow_status signal.status", "closed") {
-        return Ok(None);
-    }
-    let finding = Finding {
+    Ok(Finding {
         finding_id: alert.id("kibana.alert.uuid _id")?,
         rule_id: alert.text(
             "kibana.alert.rule.rule_id kibana.alert.rule.uuid signal.rule.rule_id signal.rule.id",
@@ -141,7 +142,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
             (CommandLine, "process.command_line"),
         ]),
         ..Finding::default()
-    };
+    })
+}
+
+fn map(record: &Members) -> Result<Option<Closed>> {
+    let alert = Reader(record);
+    if !alert.is("kibana.alert.workflow_status signal.status", "closed") {
+        return Ok(None);
+    }
+    let finding = finding_of(record)?;
     let times = [
         CloseTime::exact(CLOSED_AT),
         CloseTime::stand_in(
@@ -157,130 +166,10 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     }))
 }
 
-#[derive(Deserialize)]
-struct Page {
-    pit_id: Option<String>,
-    #[serde(default)]
-    timed_out: bool,
-    #[serde(rename = "_shards", default)]
-    shards: Value,
-    hits: Hits,
-}
-
-#[derive(Deserialize)]
-struct Hits {
-    #[serde(default)]
-    total: Value,
-    hits: Vec<Members>,
-}
-
-impl Page {
-    fn check_complete(&self, index: &str) -> Result<()> {
-        check_shards(&self.shards)?;
-        if self.timed_out {
-            return Err(Error::unavailable(
-                "the search timed out, so its results are incomplete",
-            ));
-        }
-        if self.shards["total"] == 0 {
-            return Err(Error::unavailable(format!(
-                "no index matches {}; check index, and {NEEDS}",
-                quoted(index)
-            )));
-        }
-        Ok(())
-    }
-
-    /// The number of hits on all pages, if the server counted them exactly.
-    fn exact_total(&self) -> Option<u64> {
-        let total = &self.hits.total;
-        total["value"]
-            .as_u64()
-            .filter(|_| total["relation"] == "eq")
-    }
-}
-
-fn check_shards(shards: &Value) -> Result<()> {
-    match shards["failed"].as_u64().filter(|failed| *failed > 0) {
-        Some(failed) => Err(Error::unavailable(format!(
-            "{failed} shards failed: {}",
-            excerpt(&shards["failures"].to_string(), 400)
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// A view of the index as it was at one moment.
-struct PointInTime {
-    id: String,
-    is_opensearch: bool,
-}
-
-impl PointInTime {
-    async fn open(api: &Api, index: &str) -> Result<Self> {
-        let mut opened = Self::ask_for(api, &[index, "_pit"]).await;
-        let is_opensearch = opened.as_ref().is_err_and(is_unknown_route);
-        if is_opensearch {
-            opened = Self::ask_for(api, &[index, "_search", "point_in_time"]).await;
-        }
-        let reply = opened?;
-        check_shards(&reply["_shards"])?;
-        let id = reply["id"]
-            .as_str()
-            .or(reply["pit_id"].as_str())
-            .ok_or_else(|| Error::unavailable("the reply names no point in time"))?;
-        Ok(Self {
-            id: id.to_owned(),
-            is_opensearch,
-        })
-    }
-
-    async fn ask_for(api: &Api, path: &[&str]) -> Result<Value, CallError> {
-        let url = api.url(path, &[("keep_alive", KEEP_ALIVE)]);
-        api.post_empty(&url, NEEDS).await?.json()
-    }
-
-    async fn close(self, api: &Api) {
-        let url;
-        let body;
-        if self.is_opensearch {
-            url = api.url(&["_search", "point_in_time"], &[]);
-            body = json!({"pit_id": [self.id]});
-        } else {
-            url = api.url(&["_pit"], &[]);
-            body = json!({"id": self.id});
-        }
-        // The point in time ends by itself in a few minutes, so a failure here loses nothing.
-        let _ = api
-            .send(Method::DELETE, &url, NEEDS, |delete| delete.json(&body))
-            .await;
-    }
-
-    /// The order of the hits. Alerts that were closed in bulk share their time, so paging needs a tiebreaker.
-    fn sort(&self) -> Value {
-        // OpenSearch 2 has no _shard_doc.
-        let tiebreaker = if self.is_opensearch {
-            "_id"
-        } else {
-            "_shard_doc"
-        };
-        json!([
-            {"@timestamp": {"order": "asc", "unmapped_type": "date"}},
-            {tiebreaker: "asc"},
-        ])
-    }
-}
-
-fn is_unknown_route(error: &CallError) -> bool {
-    error
-        .status
-        .is_some_and(|status| matches!(status.as_u16(), 400 | 405))
-}
-
-fn query(collector: &Collector<'_>) -> Value {
+fn closed_within(since: Timestamp, until: Timestamp) -> Value {
     let window = json!({
-        "gte": collector.since().as_millisecond(),
-        "lte": collector.until().as_millisecond(),
+        "gte": since.as_millisecond(),
+        "lte": until.as_millisecond(),
         "format": "epoch_millis",
     });
     let within = |field: &str| json!({"range": {field: window}});
@@ -300,67 +189,36 @@ fn query(collector: &Collector<'_>) -> Value {
 impl Connector for Elastic {
     const FORMAT: &'static Format = &FORMAT;
 
+    fn queue(&self, retries: u32) -> Result<Box<dyn Siem>> {
+        Ok(Box::new(queue::Alerts::connect(self, retries)?))
+    }
+
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
         let api = Api::connect(&self.route, None, self, retries)?;
-        let index = self.index.as_deref().unwrap_or(USUAL_INDEX);
-        let mut point = PointInTime::open(&api, index).await?;
-        let outcome = read_pages(&api, index, &mut point, collector).await;
-        point.close(&api).await;
+        let query = closed_within(collector.since(), collector.until());
+        let mut search = Search::open(&api, self.index(), query).await?;
+        let outcome = read_pages(&mut search, collector).await;
+        search.close().await;
         outcome
     }
 }
 
-async fn read_pages(
-    api: &Api,
-    index: &str,
-    point: &mut PointInTime,
-    collector: &mut Collector<'_>,
-) -> Result<()> {
-    let url = api.url(&["_search"], &[]);
-    let mut body = json!({
-        "size": PAGE,
-        "query": query(collector),
-        "sort": point.sort(),
-        "track_total_hits": true,
-    });
-    let mut expected = 0;
-    let mut read = 0;
-    while !collector.is_full() {
-        body["pit"] = json!({"id": point.id, "keep_alive": KEEP_ALIVE});
-        let reply = api
-            .send(Method::POST, &url, NEEDS, |post| post.json(&body))
-            .await?;
-        let page: Page = reply.json()?;
-        if let Some(id) = &page.pit_id {
-            point.id.clone_from(id);
-        }
-        page.check_complete(index)?;
-        if read == 0
-            && let Some(total) = page.exact_total()
-        {
-            expected = total;
+impl Elastic {
+    fn index(&self) -> &str {
+        self.index.as_deref().unwrap_or(USUAL_INDEX)
+    }
+}
+
+async fn read_pages(search: &mut Search<'_>, collector: &mut Collector<'_>) -> Result<()> {
+    let mut is_first = true;
+    while !collector.is_full()
+        && let Some(hits) = search.next_page().await?
+    {
+        if is_first && let Some(total) = search.total {
             collector.expect(total);
         }
-        let Some(last) = page.hits.hits.last() else {
-            if read < expected {
-                return Err(Error::unavailable(format!(
-                    "it found {expected} alerts, but gave only {read}"
-                )));
-            }
-            return Ok(());
-        };
-        let Some(after) = last
-            .get("sort")
-            .filter(|after| **after != body["search_after"])
-        else {
-            return Err(Error::unavailable(
-                "its pages do not advance: the last hit has no new sort values",
-            ));
-        };
-        body["search_after"] = after.clone();
-        body["track_total_hits"] = false.into();
-        read += page.hits.hits.len() as u64;
-        collector.take_page(page.hits.hits)?;
+        is_first = false;
+        collector.take_page(hits)?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Microsoft Sentinel's incidents.
 
+mod queue;
+
 use probative_core::Disposition::{BenignTruePositive, FalsePositive, TruePositive};
 use probative_core::EntityKind::{CommandLine, File, Hash, Host, Ip, Url, User};
 use probative_core::{Finding, Result};
@@ -14,6 +16,7 @@ use crate::collector::Collector;
 use crate::connector::Connector;
 use crate::credentials::{ClientOrToken, required};
 use crate::paging::{Detail, LinkedPage, Links, add_details};
+use crate::queue::Siem;
 use crate::record::{CloseTime, Closed, Format, Members, Reader, without_envelope};
 
 const USUAL_URL: &str = "https://management.azure.com";
@@ -82,11 +85,8 @@ fn recognises(record: &Members) -> bool {
         || incident.text("properties.incidentNumber").is_some()
 }
 
-fn map(record: &Members) -> Result<Option<Closed>> {
+fn finding_of(record: &Members) -> Result<Finding> {
     let incident = Reader(record);
-    if !incident.is("properties.status", "closed") {
-        return Ok(None);
-    }
     let rules = incident.texts("properties.relatedAnalyticRuleIds");
     let mut rules: Vec<&str> = rules
         .iter()
@@ -94,7 +94,7 @@ fn map(record: &Members) -> Result<Option<Closed>> {
         .collect();
     rules.sort_unstable();
     let title = incident.text("properties.title");
-    let finding = Finding {
+    Ok(Finding {
         finding_id: incident.id("name properties.incidentNumber")?,
         rule_id: Some(rules.join(", ")).filter(|rules| !rules.is_empty()),
         // An incident from another product names no rule, and its title is the nearest thing to one.
@@ -117,7 +117,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
             (CommandLine, "entities.properties.commandLine"),
         ]),
         ..Finding::default()
-    };
+    })
+}
+
+fn map(record: &Members) -> Result<Option<Closed>> {
+    let incident = Reader(record);
+    if !incident.is("properties.status", "closed") {
+        return Ok(None);
+    }
+    let finding = finding_of(record)?;
     let last_edit = CloseTime::stand_in(
         "properties.lastModifiedTimeUtc",
         "the last edit, which may be later than the closing, \
@@ -170,6 +178,10 @@ impl Sentinel {
 
 impl Connector for Sentinel {
     const FORMAT: &'static Format = &FORMAT;
+
+    fn queue(&self, retries: u32) -> Result<Box<dyn Siem>> {
+        Ok(Box::new(queue::Incidents::connect(self, retries)?))
+    }
 
     async fn read(&self, retries: u32, collector: &mut Collector<'_>) -> Result<()> {
         let api = Api::connect(&self.route, Some(USUAL_URL), &self.sign_in, retries)?;
