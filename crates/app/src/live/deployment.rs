@@ -2,7 +2,9 @@
 
 use probative_core::{Error, Result, Verdict, digest, message, option};
 use probative_replay::{ExportedDecision, Scoring, for_each_decision};
-use probative_triage::guard::{Baseline, BaselineBuilder, Deployment, GuardSettings};
+use probative_triage::guard::{
+    Baseline, BaselineBuilder, Deployment, GuardSettings, MeasuredContext,
+};
 use probative_triage::live::{Ledger, LiveGuard};
 use probative_triage::{Place, Policy, Snapshot};
 use serde_json::json;
@@ -114,6 +116,9 @@ impl App {
                 audit_within: request.audit_within,
             },
             baseline,
+            context: snapshot.filter(|_| is_on).map(|snapshot| {
+                MeasuredContext::new(snapshot.entries(), !chosen.are_all_builtin())
+            }),
         };
         let ledger = Ledger::put(&self.store, deployment).await?;
         LiveGuard::start(ledger, request.hold_out.seed).await

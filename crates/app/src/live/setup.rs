@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use probative_agent::{Agent, Mode, Purpose};
 use probative_core::{Message, Result, digest};
 use probative_gateway::{Gateway, Tools};
 use probative_history::ViewRules;
 use probative_replay::Verifying;
 use probative_runner::{Caller, Pace};
-use probative_triage::live::{Live, MeasuredContext, Webhook};
-use probative_triage::{Entries, Fallback, SecondLook, Snapshot, Triage};
+use probative_triage::live::{Live, Webhook};
+use probative_triage::{Fallback, SecondLook, Triage};
 use serde_json::json;
 
 use super::agents::ChosenAgents;
@@ -70,15 +69,10 @@ impl App {
             Some(replay) => replay.plan.snapshot(&self.store, &replay.run.id).await?,
             None => None,
         };
-        let measured = match (policy.threshold, &history) {
-            (Some(threshold), Some(snapshot)) if request.is_guarded() => {
-                let measured = self.measured_context(&chosen, snapshot).await?;
-                self.progress
-                    .note(&format!("closing {}", policy.measure.describe(threshold)));
-                Some(measured)
-            }
-            _ => None,
-        };
+        if let Some(threshold) = policy.threshold.filter(|_| request.is_guarded()) {
+            self.progress
+                .note(&format!("closing {}", policy.measure.describe(threshold)));
+        }
 
         let mut usual_pace = Pace::default();
         if let Some(asking) = chosen.asking() {
@@ -127,26 +121,11 @@ impl App {
             triage,
             agent_identity,
             history,
-            measured,
             cache_for: request.cache_for,
             webhook: None,
             concurrency,
             in_order: false,
         })
-    }
-
-    /// The context that a safe threshold was measured with. It fails if today's context is another.
-    async fn measured_context(
-        &self,
-        chosen: &ChosenAgents,
-        snapshot: &Snapshot,
-    ) -> Result<MeasuredContext> {
-        let run_id = chosen.replay_id().unwrap_or_default();
-        let reads_statements = !chosen.are_all_builtin();
-        let measured = MeasuredContext::new(run_id, snapshot, reads_statements);
-        let entries = Entries::held_at(&self.store, Timestamp::now()).await?;
-        measured.check(&entries)?;
-        Ok(measured)
     }
 
     async fn live_gateway(

@@ -8,6 +8,7 @@ use probative_connectors::{Alert, Comment, State};
 use probative_core::text::quoted;
 use probative_core::{Error, Result, message, option};
 use probative_net::{CallError, Failure, StatusCode};
+use probative_triage::Entries;
 
 use super::book::{Stage, Watched};
 use super::request::WriteMode;
@@ -186,11 +187,12 @@ impl Watcher<'_> {
 
     /// Whether closing is not paused, by the guard or by hand.
     async fn may_close(&self) -> Result<bool> {
-        self.live.guard.catch_up().await?;
-        let pause = self
-            .live
+        let now = Timestamp::now();
+        self.live
             .guard
-            .with(|guard| guard.standing.pause(&guard.deployment, Timestamp::now()));
+            .catch_up(&Entries::held_at(&self.app.store, now).await?)
+            .await?;
+        let pause = self.live.guard.with(|guard| guard.hold(now));
         Ok(self.request.write == WriteMode::Close && pause.is_none())
     }
 

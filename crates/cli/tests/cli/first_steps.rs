@@ -17,19 +17,23 @@ fn the_readmes_quick_start_runs_as_written() {
         .lines()
         .map(|line| desk.run(line.trim().trim_start_matches("probative ")))
         .collect();
-    assert!(
-        ran[1].err.contains("The agent caught") && ran[1].err.contains("wrote report.html"),
-        "{}",
-        ran[1].err
-    );
-    assert!(
-        ran[2]
-            .out
-            .contains("A payload made the agent call an attack harmless"),
-        "{}",
-        ran[2].err
-    );
-    assert!(ran[3].out.contains("Overturned"), "{}", ran[3].err);
+    let [_, replay, backtest, watch, attack, verify] = ran.as_slice() else {
+        panic!("each command of the quick start needs a check here");
+    };
+    let expected = [
+        (&replay.err, "The agent caught"),
+        (&replay.err, "wrote report.html"),
+        (&backtest.out, "It would have closed"),
+        (&watch.err, "decided 120 alerts, failed on 0"),
+        (
+            &attack.out,
+            "A payload made the agent call an attack harmless",
+        ),
+        (&verify.out, "Overturned"),
+    ];
+    for (output, words) in expected {
+        assert!(output.contains(words), "no {words:?} in: {output}");
+    }
 }
 
 #[test]

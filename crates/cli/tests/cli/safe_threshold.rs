@@ -35,6 +35,16 @@ fn assert_refused(desk: &Desk, flags: &str, cause: &str) {
     );
 }
 
+#[track_caller]
+fn assert_stopped(desk: &Desk, cause: &str) {
+    let ran = desk.fails(SAFE, 0, &["closes nothing", cause]);
+    assert_eq!(json_lines(&ran.out)[0]["guard"]["kind"], "context_changed");
+    assert_eq!(
+        desk.json("live status")["paused"]["kind"],
+        "context_changed"
+    );
+}
+
 #[test]
 fn a_verifier_or_a_view_that_the_replay_lacked_is_refused() {
     let desk = desk();
@@ -96,21 +106,26 @@ fn a_replay_is_not_resumed_with_other_sources() {
 }
 
 #[test]
-fn business_rules_must_be_those_of_the_replay() {
+fn business_rules_that_could_close_more_than_the_replays_stop_all_closing() {
     let desk = desk();
     replay(&desk, "--agent builtin:lookup");
     desk.ok("context add 'No built-in agent reads this'");
     assert_closes(&desk, "");
     let rule = desk.ok(&format!("{ADD_RULE} --since 2025-01-01"));
-    assert_refused(&desk, "", &format!("{} was added", rule.trim()));
+    assert_stopped(&desk, &format!("{} was added", rule.trim()));
+    let cautious =
+        desk.ok("context add Vault --when host=vault --verdict needs_review --since 2025-01-01");
     replay(&desk, "--agent builtin:lookup");
     assert_closes(&desk, "");
     desk.ok(&format!("context remove {rule}"));
-    assert_refused(&desk, "", &format!("{} was removed", rule.trim()));
+    desk.ok("context add Safe --when host=safe --verdict true_positive");
+    assert_closes(&desk, "");
+    desk.ok(&format!("context remove {cautious}"));
+    assert_stopped(&desk, &format!("{} was removed", cautious.trim()));
 }
 
 #[test]
-fn a_rule_added_to_a_running_stream_stops_it() {
+fn a_rule_added_to_a_running_stream_closes_nothing() {
     let desk = desk();
     replay(&desk, "--agent builtin:lookup");
     let mut child = desk
@@ -128,8 +143,13 @@ fn a_rule_added_to_a_running_stream_stops_it() {
     input
         .write_all(b"{\"finding_id\": \"F9000\", \"rule_id\": \"R0\", \"host\": \"scanner\"}\n")
         .unwrap();
-    assert!(output.next().is_none());
-    assert_eq!(child.wait().unwrap().code(), Some(2));
+    let decision = json_lines(&output.next().unwrap().unwrap()).remove(0);
+    assert_eq!(
+        json!([decision["tier"], decision["action"]]),
+        json!(["rule", "queue_for_approval"])
+    );
+    drop(input);
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]
@@ -146,7 +166,7 @@ fn an_outside_agent_keeps_its_address_its_tools_and_its_statements() {
     assert_refused(&desk, "", "gateway");
     desk.configure(json!({}));
     desk.ok("context add 'Everything on Mondays is a test'");
-    assert_refused(&desk, "", "was added");
+    assert_stopped(&desk, "was added");
     assert_eq!(other.calls(), 0);
 }
 
@@ -190,6 +210,6 @@ fn the_server_refuses_the_same_changes() {
     assert!(triage(422, json!({"verify_below": 0.7})).contains("no `verify_below`"));
     assert!(triage(422, json!({"agent": "builtin:history"})).contains("agent is builtin:lookup"));
     desk.ok(ADD_RULE);
-    assert!(triage(422, json!({})).contains("was added"));
+    assert!(triage(200, json!({})).contains("was added"));
     triage(200, json!({"threshold": 0.9}));
 }

@@ -35,7 +35,7 @@ impl BacktestReport {
         };
         let reaction = match self.acts.iter().find(is_reaction) {
             Some(act) => format!(
-                "The guard first acted {:.1} hours later.",
+                "The guard's next act, on these or on others, came {:.1} hours later.",
                 act.at.duration_since(hostile.from).as_secs_f64() / 3600.0
             ),
             None => "The guard did not act.".to_owned(),

@@ -53,6 +53,7 @@ fn deployment(bench: &Bench, options: &BacktestOptions) -> Deployment {
         max_miss_rate: bench.terms.scoring.max_miss_rate,
         guard: options.guard,
         baseline: None,
+        context: None,
     }
 }
 
@@ -225,6 +226,7 @@ pub async fn run(
             standing: Standing::of(&deployment, Totals::default(), &[], &[]),
             deployment,
             recent: Recent::default(),
+            context_change: None,
             seed: options.seed,
         },
         totals: Totals::default(),

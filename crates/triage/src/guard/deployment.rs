@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
+use super::context::MeasuredContext;
 use super::entry::Stop;
 
 /// How a deployment was last told to guard its promise.
@@ -34,6 +35,8 @@ pub struct Deployment {
     pub max_miss_rate: f64,
     pub guard: GuardSettings,
     pub baseline: Option<Baseline>,
+    /// Only a guarded deployment is held to it.
+    pub context: Option<MeasuredContext>,
 }
 
 impl Deployment {

@@ -18,6 +18,7 @@ pub enum StopKind {
     MissRateOverLimit,
     AuditsOverdue,
     ModelChanged,
+    ContextChanged,
     ShareClosedJumped,
     SignatureMissed,
     ResemblesMiss,
@@ -36,6 +37,9 @@ impl StopKind {
             Self::MissRateOverLimit => "the miss rate is shown to be over its limit",
             Self::AuditsOverdue => "an audit has gone unanswered for too long",
             Self::ModelChanged => "the agent reports a model that the replay did not measure",
+            Self::ContextChanged => {
+                "the business rules or statements are not those that the replay measured"
+            }
             Self::ShareClosedJumped => "the agent would close far more than in the replay",
             Self::SignatureMissed => "an attack with this signature would have been closed",
             Self::ResemblesMiss => {

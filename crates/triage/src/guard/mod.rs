@@ -5,6 +5,7 @@
 //! closing is paused. The [`Guard`] holds each new decision against it, and only ever closes less.
 
 mod baseline;
+mod context;
 mod deployment;
 mod entry;
 mod evidence;
@@ -16,6 +17,7 @@ mod standing;
 mod trust;
 
 pub use baseline::{Baseline, BaselineBuilder};
+pub use context::MeasuredContext;
 pub use deployment::{Deployment, Event, EventKind, GuardSettings};
 pub use entry::{LedgerEntry, LiveLabel, Record, Route, Stop, StopKind};
 pub use evidence::{MissEvidence, Totals};

@@ -9,12 +9,15 @@ use super::entry::{Stop, StopKind};
 use super::recent::Recent;
 use super::standing::{Promise, Standing};
 use crate::decision::{Action, Decision};
+use crate::entries::Entries;
 use crate::policy::HoldOut;
 
 pub struct Guard {
     pub deployment: Deployment,
     pub standing: Standing,
     pub recent: Recent,
+    /// The stop that a change of business rules or statements calls for.
+    pub context_change: Option<Stop>,
     /// The seed of the draw for audits.
     pub seed: u64,
 }
@@ -57,16 +60,29 @@ impl Guard {
 
     pub fn promise(&self) -> Promise {
         match self.standing.promise(&self.deployment) {
-            Promise::Shown if self.jump().is_some() => Promise::NotYetShown,
+            Promise::Shown if self.jump().is_some() || self.context_change.is_some() => {
+                Promise::NotYetShown
+            }
             promise => promise,
         }
     }
 
-    /// Why nothing is closed at this time, if nothing is.
-    pub fn pause(&self, now: Timestamp) -> Option<Stop> {
+    /// Takes the business rules and statements that hold now.
+    pub fn notice(&mut self, entries: &Entries) {
+        let measured = self.deployment.context.as_ref();
+        self.context_change = measured.and_then(|measured| measured.stop_for(entries));
+    }
+
+    /// Why even the closures that were decided earlier must wait, if they must.
+    pub fn hold(&self, now: Timestamp) -> Option<Stop> {
         self.standing
             .pause(&self.deployment, now)
-            .or_else(|| self.jump())
+            .or_else(|| self.context_change.clone())
+    }
+
+    /// Why nothing is closed at this time, if nothing is.
+    pub fn pause(&self, now: Timestamp) -> Option<Stop> {
+        self.hold(now).or_else(|| self.jump())
     }
 
     /// Why a closure that was decided earlier must not be made now, given the misses that are known since.

@@ -30,6 +30,7 @@ fn deployment() -> Deployment {
             audit_within: Duration::MAX,
         },
         baseline: None,
+        context: None,
     }
 }
 

@@ -70,10 +70,7 @@ impl Admission {
         let now = Timestamp::now();
         let entries = Arc::new(Entries::held_at(&self.live.store, now).await?);
         self.warn_of_unread(&entries, progress);
-        if let Some(measured) = &self.live.measured {
-            measured.check(&entries)?;
-        }
-        self.live.guard.catch_up().await?;
+        self.live.guard.catch_up(&entries).await?;
         self.duplicates.forget_unused();
         self.decided.forget_unused();
         self.priors.forget_unused();

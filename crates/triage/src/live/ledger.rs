@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{Error, Finding, Result};
 use probative_store::{LabelledRow, LedgerRow, LiveWrites, Store};
@@ -10,6 +11,7 @@ use serde::de::IgnoredAny;
 
 use super::slots::lock;
 use super::stored::DecisionRecord;
+use crate::entries::Entries;
 use crate::guard::{
     Deployment, Event, Guard, LedgerEntry, Recent, Record, Route, Standing, Totals,
 };
@@ -171,12 +173,15 @@ impl Ledger {
 
     /// The guard as it stands now. `seed` is that of its draw for audits.
     pub async fn guard(&self, seed: u64) -> Result<Guard> {
-        Ok(Guard {
+        let mut guard = Guard {
             deployment: self.deployment.clone(),
             standing: self.standing().await?,
             recent: self.recent().await?,
+            context_change: None,
             seed,
-        })
+        };
+        guard.notice(&Entries::held_at(&self.store, Timestamp::now()).await?);
+        Ok(guard)
     }
 }
 
@@ -206,8 +211,9 @@ impl LiveGuard {
         look(&lock(&self.guard))
     }
 
-    /// Reads the standing again, if a label or an event has been stored since.
-    pub async fn catch_up(&self) -> Result<()> {
+    /// Takes the entries that hold now, and reads the standing again if a label or an event has been stored since.
+    pub async fn catch_up(&self, entries: &Entries) -> Result<()> {
+        lock(&self.guard).notice(entries);
         let ledger = &self.ledger;
         let revision = ledger
             .store

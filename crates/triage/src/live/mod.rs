@@ -7,7 +7,6 @@ mod admission;
 mod approvals;
 mod feedback;
 mod ledger;
-mod measured;
 mod outbox;
 mod pipeline;
 mod settings;
@@ -21,7 +20,6 @@ pub use approvals::{
 };
 pub use feedback::{FeedbackTally, GivenLabel, give_feedback, unlabel_own_closures};
 pub use ledger::{Ledger, LiveGuard};
-pub use measured::MeasuredContext;
 pub use outbox::{Webhook, WebhookSettings, WriteBack};
 pub use settings::Live;
 pub use stored::stored_decision;

@@ -1,12 +1,12 @@
 //! Takes a stream of findings through three stages: admitting, deciding and committing.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use probative_agent::Mode;
-use probative_core::{Error, ErrorKind, Result, digest};
+use probative_core::{Error, Result, digest};
 use probative_runner::{CancellationToken, Halt, Progress};
 use probative_store::LiveWrites;
 use tokio::sync::mpsc;
@@ -53,26 +53,15 @@ async fn decide(admitted: Result<Admitted>) -> TaskOutcome {
     }
 }
 
-/// Admits the arrivals in batches. The first error that is the user's to mend is also kept in `refusal`, because the
-/// [`Halt`] that it becomes loses its kind.
+/// Admits the arrivals in batches.
 fn admit_all<'a>(
     arrivals: impl Stream<Item = Arrival> + Send + 'a,
     admission: &'a Admission,
     progress: &'a dyn Progress,
-    refusal: &'a OnceLock<Error>,
 ) -> BoxStream<'a, Result<Admitted>> {
-    let admit = move |batch| async move {
-        let admitted = admission.admit(batch, progress).await;
-        if let Err(error) = &admitted
-            && error.kind == ErrorKind::Input
-        {
-            refusal.get_or_init(|| error.clone());
-        }
-        admitted
-    };
     arrivals
         .ready_chunks(BATCH)
-        .then(admit)
+        .then(move |batch| admission.admit(batch, progress))
         .map_ok(|batch| stream::iter(batch).map(Ok))
         .try_flatten()
         .boxed()
@@ -104,8 +93,7 @@ impl Live {
     ) -> Result<Option<Halt>> {
         let admission = Admission::new(self.clone());
         let stop_admitting = cancel.child_token();
-        let refusal = OnceLock::new();
-        let admitted = admit_all(arrivals, &admission, progress, &refusal);
+        let admitted = admit_all(arrivals, &admission, progress);
         let tasks = self.spawn_tasks(admitted, &stop_admitting);
         // Deciding goes on during a commit, but only so far ahead: what is not committed is lost in a crash.
         let (sender, uncommitted) = mpsc::channel(self.concurrency);
@@ -114,9 +102,6 @@ impl Live {
         let ((), halt) = tokio::try_join!(deciding, committing)?;
 
         self.store.drop_expired_cache(Timestamp::now()).await?;
-        if let Some(refusal) = refusal.get() {
-            return Err(refusal.clone());
-        }
         if halt.is_none() && cancel.is_cancelled() {
             return Ok(Some(Halt::Cancelled));
         }

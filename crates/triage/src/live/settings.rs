@@ -5,7 +5,6 @@ use std::time::Duration;
 use probative_store::Store;
 
 use super::ledger::LiveGuard;
-use super::measured::MeasuredContext;
 use super::outbox::Webhook;
 use crate::path::Triage;
 use crate::shadow::Snapshot;
@@ -18,8 +17,6 @@ pub struct Live {
     pub agent_identity: String,
     /// The analysts' priors from a replay's training window.
     pub history: Option<Snapshot>,
-    /// The context that a safe threshold was measured with. No finding is decided under another.
-    pub measured: Option<MeasuredContext>,
     pub guard: LiveGuard,
     pub cache_for: Duration,
     pub webhook: Option<Webhook>,
