@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use probative_agent::{Agent, AgentKind, Purpose};
-use probative_connectors::ConnectorSettings;
+use probative_connectors::{ConnectorSettings, describe_open_file};
 use probative_core::text::{plural, quoted};
 use probative_core::{Error, Result};
 use probative_history::ReadOptions;
@@ -119,7 +119,10 @@ impl App {
         let options = self.with_profiles(ReadOptions::default());
         let probed = probative_connectors::probe(settings, &options, 0, &*self.progress).await;
         self.progress.end();
-        let probed = probed?;
+        let probed = match probed {
+            Ok(probed) => probed,
+            Err(error) => return describe_open_file(settings, &options).await.ok_or(error),
+        };
         if let Some(refusal) = probed.refusals.first() {
             return Err(Error::unavailable(refusal));
         }

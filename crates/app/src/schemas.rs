@@ -50,6 +50,10 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
             written::<probative_triage::guard::Record>(),
         ),
         ("live-report-v1", written::<crate::LiveReport>()),
+        (
+            "queue-write-v1",
+            written::<probative_connectors::LoggedWrite>(),
+        ),
         ("replay-decision-v1", written::<ExportedDecision>()),
         ("replay-report-v1", written::<Report>()),
         (

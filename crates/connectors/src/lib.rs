@@ -25,6 +25,6 @@ mod vendors;
 
 pub use export::{inspect_file, is_export, read_file};
 pub use pinned::write_history;
-pub use queue::{Alert, Closing, Comment, Listing, Queue, State};
-pub use read::{Probed, inspect, probe, read};
+pub use queue::{Alert, Closing, Comment, Listing, LoggedWrite, Queue, State};
+pub use read::{Probed, describe_open_file, inspect, probe, read};
 pub use settings::ConnectorSettings;

@@ -1,7 +1,10 @@
 //! Reads a window from a configured connector.
 
+use probative_core::text::plural;
 use probative_core::{Error, Result, message, option};
-use probative_history::{History, Input, Inspection, ReadOptions};
+use probative_history::{
+    History, Input, Inspection, LiveItem, ReadOptions, read_closures, read_live,
+};
 use probative_runner::Progress;
 
 use crate::collector::Collector;
@@ -51,6 +54,33 @@ pub async fn inspect(
     read_own_file(settings, options, inspect_file)
         .await
         .map(Some)
+}
+
+/// Describes a file whose alerts are all open. It is in order as a queue, though it cannot be read as a history.
+pub async fn describe_open_file(
+    settings: &ConnectorSettings,
+    options: &ReadOptions,
+) -> Option<String> {
+    let options = settings.read_options(options).ok()?;
+    let open = read_own_file(settings, options, count_if_all_open)
+        .await
+        .ok()??;
+    Some(format!(
+        "it has {} and no labelled one, so it can be watched but not replayed",
+        plural(open, "open alert")
+    ))
+}
+
+fn count_if_all_open(input: &Input, options: &ReadOptions) -> Result<Option<u64>> {
+    if !read_closures(input, options)?.is_empty() {
+        return Ok(None);
+    }
+    let mut open = 0;
+    read_live(input, options, &mut |item| {
+        open += u64::from(matches!(item, LiveItem::Finding(_)));
+        Ok(())
+    })?;
+    Ok((open > 0).then_some(open))
 }
 
 async fn read_up_to(

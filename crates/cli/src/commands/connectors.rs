@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use probative_app::{App, Source};
-use probative_connectors::{ConnectorSettings, Probed, Queue, probe, write_history};
+use probative_connectors::{
+    ConnectorSettings, Probed, Queue, describe_open_file, probe, write_history,
+};
 use probative_core::text::{count, plural, printable};
 use probative_core::{Error, Label, Result};
 use probative_history::{History, ReadOptions};
@@ -175,6 +177,12 @@ async fn test(app: &App, request: WindowRequest, needs_writing: bool) -> Result<
     let settings = app.config.connector(name)?;
     let probed = probe(settings, &request.options, request.retries, &*app.progress).await;
     app.progress.end();
+    if probed.is_err()
+        && let Some(sentence) = describe_open_file(settings, &request.options).await
+    {
+        print(&format!("{}: {sentence}.\n", printable(name)))?;
+        return Ok(Outcome::Done);
+    }
     let probed = probed.map_err(|error| error.at(format!("the connector {name}")))?;
     print(&describe(name, &probed))?;
     let mut may_write = true;

@@ -100,3 +100,16 @@ fn doctor_names_a_program_that_is_not_there() {
         "{report}"
     );
 }
+
+#[test]
+fn a_file_of_open_alerts_is_in_order_and_a_missing_one_is_not() {
+    let desk = Desk::new();
+    desk.ok("init");
+    for command in ["doctor", "connectors test queue"] {
+        let report = desk.ok(command);
+        assert!(report.contains("120 open alerts"), "{report}");
+    }
+    desk.configure(json!({"connectors": {"queue": {"type": "file", "path": "gone.csv"}}}));
+    let report = desk.fails("doctor", 1, &[]).out;
+    assert!(report.contains("FAILED connector queue"), "{report}");
+}

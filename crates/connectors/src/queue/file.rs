@@ -9,6 +9,7 @@ use probative_core::Disposition::{Benign, BenignTruePositive, FalsePositive, Tru
 use probative_core::{Disposition, Error, Finding, Result};
 use probative_history::{Input, LiveItem, ReadOptions, read_closures, read_live};
 use probative_net::StatusCode;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -45,15 +46,15 @@ fn map(record: &Members) -> Result<Option<Closed>> {
     }))
 }
 
-/// A line of the log.
-#[derive(Serialize, Deserialize)]
+/// A line of the log that stands for the writes to a file.
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "schema_version", rename = "queue-write-v1")]
-struct Logged {
+pub struct LoggedWrite {
     finding_id: String,
     change: Change,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Change {
     Comment(String),
@@ -97,7 +98,7 @@ impl FileQueue {
         Error::unavailable(format!("{} could not be used", self.log.display())).because(error)
     }
 
-    fn logged(&self) -> Result<Vec<Logged>> {
+    fn logged(&self) -> Result<Vec<LoggedWrite>> {
         if !self.log.exists() {
             return Ok(Vec::new());
         }
@@ -120,7 +121,7 @@ impl FileQueue {
             }
             Ok(())
         })?;
-        for Logged { finding_id, change } in self.logged()? {
+        for LoggedWrite { finding_id, change } in self.logged()? {
             if let Some(record) = records.get_mut(&finding_id) {
                 change.apply(record);
             }
@@ -137,7 +138,7 @@ impl FileQueue {
 
     async fn write(&self, record: &Members, change: Change) -> Called<()> {
         let finding_id = self.finding(record)?.finding_id;
-        let logged = Logged { finding_id, change };
+        let logged = LoggedWrite { finding_id, change };
         let line = serde_json::to_string(&logged).map_err(Error::from)? + "\n";
         let mut records = self.records.lock().await;
         let log = std::fs::File::options()

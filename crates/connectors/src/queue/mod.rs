@@ -11,6 +11,7 @@ use probative_net::CallError;
 use tokio::sync::mpsc;
 
 use self::file::FileQueue;
+pub use self::file::LoggedWrite;
 use self::siem::Pages;
 pub(crate) use self::siem::Siem;
 pub use self::siem::{Comment, Listing};
