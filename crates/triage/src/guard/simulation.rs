@@ -109,7 +109,8 @@ fn ever(called_harmless: fn(u64) -> u64, is_met: fn(Promise, f64) -> bool) -> us
 fn the_promise_is_seldom_called_broken_when_the_misses_are_just_within_the_limit() {
     let steady = |_| 4;
     let in_groups = |look| if look % 5 == 4 { 21 } else { 0 };
-    for design in [steady, in_groups] {
+    let late_shift = |look| if look >= 20 { 21 } else { 0 };
+    for design in [steady, in_groups, late_shift] {
         let wrong = ever(design, |promise, rate| {
             promise == Promise::Broken && rate <= LIMIT
         });
