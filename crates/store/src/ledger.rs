@@ -129,26 +129,14 @@ impl Store {
     }
 
     pub async fn deployment(&self, id: &str) -> Result<Option<String>> {
-        let query =
-            sqlx::query_scalar("SELECT body FROM deployments WHERE tenant = $1 AND id = $2");
-        query
-            .bind(&self.tenant)
-            .bind(id)
-            .fetch_optional(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
+        let sql = "SELECT body FROM deployments WHERE tenant = $1 AND id = $2";
+        self.value_for_key(sql, id).await
     }
 
     /// A number that changes whenever a label or an event is stored.
     pub async fn deployment_revision(&self, id: &str) -> Result<Option<i64>> {
-        let query =
-            sqlx::query_scalar("SELECT revision FROM deployments WHERE tenant = $1 AND id = $2");
-        query
-            .bind(&self.tenant)
-            .bind(id)
-            .fetch_optional(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
+        let sql = "SELECT revision FROM deployments WHERE tenant = $1 AND id = $2";
+        self.value_for_key(sql, id).await
     }
 
     /// The bodies of a deployment's events, oldest first.

@@ -49,14 +49,8 @@ impl Store {
     }
 
     pub async fn request(&self, run_id: &str) -> Result<Option<String>> {
-        let query =
-            sqlx::query_scalar("SELECT body FROM run_requests WHERE tenant = $1 AND run_id = $2");
-        query
-            .bind(&self.tenant)
-            .bind(run_id)
-            .fetch_optional(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
+        let sql = "SELECT body FROM run_requests WHERE tenant = $1 AND run_id = $2";
+        self.value_for_key(sql, run_id).await
     }
 
     /// Replaces what a run was asked for with, as when it is resumed with another budget.

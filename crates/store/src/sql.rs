@@ -154,6 +154,20 @@ impl Store {
         Ok(())
     }
 
+    /// Reads one value with `sql`, which has the tenant as `$1` and the key as `$2`.
+    pub(crate) async fn value_for_key<T>(&self, sql: &'static str, key: &str) -> Result<Option<T>>
+    where
+        T: Send + Unpin,
+        (T,): for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow>,
+    {
+        sqlx::query_scalar(sql)
+            .bind(&self.tenant)
+            .bind(key)
+            .fetch_optional(&mut *self.reader().await?)
+            .await
+            .map_err(failed)
+    }
+
     /// Runs `sql`, which has the tenant as `$1` and ends in `IN`, for all the keys.
     pub(crate) async fn for_keys<T>(&self, sql: &'static str, keys: &[String]) -> Result<Vec<T>>
     where
