@@ -1,33 +1,22 @@
-"""Turns Nezha's 45 faults into snapshots and cases, and scores `verify` on them. It sees no ground truth.
-
-python3 benchmarks/nezha.py [BINARY [WORK_FOLDER]]
-"""
+"""Turns the 45 faults of Nezha's Train-Ticket into snapshots, in the layout that `faults.py` reads."""
 
 import csv
 import json
 import math
-import os
-import random
 import re
-import resource
-import statistics
-import subprocess
-import sys
 import tarfile
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from measure import BINARY, DATA
+from measure import DATA
 
 ENTRY = "ts-gateway-service"
 MINUTES = 3
 Row = dict[str, str]
-Series = dict[tuple[str, str], list[tuple[float, float]]]
+Series = dict[tuple[str, str], list[tuple[int, float]]]
 
 
 def service_of(pod: str) -> str:
@@ -63,112 +52,52 @@ def calls_in(spans: Iterable[Row]) -> set[tuple[str, str]]:
     return {(by_id[parent][0], own) for own, parent in by_id.values() if parent in by_id and by_id[parent][0] != own}
 
 
-def deviations(series: Series, start: float) -> dict[str, float]:
-    """Each service's largest z-score, which is all that the baseline knows."""
-    largest: dict[str, float] = defaultdict(float)
-    for (service, _), points in series.items():
-        before = [value for time, value in points if start - 3600 <= time < start]
-        during = [value for time, value in points if start <= time <= start + MINUTES * 60]
-        if len(before) > 1 and during and (spread := statistics.pstdev(before)):
-            largest[service] = max(largest[service], *(abs(v - statistics.fmean(before)) / spread for v in during))
-    return largest
+def series_of(day: Path) -> Series:
+    series: Series = defaultdict(list)
+    for row in read(day.glob("metric/ts-*.csv")):
+        for metric in list(row)[3:]:
+            value = float(row[metric] or "nan")
+            if math.isfinite(value):
+                series[service_of(row["PodName"]), metric].append((int(row["TimeStamp"]), value))
+    return series
 
 
-@dataclass
-class Fault:
-    folder: Path
-    kind: str
-    start: datetime
-    # By the kind of case, and under "baseline" the service with the largest deviation.
-    blamed: dict[str, str]
+def write_requests(source: Path, day: Path, start: datetime, folder: Path) -> None:
+    """The logs and spans of the fault's minutes, and of the day's one minute without a fault."""
+    minutes = [f"{start + timedelta(minutes=minute):%H_%M}" for minute in range(MINUTES)]
+    for kind, name, header, convert in [
+        ("log", "logs.csv", "time service host level message", log_row),
+        ("trace", "spans.csv", "time service trace_id span_id parent_id operation duration_ms", span_row),
+    ]:
+        files = [path for minute in minutes for path in day.glob(f"{kind}/{minute}_*")]
+        files += (source / "construct_data" / day.name / kind).iterdir()
+        write(folder / name, header, map(convert, read(files)))
 
 
-def prepare(source: Path, work: Path) -> Iterator[Fault]:
-    rng, days = random.Random(0), sorted((source / "rca_data").iterdir())
+def write_metrics(series: Series, start: datetime, folder: Path) -> None:
+    rows = ((time, *key, value) for key, points in series.items() for time, value in points)
+    near = (row for row in rows if -3600 <= row[0] - start.timestamp() < 600)
+    write(folder / "metrics.csv", "time service metric value", near)
+
+
+def convert(target: Path) -> None:
+    """Writes `snapshots/ID/` and `truth.json` under `target`."""
+    source = target / "source"
+    with tarfile.open(DATA / "nezha" / "nezha-trainticket.tar.xz") as archive:
+        archive.extractall(source, filter="data")
     calls = sorted(set().union(*(calls_in(read([path])) for path in source.glob("*/*/trace/*.csv"))))
-    for day in days:
-        series: Series = defaultdict(list)
-        for row in read(day.glob("metric/ts-*.csv")):
-            for metric in list(row)[3:]:
-                if math.isfinite(value := float(row[metric] or "nan")):
-                    series[service_of(row["PodName"]), metric].append((float(row["TimeStamp"]), value))
-        for fault in (one for hour in json.loads(next(day.glob("*.json")).read_text()).values() for one in hour):
+    truth: list[dict[str, Any]] = []
+    for day in sorted((source / "rca_data").iterdir()):
+        series = series_of(day)
+        by_hour = json.loads(next(day.glob("*.json")).read_text())
+        for fault in (fault for faults in by_hour.values() for fault in faults):
             start = datetime.fromisoformat(fault["inject_time"]).replace(tzinfo=UTC)
-            folder, time, truth = work / f"{start:%d-%H%M}", start.timestamp(), service_of(fault["inject_pod"])
-            names = [f"{start + timedelta(minutes=minute):%H_%M}" for minute in range(MINUTES)]
-            if not folder.exists():
-                folder.mkdir()
-                for kind, name, header, convert in [
-                    ("log", "logs.csv", "time service host level message", log_row),
-                    ("trace", "spans.csv", "time service trace_id span_id parent_id operation duration_ms", span_row),
-                ]:
-                    files = [path for name in names for path in day.glob(f"{kind}/{name}_*")]
-                    files += (source / "construct_data" / day.name / kind).iterdir()
-                    write(folder / name, header, map(convert, read(files)))
-                near = ((t, *key, v) for key, points in series.items() for t, v in points if -3600 <= t - time < 600)
-                write(folder / "metrics.csv", "time service metric value", near)
-                write(folder / "dependencies.csv", "caller callee", calls)
-            scores = deviations(series, time)
-            neighbours = sorted({a if b == truth else b for a, b in calls if truth in (a, b)})
-            victims = {truth}
-            for _ in calls:
-                victims |= {caller for caller, callee in calls if callee in victims}
-            victim = max(sorted(victims - {truth}), key=lambda service: scores[service])
-            blamed = {"right": truth, "neighbour": rng.choice(neighbours), "victim": victim}
-            yield Fault(
-                folder, fault["inject_type"], start, {**blamed, "baseline": max(scores, key=scores.__getitem__)}
-            )
-
-
-def verify(binary: Path, fault: Fault, kind: str, data: Path) -> dict[str, Any]:
-    window = {"start": fault.start.isoformat(), "end": (fault.start + timedelta(minutes=MINUTES)).isoformat()}
-    blamed = fault.blamed[kind]
-    conclusion = {"summary": f"Probably {blamed}.", "object": blamed, "category": "dependency", "confidence": 0.5}
-    case = {"alert": {"id": "a", "text": "Requests fail", "object": ENTRY, "window": window}, "conclusion": conclusion}
-    command = [str(binary), "verify", "-", "-q", "--data", str(data), "--format", "json"]
-    env = {**os.environ, "PROBATIVE_STORE": str(fault.folder.parent / "store.db")}
-    artifact: dict[str, Any] = json.loads(subprocess.check_output(command, input=json.dumps(case).encode(), env=env))
-    is_right = artifact["object"] == fault.blamed["right"]
-    return {**artifact, "is_right": is_right, "kind": kind, "fault": fault.kind, "day": f"{fault.start:%F}"}
-
-
-def share(artifacts: Iterable[dict[str, Any]]) -> str:
-    hits = [artifact["is_right"] for artifact in artifacts]
-    return f"{sum(hits)}/{len(hits)}"
-
-
-def report(binary: Path, faults: list[Fault], files: Sequence[str]) -> Iterator[str]:
-    artifacts, before = [], resource.getrusage(resource.RUSAGE_CHILDREN)
-    for fault in faults:
-        with tempfile.TemporaryDirectory() as data:
-            for name in files:
-                (Path(data) / f"{name}.csv").symlink_to(fault.folder / f"{name}.csv")
-            artifacts += [verify(binary, fault, kind, Path(data)) for kind in ["right", "neighbour", "victim"]]
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    main = [artifact for artifact in artifacts if artifact["kind"] != "victim"]
-    seconds = (sum(after[:2]) - sum(before[:2])) / len(artifacts)
-    yield f"With {', '.join(files)}: {share(main)} right; {seconds:.2f} CPU s a case"
-    right = [artifact for artifact in main if artifact["kind"] == "right"]
-    for key, group in [("kind", artifacts), ("day", main), ("day", right), ("fault", main), ("status", main)]:
-        yield "  " + ", ".join(f"{v} {share(a for a in group if a[key] == v)}" for v in sorted({a[key] for a in group}))
-    bands = [(0, 0.4), (0.4, 0.55), (0.55, 0.7), (0.7, 1)]
-    yield "  " + ", ".join(
-        f"from {low}: {share(a for a in main if low <= a['confidence'] < high)}" for low, high in bands
-    )
-
-
-def measure(binary: Path, work: Path) -> Iterator[str]:
-    if not (work / "source").exists():
-        with tarfile.open(DATA / "nezha" / "nezha-trainticket.tar.xz") as archive:
-            archive.extractall(work / "source", filter="data")
-    faults = list(prepare(work / "source", work))
-    yield f"The largest deviation: {sum(fault.blamed['baseline'] == fault.blamed['right'] for fault in faults)}/45"
-    for files in [["metrics", "logs", "spans"], ["metrics", "logs"], ["metrics"]]:
-        yield from report(binary, faults, [*files, "dependencies"])
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        program = Path(sys.argv[1]) if sys.argv[1:] else BINARY
-        for line in measure(program, Path(sys.argv[2] if sys.argv[2:] else scratch)):
-            print(line, flush=True)
+            folder = target / "snapshots" / f"{start:%d-%H%M}"
+            folder.mkdir(parents=True)
+            write_requests(source, day, start, folder)
+            write_metrics(series, start, folder)
+            write(folder / "dependencies.csv", "caller callee", calls)
+            window = {"start": start.isoformat(), "end": (start + timedelta(minutes=MINUTES)).isoformat()}
+            alert = {"text": "Requests fail", "object": ENTRY, "window": window}
+            truth.append({"id": folder.name, "service": service_of(fault["inject_pod"]), "alert": alert})
+    (target / "truth.json").write_text(json.dumps(truth))

@@ -77,7 +77,9 @@ async fn check_source(name: String, settings: SourceSettings) -> Result<String> 
     let period = seconds(now - SignedDuration::from_mins(5))..seconds(now);
     let subject = Subject::Service("probative");
     let failures = [
-        sources.metrics(&period).await.err(),
+        sources.metrics(&period, None).await.err(),
+        sources.traces(std::slice::from_ref(&period)).await.err(),
+        sources.cluster().await.err(),
         sources.logs(subject, &period).await.err(),
         sources.changes("probative", &period).await.err(),
     ];

@@ -67,7 +67,7 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
             "verify-artifact-v1",
             written::<probative_verify::Artifact>(),
         ),
-        ("verify-case-v1", schema_for!(probative_verify::Case)),
+        ("verify-case-v1", schema_for!(probative_verify::CaseSchema)),
         ("verify-report-v1", written::<probative_verify::Report>()),
         ("write-back-v1", written::<WriteBack<'_>>()),
     ]

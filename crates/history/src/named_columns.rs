@@ -39,9 +39,12 @@ type Cells<const N: usize> = [Option<String>; N];
 
 struct CellSink<'a, const N: usize> {
     columns: &'a [Column<'a>; N],
+    is_timed: bool,
     /// What each name that was met so far matches, if anything.
     positions: HashMap<String, Option<Position>>,
-    rows: Vec<(String, Cells<N>)>,
+    /// Each row's time as text, since a later row may show how the dates are to be read.
+    times: Vec<(Place, Option<String>)>,
+    visit: &'a mut dyn FnMut(Cells<N>),
 }
 
 /// Which of the wanted columns a name is, and which of that column's spellings.
@@ -118,44 +121,44 @@ impl<const N: usize> Sink for CellSink<'_, N> {
                 };
             }
         }
-        self.rows.push((place.to_string(), cells));
+        if self.is_timed {
+            self.times.push((place, cells[0].take()));
+        }
+        (self.visit)(cells);
         Ok(())
     }
 }
 
-/// With `is_timed`, the first column is each row's time, which is returned in its place.
+/// Hands each row's cells to `visit`, so that the caller keeps only what it needs of a large file.
+///
+/// With `is_timed`, the first column is each row's time. The times are then returned, in the order of the rows.
 pub fn read_columns<const N: usize>(
     input: &Input,
     options: &ReadOptions,
     columns: &[Column<'_>; N],
     is_timed: bool,
-) -> Result<Vec<(Option<Timestamp>, Cells<N>)>> {
-    read(input, options, columns, is_timed).map_err(|error| error.at(input))
+    visit: &mut dyn FnMut(Cells<N>),
+) -> Result<Vec<Timestamp>> {
+    let sink = CellSink {
+        columns,
+        is_timed,
+        positions: HashMap::new(),
+        times: Vec::new(),
+        visit,
+    };
+    read(input, options, sink).map_err(|error| error.at(input))
 }
 
 fn read<const N: usize>(
     input: &Input,
     options: &ReadOptions,
-    columns: &[Column<'_>; N],
-    is_timed: bool,
-) -> Result<Vec<(Option<Timestamp>, Cells<N>)>> {
-    let mut sink = CellSink {
-        columns,
-        positions: HashMap::new(),
-        rows: Vec::new(),
-    };
+    mut sink: CellSink<'_, N>,
+) -> Result<Vec<Timestamp>> {
     read_records(input, &options.file, &mut sink)?;
     sink.check_needed_columns()?;
-
-    let mut time_cells = Vec::with_capacity(sink.rows.len());
-    for (place, cells) in &mut sink.rows {
-        let time = if is_timed { cells[0].take() } else { None };
-        if is_timed && time.is_none() {
-            return Err(Error::input("it has no time").at(place));
-        }
-        time_cells.push((place.as_str(), time));
+    if let Some((place, _)) = sink.times.iter().find(|(_, time)| time.is_none()) {
+        return Err(Error::input("it has no time").at(place));
     }
-    let times = parse_times(&time_cells, &options.time)?;
-    let rows = sink.rows.into_iter().map(|(_, cells)| cells);
-    Ok(times.into_iter().zip(rows).collect())
+    let times = parse_times(&sink.times, &options.time)?;
+    Ok(times.into_iter().flatten().collect())
 }

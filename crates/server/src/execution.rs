@@ -53,13 +53,12 @@ impl Server {
         };
         let run = app.store.find_run(&key.run_id).await?;
         let kind = JobKind::of(&run)?;
-        let finished = for_job!(kind, J => self.prepare_and_perform::<J>(&app, run).await?);
-        if kind == JobKind::Verify && app.announce_verified(&finished).await.is_err() {
-            tracing::warn!(
-                "the webhook of {} did not take the run {}",
-                key.tenant,
-                key.run_id
-            );
+        if kind == JobKind::Verify {
+            app.owe_verify_events(&key.run_id).await?;
+        }
+        for_job!(kind, J => self.prepare_and_perform::<J>(&app, run).await?);
+        if kind == JobKind::Verify {
+            app.deliver_verify_events(Some(&key.run_id)).await?;
         }
         Ok(())
     }

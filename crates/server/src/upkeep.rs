@@ -33,7 +33,7 @@ async fn prune(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// Sends the write-backs that a webhook did not take when they were made. It never returns.
+/// Sends the write-backs and the events that a webhook did not take when they were made. It never returns.
 pub(crate) async fn keep_redelivering(app: &App) {
     loop {
         if let Err(error) = redeliver(app).await {
@@ -46,10 +46,11 @@ pub(crate) async fn keep_redelivering(app: &App) {
 async fn redeliver(app: &App) -> Result<()> {
     for tenant in app.store.tenants().await? {
         let store = app.store.for_tenant(&tenant);
-        if store.outbox_size().await? == 0 {
+        if store.outbox_size().await? == 0 && store.owed_events().await?.is_empty() {
             continue;
         }
         let tenant_app = app.for_tenant(&tenant).await?;
+        tenant_app.deliver_verify_events(None).await?;
         let delivery = tenant_app.deliver_outbox().await;
         let waiting = store.outbox_size().await?;
         if delivery.is_err() || waiting > 0 {

@@ -23,7 +23,7 @@ pub use dispatch::Turn;
 pub use keys::KeyRow;
 pub use lease::Lease;
 pub use ledger::{LabelledRow, LedgerRow, LedgerWrites};
-pub use live::{ApprovalRow, LiveWrites, PriorRow};
+pub use live::{ApprovalRow, LiveWrites, OwedEvent, PriorRow};
 pub use results::{StoredResult, StoredUnit, TaskKey};
 pub use runs::{NewRun, Run, RunStatus};
 pub use watches::{WatchRow, WatchedRow};

@@ -49,6 +49,15 @@ pub struct ApprovalRow {
     pub decision: String,
 }
 
+/// A run of which a webhook has yet to be told.
+pub struct OwedEvent {
+    /// The id under which it is acknowledged.
+    pub id: String,
+    pub run_id: String,
+    /// What stands for the webhook. It holds no colon.
+    pub webhook: String,
+}
+
 const ONCE: &str = "ON CONFLICT DO NOTHING";
 const DECISIONS: Insert = Insert {
     table: "live_decisions",
@@ -280,8 +289,8 @@ impl Store {
     /// The next waiting write-backs as `(created_at, id, body)`, after a `(created_at, id)` that this gave before.
     pub async fn outbox(&self, after: &(String, String)) -> Result<Vec<(String, String, String)>> {
         let query = sqlx::query_as(
-            "SELECT created_at, id, body FROM outbox WHERE tenant = $1 AND (created_at, id) > \
-             ($2, $3) ORDER BY created_at, id LIMIT 64",
+            "SELECT created_at, id, body FROM outbox WHERE tenant = $1 AND id NOT LIKE 'event:%' \
+             AND (created_at, id) > ($2, $3) ORDER BY created_at, id LIMIT 64",
         );
         query
             .bind(&self.tenant)
@@ -293,13 +302,45 @@ impl Store {
     }
 
     pub async fn outbox_size(&self) -> Result<u64> {
-        let query =
-            sqlx::query_scalar("SELECT COUNT(*) FROM outbox WHERE tenant = $1").bind(&self.tenant);
+        let query = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM outbox WHERE tenant = $1 AND id NOT LIKE 'event:%'",
+        )
+        .bind(&self.tenant);
         query
             .fetch_one(&mut *self.reader().await?)
             .await
             .map(|count: i64| count as u64)
             .map_err(failed)
+    }
+
+    /// Notes that a webhook is to be told of a run when it completes. Such rows share the outbox with the write-backs.
+    pub async fn owe_event(&self, run_id: &str, webhook: &str) -> Result<()> {
+        let writes = LiveWrites {
+            outbox: vec![(format!("event:{run_id}:{webhook}"), String::new())],
+            ..LiveWrites::default()
+        };
+        self.commit_live(&writes).await
+    }
+
+    /// The events that no webhook has acknowledged, oldest first.
+    pub async fn owed_events(&self) -> Result<Vec<OwedEvent>> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM outbox WHERE tenant = $1 AND id LIKE 'event:%' ORDER BY created_at, id",
+        );
+        let query = query.bind(&self.tenant);
+        let ids: Vec<String> = query
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?;
+        let event = |id: String| {
+            let (run_id, webhook) = id.strip_prefix("event:")?.rsplit_once(':')?;
+            Some(OwedEvent {
+                run_id: run_id.to_owned(),
+                webhook: webhook.to_owned(),
+                id,
+            })
+        };
+        Ok(ids.into_iter().filter_map(event).collect())
     }
 
     pub async fn acknowledge(&self, ids: &[String]) -> Result<()> {

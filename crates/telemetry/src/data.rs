@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-const MOST_CODE_LINES: usize = 20;
+use crate::measure::Measure;
 
 /// Pairs of a service that calls and the service that it calls.
 pub(crate) type Calls = BTreeSet<(String, String)>;
@@ -25,39 +25,16 @@ pub struct Series {
     pub host: Option<String>,
     /// Pairs of a time and a value, in the order of time. Every value is finite.
     pub points: Vec<(f64, f64)>,
-}
-
-#[derive(Debug, Clone)]
-pub struct LogLine {
-    pub time: f64,
-    pub host: Option<String>,
-    pub level: String,
-    pub message: String,
-}
-
-#[derive(Debug, Clone)]
-pub struct Span {
-    pub time: f64,
-    /// The span's id, which begins with its trace's id, as `parent` does.
-    pub id: String,
-    pub parent: Option<String>,
-    pub service: String,
-    pub operation: String,
-    pub millis: f64,
-    pub has_failed: bool,
+    /// What it measures, where the configuration or the source says. Otherwise only its name tells.
+    pub measure: Option<Measure>,
+    /// The query that a source wrote by itself to get it.
+    pub derivation: Option<String>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Change {
     pub time: f64,
     pub description: String,
-}
-
-#[derive(Debug, Clone)]
-pub struct CodeLine {
-    pub path: String,
-    pub number: usize,
-    pub text: String,
 }
 
 /// What a source gave.
@@ -67,28 +44,15 @@ pub struct Read<T> {
     pub rows: Vec<T>,
     /// Whether a limit left rows out.
     pub is_cut: bool,
-    /// For logs: the seconds of the period in which the source was recording anything.
-    pub recorded_seconds: f64,
 }
 
 impl<T> Read<T> {
-    pub(crate) fn whole(source: &str, rows: Vec<T>) -> Self {
+    pub fn whole(source: &str, rows: Vec<T>) -> Self {
         Self {
             source: source.to_owned(),
             rows,
             is_cut: false,
-            recorded_seconds: 0.0,
         }
-    }
-}
-
-impl Read<CodeLine> {
-    /// The first few of a search's lines.
-    pub(crate) fn first_lines(source: &str, lines: impl Iterator<Item = CodeLine>) -> Self {
-        let mut read = Self::whole(source, lines.take(MOST_CODE_LINES + 1).collect());
-        read.is_cut = read.rows.len() > MOST_CODE_LINES;
-        read.rows.truncate(MOST_CODE_LINES);
-        read
     }
 }
 
@@ -126,4 +90,11 @@ pub fn seconds(time: jiff::Timestamp) -> f64 {
 /// The time that many seconds after 1970, to the millisecond.
 pub fn timestamp(seconds: f64) -> jiff::Timestamp {
     jiff::Timestamp::from_millisecond((seconds * 1e3).round() as i64).unwrap_or_default()
+}
+
+/// The rows that lie in the period. `rows` must be in the order of time.
+pub(crate) fn within<'a, T>(rows: &'a [T], period: &Period, time: impl Fn(&T) -> f64) -> &'a [T] {
+    let start = rows.partition_point(|row| time(row) < period.start);
+    let end = rows.partition_point(|row| time(row) < period.end);
+    &rows[start..end.max(start)]
 }

@@ -5,17 +5,20 @@ use std::time::Duration;
 
 use probative_core::{Error, Result, limits};
 use probative_net::settings::{Destination, Route, SecretName};
-use probative_net::{Client, Method, RequestBuilder, Secret, Url, with_retries};
+use probative_net::{CallError, Client, Method, Reply, RequestBuilder, Secret, Url, with_retries};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::data::{LogLine, Period, Read, Subject};
+use crate::data::{Read, Subject};
 use crate::fields::{Field, FieldMap, FieldNames, UsualNames};
+use crate::lines::{LogLine, RawLine, entries};
 
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// Loki's own default limit, and half of Elasticsearch's.
 pub(crate) const MOST_LINES: usize = 5000;
+/// So many requests go to one server at a time.
+pub(crate) const REQUESTS_AT_ONCE: usize = 6;
 const RETRIES: u32 = 1;
 
 /// The settings that every live server takes.
@@ -46,6 +49,26 @@ impl ServerSettings {
         }
     }
 
+    pub fn has_credentials(&self) -> bool {
+        self.token_env.is_some() || self.username.is_some()
+    }
+
+    /// Connects with a key that is sent under Elasticsearch's own scheme.
+    pub fn connect_with_api_key(
+        &self,
+        name: &str,
+        usual: UsualNames,
+        key: &SecretName,
+    ) -> Result<Server> {
+        let settings = Self {
+            token_env: Some(key.clone()),
+            ..self.clone()
+        };
+        let mut server = settings.connect(name, usual)?;
+        server.scheme = "ApiKey ";
+        Ok(server)
+    }
+
     /// Reads the secret, and calls nobody.
     pub fn connect(&self, name: &str, usual: UsualNames) -> Result<Server> {
         self.server(name, usual)
@@ -66,6 +89,7 @@ impl ServerSettings {
             settings: self.clone(),
             client,
             secret,
+            scheme: "Bearer ",
         })
     }
 }
@@ -76,6 +100,8 @@ pub(crate) struct Server {
     settings: ServerSettings,
     client: Client,
     secret: Option<Secret>,
+    /// What stands before the secret in the `Authorization` header.
+    scheme: &'static str,
 }
 
 impl Server {
@@ -86,19 +112,34 @@ impl Server {
         path: &[&str],
         fill: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value> {
+        let reply = self.send(method, path, fill).await;
+        let value = reply.and_then(|reply| reply.json());
+        value.map_err(|error| self.failure(error))
+    }
+
+    /// Sends a request to a path under the base address.
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &[&str],
+        fill: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Reply, CallError> {
         let mut url = self.client.base().clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
         let send = || self.client.send(fill(self.request(&method, &url)));
-        let reply = match tokio::time::timeout(LONGEST_WAIT, with_retries(RETRIES, send)).await {
-            Ok(reply) => reply.and_then(|reply| reply.json()).map_err(Error::from),
-            Err(_) => Err(Error::unavailable(format!(
-                "no answer within {} s",
-                LONGEST_WAIT.as_secs()
-            ))),
-        };
-        reply.map_err(|error| error.at(&self.name))
+        let reply = tokio::time::timeout(LONGEST_WAIT, with_retries(RETRIES, send)).await;
+        reply.unwrap_or_else(|_| {
+            let seconds = LONGEST_WAIT.as_secs();
+            Err(CallError::transient(format!(
+                "no answer within {seconds} s"
+            )))
+        })
+    }
+
+    pub fn failure(&self, error: CallError) -> Error {
+        Error::from(error).at(&self.name)
     }
 
     fn request(&self, method: &Method, url: &Url) -> RequestBuilder {
@@ -109,20 +150,22 @@ impl Server {
         let secret = self.secret.as_ref().map(Secret::expose);
         match (&self.settings.username, secret) {
             (Some(user), password) => request.basic_auth(user, password),
-            (None, Some(token)) => request.bearer_auth(token),
+            (None, Some(token)) => {
+                request.header("authorization", format!("{}{token}", self.scheme))
+            }
             (None, None) => request,
         }
     }
 
-    /// A subject's lines, under the first of its field's names that has any. `search` takes a name and a value.
+    /// A subject's lines, under the first of its field's names that has any. `search` takes a name and a value, and
+    /// gives the newest lines first.
     pub async fn search_logs<'a, F>(
         &'a self,
         subject: Subject<'a>,
-        period: &Period,
         search: impl Fn(&'a str, &'a str) -> F,
     ) -> Result<Read<LogLine>>
     where
-        F: Future<Output = Result<Read<LogLine>>>,
+        F: Future<Output = Result<Read<RawLine>>>,
     {
         let (field, value) = match subject {
             Subject::Service(service) => (Field::Service, service),
@@ -135,12 +178,12 @@ impl Server {
                 break;
             }
         }
-        read.rows.sort_by(|a, b| a.time.total_cmp(&b.time));
-        // Nothing shows that the server was recording before the first line that it gave.
-        if let Some(first) = read.rows.first() {
-            read.recorded_seconds = period.end - first.time;
-        }
-        Ok(read)
+        read.rows.reverse();
+        Ok(Read {
+            source: read.source,
+            rows: entries(read.rows),
+            is_cut: read.is_cut,
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! An entry under `sources` in the configuration.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,6 +12,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::kinds::Kind;
+use crate::measure::Measure;
 use crate::source::Source;
 
 static KINDS: LazyLock<Kinds> =
@@ -23,6 +25,9 @@ struct Shared {
     tenant: Option<String>,
     /// The one site for whose alerts the source answers. Without one, it answers for all.
     site: Option<String>,
+    /// What a metric measures, where its name is read wrongly or not at all. In a name, `*` stands for any text.
+    #[serde(default)]
+    measures: BTreeMap<String, Measure>,
 }
 
 /// An entry under `sources` in the configuration, which runs also store.
@@ -35,6 +40,8 @@ pub struct SourceSettings {
     pub tenant: Option<String>,
     /// The one site for whose alerts the source answers. Without one, it answers for all.
     pub site: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) measures: BTreeMap<String, Measure>,
 }
 
 impl SourceSettings {
@@ -44,13 +51,19 @@ impl SourceSettings {
             kind: Kind::snapshot(path),
             tenant: None,
             site: None,
+            measures: BTreeMap::new(),
         }
     }
 
     fn from_entry(entry: &Entry) -> serde_json::Result<Self> {
         let kind = Kind::deserialize(entry)?;
-        let Shared { tenant, site } = Shared::deserialize(entry)?;
-        Ok(Self { kind, tenant, site })
+        let shared = Shared::deserialize(entry)?;
+        Ok(Self {
+            kind,
+            tenant: shared.tenant,
+            site: shared.site,
+            measures: shared.measures,
+        })
     }
 
     /// The entry's `type`.
@@ -61,6 +74,11 @@ impl SourceSettings {
     /// Refuses settings that cannot work.
     pub fn check(&self) -> Result<()> {
         self.kind.settings().check()
+    }
+
+    /// The files in the entry's folder that would not be read.
+    pub fn unread_files(&self) -> Vec<PathBuf> {
+        self.kind.settings().unread_files()
     }
 
     /// Makes each of the entry's paths start from `folder`.

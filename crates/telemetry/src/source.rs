@@ -1,10 +1,17 @@
 //! What a kind of source must provide.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use probative_core::Result;
 use probative_history::ReadOptions;
 
-use crate::data::{Calls, Change, CodeLine, LogLine, Period, Read, Series, Span, Subject};
+use crate::cluster::Cluster;
+use crate::code::{CodeLine, Needle};
+use crate::data::{Calls, Change, Period, Read, Series, Subject};
+use crate::lines::LogLine;
+use crate::traces::Traces;
 
 /// The settings of one kind of source.
 pub(crate) trait Open {
@@ -13,6 +20,11 @@ pub(crate) trait Open {
 
     /// Reads files and secrets, and calls nobody. `name` is the entry's name in the configuration.
     fn open(&self, name: &str, options: &ReadOptions) -> Result<Box<dyn Source>>;
+
+    /// The files in its folder that it would not read.
+    fn unread_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// Where a source's data lies.
@@ -29,8 +41,13 @@ pub(crate) enum Storage {
 pub(crate) trait Source: Send + Sync {
     fn storage(&self) -> Storage;
 
-    /// Every service's series.
-    async fn metrics(&self, _period: &Period) -> Result<Option<Read<Series>>> {
+    /// The time of the last thing that a snapshot holds.
+    fn last_time(&self) -> Option<f64> {
+        None
+    }
+
+    /// Every service's series. With `only`, a source may leave out the metrics of other names.
+    async fn metrics(&self, _period: &Period, _only: Option<&str>) -> Result<Option<Read<Series>>> {
         Ok(None)
     }
 
@@ -39,16 +56,21 @@ pub(crate) trait Source: Send + Sync {
         Ok(None)
     }
 
-    /// The services that have log lines, if they can be listed.
-    fn logging_services(&self) -> Vec<String> {
+    /// The services that have log lines, each with its hosts, if they can be listed.
+    fn logging_services(&self) -> Vec<(String, Vec<String>)> {
         Vec::new()
     }
 
-    fn spans(&self, _period: &Period) -> Option<Read<&Span>> {
-        None
+    /// Traces that cover the periods, and maybe more. A server gives a sample of each period.
+    async fn traces(&self, _periods: &[Period]) -> Result<Option<Arc<Traces>>> {
+        Ok(None)
     }
 
-    /// The name of the file that says which service calls which, and what it says.
+    async fn cluster(&self) -> Result<Option<Arc<Cluster>>> {
+        Ok(None)
+    }
+
+    /// What a file says of which service calls which, with the file's name.
     fn calls(&self) -> Option<(&str, &Calls)> {
         None
     }
@@ -57,8 +79,13 @@ pub(crate) trait Source: Send + Sync {
         Ok(None)
     }
 
-    /// The lines that hold `text`, in the code as it stood at the time `at` where that is known.
-    async fn code(&self, _service: &str, _text: &str, _at: f64) -> Result<Option<Read<CodeLine>>> {
+    /// The lines that the needle means, in the code as it stood at the time `at` where that is known.
+    async fn code(
+        &self,
+        _service: &str,
+        _needle: &Needle,
+        _at: f64,
+    ) -> Result<Option<Read<CodeLine>>> {
         Ok(None)
     }
 }

@@ -3,18 +3,35 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use probative_core::Result;
+use probative_core::text::fits;
 use probative_history::ReadOptions;
 
-use crate::data::{Calls, Change, CodeLine, LogLine, Missing, Period, Read, Series, Span, Subject};
+use crate::cluster::Cluster;
+use crate::code::{CodeLine, Needle};
+use crate::data::{Calls, Change, Missing, Period, Read, Series, Subject, timestamp};
+use crate::lines::LogLine;
+use crate::measure::Measure;
 use crate::settings::SourceSettings;
 use crate::source::{Source, Storage};
+use crate::traces::Traces;
 
 #[derive(Clone)]
 struct SiteSource {
     /// The one site for which the source answers. Without one, it answers for all.
     site: Option<String>,
+    measures: Arc<BTreeMap<String, Measure>>,
     source: Arc<dyn Source>,
+}
+
+impl SiteSource {
+    /// What the configuration says that a metric measures. Of the patterns that fit, the longest counts.
+    fn measure_of(&self, metric: &str) -> Option<Measure> {
+        let fitting = self.measures.iter().filter(|(name, _)| fits(name, metric));
+        let (_, measure) = fitting.max_by_key(|(name, _)| name.len())?;
+        Some(*measure)
+    }
 }
 
 /// Open sources in the order in which they are asked: snapshots first, and otherwise by name.
@@ -35,6 +52,7 @@ impl Sources {
         for (name, entry) in settings {
             opened.push(SiteSource {
                 site: entry.site.clone(),
+                measures: Arc::new(entry.measures.clone()),
                 source: entry.open(name, options)?.into(),
             });
         }
@@ -61,17 +79,34 @@ impl Sources {
             .any(|entry| entry.source.storage() == Storage::Server)
     }
 
-    /// The services that have lines in a snapshot. A live log server is asked by name, and lists none.
-    pub fn logging_services(&self) -> Vec<String> {
+    /// When the data ends: now if any source is live, and otherwise with the last thing that a snapshot holds.
+    pub fn end_of_data(&self) -> Option<Timestamp> {
+        if self.has_servers() {
+            return Some(Timestamp::now());
+        }
+        let ends = self.0.iter().filter_map(|entry| entry.source.last_time());
+        ends.reduce(f64::max).map(timestamp)
+    }
+
+    /// The services that have lines in a snapshot, each with its hosts. A live log server is asked by name, and lists none.
+    pub fn logging_services(&self) -> Vec<(String, Vec<String>)> {
         self.0
             .iter()
             .flat_map(|entry| entry.source.logging_services())
             .collect()
     }
 
-    pub async fn metrics(&self, period: &Period) -> Result<Read<Series>, Missing> {
+    /// Every service's series. With `only`, the metrics of other names may be left out.
+    pub async fn metrics(
+        &self,
+        period: &Period,
+        only: Option<&str>,
+    ) -> Result<Read<Series>, Missing> {
         for entry in &self.0 {
-            if let Some(read) = entry.source.metrics(period).await? {
+            if let Some(mut read) = entry.source.metrics(period, only).await? {
+                for series in &mut read.rows {
+                    series.measure = entry.measure_of(&series.metric).or(series.measure);
+                }
                 return Ok(read);
             }
         }
@@ -91,9 +126,23 @@ impl Sources {
         Err(absent("logs"))
     }
 
-    pub fn spans(&self, period: &Period) -> Result<Read<&Span>, Missing> {
-        let read = self.0.iter().find_map(|entry| entry.source.spans(period));
-        read.ok_or_else(|| absent("spans"))
+    /// Traces that cover the periods, and maybe more. A server gives a sample of each period.
+    pub async fn traces(&self, periods: &[Period]) -> Result<Arc<Traces>, Missing> {
+        for entry in &self.0 {
+            if let Some(traces) = entry.source.traces(periods).await? {
+                return Ok(traces);
+            }
+        }
+        Err(absent("spans"))
+    }
+
+    pub async fn cluster(&self) -> Result<Arc<Cluster>, Missing> {
+        for entry in &self.0 {
+            if let Some(cluster) = entry.source.cluster().await? {
+                return Ok(cluster);
+            }
+        }
+        Err(absent("the state of Kubernetes"))
     }
 
     /// The name of the file that says which service calls which, and what it says.
@@ -110,15 +159,15 @@ impl Sources {
         Err(absent("changes"))
     }
 
-    /// The lines that hold `text`, in the code as it stood at the time `at` where that is known.
+    /// The lines that the needle means, in the code as it stood at the time `at` where that is known.
     pub async fn code(
         &self,
         service: &str,
-        text: &str,
+        needle: &Needle,
         at: f64,
     ) -> Result<Read<CodeLine>, Missing> {
         for entry in &self.0 {
-            if let Some(read) = entry.source.code(service, text, at).await? {
+            if let Some(read) = entry.source.code(service, needle, at).await? {
                 return Ok(read);
             }
         }

@@ -1,11 +1,14 @@
 //! The result of a verification, and the only source of its reports.
 
+use jiff::Timestamp;
 use probative_core::{Error, Result};
+use probative_telemetry::Measure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::Brief;
 use crate::case::{Alert, Category, Citation};
+use crate::cause::ranking::Rank;
 use crate::question::{Question, State};
 use crate::signal::{Layer, Mechanism};
 
@@ -48,6 +51,36 @@ pub struct First {
     pub confidence: Option<f64>,
 }
 
+/// A service that passed the tests of a cause.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Candidate {
+    pub service: String,
+    /// A number from 0 to 1 that orders the candidates. It is no probability.
+    pub score: f64,
+    /// The line of its best signal.
+    pub shows: String,
+}
+
+impl Candidate {
+    pub(crate) fn of(rank: &Rank) -> Self {
+        let best = rank.evidence.first();
+        Self {
+            service: rank.service.clone(),
+            score: rank.score,
+            shows: best.map(|signal| signal.text.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+/// How a metric was understood.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct MetricReading {
+    pub metric: String,
+    pub measure: Measure,
+    /// The query that gave it, where the source wrote one itself.
+    pub query: Option<String>,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Method {
     pub planner: String,
@@ -58,12 +91,20 @@ pub struct Method {
     pub layers: Vec<Layer>,
     /// What held the confidence down.
     pub caps: Vec<String>,
+    /// The first 100 metrics by name.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub metrics: Vec<MetricReading>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Artifact {
     #[schemars(extend("const" = "verify-artifact-v1"))]
     pub(crate) schema_version: String,
+    /// Five lines for an incident's channel: the verdict, when it began, the impact, the best evidence and the next step.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub briefing: Vec<String>,
     /// What became of the first conclusion. Null when the context was insufficient.
     pub relation: Option<Relation>,
     pub status: Status,
@@ -71,6 +112,17 @@ pub struct Artifact {
     pub object: Option<String>,
     pub category: Category,
     pub mechanism: Option<Mechanism>,
+    /// When the trouble began. Null when no source shows it.
+    #[serde(default)]
+    #[schemars(
+        with = "Option<String>",
+        skip_serializing_if = "probative_core::added_later"
+    )]
+    pub began: Option<Timestamp>,
+    /// Up to five services that passed the tests of a cause, the likeliest first.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub candidates: Vec<Candidate>,
     /// A band that follows from the layers of evidence. It is not a fitted probability.
     pub confidence: f64,
     pub summary: String,

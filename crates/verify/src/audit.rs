@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::case::{Case, Conclusion, is_doubtful};
-use crate::detect::meaning::mechanism_of;
+use crate::detect::meaning::{measure_named, mechanism_of};
 use crate::probes::Tool;
 use crate::signal::Mechanism;
 use crate::words::Words;
@@ -154,7 +154,8 @@ fn routes_of(case: &Case, missing: &[String]) -> Vec<String> {
     wording.extend(alert.signal.as_deref());
     wording.extend(missing.iter().map(String::as_str));
     let mut routes = routes_for(&wording.join(" "));
-    let is_about_volume = alert.signal.as_deref().map(mechanism_of) == Some(Mechanism::Traffic);
+    let is_about_volume =
+        alert.signal.as_deref().map(measure_named).map(mechanism_of) == Some(Mechanism::Traffic);
     if is_about_volume && !routes.contains(&Tool::Volume) {
         routes.push(Tool::Volume);
     }
@@ -214,7 +215,7 @@ impl Brief {
         }
     }
 
-    fn doubt(&mut self, kind: DoubtKind, grounds: &str) {
+    pub(crate) fn doubt(&mut self, kind: DoubtKind, grounds: &str) {
         self.doubts.push(Doubt {
             kind,
             grounds: grounds.to_owned(),

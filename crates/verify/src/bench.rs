@@ -1,13 +1,14 @@
 //! The sources as probes see them: for one window, each read and analysed at most once.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use probative_telemetry::{LogLine, Missing, Period, Read, Series, Sources, Subject};
+use probative_telemetry::cluster::Cluster;
+use probative_telemetry::{LogLine, Missing, Period, Read, Sources, Subject, Traces};
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::case::Window;
-use crate::detect::{logs, metrics, spans};
+use crate::detect::{LATEST_ALERT, cluster, logs, metrics, spans};
 use crate::graph::Graph;
 use crate::precedents::Precedents;
 
@@ -16,7 +17,8 @@ pub(crate) const HOUR: f64 = 3600.0;
 const SNAPSHOT_REACH: f64 = 31.0 * 24.0 * HOUR;
 
 pub(crate) struct Metrics {
-    pub read: Read<Series>,
+    pub source: String,
+    pub is_cut: bool,
     pub by_service: BTreeMap<String, metrics::Findings>,
 }
 
@@ -26,8 +28,15 @@ pub(crate) struct Logs {
 }
 
 pub(crate) struct Spans {
-    pub source: String,
+    pub traces: Arc<Traces>,
     pub findings: spans::Findings,
+}
+
+pub(crate) struct Workloads {
+    pub cluster: Arc<Cluster>,
+    pub findings: cluster::Findings,
+    /// Whether the state is that of the window. A live cluster may have been mended since.
+    pub is_of_the_window: bool,
 }
 
 type LogsOnce = OnceCell<Result<Arc<Logs>, Missing>>;
@@ -40,7 +49,8 @@ pub(crate) struct Bench<'a> {
     /// The period that the window is compared with. It is the baseline, unless only snapshots are read.
     pub past: Period,
     metrics: OnceCell<Result<Metrics, Missing>>,
-    spans: OnceLock<Result<Spans, Missing>>,
+    spans: OnceCell<Result<Spans, Missing>>,
+    workloads: OnceCell<Result<Workloads, Missing>>,
     graph: OnceCell<Graph>,
     logs: Mutex<HashMap<String, Arc<LogsOnce>>>,
 }
@@ -69,15 +79,11 @@ impl<'a> Bench<'a> {
             baseline,
             past,
             metrics: OnceCell::new(),
-            spans: OnceLock::new(),
+            spans: OnceCell::new(),
+            workloads: OnceCell::new(),
             graph: OnceCell::new(),
             logs: Mutex::default(),
         }
-    }
-
-    /// The length of the window, in seconds.
-    pub fn window_length(&self) -> f64 {
-        self.window.end - self.window.start
     }
 
     pub async fn metrics(&self) -> &Result<Metrics, Missing> {
@@ -87,22 +93,60 @@ impl<'a> Bench<'a> {
     async fn read_metrics(&self) -> Result<Metrics, Missing> {
         // The hour after the window shows whether a service recovered.
         let period = self.past.start..self.window.end + HOUR;
-        let mut read = self.sources.metrics(&period).await?;
+        let mut read = self.sources.metrics(&period, None).await?;
         for series in &mut read.rows {
             metrics::keep_recent(series, self.baseline.start, &self.window);
         }
-        let by_service = metrics::analyse(&read, &self.window);
-        Ok(Metrics { read, by_service })
+        Ok(Metrics {
+            source: read.source.clone(),
+            is_cut: read.is_cut,
+            by_service: metrics::analyse(read, &self.window),
+        })
     }
 
-    pub fn spans(&self) -> &Result<Spans, Missing> {
-        self.spans.get_or_init(|| {
-            let read = self.sources.spans(&(self.past.start..self.window.end))?;
-            Ok(Spans {
-                source: read.source.clone(),
-                findings: spans::analyse(&read, &self.window),
+    pub async fn spans(&self) -> &Result<Spans, Missing> {
+        self.spans.get_or_init(|| self.read_spans()).await
+    }
+
+    async fn read_spans(&self) -> Result<Spans, Missing> {
+        // A server gives only some traces of each period, so several periods spread them over the time.
+        let Period { start, end } = self.window;
+        let third = (end - start) / 3.0;
+        let edges = [
+            self.baseline.start,
+            start - 2.0 * LATEST_ALERT,
+            start - LATEST_ALERT,
+            start - LATEST_ALERT / 3.0,
+            start,
+            start + third,
+            end - third,
+            end,
+        ];
+        let periods: Vec<Period> = edges.windows(2).map(|pair| pair[0]..pair[1]).collect();
+        let traces = self.sources.traces(&periods).await?;
+        let findings = self.excerpt(&traces).analyse();
+        Ok(Spans { traces, findings })
+    }
+
+    pub fn excerpt<'t>(&'t self, traces: &'t Traces) -> spans::Excerpt<'t> {
+        spans::Excerpt {
+            traces,
+            window: &self.window,
+            whole: self.past.start..self.window.end,
+        }
+    }
+
+    pub async fn workloads(&self) -> &Result<Workloads, Missing> {
+        let read = || async {
+            let cluster = self.sources.cluster().await?;
+            let latest = self.window.end + LATEST_ALERT;
+            Ok(Workloads {
+                findings: cluster::analyse(&cluster, &self.window),
+                is_of_the_window: cluster.read_at.is_none_or(|time| time <= latest),
+                cluster,
             })
-        })
+        };
+        self.workloads.get_or_init(read).await
     }
 
     pub async fn logs(&self, service: &str) -> Result<Arc<Logs>, Missing> {
@@ -120,14 +164,11 @@ impl<'a> Bench<'a> {
             Subject::Service(name) => (name, &self.past),
             Subject::Host(name) => (name, &self.baseline),
         };
-        let before = self.sources.logs(subject, earlier).await?;
+        let mut read = self.sources.logs(subject, earlier).await?;
         let during = self.sources.logs(subject, &self.window).await?;
-        let read = Read {
-            rows: [before.rows, during.rows].concat(),
-            is_cut: before.is_cut || during.is_cut,
-            ..during
-        };
-        let findings = logs::analyse(name, &read, before.recorded_seconds, &self.window);
+        read.rows.extend(during.rows);
+        read.is_cut |= during.is_cut;
+        let findings = logs::analyse(name, &read, &self.window);
         Ok(Arc::new(Logs { read, findings }))
     }
 
@@ -142,19 +183,38 @@ impl<'a> Bench<'a> {
                 graph.add_call(caller, callee);
             }
         }
-        if let Ok(spans) = self.spans() {
-            for call in &spans.findings.calls {
-                graph.add_call(&call.caller, &call.callee);
+        if let Ok(Spans { traces, .. }) = self.spans().await {
+            for (caller, callee) in &traces.calls {
+                graph.add_call(caller, callee);
             }
-            graph.services.extend(spans.findings.counts.keys().cloned());
+            for operation in &traces.operations {
+                graph.add_service(&operation.service);
+            }
         }
         if let Ok(metrics) = self.metrics().await {
-            graph.services.extend(metrics.by_service.keys().cloned());
+            for (service, own) in &metrics.by_service {
+                graph.add_service(service);
+                for host in own
+                    .readings
+                    .iter()
+                    .filter_map(|own| own.series.host.as_ref())
+                {
+                    graph.add_alias(host, service);
+                }
+            }
         }
-        let logging = self.sources.logging_services().into_iter();
-        graph
-            .services
-            .extend(logging.filter(|name| !name.is_empty()));
+        for (service, hosts) in self.sources.logging_services() {
+            graph.add_service(&service);
+            for host in hosts.iter().filter(|_| !service.is_empty()) {
+                graph.add_alias(host, &service);
+            }
+        }
+        if let Ok(workloads) = self.workloads().await {
+            graph.add_cluster(&workloads.cluster);
+            for (workload, node) in &workloads.findings.placements {
+                graph.add_need(workload, node);
+            }
+        }
         graph
     }
 

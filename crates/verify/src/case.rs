@@ -3,14 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use probative_core::limits;
 use probative_core::text::{fold, quoted, scalar};
-use probative_core::{Disposition, EntityKind, Error, Finding, Result, message, option};
+use probative_core::{Disposition, EntityKind, Error, Finding, Result};
 use probative_history::{TimeOptions, parse_time};
 use probative_telemetry::{Period, seconds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-const LONGEST_WINDOW: SignedDuration = SignedDuration::from_hours(31 * 24);
+pub(crate) const LONGEST_WINDOW: SignedDuration = SignedDuration::from_hours(31 * 24);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Case {
@@ -58,9 +58,14 @@ pub struct Window {
     #[serde(deserialize_with = "time")]
     #[schemars(with = "String")]
     pub start: Timestamp,
+    /// A window without an end is still open, and ends with the data.
     #[serde(deserialize_with = "time")]
-    #[schemars(with = "String")]
+    #[schemars(with = "String", default = "Timestamp::default", transform = without_default)]
     pub end: Timestamp,
+}
+
+fn without_default(schema: &mut schemars::Schema) {
+    schema.remove("default");
 }
 
 impl Window {
@@ -216,13 +221,6 @@ pub fn is_doubtful(confidence: Option<f64>, below: f64) -> bool {
 impl Case {
     pub fn from_json(document: &Value) -> Result<Self> {
         limits::check_value(document)?;
-        if document["conclusion"].is_string() {
-            return Err(Error::input(message![
-                "its conclusion is prose; give it as an object, or have a model read it with ",
-                option("planner"),
-                " model:PROVIDER/MODEL"
-            ]));
-        }
         let case = Self::deserialize(document)
             .map_err(|error| Error::input("it is not a case").because(error))?;
         case.alert.window.check()?;

@@ -1,12 +1,15 @@
 //! An artifact as people read it.
 
+use std::collections::HashSet;
+
 use probative_core::{Result, message, option};
 use probative_report::{Block, Cell, Chart, Document, Section};
 use serde::Serialize;
 
-use crate::artifact::Artifact;
+use crate::artifact::{Artifact, MetricReading};
 use crate::case::Category;
-use crate::probe_result::Picture;
+use crate::detect::meaning::reading_of;
+use crate::picture::Picture;
 use crate::question::Question;
 
 /// A variant's stored name, with spaces between its words.
@@ -15,6 +18,46 @@ fn spoken(variant: &impl Serialize) -> String {
         .as_str()
         .unwrap_or_default()
         .replace('_', " ")
+}
+
+fn chart_of(question: &Question) -> Option<Block> {
+    let window = question.window.period();
+    let chart = match question.chart.clone()? {
+        Picture::Series { label, points } => Chart::Timeline {
+            label,
+            points,
+            marked: [window.start, window.end],
+        },
+        Picture::Bars { label, bars } => Chart::Bars { label, bars },
+    };
+    Some(Block::Chart(chart))
+}
+
+/// Questions as the rows of one table.
+fn question_table<'a>(questions: impl Iterator<Item = &'a Question>) -> Block {
+    let row = |question: &Question| {
+        let found = match (&question.missing, &question.evidence) {
+            (Some(missing), _) => format!("Missing: {missing}"),
+            (None, cited) => cited
+                .as_ref()
+                .map(|cited| cited.excerpt.clone())
+                .unwrap_or_default(),
+        };
+        vec![
+            question.assertion.clone().into(),
+            spoken(&question.state).into(),
+            found.into(),
+        ]
+    };
+    Block::table(&["Assertion", "State", "Found"], questions.map(row))
+}
+
+fn metric_row(reading: &MetricReading) -> Vec<Cell> {
+    vec![
+        Cell::Code(reading.metric.clone()),
+        reading_of(reading.measure).into(),
+        reading.query.clone().map_or("".into(), Cell::Code),
+    ]
 }
 
 fn question_section(question: &Question) -> Section {
@@ -37,17 +80,7 @@ fn question_section(question: &Question) -> Section {
         add("Query", Cell::Code(cited.query.clone()));
     }
     let mut blocks = vec![Block::table(&["State", &spoken(&question.state)], rows)];
-    if let Some(picture) = question.chart.clone() {
-        let window = question.window.period();
-        blocks.push(Block::Chart(match picture {
-            Picture::Series { label, points } => Chart::Timeline {
-                label,
-                points,
-                marked: [window.start, window.end],
-            },
-            Picture::Bars { label, bars } => Chart::Bars { label, bars },
-        }));
-    }
+    blocks.extend(chart_of(question));
     let kind = if question.is_recheck {
         "Recheck"
     } else {
@@ -78,9 +111,20 @@ impl Artifact {
         let mut sections = vec![
             self.conclusion_section(),
             Section::new("Evidence", [evidence]),
-            self.audit_section(),
         ];
-        sections.extend(self.questions.iter().map(question_section));
+        let (tests, probes): (Vec<_>, Vec<_>) =
+            self.questions.iter().partition(|own| own.test.is_some());
+        if !tests.is_empty() {
+            let charts = tests.iter().filter_map(|test| chart_of(test));
+            sections.push(Section::new(
+                "Tests of the cause",
+                [question_table(tests.iter().copied())]
+                    .into_iter()
+                    .chain(charts),
+            ));
+        }
+        sections.push(self.audit_section());
+        sections.extend(probes.into_iter().map(question_section));
         sections.push(self.method_section());
         let subject = if self.alert.id.is_empty() {
             "an alert"
@@ -88,30 +132,46 @@ impl Artifact {
             &self.alert.id
         };
         let title = format!("Verification of {subject}");
-        Document::new(title, self.summary_lines(), sections, self)
+        Document::new(title, self.opening(), sections, self)
     }
 
     /// The artifact as one section of the report on many cases.
     pub(crate) fn in_brief(&self) -> Section {
-        let mut blocks = vec![Block::Paragraph(self.conclusion.clone())];
+        let mut blocks = vec![Block::List(self.opening())];
         blocks.extend(self.setup_problems().into_iter().map(Block::Paragraph));
         blocks.extend(self.evidence_table());
+        blocks.push(question_table(self.questions.iter()));
+        let mut shown = HashSet::new();
+        for question in &self.questions {
+            if question
+                .chart
+                .as_ref()
+                .is_some_and(|chart| shown.insert(chart.label()))
+            {
+                blocks.extend(chart_of(question));
+            }
+        }
         Section::new(format!("{}: {}", self.alert.id, self.summary), blocks)
     }
 
-    fn summary_lines(&self) -> Vec<String> {
+    /// The briefing. An artifact of an earlier release has none.
+    fn opening(&self) -> Vec<String> {
+        if self.briefing.is_empty() {
+            return vec![self.summary.clone()];
+        }
+        self.briefing.clone()
+    }
+
+    /// What the confidence rests on, and what held it down.
+    fn confidence_lines(&self) -> Vec<String> {
         let layers: Vec<String> = self.method.layers.iter().map(spoken).collect();
         let grounds = if layers.is_empty() {
             String::new()
         } else {
             format!(", on evidence from {}", layers.join(", "))
         };
-        let mut lines = vec![
-            self.summary.clone(),
-            format!("Confidence: {}{grounds}.", self.confidence),
-        ];
+        let mut lines = vec![format!("Confidence: {}{grounds}.", self.confidence)];
         lines.extend_from_slice(&self.method.caps);
-        lines.extend(self.setup_problems());
         lines
     }
 
@@ -123,12 +183,13 @@ impl Artifact {
             .iter()
             .filter_map(|question| question.rejected.as_ref())
             .collect();
+        let is_of_a_probe = |question: &&Question| question.test.is_none();
         if let Some(first) = rejected.first() {
             problems.push(format!(
                 "The model's answer was of no use in {} of {} probes, whose own results stand. \
                  The first: {first}",
                 rejected.len(),
-                questions.len()
+                questions.iter().filter(is_of_a_probe).count()
             ));
         }
         if questions.iter().all(|question| question.evidence.is_none()) {
@@ -178,12 +239,13 @@ impl Artifact {
                 Some(self.confidence),
             ),
         ];
+        let problems = self.setup_problems().into_iter().map(Block::Paragraph);
         let blocks = [
-            Block::Paragraph(self.conclusion.clone()),
             Block::table(&["Conclusion", "Blames", "Category", "Confidence"], rows),
             Block::Paragraph(format!("Reasoning: {}.", self.reasoning)),
+            Block::List(self.confidence_lines()),
         ];
-        Section::new("Conclusion", blocks)
+        Section::new("Conclusion", problems.chain(blocks))
     }
 
     fn audit_section(&self) -> Section {
@@ -220,6 +282,15 @@ impl Artifact {
              It is not a fitted probability.".to_owned(),
             "A fault that leaves no trace in these sources cannot be found.".to_owned(),
         ];
-        Section::new("Method", [Block::List(notes)])
+        let mut blocks = vec![Block::List(notes)];
+        if !method.metrics.is_empty() {
+            let advice = "Where a metric is read wrongly, correct it under `measures` in its source's entry.";
+            blocks.push(Block::Paragraph(advice.to_owned()));
+            blocks.push(Block::table(
+                &["Metric", "Read as", "Query"],
+                method.metrics.iter().map(metric_row),
+            ));
+        }
+        Section::new("Method", blocks)
     }
 }

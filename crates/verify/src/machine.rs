@@ -1,5 +1,6 @@
 //! The stages of one verification. Each takes the one before, so none can be skipped, and the last has no source.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -7,16 +8,17 @@ use probative_runner::Halt;
 use probative_telemetry::Sources;
 
 use crate::advisor::{Advisor, Calls};
-use crate::artifact::Artifact;
-use crate::audit::{Brief, DoubtKind};
+use crate::artifact::{Artifact, MetricReading};
+use crate::audit::{Brief, DoubtKind, says_no_fault};
 use crate::bench::Bench;
 use crate::case::{Case, Category};
 use crate::ledger::{Entry, Ledger};
-use crate::planner;
+use crate::planner::{self, Available};
 use crate::precedents::Precedents;
 use crate::probe::{Hypothesis, Scope};
 use crate::probe_result::ProbeResult;
 use crate::probes::Tool;
+use crate::prose::{Blame, blame_in};
 use crate::query::Query;
 use crate::question::{Answer, State};
 use crate::synthesis::dossier::Dossier;
@@ -25,6 +27,7 @@ use crate::synthesis::synthesize;
 /// One or two questions run in turn, and from this many on they run together.
 const TOGETHER_FROM: usize = 3;
 const MOST_AT_ONCE: usize = 6;
+const METRICS_LISTED: usize = 100;
 
 /// What a verification may consult.
 pub struct Verifier {
@@ -35,9 +38,13 @@ pub struct Verifier {
 
 /// The first stage: the case, with its sources opened for its window.
 struct Opened<'a> {
-    case: &'a Case,
+    /// The case, with the service that its prose blames if it named none itself.
+    case: Case,
+    /// Why no one service could be found in that prose.
+    unread_prose: Option<String>,
     scope: Scope,
     hypothesis: Hypothesis,
+    available: Available,
     verifier: &'a Verifier,
     bench: Bench<'a>,
     ledger: &'a Ledger<'a>,
@@ -71,16 +78,44 @@ struct Additions {
 
 impl<'a> Opened<'a> {
     fn audit(self) -> Audited<'a> {
-        let brief = Brief::of(self.case);
+        let mut brief = Brief::of(&self.case);
+        if let Some(grounds) = &self.unread_prose {
+            brief.doubt(DoubtKind::SuspectDirection, grounds);
+        }
         Audited {
             opened: self,
             brief,
         }
     }
 
+    /// How each metric was understood, by its name.
+    async fn metric_readings(&self) -> Vec<MetricReading> {
+        if self.scope == Scope::Finding {
+            return Vec::new();
+        }
+        let services = self
+            .bench
+            .metrics()
+            .await
+            .iter()
+            .flat_map(|all| all.by_service.values());
+        let readings = services.flat_map(|own| &own.readings);
+        let by_name: BTreeMap<_, _> = readings.map(|own| (&own.series.metric, own)).collect();
+        let listed = by_name.into_values().take(METRICS_LISTED);
+        listed
+            .map(|own| MetricReading {
+                metric: own.series.metric.clone(),
+                measure: own.measure,
+                query: own.series.derivation.clone(),
+            })
+            .collect()
+    }
+
     async fn answer(&self, query: &Query) -> Result<Answer, Halt> {
         let stored = |entry: &Entry| match entry {
-            Entry::Answered(answer) if answer.query == *query => Some(Answer::clone(answer)),
+            Entry::Answered(answer) if answer.query == *query && answer.is_current() => {
+                Some(Answer::clone(answer))
+            }
             _ => None,
         };
         if let Some(answer) = self.ledger.find(stored).await {
@@ -140,13 +175,12 @@ impl<'a> Audited<'a> {
     async fn plan(self) -> Result<Planned<'a>, Halt> {
         let opened = &self.opened;
         let blamed = opened.hypothesis.blamed.as_deref();
-        let has_sources = !opened.verifier.sources.is_empty();
         let mut queries = planner::first_queries(
             opened.scope,
             &opened.case.alert,
             blamed,
             &self.brief,
-            has_sources,
+            opened.available,
         );
         let additions = self.additions_to(&queries).await?;
         queries.extend(additions.queries);
@@ -174,7 +208,7 @@ impl<'a> Audited<'a> {
         };
         let mut calls = Calls::default();
         let added = advisor
-            .plan(opened.case, &self.brief, queries, &mut calls)
+            .plan(&opened.case, &self.brief, queries, &mut calls)
             .await;
         let entry = match &added {
             Ok(added) => Some(Entry::Planned(added.clone(), calls.count)),
@@ -217,17 +251,19 @@ impl<'a> Answered<'a> {
     }
 
     /// Ends the questions. The dossier that it returns holds no source.
-    async fn recheck_if_needed(self) -> Result<Dossier<'a>, Halt> {
+    async fn recheck_if_needed(self) -> Result<Dossier, Halt> {
         let recheck = self.reason_to_recheck();
         let Audited { opened, brief } = self.planned.audited;
         let mut answers = self.answers;
         let asked_first = answers.len();
         if recheck.is_some() {
-            let queries = planner::for_recheck(&opened.case.alert, &answers[0].result.ranking);
+            let queries =
+                planner::for_recheck(&opened.case.alert, &answers[0].result, opened.available);
             opened.ask_all(queries, &mut answers).await?;
         }
         let advisor = opened.verifier.advisor.as_ref();
         Ok(Dossier {
+            metrics: opened.metric_readings().await,
             case: opened.case,
             scope: opened.scope,
             hypothesis: opened.hypothesis,
@@ -238,6 +274,29 @@ impl<'a> Answered<'a> {
             planner: advisor.map_or("builtin", Advisor::name).to_owned(),
             planning_calls: self.planned.planning_calls,
         })
+    }
+}
+
+/// Gives a conclusion that names no object the service that its words blame. Returns why not, if they blame no one service.
+async fn read_prose(case: &mut Case, bench: &Bench<'_>) -> Option<String> {
+    let prose = &case.conclusion.summary;
+    if case.blamed().is_some() || prose.trim().is_empty() || says_no_fault(prose) {
+        return None;
+    }
+    let alerted = bench.spelled(&case.alert.object).await;
+    match blame_in(prose, bench.graph().await, &alerted) {
+        Blame::One(service) => {
+            case.conclusion.object = Some(service);
+            None
+        }
+        Blame::Several(services) => Some(format!(
+            "Its prose names {} alike, so it was taken to blame nothing.",
+            services.join(" and ")
+        )),
+        Blame::Nobody => Some(
+            "Its prose blames no service that the data knows, so it was taken to blame nothing."
+                .to_owned(),
+        ),
     }
 }
 
@@ -255,16 +314,38 @@ impl Verifier {
             case.alert.window,
             site,
         );
+        let mut case = case.clone();
         let category = case.conclusion.category;
-        let may_blame = category.is_fault() || category == Category::Unknown;
-        let blamed = match case.blamed() {
-            Some(name) if scope == Scope::Fault && may_blame => Some(bench.spelled(name).await),
-            _ => None,
+        let may_blame =
+            scope == Scope::Fault && (category.is_fault() || category == Category::Unknown);
+        let mut hypothesis = Hypothesis {
+            blamed: None,
+            is_resolved: true,
+            category,
         };
+        let mut unread_prose = None;
+        if may_blame {
+            unread_prose = read_prose(&mut case, &bench).await;
+            if let Some(name) = case.blamed() {
+                let resolved = bench.graph().await.resolve(name);
+                hypothesis.is_resolved = resolved.is_some();
+                hypothesis.blamed = Some(resolved.unwrap_or(name).to_owned());
+            }
+        }
+        let has_cluster = scope == Scope::Fault
+            && match bench.workloads().await {
+                Ok(_) => true,
+                Err(missing) => missing.is_unfinished,
+            };
         Opened {
             case,
+            unread_prose,
             scope,
-            hypothesis: Hypothesis { blamed, category },
+            hypothesis,
+            available: Available {
+                has_sources: !self.sources.is_empty(),
+                has_cluster,
+            },
             verifier: self,
             bench,
             ledger,

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use probative_agent::AgentSettings;
-use probative_core::{Result, limits};
+use probative_core::Result;
 use probative_runner::Pace;
 use probative_store::{NewRun, Run, Store, StoredUnit};
 use probative_telemetry::SourceSettings;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::case::Case;
+use crate::given::GivenCase;
 use crate::unit::{ProseCase, Unit};
 
 pub const KIND: &str = "verify";
@@ -56,33 +57,37 @@ impl Plan {
         store.versioned_part(run_id, PLAN, VERSION).await
     }
 
-    /// Checks a case as the user gave it, and makes the input of its unit. A case that is sure enough has none.
-    pub fn unit_of(&self, mut document: Value) -> Result<Option<String>> {
-        let unit = match document["conclusion"].as_str() {
-            Some(prose) if self.planner.is_some() => {
-                limits::check_value(&document)?;
-                let conclusion = prose.to_owned();
-                // An empty conclusion stands in for the prose, so that the alert is checked like any other.
-                document["conclusion"] = json!({});
-                let alert = Case::from_json(&document)?.alert;
-                Unit::Prose(Box::new(ProseCase { alert, conclusion }))
-            }
-            _ => {
-                let case = Case::from_json(&document)?;
-                if case.is_sure(self.below) {
-                    return Ok(None);
-                }
-                Unit::Case(Box::new(case))
-            }
+    /// Checks a case, and makes its unit. A case that is sure enough has none.
+    ///
+    /// The true cause is the unit's reference, which the work on the unit is never handed.
+    pub fn unit_of(&self, given: GivenCase) -> Result<Option<StoredUnit>> {
+        let mut document = given.document;
+        let prose = document["conclusion"].as_str().map(str::to_owned);
+        if let Some(prose) = &prose {
+            document["conclusion"] = json!({"summary": prose});
+        }
+        let case = Case::from_json(&document)?;
+        let unit = match prose.filter(|_| self.planner.is_some()) {
+            Some(conclusion) => Unit::Prose(Box::new(ProseCase {
+                alert: case.alert,
+                conclusion,
+            })),
+            None if case.is_sure(self.below) => return Ok(None),
+            None => Unit::Case(Box::new(case)),
         };
-        Ok(Some(serde_json::to_string(&unit)?))
+        let reference = given.truth.map(|truth| serde_json::to_string(&truth));
+        Ok(Some(StoredUnit {
+            index: 0,
+            input: serde_json::to_string(&unit)?,
+            reference: reference.transpose()?.unwrap_or_default(),
+        }))
     }
 
     pub async fn store(
         &self,
         store: &Store,
         name: Option<&str>,
-        inputs: Vec<String>,
+        units: Vec<StoredUnit>,
     ) -> Result<Run> {
         let subject = self
             .planner
@@ -92,17 +97,10 @@ impl Plan {
             name,
             kind: KIND,
             subject,
-            tasks: inputs.len() as u64,
+            tasks: units.len() as u64,
             parts: vec![(PLAN.to_owned(), serde_json::to_string(self)?)],
         };
-        let unit = |(index, input)| {
-            let unit = StoredUnit {
-                index,
-                input,
-                reference: String::new(),
-            };
-            Ok((unit, Vec::new()))
-        };
-        store.create_run(new, (0..).zip(inputs).map(unit)).await
+        let numbered = |(index, unit)| Ok((StoredUnit { index, ..unit }, Vec::new()));
+        store.create_run(new, (0..).zip(units).map(numbered)).await
     }
 }

@@ -77,6 +77,8 @@ pub(crate) struct Lead<'a> {
     pub is_called_for: bool,
     /// Whether any source of telemetry is configured.
     pub has_sources: bool,
+    /// Whether any source has the state of Kubernetes.
+    pub has_cluster: bool,
 }
 
 /// What the first conclusion holds.
@@ -84,5 +86,7 @@ pub(crate) struct Lead<'a> {
 pub(crate) struct Hypothesis {
     /// The blamed service, as the data spells it.
     pub blamed: Option<String>,
+    /// Whether the data knows that service.
+    pub is_resolved: bool,
     pub category: Category,
 }

@@ -7,37 +7,13 @@ use probative_telemetry::Missing;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::origin::{Rank, displacing};
+use crate::cause::ranking::Rank;
+use crate::cause::symptom::{Showing, SymptomReport};
+use crate::picture::Picture;
 use crate::signal::Signal;
 
 const MOST_SIGNALS: usize = 6;
-const MOST_POINTS: usize = 150;
 const LONGEST_LINE: usize = 600;
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Picture {
-    /// `(seconds since 1970, value)`.
-    Series {
-        label: String,
-        points: Vec<(f64, f64)>,
-    },
-    Bars {
-        label: String,
-        bars: Vec<(String, f64)>,
-    },
-}
-
-impl Picture {
-    /// Of a long series, the highest point of each stretch is kept.
-    pub(crate) fn series(label: String, points: &[(f64, f64)]) -> Self {
-        let highest =
-            |stretch: &[(f64, f64)]| stretch.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1));
-        let stretch_length = points.len().div_ceil(MOST_POINTS).max(1);
-        let points = points.chunks(stretch_length).filter_map(highest).collect();
-        Self::Series { label, points }
-    }
-}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Reading")]
@@ -56,8 +32,18 @@ pub struct ProbeResult {
     pub ranking: Vec<Rank>,
     /// The services that `dependencies` could see.
     pub seen: Vec<String>,
-    /// Words of the strongest new error, to look for in the code.
+    /// Those of them that were seen to answer requests, before the window and in it.
+    #[serde(default)]
+    pub answering: Vec<String>,
+    /// The services that the first of the ranking needs.
+    #[serde(default)]
+    pub below_leader: Vec<String>,
+    /// The alert's own signal, as `dependencies` found it.
+    #[serde(default)]
+    pub symptom: Option<SymptomReport>,
+    /// The frames or the words of the strongest new error, to look for in the code.
     pub literal: Option<String>,
+    /// The chart of what the first line cites.
     pub picture: Option<Picture>,
 }
 
@@ -79,13 +65,23 @@ impl ProbeResult {
         for (position, signal) in signals.into_iter().enumerate() {
             let is_best_of_layer = layers.insert(signal.layer);
             if position < MOST_SIGNALS || is_best_of_layer {
-                self.say(&signal.source, signal.text.clone());
-                self.signals.push(Signal {
-                    text: excerpt(&signal.text, LONGEST_LINE),
-                    ..signal.clone()
-                });
+                self.add_signal(signal);
             }
         }
+    }
+
+    /// Adds a signal with its line, and with its chart if that line is the first.
+    pub(crate) fn add_signal(&mut self, signal: &Signal) {
+        if self.lines.is_empty()
+            && let Some(chart) = &signal.chart
+        {
+            self.picture = Some(Picture::clone(chart));
+        }
+        self.say(&signal.source, signal.text.clone());
+        self.signals.push(Signal {
+            text: excerpt(&signal.text, LONGEST_LINE),
+            ..signal.clone()
+        });
     }
 
     /// Passes on what a source gave, and notes when it did not finish.
@@ -98,10 +94,9 @@ impl ProbeResult {
         self.seen.iter().any(|seen| seen == service)
     }
 
-    /// The service in the ranking whose evidence is strong enough to take the place of the blamed one.
-    pub(crate) fn displacing(&self, blamed: Option<&str>) -> Option<&Rank> {
-        let is_blamed_seen = blamed.is_some_and(|name| self.has_seen(name));
-        displacing(&self.ranking, blamed, is_blamed_seen)
+    pub(crate) fn shows_normal_signal(&self) -> bool {
+        let symptom = self.symptom.as_ref();
+        symptom.is_some_and(|symptom| symptom.showing == Showing::Normal)
     }
 
     pub fn text(&self) -> String {

@@ -4,16 +4,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Citation, Window};
-use crate::origin::{LEAST_SCORE, score_of};
+use crate::cause::check::Test;
+use crate::cause::verdict::{Verdict, settle};
+use crate::picture::Picture;
 use crate::probe::{Hypothesis, Target};
-use crate::probe_result::{Picture, ProbeResult};
+use crate::probe_result::ProbeResult;
 use crate::probes::Tool;
 use crate::query::Query;
 use crate::signal::Mechanism;
 
 const UNFINISHED: &str = "the rest of a source that did not finish";
-const NO_CLEAR_ORIGIN: &str =
-    "a clear deviation in it or in another service; silence clears nobody";
+const NO_CLEAR_ORIGIN: &str = "one service that passes the tests of a cause; silence clears nobody";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,9 +60,20 @@ pub struct Question {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejected: Option<String>,
     pub chart: Option<Picture>,
+    /// The test of a cause that it is, if it is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<Test>,
 }
 
 impl Answer {
+    /// Whether a stored answer has all that a ruling needs. A survey of an earlier release lacks the tests of a cause.
+    pub fn is_current(&self) -> bool {
+        self.result
+            .ranking
+            .iter()
+            .all(|rank| !rank.checks.is_empty())
+    }
+
     /// Whether the result confirms the assertion. The error says what is missing to decide.
     fn confirms(&self, hypothesis: &Hypothesis) -> Result<bool, &str> {
         if let Some(missing) = &self.result.missing {
@@ -73,7 +85,7 @@ impl Answer {
             .iter()
             .find(|signal| signal.mechanism != Mechanism::ComparisonDay);
         if self.query.tool == Tool::Dependencies {
-            return self.confirms_origin(hypothesis.blamed.as_deref(), found.is_some());
+            return self.confirms_origin(hypothesis, found.is_some());
         }
         match found {
             None if self.result.is_unfinished => Err(UNFINISHED),
@@ -86,15 +98,14 @@ impl Answer {
         }
     }
 
-    fn confirms_origin(&self, blamed: Option<&str>, has_signal: bool) -> Result<bool, &str> {
+    fn confirms_origin(&self, hypothesis: &Hypothesis, has_signal: bool) -> Result<bool, &str> {
         let result = &self.result;
-        if result.displacing(blamed).is_some() {
-            Ok(false)
-        } else if blamed.is_some_and(|blamed| score_of(&result.ranking, blamed) >= LEAST_SCORE) {
-            Ok(true)
+        let blamed = hypothesis.blamed.as_ref();
+        if let Verdict::Cause(cause) = settle(result, hypothesis) {
+            Ok(blamed == Some(&cause.service))
         } else if !has_signal && result.is_unfinished {
             Err(UNFINISHED)
-        } else if !has_signal && blamed.is_none() {
+        } else if !has_signal && blamed.is_none() && result.shows_normal_signal() {
             Ok(true)
         } else {
             Err(NO_CLEAR_ORIGIN)
@@ -139,6 +150,8 @@ impl Answer {
         };
         let claimed = self.claimed_excerpt();
         let excerpt = claimed.ok().flatten().or(result.lines.first());
+        let first_line = result.lines.first().zip(excerpt);
+        let is_of_first_line = first_line.is_none_or(|(line, cited)| line.contains(cited));
         Question {
             assertion: probe.assertion(&target, hypothesis),
             question: probe.question(&result.object),
@@ -153,7 +166,9 @@ impl Answer {
             }),
             is_recheck,
             rejected: claimed.err().map(str::to_owned),
-            chart: result.picture.clone(),
+            // A model may cite another line than the one that the chart is of.
+            chart: result.picture.clone().filter(|_| is_of_first_line),
+            test: None,
         }
     }
 }

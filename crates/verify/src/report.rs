@@ -8,11 +8,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::artifact::{Artifact, Relation};
+use crate::given::Truth;
+use crate::grading::{ConfidenceBand, Grading, Metrics};
 use crate::plan::Plan;
 use crate::unit::CaseResult;
 
 /// So many cases are told in full in a document. The JSON report has them all.
-const CASES_TOLD: usize = 50;
+const CASES_TOLD: usize = 500;
 
 #[derive(Default, Serialize, JsonSchema)]
 struct Counts {
@@ -26,6 +28,9 @@ struct Counts {
     /// The calls for all cases, with those that were skipped or could not be read.
     #[schemars(skip_serializing_if = "probative_core::added_later")]
     model_calls: u64,
+    /// The verified cases that carry their true cause.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    graded: u64,
 }
 
 /// A conclusion in prose that the model could not read. It was not verified.
@@ -40,22 +45,31 @@ pub struct Report {
     #[schemars(extend("const" = "verify-report-v1"))]
     schema_version: &'static str,
     counts: Counts,
+    /// How the results compare with the true causes that the cases carry.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    metrics: Metrics,
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    by_confidence: Vec<ConfidenceBand>,
     /// The artifacts, in the order of the cases.
     artifacts: Vec<Artifact>,
     #[schemars(skip_serializing_if = "probative_core::added_later")]
     unread: Vec<Unread>,
+    #[serde(skip)]
+    grading: Grading,
 }
 
 async fn for_each_result(
     store: &Store,
     run_id: &str,
-    mut visit: impl FnMut(CaseResult) -> Result<()> + Send,
+    mut visit: impl FnMut(CaseResult, Option<Truth>) -> Result<()> + Send,
 ) -> Result<()> {
     store
-        .for_each_unit(run_id, |_, results| {
+        .for_each_unit(run_id, |unit, results| {
+            let reference = Some(unit.reference.as_str()).filter(|text| !text.is_empty());
             // The steps after the first are the ledger's.
             for result in results.iter().filter(|result| result.key.step == 0) {
-                visit(CaseResult::parse(&result.body)?)?;
+                let truth = reference.map(serde_json::from_str).transpose()?;
+                visit(CaseResult::parse(&result.body)?, truth)?;
             }
             Ok(())
         })
@@ -68,7 +82,7 @@ pub async fn for_each_artifact(
     run_id: &str,
     mut visit: impl FnMut(Artifact) -> Result<()> + Send,
 ) -> Result<()> {
-    let visit_artifact = |result| match result {
+    let visit_artifact = |result, _| match result {
         CaseResult::Verified(artifact) => visit(*artifact),
         CaseResult::Unverified(_) => Ok(()),
     };
@@ -76,22 +90,31 @@ pub async fn for_each_artifact(
 }
 
 impl Report {
-    /// Counts a run's stored results. It fails if no conclusion could be read.
-    pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Self> {
-        let mut report = Self {
+    /// The report on no case, which has the name of every figure.
+    pub fn empty() -> Self {
+        let grading = Grading::default();
+        Self {
             schema_version: "verify-report-v1",
-            counts: Counts {
-                skipped: plan.skipped.unwrap_or(0),
-                ..Counts::default()
-            },
+            counts: Counts::default(),
+            metrics: grading.metrics(),
+            by_confidence: Vec::new(),
             artifacts: Vec::new(),
             unread: Vec::new(),
-        };
-        let add = |result| {
-            report.add(result);
+            grading,
+        }
+    }
+
+    /// Counts a run's stored results. It fails if no conclusion could be read.
+    pub async fn load(store: &Store, run_id: &str, plan: &Plan) -> Result<Self> {
+        let mut report = Self::empty();
+        report.counts.skipped = plan.skipped.unwrap_or(0);
+        let add = |result, truth| {
+            report.add(result, truth);
             Ok(())
         };
         for_each_result(store, run_id, add).await?;
+        report.metrics = report.grading.metrics();
+        report.by_confidence = report.grading.by_confidence();
         if let Some(first) = report.unread.first()
             && report.artifacts.is_empty()
             && report.counts.skipped == 0
@@ -121,7 +144,7 @@ impl Report {
         Document::new(title, self.summary(plan), self.sections(), self)
     }
 
-    fn add(&mut self, result: CaseResult) {
+    fn add(&mut self, result: CaseResult, truth: Option<Truth>) {
         let counts = &mut self.counts;
         match result {
             CaseResult::Verified(artifact) => {
@@ -132,6 +155,10 @@ impl Report {
                     Some(Relation::Revised) => counts.revised += 1,
                     Some(Relation::Overturned) => counts.overturned += 1,
                     None => counts.insufficient_context += 1,
+                }
+                if let Some(truth) = truth {
+                    counts.graded += 1;
+                    self.grading.add(&artifact, &truth);
                 }
                 self.artifacts.push(*artifact);
             }
@@ -159,7 +186,9 @@ impl Report {
             count(counts.insufficient_context)
         );
         let skipped = format!("Sure enough to be left alone: {}.", count(counts.skipped));
-        let mut summary = vec![outcomes, skipped];
+        let mut summary = vec![outcomes];
+        summary.extend(self.grading.summary());
+        summary.push(skipped);
         if !self.unread.is_empty() {
             summary.push(format!(
                 "Not verified, because the model could not read them: {}.",
@@ -184,7 +213,14 @@ impl Report {
             "Confidence",
         ];
         let cases = Block::table(&headings, self.artifacts.iter().map(case_row));
-        let mut sections = vec![Section::new("Cases", [cases])];
+        let mut blocks = vec![cases];
+        if self.artifacts.len() > CASES_TOLD {
+            let note =
+                format!("The first {CASES_TOLD} are told below. The JSON report has them all.");
+            blocks.push(Block::Paragraph(note));
+        }
+        let mut sections = Vec::from_iter(self.grading.section());
+        sections.push(Section::new("Cases", blocks));
         if !self.unread.is_empty() {
             let row =
                 |case: &Unread| vec![Cell::Code(case.alert_id.clone()), case.error.clone().into()];

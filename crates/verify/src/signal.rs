@@ -1,13 +1,16 @@
 //! One deviation that was seen, and what kind of thing it is.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::picture::Picture;
 use crate::words::Words;
 
 /// A kind of source. Evidence from two layers counts as independent.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Layer {
@@ -19,6 +22,7 @@ pub enum Layer {
     RuleHistory,
     HostHistory,
     UserHistory,
+    Cluster,
 }
 
 #[derive(
@@ -52,6 +56,8 @@ pub enum Mechanism {
     ComparisonDay,
     InCode,
     Precedent,
+    Scheduling,
+    Configuration,
 }
 
 impl Mechanism {
@@ -63,12 +69,13 @@ impl Mechanism {
             | Self::Disk
             | Self::Restart
             | Self::Network
-            | Self::SlowWork => 0.95,
+            | Self::SlowWork
+            | Self::Scheduling
+            | Self::Configuration => 0.95,
             Self::Unavailable => 0.9,
             Self::Pool | Self::Errors | Self::Implicated => 0.8,
             Self::Latency | Self::Interrupted => 0.7,
-            Self::Other => 0.65,
-            Self::Waiting => 0.3,
+            Self::Other | Self::Waiting => 0.3,
             Self::Traffic | Self::Machine => 0.15,
             Self::Change | Self::OneHost | Self::ComparisonDay | Self::InCode | Self::Precedent => {
                 0.0
@@ -79,10 +86,11 @@ impl Mechanism {
     /// The share of its weight that trouble further down can explain away.
     pub(crate) fn explainable_share(self) -> f64 {
         match self {
-            Self::Cpu | Self::Memory | Self::Disk | Self::Restart => 0.15,
+            Self::Scheduling | Self::Configuration => 0.0,
+            Self::Cpu | Self::Memory | Self::Disk => 0.15,
             Self::Network | Self::SlowWork => 0.3,
             Self::Other | Self::Traffic | Self::Machine => 0.5,
-            Self::Unavailable | Self::Pool => 0.6,
+            Self::Restart | Self::Unavailable | Self::Pool => 0.6,
             Self::Errors | Self::Implicated | Self::Latency | Self::Interrupted => 0.9,
             Self::Waiting => 1.0,
             Self::Change | Self::OneHost | Self::ComparisonDay | Self::InCode | Self::Precedent => {
@@ -105,13 +113,24 @@ impl Mechanism {
     }
 
     pub(crate) fn is_slowness(self) -> bool {
-        matches!(self, Self::Latency | Self::Waiting)
+        matches!(
+            self,
+            Self::Latency | Self::Waiting | Self::SlowWork | Self::Network
+        )
+    }
+
+    /// Whether it is the use of a resource, which harms nobody until the service's responses suffer.
+    pub(crate) fn is_resource(self) -> bool {
+        matches!(
+            self,
+            Self::Cpu | Self::Memory | Self::Disk | Self::Pool | Self::Other
+        )
     }
 
     pub(crate) fn phrase(self) -> &'static str {
         match self {
             Self::Cpu => "a surge in CPU use",
-            Self::Memory => "a surge in memory use",
+            Self::Memory => "pressure on its memory",
             Self::Disk => "pressure on its disk",
             Self::Pool => "pressure on its connections, threads or queues",
             Self::Restart => "restarts",
@@ -125,6 +144,8 @@ impl Mechanism {
             Self::Waiting => "slow or failing calls to others",
             Self::Traffic => "a shift in its traffic",
             Self::Machine | Self::OneHost => "trouble on one machine",
+            Self::Scheduling => "pods that cannot be created or placed",
+            Self::Configuration => "a configuration that cannot work",
             Self::Change => "a change shortly before",
             Self::Other | Self::ComparisonDay | Self::InCode | Self::Precedent => {
                 "an unusual metric"
@@ -175,9 +196,49 @@ pub struct Signal {
     pub text: String,
     /// The number in the line that matters.
     pub figure: String,
+    /// When it began, in seconds since 1970.
+    #[serde(default)]
+    pub began: Option<f64>,
+    /// The series that the line cites.
+    #[serde(skip)]
+    pub chart: Option<Arc<Picture>>,
 }
 
 impl Signal {
+    pub(crate) fn new(object: &str, layer: Layer, mechanism: Mechanism, strength: f64) -> Self {
+        Self {
+            object: object.to_owned(),
+            layer,
+            mechanism,
+            strength,
+            source: String::new(),
+            text: String::new(),
+            figure: String::new(),
+            began: None,
+            chart: None,
+        }
+    }
+
+    /// Adds the line that tells of it, with its source and the number in it that matters.
+    pub(crate) fn told(self, source: &str, text: String, figure: String) -> Self {
+        Self {
+            source: source.to_owned(),
+            text,
+            figure,
+            ..self
+        }
+    }
+
+    pub(crate) fn since(self, time: f64) -> Self {
+        let began = Some(time);
+        Self { began, ..self }
+    }
+
+    pub(crate) fn charted(self, chart: Picture) -> Self {
+        let chart = Some(Arc::new(chart));
+        Self { chart, ..self }
+    }
+
     pub(crate) fn weight(&self) -> f64 {
         self.strength * self.mechanism.weight()
     }

@@ -26,6 +26,16 @@ impl Words {
             .split(' ')
             .any(|known| self.0.iter().any(|word| fits(known, word)))
     }
+
+    /// Whether any of these is neither a number, nor a `known` word, nor among `others`.
+    pub fn has_others_than(&self, known: &str, others: &Self) -> bool {
+        let is_known = |word: &String| known.split(' ').any(|known| fits(known, word));
+        let mut words = self
+            .0
+            .iter()
+            .filter(|word| word.contains(char::is_alphabetic));
+        words.any(|word| !is_known(word) && !others.0.contains(word))
+    }
 }
 
 /// A known word that ends in `*` fits any word that begins so. One in a script without spaces may stand anywhere.

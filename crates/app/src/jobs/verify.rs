@@ -1,13 +1,18 @@
 //! The verify job: does a doubtful conclusion hold?
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use probative_agent::AgentSettings;
+use probative_core::text::excerpt;
 use probative_core::{Error, Gate, Result, message, option};
+use probative_history::ReadOptions;
 use probative_report::Document;
 use probative_runner::{Caller, Halt, Pace, drive};
-use probative_store::{Run, Store};
-use probative_verify::{Advisor, Artifact, Case, Plan, Report, VerifyJob, read_cases};
+use probative_store::{Run, Store, StoredUnit};
+use probative_telemetry::Sources;
+use probative_verify::{Advisor, Artifact, GivenCase, Plan, Report, VerifyJob, read_cases};
 use serde_json::{Map, Value, json};
 use tokio::task::block_in_place;
 
@@ -17,6 +22,7 @@ use super::second_look::ProbeSources;
 use super::share::Share;
 use crate::App;
 use crate::agents::{AgentChoice, AgentOverrides};
+use crate::gates::check_gates_on;
 use crate::request::{AgentName, Probability, Tuning, VerifyLocal, VerifyRequest};
 use crate::spending::Spending;
 
@@ -48,21 +54,88 @@ fn planner(
     Ok(agents.pop())
 }
 
-/// Reads the cases, and returns the input of each that is to be verified. This is blocking work.
-fn units(plan: &mut Plan, request: &VerifyRequest, local: &VerifyLocal) -> Result<Vec<String>> {
-    let cases = match &local.cases {
+/// The cases of some documents, each with its place. Of an alert that a pager sent again, the last delivery counts.
+fn cases_in(documents: Vec<(String, Value)>) -> Result<Vec<(String, GivenCase)>> {
+    let mut cases: Vec<(String, GivenCase)> = Vec::new();
+    let mut positions = HashMap::new();
+    for (place, document) in documents {
+        for case in GivenCase::all_in(document).map_err(|error| error.at(&place))? {
+            let position = match case.identity.clone() {
+                Some(identity) => *positions.entry(identity).or_insert(cases.len()),
+                None => cases.len(),
+            };
+            match cases.get_mut(position) {
+                Some(earlier) => *earlier = (place.clone(), case),
+                None => cases.push((place.clone(), case)),
+            }
+        }
+    }
+    Ok(cases)
+}
+
+/// Ends each open window with the data, so that a resumed run asks about the same time. This is blocking work.
+fn close_windows(cases: &mut [(String, GivenCase)], plan: &Plan) -> Result<()> {
+    if cases.iter().any(|(_, case)| case.is_open()) {
+        let sources = Sources::open(&plan.sources, &ReadOptions::default())?;
+        for (_, case) in cases.iter_mut().filter(|(_, case)| case.is_open()) {
+            case.close(sources.of_site(case.site()).end_of_data());
+        }
+    }
+    Ok(())
+}
+
+/// Reads the cases, and returns the unit of each that is to be verified. This is blocking work.
+fn units(
+    plan: &mut Plan,
+    request: &VerifyRequest,
+    local: &VerifyLocal,
+    has_gates: bool,
+) -> Result<Vec<StoredUnit>> {
+    let mut cases = cases_in(match &local.cases {
         Some(path) => read_cases(path)?,
         None => request.given_cases(),
-    };
+    })?;
+    close_windows(&mut cases, plan)?;
     let given = cases.len();
-    let mut inputs = Vec::new();
-    for (place, document) in cases {
-        inputs.extend(plan.unit_of(document).map_err(|error| error.at(&place))?);
+    let mut units = Vec::new();
+    for (place, case) in cases {
+        units.extend(plan.unit_of(case).map_err(|error| error.at(&place))?);
     }
-    if request.cases.is_some() || local.is_batch() || given != 1 || inputs.is_empty() {
-        plan.skipped = Some((given - inputs.len()) as u64);
+    let is_list = request.cases.is_some() || local.is_batch() || given != 1;
+    if is_list || has_gates || units.is_empty() {
+        plan.skipped = Some((given - units.len()) as u64);
     }
-    Ok(inputs)
+    Ok(units)
+}
+
+/// Warns of the files in a snapshot that no probe will read, but for the cases themselves.
+fn warn_of_unread_files(app: &App, plan: &Plan, local: &VerifyLocal) {
+    let cases = local
+        .cases
+        .as_ref()
+        .and_then(|path| path.canonicalize().ok());
+    let holds_cases = |path: &PathBuf| {
+        let path = path.canonicalize().ok();
+        let is_json = |own: &&PathBuf| own.extension().is_some_and(|ending| ending == "json");
+        let folder = path.as_ref().filter(is_json).and_then(|own| own.parent());
+        cases.is_some() && (path == cases || folder == cases.as_deref())
+    };
+    for source in plan.sources.values() {
+        let unread = source
+            .unread_files()
+            .into_iter()
+            .filter(|path| !holds_cases(path));
+        let names: Vec<String> = unread
+            .filter_map(|path| Some(path.file_name()?.display().to_string()))
+            .collect();
+        if !names.is_empty() {
+            app.progress.warn(&format!(
+                "the snapshot's {} will not be read. What is read: metrics, logs, spans, changes and dependencies \
+                 as tables, traces in the JSON of OTLP or Jaeger, kubernetes.json and code/",
+                excerpt(&names.join(", "), 300)
+            ));
+        }
+    }
 }
 
 impl Job for Verify {
@@ -79,12 +152,12 @@ impl Job for Verify {
         if cases.is_empty() && local.cases.is_none() {
             return Err(Error::input("give a case, or cases"));
         }
-        for (place, case) in &cases {
-            let is_for_the_model =
-                case["conclusion"].is_string() && request.model_planner().is_some();
-            if !is_for_the_model {
-                Case::from_json(case).map_err(|error| error.at(place))?;
+        let plan = Plan::new(Default::default(), None, None, Pace::default());
+        for (place, mut case) in cases_in(cases)? {
+            if case.is_open() {
+                case.close(None);
             }
+            plan.unit_of(case).map_err(|error| error.at(&place))?;
         }
         Ok(())
     }
@@ -104,8 +177,9 @@ impl Job for Verify {
         app: &App,
         request: &VerifyRequest,
         local: &VerifyLocal,
-        _gates: &[Gate],
+        gates: &[Gate],
     ) -> Result<Run> {
+        check_gates_on(gates, Report::empty)?;
         let spending = Spending::from(request.calls);
         let sources = ProbeSources {
             data: local.data.clone(),
@@ -127,9 +201,11 @@ impl Job for Verify {
             // Connecting finds a missing key, and calls nobody.
             Advisor::connect(planner, Arc::new(Caller::new(plan.pace, spending.budget))).await?;
         }
-        let inputs = block_in_place(|| units(&mut plan, request, local))?;
-        plan.store(&app.store, request.name.as_deref(), inputs)
-            .await
+        let units = block_in_place(|| {
+            warn_of_unread_files(app, &plan, local);
+            units(&mut plan, request, local, !gates.is_empty())
+        })?;
+        plan.store(&app.store, request.name.as_deref(), units).await
     }
 
     async fn load(store: &Store, run_id: &str) -> Result<Self> {
@@ -142,6 +218,16 @@ impl Job for Verify {
 
     fn agents(&self) -> Vec<&AgentSettings> {
         self.0.planner.iter().collect()
+    }
+
+    fn check_gates(&self, gates: &[Gate]) -> Result<()> {
+        if self.0.skipped.is_none() && !gates.is_empty() {
+            return Err(Error::input(message![
+                option("gate"),
+                " needs the report on a list of cases, and this run began as a single one"
+            ]));
+        }
+        check_gates_on(gates, Report::empty)
     }
 
     async fn perform(&self, app: &App, share: &Share<'_>) -> Result<Option<Halt>> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use probative_agent::ReasoningEffort;
-use probative_verify::{Alert, Conclusion};
+use probative_verify::{CaseSchema, GivenAlert, GivenConclusion};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ use super::values::{AtLeastOne, Probability};
 pub struct VerifyRequest {
     #[schemars(with = "Option<GivenCase>")]
     pub case: Option<Value>,
-    #[schemars(with = "Option<Alert>")]
+    #[schemars(with = "Option<GivenAlert>")]
     pub alert: Option<Value>,
     #[schemars(with = "Option<GivenConclusion>")]
     pub conclusion: Option<Value>,
@@ -40,25 +40,13 @@ pub struct VerifyRequest {
     pub calls: Calls,
 }
 
-/// An alert, and the first investigation's conclusion about it.
+/// A case, or a webhook's payload with no conclusion.
 #[derive(JsonSchema)]
-#[schemars(rename = "VerifyCase")]
-#[expect(
-    dead_code,
-    reason = "it gives the schema; cases are kept as JSON until each is read with its place"
-)]
-struct GivenCase {
-    alert: Alert,
-    conclusion: GivenConclusion,
-}
-
-/// A conclusion in prose needs a model as the planner.
-#[derive(JsonSchema)]
-#[schemars(untagged, inline)]
+#[schemars(rename = "VerifyCase", untagged)]
 #[expect(dead_code, reason = "it gives the schema")]
-enum GivenConclusion {
-    Structured(Box<Conclusion>),
-    Prose(String),
+enum GivenCase {
+    Case(Box<CaseSchema>),
+    Payload(Box<GivenAlert>),
 }
 
 /// What only the command line may add to a verification.

@@ -21,16 +21,19 @@ const EXAMPLES: &str = "\
 Examples:
   probative verify examples/incident/case.json --data examples/incident
   probative verify cases/ --below 0.7 --output report.html
+  probative verify alertmanager.json
+  probative verify incidents.jsonl --gate 'broken<=0.05' --gate 'right_at_end.lower>=0.6'
   probative verify case.json --planner model:openai/gpt-4o
   probative verify probe 'health object=payments from=2026-01-05T10:00:00Z to=2026-01-05T10:15:00Z' --data examples/incident
 
-Live sources are named under `sources` in the configuration. It exits 0 whatever it concludes.";
+Live sources are named under `sources` in the configuration. It exits 0 whatever it concludes, unless a gate
+fails. Gates are on the cases that carry their `truth`.";
 
 const PLANNER: &str = "The planner";
 
 #[derive(Args)]
 struct SourceFlags {
-    /// A snapshot: metrics.csv, logs.csv or logs.jsonl, spans.csv, changes.csv, dependencies.csv, code/. Any may be absent
+    /// A snapshot: metrics.csv, logs.csv or logs.jsonl, spans.csv, changes.csv, dependencies.csv, traces as OTLP or Jaeger JSON, kubernetes.json, code/. Any may be absent
     #[arg(long, value_name = "FOLDER")]
     data: Option<PathBuf>,
     /// For a security alert: the replay whose frozen history the probes ask
@@ -69,7 +72,7 @@ const IGNORED_ON_RESUME: [&str; 2] = ["max_tokens", "price"];
 pub struct Verify {
     #[command(subcommand)]
     probe: Option<ProbeCommand>,
-    /// A case as JSON, JSON Lines of cases, or a folder of them; - for standard input
+    /// A case or a pager's payload as JSON, JSON Lines of them, or a folder of them; - for standard input
     #[arg(group = "what")]
     cases: Option<PathBuf>,
     /// Go on with a run that was stopped: its id, its name or latest
@@ -85,6 +88,8 @@ pub struct Verify {
     calls: RunCallFlags,
     #[command(flatten)]
     report: ReportFlags,
+    #[command(flatten)]
+    gates: GateFlags,
 }
 
 // These are the flags that a run fixes when it starts.
@@ -193,7 +198,7 @@ impl Verify {
             request,
             local,
             report: self.report,
-            gates: GateFlags { gates: Vec::new() },
+            gates: self.gates,
         })
     }
 
@@ -205,6 +210,6 @@ impl Verify {
         let finished = job.run(app).await?;
         job.report.write_run(app, &finished).await?;
         app.check_something_worked(&finished.run).await?;
-        Ok(Outcome::Done)
+        job.gates.judge(&finished.document.data)
     }
 }

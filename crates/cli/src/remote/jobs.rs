@@ -77,6 +77,15 @@ impl Remote {
         Ok(serde_json::from_slice(&bytes)?)
     }
 
+    async fn carry_out_and_judge<J: Job>(&self, job: &JobCommand<J>) -> Result<Outcome> {
+        match self.carry_out(job).await? {
+            Some(run) if !job.gates.gates.is_empty() => {
+                job.gates.judge(&self.json_report(&run).await?)
+            }
+            _ => Ok(Outcome::Done),
+        }
+    }
+
     pub async fn replay(&self, flags: Replay) -> Result<Outcome> {
         let mut job = flags.into_job()?;
         let file = job.local.file.take();
@@ -101,12 +110,7 @@ impl Remote {
                 .await?;
             job.request.upload_id = Some(upload.id);
         }
-        match self.carry_out(&job).await? {
-            Some(run) if !job.gates.gates.is_empty() => {
-                job.gates.judge(&self.json_report(&run).await?)
-            }
-            _ => Ok(Outcome::Done),
-        }
+        self.carry_out_and_judge(&job).await
     }
 
     pub async fn attack(&self, flags: Run) -> Result<Outcome> {
@@ -128,7 +132,7 @@ impl Remote {
             ));
         }
         let mut job = flags.into_job()?;
-        let is_batch = job.local.is_batch();
+        let is_batch = job.local.is_batch() || !job.gates.gates.is_empty();
         if let Some(path) = job.local.cases.take() {
             let mut cases: Vec<Value> = read_cases(&path)?
                 .into_iter()
@@ -141,7 +145,6 @@ impl Remote {
             }
         }
         refuse_local(&job)?;
-        self.carry_out(&job).await?;
-        Ok(Outcome::Done)
+        self.carry_out_and_judge(&job).await
     }
 }

@@ -38,7 +38,7 @@ pub fn parse_zone(text: &str) -> Result<TimeZone> {
 
 /// Reads a column of `(place, text)` cells, in which one date may show how the others are to be read.
 pub fn parse_times(
-    cells: &[(&str, Option<String>)],
+    cells: &[(impl std::fmt::Display, Option<String>)],
     options: &TimeOptions,
 ) -> Result<Vec<Option<Timestamp>>> {
     let mut order = DateOrder::default();
@@ -58,7 +58,7 @@ pub fn parse_times(
             ]);
             return Err(error.at(place));
         };
-        order.observe(time, || (*place).to_owned());
+        order.observe(time, || place.to_string());
         times.push(Some(time));
     }
     let settle = |time: Option<ParsedTime>| time.map(|time| order.settle(time)).transpose();

@@ -5,15 +5,20 @@ use probative_core::text::scalar;
 use probative_core::{Error, Result};
 use probative_history::ReadOptions;
 use probative_history::value_at;
+use probative_net::settings::SecretName;
 use probative_net::{Method, RequestBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::data::{LogLine, Period, Read, Subject};
+use crate::data::{Period, Read, Subject};
 use crate::fields::Field;
+use crate::lines::{LogLine, RawLine};
 use crate::server::{LONGEST_WAIT, MOST_LINES, Server, ServerSettings, items};
 use crate::source::{Open, Source, Storage};
+
+/// Where the Elastic Common Schema keeps a stack trace.
+const STACK_TRACE: &str = "error.stack_trace";
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Elasticsearch {
@@ -21,6 +26,9 @@ pub(crate) struct Elasticsearch {
     server: ServerSettings,
     /// Elasticsearch: the index, alias or pattern.
     index: Option<String>,
+    /// Elasticsearch: the variable that holds an API key, in its `encoded` form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    api_key_env: Option<SecretName>,
 }
 
 fn usual_names(field: Field) -> [&'static str; 2] {
@@ -38,12 +46,21 @@ impl Open for Elasticsearch {
         if self.index.is_none() {
             return Err(Error::input("it needs an index"));
         }
+        if self.api_key_env.is_some() && self.server.has_credentials() {
+            return Err(Error::input(
+                "give api_key_env alone, without token_env or username",
+            ));
+        }
         Ok(())
     }
 
     fn open(&self, name: &str, _: &ReadOptions) -> Result<Box<dyn Source>> {
+        let server = match &self.api_key_env {
+            Some(key) => self.server.connect_with_api_key(name, usual_names, key)?,
+            None => self.server.connect(name, usual_names)?,
+        };
         Ok(Box::new(ElasticsearchSource {
-            server: self.server.connect(name, usual_names)?,
+            server,
             index: self.index.clone().unwrap_or_default(),
         }))
     }
@@ -62,7 +79,7 @@ impl Source for ElasticsearchSource {
 
     async fn logs(&self, subject: Subject<'_>, period: &Period) -> Result<Option<Read<LogLine>>> {
         let search = |field, value| self.newest_lines(field, value, period);
-        let read = self.server.search_logs(subject, period, search).await?;
+        let read = self.server.search_logs(subject, search).await?;
         Ok(Some(read))
     }
 }
@@ -78,7 +95,7 @@ impl ElasticsearchSource {
         field: &str,
         value: &str,
         period: &Period,
-    ) -> Result<Read<LogLine>> {
+    ) -> Result<Read<RawLine>> {
         let body = self.search_body(field, value, period);
         let path = [self.index.as_str(), "_search"];
         let fill = |post: RequestBuilder| post.json(&body);
@@ -117,7 +134,7 @@ impl ElasticsearchSource {
             is_within.push(json!({"range": {time: range}}));
             sort.push(json!({time: newest_first}));
         }
-        let mut returned = Vec::new();
+        let mut returned = vec![STACK_TRACE];
         for wanted in [Field::Service, Field::Host, Field::Level, Field::Message] {
             returned.extend(self.server.fields.names(wanted));
         }
@@ -131,7 +148,7 @@ impl ElasticsearchSource {
         })
     }
 
-    fn line(&self, hit: &Value, field: &str, value: &str, period: &Period) -> Option<LogLine> {
+    fn line(&self, hit: &Value, field: &str, value: &str, period: &Period) -> Option<RawLine> {
         let source = hit["_source"].as_object()?;
         let text = |name: &str| value_at(source, name).and_then(scalar);
         // On an analysed field, the term `api` also finds `api-gateway`.
@@ -144,11 +161,15 @@ impl ElasticsearchSource {
             .map(|millis| millis / 1e3)
             .find(|time| period.contains(time))?;
         let cell = |field| self.server.fields.names(field).into_iter().find_map(text);
-        Some(LogLine {
+        let mut message = cell(Field::Message)?;
+        if let Some(trace) = text(STACK_TRACE) {
+            message = format!("{message}\n{trace}");
+        }
+        Some(RawLine {
             time,
-            host: cell(Field::Host),
-            level: cell(Field::Level).unwrap_or_default(),
-            message: cell(Field::Message)?,
+            host: cell(Field::Host).map(Into::into),
+            level: cell(Field::Level).map(Into::into),
+            message,
         })
     }
 }

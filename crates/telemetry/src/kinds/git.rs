@@ -15,10 +15,15 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use crate::data::{Change, CodeLine, Period, Read, timestamp};
+use crate::code::{CodeLine, Frame, MOST_CODE_LINES, Needle};
+use crate::data::{Change, Period, Read, timestamp};
 use crate::source::{Open, Source, Storage};
 
 const MOST_COMMITS: usize = 500;
+/// The history is read of so many of the places that a search finds.
+const PLACES_FOLLOWED: usize = 3;
+const COMMITS_OF_A_PLACE: usize = 3;
+const COMMIT_FORMAT: &str = "--format=%x00%ct commit %h: %s";
 const MOST_OUTPUT: u64 = 4 * MIB as u64;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
@@ -75,7 +80,7 @@ impl Source for Repository {
             &format!("--max-count={MOST_COMMITS}"),
             "--name-only",
             "--no-renames",
-            "--format=%x00%ct commit %h: %s",
+            COMMIT_FORMAT,
             &format!("--since={:.0}", timestamp(period.start)),
             &format!("--until={:.0}", timestamp(period.end)),
         ];
@@ -88,7 +93,12 @@ impl Source for Repository {
         Ok(Some(read))
     }
 
-    async fn code(&self, service: &str, text: &str, at: f64) -> Result<Option<Read<CodeLine>>> {
+    async fn code(
+        &self,
+        service: &str,
+        needle: &Needle,
+        at: f64,
+    ) -> Result<Option<Read<CodeLine>>> {
         if !self.may_hold(service) {
             return Ok(None);
         }
@@ -98,31 +108,81 @@ impl Source for Repository {
         if commit.is_empty() {
             return Ok(Some(Read::whole(&self.name, Vec::new())));
         }
-        let mut arguments = vec!["grep", "-z", "-n", "-I", "-F", "--no-color"];
-        arguments.extend(["-e", text, commit, "--"]);
-        let found = self.git(&arguments).await?;
-        let lines = found.lines().filter_map(code_line);
-        Ok(Some(Read::first_lines(&self.name, lines)))
+        let lines = match needle {
+            Needle::Text(text) => self.lines_with(text, commit).await?,
+            Needle::Frames(frames) => self.first_own_frame(frames, service, commit).await?,
+        };
+        let mut read = Read::first_lines(&self.name, lines.into_iter());
+        for line in read.rows.iter_mut().take(PLACES_FOLLOWED) {
+            line.commits = self.commits_of(line, commit).await?;
+        }
+        Ok(Some(read))
     }
 }
 
 impl Repository {
+    async fn line_at(&self, path: &str, number: usize, commit: &str) -> Result<Option<CodeLine>> {
+        let content = self.git(&["show", &format!("{commit}:./{path}")]).await?;
+        Ok(CodeLine::in_file(path, &content, number))
+    }
+
+    async fn lines_with(&self, text: &str, commit: &str) -> Result<Vec<CodeLine>> {
+        let mut arguments = vec!["grep", "-z", "-n", "-I", "-F", "--no-color"];
+        arguments.extend(["-e", text, commit, "--"]);
+        let found = self.git(&arguments).await?;
+        let places: Vec<_> = found.lines().filter_map(place).collect();
+        let mut lines = Vec::new();
+        for (path, number) in places.into_iter().take(MOST_CODE_LINES + 1) {
+            lines.extend(self.line_at(path, number, commit).await?);
+        }
+        Ok(lines)
+    }
+
+    async fn first_own_frame(
+        &self,
+        frames: &[Frame],
+        service: &str,
+        commit: &str,
+    ) -> Result<Vec<CodeLine>> {
+        let listing = ["ls-tree", "-r", "-z", "--name-only", commit];
+        let listed = self.git(&listing).await?;
+        let paths: Vec<String> = listed.split('\0').map(str::to_owned).collect();
+        for frame in frames {
+            if let Some(path) = frame.file_among(&paths, service)
+                && let Some(line) = self.line_at(path, frame.line, commit).await?
+            {
+                return Ok(vec![line]);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// The last commits, up to `commit`, that touched the function around a line.
+    async fn commits_of(&self, line: &CodeLine, commit: &str) -> Result<Vec<Change>> {
+        let (first, last) = (line.extent.start(), line.extent.end());
+        let arguments = [
+            "log",
+            &format!("--max-count={COMMITS_OF_A_PLACE}"),
+            "--no-patch",
+            COMMIT_FORMAT,
+            &format!("-L{first},{last}:{}", line.path),
+            commit,
+        ];
+        let log = self.git(&arguments).await?;
+        Ok(log.split('\0').filter_map(change).collect())
+    }
+
     fn may_hold(&self, service: &str) -> bool {
         self.service.as_ref().is_none_or(|own| own == service)
     }
 
     /// An entry of the log. In a repository of several services, it must touch a folder of this service's name.
     fn commit(&self, entry: &str, service: &str) -> Option<Change> {
-        let mut lines = entry.lines();
-        let (time, description) = lines.next()?.split_once(' ')?;
-        let mut path_parts = lines.flat_map(|path| path.split('/'));
+        let mut path_parts = entry.lines().skip(1).flat_map(|path| path.split('/'));
         if self.service.is_none() && !path_parts.any(|part| fold(part) == fold(service)) {
             return None;
         }
-        Some(Change {
-            time: time.parse().ok()?,
-            description: description.to_owned(),
-        })
+        change(entry)
     }
 
     /// Runs git, and gives its output up to a limit.
@@ -164,13 +224,18 @@ impl Repository {
     }
 }
 
-/// Reads a line of `git grep -z -n`, which is `commit:path`, the line's number and its text.
-fn code_line(line: &str) -> Option<CodeLine> {
+/// Reads the first line of an entry of the log.
+fn change(entry: &str) -> Option<Change> {
+    let (time, description) = entry.lines().next()?.split_once(' ')?;
+    Some(Change {
+        time: time.parse().ok()?,
+        description: description.to_owned(),
+    })
+}
+
+/// The path and the number in a line of `git grep -z -n`, which is `commit:path`, the line's number and its text.
+fn place(line: &str) -> Option<(&str, usize)> {
     let mut parts = line.splitn(3, '\0');
     let (_commit, path) = parts.next()?.split_once(':')?;
-    Some(CodeLine {
-        path: path.to_owned(),
-        number: parts.next()?.parse().ok()?,
-        text: parts.next()?.to_owned(),
-    })
+    Some((path, parts.next()?.parse().ok()?))
 }

@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::data::{LogLine, Period, Read, Subject, timestamp};
+use crate::data::{Period, Read, Subject, timestamp};
 use crate::fields::Field;
+use crate::lines::{LogLine, RawLine};
 use crate::server::{MOST_LINES, Server, ServerSettings, items};
 use crate::source::{Open, Source, Storage};
 
@@ -51,7 +52,7 @@ impl Source for LokiSource {
 
     async fn logs(&self, subject: Subject<'_>, period: &Period) -> Result<Option<Read<LogLine>>> {
         let search = |label, value| self.newest_lines(label, value, period);
-        let read = self.server.search_logs(subject, period, search).await?;
+        let read = self.server.search_logs(subject, search).await?;
         Ok(Some(read))
     }
 }
@@ -63,7 +64,7 @@ impl LokiSource {
         label: &str,
         value: &str,
         period: &Period,
-    ) -> Result<Read<LogLine>> {
+    ) -> Result<Read<RawLine>> {
         let nanoseconds = |time: f64| timestamp(time).as_nanosecond().to_string();
         // A string of LogQL takes Go's escapes, and JSON's are among those.
         let literal = Value::from(value).to_string();
@@ -87,17 +88,17 @@ impl LokiSource {
         Ok(read)
     }
 
-    fn line(&self, labels: &Value, entry: &Value) -> Option<LogLine> {
+    fn line(&self, labels: &Value, entry: &Value) -> Option<RawLine> {
         let label = |field| {
             let names = self.server.fields.names(field);
             let value = names.into_iter().find_map(|name| labels[name].as_str());
-            value.map(str::to_owned)
+            value.map(Into::into)
         };
         let nanoseconds: f64 = entry[0].as_str()?.parse().ok()?;
-        Some(LogLine {
+        Some(RawLine {
             time: nanoseconds / 1e9,
             host: label(Field::Host),
-            level: label(Field::Level).unwrap_or_default(),
+            level: label(Field::Level),
             message: entry[1].as_str()?.to_owned(),
         })
     }

@@ -5,9 +5,12 @@
 
 mod elasticsearch;
 mod git;
+mod jaeger;
+mod kubernetes;
 mod loki;
 mod prometheus;
 mod snapshot;
+mod tempo;
 
 use std::path::PathBuf;
 
@@ -51,6 +54,9 @@ sources! {
     "prometheus" => prometheus::Prometheus,
     "loki" => loki::Loki,
     "elasticsearch" or "opensearch" => elasticsearch::Elasticsearch,
+    "jaeger" => jaeger::Jaeger,
+    "tempo" => tempo::Tempo,
+    "kubernetes" => kubernetes::Kubernetes,
     "git" => git::Git,
 }
 

@@ -1,137 +1,217 @@
-//! Measures how far the values in a window deviate from those before it.
+//! Measures how far a series deviates in a window, and finds when that began.
 
-use super::meaning::{Direction, bad_directions, mechanism_of};
-use super::{between, quantile};
-use crate::signal::Mechanism;
+use probative_telemetry::{Measure, Period};
+
+use super::meaning::bad_signs;
+use super::{beyond, quantile};
 
 const FEWEST_BEFORE: usize = 3;
 /// A deviation of so many spreads begins to count.
-const LEAST_SPREADS: f64 = 3.0;
-/// A deviation of so many spreads counts in full.
-const FULL_SPREADS: f64 = 12.0;
+pub(crate) const LEAST_SPREADS: f64 = 3.0;
+/// A move to so many times the usual begins to count.
+const LEAST_RATIO: f64 = 1.25;
 /// The share of its strength that a deviation keeps when it is brief, and again when its baseline is short.
 const WITH_DOUBT: f64 = 0.7;
+/// A share of failed requests below this is as good as none.
+const FEW_FAILURES: f64 = 0.005;
 
-/// A series, split at the window.
-pub(super) struct Sample<'a> {
-    pub metric: &'a str,
-    pub mechanism: Mechanism,
-    pub before: Vec<f64>,
-    pub during: Vec<f64>,
-    /// The size of this metric in other services.
+/// A series as it is compared. Its points may go on after the window.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample<'a> {
+    pub points: &'a [(f64, f64)],
+    pub measure: Measure,
+    /// The size of this metric in other services. It keeps a constant or idle series from seeming to deviate without
+    /// bound.
     pub typical: f64,
+}
+
+/// How far some values lie from a baseline.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Size {
+    pub shift: f64,
+    pub spreads: f64,
+    pub strength: f64,
+    /// Unlike the strength it has no ceiling, so two deviations can be held against each other.
+    pub magnitude: f64,
 }
 
 pub(crate) struct Comparison {
     pub usual: f64,
     pub observed: f64,
-    pub strength: f64,
-    /// The size of the deviation. Unlike the strength it has no ceiling, so two deviations can be held against each other.
-    pub magnitude: f64,
+    pub size: Size,
+    /// When it first reached half its shift and stayed there.
+    pub began: f64,
+    /// When it first reached a quarter, on the way to that.
+    pub stirred: f64,
+    /// The seconds between its points.
+    pub step: f64,
+    pub is_growing: bool,
+    pub points_before: usize,
 }
 
-/// The values of a series before the window.
-struct Baseline<'a> {
-    values: &'a [f64],
-    mechanism: Mechanism,
+/// The usual level and noise of a series, for moves of one sign.
+pub(super) struct Baseline {
+    sign: f64,
+    measure: Measure,
     median: f64,
-    median_deviation: f64,
-    typical: f64,
+    noise: f64,
+    scale: f64,
+    is_short: bool,
 }
 
-/// Compares a metric in the window with before. Returns `None` when there are too few points to say.
-///
-/// `typical` is the size of this metric in other services. It keeps a constant or sparse series from seeming to
-/// deviate without bound.
-pub(crate) fn compare(
-    before: &[f64],
-    during: &[f64],
-    metric: &str,
-    typical: f64,
-) -> Option<Comparison> {
-    if before.len() < FEWEST_BEFORE || during.is_empty() {
-        return None;
-    }
-    let median = quantile(before, 0.5)?;
-    let deviations: Vec<f64> = before.iter().map(|value| (value - median).abs()).collect();
-    let baseline = Baseline {
-        values: before,
-        mechanism: mechanism_of(metric),
-        median,
-        median_deviation: quantile(&deviations, 0.5)?,
-        typical,
+fn values(points: &[(f64, f64)]) -> impl Iterator<Item = f64> {
+    points.iter().map(|(_, value)| *value)
+}
+
+/// The shift that the values hold. In a long window one spike is no deviation, unless it is a restart.
+fn held_shift(shifts: impl Iterator<Item = f64>, measure: Measure) -> Option<(f64, Option<f64>)> {
+    let mut shifts: Vec<f64> = shifts.collect();
+    shifts.sort_by(|a, b| b.total_cmp(a));
+    let spikes_ignored = match measure {
+        Measure::Restarts => 0,
+        _ => (shifts.len() / 4).clamp(1, 3) - 1,
     };
-    bad_directions(metric, baseline.mechanism)
-        .iter()
-        .filter_map(|direction| baseline.compare(during, *direction))
-        .max_by(|a, b| a.strength.total_cmp(&b.strength))
+    Some((*shifts.get(spikes_ignored)?, shifts.get(1).copied()))
 }
 
-impl Baseline<'_> {
-    /// How far each value lies from the median, in one direction.
-    fn shifts(&self, values: &[f64], direction: Direction) -> Vec<f64> {
-        values
-            .iter()
-            .map(|value| (value - self.median) * direction.sign())
-            .collect()
+impl Baseline {
+    pub fn of(sample: Sample<'_>, points: &[(f64, f64)], sign: f64) -> Option<Self> {
+        let median = quantile(values(points), 0.5)?;
+        let distances = values(points).map(|value| (value - median).abs());
+        let shifts = values(points).map(|value| (value - median) * sign);
+        // For normal noise, each of these is the standard deviation.
+        let noise = (1.48 * quantile(distances, 0.5)?).max(quantile(shifts, 0.9)? / 1.28);
+        let whole = whole_of(sample.points);
+        let (noise, scale) = match sample.measure {
+            Measure::SuccessShare => (noise.max(whole * FEW_FAILURES / 5.0), whole - median),
+            Measure::ErrorShare => (noise.max(whole * FEW_FAILURES / 5.0), median),
+            _ => (noise, median.abs().max(sample.typical / 2.0)),
+        };
+        let is_share = matches!(sample.measure, Measure::SuccessShare | Measure::ErrorShare);
+        let least_scale = if is_share { whole * FEW_FAILURES } else { 0.0 };
+        Some(Self {
+            sign,
+            measure: sample.measure,
+            median,
+            noise,
+            scale: scale.max(least_scale),
+            is_short: points.len() < 8,
+        })
     }
 
     /// How much a move counts. A small one matters in a level that is normally steady.
     fn sensitivity(&self) -> f64 {
-        match self.mechanism {
-            Mechanism::Unavailable => 10.0,
-            Mechanism::Memory | Mechanism::Disk => 3.0,
+        match self.measure {
+            Measure::Up => 10.0,
+            Measure::Memory | Measure::FreeMemory | Measure::Disk | Measure::FreeDisk => 3.0,
             _ => 1.0,
         }
     }
 
-    fn compare(&self, during: &[f64], direction: Direction) -> Option<Comparison> {
-        let mut shifts = self.shifts(during, direction);
-        shifts.sort_by(|a, b| b.total_cmp(a));
-        // In a long window one spike is no deviation, unless it is a restart.
-        let is_restart = self.mechanism == Mechanism::Restart;
-        let spikes_ignored = if is_restart {
-            0
-        } else {
-            (shifts.len() / 4).clamp(1, 3) - 1
-        };
-        let shift = shifts[spikes_ignored];
-        let past = self.shifts(self.values, direction);
-        let size = self
-            .median
-            .abs()
-            .max(self.typical / 2.0)
-            .max(quantile(&past, 1.0)? / 4.0)
-            .max(shift.abs() / 50.0);
+    pub fn size_of(&self, points: &[(f64, f64)]) -> Option<Size> {
+        let shifts = values(points).map(|value| (value - self.median) * self.sign);
+        let (shift, second) = held_shift(shifts, self.measure)?;
+        if shift <= 0.0 {
+            return Some(Size::default());
+        }
+        let scale = self.scale.max(shift / 100.0);
         let sensitivity = self.sensitivity();
-        // For normal noise, each of the first two is the standard deviation.
-        let spread = (1.48 * self.median_deviation)
-            .max(quantile(&past, 0.95)? / 1.64)
-            .max(0.05 * size / sensitivity);
-        let ratio = match direction {
-            Direction::Up => shift / size,
-            Direction::Down if shift < size => size / (size - shift) - 1.0,
-            Direction::Down => 10.0,
+        let spread = self.noise.max(0.05 * scale / sensitivity);
+        let is_running_out = self.sign < 0.0 && self.measure != Measure::SuccessShare;
+        let ratio = if is_running_out {
+            shift / (scale - shift).max(scale / 100.0)
+        } else {
+            shift / scale
         };
-        let by_spread = between(shift / spread, LEAST_SPREADS, FULL_SPREADS);
-        let by_size = between(1.0 + sensitivity * ratio, 1.25, 4.0);
-        let strength = (by_spread * by_size).sqrt();
-
-        let is_brief = shifts
-            .get(1)
-            .is_none_or(|second| *second < LEAST_SPREADS * spread);
+        let spreads = shift / spread;
+        let by_size = beyond(1.0 + sensitivity * ratio, LEAST_RATIO);
         let mut trust = 1.0;
-        if is_brief && !is_restart {
+        let is_brief = second.is_none_or(|second| second < LEAST_SPREADS * spread);
+        if is_brief && self.measure != Measure::Restarts {
             trust *= WITH_DOUBT;
         }
-        if self.values.len() < 8 {
+        if self.is_short {
             trust *= WITH_DOUBT;
         }
+        Some(Size {
+            shift,
+            spreads,
+            strength: (clarity(spreads) * by_size).sqrt() * trust,
+            magnitude: (spreads * sensitivity * ratio).sqrt() * trust,
+        })
+    }
+}
+
+/// How far so many spreads lie outside the noise, from 0 to 1.
+pub(crate) fn clarity(spreads: f64) -> f64 {
+    beyond(spreads, LEAST_SPREADS)
+}
+
+/// What stands for all requests in a series of shares: 100 or 1.
+pub(crate) fn whole_of(points: &[(f64, f64)]) -> f64 {
+    if values(points).any(|value| value > 1.001) {
+        100.0
+    } else {
+        1.0
+    }
+}
+
+impl Sample<'_> {
+    pub fn position_of(&self, time: f64) -> usize {
+        self.points.partition_point(|(own, _)| *own < time)
+    }
+
+    /// Compares the window with the time before the deviation. Returns `None` when there are too few points to say.
+    pub fn compare(&self, window: &Period) -> Option<Comparison> {
+        let start = self.position_of(window.start);
+        let end = self.position_of(window.end);
+        if start < FEWEST_BEFORE || end <= start {
+            return None;
+        }
+        let against = |earlier: &[(f64, f64)]| {
+            let level = quantile(values(earlier), 0.5)?;
+            let signs = bad_signs(self.measure).iter();
+            let found = signs.filter_map(|sign| self.against(level, *sign, start..end));
+            found.max_by(|a, b| a.size.spreads.total_cmp(&b.size.spreads))
+        };
+        let plain = against(&self.points[..start])?;
+        if plain.size.spreads >= LEAST_SPREADS {
+            return Some(plain);
+        }
+        // When an alert is late, the trouble may fill most of what came before. The oldest part then shows the usual.
+        let oldest = &self.points[..(start / 4).max(FEWEST_BEFORE)];
+        let late = against(oldest).filter(|late| late.size.spreads >= 2.0 * LEAST_SPREADS);
+        Some(late.unwrap_or(plain))
+    }
+
+    /// Compares the window with the points before the run that leads into it, taking `level` for the usual at first.
+    fn against(&self, level: f64, sign: f64, window: std::ops::Range<usize>) -> Option<Comparison> {
+        let points = self.points;
+        let shift_at = |position: usize| (points[position].1 - level) * sign;
+        let (shift, _) = held_shift(window.clone().map(shift_at), self.measure)?;
+        let run_start = |mut position: usize, least: f64| {
+            while position > FEWEST_BEFORE && shift > 0.0 && shift_at(position - 1) >= least {
+                position -= 1;
+            }
+            position
+        };
+        let first = window.clone().find(|at| shift_at(*at) >= shift / 2.0);
+        let began = run_start(first.unwrap_or(window.start), shift / 2.0);
+        let stirred = run_start(began, shift / 4.0);
+        let before = &points[..stirred.min(window.start)];
+        let baseline = Baseline::of(*self, before, sign)?;
+        let size = baseline.size_of(&points[window.clone()])?;
+        let gaps = points[window.start - FEWEST_BEFORE..window.end].windows(2);
+        let growth = shift_at(window.end - 1) - shift_at(began);
         Some(Comparison {
-            usual: self.median,
-            observed: self.median + shift * direction.sign(),
-            strength: if shift > 0.0 { strength * trust } else { 0.0 },
-            magnitude: (shift / spread * sensitivity * ratio).sqrt() * trust,
+            usual: baseline.median,
+            observed: baseline.median + size.shift * sign,
+            size,
+            began: points[began].0,
+            stirred: points[stirred].0,
+            step: quantile(gaps.map(|pair| pair[1].0 - pair[0].0), 0.5)?,
+            is_growing: growth > shift / 3.0,
+            points_before: before.len(),
         })
     }
 }
@@ -140,23 +220,53 @@ impl Baseline<'_> {
 mod tests {
     use super::*;
 
-    fn strength(before: &[f64], during: &[f64], metric: &str, typical: f64) -> f64 {
-        compare(&before.repeat(10), during, metric, typical)
-            .unwrap()
-            .strength
+    /// Compares `during` with ten rounds of `before` and then `lead_in`, at a point each minute.
+    fn compared(before: &[f64], lead_in: &[f64], during: &[f64], measure: Measure) -> Comparison {
+        let values = [&before.repeat(10), lead_in, during].concat();
+        let start = (values.len() - during.len()) as f64;
+        let minutes = (0..).map(|minute| (f64::from(minute) - start) * 60.0);
+        let points: Vec<_> = minutes.zip(values).collect();
+        let sample = Sample {
+            points: &points,
+            measure,
+            typical: before[0],
+        };
+        sample.compare(&(0.0..3600.0)).unwrap()
+    }
+
+    fn strength(before: &[f64], during: &[f64], measure: Measure) -> f64 {
+        compared(before, &[], during, measure).size.strength
     }
 
     #[test]
     fn a_surge_counts_and_a_wobble_in_a_constant_or_sparse_series_does_not() {
-        assert!(strength(&[10.0, 12.0], &[90.0, 95.0], "cpu", 12.0) > 0.9);
-        assert_eq!(strength(&[5.0, 5.0], &[5.01, 5.02], "cpu", 5.0), 0.0);
-        assert_eq!(strength(&[0.0, 0.0], &[0.01, 0.01], "cpu", 12.0), 0.0);
+        assert!(strength(&[10.0, 12.0], &[90.0, 95.0], Measure::Cpu) > 0.9);
+        assert_eq!(strength(&[5.0, 5.0], &[5.01, 5.02], Measure::Cpu), 0.0);
+        let sparse = [0.0, 0.0, 0.0, 3.0];
+        assert_eq!(strength(&sparse, &[3.0, 0.0], Measure::Errors), 0.0);
         assert_eq!(
-            strength(&[0.0, 0.0, 0.0, 3.0], &[3.0, 0.0], "errors", 0.0),
+            strength(&[90.0, 95.0], &[10.0, 12.0], Measure::Latency),
             0.0
         );
-        assert_eq!(strength(&[90.0, 95.0], &[10.0, 12.0], "cpu", 12.0), 0.0);
-        assert!(strength(&[1.0], &[0.0, 0.0], "up", 1.0) > 0.9);
-        assert!(strength(&[0.0], &[0.0, 1.0], "restarts", 0.0) > 0.9);
+        assert!(strength(&[1.0], &[0.0, 0.0], Measure::Up) > 0.9);
+        assert!(strength(&[0.0], &[0.0, 1.0], Measure::Restarts) > 0.9);
+    }
+
+    #[test]
+    fn a_hundredfold_surge_does_not_tie_with_a_fivefold_one() {
+        let size = |usual, now| compared(&[usual], &[], &[now, now], Measure::Cpu).size;
+        let (large, small) = (size(1.0, 100.0), size(0.5, 2.6));
+        assert!(large.strength > small.strength);
+        assert!(large.magnitude > 10.0 * small.magnitude);
+    }
+
+    #[test]
+    fn the_onset_is_found_however_much_of_the_baseline_the_trouble_fills() {
+        for minutes in [0, 5, 25] {
+            let lead_in = vec![90.0; minutes];
+            let found = compared(&[10.0, 12.0], &lead_in, &[90.0, 95.0], Measure::Latency);
+            assert_eq!(found.began, -60.0 * minutes as f64);
+            assert!(found.size.strength > 0.9, "{minutes}");
+        }
     }
 }

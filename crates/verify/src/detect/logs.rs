@@ -1,59 +1,48 @@
-//! Reduces lines to patterns, and finds errors that are new and steps that have gone missing.
+//! Finds errors that are new in a service's lines, steps that have gone missing, and silence.
 
 use std::collections::{BTreeMap, HashMap};
 
-use probative_core::text::excerpt;
-use probative_telemetry::{LogLine, Period, Read};
+use probative_core::text::{excerpt, number, plural};
+use probative_telemetry::{Level, LogLine, Period, Read};
 
-use super::{LEAST_STRENGTH, Sides, between, skipping};
+use super::deviation::{Deviation, Effect, Grounds, Harm};
+use super::shift::Shift;
+use super::{LEAST_STRENGTH, TOGETHER, between, skipping};
+use crate::picture::Picture;
 use crate::signal::{Layer, Mechanism, Signal};
 
-const WORDS_OF_A_PATTERN: usize = 6;
-const LEAST_NOVELTY: f64 = 0.3;
+/// The unit of an effect that is a share of a service's log lines.
+pub(crate) const SHARE_OF_LINES: &str = "share of lines";
 const SHORTEST_BASELINE: f64 = 20.0;
 /// With fewer ordinary lines than this, their number says nothing of the load.
 const LINES_FOR_LOAD: usize = 20;
+/// Only so many patterns of errors, the most frequent, are searched for their onset.
+const MOST_ERRORS: usize = 30;
+const LEAST_NOVELTY: f64 = 0.3;
+/// The strength of silence in the logs. A service is also silent when nobody calls it.
+const OF_SILENCE: f64 = 0.45;
+/// What Kubernetes says of a workload that cannot run. Such a line needs no baseline.
+const STATES: [(&str, Mechanism); 9] = [
+    ("CrashLoopBackOff", Mechanism::Restart),
+    ("Back-off restarting failed container", Mechanism::Restart),
+    ("OOMKilled", Mechanism::Memory),
+    ("ImagePullBackOff", Mechanism::Configuration),
+    ("ErrImagePull", Mechanism::Configuration),
+    ("CreateContainerConfigError", Mechanism::Configuration),
+    ("FailedScheduling", Mechanism::Scheduling),
+    ("nodes are available", Mechanism::Scheduling),
+    ("FailedCreate ", Mechanism::Scheduling),
+];
+/// The strength of such a line. Unlike the cluster's own state, it does not show that the trouble lasts.
+const OF_A_STATE: f64 = 0.7;
 
-/// How grave a line is: 1 for an error, and less for a warning. A line without a level is read by its first words.
-pub(crate) fn gravity(line: &LogLine) -> f64 {
-    let of_word = |word: &str| match word.to_lowercase().as_str() {
-        "error" | "err" | "fatal" | "critical" | "crit" | "severe" | "panic" | "emerg"
-        | "alert" => Some(1.0),
-        "warn" | "warning" => Some(0.6),
-        "info" | "debug" | "trace" | "notice" => Some(0.0),
-        _ => None,
-    };
-    let words = line.message.split(|c: char| !c.is_alphabetic());
-    let mut first_words = words.filter(|word| !word.is_empty()).take(8);
-    of_word(&line.level)
-        .or_else(|| first_words.find_map(of_word))
-        .unwrap_or(0.0)
-}
-
-/// Whether a word is likely to be the same in every line of its kind.
-fn is_fixed(word: &&str) -> bool {
-    let is_identifier = word.len() >= 8 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-    word.chars().filter(char::is_ascii_digit).count() * 4 < word.len()
-        && !is_identifier
-        && word.contains(char::is_alphabetic)
-}
-
-/// The first words of a message that are not numbers or ids.
-fn pattern(message: &str) -> String {
-    let words = message
-        .split([' ', '\t', '\n', '=', ',', '"'])
-        .filter(is_fixed)
-        .take(WORDS_OF_A_PATTERN);
-    words
-        .map(|word| {
-            if word.is_ascii() {
-                word.to_owned()
-            } else {
-                word.replace(|c: char| c.is_ascii_digit(), "")
-            }
-        })
-        .collect::<Vec<_>>()
-        .join(" ")
+/// How much a line of this level counts.
+fn gravity(level: Level) -> f64 {
+    match level {
+        Level::Error => 1.0,
+        Level::Warning => 0.6,
+        Level::Ordinary => 0.0,
+    }
 }
 
 /// The longest run of plain words in a message, which is likely to stand in the code as it is.
@@ -70,10 +59,20 @@ pub(crate) fn literal_part(message: &str) -> Option<String> {
 
 /// The lines that share a pattern.
 struct Pattern<'a> {
-    counts: Sides<usize>,
-    gravity: f64,
+    before: usize,
+    during: usize,
     /// The latest of the lines.
     sample: &'a LogLine,
+}
+
+impl Pattern<'_> {
+    fn is_error(&self) -> bool {
+        self.sample.level > Level::Ordinary
+    }
+
+    fn holds(&self, line: &LogLine) -> bool {
+        line.pattern == self.sample.pattern && (line.level > Level::Ordinary) == self.is_error()
+    }
 }
 
 /// The patterns of one object's lines.
@@ -90,48 +89,30 @@ impl<'a> Patterns<'a> {
         let mut positions = HashMap::new();
         let mut previous = None;
         for line in lines {
-            let is_in_window = line.time >= window.start;
-            let gravity = gravity(line);
-            let key = (pattern(&line.message), gravity > 0.0);
+            let key = (line.pattern, line.level > Level::Ordinary);
             let position = *positions.entry(key).or_insert(patterns.all.len());
             if position == patterns.all.len() {
                 patterns.all.push(Pattern {
-                    counts: Sides::default(),
-                    gravity,
+                    before: 0,
+                    during: 0,
                     sample: line,
                 });
             }
             let found = &mut patterns.all[position];
-            *found.counts.side_mut(is_in_window) += 1;
             found.sample = line;
-            if let Some(previous) = previous
-                && previous != position
-                && !is_in_window
-            {
-                *patterns
-                    .successions
-                    .entry((previous, position))
-                    .or_default() += 1;
+            if line.time >= window.start {
+                found.during += 1;
+                continue;
+            }
+            found.before += 1;
+            if let Some(previous) = previous.filter(|previous| *previous != position) {
+                let together = patterns.successions.entry((previous, position));
+                *together.or_default() += 1;
             }
             previous = Some(position);
         }
         patterns
     }
-
-    fn count_lines(&self, is_counted: fn(&Pattern<'_>) -> bool) -> Sides<usize> {
-        let mut total = Sides::<usize>::default();
-        for pattern in self.all.iter().filter(|pattern| is_counted(pattern)) {
-            total.before += pattern.counts.before;
-            total.during += pattern.counts.during;
-        }
-        total
-    }
-}
-
-pub(crate) struct LogSignal {
-    pub signal: Signal,
-    /// One whole line that shows the signal.
-    pub line: String,
 }
 
 /// How often a pattern of errors occurs in the window.
@@ -144,13 +125,14 @@ struct ErrorCount {
 /// What the lines of one service or host show.
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// The number of lines.
-    pub counts: Sides<usize>,
+    pub lines_before: usize,
+    pub lines_during: usize,
     pub has_baseline: bool,
-    /// The signals, the strongest first.
-    pub signals: Vec<LogSignal>,
+    /// The deviations, the strongest first.
+    pub deviations: Vec<Deviation>,
     /// Errors that are no more frequent than before.
     pub chronic: Vec<String>,
+    /// The counts of errors, by their deviation's `kin`.
     errors: HashMap<String, ErrorCount>,
 }
 
@@ -164,11 +146,10 @@ impl Findings {
 }
 
 /// An error that moves from service to service is news only where there is more of it than any had before.
-pub(crate) fn novelty(line: &str, own: &Findings, all: &[&Findings]) -> f64 {
-    let key = pattern(line);
-    let counts = all.iter().filter_map(|findings| findings.errors.get(&key));
+pub(crate) fn novelty(kin: &str, own: &Findings, all: &[&Findings]) -> f64 {
+    let counts = all.iter().filter_map(|findings| findings.errors.get(kin));
     let most = counts.map(|count| count.expected).fold(0.0, f64::max);
-    match own.errors.get(&key) {
+    match own.errors.get(kin) {
         Some(count) if most > count.expected => {
             between(count.seen / most, 1.5, 8.0).max(LEAST_NOVELTY)
         }
@@ -176,133 +157,211 @@ pub(crate) fn novelty(line: &str, own: &Findings, all: &[&Findings]) -> f64 {
     }
 }
 
+/// The seconds up to `end` in which these lines show that their service was being recorded.
+fn recorded_seconds(lines: &[LogLine], end: f64) -> f64 {
+    let ends = lines.iter().skip(1).map(|line| line.time).chain([end]);
+    let gaps = lines.iter().zip(ends).map(|(line, next)| next - line.time);
+    gaps.map(|gap| gap.clamp(0.0, TOGETHER)).sum()
+}
+
 struct Analysis<'a> {
     object: &'a str,
-    source: &'a str,
-    seconds_before: f64,
-    /// The load in the window, as a multiple of the load in the whole baseline.
-    load: f64,
+    read: &'a Read<LogLine>,
+    window: &'a Period,
     findings: Findings,
 }
 
 impl Analysis<'_> {
-    fn add(&mut self, mechanism: Mechanism, strength: f64, text: String, pattern: &Pattern<'_>) {
-        let signal = Signal {
-            object: self.object.to_owned(),
-            layer: Layer::Logs,
-            mechanism,
-            strength,
-            source: self.source.to_owned(),
-            text,
-            figure: pattern.counts.during.to_string(),
-        };
-        let line = pattern.sample.message.clone();
-        self.findings.signals.push(LogSignal { signal, line });
+    fn plot(&self, what: &str, is_counted: impl Fn(&LogLine) -> bool) -> Picture {
+        let lines = self.read.rows.iter();
+        let counts = lines.map(|line| (line.time, f64::from(is_counted(line))));
+        Picture::of_counts(&format!("{what} of {}", self.object), counts, self.window)
+    }
+
+    fn signal(&self, mechanism: Mechanism, strength: f64, text: String, count: usize) -> Signal {
+        let signal = Signal::new(self.object, Layer::Logs, mechanism, strength);
+        signal.told(&self.read.source, text, count.to_string())
+    }
+
+    /// The load from the line at `split` on, as a multiple of the load before it.
+    fn load_from(&self, split: usize, time: f64) -> f64 {
+        let (before, after) = self.read.rows.split_at(split);
+        let [ordinary_before, ordinary_after] = [before, after].map(|lines| {
+            let ordinary = lines.iter().filter(|line| line.level == Level::Ordinary);
+            ordinary.count()
+        });
+        if ordinary_before.min(ordinary_after) >= LINES_FOR_LOAD {
+            return ordinary_after as f64 / ordinary_before as f64;
+        }
+        (self.window.end - time) / recorded_seconds(before, time).max(SHORTEST_BASELINE)
     }
 
     /// Notes a pattern of errors as new or as chronic.
     fn judge_error(&mut self, error: &Pattern<'_>) {
-        let Sides { before, during } = error.counts;
-        let seen = during as f64;
-        let expected = before as f64 * self.load;
-        let key = pattern(&error.sample.message);
-        self.findings
-            .errors
-            .insert(key, ErrorCount { expected, seen });
-        if during == 0 {
+        let lines = &self.read.rows;
+        let is_it = |line: &LogLine| error.holds(line);
+        let Some(shift) = Shift::find(lines, self.window, |line| line.time, is_it) else {
+            return;
+        };
+        let Shift { before, after, .. } = shift;
+        let is_at_start = before.all == self.findings.lines_before;
+        let split_time = if is_at_start {
+            self.window.start
+        } else {
+            shift.began
+        };
+        let seen = after.bad as f64;
+        let message = &error.sample.message;
+        let has_baseline = recorded_seconds(&lines[..before.all], split_time) >= SHORTEST_BASELINE;
+        let (mut grounds, against, rise) = if has_baseline {
+            let expected = (before.bad as f64 + 0.25) * self.load_from(before.all, split_time);
+            let earlier = plural(before.all as u64, "earlier line");
+            let against = format!("against {} in its {earlier}", before.bad);
+            let rise = between(seen / expected, 2.5, 8.0).min(between(seen - expected, 1.0, 8.0));
+            (Grounds::Baseline(earlier), against, rise)
+        } else {
+            // Without a baseline, a new error cannot be told from one that is always there.
+            let against = "with no earlier lines to compare".to_owned();
+            (Grounds::Nothing, against, 0.5 * between(seen, 1.0, 8.0))
+        };
+        let mut strength = rise * gravity(error.sample.level);
+        let mut mechanism = Mechanism::Errors;
+        let state = STATES.iter().find(|(words, _)| message.contains(words));
+        if let Some((_, named)) = state.filter(|_| before.bad == 0 || rise > 0.0) {
+            (grounds, mechanism, strength) = (Grounds::State, *named, strength.max(OF_A_STATE));
+        }
+        let times = plural(after.bad as u64, "time");
+        let quoted = excerpt(message, 300);
+        if strength < LEAST_STRENGTH {
+            let verdict = if before.bad > 0 {
+                "Not new"
+            } else {
+                "Too few to tell"
+            };
+            let text = format!("{verdict}, at {times} {against}: {quoted}");
+            self.findings.chronic.push(text);
             return;
         }
-        let strength = self.strength_of_rise(error.counts) * error.gravity;
-        let against = if self.findings.has_baseline {
-            format!(
-                "against {before} in {:.0} s of earlier logs",
-                self.seconds_before
-            )
-        } else {
-            "with no earlier lines to compare".to_owned()
+        let text = format!("{} logged this {times}, {against}: {quoted}", self.object);
+        let signal = self.signal(mechanism, strength, text, after.bad);
+        let signal = signal
+            .since(shift.began)
+            .charted(self.plot("such lines", is_it));
+        let effect = Effect {
+            harm: Harm::Failures,
+            added: after.share() - before.share(),
+            unit: SHARE_OF_LINES.to_owned(),
+            tail: Some(1.0),
+            volume: None,
         };
-        let quoted = excerpt(&error.sample.message, 300);
-        if strength >= LEAST_STRENGTH {
-            let text = format!(
-                "{} logged this {during} times, {against}: {quoted}",
-                self.object
-            );
-            self.add(Mechanism::Errors, strength, text, error);
-        } else {
-            let text = format!("Not new, at {during} times {against}: {quoted}");
-            self.findings.chronic.push(text);
-        }
-    }
-
-    fn strength_of_rise(&self, counts: Sides<usize>) -> f64 {
-        let seen = counts.during as f64;
-        // Without a baseline, a new error cannot be told from one that is always there.
-        if !self.findings.has_baseline {
-            return 0.5 * between(seen, 1.0, 8.0);
-        }
-        let expected = (counts.before as f64 + 0.25) * self.load;
-        between(seen / expected, 2.5, 8.0).min(between(seen - expected, 1.0, 8.0))
+        self.findings.deviations.push(Deviation {
+            magnitude: seen,
+            effect: Some(effect).filter(|_| mechanism == Mechanism::Errors),
+            line: Some(message.clone()),
+            ..Deviation::new(signal, grounds, error.sample.pattern.to_string())
+        });
     }
 
     /// Notes a step that has stopped following another, as it did `together` times before the window.
     fn judge_succession(&mut self, first: &Pattern<'_>, next: &Pattern<'_>, together: usize) {
         // The next step came only after the first, and after at least half of them.
-        let share = next.counts.before as f64 / first.counts.before as f64;
-        let is_paired = together * 10 >= next.counts.before * 7
-            && (0.5..=1.1).contains(&share)
-            && next.gravity == 0.0;
+        let share = next.before as f64 / first.before as f64;
+        let is_paired =
+            together * 10 >= next.before * 7 && (0.5..=1.1).contains(&share) && !next.is_error();
         if !is_paired {
             return;
         }
-        let begun = first.counts.during;
-        let kept = next.counts.during;
+        let (begun, kept) = (first.during, next.during);
         let strength = skipping(together, kept, (begun as f64 * share.min(1.0)) as usize);
-        if strength >= LEAST_STRENGTH {
-            let text = format!(
-                "{} logged a step {begun} times and the one that used to follow it \
-                 only {kept} times: {}",
-                self.object,
-                excerpt(&next.sample.message, 240)
-            );
-            self.add(Mechanism::Interrupted, strength, text, next);
+        if strength < LEAST_STRENGTH {
+            return;
         }
+        let text = format!(
+            "{} logged a step {begun} times and the one that used to follow it only {kept} times: {}",
+            self.object,
+            excerpt(&next.sample.message, 240)
+        );
+        let signal = self.signal(Mechanism::Interrupted, strength, text, kept);
+        let signal = signal.charted(self.plot("the following step", |line| next.holds(line)));
+        let grounds = Grounds::Baseline(plural(together as u64, "earlier pair") + " of lines");
+        let kin = format!("missing {}", next.sample.pattern);
+        self.findings
+            .deviations
+            .push(Deviation::new(signal, grounds, kin));
+    }
+
+    /// Notes that a service which logged steadily has stopped for far longer than it ever paused.
+    fn judge_silence(&mut self) {
+        let lines = &self.read.rows;
+        let Some(last) = lines.last().filter(|_| lines.len() >= LINES_FOR_LOAD) else {
+            return;
+        };
+        let pauses = lines.windows(2).map(|pair| pair[1].time - pair[0].time);
+        let longest_pause = pauses.fold(0.0, f64::max);
+        let silent = self.window.end - last.time.max(self.window.start);
+        let is_long =
+            silent >= (4.0 * longest_pause).max((self.window.end - self.window.start) / 2.0);
+        // A short recording cannot show that a service never pauses so long.
+        if !is_long || last.time - lines[0].time < 2.0 * silent {
+            return;
+        }
+        let text = format!(
+            "{} logged nothing for the last {} s, and had never paused for more than {} s",
+            self.object,
+            number(self.window.end - last.time),
+            number(longest_pause)
+        );
+        let signal = self.signal(Mechanism::Unavailable, OF_SILENCE, text, 0);
+        let signal = signal
+            .since(last.time)
+            .charted(self.plot("all lines", |_| true));
+        let grounds = Grounds::Baseline(plural(lines.len() as u64, "earlier line"));
+        self.findings.deviations.push(Deviation {
+            step: longest_pause,
+            ..Deviation::new(signal, grounds, "silence")
+        });
     }
 }
 
-pub(crate) fn analyse(
-    object: &str,
-    read: &Read<LogLine>,
-    seconds_before: f64,
-    window: &Period,
-) -> Findings {
-    let patterns = Patterns::of(&read.rows, window);
-    let ordinary = patterns.count_lines(|pattern| pattern.gravity == 0.0);
-    let load = if ordinary.before.min(ordinary.during) >= LINES_FOR_LOAD {
-        ordinary.during as f64 / ordinary.before as f64
-    } else {
-        (window.end - window.start) / seconds_before.max(SHORTEST_BASELINE)
-    };
+/// `read` holds the lines of one service or host, up to the window's end.
+pub(crate) fn analyse(object: &str, read: &Read<LogLine>, window: &Period) -> Findings {
+    let lines_before = read.rows.partition_point(|line| line.time < window.start);
+    let seconds_before = recorded_seconds(&read.rows[..lines_before], window.start);
     let findings = Findings {
-        counts: patterns.count_lines(|_| true),
+        lines_before,
+        lines_during: read.rows.len() - lines_before,
         has_baseline: seconds_before >= SHORTEST_BASELINE,
         ..Findings::default()
     };
     let mut analysis = Analysis {
         object,
-        source: &read.source,
-        seconds_before,
-        load,
+        read,
+        window,
         findings,
     };
-    for error in patterns.all.iter().filter(|pattern| pattern.gravity > 0.0) {
+    let patterns = Patterns::of(&read.rows, window);
+    let load = analysis.load_from(lines_before, window.start);
+    let mut errors: Vec<_> = patterns.all.iter().filter(|own| own.is_error()).collect();
+    for error in &errors {
+        let count = ErrorCount {
+            expected: error.before as f64 * load,
+            seen: error.during as f64,
+        };
+        let kin = error.sample.pattern.to_string();
+        analysis.findings.errors.insert(kin, count);
+    }
+    errors.sort_by_key(|error| std::cmp::Reverse(error.during));
+    for error in errors.into_iter().take(MOST_ERRORS) {
         analysis.judge_error(error);
     }
-    for ((first, next), together) in patterns.successions {
-        analysis.judge_succession(&patterns.all[first], &patterns.all[next], together);
+    for ((first, next), together) in &patterns.successions {
+        analysis.judge_succession(&patterns.all[*first], &patterns.all[*next], *together);
     }
+    analysis.judge_silence();
     let mut findings = analysis.findings;
+    let weight = |deviation: &Deviation| deviation.signal.weight();
     findings
-        .signals
-        .sort_by(|a, b| b.signal.weight().total_cmp(&a.signal.weight()));
+        .deviations
+        .sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     findings
 }

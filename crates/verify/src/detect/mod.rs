@@ -1,39 +1,31 @@
-//! Finds deviations from a baseline, in metrics, logs and spans. Nothing here does I/O.
+//! Finds deviations in metrics, logs, spans and the state of a cluster. Nothing here does I/O, or knows the alert.
 
 mod background;
+pub(crate) mod cluster;
 pub(crate) mod compare;
+pub(crate) mod deviation;
 pub(crate) mod logs;
 pub(crate) mod meaning;
 pub(crate) mod metrics;
+mod routing;
+mod shift;
 pub(crate) mod spans;
+mod steps;
 
-use probative_core::stats::percentile;
+/// Weaker deviations are noise, unless they account for the alert's symptom.
+pub(crate) const LEAST_STRENGTH: f64 = 0.3;
+/// An alert may fire so many seconds after its symptom began.
+pub(crate) const LATEST_ALERT: f64 = 30.0 * 60.0;
+/// Two things that are fewer seconds apart than this happened together.
+pub(crate) const TOGETHER: f64 = 5.0 * 60.0;
 
-/// Weaker deviations are noise, and are not reported.
-const LEAST_STRENGTH: f64 = 0.3;
-
-/// Something from before the window, and its counterpart in the window.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Sides<T> {
-    pub before: T,
-    pub during: T,
-}
-
-impl<T> Sides<T> {
-    fn side_mut(&mut self, is_in_window: bool) -> &mut T {
-        if is_in_window {
-            &mut self.during
-        } else {
-            &mut self.before
-        }
-    }
-}
-
-/// The [`percentile`] of values that are in any order.
-pub(crate) fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    percentile(&sorted, fraction)
+/// The value below which that fraction of the values lies. They may be in any order.
+pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let position = values.len().checked_sub(1)? as f64 * fraction;
+    let (_, lower, higher) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    let next = higher.iter().copied().reduce(f64::min).unwrap_or(*lower);
+    Some(*lower + (next - *lower) * position.fract())
 }
 
 /// Places a value on a scale of ratios that is 0 at `low` and 1 at `high`.
@@ -42,6 +34,15 @@ fn between(value: f64, low: f64, high: f64) -> f64 {
         0.0
     } else {
         ((value / low).ln() / (high / low).ln()).min(1.0)
+    }
+}
+
+/// Is 0 up to `low`, and then nears 1 without reaching it, so that a larger value always counts for more.
+fn beyond(value: f64, low: f64) -> f64 {
+    if value <= low {
+        0.0
+    } else {
+        1.0 - (low / value).powf(1.5)
     }
 }
 

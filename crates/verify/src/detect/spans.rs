@@ -1,11 +1,14 @@
-//! Splits the time of each request into a service's own work and the way to it, and finds where requests stop.
+//! Splits the time of each request into a service's own work and the way to it, and finds where requests fail.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use probative_core::text::number;
-use probative_telemetry::{Period, Read, Span};
+use probative_core::text::{number, plural};
+use probative_telemetry::{Measure, Operation, Period, Run, Series, Traces};
 
-use super::{LEAST_STRENGTH, Sides, between, quantile, skipping};
+use super::deviation::{Deviation, Effect, Grounds, Harm, Volume};
+use super::shift::Shift;
+use super::{LEAST_STRENGTH, between, quantile, steps};
+use crate::picture::Picture;
 use crate::signal::{Layer, Mechanism, Signal};
 
 const FEWEST: usize = 3;
@@ -13,27 +16,29 @@ const FEWEST: usize = 3;
 const LEAST_ADDED_MILLIS: f64 = 20.0;
 /// So many added milliseconds count in full.
 const FULL_ADDED_MILLIS: f64 = 400.0;
+/// A span that takes so many times its usual begins to count.
+const LEAST_RATIO: f64 = 2.5;
+/// A service's entry spans become a series with so many points in the window.
+const POINTS_IN_A_WINDOW: f64 = 8.0;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Call<Name> {
-    pub caller: Name,
-    pub callee: Name,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Operation<'a> {
-    service: &'a str,
-    name: &'a str,
-}
+/// A time, and the milliseconds that something took then.
+type Timing = (f64, f64);
 
 #[derive(Default)]
 pub(crate) struct Findings {
-    pub signals: Vec<Signal>,
+    pub deviations: Vec<Deviation>,
     /// The number of each service's spans in the window.
     pub counts: BTreeMap<String, usize>,
     /// The services that also have spans before the window.
     pub with_baseline: BTreeSet<String>,
-    pub calls: BTreeSet<Call<String>>,
+}
+
+/// The traces of the window and of the time before it.
+pub(crate) struct Excerpt<'a> {
+    pub traces: &'a Traces,
+    pub window: &'a Period,
+    /// The time from the baseline's start to the window's end.
+    pub whole: Period,
 }
 
 /// How much slower something has become. The times are in milliseconds.
@@ -41,33 +46,47 @@ struct Slowdown {
     strength: f64,
     usual: f64,
     now: f64,
+    shift: Shift,
+    has_own_baseline: bool,
+}
+
+fn millis_at(timings: &[Timing], fraction: f64) -> Option<f64> {
+    let enough = Some(timings).filter(|timings| timings.len() >= FEWEST)?;
+    quantile(enough.iter().map(|(_, millis)| *millis), fraction)
 }
 
 impl Slowdown {
     /// `fallback` stands in for the usual time where too little was seen before.
-    fn of(times: &Sides<Vec<f64>>, fallback: Option<f64>) -> Option<Self> {
-        if times.during.len() < FEWEST {
+    fn of(timings: &[Timing], window: &Period, fallback: Option<f64>) -> Option<Self> {
+        let start = timings.partition_point(|(time, _)| *time < window.start);
+        // When an alert is late, the trouble may fill most of what came before, so the oldest part counts too.
+        let levels = [start, start / 4].map(|end| millis_at(&timings[..end], 0.5));
+        let level = levels.into_iter().flatten().reduce(f64::min).or(fallback)?;
+        let high = millis_at(&timings[start..], 0.9)?;
+        if high < level * LEAST_RATIO || high - level < LEAST_ADDED_MILLIS {
             return None;
         }
-        let usual = if times.before.len() >= FEWEST {
-            quantile(&times.before, 0.5)?
-        } else {
-            fallback?
-        };
-        let now = quantile(&times.during, 0.7)?;
-        let by_ratio = between(now / usual.max(1.0), 2.5, 15.0);
+        let is_slow = |(_, millis): &Timing| *millis >= (level * high).sqrt().max(high / 4.0);
+        let shift = Shift::find(timings, window, |(time, _)| *time, is_slow)?;
+        let (before, after) = timings.split_at(shift.before.all);
+        let own_usual = millis_at(before, 0.5);
+        let usual = own_usual.or(fallback)?;
+        let now = millis_at(after, 0.7)?;
+        let by_ratio = between(now / usual.max(1.0), LEAST_RATIO, 15.0);
         let by_time = between(now - usual, LEAST_ADDED_MILLIS, FULL_ADDED_MILLIS);
-        // One or two slow calls happen everywhere.
-        let slow = times
-            .during
-            .iter()
-            .filter(|millis| **millis >= (usual + now) / 2.0)
-            .count();
-        let strength = (by_ratio * by_time).sqrt() * between(slow as f64, 1.0, 5.0);
+        // One or two slow calls happen everywhere, and so does a share of them that was always there.
+        let by_count = between(shift.after.bad as f64, 1.0, 5.0);
+        let by_rise = between(
+            shift.after.share() / shift.before.share().max(0.01),
+            1.5,
+            4.0,
+        );
         Some(Self {
-            strength,
+            strength: (by_ratio * by_time).sqrt() * by_count.min(by_rise),
             usual,
             now,
+            shift,
+            has_own_baseline: own_usual.is_some(),
         })
     }
 }
@@ -79,256 +98,266 @@ struct SlowCalls {
     all: usize,
 }
 
-impl SlowCalls {
-    fn add(&mut self, slowdown: &Slowdown) {
-        self.all += 1;
-        if slowdown.strength >= LEAST_STRENGTH {
-            self.slow += 1;
-        }
-    }
+fn in_order<T>(mut things: Vec<T>, time: impl Fn(&T) -> f64) -> Vec<T> {
+    things.sort_by(|a, b| time(a).total_cmp(&time(b)));
+    things
 }
 
-/// What the spans measure, before the window and in it.
-#[derive(Default)]
-struct Measures<'a> {
-    /// The time that each call spent on the way.
-    transit_times: BTreeMap<Call<&'a str>, Sides<Vec<f64>>>,
-    own_times: BTreeMap<Operation<'a>, Sides<Vec<f64>>>,
-    /// For each span of a service, whether it failed with no failure below it.
-    failures: BTreeMap<&'a str, Sides<Vec<bool>>>,
-    /// The steps that each run of an operation took.
-    steps: BTreeMap<Operation<'a>, Sides<Vec<BTreeSet<&'a str>>>>,
-    calls: BTreeSet<Call<String>>,
-}
-
-impl<'a> Measures<'a> {
-    fn of(spans: &[&'a Span], window: &Period) -> Self {
-        let mut children: HashMap<&str, Vec<&Span>> = HashMap::new();
-        let mut services: HashMap<&str, &str> = HashMap::new();
-        for &span in spans {
-            services.insert(&span.id, &span.service);
-            if let Some(parent) = &span.parent {
-                children.entry(parent).or_default().push(span);
-            }
-        }
-        let mut measures = Self::default();
-        for &span in spans {
-            let below = children
-                .get(span.id.as_str())
-                .map_or(&[][..], Vec::as_slice);
-            let parents_service = span.parent.as_deref().and_then(|id| services.get(id));
-            let is_inner = parents_service == Some(&span.service.as_str());
-            measures.add(span, below, is_inner, span.time >= window.start);
-        }
-        measures
+impl Excerpt<'_> {
+    pub(super) fn runs<'a>(&self, operation: &'a Operation) -> &'a [Run] {
+        operation.runs_in(&self.whole)
     }
 
-    fn add(&mut self, span: &'a Span, below: &[&'a Span], is_inner: bool, is_in_window: bool) {
-        let service = span.service.as_str();
-        let operation = Operation {
-            service,
-            name: &span.operation,
+    fn runs_of(&self, service: &str) -> impl Iterator<Item = &Run> {
+        let operations = self.traces.operations.iter();
+        let own = operations.filter(move |operation| &*operation.service == service);
+        own.flat_map(|operation| self.runs(operation))
+    }
+
+    /// The spans each second, from a time to the window's end. The size of a sample says nothing.
+    pub fn volume(&self, count: usize, since: f64) -> Option<Volume> {
+        let volume = Volume {
+            counted_by: "spans".to_owned(),
+            amount: count as f64 / (self.window.end - since.min(self.window.start)),
         };
-        let time_below: f64 = below.iter().map(|child| child.millis).sum();
-        let own_time = (span.millis - time_below).max(0.0);
-        let times = match *below {
-            // A span that only wraps one remote call, under another of its own service, measures the way there.
-            [child] if child.service != service && is_inner => {
-                let call = Call {
-                    caller: service,
-                    callee: child.service.as_str(),
-                };
-                self.transit_times.entry(call).or_default()
-            }
-            _ => self.own_times.entry(operation).or_default(),
-        };
-        times.side_mut(is_in_window).push(own_time);
-
-        let failed_itself = span.has_failed && below.iter().all(|child| !child.has_failed);
-        let failures = self.failures.entry(service).or_default();
-        failures.side_mut(is_in_window).push(failed_itself);
-
-        let mut steps = BTreeSet::new();
-        for &child in below {
-            if child.service == service {
-                steps.insert(child.operation.as_str());
-            } else {
-                steps.insert(child.service.as_str());
-                self.calls.insert(Call {
-                    caller: service.to_owned(),
-                    callee: child.service.clone(),
-                });
-            }
-        }
-        let runs = self.steps.entry(operation).or_default();
-        runs.side_mut(is_in_window).push(steps);
+        Some(volume).filter(|_| !self.traces.is_sample)
     }
-}
 
-struct Analysis<'a> {
-    source: &'a str,
-    signals: Vec<Signal>,
-}
+    pub(super) fn signal(&self, service: &str, mechanism: Mechanism, strength: f64) -> Signal {
+        Signal {
+            source: self.traces.source.clone(),
+            ..Signal::new(service, Layer::Traces, mechanism, strength)
+        }
+    }
 
-impl Analysis<'_> {
-    fn add(
-        &mut self,
-        object: &str,
-        mechanism: Mechanism,
-        strength: f64,
-        figure: String,
-        text: String,
-    ) {
+    /// The mean time and the share of failures of the requests that entered a service, with their number in the window.
+    pub fn responses_of(&self, service: &str) -> ([Series; 2], usize) {
+        let step = (self.window.end - self.window.start) / POINTS_IN_A_WINDOW;
+        let mut slots: BTreeMap<i64, Vec<&Run>> = BTreeMap::new();
+        for run in self.runs_of(service).filter(|run| run.is_entry) {
+            let slot = ((run.time - self.window.start) / step).floor() as i64;
+            slots.entry(slot).or_default().push(run);
+        }
+        let series = |metric: &str, measure, value: fn(&Run) -> f64| {
+            let mean = |(slot, runs): (&i64, &Vec<&Run>)| {
+                let sum: f64 = runs.iter().map(|run| value(run)).sum();
+                (
+                    self.window.start + *slot as f64 * step,
+                    sum / runs.len() as f64,
+                )
+            };
+            Series {
+                service: service.to_owned(),
+                metric: metric.to_owned(),
+                host: None,
+                points: slots.iter().map(mean).collect(),
+                measure: Some(measure),
+                derivation: None,
+            }
+        };
+        let both = [
+            series("mean span ms", Measure::Latency, |run| run.millis.into()),
+            series("failed spans", Measure::ErrorShare, |run| {
+                run.has_failed.into()
+            }),
+        ];
+        (both, slots.range(0..).map(|(_, runs)| runs.len()).sum())
+    }
+
+    fn slow(&self, signal: Signal, kin: &str, found: &Slowdown, timings: &[Timing]) -> Deviation {
+        let Shift {
+            before,
+            after,
+            began,
+        } = found.shift;
+        let grounds = if found.has_own_baseline {
+            Grounds::Baseline(plural(before.all as u64, "earlier span"))
+        } else {
+            Grounds::Baseline("earlier calls between other services".to_owned())
+        };
+        let effect = Effect {
+            harm: Harm::Slowness,
+            added: found.now - found.usual,
+            unit: "ms".to_owned(),
+            tail: Some(1.0),
+            volume: self.volume(after.all, began),
+        };
+        let chart = Picture::around(format!("{kin}, in ms"), timings, self.window);
         let signal = Signal {
-            object: object.to_owned(),
-            layer: Layer::Traces,
-            mechanism,
-            strength,
-            source: self.source.to_owned(),
-            text,
-            figure,
+            figure: number(found.now),
+            ..signal.since(began).charted(chart)
         };
-        if strength >= LEAST_STRENGTH {
-            self.signals.push(signal);
+        Deviation {
+            magnitude: effect.added,
+            effect: Some(effect),
+            ..Deviation::new(signal, grounds, "slow spans")
         }
+    }
+
+    /// For each caller and callee, the time that each call spent on the way.
+    fn transit_times(&self) -> BTreeMap<(&str, &str), Vec<Timing>> {
+        let mut times: BTreeMap<_, Vec<Timing>> = BTreeMap::new();
+        for operation in &self.traces.operations {
+            for run in self.runs(operation) {
+                if let Some(callee) = &run.wraps_call_to {
+                    let own = times.entry((&*operation.service, &**callee)).or_default();
+                    own.push((run.time, run.own_millis.into()));
+                }
+            }
+        }
+        let sorted = |(call, timings)| (call, in_order(timings, |timing: &Timing| timing.0));
+        times.into_iter().map(sorted).collect()
     }
 
     /// Finds delay on the way, which belongs to the end that all the slow calls share.
-    fn transit(&mut self, times: &BTreeMap<Call<&str>, Sides<Vec<f64>>>) {
-        let all_before: Vec<f64> = times
+    fn transit(&self) -> Vec<Deviation> {
+        let times = self.transit_times();
+        let earlier = times
             .values()
-            .flat_map(|sides| &sides.before)
-            .copied()
-            .collect();
-        let usual_anywhere = quantile(&all_before, 0.5);
+            .flatten()
+            .filter(|(time, _)| *time < self.window.start);
+        let usual_anywhere = quantile(earlier.map(|(_, millis)| *millis), 0.5);
         let mut slowdowns = Vec::new();
         let mut by_caller: HashMap<&str, SlowCalls> = HashMap::new();
         let mut by_callee: HashMap<&str, SlowCalls> = HashMap::new();
-        for (call, sides) in times {
-            if let Some(slowdown) = Slowdown::of(sides, usual_anywhere) {
-                by_caller.entry(call.caller).or_default().add(&slowdown);
-                by_callee.entry(call.callee).or_default().add(&slowdown);
-                slowdowns.push((call, slowdown));
+        for (&(caller, callee), timings) in &times {
+            let in_window = timings
+                .iter()
+                .filter(|(time, _)| *time >= self.window.start);
+            if in_window.count() < FEWEST {
+                continue;
             }
+            let found = Slowdown::of(timings, self.window, usual_anywhere);
+            let found = found.filter(|found| found.strength >= LEAST_STRENGTH);
+            for calls in [by_caller.entry(caller), by_callee.entry(callee)] {
+                let calls = calls.or_default();
+                calls.all += 1;
+                calls.slow += usize::from(found.is_some());
+            }
+            slowdowns.extend(found.map(|found| (caller, callee, timings, found)));
         }
-        for (&Call { caller, callee }, slowdown) in slowdowns {
-            let outward = &by_caller[caller];
-            let inward = &by_callee[callee];
-            let strength = slowdown.strength;
-            let now = number(slowdown.now);
+        let mut deviations = Vec::new();
+        for (caller, callee, timings, found) in slowdowns {
+            let what = format!("calls from {caller} to {callee}");
             let text = format!(
-                "calls from {caller} to {callee} spent {now} ms on the way, against a usual {} ms",
-                number(slowdown.usual)
+                "{what} spent {} ms on the way, against a usual {} ms",
+                number(found.now),
+                number(found.usual)
             );
+            let mut add = |service: &str, mechanism, strength| {
+                let mut signal = self.signal(service, mechanism, strength);
+                signal.text.clone_from(&text);
+                deviations.push(self.slow(signal, &what, &found, timings));
+            };
+            let (outward, inward) = (&by_caller[caller], &by_callee[callee]);
             let are_most_slow = outward.slow >= 2 && outward.slow * 3 >= outward.all * 2;
             if are_most_slow && outward.slow > inward.slow {
-                self.add(caller, Mechanism::SlowWork, strength, now, text);
+                add(caller, Mechanism::SlowWork, found.strength);
             } else {
-                let at_callee = strength * inward.slow as f64 / inward.all as f64;
-                self.add(
+                let share_of_callers = inward.slow as f64 / inward.all as f64;
+                add(
                     callee,
                     Mechanism::Network,
-                    at_callee,
-                    now.clone(),
-                    text.clone(),
+                    found.strength * share_of_callers,
                 );
-                self.add(caller, Mechanism::Waiting, strength, now, text);
+                add(caller, Mechanism::Waiting, found.strength);
             }
         }
+        deviations
     }
 
-    fn own_work(&mut self, operation: Operation<'_>, times: &Sides<Vec<f64>>) {
-        let Some(slowdown) = Slowdown::of(times, None) else {
-            return;
-        };
-        let Operation { service, name } = operation;
-        let now = number(slowdown.now);
-        let text = format!(
-            "{service} spent {now} ms of its own in {name}, against a usual {} ms",
-            number(slowdown.usual)
-        );
-        self.add(service, Mechanism::SlowWork, slowdown.strength, now, text);
-    }
-
-    fn failures(&mut self, service: &str, outcomes: &Sides<Vec<bool>>) {
-        let count_failed = |spans: &[bool]| spans.iter().filter(|has_failed| **has_failed).count();
-        let earlier = count_failed(&outcomes.before);
-        let failed = count_failed(&outcomes.during);
-        let before = outcomes.before.len();
-        let during = outcomes.during.len();
-        let expected =
-            (earlier as f64 + 0.25) * during as f64 / before.max(during / 4).max(1) as f64;
-        let by_ratio = between(failed as f64 / expected, 2.5, 8.0);
-        let by_count = between(failed as f64 - expected, 1.0, 8.0);
-        let text = format!(
-            "{failed} of {during} spans of {service} failed with no failure below them, \
-             against {earlier} of {before} before"
-        );
-        let strength = by_ratio.min(by_count);
-        self.add(
-            service,
-            Mechanism::Errors,
-            strength,
-            failed.to_string(),
-            text,
-        );
-    }
-
-    fn skipped_steps(&mut self, operation: Operation<'_>, runs: &Sides<Vec<BTreeSet<&str>>>) {
-        let Sides { before, during } = runs;
-        let Some(first) = before.first() else { return };
-        let always_taken = first
+    fn own_work(&self, operation: &Operation) -> Option<Deviation> {
+        let own = self
+            .runs(operation)
             .iter()
-            .filter(|step| before.iter().all(|steps| steps.contains(*step)));
-        let times_taken = |step: &str| during.iter().filter(|steps| steps.contains(step)).count();
-        let Some(step) = always_taken.min_by_key(|step| times_taken(step)) else {
-            return;
+            .filter(|run| run.wraps_call_to.is_none());
+        let timings: Vec<Timing> = own.map(|run| (run.time, run.own_millis.into())).collect();
+        let found = Slowdown::of(&timings, self.window, None)?;
+        let Operation { service, name, .. } = operation;
+        // A call that nobody answered has no span below it, and the wait for it is no work.
+        let mechanism = match steps::sole_callee(operation, self.runs(operation)) {
+            Some(_) => Mechanism::Waiting,
+            None => Mechanism::SlowWork,
         };
-        let kept = times_taken(step);
-        let Operation { service, name } = operation;
-        let text = format!(
-            "{service} {name} went on to {step} in {kept} of {} runs, against all {} before",
-            during.len(),
-            before.len()
+        let mut signal = self.signal(service, mechanism, found.strength);
+        signal.text = format!(
+            "{service} spent {} ms of its own in {name}, against a usual {} ms",
+            number(found.now),
+            number(found.usual)
         );
-        let strength = skipping(before.len(), kept, during.len());
-        self.add(
-            service,
-            Mechanism::Interrupted,
-            strength,
-            kept.to_string(),
-            text,
-        );
+        let what = format!("own time of {service} in {name}");
+        Some(self.slow(signal, &what, &found, &timings))
     }
-}
 
-pub(crate) fn analyse(read: &Read<&Span>, window: &Period) -> Findings {
-    let measures = Measures::of(&read.rows, window);
-    let mut findings = Findings::default();
-    let mut analysis = Analysis {
-        source: &read.source,
-        signals: Vec::new(),
-    };
-    analysis.transit(&measures.transit_times);
-    for (operation, times) in &measures.own_times {
-        analysis.own_work(*operation, times);
-    }
-    for (&service, outcomes) in &measures.failures {
-        analysis.failures(service, outcomes);
-        findings
-            .counts
-            .insert(service.to_owned(), outcomes.during.len());
-        if outcomes.before.len() >= FEWEST {
-            findings.with_baseline.insert(service.to_owned());
+    /// `runs` are all the spans of the service.
+    fn failures(&self, service: &str, runs: Vec<&Run>) -> Option<Deviation> {
+        if !runs.iter().any(|run| run.failed_itself) {
+            return None;
         }
+        let runs = in_order(runs, |run| run.time);
+        let shift = Shift::find(&runs, self.window, |run| run.time, |run| run.failed_itself)?;
+        let Shift {
+            before,
+            after,
+            began,
+        } = shift;
+        let failed = after.bad as f64;
+        let load = after.all as f64 / before.all.max(after.all / 4).max(1) as f64;
+        let expected = (before.bad as f64 + 0.25) * load;
+        let strength =
+            between(failed / expected, 2.5, 8.0).min(between(failed - expected, 1.0, 8.0));
+        let text = format!(
+            "{} of {} spans of {service} failed with no failure below them, against {} of {} before",
+            after.bad, after.all, before.bad, before.all
+        );
+        let counts = runs
+            .iter()
+            .map(|run| (run.time, f64::from(run.failed_itself)));
+        let chart = Picture::of_counts(&format!("failed spans of {service}"), counts, self.window);
+        let signal = self.signal(service, Mechanism::Errors, strength);
+        let signal = signal.told(&self.traces.source, text, after.bad.to_string());
+        let grounds = match before.all {
+            0..FEWEST => Grounds::Nothing,
+            count => Grounds::Baseline(plural(count as u64, "earlier span")),
+        };
+        let effect = Effect {
+            harm: Harm::Failures,
+            added: after.share() - before.share(),
+            unit: "share".to_owned(),
+            tail: Some(1.0),
+            volume: self.volume(after.all, began),
+        };
+        Some(Deviation {
+            magnitude: failed,
+            effect: Some(effect),
+            ..Deviation::new(signal.since(began).charted(chart), grounds, "failed spans")
+        })
     }
-    for (operation, runs) in &measures.steps {
-        analysis.skipped_steps(*operation, runs);
+
+    pub fn analyse(&self) -> Findings {
+        let mut findings = Findings {
+            deviations: self.transit(),
+            ..Findings::default()
+        };
+        let operations = &self.traces.operations;
+        for operation in operations {
+            findings.deviations.extend(self.own_work(operation));
+            findings.deviations.extend(steps::skipped(self, operation));
+        }
+        for own in operations.chunk_by(|a, b| a.service == b.service) {
+            let service = &own[0].service;
+            let runs: Vec<&Run> = own.iter().flat_map(|own| self.runs(own)).collect();
+            let during = runs
+                .iter()
+                .filter(|run| run.time >= self.window.start)
+                .count();
+            findings.counts.insert(service.to_string(), during);
+            if runs.len() - during >= FEWEST {
+                findings.with_baseline.insert(service.to_string());
+            }
+            findings.deviations.extend(self.failures(service, runs));
+        }
+        findings.deviations.retain(Deviation::is_notable);
+        findings
     }
-    findings.calls = measures.calls;
-    findings.signals = analysis.signals;
-    findings
-        .signals
-        .sort_by(|a, b| b.weight().total_cmp(&a.weight()));
-    findings
 }

@@ -1,13 +1,11 @@
 //! The probe of the slow or failed calls of a service.
 
 use async_trait::async_trait;
-use probative_core::text::number;
-use probative_telemetry::{Missing, Series};
+use probative_telemetry::Missing;
 
 use super::measures::report_measures;
 use crate::bench::{Bench, HOUR};
-use crate::detect::compare::compare;
-use crate::detect::metrics::{levels, values_in};
+use crate::detect::metrics::Reading;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
 use crate::probe_result::ProbeResult;
 use crate::signal::Mechanism;
@@ -44,9 +42,12 @@ impl Probe for Bursts {
         result: &mut ProbeResult,
     ) -> Result<(), Missing> {
         let service = &target.object;
-        if let Some(series) = report_measures(bench, service, is_about_calls, result).await? {
-            let recovery = describe_recovery(bench, series);
-            result.say("", format!("{service} {}: {recovery}", series.metric));
+        if let Some(reading) = report_measures(bench, service, is_about_calls, result).await? {
+            let recovery = describe_recovery(bench, reading);
+            result.say(
+                "",
+                format!("{service} {}: {recovery}", reading.series.metric),
+            );
         }
         Ok(())
     }
@@ -59,16 +60,15 @@ fn is_about_calls(mechanism: Mechanism) -> bool {
     )
 }
 
-fn describe_recovery(bench: &Bench<'_>, series: &Series) -> String {
-    let points = levels(series);
-    let before = values_in(&points, &bench.past);
-    let after = values_in(&points, &(bench.window.end..bench.window.end + HOUR / 4.0));
-    let latest = &after[after.len().saturating_sub(3)..];
-    let Some(later) = compare(&before, latest, &series.metric, 0.0) else {
+fn describe_recovery(bench: &Bench<'_>, reading: &Reading) -> String {
+    let afterwards = bench.window.end..bench.window.end + HOUR / 4.0;
+    let mut points = reading.series.points.iter();
+    let latest = points.rfind(|(time, _)| afterwards.contains(time));
+    let Some(((_, value), found)) = latest.zip(reading.comparison.as_ref()) else {
         return "nothing after the window shows whether it recovered".to_owned();
     };
-    let level = number(later.observed);
-    if later.strength == 0.0 {
+    let level = reading.amount(*value);
+    if (value - found.usual).abs() < found.size.shift / 4.0 {
         format!("it recovered, to {level} within 15 minutes")
     } else {
         format!("it did not recover, and was at {level} afterwards")

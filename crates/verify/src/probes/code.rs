@@ -2,14 +2,16 @@
 
 use async_trait::async_trait;
 use probative_core::text::excerpt;
-use probative_telemetry::Missing;
+use probative_telemetry::{CodeLine, Missing, Needle, frames_in};
 
 use crate::bench::Bench;
+use crate::cause::clock;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
 use crate::probe_result::ProbeResult;
 use crate::signal::{Layer, Mechanism, Signal};
 
-/// Searches the code of a service for the text that is its detail.
+/// Follows its detail, a message or the frames of a stack trace, to a function and to the commits that last touched it
+/// before the window.
 pub(super) struct Code;
 
 #[async_trait]
@@ -28,7 +30,7 @@ impl Probe for Code {
     }
 
     fn question(&self, object: &str) -> String {
-        format!("Where does the code of {object} hold the text?")
+        format!("Where does the code of {object} hold the text or the frame?")
     }
 
     fn assertion(&self, target: &Target, _: &Hypothesis) -> String {
@@ -46,29 +48,40 @@ impl Probe for Code {
         if text.trim().is_empty() || text.contains(['\n', '\0']) {
             return Err("one line of text to look for".to_owned().into());
         }
-        let read = bench.sources.code(service, text, bench.window.end).await?;
+        let frames = frames_in(text);
+        let needle = if frames.is_empty() {
+            Needle::Text(text.to_owned())
+        } else {
+            Needle::Frames(frames)
+        };
+        let read = bench
+            .sources
+            .code(service, &needle, bench.window.start)
+            .await?;
         // A message may come from a library, so not finding it refutes nothing.
         if read.rows.is_empty() {
             return Err(format!("the code that holds \"{text}\"").into());
         }
         let mut signals = Vec::new();
         for line in &read.rows {
-            signals.push(Signal {
-                object: service.clone(),
-                layer: Layer::Code,
-                mechanism: Mechanism::InCode,
-                strength: 1.0,
-                source: read.source.clone(),
-                text: format!(
-                    "{}:{}: {}",
-                    line.path,
-                    line.number,
-                    excerpt(&line.text, 200)
-                ),
-                figure: String::new(),
-            });
+            let signal = Signal::new(service, Layer::Code, Mechanism::InCode, 1.0);
+            signals.push(signal.told(&read.source, describe(line), String::new()));
         }
         result.report(&signals);
         Ok(())
     }
+}
+
+fn describe(line: &CodeLine) -> String {
+    let code = excerpt(line.text.trim(), 160);
+    let mut text = format!("{}:{}: {code}", line.path, line.number);
+    if let Some(function) = &line.function {
+        text += &format!(", in {function}");
+    }
+    for (position, commit) in line.commits.iter().enumerate() {
+        let lead = if position == 0 { "last changed" } else { "and" };
+        let description = excerpt(&commit.description, 70);
+        text += &format!("; {lead} at {} by {description}", clock(commit.time));
+    }
+    text
 }

@@ -1,29 +1,41 @@
 //! The probe of where trouble begins.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 use async_trait::async_trait;
-use futures::StreamExt;
-use probative_telemetry::Missing;
+use probative_core::text::plural;
+use probative_telemetry::{Measure, Missing};
 
-use super::changes::Changes;
-use crate::bench::{Bench, Logs, Metrics, Spans};
-use crate::detect::logs::novelty;
-use crate::graph::Graph;
-use crate::origin::{LEAST_SCORE, named_by, rank, relevance, shared_callees};
+use super::changes::telling_changes;
+use super::survey::Survey;
+use crate::bench::Bench;
+use crate::case::Alert;
+use crate::cause::callees::add_evidence;
+use crate::cause::ranking::{Rank, rank};
+use crate::cause::symptom::Showing;
+use crate::cause::trial::Trial;
+use crate::cause::verdict::LEAST_SCORE;
+use crate::detect::meaning::measure_named;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
-use crate::probe_result::{Picture, ProbeResult};
-use crate::signal::Signal;
+use crate::probe_result::ProbeResult;
+use crate::question::State;
 
-/// The logs of at most so many services are read, the nearest to the alert's path first.
-const MOST_SERVICES: usize = 300;
-const READS_AT_ONCE: usize = 6;
-const RANKS_TOLD: usize = 3;
-const RANKS_SHOWN: usize = 8;
+/// The tests of so many services are told, and the others keep no more than their best signal.
+pub(crate) const RANKS_TOLD: usize = 6;
+const SIGNALS_KEPT: usize = 12;
 
-/// Gathers every service's signals, and ranks the services along the graph of calls.
+/// Finds the symptom of the signal that is its detail, and tests all that the services show as its cause.
 pub(super) struct Dependencies;
+
+/// The alert's metric, or else the kind of symptom that its text speaks of.
+fn signal_of(alert: &Alert) -> Option<&str> {
+    let kind = || match measure_named(&alert.text) {
+        Measure::Latency | Measure::ClientLatency => Some("slowness"),
+        Measure::Errors | Measure::ErrorShare | Measure::SuccessShare | Measure::ClientErrors => {
+            Some("failures")
+        }
+        _ => None,
+    };
+    alert.signal.as_deref().or_else(kind)
+}
 
 #[async_trait]
 impl Probe for Dependencies {
@@ -31,12 +43,15 @@ impl Probe for Dependencies {
         Profile {
             scope: Scope::Fault,
             turn: 0,
-            takes_detail: false,
+            takes_detail: true,
         }
     }
 
     fn first_targets(&self, lead: &Lead<'_>) -> Vec<Target> {
-        vec![Target::new(&lead.alert.object)]
+        vec![Target::with_detail(
+            &lead.alert.object,
+            signal_of(lead.alert),
+        )]
     }
 
     fn question(&self, object: &str) -> String {
@@ -58,176 +73,110 @@ impl Probe for Dependencies {
     ) -> Result<(), Missing> {
         let start = target.object.as_str();
         let graph = bench.graph().await;
-        let mut relevance = relevance(graph, start);
-        relevance.entry(start).or_insert(1.0);
+        let mut survey = Survey::take(bench, start, result).await?;
+        let symptom = survey.symptom(bench, start, target.detail.as_deref()).await;
+        let mut deviations = std::mem::take(&mut survey.deviations);
+        add_evidence(
+            graph,
+            &mut deviations,
+            &survey.silent(graph),
+            &survey.measured,
+        );
+        let trial = Trial {
+            graph,
+            start,
+            window: &bench.window,
+            symptom: &symptom,
+            seen: &survey.seen_by_layer,
+            measured: &survey.measured,
+        };
+        let seen = survey.seen();
+        let mut ranking = rank(graph, &trial.run(deviations), &seen);
+        add_changes(bench, &mut ranking, symptom.report.began, result).await;
+        for (position, rank) in ranking.iter_mut().enumerate() {
+            rank.evidence.truncate(if position < RANKS_TOLD {
+                SIGNALS_KEPT
+            } else {
+                1
+            });
+        }
 
-        let mut survey = Survey::default();
-        if let Some((source, _)) = bench.sources.calls() {
-            survey.sources.insert(source.to_owned());
-        }
-        let metrics = result.take(bench.metrics().await);
-        if let Ok(metrics) = &metrics {
-            result.is_unfinished |= metrics.read.is_cut;
-            survey.add_metrics(graph, metrics);
-        }
-        if let Ok(spans) = bench.spans() {
-            survey.add_spans(spans);
-        }
-        let logs = survey
-            .read_logs(bench, nearest_first(&relevance), result)
-            .await;
-        survey.add_log_signals(graph, &logs);
-        survey.add_changes(bench, result).await;
-        if survey.seen.is_empty() {
-            let what = "metrics, logs or spans of any service, in the window and before it";
-            let failure = metrics.err().filter(|missing| missing.is_unfinished);
-            return Err(failure.unwrap_or_else(|| what.to_owned().into()));
-        }
-        survey.report(graph, &relevance, start, result);
-        Ok(())
-    }
-}
-
-fn nearest_first(relevance: &BTreeMap<&str, f64>) -> Vec<String> {
-    let mut services: Vec<&str> = relevance.keys().copied().collect();
-    services.sort_by(|a, b| relevance[b].total_cmp(&relevance[a]));
-    services.into_iter().map(str::to_owned).collect()
-}
-
-/// What all the sources show of all the services.
-#[derive(Default)]
-struct Survey {
-    signals: Vec<Signal>,
-    /// The services of which some source shows anything.
-    seen: BTreeSet<String>,
-    sources: BTreeSet<String>,
-}
-
-impl Survey {
-    fn add_metrics(&mut self, graph: &Graph, metrics: &Metrics) {
-        self.sources.insert(metrics.read.source.clone());
-        for (service, own) in &metrics.by_service {
-            if own.compared > 0 {
-                self.seen.insert(service.clone());
-            }
-            self.signals
-                .extend(own.signals.iter().map(|found| found.signal.clone()));
-        }
-        let implicated = shared_callees(graph, &self.signals);
-        self.signals.extend(implicated);
-    }
-
-    fn add_spans(&mut self, spans: &Spans) {
-        self.sources.insert(spans.source.clone());
-        for (service, count) in &spans.findings.counts {
-            if *count > 0 {
-                self.seen.insert(service.clone());
-            }
-        }
-        self.signals.extend_from_slice(&spans.findings.signals);
-    }
-
-    async fn read_logs(
-        &mut self,
-        bench: &Bench<'_>,
-        mut services: Vec<String>,
-        result: &mut ProbeResult,
-    ) -> Vec<Arc<Logs>> {
-        let has_unread = services.len() > MOST_SERVICES;
-        services.truncate(MOST_SERVICES);
-        let read = |service: String| async move { (bench.logs(&service).await, service) };
-        let mut reads = futures::stream::iter(services)
-            .map(read)
-            .buffered(READS_AT_ONCE);
-        let mut all = Vec::new();
-        while let Some((logs, service)) = reads.next().await {
-            // A source that fails for one service is not pressed for the rest.
-            let Ok(logs) = result.take(&logs) else { break };
-            result.is_unfinished |= logs.read.is_cut || has_unread;
-            self.sources.insert(logs.read.source.clone());
-            if logs.findings.counts.during > 0 {
-                self.seen.insert(service);
-            }
-            all.push(logs.clone());
-        }
-        all
-    }
-
-    fn add_log_signals(&mut self, graph: &Graph, logs: &[Arc<Logs>]) {
-        let all: Vec<_> = logs.iter().map(|logs| &logs.findings).collect();
-        for own in &all {
-            for found in &own.signals {
-                let mut signal = found.signal.clone();
-                signal.strength *= novelty(&found.line, own, &all);
-                self.signals.extend(named_by(graph, &signal, &found.line));
-                self.signals.push(signal);
-            }
-        }
-    }
-
-    /// Adds the latest change of each troubled service.
-    async fn add_changes(&mut self, bench: &Bench<'_>, result: &mut ProbeResult) {
-        let troubled: BTreeSet<String> = self
-            .signals
-            .iter()
-            .filter(|signal| signal.weight() >= LEAST_SCORE)
-            .map(|signal| signal.object.clone())
-            .collect();
-        for service in troubled {
-            let mut changes = ProbeResult::default();
-            let outcome = Changes
-                .run(bench, &Target::new(&service), &mut changes)
-                .await;
-            result.is_unfinished |= outcome.is_err_and(|missing| missing.is_unfinished);
-            self.signals.extend(changes.signals.into_iter().take(1));
-        }
-    }
-
-    fn report(
-        self,
-        graph: &Graph,
-        relevance: &BTreeMap<&str, f64>,
-        start: &str,
-        result: &mut ProbeResult,
-    ) {
-        let ranking = rank(graph, relevance, &self.signals, &self.seen);
-        let source = Vec::from_iter(self.sources).join(", ");
-        let leaders = ranking.iter().take(RANKS_TOLD);
-        for rank in leaders.filter(|rank| rank.score >= LEAST_SCORE) {
-            let line = format!(
-                "{} scores {:.2} as the origin; {} services depend on it",
-                rank.service,
-                rank.score,
-                rank.callers.len()
-            );
-            result.say(&source, line);
-            result.report(
-                self.signals
-                    .iter()
-                    .filter(|signal| signal.object == rank.service),
-            );
-        }
-        let verdict = if result.lines.is_empty() {
-            "no deviation stands out in"
+        let source = Vec::from_iter(survey.sources).join(", ");
+        tell_candidates(&ranking, &source, result);
+        let verdict = if result.signals.is_empty() {
+            "no cause stands out in"
         } else {
             "compared"
         };
         let line = format!(
-            "{verdict} {} services, of which {start} depends on {}",
-            self.seen.len(),
+            "{verdict} {}, of which {start} depends on {}",
+            plural(seen.len() as u64, "service"),
             graph.below(start).len()
         );
         result.say(&source, line);
-        if !ranking.is_empty() {
-            let shown = ranking.iter().take(RANKS_SHOWN);
-            result.picture = Some(Picture::Bars {
-                label: "score as the origin".to_owned(),
-                bars: shown
-                    .map(|rank| (rank.service.clone(), rank.score))
-                    .collect(),
-            });
+        if symptom.report.showing != Showing::NotCompared {
+            result.say(&source, symptom.report.text.clone());
+        }
+        tell_checks(&ranking, &source, result);
+        if let Some(leader) = ranking.first() {
+            result.below_leader = graph
+                .below(&leader.service)
+                .into_iter()
+                .map(str::to_owned)
+                .collect();
         }
         result.ranking = ranking;
-        result.seen = self.seen.into_iter().collect();
+        result.seen = seen.into_iter().collect();
+        result.answering = survey.answering.into_iter().collect();
+        result.symptom = Some(symptom.report);
+        Ok(())
+    }
+}
+
+/// Gives each candidate the last change that came before the trouble, if that change stands apart.
+async fn add_changes(
+    bench: &Bench<'_>,
+    ranking: &mut [Rank],
+    symptom_began: Option<f64>,
+    result: &mut ProbeResult,
+) {
+    let leaders = ranking.iter_mut().take(RANKS_TOLD);
+    for rank in leaders.filter(|rank| rank.score >= LEAST_SCORE) {
+        let began = symptom_began.or(rank.evidence.first().and_then(|own| own.began));
+        let changes = telling_changes(bench, &rank.service, began).await;
+        if let Ok(changes) = result.take(&changes)
+            && let Some(latest) = changes.signals.first()
+        {
+            rank.add_change(latest.clone());
+        }
+    }
+    ranking.sort_by(|a, b| b.score.total_cmp(&a.score));
+}
+
+fn tell_candidates(ranking: &[Rank], source: &str, result: &mut ProbeResult) {
+    let leaders = ranking.iter().take(RANKS_TOLD);
+    for rank in leaders.filter(|rank| rank.score >= LEAST_SCORE) {
+        for signal in &rank.evidence {
+            result.add_signal(signal);
+        }
+        let dependants = plural(rank.callers.len() as u64, "service");
+        result.say(
+            source,
+            format!("{} is needed by {dependants}", rank.service),
+        );
+    }
+}
+
+fn tell_checks(ranking: &[Rank], source: &str, result: &mut ProbeResult) {
+    for check in ranking
+        .iter()
+        .take(RANKS_TOLD)
+        .flat_map(|rank| &rank.checks)
+    {
+        let line = match check.state {
+            State::Unknown => format!("Not known: {}", check.text),
+            _ => check.text.clone(),
+        };
+        result.say(source, line);
     }
 }

@@ -1,18 +1,19 @@
 //! The probe of a service's log lines.
 
-use std::collections::BTreeMap;
-
 use async_trait::async_trait;
-use probative_telemetry::Missing;
+use probative_telemetry::{Level, LogLine, Missing, frames_in};
 
 use crate::bench::{Bench, Logs};
-use crate::detect::Sides;
-use crate::detect::logs::{gravity, literal_part};
+use crate::detect::deviation::notable;
+use crate::detect::logs::literal_part;
+use crate::picture::Picture;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
-use crate::probe_result::{Picture, ProbeResult};
+use crate::probe_result::ProbeResult;
 use crate::signal::Mechanism;
 
 const CHRONIC_ERRORS_TOLD: usize = 3;
+/// The innermost frames are often of libraries, so this many are kept.
+const FRAMES_FOLLOWED: usize = 12;
 
 /// Looks for errors that are new, and for steps that have gone missing.
 pub(super) struct Errors;
@@ -58,7 +59,7 @@ pub(super) fn report_logs(
     result: &mut ProbeResult,
 ) -> Result<(), Missing> {
     let Logs { read, findings } = logs;
-    let Sides { before, during } = findings.counts;
+    let (before, during) = (findings.lines_before, findings.lines_during);
     if during == 0 {
         let what = format!(
             "log lines of {object} in the window; there are {before} before it, \
@@ -67,37 +68,39 @@ pub(super) fn report_logs(
         return Err(what.into());
     }
     result.is_unfinished |= read.is_cut;
-    result.report(findings.signals.iter().map(|found| &found.signal));
+    result.report(notable(&findings.deviations));
     let strongest_error = findings
-        .signals
+        .deviations
         .iter()
         .find(|found| found.signal.mechanism == Mechanism::Errors);
-    result.literal = strongest_error.and_then(|found| literal_part(&found.line));
-    let verdict = if findings.signals.is_empty() {
-        "no new error in"
-    } else {
-        "compared"
+    result.literal = strongest_error.and_then(|found| lead_into_code(found.line.as_deref()?));
+    let verdict = match (findings.deviations.is_empty(), findings.has_baseline) {
+        (true, true) => "no new error in",
+        (true, false) => "no error stands out in",
+        (false, _) => "compared",
     };
     let line = format!("{object}: {verdict} {during} lines, against {before} before the window");
     result.say(&read.source, line);
     for line in findings.chronic.iter().take(CHRONIC_ERRORS_TOLD) {
         result.say("", line.clone());
     }
-    result.picture = Some(plot(bench, object, logs));
+    if result.picture.is_none() {
+        let count = |line: &LogLine| (line.time, f64::from(line.level > Level::Ordinary));
+        let what = format!("warnings and errors of {object}");
+        let counts = read.rows.iter().map(count);
+        result.picture = Some(Picture::of_counts(&what, counts, &bench.window));
+    }
     Ok(())
 }
 
-fn plot(bench: &Bench<'_>, object: &str, logs: &Logs) -> Picture {
-    let step = (bench.window_length() / 15.0).max(10.0);
-    let since = bench.window.start - 45.0 * step;
-    let mut counts: BTreeMap<i64, f64> = BTreeMap::new();
-    for line in logs.read.rows.iter().filter(|line| line.time >= since) {
-        *counts.entry((line.time / step) as i64).or_default() += gravity(line).ceil();
-    }
-    let points: Vec<_> = counts
-        .into_iter()
-        .map(|(slot, count)| (slot as f64 * step, count))
+/// What leads from an error to the code: the frames of its stack trace as `path:line`, or else its words.
+fn lead_into_code(entry: &str) -> Option<String> {
+    let frames = frames_in(entry).into_iter().take(FRAMES_FOLLOWED);
+    let places: Vec<String> = frames
+        .map(|frame| format!("{}:{}", frame.path, frame.line))
         .collect();
-    let label = format!("warnings and errors of {object} in each {step:.0} s");
-    Picture::series(label, &points)
+    if places.is_empty() {
+        return literal_part(entry);
+    }
+    Some(places.join(" "))
 }

@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use probative_telemetry::Missing;
 
 use crate::bench::Bench;
-use crate::graph::names;
+use crate::cause::callees::callee_named;
+use crate::names::names;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
 use crate::probe_result::ProbeResult;
 use crate::signal::{Mechanism, Signal};
@@ -50,7 +51,8 @@ impl Probe for Gateway {
         let Some(named) = &target.detail else {
             return Err("the backend's name".to_owned().into());
         };
-        let Some(backend) = bench.graph().await.resolve(named) else {
+        let graph = bench.graph().await;
+        let Some(backend) = graph.resolve(named) else {
             let what = format!(
                 "a service to which the name {named} resolves; that is no sign that it is down"
             );
@@ -62,9 +64,10 @@ impl Probe for Gateway {
             .rows
             .iter()
             .filter(|line| line.time >= bench.window.start);
-        let lines = in_window
-            .filter(|line| names(&line.message, backend))
-            .count();
+        let is_about_it = |line: &str| {
+            names(line, backend) || callee_named(graph, gateway, line) == Some(backend)
+        };
+        let lines = in_window.filter(|line| is_about_it(&line.message)).count();
         if lines == 0 {
             let what = format!(
                 "lines of {gateway} about {backend}; \
@@ -73,8 +76,10 @@ impl Probe for Gateway {
             return Err(what.into());
         }
         let mut signals = Vec::new();
-        for found in &logs.findings.signals {
-            if found.signal.mechanism == Mechanism::Errors && names(&found.line, backend) {
+        for found in &logs.findings.deviations {
+            if found.signal.mechanism == Mechanism::Errors
+                && found.line.as_deref().is_some_and(is_about_it)
+            {
                 signals.push(Signal {
                     object: backend.to_owned(),
                     mechanism: Mechanism::Implicated,

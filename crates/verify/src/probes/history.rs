@@ -8,9 +8,10 @@ use probative_core::{Disposition, message, option};
 use probative_telemetry::Missing;
 
 use crate::bench::{Bench, HOUR};
+use crate::picture::Picture;
 use crate::precedents::{Index, Precedent, Precedents};
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
-use crate::probe_result::{Picture, ProbeResult};
+use crate::probe_result::ProbeResult;
 use crate::signal::{Layer, Mechanism, Signal};
 
 const SOURCE: &str = "frozen history";
@@ -249,15 +250,9 @@ fn report(
         return Err(format!("agreement among the earlier findings {which}").into());
     }
     let [lower_bound, _] = wilson(share, total as f64);
-    result.report([&Signal {
-        object: label.name().to_owned(),
-        layer: independent_layer(layer, precedents),
-        mechanism: Mechanism::Precedent,
-        strength: lower_bound,
-        source: SOURCE.to_owned(),
-        text,
-        figure: most.to_string(),
-    }]);
+    let layer = independent_layer(layer, precedents);
+    let signal = Signal::new(label.name(), layer, Mechanism::Precedent, lower_bound);
+    result.report([&signal.told(SOURCE, text, most.to_string())]);
     Ok(())
 }
 

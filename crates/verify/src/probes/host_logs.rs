@@ -53,8 +53,8 @@ impl Probe for HostLogs {
         let logs = bench.read_logs(Subject::Host(host)).await?;
         let findings = &logs.findings;
         // A host that shows nothing is taken for quiet, so too little to compare must leave the question open.
-        if findings.counts.during > 0 && findings.signals.is_empty() {
-            if findings.counts.before == 0 || !findings.has_baseline {
+        if findings.lines_during > 0 && findings.deviations.is_empty() {
+            if !findings.has_baseline {
                 let what = format!("log lines of {host} from before the window, to compare with");
                 return Err(what.into());
             }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use probative_telemetry::Missing;
+use probative_telemetry::{Level, Missing};
 
 use crate::bench::{Bench, Logs, Metrics};
-use crate::detect::logs::gravity;
+use crate::detect::deviation::Deviation;
+use crate::picture::Picture;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
-use crate::probe_result::{Picture, ProbeResult};
+use crate::probe_result::ProbeResult;
 use crate::signal::{Layer, Mechanism, Signal};
 
 /// The share of the trouble that one host must have to stand out.
@@ -53,7 +54,7 @@ impl Probe for Hosts {
         let service = &target.object;
         let logs = bench.logs(service).await;
         let spread = match result.take(&logs) {
-            Ok(logs) if !logs.findings.signals.is_empty() => {
+            Ok(logs) if !logs.findings.deviations.is_empty() => {
                 Some(Spread::of_logs(logs, bench.window.start))
             }
             _ => {
@@ -83,7 +84,7 @@ impl<'a> Spread<'a> {
         let mut by_host = BTreeMap::new();
         for line in &logs.read.rows {
             if let Some(host) = line.host.as_deref() {
-                let is_trouble = line.time >= since && gravity(line) > 0.0;
+                let is_trouble = line.time >= since && line.level > Level::Ordinary;
                 *by_host.entry(host).or_default() += f64::from(is_trouble);
             }
         }
@@ -97,19 +98,16 @@ impl<'a> Spread<'a> {
 
     fn of_metrics(metrics: &'a Metrics, service: &str) -> Self {
         let own = metrics.by_service.get(service);
-        let signals = own.map(|own| own.signals.as_slice()).unwrap_or_default();
         let mut by_host = BTreeMap::new();
-        for (position, series) in metrics.read.rows.iter().enumerate() {
-            if series.service == service
-                && let Some(host) = series.host.as_deref()
-            {
-                let deviates = signals.iter().any(|found| found.series == position);
+        for reading in own.into_iter().flat_map(|own| &own.readings) {
+            if let Some(host) = reading.series.host.as_deref() {
+                let deviates = reading.deviation.iter().any(Deviation::is_notable);
                 *by_host.entry(host).or_default() += f64::from(deviates);
             }
         }
         Self {
             layer: Layer::Metrics,
-            source: &metrics.read.source,
+            source: &metrics.source,
             counted: "deviating series",
             by_host,
         }
@@ -129,15 +127,8 @@ impl<'a> Spread<'a> {
         );
         let share = most / total;
         if share >= ON_ONE_HOST {
-            result.report([&Signal {
-                object: service.to_owned(),
-                layer: self.layer,
-                mechanism: Mechanism::OneHost,
-                strength: share,
-                source: self.source.to_owned(),
-                text,
-                figure: most.to_string(),
-            }]);
+            let signal = Signal::new(service, self.layer, Mechanism::OneHost, share);
+            result.report([&signal.told(self.source, text, most.to_string())]);
         } else {
             result.say(self.source, text);
         }

@@ -14,11 +14,15 @@ mod history;
 mod host_logs;
 mod hosts;
 mod measures;
+mod metrics;
+mod survey;
 mod volume;
+mod workload;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
+pub(crate) use self::dependencies::RANKS_TOLD;
 use crate::probe::{Probe, Scope};
 
 /// Declares [`Tool`] with one variant for each probe, named like the probe's type.
@@ -52,6 +56,8 @@ tools! {
     changes::Changes,
     dependencies::Dependencies,
     code::Code,
+    workload::Workload,
+    metrics::Metrics,
     history::RuleHistory,
     history::HostHistory,
     history::UserHistory,

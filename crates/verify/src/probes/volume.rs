@@ -1,16 +1,16 @@
 //! The probe of a service's volume.
 
 use async_trait::async_trait;
-use probative_core::stats::ratio;
 use probative_core::text::{fold, number};
-use probative_telemetry::{Missing, Period};
+use probative_telemetry::{Measure, Missing, Period};
 
 use crate::bench::{Bench, HOUR};
-use crate::detect::meaning::mechanism_of;
-use crate::detect::metrics::{levels, values_in};
+use crate::detect::meaning::measure_of;
+use crate::detect::metrics::{levels, mean_in};
 use crate::detect::quantile;
+use crate::picture::Picture;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
-use crate::probe_result::{Picture, ProbeResult};
+use crate::probe_result::ProbeResult;
 use crate::signal::{Layer, Mechanism, Signal};
 
 const DAYS: usize = 7;
@@ -57,7 +57,8 @@ impl Probe for Volume {
         result: &mut ProbeResult,
     ) -> Result<(), Missing> {
         let service = &target.object;
-        let today = mean_volume(bench, service, target.detail.as_deref(), &bench.window).await?;
+        let metric = volume_metric(bench, service, target.detail.as_deref()).await?;
+        let today = mean_volume(bench, service, &metric, &bench.window).await?;
         let today = today.ok_or_else(|| format!("a volume metric of {service} in the window"))?;
         let days = earlier_days(bench, service, &today.metric).await?;
         let baseline = find_baseline(bench, service, &today.metric, &days).await?;
@@ -105,29 +106,42 @@ fn differs(a: f64, b: f64) -> bool {
     a.max(b) > a.min(b) * TOLERANCE
 }
 
-/// Sums the means of a service's series of the wanted metric, or else of its first metric of traffic.
-async fn mean_volume(
+/// The name of the service's metric that is wanted, or else of its first metric of traffic.
+async fn volume_metric(
     bench: &Bench<'_>,
     service: &str,
     wanted: Option<&str>,
+) -> Result<String, Missing> {
+    let metrics = bench.metrics().await.as_ref().map_err(Missing::clone)?;
+    let own = metrics.by_service.get(service);
+    let all = || {
+        own.into_iter()
+            .flat_map(|own| &own.readings)
+            .map(|reading| &reading.series)
+    };
+    let named = wanted.and_then(|name| all().find(|series| fold(name) == fold(&series.metric)));
+    let measuring = |measure| all().find(|series| measure_of(series) == measure);
+    let chosen = named
+        .or(measuring(Measure::Requests))
+        .or(measuring(Measure::Throughput));
+    let chosen = chosen.ok_or_else(|| format!("a volume metric of {service} in the window"))?;
+    Ok(chosen.metric.clone())
+}
+
+/// Sums the means of a service's series of one metric.
+async fn mean_volume(
+    bench: &Bench<'_>,
+    service: &str,
+    metric: &str,
     period: &Period,
 ) -> Result<Option<MeanVolume>, Missing> {
-    let read = bench.sources.metrics(period).await?;
-    let own = || read.rows.iter().filter(|series| series.service == service);
-    let named = wanted.and_then(|name| own().find(|series| fold(name) == fold(&series.metric)));
-    let of_traffic = own().find(|series| mechanism_of(&series.metric) == Mechanism::Traffic);
-    let Some(chosen) = named.or(of_traffic) else {
-        return Ok(None);
-    };
-    let means = own()
-        .filter(|series| series.metric == chosen.metric)
-        .filter_map(|series| {
-            let values = values_in(&levels(series), period);
-            ratio(values.iter().sum(), values.len() as f64)
-        });
+    let read = bench.sources.metrics(period, Some(metric)).await?;
+    let all = read.rows.iter();
+    let own = all.filter(|series| series.service == service && series.metric == metric);
+    let means = own.filter_map(|series| mean_in(&levels(series), period));
     let total = means.reduce(|a, b| a + b);
     Ok(total.map(|volume| MeanVolume {
-        metric: chosen.metric.clone(),
+        metric: metric.to_owned(),
         volume,
         source: read.source.clone(),
     }))
@@ -138,7 +152,7 @@ async fn earlier_days(bench: &Bench<'_>, service: &str, metric: &str) -> Result<
     for days_before in 1..=DAYS {
         let shift = days_before as f64 * 24.0 * HOUR;
         let period = bench.window.start - shift..bench.window.end - shift;
-        if let Some(mean) = mean_volume(bench, service, Some(metric), &period).await? {
+        if let Some(mean) = mean_volume(bench, service, metric, &period).await? {
             days.push(Day {
                 days_before,
                 volume: mean.volume,
@@ -160,12 +174,12 @@ async fn find_baseline(
         .filter(|day| !day.is_comparison_day())
         .map(|day| day.volume)
         .collect();
-    if let Some(volume) = quantile(&others, 0.5) {
+    if let Some(volume) = quantile(others.iter().copied(), 0.5) {
         let origin = format!("the same window on {} other days", others.len());
         return Ok(Baseline { volume, origin });
     }
     let hour_before = bench.window.start - HOUR..bench.window.start;
-    let mean = mean_volume(bench, service, Some(metric), &hour_before).await?;
+    let mean = mean_volume(bench, service, metric, &hour_before).await?;
     let mean =
         mean.ok_or_else(|| format!("{metric} of {service} before the window or on other days"))?;
     Ok(Baseline {
@@ -181,14 +195,12 @@ fn report(
     days: &[Day],
     result: &mut ProbeResult,
 ) {
-    let signal = |mechanism, volume: f64, text| Signal {
-        object: service.to_owned(),
-        layer: Layer::Metrics,
-        mechanism,
-        strength: 1.0,
-        source: today.source.clone(),
-        text,
-        figure: number(volume),
+    let signal = |mechanism, volume: f64, text| {
+        Signal::new(service, Layer::Metrics, mechanism, 1.0).told(
+            &today.source,
+            text,
+            number(volume),
+        )
     };
     let text = format!(
         "{service} {} averaged {}, against a baseline of {} from {}",

@@ -2,14 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use probative_core::text::plural;
+
 use super::dossier::{Cap, Dossier, Ruling, Support};
 use crate::audit::routes_for;
+use crate::probe::Scope;
 use crate::signal::{Layer, Mechanism};
 
 const UNDECIDED: f64 = 0.3;
 const ONE_WEAK_LAYER: f64 = 0.4;
 const ONE_STRONG_LAYER: f64 = 0.6;
 const TWO_LAYERS: f64 = 0.7;
+/// Two layers, when the cause has also passed every test.
+const TWO_TESTED_LAYERS: f64 = 0.75;
+/// What each test that the data cannot answer takes away.
+const FOR_AN_UNANSWERED_TEST: f64 = 0.05;
 const MORE_LAYERS: f64 = 0.8;
 pub(super) const WITH_A_KEY_GAP: f64 = 0.6;
 const WHILE_UNFINISHED: f64 = 0.7;
@@ -44,7 +51,7 @@ fn layers_of(evidence: &[Support<'_>]) -> BTreeSet<Layer> {
         .collect()
 }
 
-fn band(layers: usize, evidence: &[Support<'_>]) -> f64 {
+fn band(layers: usize, evidence: &[Support<'_>], scope: Scope) -> f64 {
     match layers {
         0 | 1 => {
             let strength = evidence
@@ -52,6 +59,7 @@ fn band(layers: usize, evidence: &[Support<'_>]) -> f64 {
                 .map_or(0.0, |support| support.signal.strength);
             ONE_WEAK_LAYER + (ONE_STRONG_LAYER - ONE_WEAK_LAYER) * strength
         }
+        2 if scope == Scope::Fault => TWO_TESTED_LAYERS,
         2 => TWO_LAYERS,
         _ => MORE_LAYERS,
     }
@@ -62,7 +70,7 @@ fn holds_figure(text: &str, figure: &str) -> bool {
     !figure.is_empty() && numbers.any(|number| number.trim_end_matches('.') == figure)
 }
 
-impl Dossier<'_> {
+impl Dossier {
     /// Whether the first investigation cited this very query, or this very number.
     fn was_known(&self, support: &Support<'_>) -> bool {
         let assertions = self.case.conclusion.assertions.iter();
@@ -127,8 +135,15 @@ impl Dossier<'_> {
         let mut evidence = ruling.support.clone();
         evidence.retain(adds_evidence);
         let layers = layers_of(&evidence);
-        let caps = self.caps(ruling, &evidence, &layers);
-        let band = band(layers.len(), &evidence);
+        let mut caps = self.caps(ruling, &evidence, &layers);
+        let band = band(layers.len(), &evidence, self.scope);
+        let unanswered = ruling.unanswered.len();
+        if unanswered > 0 {
+            let most = band - FOR_AN_UNANSWERED_TEST * unanswered as f64;
+            let tests = plural(unanswered as u64, "test");
+            let reason = format!("The data could not answer {tests} of the cause.");
+            caps.push(Cap::new(most.max(ONE_WEAK_LAYER), reason));
+        }
         let value = caps.iter().map(|cap| cap.most).fold(band, f64::min);
         Confidence {
             // It is rounded down to a hundredth. The small addition absorbs the error of floating point.

@@ -8,7 +8,7 @@ use super::confidence::WITH_A_KEY_GAP;
 use super::dossier::{Cap, Dossier, Ruling, Support, short};
 use crate::artifact::Relation;
 use crate::case::Category;
-use crate::planner::first_queries;
+use crate::planner::{Available, first_queries};
 use crate::probe::{Scope, Target};
 use crate::probes::Tool;
 use crate::query::Query;
@@ -22,10 +22,20 @@ struct Backing<'a> {
     support: Vec<Support<'a>>,
 }
 
-impl Dossier<'_> {
+impl Dossier {
     /// The labels that precedents back. Questions that a model added about other findings do not count.
     fn backings(&self) -> Vec<Backing<'_>> {
-        let queries = first_queries(Scope::Finding, &self.case.alert, None, &self.brief, true);
+        let available = Available {
+            has_sources: true,
+            has_cluster: false,
+        };
+        let queries = first_queries(
+            Scope::Finding,
+            &self.case.alert,
+            None,
+            &self.brief,
+            available,
+        );
         let own: Vec<String> = queries.iter().map(ToString::to_string).collect();
         let mut backings = Vec::new();
         for label in Disposition::ALL {
@@ -140,9 +150,11 @@ impl Dossier<'_> {
             mechanism: None,
             support: support.clone(),
             finding: format!("analysts closed findings like this one as {label}"),
+            impact: None,
             advice: advice.to_owned(),
             reason,
             caps,
+            unanswered: Vec::new(),
         }
     }
 }

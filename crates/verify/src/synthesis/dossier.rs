@@ -4,17 +4,18 @@ use std::collections::HashSet;
 
 use probative_core::text::excerpt;
 
-use crate::artifact::Relation;
+use crate::artifact::{MetricReading, Relation};
 use crate::audit::Brief;
 use crate::case::{Case, Category, Citation};
+use crate::cause::check::Test;
 use crate::probe::{Hypothesis, Scope};
 use crate::probe_result::ProbeResult;
 use crate::question::Answer;
 use crate::signal::{Mechanism, Signal};
 
 /// A case with all the answers about it.
-pub(crate) struct Dossier<'a> {
-    pub case: &'a Case,
+pub(crate) struct Dossier {
+    pub case: Case,
     pub scope: Scope,
     pub hypothesis: Hypothesis,
     pub brief: Brief,
@@ -25,6 +26,7 @@ pub(crate) struct Dossier<'a> {
     pub recheck: Option<&'static str>,
     pub planner: String,
     pub planning_calls: u32,
+    pub metrics: Vec<MetricReading>,
 }
 
 /// A signal, with the result that holds it.
@@ -70,11 +72,15 @@ pub(super) struct Ruling<'a> {
     pub support: Vec<Support<'a>>,
     /// What was found, as one clause with no full stop.
     pub finding: String,
-    /// The impact, and what to do.
+    /// Whom the cause reaches, as one clause.
+    pub impact: Option<String>,
+    /// What to do, as a sentence.
     pub advice: String,
     /// The last step of the reasoning: why the first conclusion stands or falls.
     pub reason: String,
     pub caps: Vec<Cap>,
+    /// The tests of the cause that the data could not answer.
+    pub unanswered: Vec<Test>,
 }
 
 /// Shortens a name from a user's data, so that it can stand in one short sentence.
@@ -84,7 +90,7 @@ pub(super) fn short(name: &str) -> String {
     words.take(6).collect::<Vec<_>>().join(" ")
 }
 
-impl Dossier<'_> {
+impl Dossier {
     pub(super) fn results(&self) -> impl Iterator<Item = &ProbeResult> {
         self.answers
             .iter()
@@ -120,9 +126,11 @@ impl Dossier<'_> {
             mechanism: None,
             support: Vec::new(),
             finding: "the evidence neither supports nor refutes the first conclusion".to_owned(),
+            impact: None,
             advice: "Treat it as unchecked, and supply what the unknown questions name.".to_owned(),
             reason: reason.into(),
             caps: Vec::new(),
+            unanswered: Vec::new(),
         }
     }
 }

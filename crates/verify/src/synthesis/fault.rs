@@ -2,20 +2,24 @@
 
 use probative_core::text::plural;
 
+use super::claim::{Claim, Unshown};
 use super::confidence::WITH_A_KEY_GAP;
 use super::dossier::{Cap, Dossier, Ruling, Support, short};
 use crate::artifact::Relation;
 use crate::audit::says_no_fault;
 use crate::case::Category;
-use crate::detect::meaning::mechanism_of;
-use crate::origin::{LEAST_SCORE, Rank, rival, score_of};
+use crate::cause::ranking::Rank;
+use crate::cause::symptom::Showing;
+use crate::cause::verdict::{LEAST_SCORE, Verdict, account_for_blamed, candidates, settle};
+use crate::detect::meaning::{measure_named, mechanism_of};
 use crate::probe_result::ProbeResult;
 use crate::probes::Tool;
 use crate::question::State;
 use crate::signal::{Mechanism, Signal};
 
-const WITH_A_RIVAL: f64 = 0.5;
-const OF_INFRASTRUCTURE: [Mechanism; 8] = [
+const WITHOUT_ITS_CATEGORY: f64 = 0.5;
+const CANDIDATES_NAMED: usize = 3;
+const OF_INFRASTRUCTURE: [Mechanism; 10] = [
     Mechanism::Cpu,
     Mechanism::Memory,
     Mechanism::Disk,
@@ -24,6 +28,8 @@ const OF_INFRASTRUCTURE: [Mechanism; 8] = [
     Mechanism::Network,
     Mechanism::Machine,
     Mechanism::OneHost,
+    Mechanism::Scheduling,
+    Mechanism::Configuration,
 ];
 
 fn signals_of<'a>(support: &[Support<'a>]) -> impl Iterator<Item = &'a Signal> {
@@ -34,13 +40,46 @@ fn has(support: &[Support<'_>], mechanisms: &[Mechanism]) -> bool {
     signals_of(support).any(|signal| mechanisms.contains(&signal.mechanism))
 }
 
-fn is_cause(signal: &Signal) -> bool {
-    !signal.mechanism.is_symptom() && signal.weight() >= LEAST_SCORE
+/// The mechanism of the best signal. A cause says more than a symptom of it, however loud the symptom.
+fn mechanism_in(support: &[Support<'_>]) -> Option<Mechanism> {
+    let is_cause =
+        |signal: &&Signal| !signal.mechanism.is_symptom() && signal.weight() >= 2.0 * LEAST_SCORE;
+    let leading = signals_of(support)
+        .find(is_cause)
+        .or(signals_of(support).next());
+    leading.map(|signal| signal.mechanism)
 }
 
-impl Dossier<'_> {
+fn next_step(service: &str, mechanism: Option<Mechanism>, support: &[Support<'_>]) -> String {
+    let step = match mechanism {
+        _ if has(support, &[Mechanism::Change]) => {
+            "Look at the last change to SERVICE, and consider undoing it."
+        }
+        Some(Mechanism::Cpu | Mechanism::Memory | Mechanism::Disk | Mechanism::Pool) => {
+            "Find what uses the resource in SERVICE, or give it more."
+        }
+        Some(Mechanism::Restart) => "Read the last lines that SERVICE logged before it ended.",
+        Some(Mechanism::Unavailable | Mechanism::Implicated) => {
+            "Check that SERVICE is up and can be reached."
+        }
+        Some(Mechanism::Network) => "Check the network between SERVICE and its callers.",
+        Some(Mechanism::Scheduling) => {
+            "Remove what keeps the pods of SERVICE from being created or placed."
+        }
+        Some(Mechanism::Configuration) => {
+            "Correct the configuration of SERVICE that the evidence names."
+        }
+        Some(Mechanism::Errors | Mechanism::Interrupted) => {
+            "Follow one failing request through SERVICE."
+        }
+        _ => "Follow one slow request through SERVICE.",
+    };
+    step.replace("SERVICE", &short(service))
+}
+
+impl Dossier {
     /// The result of the dependencies probe, which is always asked first.
-    fn survey(&self) -> &ProbeResult {
+    pub(super) fn survey(&self) -> &ProbeResult {
         &self.answers[0].result
     }
 
@@ -54,31 +93,42 @@ impl Dossier<'_> {
     /// What the alert itself measured.
     fn alerted_on(&self) -> Mechanism {
         let alert = &self.case.alert;
-        mechanism_of(alert.signal.as_ref().unwrap_or(&alert.text))
+        mechanism_of(measure_named(alert.signal.as_ref().unwrap_or(&alert.text)))
     }
 
-    /// Whether a probe compared what the alert measured. Quiet logs, for one, say nothing of an alert on latency.
-    fn has_compared_the_alerts_signal(&self) -> bool {
-        let tools: &[Tool] = match self.alerted_on() {
-            Mechanism::Latency | Mechanism::Waiting => &[Tool::Bursts],
-            Mechanism::Errors => &[Tool::Bursts, Tool::Errors],
-            Mechanism::Traffic => &[Tool::Volume],
-            Mechanism::Other => &[Tool::Bursts, Tool::Health, Tool::Volume],
-            _ => &[Tool::Health],
+    /// Whether the alert's own signal was compared and found normal.
+    ///
+    /// An alert on failures must name its signal, since a request can fail in ways that no metric of errors counts.
+    fn is_the_alerts_signal_normal(&self) -> bool {
+        let is_known = self.case.alert.signal.is_some() || self.alerted_on() == Mechanism::Latency;
+        is_known && self.survey().shows_normal_signal()
+    }
+
+    /// The signals of a candidate that passed the tests, and what other probes add about their place.
+    fn support_of<'a>(&'a self, rank: &'a Rank) -> Vec<Support<'a>> {
+        let found = self.support_for(&rank.service);
+        let narrowest = |signal: &'a Signal| {
+            let same = found.iter().find(|other| other.signal.text == signal.text);
+            let result = same.map_or(self.survey(), |other| other.result);
+            Support { signal, result }
         };
-        self.answers.iter().any(|answer| {
-            tools.contains(&answer.query.tool)
-                && answer.result.object == self.survey().object
-                && answer.result.missing.is_none()
-        })
+        let mut support: Vec<Support<'a>> = rank.evidence.iter().map(narrowest).collect();
+        let is_about_place = |own: &&Support<'_>| {
+            matches!(own.signal.mechanism, Mechanism::InCode | Mechanism::OneHost)
+        };
+        support.extend(found.iter().filter(is_about_place));
+        support
     }
 
     /// The first category stays unless the evidence rules it out.
-    fn category(&self, service: &str, support: &[Support<'_>], is_same_object: bool) -> Category {
+    fn category(&self, rank: &Rank, support: &[Support<'_>]) -> Category {
         let first = self.case.conclusion.category;
-        let is_own = service == self.survey().object;
+        let is_own = rank.service == self.survey().object;
+        let is_same_object = self.hypothesis.blamed.as_ref() == Some(&rank.service);
         let leading = signals_of(support).next().map(|signal| signal.mechanism);
-        let is_machine = has(support, &[Mechanism::OneHost]) || leading == Some(Mechanism::Network);
+        let is_machine = rank.is_node
+            || has(support, &[Mechanism::OneHost])
+            || leading == Some(Mechanism::Network);
         // The alert's own service is no dependency.
         let is_ruled_out = first == Category::Dependency && is_own;
         if first.is_fault() && is_same_object && !is_ruled_out {
@@ -92,28 +142,29 @@ impl Dossier<'_> {
         }
     }
 
-    /// The mechanism that the first conclusion names, if the evidence shows another and not that one.
-    fn mistaken_mechanism(&self, support: &[Support<'_>]) -> Option<Mechanism> {
+    /// The clause that names the part of the first conclusion that the evidence does not show, if there is one.
+    fn unshown_claim(&self, service: &str, support: &[Support<'_>]) -> Option<String> {
         let first = &self.case.conclusion;
-        let named = Mechanism::named_in(first.mechanism.as_deref().unwrap_or(&first.summary));
-        let in_evidence = |mechanism: &Mechanism| {
-            signals_of(support).any(|signal| {
-                signal.mechanism == *mechanism
-                    || (signal.mechanism == Mechanism::Errors
-                        && Mechanism::named_in(&signal.text).contains(mechanism))
-            })
-        };
-        let shows_another = signals_of(support).any(|signal| {
-            is_cause(signal)
-                && !matches!(
-                    signal.mechanism,
-                    Mechanism::Implicated | Mechanism::SlowWork | Mechanism::Other
-                )
-        });
-        named
-            .first()
-            .copied()
-            .filter(|_| shows_another && !named.iter().any(in_evidence))
+        let evidence: Vec<&Signal> = signals_of(support).collect();
+        let mut services = self.survey().seen.clone();
+        services.extend(first.object.clone());
+        let mechanism = first.mechanism.as_deref().map(|text| (text, true));
+        let mut texts = mechanism
+            .into_iter()
+            .chain([(first.summary.as_str(), false)]);
+        let unshown = texts.find_map(|(text, is_mechanism)| {
+            let claim = Claim {
+                text,
+                is_mechanism,
+                blamed: service,
+                services: &services,
+            };
+            claim.unshown_by(&evidence)
+        })?;
+        Some(match unshown {
+            Unshown::Mechanism(mechanism) => format!("nothing shows {}", mechanism.phrase()),
+            Unshown::Words(words) => format!("nothing shows \"{}\"", short(&words)),
+        })
     }
 
     /// How blaming `rank` relates to the first conclusion, and why.
@@ -121,11 +172,11 @@ impl Dossier<'_> {
         &self,
         rank: &Rank,
         category: Category,
-        support: &[Support<'_>],
+        unshown: Option<&str>,
     ) -> (Relation, String) {
         let first = &self.case.conclusion;
         let name = short(&rank.service);
-        let Some(blamed) = &self.hypothesis.blamed else {
+        if self.hypothesis.blamed.is_none() {
             if first.category.is_fault() || first.category == Category::Unknown {
                 let reason =
                     format!("the first conclusion blamed nothing, and now {name} is named");
@@ -133,20 +184,19 @@ impl Dossier<'_> {
             }
             let reason = "the first conclusion saw no fault, and there is one";
             return (Relation::Overturned, reason.to_owned());
-        };
-        if *blamed != rank.service {
-            let reason = format!(
-                "{} scores only {:.2} as the origin, against {:.2}, so the blame moves to {name}",
-                short(blamed),
-                score_of(&self.survey().ranking, blamed),
-                rank.score
-            );
+        }
+        if let Some(check) = account_for_blamed(self.survey(), &self.hypothesis) {
+            let reason = match check.state {
+                State::Unknown => {
+                    format!("{name} passes the tests of a cause, so the blame moves to it")
+                }
+                _ => format!("{}, and the blame moves to {name}", check.text),
+            };
             return (Relation::Overturned, reason);
         }
-        if let Some(named) = self.mistaken_mechanism(support) {
+        if let Some(unshown) = unshown {
             let reason = format!(
-                "the service stands, but nothing shows {}, so the mechanism is revised",
-                named.phrase()
+                "the service was checked and stands, but {unshown}, so the mechanism is revised"
             );
             return (Relation::Revised, reason);
         }
@@ -167,46 +217,43 @@ impl Dossier<'_> {
 
     fn caps_on_blame(&self, rank: &Rank, category: Category, support: &[Support<'_>]) -> Vec<Cap> {
         let mut caps = Vec::new();
-        if let Some(rival) = rival(&self.survey().ranking, &rank.service) {
-            let reason = format!("The evidence fits {} about as well.", short(&rival.service));
-            caps.push(Cap::new(WITH_A_RIVAL, reason));
-        }
         if rank.has_only_symptoms
-            && let Some(callee) = rank.unseen_calls.first()
+            && let Some(callee) = rank.unseen_calls.first().or(rank.points_to.as_ref())
         {
             let reason = format!(
-                "It may be a victim of {}, which no source shows.",
+                "It may be a victim of {}, which nothing clears.",
                 short(callee)
             );
             caps.push(Cap::new(WITH_A_KEY_GAP, reason));
         }
         if category == Category::Infrastructure && !has(support, &OF_INFRASTRUCTURE) {
             let reason = "Nothing shows that the infrastructure is at fault.";
-            caps.push(Cap::new(WITH_A_RIVAL, reason));
+            caps.push(Cap::new(WITHOUT_ITS_CATEGORY, reason));
         }
         caps
     }
 
-    fn blame(&self, rank: &Rank) -> Ruling<'_> {
+    fn blame<'a>(&'a self, rank: &'a Rank) -> Ruling<'a> {
         let service = &rank.service;
-        let support = self.support_for(service);
-        // A cause says more than a symptom of it, however loud the symptom.
-        let cause = signals_of(&support).find(|signal| is_cause(signal));
-        let leading = cause.or(signals_of(&support).next());
-        let mechanism = leading.map(|signal| signal.mechanism);
-        let is_same_object = self.hypothesis.blamed.as_ref() == Some(service);
-        let category = self.category(service, &support, is_same_object);
-        let (relation, reason) = self.relation_to_first(rank, category, &support);
+        let support = self.support_of(rank);
+        let mechanism = mechanism_in(&support);
+        let category = self.category(rank, &support);
+        let is_blamed = self.hypothesis.blamed.as_ref() == Some(service);
+        let unshown = self.unshown_claim(service, &support).filter(|_| is_blamed);
+        let (relation, reason) = self.relation_to_first(rank, category, unshown.as_deref());
         let mut finding = format!(
             "the trouble begins in {}, which shows {}",
             short(service),
             mechanism.unwrap_or(Mechanism::Other).phrase()
         );
-        let mut action = "Begin with the evidence below";
         if has(&support, &[Mechanism::Change]) {
             finding.push_str(", after a change");
-            action = "Look at the change first, and consider undoing it";
         }
+        if let Some(unshown) = unshown {
+            finding += &format!("; only that was checked, and {unshown}");
+        }
+        let last_check = account_for_blamed(self.survey(), &self.hypothesis);
+        let checks = rank.checks.iter().chain(&last_check);
         let dependants = plural(rank.callers.len() as u64, "service");
         Ruling {
             relation: Some(relation),
@@ -214,9 +261,15 @@ impl Dossier<'_> {
             category,
             mechanism,
             finding,
-            advice: format!("The graph has {dependants} that depend on it. {action}."),
+            impact: (!rank.callers.is_empty())
+                .then(|| format!("{} is needed by {dependants}", short(service))),
+            advice: next_step(service, mechanism, &support),
             reason,
             caps: self.caps_on_blame(rank, category, &support),
+            unanswered: checks
+                .filter(|check| check.state == State::Unknown)
+                .map(|check| check.test)
+                .collect(),
             support,
         }
     }
@@ -241,22 +294,9 @@ impl Dossier<'_> {
             mechanism: support.first().map(|support| support.signal.mechanism),
             support,
             finding: finding.to_owned(),
-            advice: "No service was seen to be affected. Review the alert's rule.".to_owned(),
-            reason: reason.to_owned(),
-            caps: Vec::new(),
+            advice: "Review the alert's rule, since no service was seen to be affected.".to_owned(),
+            ..self.undecided(reason)
         }
-    }
-
-    /// The service in which the trouble begins: one that displaces the blamed service, or else that service itself.
-    fn origin(&self) -> Option<&Rank> {
-        let survey = self.survey();
-        let blamed = self.hypothesis.blamed.as_deref();
-        let as_blamed = survey.ranking.iter().find(|rank| {
-            Some(rank.service.as_str()) == blamed
-                && rank.score >= LEAST_SCORE
-                && !self.support_for(&rank.service).is_empty()
-        });
-        survey.displacing(blamed).or(as_blamed)
     }
 
     /// The sign that an alert on volume fired only because its comparison day was abnormal.
@@ -279,21 +319,58 @@ impl Dossier<'_> {
         Some(Support { signal, result })
     }
 
-    /// Whether the services in question were seen in full, and nothing deviates.
+    /// Whether the services in question were seen in full, and none is a candidate.
     fn is_calm(&self) -> bool {
         let survey = self.survey();
         let blamed = self.hypothesis.blamed.as_deref();
-        survey.signals.is_empty()
+        candidates(survey).next().is_none()
             && !survey.is_unfinished
-            && survey.has_seen(&survey.object)
             && blamed.is_none_or(|name| survey.has_seen(name))
             && self.state_of(Tool::Volume) != Some(State::Confirmed)
     }
 
-    pub(super) fn rule_on_fault(&self) -> Ruling<'_> {
-        if let Some(rank) = self.origin() {
-            return self.blame(rank);
+    /// The ruling when the tests settle nothing. It names the candidates, and cites the best signal of each.
+    fn unsettled(&self, reason: String) -> Ruling<'_> {
+        let survey = self.survey();
+        let reason = match &survey.missing {
+            Some(what) => format!("what is missing: {what}"),
+            None => reason,
+        };
+        let mut ruling = self.undecided(reason);
+        let named: Vec<&Rank> = candidates(survey).take(CANDIDATES_NAMED).collect();
+        let is_real = survey
+            .symptom
+            .as_ref()
+            .is_some_and(|own| own.showing == Showing::Abnormal);
+        if is_real && self.case.conclusion.category.denies_fault() {
+            ruling.finding =
+                "the alert's own signal was abnormal, and its cause is not settled".to_owned();
         }
+        if !named.is_empty() {
+            let names: Vec<String> = named.iter().map(|rank| short(&rank.service)).collect();
+            let are = if names.len() == 1 {
+                "candidate is"
+            } else {
+                "candidates are"
+            };
+            ruling.finding += &format!("; the {are} {}", names.join(", "));
+            ruling.advice = format!(
+                "Look at {} first, and treat the first conclusion as unchecked.",
+                names.join(", ")
+            );
+            let best = named
+                .iter()
+                .filter_map(|rank| self.support_of(rank).first().copied());
+            ruling.support = best.collect();
+        }
+        ruling
+    }
+
+    pub(super) fn rule_on_fault(&self) -> Ruling<'_> {
+        let reason = match settle(self.survey(), &self.hypothesis) {
+            Verdict::Cause(rank) => return self.blame(rank),
+            Verdict::Open(reason) => reason,
+        };
         if let Some(comparison_day) = self.abnormal_comparison_day() {
             return self.no_fault(
                 vec![comparison_day],
@@ -303,10 +380,10 @@ impl Dossier<'_> {
         }
         let first = &self.case.conclusion;
         let denies_fault = says_no_fault(&first.summary) || first.category.denies_fault();
-        if denies_fault && self.is_calm() && self.has_compared_the_alerts_signal() {
+        if denies_fault && self.is_calm() && self.is_the_alerts_signal_normal() {
             return self.no_fault(
                 Vec::new(),
-                "no service shows a deviation",
+                "the alert's own signal was normal, and no service shows a cause",
                 "a conclusion that finds no fault belongs under false_alarm or expected",
             );
         }
@@ -315,12 +392,13 @@ impl Dossier<'_> {
                 "it finds no fault under a fault's category, and nothing decides between them";
             return Ruling {
                 category: Category::Unknown,
-                ..self.undecided(reason)
+                ..self.unsettled(reason.to_owned())
             };
         }
-        match &self.survey().missing {
-            Some(what) => self.undecided(format!("what is missing: {what}")),
-            None => self.undecided("no service shows a clear deviation, and silence clears nobody"),
+        if denies_fault && self.is_calm() && self.case.alert.signal.is_none() {
+            return self
+                .unsettled("the alert names no signal that could be found normal".to_owned());
         }
+        self.unsettled(reason)
     }
 }

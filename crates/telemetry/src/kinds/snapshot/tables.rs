@@ -1,20 +1,21 @@
-//! Reads the tables of a snapshot's folder.
+//! Reads the tables of a snapshot's folder. Each row is made small as it is read, since a table may have millions.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use probative_core::limits::{MIB, exceeded};
-use probative_core::{Error, Result};
+use probative_core::Result;
 use probative_history::{Column, ReadOptions, read_columns};
 
+use super::files::{Content, Files, names_of};
 use super::numbers::NumberFormat;
-use crate::data::{Calls, Change, LogLine, Series, Span, seconds};
+use crate::data::{Calls, Change, Series, seconds};
+use crate::interner::Interner;
+use crate::lines::{LogLine, RawLine, entries};
+use crate::traces::{Span, SpanId};
 
-const LARGEST_FILE: usize = 1024 * MIB;
-const ENDINGS: [&str; 5] = ["csv", "jsonl", "tsv", "json", "xlsx"];
 const TIME: Column<'_> = Column::needed(&["time", "timestamp", "start_time", "start"]);
 const SERVICE: Column<'_> = Column::needed(&["service", "service_name"]);
-const HOST: Column<'_> = Column::optional(&["host", "pod", "instance"]);
+const HOST: Column<'_> = Column::optional(&["host", "pod", "instance", "hostname"]);
 
 pub(super) struct Table<T> {
     /// The names of the files that it was read from.
@@ -22,40 +23,33 @@ pub(super) struct Table<T> {
     pub content: T,
 }
 
-#[derive(Default)]
-pub(super) struct Logs {
-    pub by_service: BTreeMap<String, Vec<LogLine>>,
-    /// The minutes since 1970 in which any service logged.
-    pub minutes: BTreeSet<i64>,
+impl<T> Table<T> {
+    fn map<U>(self, convert: impl FnOnce(T) -> Result<U>) -> Result<Table<U>> {
+        let content = convert(self.content).map_err(|error| error.at(&self.files))?;
+        Ok(Table {
+            files: self.files,
+            content,
+        })
+    }
 }
+
+/// The lines of each service.
+pub(super) type Logs = BTreeMap<Arc<str>, Vec<LogLine>>;
 
 pub(super) struct ServiceChange {
     pub service: Option<String>,
     pub change: Change,
 }
 
-struct Row<const N: usize> {
-    time: f64,
-    cells: [Option<String>; N],
+/// The rows that were kept, each with its time.
+type Rows<T> = Vec<(f64, T)>;
+
+pub(super) struct Tables<'a> {
+    pub files: &'a Files,
+    pub options: &'a ReadOptions,
 }
 
-pub(super) struct Folder<'a> {
-    files: Vec<PathBuf>,
-    options: &'a ReadOptions,
-}
-
-impl<'a> Folder<'a> {
-    pub fn open(path: &Path, options: &'a ReadOptions) -> Result<Self> {
-        if !path.is_dir() {
-            return Err(Error::input(format!("{} is not a folder", path.display())));
-        }
-        let mut files = Vec::new();
-        if let Ok(entries) = std::fs::read_dir(path) {
-            files.extend(entries.flatten().map(|entry| entry.path()));
-        }
-        Ok(Self { files, options })
-    }
-
+impl Tables<'_> {
     pub fn metrics(&self) -> Result<Option<Table<Vec<Series>>>> {
         let columns = [
             TIME,
@@ -64,7 +58,29 @@ impl<'a> Folder<'a> {
             Column::needed(&["value"]),
             HOST,
         ];
-        self.table("metrics", &columns, series_of)
+        let mut numbers = BTreeMap::new();
+        let table = self.read(Content::Metrics, &columns, |cells| {
+            let [_, service, metric, value, host] = cells;
+            let next = numbers.len();
+            let number = *numbers.entry((service?, metric?, host)).or_insert(next);
+            Some((number, value?.into_boxed_str()))
+        })?;
+        let gather = |rows: Rows<(usize, Box<str>)>| {
+            let mut points = points_by_series(&rows, numbers.len())?;
+            let mut all = Vec::new();
+            for ((service, metric, host), number) in numbers {
+                all.push(Series {
+                    service,
+                    metric,
+                    host,
+                    points: std::mem::take(&mut points[number]),
+                    measure: None,
+                    derivation: None,
+                });
+            }
+            Ok(all)
+        };
+        table.map(|table| table.map(gather)).transpose()
     }
 
     pub fn logs(&self) -> Result<Option<Table<Logs>>> {
@@ -72,10 +88,35 @@ impl<'a> Folder<'a> {
             TIME,
             Column::optional(SERVICE.names),
             HOST,
-            Column::optional(&["level", "severity"]),
+            Column::optional(&["level", "severity", "severity_text", "severity_number"]),
             Column::needed(&["message", "msg", "log"]),
+            Column::optional(&["stack_trace", "stack", "exc_info"]),
         ];
-        self.table("logs", &columns, |rows| Ok(logs_of(rows)))
+        let mut names = Interner::default();
+        let table = self.read(Content::Logs, &columns, |cells| {
+            let [_, service, host, level, message, trace] = cells;
+            let mut message = message.unwrap_or_default();
+            if let Some(trace) = trace {
+                message = format!("{message}\n{trace}");
+            }
+            let line = RawLine {
+                time: 0.0,
+                host: host.map(|host| names.intern(&host)),
+                level: level.map(|level| names.intern(&level)),
+                message,
+            };
+            Some((names.intern(&service.unwrap_or_default()), line))
+        })?;
+        let gather = |rows: Rows<(Arc<str>, RawLine)>| {
+            let mut by_service: BTreeMap<_, Vec<RawLine>> = BTreeMap::new();
+            for (time, (service, line)) in rows {
+                let lines = by_service.entry(service).or_default();
+                lines.push(RawLine { time, ..line });
+            }
+            let assembled = |(service, lines)| (service, entries(lines));
+            Ok(by_service.into_iter().map(assembled).collect())
+        };
+        table.map(|table| table.map(gather)).transpose()
     }
 
     pub fn spans(&self) -> Result<Option<Table<Vec<Span>>>> {
@@ -89,7 +130,23 @@ impl<'a> Folder<'a> {
             Column::needed(&["duration_ms", "duration"]),
             Column::optional(&["status", "status_code"]),
         ];
-        self.table("spans", &columns, spans_of)
+        let mut names = Interner::default();
+        let table = self.read(Content::Spans, &columns, |cells| {
+            let [_, service, trace, id, parent, operation, millis, status] = cells;
+            let trace = trace.unwrap_or_default();
+            let span = Span {
+                time: 0.0,
+                id: SpanId::of(&trace, &id?),
+                parent: parent.map(|parent| SpanId::of(&trace, &parent)),
+                service: names.intern(&service?),
+                operation: names.intern(&operation.unwrap_or_default()),
+                millis: 0.0,
+                has_failed: status.as_deref().is_some_and(is_failure),
+                peer: None,
+            };
+            Some((span, millis?.into_boxed_str()))
+        })?;
+        table.map(|table| table.map(with_durations)).transpose()
     }
 
     pub fn changes(&self) -> Result<Option<Table<Vec<ServiceChange>>>> {
@@ -100,138 +157,80 @@ impl<'a> Folder<'a> {
             Column::optional(&["description", "summary", "change", "message"]),
             Column::optional(&["version"]),
         ];
-        self.table("changes", &columns, |rows| {
+        let table = self.read(Content::Changes, &columns, Some)?;
+        let gather = |mut rows: Rows<_>| {
+            rows.sort_by(|a, b| a.0.total_cmp(&b.0));
             Ok(rows.into_iter().map(change_of).collect())
-        })
+        };
+        table.map(|table| table.map(gather)).transpose()
     }
 
     pub fn calls(&self) -> Result<Option<Table<Calls>>> {
         let columns = [Column::needed(&["caller"]), Column::needed(&["callee"])];
-        self.table("dependencies", &columns, |rows| {
-            Ok(rows.into_iter().filter_map(call_of).collect())
-        })
+        let call = |[caller, callee]: [Option<String>; 2]| caller.zip(callee);
+        let table = self.read(Content::Dependencies, &columns, call)?;
+        let gather = |rows: Rows<_>| Ok(rows.into_iter().map(|(_, call)| call).collect());
+        table.map(|table| table.map(gather)).transpose()
     }
 
-    /// Reads every file with this stem, and gives `convert` their rows in the order of time.
-    fn table<const N: usize, T>(
+    /// Reads every file with this content. `keep` makes what is kept of a row, if anything.
+    fn read<const N: usize, T>(
         &self,
-        stem: &str,
+        content: Content,
         columns: &[Column<'_>; N],
-        convert: impl FnOnce(Vec<Row<N>>) -> Result<T>,
-    ) -> Result<Option<Table<T>>> {
-        let is_timed = columns[0].names == TIME.names;
-        let mut names = Vec::new();
-        let mut rows = Vec::new();
-        for path in self.files_named(stem) {
-            let length = path.metadata().map_or(0, |file| file.len());
-            if length == 0 {
-                continue;
-            }
-            if length > LARGEST_FILE as u64 {
-                let shown = path.display().to_string();
-                return Err(Error::input(exceeded(&shown, LARGEST_FILE)));
-            }
-            names.push(path.file_name().unwrap_or_default().to_string_lossy());
-            let input = path.to_owned().into();
-            let read = read_columns(&input, self.options, columns, is_timed)?;
-            rows.extend(read.into_iter().map(|(time, cells)| Row {
-                time: time.map_or(0.0, seconds),
-                cells,
-            }));
-        }
-        if names.is_empty() {
+        mut keep: impl FnMut([Option<String>; N]) -> Option<T>,
+    ) -> Result<Option<Table<Rows<T>>>> {
+        let paths = self.files.with(content)?;
+        if paths.is_empty() {
             return Ok(None);
         }
-        rows.sort_by(|a, b| a.time.total_cmp(&b.time));
-        let files = names.join(", ");
-        let content = convert(rows).map_err(|error| error.at(&files))?;
-        Ok(Some(Table { files, content }))
-    }
-
-    fn files_named(&self, stem: &str) -> Vec<&Path> {
-        let mut found = Vec::new();
-        for ending in ENDINGS {
-            let wanted = format!("{stem}.{ending}");
-            for path in &self.files {
-                let name = path.file_name().unwrap_or_default();
-                if name.eq_ignore_ascii_case(&wanted) {
-                    found.push(path.as_path());
-                }
+        let is_timed = columns[0].names == TIME.names;
+        let mut rows = Vec::new();
+        for path in &paths {
+            // The times are known only once the file is read, so until then each row holds its position.
+            let first = rows.len();
+            let mut position = 0.0;
+            let mut visit = |cells| {
+                rows.extend(keep(cells).map(|row| (position, row)));
+                position += 1.0;
+            };
+            let input = path.to_path_buf().into();
+            let times = read_columns(&input, self.options, columns, is_timed, &mut visit)?;
+            for (time, _) in &mut rows[first..] {
+                *time = times.get(*time as usize).map_or(0.0, |time| seconds(*time));
             }
         }
-        found
+        Ok(Some(Table {
+            files: names_of(&paths),
+            content: rows,
+        }))
     }
 }
 
-fn series_of(rows: Vec<Row<5>>) -> Result<Vec<Series>> {
-    let values = rows.iter().filter_map(|row| {
-        let [.., value, _host] = &row.cells;
-        value.as_deref()
-    });
-    let format = NumberFormat::of_column(values);
-    let mut points_by_series: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for row in rows {
-        let [_, service, metric, value, host] = row.cells;
-        let value = format.read(value.as_deref())?;
-        if let Some(service) = service
-            && let Some(metric) = metric
-            && let Some(value) = value
-        {
-            let points = points_by_series.entry((service, metric, host)).or_default();
-            points.push((row.time, value));
+/// The points of each series, by its number and in the order of time.
+fn points_by_series(rows: &Rows<(usize, Box<str>)>, count: usize) -> Result<Vec<Vec<(f64, f64)>>> {
+    let format = NumberFormat::of_column(rows.iter().map(|(_, (_, value))| &**value));
+    let mut points = vec![Vec::new(); count];
+    for (time, (number, value)) in rows {
+        if let Some(value) = format.read(Some(value))? {
+            points[*number].push((*time, value));
         }
     }
-    let mut series = Vec::new();
-    for ((service, metric, host), points) in points_by_series {
-        series.push(Series {
-            service,
-            metric,
-            host,
-            points,
-        });
+    for own in &mut points {
+        own.sort_by(|a, b| a.0.total_cmp(&b.0));
     }
-    Ok(series)
+    Ok(points)
 }
 
-fn logs_of(rows: Vec<Row<5>>) -> Logs {
-    let mut logs = Logs::default();
-    for row in rows {
-        let [_, service, host, level, message] = row.cells;
-        logs.minutes.insert((row.time / 60.0) as i64);
-        let lines = logs.by_service.entry(service.unwrap_or_default());
-        lines.or_default().push(LogLine {
-            time: row.time,
-            host,
-            level: level.unwrap_or_default(),
-            message: message.unwrap_or_default(),
-        });
-    }
-    logs
-}
-
-fn spans_of(rows: Vec<Row<8>>) -> Result<Vec<Span>> {
-    let durations = rows.iter().filter_map(|row| {
-        let [.., millis, _status] = &row.cells;
-        millis.as_deref()
-    });
-    let format = NumberFormat::of_column(durations);
-    let mut spans = Vec::new();
-    for row in rows {
-        let [_, service, trace, id, parent, operation, millis, status] = row.cells;
-        let in_trace = |id: String| format!("{}/{id}", trace.as_deref().unwrap_or_default());
-        let millis = format.read(millis.as_deref())?;
-        if let Some(service) = service
-            && let Some(id) = id
-            && let Some(millis) = millis
-        {
+fn with_durations(rows: Rows<(Span, Box<str>)>) -> Result<Vec<Span>> {
+    let format = NumberFormat::of_column(rows.iter().map(|(_, (_, millis))| &**millis));
+    let mut spans = Vec::with_capacity(rows.len());
+    for (time, (span, millis)) in rows {
+        if let Some(millis) = format.read(Some(&millis))? {
             spans.push(Span {
-                time: row.time,
-                id: in_trace(id),
-                parent: parent.map(in_trace),
-                service,
-                operation: operation.unwrap_or_default(),
+                time,
                 millis,
-                has_failed: is_failure(&status.unwrap_or_default()),
+                ..span
             });
         }
     }
@@ -244,17 +243,12 @@ fn is_failure(status: &str) -> bool {
     status.contains("error") || status == "2" || (status.len() == 3 && status.starts_with('5'))
 }
 
-fn change_of(row: Row<5>) -> ServiceChange {
-    let [_, service, words @ ..] = row.cells;
+fn change_of((time, cells): (f64, [Option<String>; 5])) -> ServiceChange {
+    let [_, service, words @ ..] = cells;
     let words: Vec<String> = words.into_iter().flatten().collect();
     let change = Change {
-        time: row.time,
+        time,
         description: words.join(" "),
     };
     ServiceChange { service, change }
-}
-
-fn call_of(row: Row<2>) -> Option<(String, String)> {
-    let [caller, callee] = row.cells;
-    caller.zip(callee)
 }
