@@ -138,7 +138,6 @@ impl Artifact {
     /// The artifact as one section of the report on many cases.
     pub(crate) fn in_brief(&self) -> Section {
         let mut blocks = vec![Block::List(self.opening())];
-        blocks.extend(self.setup_problems().into_iter().map(Block::Paragraph));
         blocks.extend(self.evidence_table());
         blocks.push(question_table(self.questions.iter()));
         let mut shown = HashSet::new();
@@ -154,12 +153,14 @@ impl Artifact {
         Section::new(format!("{}: {}", self.alert.id, self.summary), blocks)
     }
 
-    /// The briefing. An artifact of an earlier release has none.
+    /// The briefing, and any problem with the set-up. An artifact of an earlier release has only its summary.
     fn opening(&self) -> Vec<String> {
-        if self.briefing.is_empty() {
-            return vec![self.summary.clone()];
+        let mut lines = self.briefing.clone();
+        if lines.is_empty() {
+            lines.push(self.summary.clone());
         }
-        self.briefing.clone()
+        lines.extend(self.setup_problems());
+        lines
     }
 
     /// What the confidence rests on, and what held it down.
@@ -239,13 +240,12 @@ impl Artifact {
                 Some(self.confidence),
             ),
         ];
-        let problems = self.setup_problems().into_iter().map(Block::Paragraph);
         let blocks = [
             Block::table(&["Conclusion", "Blames", "Category", "Confidence"], rows),
             Block::Paragraph(format!("Reasoning: {}.", self.reasoning)),
             Block::List(self.confidence_lines()),
         ];
-        Section::new("Conclusion", problems.chain(blocks))
+        Section::new("Conclusion", blocks)
     }
 
     fn audit_section(&self) -> Section {
@@ -284,7 +284,7 @@ impl Artifact {
         ];
         let mut blocks = vec![Block::List(notes)];
         if !method.metrics.is_empty() {
-            let advice = "Where a metric is read wrongly, correct it under `measures` in its source's entry.";
+            let advice = "Where a metric is read wrongly, correct it under \"measures\" in its source's entry.";
             blocks.push(Block::Paragraph(advice.to_owned()));
             blocks.push(Block::table(
                 &["Metric", "Read as", "Query"],

@@ -108,23 +108,30 @@ fn units(
     Ok(units)
 }
 
-/// Warns of the files in a snapshot that no probe will read, but for the cases themselves.
+/// Warns of the files in a snapshot that no probe will read, but for the cases, the configuration and the store.
 fn warn_of_unread_files(app: &App, plan: &Plan, local: &VerifyLocal) {
     let cases = local
         .cases
         .as_ref()
         .and_then(|path| path.canonicalize().ok());
-    let holds_cases = |path: &PathBuf| {
-        let path = path.canonicalize().ok();
-        let is_json = |own: &&PathBuf| own.extension().is_some_and(|ending| ending == "json");
-        let folder = path.as_ref().filter(is_json).and_then(|own| own.parent());
-        cases.is_some() && (path == cases || folder == cases.as_deref())
+    let is_our_own = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_json = name.ends_with(".json") || name.ends_with(".jsonl");
+        let path = path.canonicalize().unwrap_or_default();
+        let is_given = cases.as_ref().is_some_and(|cases| path.starts_with(cases));
+        let is_a_store = name
+            .split('.')
+            .nth(1)
+            .is_some_and(|ending| ending.starts_with("db"));
+        is_a_store
+            || name == "probative.yaml"
+            || (is_json && (is_given || name.starts_with("case")))
     };
     for source in plan.sources.values() {
         let unread = source
             .unread_files()
             .into_iter()
-            .filter(|path| !holds_cases(path));
+            .filter(|path| !is_our_own(path));
         let names: Vec<String> = unread
             .filter_map(|path| Some(path.file_name()?.display().to_string()))
             .collect();

@@ -5,12 +5,11 @@ use probative_telemetry::{Measure, Period};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::duration;
+use crate::detect::LEAST_STRENGTH;
 use crate::detect::compare::{Comparison, LEAST_SPREADS};
 use crate::detect::deviation::{Deviation, Effect, Grounds, Harm, Volume};
 use crate::detect::meaning::{harm_of, measure_named, mechanism_of};
 use crate::detect::metrics::Reading;
-use crate::detect::{LEAST_STRENGTH, TOGETHER};
 use crate::picture::Picture;
 use crate::signal::Mechanism;
 
@@ -84,18 +83,12 @@ impl Wanted<'_> {
 
     fn has_moved(&self, reading: &Reading, found: &Comparison) -> bool {
         if self.is_named(reading) {
-            return found.size.spreads >= SPREADS_OF_THE_ALERTS_METRIC;
+            let size = found.size;
+            return size.spreads >= LEAST_SPREADS
+                || (size.is_large && size.spreads >= SPREADS_OF_THE_ALERTS_METRIC);
         }
         let credit = reading.deviation.as_ref().map_or(1.0, |own| own.credit);
         found.size.spreads >= LEAST_SPREADS && found.size.strength * credit >= LEAST_STRENGTH
-    }
-}
-
-fn lateness(began: f64, window: &Period) -> String {
-    if began <= window.start - TOGETHER / 5.0 {
-        format!(", from {} before the alert", duration(window.start - began))
-    } else {
-        String::new()
     }
 }
 
@@ -204,7 +197,7 @@ impl Symptom {
         let report = SymptomReport {
             showing: Showing::Abnormal,
             source: best.source.to_owned(),
-            text: best.reading.describe(found) + &lateness(found.stirred, window),
+            text: best.reading.describe(found),
             began: Some(found.stirred),
             chart: Some(best.reading.plot(window)),
         };

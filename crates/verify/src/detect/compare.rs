@@ -30,6 +30,8 @@ pub(crate) struct Sample<'a> {
 pub(crate) struct Size {
     pub shift: f64,
     pub spreads: f64,
+    /// Whether it is a large part of the usual, whatever the noise.
+    pub is_large: bool,
     pub strength: f64,
     /// Unlike the strength it has no ceiling, so two deviations can be held against each other.
     pub magnitude: f64,
@@ -136,6 +138,7 @@ impl Baseline {
         Some(Size {
             shift,
             spreads,
+            is_large: by_size > 0.0,
             strength: (clarity(spreads) * by_size).sqrt() * trust,
             magnitude: (spreads * sensitivity * ratio).sqrt() * trust,
         })

@@ -24,7 +24,7 @@ pub(crate) fn measure_named(name: &str) -> Measure {
     let words = Words::of(name);
     let is_count = name.ends_with("_count") || name.ends_with("_total");
     let is_time = words.has_any(TIME)
-        || (words.has_any("response request* query") && words.has_any("time ms seconds"));
+        || (words.has_any("resp* req* query processing") && words.has_any("time ms seconds"));
     let is_time = is_time && !words.has_any("count");
     let is_failure = words.has_any(FAILURE);
     let either = |spare, used| if words.has_any(SPARE) { spare } else { used };

@@ -115,15 +115,28 @@ fn address_fault(cluster: &Cluster, caller: &Workload, address: &Address) -> Opt
     // An address of no Service at all may be of an optional part, or lie outside the cluster.
     let service = cluster.service_at(address, namespace)?;
     let callee = cluster.workload_of(service)?;
-    let is_its_port = callee
+    // A Service that keeps its pods' own port, or that another caller reaches, is as it should be.
+    let keeps_its_pods_port = service
         .ports
         .iter()
-        .any(|own| Some(own.number) == address.port);
+        .any(|port| port.number.to_string() == port.target);
+    let reaches_it = |other: &Address| {
+        other.host == address.host && other.port.is_some() && is_served(cluster, other, namespace)
+    };
+    let is_reached = cluster
+        .workloads
+        .iter()
+        .flat_map(|own| &own.addresses)
+        .any(reaches_it);
     let text = format!(
         "the Service {} lacks the port in the {variable} of {name}",
         service.name
     );
-    let at_fault = if is_its_port { &callee.name } else { name };
+    let at_fault = if keeps_its_pods_port || is_reached {
+        name
+    } else {
+        &callee.name
+    };
     Some(Fault::new(Mechanism::Configuration, HAMPERED, text).of(at_fault, cluster))
 }
 

@@ -76,7 +76,7 @@ fn describe(line: &CodeLine) -> String {
     let code = excerpt(line.text.trim(), 160);
     let mut text = format!("{}:{}: {code}", line.path, line.number);
     if let Some(function) = &line.function {
-        text += &format!(", in {function}");
+        text += &format!(" (in {function})");
     }
     for (position, commit) in line.commits.iter().enumerate() {
         let lead = if position == 0 { "last changed" } else { "and" };

@@ -74,12 +74,17 @@ pub(super) fn report_logs(
         .iter()
         .find(|found| found.signal.mechanism == Mechanism::Errors);
     result.literal = strongest_error.and_then(|found| lead_into_code(found.line.as_deref()?));
-    let verdict = match (findings.deviations.is_empty(), findings.has_baseline) {
-        (true, true) => "no new error in",
-        (true, false) => "no error stands out in",
-        (false, _) => "compared",
+    let line = match (findings.has_baseline, findings.deviations.is_empty()) {
+        (false, _) => {
+            format!("{object}: {during} lines, and too little before the window to compare")
+        }
+        (true, true) => {
+            format!("{object}: no new error in {during} lines, against {before} before the window")
+        }
+        (true, false) => {
+            format!("{object}: compared {during} lines with {before} before the window")
+        }
     };
-    let line = format!("{object}: {verdict} {during} lines, against {before} before the window");
     result.say(&read.source, line);
     for line in findings.chronic.iter().take(CHRONIC_ERRORS_TOLD) {
         result.say("", line.clone());

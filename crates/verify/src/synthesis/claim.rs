@@ -71,6 +71,7 @@ fn clauses(sentence: &str) -> Vec<(&str, bool)> {
 }
 
 impl Claim<'_> {
+    /// A clause without the names of services, which claim nothing.
     fn without_services(&self, clause: &str) -> String {
         let mut rest = clause.to_owned();
         for service in self
@@ -79,11 +80,11 @@ impl Claim<'_> {
             .map(String::as_str)
             .chain([self.blamed])
         {
+            let naming = tokens(clause).filter(|token| means(token, service));
+            rest = naming.fold(rest, |rest, token| rest.replace(token, ""));
             if names(&rest, service) {
                 rest = rest.replace(service, "");
             }
-            let naming = tokens(clause).filter(|token| means(token, service));
-            rest = naming.fold(rest, |rest, token| rest.replace(token, ""));
         }
         rest
     }

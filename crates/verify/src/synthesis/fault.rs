@@ -40,14 +40,11 @@ fn has(support: &[Support<'_>], mechanisms: &[Mechanism]) -> bool {
     signals_of(support).any(|signal| mechanisms.contains(&signal.mechanism))
 }
 
-/// The mechanism of the best signal. A cause says more than a symptom of it, however loud the symptom.
-fn mechanism_in(support: &[Support<'_>]) -> Option<Mechanism> {
-    let is_cause =
-        |signal: &&Signal| !signal.mechanism.is_symptom() && signal.weight() >= 2.0 * LEAST_SCORE;
-    let leading = signals_of(support)
-        .find(is_cause)
-        .or(signals_of(support).next());
-    leading.map(|signal| signal.mechanism)
+/// A cause says more than a symptom of it, however loud the symptom.
+fn is_cause(support: &Support<'_>) -> bool {
+    let Signal { mechanism, .. } = support.signal;
+    let is_of_its_own = !mechanism.is_symptom() && *mechanism != Mechanism::Implicated;
+    is_of_its_own && support.signal.weight() >= 2.0 * LEAST_SCORE
 }
 
 fn next_step(service: &str, mechanism: Option<Mechanism>, support: &[Support<'_>]) -> String {
@@ -108,11 +105,15 @@ impl Dossier {
     fn support_of<'a>(&'a self, rank: &'a Rank) -> Vec<Support<'a>> {
         let found = self.support_for(&rank.service);
         let narrowest = |signal: &'a Signal| {
-            let same = found.iter().find(|other| other.signal.text == signal.text);
-            let result = same.map_or(self.survey(), |other| other.result);
+            let has_it =
+                |result: &&ProbeResult| result.signals.iter().any(|own| own.text == signal.text);
+            let result = self.results().skip(1).find(has_it).unwrap_or(self.survey());
             Support { signal, result }
         };
         let mut support: Vec<Support<'a>> = rank.evidence.iter().map(narrowest).collect();
+        if let Some(position) = support.iter().position(is_cause) {
+            support[..=position].rotate_right(1);
+        }
         let is_about_place = |own: &&Support<'_>| {
             matches!(own.signal.mechanism, Mechanism::InCode | Mechanism::OneHost)
         };
@@ -236,7 +237,7 @@ impl Dossier {
     fn blame<'a>(&'a self, rank: &'a Rank) -> Ruling<'a> {
         let service = &rank.service;
         let support = self.support_of(rank);
-        let mechanism = mechanism_in(&support);
+        let mechanism = signals_of(&support).next().map(|signal| signal.mechanism);
         let category = self.category(rank, &support);
         let is_blamed = self.hypothesis.blamed.as_ref() == Some(service);
         let unshown = self.unshown_claim(service, &support).filter(|_| is_blamed);

@@ -207,6 +207,42 @@ fn a_finished_verify_calls_its_own_tenants_webhook() {
 }
 
 #[test]
+fn a_verify_event_that_its_webhook_refused_is_sent_after_a_restart() {
+    let is_up = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let hook = Mock::new({
+        let is_up = is_up.clone();
+        move |_| {
+            let is_up = is_up.load(std::sync::atomic::Ordering::SeqCst);
+            Reply::text(if is_up { 200 } else { 403 }, "{}")
+        }
+    });
+    let write_backs = Mock::new(|_| Reply::json(json!({})));
+    let desk = Desk::for_serving(
+        json!({"verify_webhooks": [{"url": hook.url}], "webhook": {"url": write_backs.url}}),
+    );
+    let key = desk.key("default", &SCOPES);
+    let owed = || {
+        desk.sql(async |store| {
+            let count = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM outbox");
+            count.fetch_one(store).await.unwrap()
+        })
+    };
+    let server = desk.serve();
+    let run = server.start(&key, "verify", crate::verify::case("db", json!({})));
+    wait_until(|| hook.calls() > 0);
+    drop(server);
+    assert_eq!(owed(), 1);
+
+    is_up.store(true, std::sync::atomic::Ordering::SeqCst);
+    let _server = desk.serve();
+    wait_until(|| owed() == 0);
+    let sent = hook.requests().pop().unwrap();
+    assert!(run.ends_with(sent.header("idempotency-key")));
+    assert_eq!(sent.json()["report"]["status"], "insufficient_context");
+    assert_eq!(write_backs.calls(), 0);
+}
+
+#[test]
 fn latest_is_the_replay_and_its_agent_is_asked_only_while_the_tenant_has_it() {
     let agent = Mock::new(right_answer);
     let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));

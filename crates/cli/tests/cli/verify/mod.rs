@@ -1,10 +1,17 @@
 //! `verify`, on small synthetic systems: `web` calls `api` and `search`, and `api` calls `db`.
 
+mod arrivals;
+mod causes;
 mod flow;
+mod generator;
+mod grading;
 mod harmless;
+mod kubernetes;
 mod models;
+mod properties;
 mod rules;
 mod sources;
+mod traces;
 
 use serde_json::{Value, json};
 
@@ -104,4 +111,17 @@ pub fn question<'a>(artifact: &'a Value, words: &str) -> &'a Value {
         .iter()
         .find(|question| question["assertion"].as_str().unwrap().contains(words));
     found.unwrap_or_else(|| panic!("no question about {words} in {artifact:#}"))
+}
+
+pub fn excerpt(question: &Value) -> &str {
+    question["evidence"]["excerpt"].as_str().unwrap()
+}
+
+/// The state of one test of a service.
+pub fn state_of<'a>(artifact: &'a Value, test: &str, service: &str) -> &'a str {
+    let mut questions = artifact["questions"].as_array().unwrap().iter();
+    let found =
+        questions.find(|question| question["test"] == test && question["object"] == service);
+    let found = found.unwrap_or_else(|| panic!("no test {test} of {service} in {artifact:#}"));
+    found["state"].as_str().unwrap()
 }

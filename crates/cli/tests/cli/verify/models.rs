@@ -104,7 +104,10 @@ fn a_sound_model_adds_a_question_and_reads_prose() {
         )),
         "overturned db dependency"
     );
-    desk.fails("verify case.json --data .", 2, &["prose", "--planner"]);
+    assert_eq!(
+        desk.json("verify case.json --data .")["first"]["object"],
+        "api"
+    );
 }
 
 #[test]

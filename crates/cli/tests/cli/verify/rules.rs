@@ -46,7 +46,7 @@ fn blame_follows_the_graph_and_an_unrelated_noisy_service_takes_none() {
     let right = desk.verified(&case("DB-service", json!({})), "");
     assert_eq!(outcome(&right).as_str(), "upheld db dependency");
     assert_eq!(right["method"]["recheck"], Value::Null);
-    assert_eq!(right["confidence"], json!(0.6));
+    assert_eq!(right["confidence"], json!(0.59));
     for wrong in ["api", "search", "batch"] {
         assert_eq!(
             outcome(&desk.verified(&case(wrong, json!({})), "")),
@@ -122,7 +122,7 @@ fn confidence_needs_two_layers_and_a_known_number_never_raises_it() {
         0.45
     );
     desk.write("logs.csv", logs("db", "checkpoint is far behind"));
-    assert_eq!(confidence(desk.verified(&case("db", json!({})), "")), 0.7);
+    assert_eq!(confidence(desk.verified(&case("db", json!({})), "")), 0.75);
     assert_eq!(
         confidence(desk.verified(&case("db", json!({"gaps": ["no access to the code"]})), "")),
         0.6
