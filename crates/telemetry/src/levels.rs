@@ -12,7 +12,7 @@ pub enum Level {
 }
 
 impl Level {
-    pub(crate) fn of_word(word: &str) -> Option<Self> {
+    fn of_word(word: &str) -> Option<Self> {
         match word.to_lowercase().as_str() {
             "error" | "err" | "fatal" | "critical" | "crit" | "severe" | "panic" | "emerg"
             | "emergency" | "alert" => Some(Self::Error),
@@ -24,8 +24,27 @@ impl Level {
         }
     }
 
+    /// The level in a field of its own, where loggers also write short forms that are ordinary words elsewhere.
+    pub(crate) fn of_field(text: &str) -> Option<Self> {
+        match text.to_lowercase().as_str() {
+            "e" | "f" | "fail" | "ftl" | "eror" | "erro" | "fata" | "dpanic" => Some(Self::Error),
+            "w" | "wrn" => Some(Self::Warning),
+            "i" | "d" | "inf" | "dbg" | "dbug" => Some(Self::Ordinary),
+            _ => Self::of_word(text),
+        }
+    }
+
     /// The level that the first words of a message name.
     pub(crate) fn in_message(message: &str) -> Option<Self> {
+        // glog writes a letter and the date, as in `E0105`, and .NET a short form and a colon.
+        let first = message.split(' ').next().unwrap_or_default();
+        let letter = first.trim_end_matches(|c: char| c.is_ascii_digit());
+        let short_form = first
+            .strip_suffix(':')
+            .or((first.len() == letter.len() + 4).then_some(letter));
+        if let Some(level) = short_form.and_then(Self::of_field) {
+            return Some(level);
+        }
         let words = message.split(|c: char| !c.is_alphabetic());
         let words = words.filter(|word| !word.is_empty());
         words.take(WORDS_SEARCHED).find_map(Self::of_word)

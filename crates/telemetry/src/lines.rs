@@ -137,7 +137,7 @@ impl Entry {
         let line = self.first;
         let stated = line.level.as_deref().and_then(|level| match level.parse() {
             Ok(number) => Some(scale.level(number)),
-            Err(_) => Level::of_word(level),
+            Err(_) => Level::of_field(level),
         });
         let unstated = if self.has_trace && line.message.contains('\n') {
             Level::Error

@@ -104,6 +104,9 @@ fn truth_of(given: Value) -> Result<Option<Truth>> {
 
 /// Adds the text under keys that are no fields, such as `analysis`, to the summary of a conclusion that blames nothing.
 fn with_prose(mut conclusion: Value) -> Value {
+    if conclusion["object"].is_null() && conclusion["service"].is_string() {
+        conclusion["object"] = conclusion["service"].take();
+    }
     let Some(members) = conclusion.as_object() else {
         return if conclusion.is_null() {
             json!({})
@@ -146,6 +149,7 @@ impl GivenCase {
             ));
         };
         let truth = truth_of(members.remove("truth").unwrap_or_default())?;
+        let has_conclusion = members.contains_key("conclusion");
         let conclusion = with_prose(members.remove("conclusion").unwrap_or_default());
         let alert = members.remove("alert");
         let alerts = match (alerts_in(alert.as_ref().unwrap_or(&document))?, alert) {
@@ -153,7 +157,12 @@ impl GivenCase {
                 .into_iter()
                 .map(|own| (own.alert, Some(own.identity)))
                 .collect(),
-            (None, Some(alert)) => vec![(alert, None)],
+            (None, Some(alert)) if has_conclusion => vec![(alert, None)],
+            (None, Some(_)) => {
+                return Err(Error::input(
+                    "it has no conclusion; give \"conclusion\": {} to look for the cause",
+                ));
+            }
             (None, None) => {
                 let cause =
                     "it has no alert, and is no payload of Alertmanager, Grafana or PagerDuty";

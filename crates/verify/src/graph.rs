@@ -163,6 +163,10 @@ impl Graph {
         self.services.iter().map(String::as_str)
     }
 
+    pub fn has_calls(&self) -> bool {
+        !self.callees.is_empty()
+    }
+
     pub fn is_node(&self, name: &str) -> bool {
         self.nodes.contains(name)
     }

@@ -8,9 +8,9 @@ use crate::words::Words;
 
 /// The words of a clause that blames what it names.
 const BLAMING: &str = "root cause* culprit fault faulty blame* origin* because due probabl* likely \
-                       suspect* rollback roll revert 根因 原因";
+                       suspect* real actual* rollback roll revert 根因 原因";
 /// The words of a clause that clears what it names.
-const CLEARING: &str = "victim* not no isn healthy normal fine unaffected ruled innocent symptom* \
+const CLEARING: &str = "victim* not no isn healthy normal fine unaffected ruled innocent symptom* initial* \
                         affected impacted 受害 正常";
 /// The words after which a sentence goes on to its cause.
 const TO_THE_CAUSE: [&str; 5] = [" because ", " due to ", " caused by ", " since ", " by "];
@@ -74,24 +74,16 @@ pub(crate) fn blame_in(prose: &str, graph: &Graph, alerted: &str) -> Blame {
             continue;
         }
         let is_blaming = is_blaming || std::mem::take(&mut is_announced);
+        // That a service is not responding is a charge, and no acquittal.
+        let is_clearing =
+            words.has_any(CLEARING) && !is_cause && !words.has_any("responding ready reachable");
         for service in named {
-            *points.entry(service).or_default() += match service {
-                _ if words.has_any(CLEARING)
-                    && !is_cause
-                    && !words.has_any("responding ready reachable") =>
-                {
-                    -4
-                }
-                // The alert's own service is named in any account of it.
-                _ if service == alerted => {
-                    if is_blaming {
-                        3
-                    } else {
-                        0
-                    }
-                }
-                _ if is_blaming => 4,
-                _ => 1,
+            // The alert's own service is named in any account of it, so it earns a point less.
+            let habit = i32::from(service == alerted);
+            *points.entry(service).or_default() += match (is_clearing, is_blaming) {
+                (true, _) => -4,
+                (false, true) => 4 - habit,
+                (false, false) => 1 - habit,
             };
         }
     }

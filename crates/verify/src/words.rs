@@ -27,14 +27,11 @@ impl Words {
             .any(|known| self.0.iter().any(|word| fits(known, word)))
     }
 
-    /// Whether any of these is neither a number, nor a `known` word, nor among `others`.
-    pub fn has_others_than(&self, known: &str, others: &Self) -> bool {
-        let is_known = |word: &String| known.split(' ').any(|known| fits(known, word));
-        let mut words = self
-            .0
-            .iter()
-            .filter(|word| word.contains(char::is_alphabetic));
-        words.any(|word| !is_known(word) && !others.0.contains(word))
+    /// The words that are neither numbers nor `known`.
+    pub fn others_than<'a>(&'a self, known: &'a str) -> impl Iterator<Item = &'a str> {
+        let is_known = |word: &str| known.split(' ').any(|known| fits(known, word));
+        let words = self.0.iter().map(String::as_str);
+        words.filter(move |word| word.contains(char::is_alphabetic) && !is_known(word))
     }
 }
 

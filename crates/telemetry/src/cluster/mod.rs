@@ -105,6 +105,8 @@ pub struct Container {
     pub waiting: Option<Condition>,
     /// How its last run ended.
     pub last_end: Option<Condition>,
+    /// How long the run before its last restart lasted.
+    pub last_run_seconds: Option<f64>,
 }
 
 #[derive(Debug)]
@@ -144,6 +146,7 @@ pub struct Node {
     pub name: String,
     pub addresses: Vec<String>,
     pub problems: Vec<Condition>,
+    pub is_cordoned: bool,
     pub is_ready: bool,
 }
 

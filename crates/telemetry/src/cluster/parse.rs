@@ -209,7 +209,9 @@ impl<'a> Objects<'a> {
             problem.reason += &format!(", exit code {}", end["exitCode"]);
             problem
         });
+        let last_run = time(&ends[1]["startedAt"]).zip(time(&ends[1]["finishedAt"]));
         Container {
+            last_run_seconds: last_run.map(|(start, end)| end - start),
             name: text(&status["name"]),
             restarts,
             waiting: waiting.is_object().then(|| self.problem(waiting, "")),
@@ -327,6 +329,7 @@ impl<'a> Objects<'a> {
             name: name(object),
             addresses: addresses.map(|entry| text(&entry["address"])).collect(),
             is_ready: unready.is_none(),
+            is_cordoned: object["spec"]["unschedulable"] == true,
             problems: [unready].into_iter().chain(others).flatten().collect(),
         }
     }

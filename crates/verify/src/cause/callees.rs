@@ -11,8 +11,8 @@ use crate::signal::{Layer, Mechanism, Signal};
 const NO_ANSWER: [&str; 17] = [
     "refused",
     "timed out",
-    "timeout",
-    "time-out",
+    "upstream connect error",
+    "connection failure",
     "deadline exceeded",
     "deadlineexceeded",
     "no route to host",
@@ -41,10 +41,15 @@ const OF_A_CALL: [&str; 9] = [
 ];
 /// The share of its strength that an error keeps as evidence about a callee that it does not name.
 const UNNAMED: f64 = 0.8;
+/// The share that it keeps when it only mentions the callee, since the fault may then be the caller's own.
+const MENTIONED: f64 = 0.6;
+/// How clients say that a callee answered with a failure, in lower case.
+const FAILED_ANSWER: [&str; 6] = ["500", "502", "503", "504", "5xx", "code = internal"];
 
 fn says_no_answer(line: &str) -> bool {
     let line = line.to_lowercase();
-    NO_ANSWER.iter().any(|words| line.contains(words))
+    let is_time_out = line.contains("timeout") && is_of_a_call(&line);
+    is_time_out || NO_ANSWER.iter().any(|words| line.contains(words))
 }
 
 fn is_of_a_call(line: &str) -> bool {
@@ -116,11 +121,20 @@ fn follow_errors(graph: &Graph, deviations: &mut Vec<Deviation>, silent: &BTreeS
         let got_no_answer =
             says_no_answer(first_line) && (named.is_some() || is_of_a_call(first_line));
         if let Some(callee) = named {
-            added.push(implicating(callee, error, 1.0));
+            let lower_case = first_line.to_lowercase();
+            let has_failed =
+                got_no_answer || FAILED_ANSWER.iter().any(|words| names(&lower_case, words));
+            added.push(implicating(
+                callee,
+                error,
+                if has_failed { 1.0 } else { MENTIONED },
+            ));
         } else if got_no_answer && let Some(callee) = sole_suspect(graph, error.service(), silent) {
             added.push(implicating(callee, error, UNNAMED));
         }
-        if got_no_answer {
+        // What a service with no known callee waits for is outside the data, so the trouble begins there.
+        let is_a_leaf = graph.has_calls() && graph.callees(error.service()).next().is_none();
+        if got_no_answer && (named.is_some() || !is_a_leaf) {
             error.signal.mechanism = Mechanism::Waiting;
         }
     }

@@ -5,12 +5,15 @@ use probative_telemetry::Period;
 use super::check::{Check, Test};
 use super::symptom::Onset;
 use super::{clock, duration};
-use crate::detect::deviation::{Deviation, Grounds};
+use crate::detect::deviation::Deviation;
 use crate::detect::{LATEST_ALERT, TOGETHER};
 use crate::signal::{Layer, Mechanism};
 
 /// A cluster's state may harm nobody until an old pod goes, so only one that is older than this was already so.
 const OLDEST_STATE: f64 = 6.0 * 3600.0;
+
+/// One source may show a thing so many seconds later than another, since rates are taken over a few minutes.
+const REPORTING_LAG: f64 = 180.0;
 
 pub(super) fn check(deviation: &Deviation, symptom: Option<Onset>, window: &Period) -> Check {
     let service = deviation.service();
@@ -29,7 +32,7 @@ pub(super) fn check(deviation: &Deviation, symptom: Option<Onset>, window: &Peri
     };
     let told = format!("{service} changed at {}, {order}", clock(began));
     let doubt = |why: &str| Check::unanswered(Test::Onset, format!("{why}: {told}"));
-    let is_state = deviation.grounds == Grounds::State && deviation.signal.layer == Layer::Cluster;
+    let is_state = deviation.signal.layer == Layer::Cluster;
     let fills_up = matches!(
         deviation.signal.mechanism,
         Mechanism::Memory | Mechanism::Disk | Mechanism::Pool
@@ -54,7 +57,7 @@ pub(super) fn check(deviation: &Deviation, symptom: Option<Onset>, window: &Peri
     let Some(onset) = symptom else {
         return Check::passed(Test::Onset, told);
     };
-    let slack = TOGETHER.max(2.0 * onset.step.max(deviation.step));
+    let slack = REPORTING_LAG.max(2.0 * onset.step.max(deviation.step));
     if began <= onset.latest + slack {
         Check::passed(Test::Onset, told)
     } else if is_state || began <= window.start + slack {

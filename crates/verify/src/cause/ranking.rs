@@ -61,13 +61,45 @@ struct Residue<'a> {
 
 struct Ranker<'a> {
     graph: &'a Graph,
+    /// The service on which the alert fired.
+    start: &'a str,
     /// The deviations that passed, and are strong enough to explain others.
     troubles: ByService<'a>,
 }
 
+/// How much trouble a deviation makes for callers. A service that only waits is no cause, and still passes trouble on.
+fn force_of(tested: &Tested) -> f64 {
+    match tested.mechanism() {
+        Mechanism::Waiting => tested.strength() * Mechanism::Latency.weight(),
+        mechanism if mechanism.is_symptom() => {
+            tested.weight().max(tested.strength() * mechanism.weight())
+        }
+        _ => tested.weight(),
+    }
+}
+
 impl<'a> Ranker<'a> {
+    /// Where no calls are known, the alert's service may call any. Another may call one whose cause outweighs its symptoms.
+    fn felt_without_a_graph(&self, service: &str) -> Vec<(&'a str, f64)> {
+        let own = self.troubles.get(service).into_iter().flatten();
+        let highest = own.map(|own| own.weight()).fold(0.0, f64::max);
+        let outweighs =
+            |other: &&Tested| !other.mechanism().is_symptom() && other.weight() > highest;
+        let mut felt = Vec::new();
+        for (other, troubles) in &self.troubles {
+            let may_be_called = service == self.start || troubles.iter().any(outweighs);
+            if may_be_called && *other != service && *other != self.start {
+                felt.push((*other, CARRIED));
+            }
+        }
+        felt
+    }
+
     /// The troubled services below this one, each with the share of its trouble that is felt here.
     fn felt_by(&self, service: &str) -> Vec<(&'a str, f64)> {
+        if !self.graph.has_calls() {
+            return self.felt_without_a_graph(service);
+        }
         let below = self.graph.below(service);
         let troubled = self
             .troubles
@@ -94,12 +126,14 @@ impl<'a> Ranker<'a> {
                 .as_ref()
                 .zip(own.deviation.effect.as_ref());
             let share = effects.and_then(|(cause, own)| cause.share_of(own));
-            if let Some(share) = share.filter(|share| share.is_weighted) {
+            if let Some(share) =
+                share.filter(|share| share.is_weighted && share.least == share.most)
+            {
                 let [least, full] = EXPLAINING;
-                return (share.value - least) / (full - least);
+                return (share.least - least) / (full - least);
             }
             let is_of_another_kind = cause.mechanism() == Mechanism::Latency && !is_slow;
-            let trouble = cause.weight()
+            let trouble = force_of(cause)
                 * carried
                 * if is_of_another_kind {
                     FAILING_FAST
@@ -159,7 +193,12 @@ fn checks_of(best: &Tested, passed: &[&Tested]) -> Vec<Check> {
 }
 
 /// Ranks the services that have a deviation, the likeliest origin first. Those that failed come last, the loudest first.
-pub(crate) fn rank(graph: &Graph, tested: &[Tested], seen: &BTreeSet<String>) -> Vec<Rank> {
+pub(crate) fn rank(
+    graph: &Graph,
+    start: &str,
+    tested: &[Tested],
+    seen: &BTreeSet<String>,
+) -> Vec<Rank> {
     let mut loudest_first: Vec<&Tested> = tested.iter().collect();
     let loudness = |own: &Tested| own.deviation.signal.weight();
     loudest_first.sort_by(|a, b| loudness(b).total_cmp(&loudness(a)));
@@ -167,12 +206,15 @@ pub(crate) fn rank(graph: &Graph, tested: &[Tested], seen: &BTreeSet<String>) ->
     let mut troubles = ByService::new();
     for own in &loudest_first {
         all.entry(own.service()).or_default().push(own);
-        let is_waiting = own.mechanism() == Mechanism::Waiting;
-        if own.has_passed() && own.weight() >= LEAST_STRENGTH && !is_waiting {
+        if own.has_passed() && force_of(own) >= LEAST_STRENGTH {
             troubles.entry(own.service()).or_default().push(own);
         }
     }
-    let ranker = Ranker { graph, troubles };
+    let ranker = Ranker {
+        graph,
+        start,
+        troubles,
+    };
     let mut ranks = Vec::new();
     for own in &loudest_first {
         let Some(deviations) = all.remove(own.service()) else {

@@ -40,15 +40,24 @@ fn by_share(service: &str, start: &str, harm: Harm, share: Share) -> Check {
         Harm::Slowness => "added time",
         Harm::Failures => "added failures",
     };
-    let part = if share.value >= 1.0 {
+    let value = if share.least >= LEAST_SHARE {
+        share.least
+    } else {
+        share.most
+    };
+    let part = if value >= 1.0 {
         "all".to_owned()
     } else {
-        format!("{}%", number(100.0 * share.value))
+        format!("{}%", number(100.0 * value))
     };
     let told = format!("{service} can account for {part} of the {what} of {start}");
-    if share.value >= LEAST_SHARE {
+    if share.least >= LEAST_SHARE {
         Check::passed(Test::SizeAndKind, told)
-    } else if share.is_weighted || share.value * MOST_CALLS < LEAST_SHARE {
+    } else if share.most >= LEAST_SHARE {
+        let missing =
+            format!("how many requests of {service} were slow; only a high percentile moved");
+        Check::unanswered(Test::SizeAndKind, missing)
+    } else if share.is_weighted || share.most * MOST_CALLS < LEAST_SHARE {
         Check::failed(Test::SizeAndKind, format!("{told}, which is too little"))
     } else {
         let missing = format!("the number of requests of each: with one call in a request, {told}");
@@ -99,7 +108,7 @@ pub(super) fn check(
             .effects
             .iter()
             .filter_map(|own| effect.share_of(own));
-        if let Some(share) = shares.max_by(|a, b| a.value.total_cmp(&b.value)) {
+        if let Some(share) = shares.max_by(|a, b| a.least.total_cmp(&b.least)) {
             return Sized {
                 check: by_share(service, start, harm, share),
                 share: Some(share),
@@ -107,6 +116,6 @@ pub(super) fn check(
         }
     }
     unanswered(format!(
-        "the responses of {service}, measured like those of {start}"
+        "a measure of what this cost the requests of {start}"
     ))
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::detect::LEAST_STRENGTH;
 use crate::detect::compare::{Comparison, LEAST_SPREADS};
 use crate::detect::deviation::{Deviation, Effect, Grounds, Harm, Volume};
-use crate::detect::meaning::{harm_of, measure_named, mechanism_of};
+use crate::detect::meaning::{harm_of, measure_named, mechanism_of, tail_of};
 use crate::detect::metrics::Reading;
 use crate::picture::Picture;
 use crate::signal::Mechanism;
@@ -166,11 +166,17 @@ impl Symptom {
             return Self::logged_as(error);
         }
         // A move that is too small to date is still no proof that all is normal.
-        let is_normal = |(_, found): &(_, &Comparison)| {
-            found.size.spreads < LEAST_SPREADS || found.size.strength == 0.0
+        let is_normal = |(own, found): &(&Witness<'_>, &Comparison)| {
+            let is_small = found.size.spreads < LEAST_SPREADS || found.size.strength == 0.0;
+            is_small && own.reading.sample().is_calm(window)
         };
+        // A lower percentile says nothing of the one that the alert measured.
+        let tail = signal.map_or(1.0, tail_of);
+        let covers_it = |(own, _): &(&Witness<'_>, _)| tail_of(&own.reading.series.metric) <= tail;
         match fitting.first() {
-            Some((own, found)) if fitting.iter().all(is_normal) => {
+            Some((own, found))
+                if fitting.iter().all(is_normal) && fitting.iter().any(covers_it) =>
+            {
                 let text = format!("{}, which is normal", own.reading.describe(found));
                 let chart = Some(own.reading.plot(window));
                 Self::unseen(Showing::Normal, own.source, text, chart)

@@ -16,6 +16,8 @@ use crate::signal::{Layer, Mechanism};
 const UNDATED: f64 = 0.8;
 /// The share that it keeps when something else explains the alert better. That is too little to take the blame alone.
 const SECOND_BEST: f64 = 0.5;
+/// The share that it keeps when it may well be no cause. That is too little even to back the first conclusion.
+const INCONCLUSIVE: f64 = 0.35;
 /// The weight of a deviation that accounts for the whole symptom, whatever its mechanism.
 const ACCOUNTS_FOR_ALL: f64 = 0.9;
 /// A deviation is dwarfed by one of its kind that is so many times larger.
@@ -34,6 +36,8 @@ pub(crate) struct Trial<'a> {
     pub seen: &'a BTreeMap<Layer, BTreeSet<String>>,
     /// The services whose latency or failures were compared with before, in metrics or spans.
     pub measured: &'a BTreeSet<String>,
+    /// The services that logged steadily before the window, and show no sign of life in it.
+    pub fallen_silent: &'a BTreeSet<String>,
 }
 
 /// A deviation with the results of its tests.
@@ -66,20 +70,20 @@ impl Tested {
         self.deviation.signal.mechanism
     }
 
+    /// Whether it accounts for the symptom by a mean or a total. A percentile moves too easily to prove as much.
+    fn accounts_in_full(&self) -> bool {
+        let effect = self.deviation.effect.as_ref();
+        self.share.is_some()
+            && effect.is_some_and(|effect| effect.tail.is_none_or(|tail| tail >= 1.0))
+    }
+
     /// How clear it is. Accounting for the symptom makes a small deviation clear.
     pub fn strength(&self) -> f64 {
-        let Deviation {
-            signal,
-            clarity,
-            credit,
-            ..
-        } = &self.deviation;
-        match self.share {
-            Some(share) if share.is_weighted => {
-                signal.strength.max(*clarity) * share.value.min(1.0).sqrt()
-            }
-            Some(_) => signal.strength.max(*clarity),
-            None => signal.strength * credit,
+        let deviation = &self.deviation;
+        if self.accounts_in_full() {
+            deviation.signal.strength.max(deviation.clarity)
+        } else {
+            deviation.signal.strength * deviation.credit
         }
     }
 
@@ -126,8 +130,10 @@ impl Trial<'_> {
             self.test_alone(deviation, position)
         };
         let mut tested: Vec<Tested> = deviations.into_iter().map(test).collect();
-        tested.retain(|own| own.deviation.is_notable() || own.share.is_some());
-        self.compare_with_explanations(&mut tested);
+        tested.retain(|own| own.deviation.is_notable() || own.accounts_in_full());
+        let explanations = self.explanations(&tested);
+        weigh_by_share(&mut tested, &explanations);
+        self.compare_with_explanations(&mut tested, &explanations);
         self.compare_with_kin(&mut tested);
         self.doubt_mere_slowness(&mut tested);
         tested
@@ -148,18 +154,18 @@ impl Trial<'_> {
             kept *= SECOND_BEST;
         }
         let service = deviation.service();
-        let apart = if share.is_none() && deviation.credit < ORDINARY {
-            Check::failed(
-                Test::StandsApart,
-                format!("ordinary windows hold moves like that of {service}"),
-            )
-        } else {
-            let text = format!(
-                "neither most other services nor ordinary windows show what {service} does"
-            );
-            Check::passed(Test::StandsApart, text)
-        };
-        Tested {
+        let has_silent_callee = self
+            .graph
+            .callees(service)
+            .any(|callee| self.fallen_silent.contains(callee));
+        if has_silent_callee && deviation.signal.mechanism == Mechanism::Errors {
+            kept *= INCONCLUSIVE;
+        }
+        let text =
+            format!("neither most other services nor ordinary windows show what {service} does");
+        let apart = Check::passed(Test::StandsApart, text);
+        let ordinary = format!("ordinary windows hold moves like that of {service}");
+        let mut tested = Tested {
             baseline: check_baseline(&deviation),
             deviation,
             onset,
@@ -167,7 +173,11 @@ impl Trial<'_> {
             apart,
             share,
             kept,
+        };
+        if !tested.accounts_in_full() && tested.deviation.credit < ORDINARY {
+            tested.apart = Check::failed(Test::StandsApart, ordinary);
         }
+        tested
     }
 
     /// The deepest services whose responses account for the symptom, each with the check that says so.
@@ -193,8 +203,11 @@ impl Trial<'_> {
     }
 
     /// Settles the size of what has none of its own, such as CPU use, by whose responses account for the symptom.
-    fn compare_with_explanations(&self, tested: &mut [Tested]) {
-        let explanations = self.explanations(tested);
+    fn compare_with_explanations(
+        &self,
+        tested: &mut [Tested],
+        explanations: &BTreeMap<String, Check>,
+    ) {
         let elsewhere: Vec<&String> = explanations
             .keys()
             .filter(|own| *own != self.start)
@@ -214,16 +227,24 @@ impl Trial<'_> {
                 own.size = check.clone();
                 continue;
             }
-            let Some(other) = elsewhere.first().filter(|_| !below.contains(service)) else {
-                continue;
-            };
             let is_unharmed = self.measured.contains(service) && !suffering.contains(service);
-            if own.mechanism().is_resource() && is_unharmed {
-                let text =
-                    format!("the responses of {service} did not suffer, and those of {other} did");
-                own.size = Check::failed(Test::SizeAndKind, text);
-            } else if own.deviation.grounds != Grounds::State {
-                own.kept *= SECOND_BEST;
+            let is_harmless_use =
+                own.mechanism().is_resource() && is_unharmed && self.symptom.harm().is_some();
+            match elsewhere.first().filter(|_| !below.contains(service)) {
+                Some(other) if is_harmless_use => {
+                    let text = format!(
+                        "the responses of {service} did not suffer, and those of {other} did"
+                    );
+                    own.size = Check::failed(Test::SizeAndKind, text);
+                }
+                None if is_harmless_use => {
+                    own.size.text = format!(
+                        "a sign that the responses of {service} suffered; they look as before"
+                    );
+                    own.kept *= INCONCLUSIVE;
+                }
+                Some(_) => own.kept *= SECOND_BEST,
+                None => {}
             }
         }
     }
@@ -286,15 +307,35 @@ impl Trial<'_> {
     fn doubt_mere_slowness(&self, tested: &mut [Tested]) {
         let waiting = tested
             .iter()
-            .filter(|own| own.mechanism() == Mechanism::Waiting && own.has_passed());
+            .filter(|own| own.mechanism() == Mechanism::Waiting && !own.onset.has_failed());
         let mut doubted: BTreeSet<String> = waiting.map(|own| own.service().to_owned()).collect();
         if self.graph.callees(self.start).next().is_some() {
             doubted.insert(self.start.to_owned());
         }
         for own in tested {
             if own.mechanism() == Mechanism::Latency && doubted.contains(own.service()) {
-                own.kept *= SECOND_BEST * SECOND_BEST.sqrt();
+                own.kept *= INCONCLUSIVE;
             }
+        }
+    }
+}
+
+/// What accounts for less of the symptom than the best of the explanations does weighs less.
+fn weigh_by_share(tested: &mut [Tested], explanations: &BTreeMap<String, Check>) {
+    let mut shares: BTreeMap<String, f64> = BTreeMap::new();
+    for own in tested.iter().filter(|own| own.has_passed()) {
+        if let Some(share) = own.share {
+            let largest = shares.entry(own.service().to_owned()).or_default();
+            *largest = largest.max(share.least.min(1.0));
+        }
+    }
+    let of_explanations = explanations
+        .keys()
+        .filter_map(|service| shares.get(service));
+    let best = of_explanations.copied().fold(0.0, f64::max);
+    for own in tested.iter_mut().filter(|own| own.share.is_some()) {
+        if let Some(share) = shares.get(own.service()) {
+            own.kept *= (share / best).min(1.0).sqrt();
         }
     }
 }

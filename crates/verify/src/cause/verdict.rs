@@ -4,7 +4,7 @@ use super::check::{Check, Test};
 use super::ranking::Rank;
 use crate::probe::Hypothesis;
 use crate::probe_result::ProbeResult;
-use crate::question::State;
+use crate::signal::Layer;
 
 /// A service with a lower score is no candidate.
 pub(crate) const LEAST_SCORE: f64 = 0.2;
@@ -58,6 +58,17 @@ pub(crate) fn account_for_blamed(survey: &ProbeResult, hypothesis: &Hypothesis) 
             ));
         }
         if !survey.answering.iter().any(|own| own == blamed) {
+            // A callee that is alive may only be unmeasured. Errors in a log say too little to pass over that.
+            let is_measured = leader
+                .evidence
+                .first()
+                .is_some_and(|best| best.layer != Layer::Logs);
+            if is_measured && survey.has_seen(blamed) {
+                return Some(Check::unanswered(
+                    test,
+                    format!("the responses of {blamed}"),
+                ));
+            }
             let text = format!(
                 "{name} shows only symptoms, and nothing shows how its callee {blamed} answered"
             );
@@ -80,6 +91,15 @@ pub(crate) fn account_for_blamed(survey: &ProbeResult, hypothesis: &Hypothesis) 
 }
 
 pub(crate) fn settle<'a>(survey: &'a ProbeResult, hypothesis: &Hypothesis) -> Verdict<'a> {
+    if let Some(name) = hypothesis
+        .blamed
+        .as_ref()
+        .filter(|_| !hypothesis.is_resolved)
+    {
+        return Verdict::Open(format!(
+            "the name {name} resolves to no service in the data"
+        ));
+    }
     let mut candidates = candidates(survey);
     let Some(leader) = candidates.next() else {
         return Verdict::Open(
@@ -102,9 +122,6 @@ pub(crate) fn settle<'a>(survey: &'a ProbeResult, hypothesis: &Hypothesis) -> Ve
     }
     match account_for_blamed(survey, hypothesis) {
         Some(check) if check.has_failed() => Verdict::Open(check.text),
-        Some(check) if check.state == State::Unknown && !hypothesis.is_resolved => {
-            Verdict::Open(format!("what is missing: {}", check.text))
-        }
         _ => Verdict::Cause(leader),
     }
 }

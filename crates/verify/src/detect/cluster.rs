@@ -1,6 +1,6 @@
 //! Finds what is wrong in the state of a Kubernetes cluster. A state needs no baseline.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use probative_core::text::{excerpt, plural};
 use probative_telemetry::Period;
@@ -14,6 +14,8 @@ use crate::signal::{Layer, Mechanism, Signal};
 pub(super) const BROKEN: f64 = 1.0;
 /// The strength of a state that hampers a service, or that did so a moment ago.
 pub(super) const HAMPERED: f64 = 0.7;
+/// The most strength that a pod's state has while its workload has all its replicas ready, as in a stuck rollout.
+const BESIDE_READY_REPLICAS: f64 = 0.55;
 /// The strength of what healthy clusters often show too.
 pub(super) const COMMON: f64 = 0.35;
 /// The share of its strength that a pod's trouble keeps when its node is the cause.
@@ -115,8 +117,18 @@ fn container_fault(pod: &Pod, container: &Container, window: &Period) -> Option<
     let fault = if is_looping || !pod.is_ready {
         Fault::new(mechanism, BROKEN, text).since(pod.unready_since.or(ended_at))
     } else {
-        let is_telling = is_out_of_memory || ended_at >= Some(window.start - TOGETHER);
-        Fault::new(mechanism, if is_telling { HAMPERED } else { COMMON }, text).since(ended_at)
+        // A single restart is common too. A pod that restarts again and again had a short last run.
+        let was_short = container
+            .last_run_seconds
+            .is_some_and(|run| run < LATEST_ALERT);
+        let keeps_ending =
+            was_short && container.restarts > 1 && ended_at >= Some(window.start - TOGETHER);
+        let strength = if is_out_of_memory || keeps_ending {
+            HAMPERED
+        } else {
+            COMMON
+        };
+        Fault::new(mechanism, strength, text).since(ended_at)
     };
     Some(fault)
 }
@@ -237,7 +249,7 @@ impl<'a> Analysis<'a> {
         self.bad_nodes.iter().copied().find(is_needed)
     }
 
-    fn judge_pod(&mut self, pod: &Pod) {
+    fn judge_pod(&mut self, pod: &Pod, is_spare: bool) {
         let bad_node = self.bad_node_of(pod);
         if let Some(node) = bad_node {
             let placement = (pod.workload.clone(), node.name.clone());
@@ -246,8 +258,32 @@ impl<'a> Analysis<'a> {
         let mut faults = pod_faults(pod, self.window);
         let warnings = self.warnings.get(pod.name.as_str()).into_iter().flatten();
         faults.extend(warnings.filter_map(|event| event_fault(event, pod)));
-        for fault in faults {
+        for mut fault in faults {
+            if is_spare {
+                fault.strength = fault.strength.min(BESIDE_READY_REPLICAS);
+            }
             self.add(&pod.workload, fault, bad_node);
+        }
+        self.judge_cordons(pod);
+    }
+
+    /// A cordon that keeps a pod pending may be the fault, or the pod's need for that node may be. Both are candidates.
+    fn judge_cordons(&mut self, pod: &Pod) {
+        let unscheduled = pod.unscheduled.as_ref();
+        let Some(unscheduled) = unscheduled.filter(|own| own.message.contains("unschedulable"))
+        else {
+            return;
+        };
+        for node in self.cluster.nodes.iter().filter(|node| node.is_cordoned) {
+            let text = format!(
+                "the node {} is cordoned, and the pod {} is pending",
+                node.name, pod.name
+            );
+            let fault = Fault::new(Mechanism::Scheduling, BROKEN, text).since(unscheduled.since);
+            self.add(&node.name, fault, None);
+            self.findings
+                .placements
+                .insert((pod.workload.clone(), node.name.clone()));
         }
     }
 
@@ -294,8 +330,14 @@ impl<'a> Analysis<'a> {
 pub(crate) fn analyse(cluster: &Cluster, window: &Period) -> Findings {
     let mut analysis = Analysis::new(cluster, window);
     let mut pods: HashMap<(&str, &str), Vec<&Pod>> = HashMap::new();
+    let whole = cluster
+        .workloads
+        .iter()
+        .filter(|own| own.ready >= own.desired);
+    let whole: HashSet<_> = whole.map(|own| (&own.namespace, &own.name)).collect();
     for pod in &cluster.pods {
-        analysis.judge_pod(pod);
+        let is_spare = !pod.is_ready && whole.contains(&(&pod.namespace, &pod.workload));
+        analysis.judge_pod(pod, is_spare);
         pods.entry((&pod.namespace, &pod.workload))
             .or_default()
             .push(pod);

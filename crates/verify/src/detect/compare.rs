@@ -3,7 +3,7 @@
 use probative_telemetry::{Measure, Period};
 
 use super::meaning::bad_signs;
-use super::{beyond, quantile};
+use super::{TOGETHER, beyond, quantile};
 
 const FEWEST_BEFORE: usize = 3;
 /// A deviation of so many spreads begins to count.
@@ -185,6 +185,25 @@ impl Sample<'_> {
         let oldest = &self.points[..(start / 4).max(FEWEST_BEFORE)];
         let late = against(oldest).filter(|late| late.size.spreads >= 2.0 * LEAST_SPREADS);
         Some(late.unwrap_or(plain))
+    }
+
+    /// Whether not even one point stands out, in the window or just before it, against all of the past or its oldest part.
+    pub fn is_calm(&self, window: &Period) -> bool {
+        let start = self.position_of(window.start);
+        let recent =
+            &self.points[self.position_of(window.start - TOGETHER)..self.position_of(window.end)];
+        let stands_out = |baseline: Baseline| {
+            let mut sizes = recent.chunks(1).filter_map(|point| baseline.size_of(point));
+            sizes.any(|size| size.is_large && size.spreads >= 2.0 * LEAST_SPREADS)
+        };
+        let pasts =
+            [start, (start / 20).max(FEWEST_BEFORE).min(start)].map(|end| &self.points[..end]);
+        let against = |past| {
+            bad_signs(self.measure)
+                .iter()
+                .filter_map(move |sign| Baseline::of(*self, past, *sign))
+        };
+        !pasts.into_iter().flat_map(against).any(stands_out)
     }
 
     /// Compares the window with the points before the run that leads into it, taking `level` for the usual at first.

@@ -44,7 +44,9 @@ pub(crate) struct Effect {
 /// The part of one effect that another can account for.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Share {
-    pub value: f64,
+    /// The most that it can be, and the least. They differ where a high percentile is held against a lower one.
+    pub most: f64,
+    pub least: f64,
     /// Whether the numbers of requests went into it. Without them, it holds only for one call in each request.
     pub is_weighted: bool,
 }
@@ -58,7 +60,8 @@ impl Effect {
         let each = self.added / caller.added;
         let Some(tail) = caller.tail else {
             return Some(Share {
-                value: each,
+                most: each,
+                least: each,
                 is_weighted: true,
             });
         };
@@ -68,8 +71,10 @@ impl Effect {
             .filter(|(_, other)| other.amount > 0.0)
             .map(|(own, other)| own.amount / other.amount);
         let reach = calls_of_a_request.map_or(1.0, |calls| calls.max((calls / tail).min(1.0)));
+        let known_slow = self.tail.map_or(1.0, |own| (own / tail).min(1.0));
         Some(Share {
-            value: each * reach,
+            most: each * reach,
+            least: each * reach * known_slow,
             is_weighted: calls_of_a_request.is_some(),
         })
     }

@@ -213,7 +213,7 @@ impl Analysis<'_> {
         let seen = after.bad as f64;
         let message = &error.sample.message;
         let has_baseline = recorded_seconds(&lines[..before.all], split_time) >= SHORTEST_BASELINE;
-        let (mut grounds, against, rise) = if has_baseline {
+        let (grounds, against, rise) = if has_baseline {
             let expected = (before.bad as f64 + 0.25) * self.load_from(before.all, split_time);
             let earlier = plural(before.all as u64, "earlier line");
             let against = format!("against {} in its {earlier}", before.bad);
@@ -224,12 +224,7 @@ impl Analysis<'_> {
             let against = "with no earlier lines to compare".to_owned();
             (Grounds::Nothing, against, 0.5 * between(seen, 1.0, 8.0))
         };
-        let mut strength = rise * gravity(error.sample.level);
-        let mut mechanism = Mechanism::Errors;
-        let state = STATES.iter().find(|(words, _)| message.contains(words));
-        if let Some((_, named)) = state.filter(|_| before.bad == 0 || rise > 0.0) {
-            (grounds, mechanism, strength) = (Grounds::State, *named, strength.max(OF_A_STATE));
-        }
+        let strength = rise * gravity(error.sample.level);
         let times = plural(after.bad as u64, "time");
         let quoted = excerpt(message, 300);
         if strength < LEAST_STRENGTH {
@@ -243,7 +238,7 @@ impl Analysis<'_> {
             return;
         }
         let text = format!("{} logged this {times}, {against}: {quoted}", self.object);
-        let signal = self.signal(mechanism, strength, text, after.bad);
+        let signal = self.signal(Mechanism::Errors, strength, text, after.bad);
         let signal = signal
             .since(shift.began)
             .charted(self.plot("such lines", is_it));
@@ -256,10 +251,44 @@ impl Analysis<'_> {
         };
         self.findings.deviations.push(Deviation {
             magnitude: seen,
-            effect: Some(effect).filter(|_| mechanism == Mechanism::Errors),
+            effect: Some(effect),
             line: Some(message.clone()),
             ..Deviation::new(signal, grounds, error.sample.pattern.to_string())
         });
+    }
+
+    /// Notes a line in which Kubernetes tells of a state, if that is recent. Returns whether the pattern is of one.
+    fn judge_state(&mut self, pattern: &Pattern<'_>) -> bool {
+        let last = pattern.sample;
+        let Some((_, mechanism)) = STATES
+            .iter()
+            .find(|(words, _)| last.message.contains(words))
+        else {
+            return false;
+        };
+        let first = self
+            .read
+            .rows
+            .iter()
+            .find(|line| pattern.holds(line))
+            .unwrap_or(last);
+        if last.time < self.window.start - TOGETHER {
+            return true;
+        }
+        let count = pattern.before + pattern.during;
+        let times = plural(count as u64, "time");
+        let text = format!(
+            "{} logged this {times}: {}",
+            self.object,
+            excerpt(&last.message, 300)
+        );
+        let signal = self
+            .signal(*mechanism, OF_A_STATE, text, count)
+            .since(first.time);
+        let signal = signal.charted(self.plot("such lines", |line| pattern.holds(line)));
+        let deviation = Deviation::new(signal, Grounds::State, mechanism.phrase());
+        self.findings.deviations.push(deviation);
+        true
     }
 
     /// Notes a step that has stopped following another, as it did `together` times before the window.
@@ -351,6 +380,7 @@ pub(crate) fn analyse(object: &str, read: &Read<LogLine>, window: &Period) -> Fi
         analysis.findings.errors.insert(kin, count);
     }
     errors.sort_by_key(|error| std::cmp::Reverse(error.during));
+    errors.retain(|error| !analysis.judge_state(error));
     for error in errors.into_iter().take(MOST_ERRORS) {
         analysis.judge_error(error);
     }

@@ -147,7 +147,7 @@ pub(super) fn millis_in_unit(metric: &str) -> Option<f64> {
 }
 
 /// The share of requests that lies above a metric's percentile, or 1 if its name gives none.
-pub(super) fn tail_of(metric: &str) -> f64 {
+pub(crate) fn tail_of(metric: &str) -> f64 {
     let percentiles = [("99", 0.01), ("95", 0.05), ("90", 0.1), ("max", 0.01)];
     let named = percentiles
         .into_iter()

@@ -255,8 +255,11 @@ impl Findings {
     fn last_vital_sign(&self, window: &Period) -> Option<(&Reading, f64, f64)> {
         let last = |reading: &Reading| {
             let points = &reading.series.points[..reading.sample().position_of(window.end)];
-            let gaps = points.windows(2).map(|pair| pair[1].0 - pair[0].0);
-            Some((points.last()?.0, quantile(gaps, 0.9)?))
+            // Some exporters report zero for what is no longer there.
+            let alive = points.iter().filter(|(_, value)| *value > 0.0);
+            let times: Vec<f64> = alive.map(|(time, _)| *time).collect();
+            let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+            Some((*times.last()?, quantile(gaps, 0.9)?))
         };
         let signs = self.vital_signs();
         let timed = signs.filter_map(|own| last(own).map(|(time, step)| (own, time, step)));
@@ -338,7 +341,7 @@ fn add_silences(by_service: &mut BTreeMap<String, Findings>, source: &str, windo
             continue;
         }
         let text = format!(
-            "{} stopped being reported {} s before that of other services",
+            "{} was last above zero {} s before that of other services",
             reading.name(),
             number(usual_end - last)
         );

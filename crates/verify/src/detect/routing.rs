@@ -24,7 +24,7 @@ fn port_fault(service: &Service, declared: &[ContainerPort]) -> Option<Fault> {
         .iter()
         .map(|own| format!("{}/{}", own.number, own.protocol));
     let text = format!(
-        "the Service {} sends its port {} to {}/{}, and its pods declare [{}]",
+        "the Service {} sends its port {} to the targetPort {}/{}, and its pods declare [{}]",
         service.name,
         first.number,
         first.target,
@@ -65,7 +65,7 @@ fn service_fault(
         Some(own) if own.desired == 0 => fault(
             Mechanism::Unavailable,
             HAMPERED,
-            format!("{} is scaled to zero", own.name),
+            format!("{} is scaled to zero replicas", own.name),
         ),
         Some(own) if selected.is_empty() && !service.selects(&own.namespace, &own.labels) => {
             let why = format!("its selector fits no pod of {}", own.name);

@@ -5,7 +5,7 @@ use probative_core::text::plural;
 use probative_telemetry::{Measure, Missing};
 
 use super::changes::telling_changes;
-use super::survey::Survey;
+use super::survey::{FAILURES, SLOWNESS, Survey};
 use crate::bench::Bench;
 use crate::case::Alert;
 use crate::cause::callees::add_evidence;
@@ -28,9 +28,9 @@ pub(super) struct Dependencies;
 /// The alert's metric, or else the kind of symptom that its text speaks of.
 fn signal_of(alert: &Alert) -> Option<&str> {
     let kind = || match measure_named(&alert.text) {
-        Measure::Latency | Measure::ClientLatency => Some("slowness"),
+        Measure::Latency | Measure::ClientLatency => Some(SLOWNESS),
         Measure::Errors | Measure::ErrorShare | Measure::SuccessShare | Measure::ClientErrors => {
-            Some("failures")
+            Some(FAILURES)
         }
         _ => None,
     };
@@ -89,9 +89,10 @@ impl Probe for Dependencies {
             symptom: &symptom,
             seen: &survey.seen_by_layer,
             measured: &survey.measured,
+            fallen_silent: &survey.fallen_silent,
         };
         let seen = survey.seen();
-        let mut ranking = rank(graph, &trial.run(deviations), &seen);
+        let mut ranking = rank(graph, start, &trial.run(deviations), &seen);
         add_changes(bench, &mut ranking, symptom.report.began, result).await;
         for (position, rank) in ranking.iter_mut().enumerate() {
             rank.evidence.truncate(if position < RANKS_TOLD {

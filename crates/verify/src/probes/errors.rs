@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use probative_telemetry::{Level, LogLine, Missing, frames_in};
 
 use crate::bench::{Bench, Logs};
-use crate::detect::deviation::notable;
+use crate::detect::deviation::{Grounds, notable};
 use crate::detect::logs::literal_part;
 use crate::picture::Picture;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
@@ -60,7 +60,12 @@ pub(super) fn report_logs(
 ) -> Result<(), Missing> {
     let Logs { read, findings } = logs;
     let (before, during) = (findings.lines_before, findings.lines_during);
-    if during == 0 {
+    if during == 0
+        && findings
+            .deviations
+            .iter()
+            .all(|own| own.grounds != Grounds::State)
+    {
         let what = format!(
             "log lines of {object} in the window; there are {before} before it, \
              and silence clears nobody"

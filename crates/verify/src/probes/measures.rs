@@ -54,10 +54,10 @@ pub(super) async fn report_measures<'a>(
         result.is_unfinished |= metrics.is_cut;
         let line = match compared.len() {
             1 => format!(
-                "{service}: {verdict} {}, against the hours before",
+                "{service}: {verdict} {}, against the time before",
                 first.series.metric
             ),
-            count => format!("{service}: {verdict} {count} series, against the hours before"),
+            count => format!("{service}: {verdict} {count} series, against the time before"),
         };
         // The line is about every series, so one of several would be no picture of it.
         if result.lines.is_empty() && compared.len() == 1 {
@@ -73,7 +73,7 @@ pub(super) async fn report_measures<'a>(
             .get(service)
             .filter(|count| **count > 0)
     {
-        let line = format!("{service}: {verdict} {count} spans, against the hours before");
+        let line = format!("{service}: {verdict} {count} spans, against the time before");
         result.say(&spans.traces.source, line);
     }
     if result.lines.is_empty() {

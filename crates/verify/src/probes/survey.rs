@@ -8,7 +8,7 @@ use probative_telemetry::Missing;
 
 use crate::bench::{Bench, Logs, Metrics, Spans, Workloads};
 use crate::cause::symptom::{Symptom, Witness};
-use crate::detect::deviation::Deviation;
+use crate::detect::deviation::{Deviation, Grounds};
 use crate::detect::logs::novelty;
 use crate::detect::meaning::harm_of;
 use crate::detect::metrics::Reading;
@@ -19,6 +19,11 @@ use crate::signal::{Layer, Mechanism};
 /// The logs of at most so many services are read, those on the alert's path first.
 const MOST_SERVICES: usize = 300;
 const READS_AT_ONCE: usize = 6;
+/// A service with so many lines before the window logged steadily.
+const STEADY_LINES: usize = 20;
+/// What stands for the signal of an alert that names none, and whose text speaks of one of these.
+pub(super) const SLOWNESS: &str = "slowness";
+pub(super) const FAILURES: &str = "failures";
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -29,6 +34,8 @@ pub(super) struct Survey {
     pub measured: BTreeSet<String>,
     /// Those, and the services that went on logging as before.
     pub answering: BTreeSet<String>,
+    /// The services that logged steadily before the window, and show no sign of life in it.
+    pub fallen_silent: BTreeSet<String>,
     /// The services that some source shows to be down.
     down: BTreeSet<String>,
     pub sources: BTreeSet<String>,
@@ -69,6 +76,12 @@ impl Survey {
                 .find(|missing| missing.is_unfinished);
             return Err(failure.unwrap_or_else(|| what.to_owned().into()));
         }
+        let seen = survey.seen();
+        let steady = logs
+            .iter()
+            .filter(|(_, logs)| logs.findings.lines_before >= STEADY_LINES);
+        let names = steady.map(|(name, _)| name.clone());
+        survey.fallen_silent = names.filter(|name| !seen.contains(name)).collect();
         survey.answering.extend(survey.measured.iter().cloned());
         Ok(survey)
     }
@@ -120,7 +133,16 @@ impl Survey {
         let logged = logs
             .as_ref()
             .map_or(&[][..], |logs| &logs.findings.deviations);
-        Symptom::find(start, signal, &witnesses, logged, window)
+        let find = |signal| Symptom::find(start, signal, &witnesses, logged, window);
+        let symptom = find(signal);
+        // A text that says that requests fail may be of requests that time out, which the data shows as slow ones.
+        if signal == Some(FAILURES) && symptom.onset.is_none() {
+            let slowness = find(Some(SLOWNESS));
+            if slowness.onset.is_some() {
+                return slowness;
+            }
+        }
+        symptom
     }
 
     fn note_seen(&mut self, layer: Layer, service: &str) {
@@ -183,8 +205,12 @@ impl Survey {
 
     fn add_logs(&mut self, logs: &[(String, Arc<Logs>)]) {
         let all: Vec<_> = logs.iter().map(|(_, logs)| &logs.findings).collect();
+        let is_state = |own: &Deviation| own.grounds == Grounds::State;
         // Where nobody logs, the recording has stopped, and silence says nothing.
-        if all.iter().all(|own| own.lines_during == 0) {
+        if all
+            .iter()
+            .all(|own| own.lines_during == 0 && !own.deviations.iter().any(is_state))
+        {
             return;
         }
         for (service, Logs { read, findings }) in logs.iter().map(|(name, logs)| (name, &**logs)) {

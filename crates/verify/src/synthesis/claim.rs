@@ -13,7 +13,9 @@ const NO_CLAIM: &str = "\
     instance* root cause* culprit origin* source fault* blame* responsible problem* issue* trouble* incident alert* \
     wrong broken bad unhealthy degrad* down unavailable unreachable dead fail* error* 5xx exception* slow* latency \
     timeout* timing time* out return* respon* request* call* overload* busy stuck struggl* own itself downstream \
-    upstream spike* surge* elevated increas* roll back 可能 服务 故障 根因";
+    upstream spike* surge* elevated increas* hit rose rise* raised climb* jump* went got gets keeps kept run* ran start* stop* cannot can does did \
+    tag check* resource* health* missing exist* point* someone misconfig* refus* up all some many lot* heavy sudden* sharp* real main actual* \
+    roll back 可能 服务 故障 根因";
 /// The words after which a sentence goes on to a cause.
 const CAUSAL: [&str; 7] = [
     " because ",
@@ -24,7 +26,14 @@ const CAUSAL: [&str; 7] = [
     " following ",
     " since ",
 ];
-const DENIALS: &str = "not no isn without";
+/// The words of a clause that denies something, advises, or tells what followed.
+const NOT_ASSERTED: &str =
+    "so causing not no isn without should consider recommend* suggest* flat normal fine";
+/// Words that say how a resource was used.
+const OF_USE: &str = "saturat* bound pegged maxed exhaust* usage use* using utili* load* pressure leak* growth grow* \
+                      limit* contention hog* burn* stress* starv* loop* delay* loss i o 饱和";
+/// A word of the claim is in the evidence if so many of its first letters are.
+const STEM_LENGTH: usize = 5;
 
 /// A part of a conclusion that the evidence does not show.
 pub(super) enum Unshown {
@@ -102,13 +111,18 @@ impl Claim<'_> {
             told.retain(|own| self.is_about_the_blamed(own));
         }
         let texts: Vec<&str> = evidence.iter().map(|signal| signal.text.as_str()).collect();
-        let in_evidence = Words::of(&texts.join(" "));
+        let in_evidence = texts.join(" ").to_lowercase();
+        let is_new = |word: &&str| {
+            let stem: String = word.chars().take(STEM_LENGTH).collect();
+            !in_evidence.contains(&stem) && Mechanism::named_in(word).is_empty()
+        };
+        let plain_words = format!("{NO_CLAIM} {OF_USE}");
         let mut is_any_shown = false;
         let mut unexplained = Vec::new();
         for (clause, is_cause) in told.into_iter().flat_map(clauses) {
             let rest = self.without_services(clause);
             let words = Words::of(&rest);
-            if words.has_any(DENIALS) {
+            if words.has_any(NOT_ASSERTED) {
                 continue;
             }
             let named = Mechanism::named_in(&rest);
@@ -116,14 +130,20 @@ impl Claim<'_> {
                 return Some(Unshown::Mechanism(*unshown));
             }
             is_any_shown |= !named.is_empty();
-            if named.is_empty() && words.has_others_than(NO_CLAIM, &in_evidence) {
-                unexplained.push((rest, is_cause));
+            let known = if named.is_empty() {
+                NO_CLAIM
+            } else {
+                &plain_words
+            };
+            let new_words: Vec<&str> = words.others_than(known).filter(is_new).collect();
+            if !new_words.is_empty() {
+                unexplained.push((new_words.join(" "), is_cause || !named.is_empty()));
             }
         }
-        // Beside a mechanism that is shown, other words only tell of it, unless they give it a cause.
+        // Beside a mechanism that is shown, other clauses only tell what followed, unless they give it a cause.
         unexplained.retain(|(_, is_cause)| *is_cause || !is_any_shown);
         let (words, _) = unexplained.pop()?;
-        Some(Unshown::Words(words.trim().to_owned()))
+        Some(Unshown::Words(words))
     }
 }
 
@@ -151,6 +171,7 @@ mod tests {
             "The pod ledger-7d9f8-abcde is slow, so queue-master fails.",
             "Checkout is slow because ledger's CPU is saturated, which delays every order.",
             "ledger is out of CPU, not memory.",
+            "ledger is CPU-bound, and we should restart it.",
         ] {
             assert!(is_shown(text), "{text}");
         }
@@ -165,6 +186,7 @@ mod tests {
             "ledger ran out of disk",
             "ledger's CPU is saturated by a cryptominer",
             "ledger has high CPU and a memory leak",
+            "Ransomware drove up the CPU of ledger",
         ] {
             assert!(!is_shown(text), "{text}");
         }

@@ -178,7 +178,8 @@ impl Dossier {
         let first = &self.case.conclusion;
         let name = short(&rank.service);
         if self.hypothesis.blamed.is_none() {
-            if first.category.is_fault() || first.category == Category::Unknown {
+            let may_blame = first.category.is_fault() || first.category == Category::Unknown;
+            if may_blame && !says_no_fault(&first.summary) {
                 let reason =
                     format!("the first conclusion blamed nothing, and now {name} is named");
                 return (Relation::Revised, reason);
@@ -252,6 +253,11 @@ impl Dossier {
         }
         if let Some(unshown) = unshown {
             finding += &format!("; only that was checked, and {unshown}");
+        } else if is_blamed && category != self.case.conclusion.category {
+            finding += &format!(
+                "; the service stands, and its category becomes {}",
+                category.name()
+            );
         }
         let last_check = account_for_blamed(self.survey(), &self.hypothesis);
         let checks = rank.checks.iter().chain(&last_check);

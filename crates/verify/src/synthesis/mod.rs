@@ -56,7 +56,10 @@ pub(crate) fn synthesize(dossier: &Dossier) -> Result<Artifact> {
     };
     let first = &dossier.case.conclusion;
     let summary = summary_of(&ruling);
-    let verdict = format!("{summary} Confidence: {}.", confidence.value);
+    let verdict = match ruling.relation {
+        Some(_) => format!("{summary} Confidence: {}.", confidence.value),
+        None => format!("{summary} Why: {}.", excerpt(&ruling.reason, 200)),
+    };
     let artifact = Artifact {
         schema_version: VERSION.to_owned(),
         briefing: dossier.briefing(&ruling, verdict, &evidence),

@@ -273,3 +273,55 @@ fn the_artifact_opens_with_five_lines_and_each_chart_is_of_what_its_finding_cite
         );
     }
 }
+
+#[test]
+fn a_high_percentile_alone_does_not_account_for_a_mean() {
+    let desk = system(&[
+        series("web", "latency_ms", 100.0, 300.0, 0),
+        series("search", "latency_p99_ms", 20.0, 400.0, 0),
+    ]);
+    assert_eq!(
+        state_of(&blaming(&desk, "search"), "size_and_kind", "search"),
+        "unknown"
+    );
+}
+
+#[test]
+fn a_busy_service_whose_responses_are_as_before_explains_no_slowness() {
+    let desk = Desk::with_system(&["web latency", "search cpu"]);
+    for blamed in ["api", "search"] {
+        assert_eq!(blaming(&desk, blamed)["status"], "insufficient_context");
+    }
+}
+
+#[test]
+fn a_service_whose_resources_fall_to_zero_is_dead() {
+    let desk = system(&[
+        steady("web", "memory", 1e8),
+        steady("search", "memory", 1e8),
+        series("api", "memory", 1e8, 0.0, 0),
+        series("web", "errors", 0.0, 8.0, 0),
+    ]);
+    let artifact = blaming(&desk, "web");
+    assert_eq!(
+        json!([artifact["object"], artifact["mechanism"]]),
+        json!(["api", "unavailable"])
+    );
+}
+
+#[test]
+fn a_signal_that_was_abnormal_just_before_the_window_or_for_one_point_is_no_false_alarm() {
+    let dismissal = case(
+        "web",
+        json!({"category": "false_alarm", "object": null, "summary": ""}),
+    );
+    for (spike, relation) in [
+        (-130, Value::Null),
+        (130, Value::Null),
+        (-4000, json!("upheld")),
+    ] {
+        let spike = format!("{},web,latency,600\n", iso(START + spike));
+        let desk = system(&[steady("web", "latency", 100.0), spike]);
+        assert_eq!(desk.verified(&dismissal, "")["relation"], relation);
+    }
+}

@@ -187,7 +187,10 @@ fn a_service_with_a_wrong_selector_or_port_is_the_cause() {
     cluster.get("Service", "db")["spec"]["selector"]["app"] = "bd".into();
     cluster.get("Endpoints", "db")["subsets"] = json!([]);
     cluster.assert_cause("db", "configuration", "its selector fits no pod");
-    for (key, words) in [("targetPort", "to 9999/TCP"), ("port", "lacks the port")] {
+    for (key, words) in [
+        ("targetPort", "targetPort 9999/TCP"),
+        ("port", "lacks the port"),
+    ] {
         let mut cluster = Cluster::healthy();
         cluster.get("Service", "db")["spec"]["ports"][0][key] = 9999.into();
         cluster.assert_cause("db", "configuration", words);
@@ -232,4 +235,54 @@ fn a_file_that_is_no_list_of_objects_is_refused() {
         2,
         &["kubernetes.json", "kubectl get"],
     );
+}
+
+#[test]
+fn one_restart_decides_nothing_and_a_stuck_rollout_yields_to_an_outage() {
+    let mut cluster = Cluster::healthy();
+    let end =
+        &mut cluster.get("Pod", "api")["status"]["containerStatuses"][0]["lastState"]["terminated"];
+    merge(
+        end,
+        &json!({"startedAt": iso(START - DAY), "finishedAt": iso(START + 30)}),
+    );
+    assert_eq!(outcome(&cluster.verified("api")), "- api dependency");
+
+    let waiting = json!({"name": "server", "state": {"waiting": {"reason": "ImagePullBackOff"}}});
+    cluster.0.push(json!({
+        "kind": "Pod",
+        "metadata": {"name": "api-5c6d7f8b9-z9k2m"},
+        "spec": {"nodeName": "n1"},
+        "status": {"phase": "Pending", "containerStatuses": [waiting]},
+    }));
+    cluster.get("Service", "db")["spec"]["selector"]["app"] = "bd".into();
+    cluster.get("Endpoints", "db")["subsets"] = json!([]);
+    assert_eq!(
+        outcome(&cluster.verified("api")),
+        "overturned db dependency"
+    );
+}
+
+#[test]
+fn an_event_in_the_logs_needs_no_baseline_unless_it_is_an_old_story() {
+    for (first, expected) in [
+        (START - 50, "overturned db dependency"),
+        (START - 7200, "- api dependency"),
+    ] {
+        let desk = Desk::with_system(&[]);
+        let event =
+            |time| format!("{time},db,Warning,Back-off restarting failed container server\n");
+        desk.write(
+            "logs.csv",
+            format!(
+                "time,service,level,message\n{}{}",
+                event(first),
+                event(START - 20)
+            ),
+        );
+        assert_eq!(
+            outcome(&desk.verified(&case("api", json!({})), "")),
+            expected
+        );
+    }
 }
