@@ -2,6 +2,8 @@
 //!
 //! No value of an environment variable is kept. Of one that is an address in the cluster, the host and the port are.
 
+mod environment;
+mod json;
 mod parse;
 mod rollouts;
 

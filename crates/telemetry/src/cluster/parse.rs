@@ -5,32 +5,14 @@ use std::collections::HashMap;
 use probative_core::text::scalar;
 use serde_json::Value;
 
+use super::environment::{Redactor, addresses};
+use super::json::{condition, name, text, time};
 use super::rollouts::rollout_of;
 use super::{
-    Address, Cluster, Condition, Container, ContainerPort, Event, Labels, Node, Pod, Service,
-    ServicePort, Workload, workload_in,
+    Cluster, Condition, Container, ContainerPort, Event, Labels, Node, Pod, Service, ServicePort,
+    Workload, workload_in,
 };
-use crate::data::seconds;
 use crate::server::items;
-
-/// A value shorter than this is too common a word to be a secret.
-const SHORTEST_SECRET: usize = 6;
-const SECRET_WORDS: [&str; 8] = [
-    "PASS", "SECRET", "TOKEN", "KEY", "CRED", "AUTH", "DSN", "PRIVATE",
-];
-const ADDRESS_WORDS: [&str; 5] = ["ADDR", "HOST", "URL", "URI", "ENDPOINT"];
-
-pub(super) fn text(value: &Value) -> String {
-    scalar(value).unwrap_or_default()
-}
-
-pub(super) fn time(value: &Value) -> Option<f64> {
-    value.as_str()?.parse().ok().map(seconds)
-}
-
-pub(super) fn name(object: &Value) -> String {
-    text(&object["metadata"]["name"])
-}
 
 fn namespace(object: &Value) -> String {
     text(&object["metadata"]["namespace"])
@@ -41,12 +23,6 @@ fn labels(value: &Value) -> Labels {
     members
         .map(|(key, value)| (key.clone(), text(value)))
         .collect()
-}
-
-pub(super) fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    let mut conditions = items(&object["status"]["conditions"]).iter();
-    let found = conditions.find(|condition| condition["type"] == kind);
-    found.unwrap_or(&Value::Null)
 }
 
 fn protocol(port: &Value) -> String {
@@ -66,89 +42,31 @@ fn container_ports(pod_spec: &Value) -> Vec<ContainerPort> {
     ports.filter_map(port).collect()
 }
 
-fn variables(pod_spec: &Value) -> impl Iterator<Item = (String, String)> {
-    let containers = items(&pod_spec["containers"]).iter();
-    containers
-        .chain(items(&pod_spec["initContainers"]))
-        .flat_map(|container| items(&container["env"]))
-        .map(|variable| (text(&variable["name"]), text(&variable["value"])))
-}
-
-/// The host and the port in a value such as `cart:7070` or `redis://user:secret@cache.shop:6379/0`.
-fn address_in(variable: String, value: &str) -> Option<Address> {
-    let after_scheme = value.split_once("://").map_or(value, |(_, rest)| rest);
-    let after_user = after_scheme.rsplit('@').next()?;
-    let authority = after_user.split(['/', '?', ',']).next()?;
-    let (host, port) = match authority.split_once(':') {
-        Some((host, port)) => (host, Some(port.parse().ok()?)),
-        None => (authority, None),
-    };
-    let is_named_so = ADDRESS_WORDS.iter().any(|word| variable.contains(word));
-    let is_address = port.is_some() || value.contains("://") || is_named_so;
-    // A name with more labels lies outside the cluster, unless it has the cluster's own ending.
-    let is_inside = host.matches('.').count() <= 1 || host.contains(".svc");
-    let host = host.split('.').next()?.to_owned();
-    (is_address && is_inside && !host.is_empty()).then_some(Address {
-        variable,
-        host,
-        port,
-    })
-}
-
-pub(super) fn addresses(pod_spec: &Value) -> Vec<Address> {
-    let found = variables(pod_spec).filter_map(|(name, value)| address_in(name, &value));
-    found.collect()
-}
-
 /// The objects of a dump, by kind.
 struct Objects<'a> {
     by_kind: HashMap<&'a str, Vec<&'a Value>>,
-    /// The values to take out of every message, the longest first.
-    secrets: Vec<String>,
+    redactor: Redactor,
 }
 
 impl<'a> Objects<'a> {
     fn new(objects: &'a [Value]) -> Self {
         let mut by_kind: HashMap<&str, Vec<&Value>> = HashMap::new();
-        let mut secrets = Vec::new();
         for object in objects {
             let kind = object["kind"].as_str().unwrap_or_default();
             by_kind.entry(kind).or_default().push(object);
-            let spec = &object["spec"];
-            for (name, value) in variables(spec).chain(variables(&spec["template"]["spec"])) {
-                let name = name.to_uppercase();
-                let is_named_so = SECRET_WORDS.iter().any(|word| name.contains(word));
-                let is_plain_word = value.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-                if value.len() >= SHORTEST_SECRET && (is_named_so || !is_plain_word) {
-                    secrets.push(value);
-                }
-            }
         }
-        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        secrets.dedup();
-        Self { by_kind, secrets }
+        let redactor = Redactor::of(objects);
+        Self { by_kind, redactor }
     }
 
     fn of(&self, kind: &str) -> impl Iterator<Item = &'a Value> + use<'a, '_> {
         self.by_kind.get(kind).into_iter().flatten().copied()
     }
 
-    /// A message without the values of environment variables, which a program may print as it fails.
-    fn redacted(&self, message: &Value) -> String {
-        let mut message = text(message);
-        if message.is_empty() {
-            return message;
-        }
-        for secret in &self.secrets {
-            message = message.replace(secret, "[redacted]");
-        }
-        message
-    }
-
     fn problem(&self, state: &Value, time_key: &str) -> Condition {
         Condition {
             reason: text(&state["reason"]),
-            message: self.redacted(&state["message"]),
+            message: self.redactor.redact(&state["message"]),
             since: time(&state[time_key]),
         }
     }
@@ -306,7 +224,7 @@ impl<'a> Objects<'a> {
             kind: text(&about["kind"]),
             name: text(&about["name"]),
             reason: text(&object["reason"]),
-            message: self.redacted(first_of(&["/message", "/note"])),
+            message: self.redactor.redact(first_of(&["/message", "/note"])),
             count: count.as_u64().unwrap_or(1),
             first: time(first),
             last: time(last),
@@ -376,22 +294,5 @@ pub(crate) fn cluster_of(source: &str, objects: &[Value]) -> Cluster {
         services: objects.services(),
         events: warnings.map(|event| objects.event(event)).collect(),
         nodes: objects.of("Node").map(|node| objects.node(node)).collect(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn of_an_address_only_the_host_and_the_port_are_kept() {
-        let read = |name: &str, value: &str| {
-            address_in(name.to_owned(), value).map(|address| (address.host, address.port))
-        };
-        let cache = Some(("cache".to_owned(), Some(6379)));
-        assert_eq!(read("A", "redis://app:hunter2@cache.shop:6379/0"), cache);
-        assert_eq!(read("A", "cache.shop.svc.cluster.local:6379"), cache);
-        assert_eq!(read("A", "https://api.bank.example"), None);
-        assert_eq!(read("PASSWORD", "hunter2"), None);
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::Rollout;
-use super::parse::{addresses, condition, text, time};
+use super::environment::addresses;
+use super::json::{condition, text, time};
 use crate::server::items;
 
 const REVISION: &str = "deployment.kubernetes.io/revision";

@@ -9,7 +9,7 @@ use crate::detect::LEAST_STRENGTH;
 use crate::detect::compare::{Comparison, LEAST_SPREADS};
 use crate::detect::deviation::{Deviation, Effect, Grounds, Harm, Volume};
 use crate::detect::meaning::{harm_of, measure_named, mechanism_of, tail_of};
-use crate::detect::metrics::Reading;
+use crate::detect::reading::Reading;
 use crate::picture::Picture;
 use crate::signal::Mechanism;
 

@@ -1,11 +1,12 @@
 //! Finds errors that are new in a service's lines, steps that have gone missing, and silence.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use probative_core::text::{excerpt, number, plural};
 use probative_telemetry::{Level, LogLine, Period, Read};
 
 use super::deviation::{Deviation, Effect, Grounds, Harm};
+use super::patterns::{Pattern, Patterns};
 use super::shift::Shift;
 use super::{LEAST_STRENGTH, TOGETHER, between, skipping};
 use crate::picture::Picture;
@@ -55,64 +56,6 @@ pub(crate) fn literal_part(message: &str) -> Option<String> {
         .filter(|run| run.contains(' ') && run.len() >= 8)
         .max_by_key(|run| run.len())
         .map(|run| run.chars().take(80).collect())
-}
-
-/// The lines that share a pattern.
-struct Pattern<'a> {
-    before: usize,
-    during: usize,
-    /// The latest of the lines.
-    sample: &'a LogLine,
-}
-
-impl Pattern<'_> {
-    fn is_error(&self) -> bool {
-        self.sample.level > Level::Ordinary
-    }
-
-    fn holds(&self, line: &LogLine) -> bool {
-        line.pattern == self.sample.pattern && (line.level > Level::Ordinary) == self.is_error()
-    }
-}
-
-/// The patterns of one object's lines.
-#[derive(Default)]
-struct Patterns<'a> {
-    all: Vec<Pattern<'a>>,
-    /// For two positions in `all`, how often the second pattern followed the first before the window.
-    successions: BTreeMap<(usize, usize), usize>,
-}
-
-impl<'a> Patterns<'a> {
-    fn of(lines: &'a [LogLine], window: &Period) -> Self {
-        let mut patterns = Self::default();
-        let mut positions = HashMap::new();
-        let mut previous = None;
-        for line in lines {
-            let key = (line.pattern, line.level > Level::Ordinary);
-            let position = *positions.entry(key).or_insert(patterns.all.len());
-            if position == patterns.all.len() {
-                patterns.all.push(Pattern {
-                    before: 0,
-                    during: 0,
-                    sample: line,
-                });
-            }
-            let found = &mut patterns.all[position];
-            found.sample = line;
-            if line.time >= window.start {
-                found.during += 1;
-                continue;
-            }
-            found.before += 1;
-            if let Some(previous) = previous.filter(|previous| *previous != position) {
-                let together = patterns.successions.entry((previous, position));
-                *together.or_default() += 1;
-            }
-            previous = Some(position);
-        }
-        patterns
-    }
 }
 
 /// How often a pattern of errors occurs in the window.

@@ -7,8 +7,11 @@ pub(crate) mod deviation;
 pub(crate) mod logs;
 pub(crate) mod meaning;
 pub(crate) mod metrics;
+mod patterns;
+pub(crate) mod reading;
 mod routing;
 mod shift;
+mod slowdown;
 pub(crate) mod spans;
 mod steps;
 

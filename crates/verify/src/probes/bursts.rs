@@ -5,7 +5,7 @@ use probative_telemetry::Missing;
 
 use super::measures::report_measures;
 use crate::bench::{Bench, HOUR};
-use crate::detect::metrics::Reading;
+use crate::detect::reading::Reading;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
 use crate::probe_result::ProbeResult;
 use crate::signal::Mechanism;

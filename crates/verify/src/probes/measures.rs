@@ -4,7 +4,7 @@ use probative_telemetry::Missing;
 
 use crate::bench::Bench;
 use crate::detect::deviation::Deviation;
-use crate::detect::metrics::Reading;
+use crate::detect::reading::Reading;
 use crate::probe_result::ProbeResult;
 use crate::signal::{Mechanism, Signal};
 

@@ -11,7 +11,7 @@ use crate::cause::symptom::{Symptom, Witness};
 use crate::detect::deviation::{Deviation, Grounds};
 use crate::detect::logs::novelty;
 use crate::detect::meaning::harm_of;
-use crate::detect::metrics::Reading;
+use crate::detect::reading::Reading;
 use crate::graph::{Graph, Position};
 use crate::probe_result::ProbeResult;
 use crate::signal::{Layer, Mechanism};

@@ -6,8 +6,9 @@ use probative_telemetry::{Measure, Missing, Period};
 
 use crate::bench::{Bench, HOUR};
 use crate::detect::meaning::measure_of;
-use crate::detect::metrics::{levels, mean_in};
+use crate::detect::metrics::mean_in;
 use crate::detect::quantile;
+use crate::detect::reading::levels;
 use crate::picture::Picture;
 use crate::probe::{Hypothesis, Lead, Probe, Profile, Scope, Target};
 use crate::probe_result::ProbeResult;

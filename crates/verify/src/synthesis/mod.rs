@@ -1,5 +1,6 @@
 //! Rules on a conclusion from the probes' answers alone. Nothing here can reach a source.
 
+mod blame;
 mod briefing;
 mod claim;
 mod confidence;
