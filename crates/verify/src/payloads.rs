@@ -83,9 +83,9 @@ fn of_alertmanager(alert: &Value) -> Result<Received> {
 fn of_pagerduty(event: &Value) -> Result<Received> {
     let incident = &event["data"];
     let kind = scalar(&event["event_type"]).unwrap_or_default();
-    if incident["type"] != "incident" {
+    if incident["service"].is_null() {
         return Err(Error::input(format!(
-            "the PagerDuty event {} holds no incident; subscribe to incident.triggered",
+            "the PagerDuty event {} names no service; subscribe to incident.triggered",
             quoted(&kind)
         )));
     }
@@ -95,7 +95,7 @@ fn of_pagerduty(event: &Value) -> Result<Received> {
     let alert = json!({
         "id": id,
         "text": incident["title"],
-        "object": incident["service"]["summary"],
+        "object": first_of(&incident["service"], &["summary", "name"]),
         "severity": scalar(&incident["priority"]["summary"]).or(scalar(&incident["urgency"])),
         "window": {"start": start, "end": end.filter(|end| Some(end) != start.as_ref())},
     });

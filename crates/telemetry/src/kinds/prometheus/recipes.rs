@@ -45,7 +45,7 @@ const FACTS: [&str; 5] = [
     "_info",
     "_created",
     "_timestamp_seconds",
-    "_time_seconds",
+    "_start_time_seconds",
     "_uptime_seconds",
 ];
 
