@@ -97,7 +97,12 @@ fn truth_of(given: Value) -> Result<Option<Truth>> {
             object: Some(name.trim().to_owned()),
             category: None,
         })),
-        Ok(GivenTruth::Whole(truth)) => Ok(Some(truth)),
+        // A fault's category without its service would be graded as no fault.
+        Ok(GivenTruth::Whole(truth))
+            if truth.object.is_some() || !truth.category.is_some_and(Category::is_fault) =>
+        {
+            Ok(Some(truth))
+        }
         _ => Err(Error::input(refusal)),
     }
 }

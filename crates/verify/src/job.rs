@@ -4,6 +4,7 @@ use probative_core::Error;
 use probative_runner::{Halt, Party, Performed, Performer};
 use probative_store::{Store, TaskKey};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::advisor::Calls;
 use crate::case::Case;
@@ -12,13 +13,17 @@ use crate::machine::Verifier;
 use crate::probe::Scope;
 use crate::unit::{CaseResult, ProseCase, Unit, Unverified};
 
+/// A case on a snapshot waits for nobody and holds a copy of its hours, so more at once would mostly take more memory.
+const OFFLINE_AT_ONCE: usize = 3;
+
 /// Verifies the cases of one stored run, and keeps each step so that the run can be resumed.
 pub struct VerifyJob {
-    pub store: Store,
-    pub run_id: String,
-    pub verifier: Verifier,
+    store: Store,
+    run_id: String,
+    verifier: Verifier,
     /// The confidence from which a conclusion is left alone.
-    pub below: Option<f64>,
+    below: Option<f64>,
+    places: Semaphore,
 }
 
 /// A unit's case, or why a model could not read its prose.
@@ -28,6 +33,22 @@ struct ReadCase {
 }
 
 impl VerifyJob {
+    pub fn new(store: Store, run_id: String, verifier: Verifier, below: Option<f64>) -> Self {
+        let is_offline = verifier.advisor.is_none() && !verifier.sources.has_servers();
+        let places = if is_offline {
+            OFFLINE_AT_ONCE
+        } else {
+            Semaphore::MAX_PERMITS
+        };
+        Self {
+            store,
+            run_id,
+            verifier,
+            below,
+            places: Semaphore::new(places),
+        }
+    }
+
     async fn read_prose(&self, prose: &ProseCase, ledger: &Ledger<'_>) -> Result<ReadCase, Halt> {
         let Some(advisor) = &self.verifier.advisor else {
             let cause =
@@ -69,6 +90,7 @@ impl Performer for VerifyJob {
     type Result = CaseResult;
 
     async fn perform(&self, key: TaskKey, unit: Unit) -> Result<Performed<CaseResult>, Halt> {
+        let _place = self.places.acquire().await;
         let ledger = Ledger::open(&self.store, &self.run_id, key).await?;
         let alert_id = unit.alert().id.clone();
         let read = match unit {

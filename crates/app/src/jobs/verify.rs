@@ -238,12 +238,13 @@ impl Job for Verify {
     }
 
     async fn perform(&self, app: &App, share: &Share<'_>) -> Result<Option<Halt>> {
-        let performer = VerifyJob {
-            store: app.store.clone(),
-            run_id: share.run.id.clone(),
-            verifier: app.verifier(&self.0, &share.caller).await?,
-            below: self.0.below,
-        };
+        let verifier = app.verifier(&self.0, &share.caller).await?;
+        let performer = VerifyJob::new(
+            app.store.clone(),
+            share.run.id.clone(),
+            verifier,
+            self.0.below,
+        );
         drive(share.part(app, 0, 1), Arc::new(performer)).await
     }
 

@@ -95,3 +95,19 @@ fn each_of_many_cases_gets_its_questions_and_charts() {
     assert_eq!(page.matches("The onset in db fits").count(), 6);
     assert!(page.matches("<svg").count() >= 12);
 }
+
+#[test]
+fn a_truth_that_names_no_service_of_a_fault_is_refused() {
+    let desk = Desk::new();
+    for truth in [
+        json!(""),
+        json!({}),
+        json!({"category": "dependency"}),
+        json!({"objekt": "db"}),
+    ] {
+        let mut case = case("db", json!({}));
+        case["truth"] = truth;
+        desk.write("case.json", case.to_string());
+        desk.fails("verify case.json", 2, &["truth must be"]);
+    }
+}
