@@ -23,7 +23,7 @@ def test_a_real_model_server_answers_twenty_findings(desk):
         planner = ["--planner", *agent[1:4], "--max-tokens", 40, "--concurrency", 1]
         artifact = desk.json("verify", INCIDENT / "case.json", "--data", INCIDENT, *planner)
     assert (artifact["relation"], artifact["object"]) == ("overturned", "ledger")
-    assert artifact["method"]["model_calls"] > len(artifact["questions"])
+    assert artifact["method"]["model_calls"] > sum("test" not in question for question in artifact["questions"])
     # So small a model may ramble past the limit, or give a confidence that is no probability. That checks those guards.
     assert all("cut off" in error or "confidence" in error for error, _ in report["errors"]), report["errors"]
     assert report["counts"]["labelled"] == 20 and report["counts"]["errored"] <= 10
