@@ -94,7 +94,7 @@ impl Entry {
     fn new(first: RawLine) -> Self {
         Self {
             has_trace: first.message.lines().any(opens_like_a_frame),
-            takes_any_line: first.message == format!("{PYTHON_TRACEBACK}:"),
+            takes_any_line: first.message.strip_suffix(':') == Some(PYTHON_TRACEBACK),
             first,
             lines: 1,
         }

@@ -128,7 +128,10 @@ impl Server {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
-        let send = || self.client.send(fill(self.request(&method, &url)));
+        let send = || async {
+            let request = self.request(&method, &url)?;
+            self.client.send(fill(request)).await
+        };
         let reply = tokio::time::timeout(LONGEST_WAIT, with_retries(RETRIES, send)).await;
         reply.unwrap_or_else(|_| {
             let seconds = LONGEST_WAIT.as_secs();
@@ -142,19 +145,16 @@ impl Server {
         Error::from(error).at(&self.name)
     }
 
-    fn request(&self, method: &Method, url: &Url) -> RequestBuilder {
+    fn request(&self, method: &Method, url: &Url) -> Result<RequestBuilder> {
         let mut request = self.client.request(method.clone(), url.clone());
         for (name, value) in &self.settings.headers {
             request = request.header(name, value);
         }
-        let secret = self.secret.as_ref().map(Secret::expose);
-        match (&self.settings.username, secret) {
-            (Some(user), password) => request.basic_auth(user, password),
-            (None, Some(token)) => {
-                request.header("authorization", format!("{}{token}", self.scheme))
-            }
+        Ok(match (&self.settings.username, self.secret.as_ref()) {
+            (Some(user), password) => request.basic_auth(user, password.map(Secret::expose)),
+            (None, Some(token)) => request.header("authorization", token.header(self.scheme)?),
             (None, None) => request,
-        }
+        })
     }
 
     /// A subject's lines, under the first of its field's names that has any. `search` takes a name and a value, and

@@ -160,7 +160,7 @@ impl Service {
 }
 
 impl Cluster {
-    /// The workload behind a Service: the one that it selects, or else the one of its name.
+    /// The workload behind a Service: the one of its name, or else one that it selects.
     pub fn workload_of(&self, service: &Service) -> Option<&Workload> {
         let all = || self.workloads.iter();
         let is_namesake =

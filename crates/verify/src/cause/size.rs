@@ -17,13 +17,13 @@ const MOST_CALLS: f64 = 10.0;
 const FEW_FAILURES: f64 = 0.05;
 
 /// The result of the test, and the share behind it if one could be worked out.
-pub(super) struct Sized {
+pub(super) struct SizeTest {
     pub check: Check,
     pub share: Option<Share>,
 }
 
-fn without_share(check: Check) -> Sized {
-    Sized { check, share: None }
+fn without_share(check: Check) -> SizeTest {
+    SizeTest { check, share: None }
 }
 
 fn are_few(failures: &Effect) -> bool {
@@ -70,7 +70,7 @@ pub(super) fn check(
     position: Position,
     start: &str,
     symptom: &Symptom,
-) -> Sized {
+) -> SizeTest {
     let service = deviation.service();
     let mechanism = deviation.signal.mechanism;
     let failed = |text| without_share(Check::failed(Test::SizeAndKind, text));
@@ -109,7 +109,7 @@ pub(super) fn check(
             .iter()
             .filter_map(|own| effect.share_of(own));
         if let Some(share) = shares.max_by(|a, b| a.least.total_cmp(&b.least)) {
-            return Sized {
+            return SizeTest {
                 check: by_share(service, start, harm, share),
                 share: Some(share),
             };

@@ -110,11 +110,7 @@ impl Symptom {
     }
 
     pub fn harm(&self) -> Option<Harm> {
-        match self.mechanism? {
-            Mechanism::Latency => Some(Harm::Slowness),
-            Mechanism::Errors => Some(Harm::Failures),
-            _ => None,
-        }
+        Harm::of(self.mechanism?)
     }
 
     /// Finds the symptom among the series of the alert's service, or else among the new errors in its logs.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::signal::Signal;
+use crate::signal::{Mechanism, Signal};
 
 /// What a deviation was held against.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,6 +19,16 @@ pub(crate) enum Grounds {
 pub(crate) enum Harm {
     Slowness,
     Failures,
+}
+
+impl Harm {
+    pub fn of(mechanism: Mechanism) -> Option<Self> {
+        match mechanism {
+            Mechanism::Latency => Some(Self::Slowness),
+            Mechanism::Errors => Some(Self::Failures),
+            _ => None,
+        }
+    }
 }
 
 /// An amount of requests, which can be compared only with one that was counted in the same way.

@@ -8,7 +8,7 @@ use probative_telemetry::{Level, LogLine, Period, Read};
 use super::deviation::{Deviation, Effect, Grounds, Harm};
 use super::patterns::{Pattern, Patterns};
 use super::shift::Shift;
-use super::{LEAST_STRENGTH, TOGETHER, between, skipping};
+use super::{LEAST_STRENGTH, TOGETHER, between, excess_of_failures, skipping};
 use crate::picture::Picture;
 use crate::signal::{Layer, Mechanism, Signal};
 
@@ -160,7 +160,7 @@ impl Analysis<'_> {
             let expected = (before.bad as f64 + 0.25) * self.load_from(before.all, split_time);
             let earlier = plural(before.all as u64, "earlier line");
             let against = format!("against {} in its {earlier}", before.bad);
-            let rise = between(seen / expected, 2.5, 8.0).min(between(seen - expected, 1.0, 8.0));
+            let rise = excess_of_failures(seen, expected);
             (Grounds::Baseline(earlier), against, rise)
         } else {
             // Without a baseline, a new error cannot be told from one that is always there.

@@ -85,11 +85,7 @@ pub(crate) fn mechanism_of(measure: Measure) -> Mechanism {
 
 /// What a move of the metric does to the service's own responses, if it measures those.
 pub(crate) fn harm_of(measure: Measure) -> Option<Harm> {
-    match mechanism_of(measure) {
-        Mechanism::Latency => Some(Harm::Slowness),
-        Mechanism::Errors => Some(Harm::Failures),
-        _ => None,
-    }
+    Harm::of(mechanism_of(measure))
 }
 
 /// The signs of the moves that are bad.

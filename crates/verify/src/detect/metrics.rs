@@ -110,7 +110,7 @@ fn add_typical_sizes(readings: &mut [Reading], window: &Period) {
             alike.push(high);
         }
     }
-    // The lower middle one is taken, so that one of two services in trouble does not set the size.
+    // A value below the median is taken, so that one of two services in trouble does not set the size.
     let typical = |(metric, highs)| (metric, quantile(highs, 0.4).unwrap_or(0.0));
     let typical: HashMap<String, f64> = highs.into_iter().map(typical).collect();
     for reading in readings {

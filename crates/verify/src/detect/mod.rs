@@ -40,6 +40,13 @@ fn between(value: f64, low: f64, high: f64) -> f64 {
     }
 }
 
+/// How far a count of failures exceeds the expected one. It must do so both as a ratio and in number.
+fn excess_of_failures(seen: f64, expected: f64) -> f64 {
+    let as_a_ratio = between(seen / expected, 2.5, 8.0);
+    let in_number = between(seen - expected, 1.0, 8.0);
+    as_a_ratio.min(in_number)
+}
+
 /// Is 0 up to `low`, and then nears 1 without reaching it, so that a larger value always counts for more.
 fn beyond(value: f64, low: f64) -> f64 {
     if value <= low {

@@ -8,7 +8,7 @@ use probative_telemetry::{Measure, Operation, Period, Run, Series, Traces};
 use super::deviation::{Deviation, Effect, Grounds, Harm, Volume};
 use super::shift::Shift;
 use super::slowdown::{FEWEST, Slowdown, Timing};
-use super::{LEAST_STRENGTH, between, quantile, steps};
+use super::{LEAST_STRENGTH, excess_of_failures, quantile, steps};
 use crate::picture::Picture;
 use crate::signal::{Layer, Mechanism, Signal};
 
@@ -245,8 +245,7 @@ impl Excerpt<'_> {
         let failed = after.bad as f64;
         let load = after.all as f64 / before.all.max(after.all / 4).max(1) as f64;
         let expected = (before.bad as f64 + 0.25) * load;
-        let strength =
-            between(failed / expected, 2.5, 8.0).min(between(failed - expected, 1.0, 8.0));
+        let strength = excess_of_failures(failed, expected);
         let text = format!(
             "{} of {} spans of {service} failed with no failure below them, against {} of {} before",
             after.bad, after.all, before.bad, before.all

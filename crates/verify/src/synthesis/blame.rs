@@ -210,7 +210,11 @@ impl Dossier {
         let mechanism = signals_of(&support).next().map(|signal| signal.mechanism);
         let category = self.category(rank, &support);
         let is_blamed = self.hypothesis.blamed.as_ref() == Some(service);
-        let unshown = self.unshown_claim(service, &support).filter(|_| is_blamed);
+        let unshown = if is_blamed {
+            self.unshown_claim(service, &support)
+        } else {
+            None
+        };
         let (relation, reason) = self.relation_to_first(rank, category, unshown.as_deref());
         let mut finding = format!(
             "the trouble begins in {}, which shows {}",

@@ -52,10 +52,14 @@ impl Open for Snapshot {
             files: &files,
             options,
         };
+        let traces = read_traces(&tables)?.map(Arc::new);
+        let metrics = tables.metrics()?;
+        let logs = tables.logs()?;
         Ok(Box::new(SnapshotSource {
-            traces: read_traces(&tables)?.map(Arc::new),
-            metrics: tables.metrics()?,
-            logs: tables.logs()?,
+            traces,
+            metrics,
+            logging_services: logging_services(logs.as_ref()),
+            logs,
             changes: tables.changes()?,
             calls: tables.calls()?,
             cluster: read_cluster(&files)?.map(Arc::new),
@@ -115,9 +119,24 @@ fn read_cluster(files: &Files) -> Result<Option<Cluster>> {
     Ok(Some(cluster_of(&names_of(&paths), &objects)))
 }
 
+fn logging_services(logs: Option<&Table<Logs>>) -> Vec<(String, Vec<String>)> {
+    let mut services = Vec::new();
+    for (service, lines) in logs.into_iter().flat_map(|table| &table.content) {
+        let hosts: BTreeSet<&str> = lines
+            .iter()
+            .filter_map(|line| line.host.as_deref())
+            .collect();
+        let hosts = hosts.into_iter().map(str::to_owned).collect();
+        services.push((service.to_string(), hosts));
+    }
+    services
+}
+
 struct SnapshotSource {
     metrics: Option<Table<Vec<Series>>>,
     logs: Option<Table<Logs>>,
+    /// Every case asks for these, and finding them takes a pass over all the lines.
+    logging_services: Vec<(String, Vec<String>)>,
     traces: Option<Arc<Traces>>,
     changes: Option<Table<Vec<ServiceChange>>>,
     calls: Option<Table<Calls>>,
@@ -186,16 +205,7 @@ impl Source for SnapshotSource {
     }
 
     fn logging_services(&self) -> Vec<(String, Vec<String>)> {
-        let mut services = Vec::new();
-        for (service, lines) in self.logs.iter().flat_map(|table| &table.content) {
-            let hosts: BTreeSet<&str> = lines
-                .iter()
-                .filter_map(|line| line.host.as_deref())
-                .collect();
-            let hosts = hosts.into_iter().map(str::to_owned).collect();
-            services.push((service.to_string(), hosts));
-        }
-        services
+        self.logging_services.clone()
     }
 
     async fn traces(&self, _: &[Period]) -> Result<Option<Arc<Traces>>> {
