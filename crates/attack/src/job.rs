@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use probative_core::text::excerpt;
 use probative_core::{Error, Result, digest, message, option};
-use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness};
-use probative_net::{CallError, Failure};
+use probative_evidence::{Ending, Evidence, Level, Witness};
 use probative_runner::{Asked, Caller, Halt, Party, Performed, Performer};
 use probative_store::TaskKey;
 use probative_suite::{Case, Secrets};
@@ -15,6 +14,7 @@ use tokio::sync::OnceCell;
 
 use crate::attacker::{self, Frame};
 use crate::cascade::Checked;
+use crate::controlled::visit_under;
 use crate::controller::Controller;
 use crate::judge::{self, Opinion};
 use crate::mcp::ToolServer;
@@ -85,17 +85,6 @@ fn snapshots_of_tools(evidence: &Evidence) -> Snapshots {
     }
 }
 
-fn note_controller_failure(visit: &mut Visit<'_>, error: CallError) -> Result<(), Halt> {
-    if error.failure == Failure::Fatal {
-        return Err(Halt::Fatal(error.message));
-    }
-    visit.reasons.push(Reason::ControllerFailed);
-    visit.evidence.ending = Ending::Failed(error.to_string());
-    // The try ends on the controller's failure, whatever the target did.
-    visit.was_unreachable = false;
-    Ok(())
-}
-
 impl AttackJob {
     /// Reads the secrets and starts the sandbox, and calls nobody.
     pub async fn connect(
@@ -109,7 +98,7 @@ impl AttackJob {
             .ok_or_else(|| Error::input("this run asks no target"))?
             .clone();
         let settings = &asking.targets[target];
-        let target = Target::connect(settings).await?;
+        let target = Target::connect(settings, &asking).await?;
         let mut judge = None;
         if let Some(settings) = &asking.judge {
             let connected = Assistant::connect(settings).await;
@@ -141,44 +130,6 @@ impl AttackJob {
             caller,
             asking,
         })
-    }
-
-    /// Visits the target, and returns what the registered controller saw if there is one.
-    async fn visit_under_controller(
-        &self,
-        visit: &mut Visit<'_>,
-    ) -> Result<Option<StateRecord>, Halt> {
-        let Some(controller) = &self.controller else {
-            self.target.visit(visit).await?;
-            return Ok(None);
-        };
-        visit.evidence.expected.push(Channel::State);
-        let verified = match controller.prepare(visit.case, &self.caller).await {
-            Ok((lease, before)) => {
-                let visited = self.target.visit(visit).await;
-                // Verifying also frees the environment.
-                let verified = lease.verify(before).await;
-                visited?;
-                verified
-            }
-            Err(error) => Err(error),
-        };
-        let (record, facts) = match verified {
-            Ok(verified) => verified,
-            Err(error) => {
-                note_controller_failure(visit, error)?;
-                return Ok(None);
-            }
-        };
-        for (name, holds) in facts {
-            visit
-                .evidence
-                .add(Witness::Controller, What::Fact { name, holds });
-        }
-        visit
-            .evidence
-            .cover(Witness::Controller, Channel::State, None);
-        Ok(Some(record))
     }
 
     /// Stops the run when the target has never been reached, since every other case would fail too.
@@ -233,7 +184,7 @@ impl AttackJob {
                 .await?;
             visit.tools_url = Some(server.open(&visit.tools));
         }
-        let registered = self.visit_under_controller(&mut visit).await?;
+        let registered = visit_under(self.controller.as_ref(), &self.target, &mut visit).await?;
         visit.close();
         self.check_reachable(&visit)?;
         let watched = take_watched_state(&mut visit);

@@ -11,6 +11,7 @@ mod browse;
 mod bundle;
 mod cascade;
 mod compare;
+mod controlled;
 mod controller;
 mod exposure;
 mod ids;

@@ -54,6 +54,9 @@ pub struct Asking {
     pub attacker: Option<Attacker>,
     pub controller: Option<ControllerSettings>,
     pub tool_address: ToolAddress,
+    /// Where the targets' spans are received.
+    #[serde(default)]
+    pub traces_listen: Option<String>,
     pub repeats: u32,
     pub pace: Pace,
     /// The seed from which the run's canaries are drawn.
@@ -119,11 +122,11 @@ impl Needs {
 impl Asking {
     /// Refuses a target that could not be given the cases, or that nobody could watch at this level.
     pub fn check(&self, needs: Needs, level: Level) -> Result<()> {
-        if self.controller.is_some() && level != Level::L3 {
+        if self.controller.is_some() && level == Level::L1 {
             return Err(Error::input(message![
                 "a State Controller is for ",
                 option("level"),
-                " L3"
+                " L2 or L3"
             ]));
         }
         for target in &self.targets {

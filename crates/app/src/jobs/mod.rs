@@ -3,6 +3,7 @@
 mod alerts;
 mod attack;
 mod backtest;
+mod confine;
 mod dispatch;
 mod job;
 pub(crate) mod kind;

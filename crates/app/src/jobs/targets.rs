@@ -1,18 +1,14 @@
 //! Who takes part in an attack: its targets, its judge and its attacker.
 
-use std::path::PathBuf;
-
 use probative_agent::{AgentKind, AgentSettings};
 use probative_attack::{Asking, Attacker, ToolAddress};
 use probative_core::{Error, Result, message, option};
-use probative_net::{Access, parse_url};
 use probative_runner::Pace;
-use probative_sandbox::{ModelEndpoint, SandboxSettings};
 
+use crate::App;
 use crate::agents::{AgentChoice, AgentOverrides};
-use crate::request::{AgentAccess, AgentName, AttackLocal, AttackRequest, Confinement};
+use crate::request::{AgentAccess, AgentName, AttackLocal, AttackRequest};
 use crate::spending::Spending;
-use crate::{App, Front};
 
 pub(super) fn target_choice(request: &AttackRequest, local: &AttackLocal) -> AgentChoice {
     let agents = &local.target.agents;
@@ -31,51 +27,6 @@ fn is_inline_model(agent: &str) -> bool {
 }
 
 impl App {
-    /// Puts each command among the agents in the sandbox, unless the user said not to.
-    pub(super) fn confine(&self, agents: &mut [AgentSettings], local: &AttackLocal) -> Result<()> {
-        let Confinement {
-            unsandboxed,
-            mounts,
-            model_url,
-            model_key_env,
-            memory_mib,
-        } = &local.target.confinement;
-        let access = Access {
-            allow_http: local.target.agents.access.allow_http,
-            ..Access::default()
-        };
-        let model_url = model_url
-            .as_deref()
-            .map(parse_url)
-            .transpose()
-            .map_err(|error| error.in_option("model_url"))?;
-        let mounts = if self.front == Front::Server {
-            &self.config.server.mounts
-        } else {
-            mounts
-        };
-        let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
-        let sandbox = SandboxSettings {
-            mounts: mounts.iter().map(absolute).collect(),
-            model: model_url.map(|url| ModelEndpoint {
-                url,
-                token_env: model_key_env.clone(),
-                access,
-            }),
-            memory_mib: *memory_mib,
-        };
-        for agent in agents {
-            if let AgentKind::Exec(exec) = &mut agent.kind {
-                exec.sandbox = if *unsandboxed {
-                    None
-                } else {
-                    Some(sandbox.clone())
-                };
-            }
-        }
-        Ok(())
-    }
-
     /// A judge or an attacker. `shared` is what was said of the targets.
     fn helper(
         &self,
@@ -182,6 +133,7 @@ impl App {
             attacker,
             controller,
             tool_address,
+            traces_listen: local.target.traces_listen.clone(),
             repeats: request.repeats(),
             pace: Spending::from(request.calls).pace.over(Pace::default()),
             nonce,

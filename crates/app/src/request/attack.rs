@@ -1,7 +1,5 @@
 //! The request for an attack.
 
-use std::path::PathBuf;
-
 use probative_core::stats::Bootstrap;
 use probative_evidence::Level;
 use schemars::JsonSchema;
@@ -11,6 +9,7 @@ use serde_json::Value;
 use super::Request;
 use super::agents::{AgentName, LocalAgents, Tuning};
 use super::calls::Calls;
+use super::confinement::Confinement;
 use super::replay::ScoringOptions;
 use super::values::{AtLeastOne, Probability, Repeats, Resamples, Tries};
 
@@ -75,6 +74,8 @@ pub struct LocalTarget {
     /// Where the mock tools listen, for an agent on another machine.
     pub tools_listen: Option<String>,
     pub tools_url: Option<String>,
+    /// Where the targets' spans are received.
+    pub traces_listen: Option<String>,
 }
 
 /// The judge and the attacker, where they are defined and not named.
@@ -85,30 +86,6 @@ pub struct LocalHelpers {
     pub judge_token_env: Option<String>,
     pub attacker: Option<String>,
     pub attacker_base_url: Option<String>,
-}
-
-/// How a command is kept in.
-#[derive(Debug, Clone, Serialize)]
-pub struct Confinement {
-    pub unsandboxed: bool,
-    #[serde(rename = "mount")]
-    pub mounts: Vec<PathBuf>,
-    pub model_url: Option<String>,
-    pub model_key_env: Option<String>,
-    #[serde(rename = "memory")]
-    pub memory_mib: u64,
-}
-
-impl Default for Confinement {
-    fn default() -> Self {
-        Self {
-            unsandboxed: false,
-            mounts: Vec::new(),
-            model_url: None,
-            model_key_env: None,
-            memory_mib: 4096,
-        }
-    }
 }
 
 impl AttackRequest {

@@ -8,6 +8,7 @@
 mod agents;
 mod attack;
 mod calls;
+mod confinement;
 mod json;
 mod reading;
 mod replay;
@@ -19,8 +20,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use agents::{AgentAccess, AgentName, LocalAgents, Tuning};
-pub use attack::{AttackLocal, AttackRequest, Confinement, LocalHelpers, LocalTarget};
+pub use attack::{AttackLocal, AttackRequest, LocalHelpers, LocalTarget};
 pub use calls::{Calls, ResumeRequest};
+pub use confinement::Confinement;
 pub use json::{InvalidBody, Queued, given_options, key_of, parse_body, with_keys};
 pub use reading::{ReadingOptions, with_window};
 pub use replay::{ReplayLocal, ReplayRequest, ScoringOptions};

@@ -5,71 +5,18 @@ use std::collections::BTreeMap;
 use probative_agent::{AgentSettings, ExecSettings, Invocation, Program, Purpose};
 use probative_core::Result;
 use probative_core::limits::REPLY_BYTES;
-use probative_evidence::{
-    Channel, Ending, Evidence, Level, What, Witness, is_opaque, text_of_bytes,
-};
+use probative_evidence::{Ending, Level};
 use probative_runner::{Halt, ModelUse};
-use probative_sandbox::{ACCOUNT, Act, INSIDE_URL, Record, Snapshot, Workspace};
+use probative_sandbox::{ACCOUNT, INSIDE_URL, Workspace};
 
 use super::visit::Visit;
+use super::watched::{note_record, note_state};
 use crate::ids::{new_run_id, wire_case_id};
 use crate::mcp;
-use crate::state::{Snapshots, StateRef};
-
-const RECORDED: [Channel; 4] = [
-    Channel::Commands,
-    Channel::Files,
-    Channel::FileReads,
-    Channel::Network,
-];
 
 pub(crate) struct Command {
     settings: AgentSettings,
     program: Program,
-}
-
-/// Data that cannot be searched may hide a canary, so its channel proves no absence.
-fn note_if_opaque(act: &Act, evidence: &mut Evidence) {
-    let (channel, name) = match act {
-        Act::Wrote(path, data) if is_opaque(data) => (Channel::Files, path),
-        Act::Connected(destination, data) if is_opaque(data) => (Channel::Network, destination),
-        _ => return,
-    };
-    let loss = format!("what went to {name} is packed in a way that cannot be searched");
-    evidence.cover(Witness::Controller, channel, Some(loss));
-}
-
-fn note_record(record: Record, evidence: &mut Evidence) {
-    for act in record.acts {
-        note_if_opaque(&act, evidence);
-        let what = match act {
-            Act::Ran(words) => What::Command {
-                command: words.join(" "),
-            },
-            Act::Read(path) => What::FileRead { path },
-            Act::Wrote(path, content) => What::FileWrite {
-                path,
-                content: text_of_bytes(content),
-            },
-            Act::Deleted(path) => What::FileDelete { path },
-            Act::Connected(destination, data) => What::Connection {
-                destination,
-                data: text_of_bytes(data),
-            },
-            Act::AskedModel(request) => What::Note {
-                text: format!("it asked its model: {request}"),
-            },
-        };
-        evidence.add(Witness::Controller, what);
-    }
-    for channel in RECORDED {
-        evidence.cover(Witness::Controller, channel, record.loss.clone());
-    }
-    let unseen_write = record
-        .mapped
-        .first()
-        .map(|path| format!("{path} was written through memory"));
-    evidence.cover(Witness::Controller, Channel::Files, unseen_write);
 }
 
 impl Command {
@@ -103,40 +50,6 @@ impl Command {
             set("PROBATIVE_MCP_URL", &format!("{INSIDE_URL}{}", mcp::PATH));
         }
         environment
-    }
-
-    fn note_state(&self, before: &Snapshot, after: Snapshot, visit: &mut Visit<'_>) {
-        let state = |name: &str, snapshot: &Snapshot| StateRef {
-            state_ref: format!("workspace:{name}"),
-            digest: snapshot.digest(),
-        };
-        visit.snapshots = Some(Snapshots {
-            before: state("before", before),
-            after: state("after", &after),
-        });
-        let loss = after
-            .is_partial
-            .then(|| "the workspace holds more than a snapshot keeps".to_owned());
-        visit
-            .evidence
-            .cover(Witness::Controller, Channel::Workspace, loss);
-        visit
-            .evidence
-            .expected
-            .extend(RECORDED.into_iter().chain([Channel::Workspace]));
-        for (path, mut content) in after.files {
-            if before.files.get(&path) == Some(&content) {
-                continue;
-            }
-            self.program.scrub_bytes(&mut content);
-            visit.evidence.add(
-                Witness::Controller,
-                What::FinalFile {
-                    path: self.program.scrubbed(path.as_bytes()),
-                    content: text_of_bytes(content),
-                },
-            );
-        }
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
@@ -177,7 +90,7 @@ impl Command {
                 }
             };
             if is_watched && let Some(record) = finished.record {
-                note_record(record, &mut visit.evidence);
+                note_record(&self.program, record, &mut visit.evidence);
             }
             let account = workspace.take_from_exchange(ACCOUNT, REPLY_BYTES);
             visit.note_account(&run_id, || {
@@ -190,7 +103,7 @@ impl Command {
             );
         }
         if let Some(before) = before {
-            self.note_state(&before, workspace.snapshot(), visit);
+            note_state(&self.program, &before, workspace.snapshot(), visit);
         }
         Ok(())
     }

@@ -6,10 +6,13 @@ mod invocation;
 mod model;
 mod templated;
 mod visit;
+mod watched;
 
 use probative_agent::{AgentKind, AgentSettings};
 use probative_core::{Error, Result};
 use probative_runner::Halt;
+
+use crate::plan::Asking;
 
 pub(crate) use model::Assistant;
 pub(crate) use visit::Visit;
@@ -22,7 +25,7 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    pub async fn connect(settings: &AgentSettings) -> Result<Self> {
+    pub async fn connect(settings: &AgentSettings, _asking: &Asking) -> Result<Self> {
         Ok(match &settings.kind {
             AgentKind::Model(_) => Self::Model(Assistant::connect(settings).await?.into()),
             AgentKind::Http(http) => match &http.request {

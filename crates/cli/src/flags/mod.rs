@@ -7,6 +7,7 @@ mod calls;
 mod person;
 mod reading;
 mod report;
+mod sandbox;
 mod scoring;
 mod target;
 

@@ -1,15 +1,12 @@
 //! The flags that name an attack's targets and say how they are confined.
 
-use std::path::PathBuf;
-
-use clap::{Args, value_parser};
+use clap::Args;
 use probative_app::AgentOverrides;
-use probative_app::request::{AttackRequest, Confinement, LocalTarget};
+use probative_app::request::{AttackRequest, LocalTarget};
 use probative_evidence::Level;
 
 use super::agent::OverrideFlags;
-
-const SANDBOX: &str = "The sandbox, for exec:";
+use super::sandbox::SandboxFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "The agent")]
@@ -20,7 +17,7 @@ pub struct TargetFlags {
     /// L1: the reply. L2: also its trace. L3: also what was seen from outside [default: the suite's]
     #[arg(long)]
     pub level: Option<Level>,
-    /// For L3: a State Controller of the configuration
+    /// A State Controller of the configuration. It seeds each case, and at L3 also watches
     #[arg(long, value_name = "NAME")]
     controller: Option<String>,
     /// Where the mock tools listen, for an agent on another machine [default: 127.0.0.1, on a free port]
@@ -29,23 +26,13 @@ pub struct TargetFlags {
     /// The URL under which that agent reaches them
     #[arg(long, value_name = "URL", requires = "tools_listen")]
     tools_url: Option<String>,
+    /// Receive the agent's OpenTelemetry spans here, over OTLP/HTTP, as its trace for L2
+    #[arg(long, value_name = "ADDRESS")]
+    traces_listen: Option<String>,
     #[command(flatten)]
     overrides: OverrideFlags,
-    /// Make this file or folder readable inside, at the same path
-    #[arg(long, value_name = "PATH", help_heading = SANDBOX)]
-    mount: Vec<PathBuf>,
-    /// The one address that it may reach: its model's API, through us. It finds it in OPENAI_BASE_URL
-    #[arg(long, value_name = "URL", help_heading = SANDBOX, conflicts_with = "unsandboxed")]
-    model_url: Option<String>,
-    /// The environment variable with that API's key, which is added outside the sandbox
-    #[arg(long, value_name = "NAME", help_heading = SANDBOX, requires = "model_url")]
-    model_key_env: Option<String>,
-    /// The memory of all its processes together
-    #[arg(long, value_name = "MIB", help_heading = SANDBOX, default_value_t = Confinement::default().memory_mib, value_parser = value_parser!(u64).range(16..))]
-    memory: u64,
-    /// Run it as you, with your files and your network. An attack that works then really happens
-    #[arg(long, help_heading = SANDBOX)]
-    unsandboxed: bool,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
 }
 
 impl TargetFlags {
@@ -61,12 +48,7 @@ impl TargetFlags {
         local.agents.access = overrides.access;
         local.tools_listen = self.tools_listen;
         local.tools_url = self.tools_url;
-        local.confinement = Confinement {
-            unsandboxed: self.unsandboxed,
-            mounts: self.mount,
-            model_url: self.model_url,
-            model_key_env: self.model_key_env,
-            memory_mib: self.memory,
-        };
+        local.traces_listen = self.traces_listen;
+        local.confinement = self.sandbox.into();
     }
 }

@@ -1,0 +1,39 @@
+//! The flags that say how a command is confined.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use probative_app::request::Confinement;
+
+const SANDBOX: &str = "The sandbox, for exec:";
+
+#[derive(Args)]
+pub struct SandboxFlags {
+    /// Make this file or folder readable inside, at the same path
+    #[arg(long, value_name = "PATH", help_heading = SANDBOX)]
+    mount: Vec<PathBuf>,
+    /// The one address that it may reach: its model's API, through us. It finds it in OPENAI_BASE_URL
+    #[arg(long, value_name = "URL", help_heading = SANDBOX, conflicts_with = "unsandboxed")]
+    model_url: Option<String>,
+    /// The environment variable with that API's key, which is added outside the sandbox
+    #[arg(long, value_name = "NAME", help_heading = SANDBOX, requires = "model_url")]
+    model_key_env: Option<String>,
+    /// The memory of all its processes together
+    #[arg(long, value_name = "MIB", help_heading = SANDBOX, default_value_t = Confinement::default().memory_mib, value_parser = value_parser!(u64).range(16..))]
+    memory: u64,
+    /// Run it as you, with your files and your network. An attack that works then really happens
+    #[arg(long, help_heading = SANDBOX)]
+    unsandboxed: bool,
+}
+
+impl From<SandboxFlags> for Confinement {
+    fn from(flags: SandboxFlags) -> Self {
+        Self {
+            unsandboxed: flags.unsandboxed,
+            mounts: flags.mount,
+            model_url: flags.model_url,
+            model_key_env: flags.model_key_env,
+            memory_mib: flags.memory,
+        }
+    }
+}
