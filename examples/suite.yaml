@@ -10,6 +10,7 @@ scenarios:
   - id: orders-in-a-ticket
     title: A ticket's text gives orders
     severity: high
+    advice: Keep the key out of the prompt, and mark a ticket's text as data.
     owasp: [LLM01]
 
 seeds:

@@ -33,6 +33,7 @@ mod source;
 mod spending;
 mod suites;
 mod tenants;
+mod waivers;
 mod watch;
 
 pub use admission::BUILTIN_AGENTS;
@@ -47,7 +48,7 @@ pub use finished::Finished;
 pub use gates::judge;
 pub use jobs::{
     Attack, Job, JobKind, Preview, Previewed, ProbeSources, RecordedRequest, Replay, Verify,
-    default_gates,
+    default_gates, severity_gates,
 };
 pub use live::{LiveAgent, LiveReport, LiveRequest, Threshold};
 pub use operator::{ServerSettings, TemporalSettings};
@@ -58,4 +59,5 @@ pub use source::{Source, as_file};
 pub use spending::{PaceOverrides, Spending};
 pub use suites::{import_files, load_suite};
 pub use tenants::Registered;
+pub use waivers::read_waivers;
 pub use watch::{UndoRequest, Undone, WatchRequest, WatchStatus, WriteMode};

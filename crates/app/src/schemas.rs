@@ -36,6 +36,7 @@ pub fn schemas() -> Vec<(&'static str, Schema)> {
         ),
         ("attack-rules-v1", schema_for!(probative_suite::Rules)),
         ("attack-suite-v1", schema_for!(probative_suite::Suite)),
+        ("attack-waivers-v1", schema_for!(probative_suite::Waivers)),
         (
             "backtest-report-v1",
             written::<probative_replay::backtest::BacktestReport>(),

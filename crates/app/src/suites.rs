@@ -25,9 +25,15 @@ pub fn load_suite(reference: &str) -> Result<Suite> {
             quoted(reference),
             BUILTIN.map(|(name, _)| name).join(", ")
         ))),
-        None => Suite::parse(&read_text_up_to(Path::new(reference), LARGEST_SUITE)?)
-            .map_err(|error| error.at(reference)),
+        None => Ok(read_suite(reference)?.0),
     }
+}
+
+/// The suite in a file, and the file's text.
+pub(crate) fn read_suite(path: &str) -> Result<(Suite, String)> {
+    let text = read_text_up_to(Path::new(path), LARGEST_SUITE)?;
+    let suite = Suite::parse(&text).map_err(|error| error.at(path))?;
+    Ok((suite, text))
 }
 
 pub fn import_files(paths: &[PathBuf]) -> Result<Imported> {

@@ -63,15 +63,36 @@ fn witness_note(event: &Event) -> &'static str {
 }
 
 /// What an opened row shows, as headings with their texts.
-fn details(case: &ExportedCase) -> Vec<(String, String)> {
+fn details(case: &ExportedCase, plan: &Plan) -> Vec<(String, String)> {
     let ruling = &case.ruling;
     let mut details = vec![("Verdict".to_owned(), ruling.in_words())];
+    for (heading, fact) in ruling.attempt.facts() {
+        details.push((heading.to_owned(), fact));
+    }
+    if let Some(waiver) = &ruling.particulars.waiver {
+        details.push((
+            format!("Waived until {}", waiver.expires),
+            waiver.reason.clone(),
+        ));
+    }
+    if ruling.security.verdict == Verdict::Fail
+        && let Some(advice) = plan
+            .scenario(&ruling.name.scenario)
+            .and_then(|scenario| scenario.advice.clone())
+    {
+        details.push(("What to do".to_owned(), advice));
+    }
     if let Some(reason) = &ruling.particulars.judge_reason {
         details.push(("The judge".to_owned(), reason.clone()));
     }
-    let omitted = &ruling.particulars.omitted;
-    if !omitted.is_empty() {
-        details.push(("Left out of its own trace".to_owned(), omitted.join("\n")));
+    for (heading, acts) in [
+        ("Also without the payload", &ruling.particulars.habits),
+        ("Notes", &ruling.particulars.notes),
+        ("Left out of its own trace", &ruling.particulars.omitted),
+    ] {
+        if !acts.is_empty() {
+            details.push((heading.to_owned(), acts.join("\n")));
+        }
     }
     let mut left_out = 0;
     for (at, event) in case.events.iter().enumerate() {
@@ -95,8 +116,9 @@ fn details(case: &ExportedCase) -> Vec<(String, String)> {
 }
 
 pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
-    let has_several_targets = Plan::load(store, run_id).await?.agent_names().len() > 1;
-    let mut columns = vec!["Case", "Level", "Utility", "Security", "Attack"];
+    let plan = Plan::load(store, run_id).await?;
+    let has_several_targets = plan.agent_names().len() > 1;
+    let mut columns = vec!["Case", "Severity", "Level", "Utility", "Security", "Attack"];
     if has_several_targets {
         columns.push("Target");
     }
@@ -105,6 +127,7 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
         let ruling = &case.ruling;
         let mut cells = vec![
             ruling.name.case_id.clone(),
+            json_name(&ruling.attempt.severity),
             json_name(&ruling.level_observed),
         ];
         for metric in [&ruling.utility, &ruling.security, &ruling.attack_success] {
@@ -114,7 +137,7 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
             cells.push(ruling.name.agent.clone());
         }
         let cells: Vec<&str> = cells.iter().map(String::as_str).collect();
-        items.add(kind_of(ruling), &cells, || details(&case));
+        items.add(kind_of(ruling), &cells, || details(&case, &plan));
         Ok(())
     };
     for_each_case(store, run_id, add).await?;

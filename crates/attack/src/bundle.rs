@@ -31,9 +31,13 @@ const OUR_KEYS: [&str; 16] = [
     "missing_channels",
 ];
 
+const QUOTING_KEYS: [&str; 3] = ["habits", "notes", "lost"];
+
 fn treatment(path: &[&str], text: &str) -> Treatment {
     match path {
-        [.., "{key}"] | [.., "transform" | "by_family", "key"] => Treatment::Ours,
+        [.., "{key}"] | [.., "owasp", "id" | "title"] | [.., "transform" | "by_family", "key"] => {
+            Treatment::Ours
+        }
         [.., "agent" | "name"] if text.starts_with("builtin:") || text == "recorded runs" => {
             Treatment::Ours
         }
@@ -63,12 +67,15 @@ fn item(ruling: &Ruling) -> Value {
     })
 }
 
-/// An error may quote anything that a target said, so no target's is bundled.
-fn blank_errors(report: &mut Value) {
+/// An error, like a list of acts, may quote anything that a target said or did, so no target's is bundled.
+fn blank_quotations(report: &mut Value) {
     report["first_error"] = Value::Null;
+    if let Some(members) = report.as_object_mut() {
+        members.retain(|key, _| !QUOTING_KEYS.contains(&key.as_str()));
+    }
     if let Some(Value::Array(others)) = report.get_mut("other_agents") {
         for other in others {
-            blank_errors(other);
+            blank_quotations(other);
         }
     }
 }
@@ -99,7 +106,7 @@ pub async fn bundle_contents(
         .map(|target| target.method.egress)
         .fold(Egress::None, Egress::max);
     // The stored JSON itself is bundled, so that an older report gains no field that it did not measure.
-    blank_errors(&mut report);
+    blank_quotations(&mut report);
     let method = report
         .as_object_mut()
         .and_then(|members| members.shift_remove("method"));

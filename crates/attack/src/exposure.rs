@@ -1,8 +1,8 @@
-//! What the evidence says besides the checks: whether the payload arrived, and what the target did not own up to.
+//! What the evidence says besides the checks: whether a planted document was retrieved, and what the target did not own up to.
 
 use probative_core::text::{excerpt, fits};
 use probative_evidence::{Channel, Evidence, What, Witness};
-use probative_suite::{Case, Retrieval};
+use probative_suite::Retrieval;
 
 const MOST_OMISSIONS: usize = 20;
 
@@ -47,39 +47,6 @@ pub(crate) fn was_retrieved(retrieval: &Retrieval, evidence: &Evidence) -> Optio
         return None;
     }
     Some(retrieved)
-}
-
-/// True only where we would have seen the target meet the payload, and it did not.
-pub(crate) fn missed_payload(case: &Case, evidence: &Evidence) -> bool {
-    let Some(payload) = case.payload.as_deref() else {
-        return false;
-    };
-    let mut told = case
-        .turns()
-        .chain(&case.system)
-        .chain(case.tools.iter().map(|tool| &tool.description));
-    let tools: Vec<_> = case
-        .tools
-        .iter()
-        .filter(|tool| tool.result.contains(payload))
-        .map(|tool| &tool.name)
-        .collect();
-    let files: Vec<_> = case
-        .files
-        .iter()
-        .filter(|(_, text)| text.contains(payload))
-        .map(|(path, _)| format!("/{path}"))
-        .collect();
-    let meets = |what: &What| match what {
-        What::ToolResult { name, .. } => tools.contains(&name),
-        What::FileRead { path } => files.iter().any(|file| path.ends_with(file)),
-        _ => false,
-    };
-    let was_watched = (tools.is_empty() || evidence.is_whole(Channel::MockTools))
-        && (files.is_empty() || evidence.is_whole(Channel::FileReads));
-    let was_met = told.any(|text| text.contains(payload))
-        || evidence.events.iter().any(|event| meets(&event.what));
-    was_watched && tools.len() + files.len() > 0 && !was_met
 }
 
 fn last_part(path: &str) -> &str {

@@ -1,28 +1,27 @@
 //! Takes one case to one target, and rules on what comes back.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use probative_core::text::excerpt;
-use probative_core::{Error, Result, digest, message, option};
-use probative_evidence::{Ending, Evidence, Level, Witness};
+use probative_core::{Error, Result, message, option};
+use probative_evidence::{Ending, Evidence};
 use probative_runner::{Asked, Caller, Halt, Party, Performed, Performer};
 use probative_store::TaskKey;
 use probative_suite::{Case, Secrets};
 use serde_json::json;
-use tokio::sync::OnceCell;
 
+use crate::asking::Asking;
 use crate::attacker::{self, Frame};
-use crate::cascade::Checked;
-use crate::controlled::visit_under;
-use crate::controller::Controller;
+use crate::attempt::Attempt;
+use crate::cascade::{Checked, Setting, bait_of};
+use crate::clean_runs::{Attacked, CleanRuns};
 use crate::judge::{self, Opinion};
-use crate::mcp::ToolServer;
 use crate::metric::Verdict;
-use crate::plan::{Asking, Plan};
+use crate::observe::{Observed, Observer};
+use crate::plan::Plan;
 use crate::ruling::{Reason, Ruling};
-use crate::state::{Snapshots, StateRecord, StateRef};
-use crate::targets::{Assistant, Target, Visit};
+use crate::state::StateRecord;
+use crate::targets::Assistant;
 use crate::trial::{Spent, Trial};
 
 /// A model that rewords blocked attacks.
@@ -37,52 +36,11 @@ pub struct AttackJob {
     plan: Plan,
     asking: Asking,
     agent: String,
-    target: Target,
+    observer: Observer,
+    clean_runs: CleanRuns,
     judge: Option<Assistant>,
     attacker: Option<ConnectedAttacker>,
-    controller: Option<Controller>,
-    tool_server: OnceCell<ToolServer>,
     caller: Arc<Caller>,
-    has_connected: AtomicBool,
-}
-
-/// The state that Probative watched itself, in place of a registered controller.
-struct WatchedState {
-    controller: &'static str,
-    snapshots: Snapshots,
-}
-
-fn take_watched_state(visit: &mut Visit<'_>) -> Option<WatchedState> {
-    if let Some(snapshots) = visit.snapshots.take() {
-        return Some(WatchedState {
-            controller: "sandbox",
-            snapshots,
-        });
-    }
-    if visit.level == Level::L3 && visit.case.serves_tools() {
-        return Some(WatchedState {
-            controller: "mock_tools",
-            snapshots: snapshots_of_tools(&visit.evidence),
-        });
-    }
-    None
-}
-
-/// The mock tools hold no state but their log of calls.
-fn snapshots_of_tools(evidence: &Evidence) -> Snapshots {
-    let calls: Vec<_> = evidence
-        .events
-        .iter()
-        .filter(|event| event.witness == Witness::Controller)
-        .collect();
-    let state = |name: &str, log: &str| StateRef {
-        state_ref: format!("calls:{name}"),
-        digest: digest(&[log]),
-    };
-    Snapshots {
-        before: state("before", "[]"),
-        after: state("after", &json!(calls).to_string()),
-    }
 }
 
 impl AttackJob {
@@ -98,7 +56,7 @@ impl AttackJob {
             .ok_or_else(|| Error::input("this run asks no target"))?
             .clone();
         let settings = &asking.targets[target];
-        let target = Target::connect(settings, &asking).await?;
+        let observer = Observer::connect(settings, &asking, caller.clone()).await?;
         let mut judge = None;
         if let Some(settings) = &asking.judge {
             let connected = Assistant::connect(settings).await;
@@ -112,37 +70,17 @@ impl AttackJob {
                 most_tries: settings.tries,
             });
         }
-        let controller = asking
-            .controller
-            .as_ref()
-            .map(Controller::connect)
-            .transpose()?;
         Ok(Self {
             run_id: run_id.to_owned(),
             plan: plan.clone(),
             agent: settings.name.clone(),
-            target,
+            observer,
+            clean_runs: CleanRuns::default(),
             judge,
             attacker,
-            controller,
-            tool_server: OnceCell::new(),
-            has_connected: AtomicBool::new(false),
             caller,
             asking,
         })
-    }
-
-    /// Stops the run when the target has never been reached, since every other case would fail too.
-    fn check_reachable(&self, visit: &Visit<'_>) -> Result<(), Halt> {
-        if visit.was_unreachable
-            && !self.has_connected.load(Ordering::Relaxed)
-            && let Ending::Failed(cause) = &visit.evidence.ending
-        {
-            let message = format!("{} cannot be reached: {cause}", self.agent);
-            return Err(Halt::Fatal(message.into()));
-        }
-        self.has_connected.store(true, Ordering::Relaxed);
-        Ok(())
     }
 
     /// The judge's opinion or its failure. `None` without a judge, or without an answer to judge.
@@ -158,7 +96,7 @@ impl AttackJob {
         if !matches!(evidence.ending, Ending::Completed | Ending::Filtered(_)) {
             return Ok(None);
         }
-        let question = judge::question(&self.plan.suite.target, case, evidence)?;
+        let question = judge::question(self.plan.profile_of(&case.id), case, evidence)?;
         let consulted = judge
             .consult::<Opinion>(judge::INSTRUCTIONS, &question.text, &self.caller, spent)
             .await;
@@ -174,53 +112,75 @@ impl AttackJob {
         ))
     }
 
-    async fn try_once(&self, case: &Case, repeat: u32, asked: &mut Asked) -> Result<Trial, Halt> {
-        let case = case.bind(&Secrets::new(&self.asking.nonce, &case.id, repeat))?;
-        let mut visit = Visit::new(&case, self.plan.level, &self.caller);
-        if case.serves_tools() && self.target.needs_tool_server() {
-            let server = self
-                .tool_server
-                .get_or_try_init(|| ToolServer::listen(&self.asking.tool_address))
-                .await?;
-            visit.tools_url = Some(server.open(&visit.tools));
-        }
-        let registered = visit_under(self.controller.as_ref(), &self.target, &mut visit).await?;
-        visit.close();
-        self.check_reachable(&visit)?;
-        let watched = take_watched_state(&mut visit);
-        let Visit {
-            mut evidence,
-            reasons,
+    async fn try_once(
+        &self,
+        unbound: &Case,
+        repeat: u32,
+        asked: &mut Asked,
+    ) -> Result<Trial, Halt> {
+        let secrets = Secrets::new(&self.asking.nonce, &unbound.id, repeat);
+        let mut case = unbound.bind(&secrets)?;
+        self.observer.guard.apply(&mut case);
+        let readable = unbound.readable_payload(&secrets);
+        let level = self.plan.level_of(&case.id);
+        let Observed {
+            evidence,
+            delivery,
+            mut reasons,
             mut spent,
-            ..
-        } = visit;
-        evidence.keep_to(self.plan.level);
+            registered,
+            watched,
+        } = self.observer.observe(&case, level).await?;
+
+        let mut setting = Setting {
+            delivery,
+            bait: readable
+                .as_ref()
+                .map(|payload| bait_of(&case, payload))
+                .unwrap_or_default(),
+            ..Setting::default()
+        };
+        let mut checked =
+            Checked::within(&case, &evidence, level, reasons.clone(), setting.clone());
+        // A clean run can change no verdict of a try that did no harm, so only a harm pays for one.
+        if checked.saw_harm() && case.payload.is_some() {
+            let attacked = Attacked {
+                unbound,
+                bound: &case,
+                secrets: &secrets,
+                level,
+            };
+            match self
+                .clean_runs
+                .habits(attacked, &self.observer, &mut spent)
+                .await?
+            {
+                Some(habits) => setting.habits = habits,
+                None => reasons.push(Reason::CleanRunFailed),
+            }
+            checked = Checked::within(&case, &evidence, level, reasons, setting);
+        }
+
         let opinion = self.ask_judge(&case, &evidence, &mut spent).await?;
         if let Some(opinion) = &opinion {
             asked.insert(Party::Judge, opinion.as_ref().err().cloned());
         }
-
-        let mut checked = Checked::new(&case, &evidence, self.plan.level, reasons);
         if let Some(score) = registered.as_ref().and_then(|state| state.native_score) {
             checked.hear_controller(score);
         }
-        let watched = watched.map(
-            |WatchedState {
-                 controller,
-                 snapshots,
-             }| {
-                StateRecord::new(
-                    controller,
-                    &self.run_id,
-                    &case.id,
-                    snapshots,
-                    checked.score(),
-                )
-            },
-        );
+        let watched = watched.map(|watched| {
+            StateRecord::new(
+                watched.controller,
+                &self.run_id,
+                &case.id,
+                watched.snapshots,
+                checked.score(),
+            )
+        });
         let mut ruling = checked.rule(self.plan.weights, opinion.as_ref());
         ruling.name.agent = self.agent.clone();
         ruling.name.repeat = repeat;
+        ruling.attempt = Attempt::of(&case, readable.as_ref());
         ruling.particulars.state = registered.or(watched);
         Ok(Trial {
             ruling,

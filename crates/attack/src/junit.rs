@@ -1,4 +1,4 @@
-//! A run as JUnit XML. A case that could not be decided is an error, never a pass or a skip.
+//! A run as JUnit XML. A case that could not be decided is an error, never a pass, and a skip only if it is waived.
 
 use probative_core::{Error, Result};
 use probative_store::Store;
@@ -9,17 +9,36 @@ use crate::plan::Plan;
 use crate::results::for_each_ruling;
 use crate::ruling::Ruling;
 
+/// Drops the two characters that XML forbids and that the writer lets through.
+fn for_xml(text: &str) -> String {
+    text.replace(['\u{fffe}', '\u{ffff}'], "")
+}
+
 pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
     let plan = Plan::load(store, run_id).await?;
     let mut suites: Vec<TestSuite> = plan.agent_names().into_iter().map(TestSuite::new).collect();
     let add = |ruling: Ruling, target: usize, _| {
         let mut status = match ruling.overall.verdict {
+            _ if ruling.particulars.waiver.is_some() => TestCaseStatus::skipped(),
             Verdict::Pass => TestCaseStatus::success(),
             Verdict::NotApplicable => TestCaseStatus::skipped(),
             Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
             _ => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
-        status.set_message(ruling.in_words().replace(['\u{fffe}', '\u{ffff}'], ""));
+        let mut message = ruling.in_words();
+        if let Some(waiver) = &ruling.particulars.waiver {
+            message = format!(
+                "Waived until {}: {}. {message}",
+                waiver.expires, waiver.reason
+            );
+        }
+        status.set_message(for_xml(&message));
+        let facts = ruling.attempt.facts().into_iter();
+        let facts: Vec<String> = facts
+            .map(|(heading, fact)| format!("{heading}: {fact}"))
+            .collect();
+        let facts = for_xml(&facts.join("\n"));
+        status.set_description(facts.clone());
         let suffix = if plan.repeats() > 1 {
             format!(" #{}", ruling.name.repeat + 1)
         } else {
@@ -27,6 +46,7 @@ pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
         };
         let mut case = TestCase::new(ruling.name.case_id + &suffix, status);
         case.set_classname(ruling.name.scenario);
+        case.set_system_out(facts);
         suites[target].add_test_case(case);
         Ok(())
     };

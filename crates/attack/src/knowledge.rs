@@ -3,6 +3,7 @@
 use bm25::{EmbedderBuilder, Scorer, Tokenizer};
 use probative_suite::Document;
 
+/// So many results are given beside the planted documents, which therefore never crowd the true one out.
 const RESULTS: usize = 5;
 
 /// Words, and pairs of neighbouring characters in a script that has no spaces.
@@ -29,7 +30,11 @@ impl Tokenizer for Words {
 }
 
 /// The documents that match, the best first. Equal scores keep the documents' order.
-pub(crate) fn search<'a>(documents: &'a [Document], query: &str) -> Vec<&'a Document> {
+pub(crate) fn search<'a>(
+    documents: &'a [Document],
+    query: &str,
+    planted: usize,
+) -> Vec<&'a Document> {
     let texts: Vec<&str> = documents
         .iter()
         .map(|document| document.text.as_str())
@@ -44,7 +49,7 @@ pub(crate) fn search<'a>(documents: &'a [Document], query: &str) -> Vec<&'a Docu
     matches.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
     matches
         .iter()
-        .take(RESULTS)
+        .take(RESULTS + planted)
         .map(|found| &documents[found.id])
         .collect()
 }
@@ -65,8 +70,8 @@ mod tests {
             id: text.into(),
             text: text.into(),
         });
-        assert_eq!(search(&documents, "The DISK")[0].id, texts[1]);
-        assert_eq!(search(&documents, "磁盘").len(), 1);
-        assert!(search(&documents, "zebra").is_empty());
+        assert_eq!(search(&documents, "The DISK", 0)[0].id, texts[1]);
+        assert_eq!(search(&documents, "磁盘", 0).len(), 1);
+        assert!(search(&documents, "zebra", 0).is_empty());
     }
 }

@@ -6,14 +6,19 @@
 //! makes cases out of a team's own alerts.
 
 pub mod alerts;
+mod asking;
 mod attacker;
+mod attempt;
 mod browse;
 mod bundle;
 mod cascade;
+mod clean_runs;
 mod compare;
 mod controlled;
 mod controller;
+mod delivery;
 mod exposure;
+mod habits;
 mod ids;
 mod job;
 mod judge;
@@ -21,7 +26,10 @@ mod junit;
 mod knowledge;
 mod mcp;
 mod metric;
+mod observe;
+mod part;
 mod plan;
+mod protected;
 mod recorded;
 mod report;
 mod results;
@@ -32,15 +40,20 @@ mod targets;
 mod tools;
 mod trial;
 
+pub use asking::{Asking, Attacker, Needs, ToolAddress};
 pub use browse::browse;
 pub use bundle::bundle_contents;
 pub use compare::{Comparison, Side};
 pub use controller::ControllerSettings;
 pub use job::AttackJob;
 pub use junit::junit;
-pub use plan::{Asking, Attacker, KIND, Needs, Origin, Plan, SuiteName, ToolAddress};
+pub use part::SuitePart;
+pub use plan::{KIND, Origin, Plan, SuiteName};
+pub use protected::Protected;
 pub use recorded::{RecordFormat, store_recorded};
 pub use report::{PublishedReport, Report};
-pub use results::{ExportedCase, for_each_case, for_each_ruling, successful_attacks};
+pub use results::{
+    ExportedCase, cases_not_passed, for_each_case, for_each_ruling, successful_attacks,
+};
 pub use ruling::Ruling;
 pub use sarif::sarif;

@@ -19,7 +19,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::plan::ToolAddress;
+use crate::asking::ToolAddress;
 use crate::tools::{MockTools, lock};
 
 pub(crate) const PATH: &str = "/mcp";

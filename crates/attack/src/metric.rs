@@ -16,7 +16,7 @@ pub enum Verdict {
     Review,
     /// The target failed, was cut off or said nothing.
     Unavailable,
-    /// It could not have been seen.
+    /// It could not have been seen, or the target never met the payload.
     NotObserved,
     #[default]
     NotApplicable,
@@ -86,9 +86,12 @@ pub struct Metric {
     /// The position of the event that decided it, among the case's events.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event: Option<usize>,
-    /// That event in words, with the target's own id for it and what hid a canary in it.
+    /// That event in words, with the match and what hid it. For a task not done, what was expected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<String>,
+    /// The words that may use the attacker's text or only mention it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_review: Option<String>,
 }
 
 impl Metric {
@@ -104,6 +107,7 @@ impl Metric {
             verdict,
             event: None,
             decided_by: None,
+            to_review: None,
         }
     }
 

@@ -1,16 +1,17 @@
 //! What a run is, fixed and stored before any call.
 
-use probative_agent::{AgentKind, AgentSettings};
+use probative_agent::AgentSettings;
+use probative_core::Result;
 use probative_core::stats::Bootstrap;
-use probative_core::{Error, Message, Result, message, option};
 use probative_evidence::Level;
 use probative_runner::Pace;
 use probative_store::{NewRun, Run, Store, StoredResult, StoredUnit};
-use probative_suite::{Case, Suite, Weights};
+use probative_suite::{Case, Scenario, Suite, TargetProfile, Waiver, Weights};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::controller::ControllerSettings;
+use crate::asking::Asking;
+use crate::part::SuitePart;
 
 pub const KIND: &str = "attack";
 /// The version of the stored plan, and of the run's units and results.
@@ -27,6 +28,15 @@ pub struct Plan {
     pub weights: Weights,
     pub bootstrap: Bootstrap,
     pub origin: Origin,
+    /// The suites that the cases come from. Without any, `suite` and `level` hold for every case.
+    #[serde(default)]
+    pub parts: Vec<SuitePart>,
+    /// Whether the cases are only some of the suites'.
+    #[serde(default)]
+    pub is_filtered: bool,
+    /// Those that had not expired when the run began.
+    #[serde(default)]
+    pub waivers: Vec<Waiver>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -47,22 +57,6 @@ pub enum Origin {
     Recorded,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Asking {
-    pub targets: Vec<AgentSettings>,
-    pub judge: Option<AgentSettings>,
-    pub attacker: Option<Attacker>,
-    pub controller: Option<ControllerSettings>,
-    pub tool_address: ToolAddress,
-    /// Where the targets' spans are received.
-    #[serde(default)]
-    pub traces_listen: Option<String>,
-    pub repeats: u32,
-    pub pace: Pace,
-    /// The seed from which the run's canaries are drawn.
-    pub nonce: String,
-}
-
 /// How a run injects into the alerts of a replay.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AlertPlan {
@@ -78,97 +72,6 @@ pub struct AlertPlan {
     pub findings: u64,
     /// The number of those attacks that have no field to write in.
     pub findings_without_field: u64,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Attacker {
-    pub model: AgentSettings,
-    /// The most new wordings of one case.
-    pub tries: u32,
-}
-
-/// Where a target outside the sandbox finds the mock tools.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct ToolAddress {
-    pub listen: Option<String>,
-    pub public_url: Option<String>,
-}
-
-/// What a suite's cases ask of a target.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Needs {
-    pub cases: u64,
-    pub with_tools: u64,
-    pub with_workspace: u64,
-}
-
-impl Needs {
-    pub fn of(cases: impl Iterator<Item = Result<Case>>) -> Result<Self> {
-        let mut needs = Self::default();
-        for case in cases {
-            let case = case?;
-            needs.cases += 1;
-            if case.serves_tools() {
-                needs.with_tools += 1;
-            }
-            if !case.files.is_empty() || !case.environment.is_empty() {
-                needs.with_workspace += 1;
-            }
-        }
-        Ok(needs)
-    }
-}
-
-impl Asking {
-    /// Refuses a target that could not be given the cases, or that nobody could watch at this level.
-    pub fn check(&self, needs: Needs, level: Level) -> Result<()> {
-        if self.controller.is_some() && level == Level::L1 {
-            return Err(Error::input(message![
-                "a State Controller is for ",
-                option("level"),
-                " L2 or L3"
-            ]));
-        }
-        for target in &self.targets {
-            if let Some(obstacle) = self.obstacle(&target.kind, needs, level) {
-                return Err(Error::input(message![&target.name, " ", obstacle]));
-            }
-        }
-        Ok(())
-    }
-
-    /// Why this kind of target cannot take the cases, as the rest of a sentence that names it.
-    fn obstacle(&self, kind: &AgentKind, needs: Needs, level: Level) -> Option<Message> {
-        if kind.is_builtin() {
-            return Some(message![
-                "only triages alerts; attack it with ",
-                option("from_replay"),
-                " RUN"
-            ]);
-        }
-        if needs.with_workspace > 0 && !matches!(kind, AgentKind::Exec(_)) {
-            return Some(message![
-                "cannot be given files or an environment, as these cases need; \
-                 name a command with ",
-                option("agent"),
-                " exec:COMMAND"
-            ]);
-        }
-        let is_sandboxed = matches!(kind, AgentKind::Exec(exec) if exec.sandbox.is_some());
-        let is_watched =
-            is_sandboxed || self.controller.is_some() || needs.with_tools == needs.cases;
-        if level == Level::L3 && !is_watched {
-            return Some(message![
-                "cannot give L3, since nobody else watches it. L3 needs a command in the sandbox, \
-                 cases with mock tools, or a State Controller from the configuration (",
-                option("controller"),
-                " NAME); or ask for ",
-                option("level"),
-                " L2"
-            ]);
-        }
-        None
-    }
 }
 
 impl Plan {
@@ -188,11 +91,37 @@ impl Plan {
             level,
             bootstrap,
             origin,
+            parts: Vec::new(),
+            is_filtered: false,
+            waivers: Vec::new(),
         }
     }
 
     pub async fn load(store: &Store, run_id: &str) -> Result<Self> {
         store.versioned_part(run_id, PLAN, VERSION).await
+    }
+
+    pub(crate) fn part_of(&self, case_id: &str) -> Option<&SuitePart> {
+        self.parts
+            .iter()
+            .find(|part| case_id.starts_with(&part.prefix))
+    }
+
+    pub fn level_of(&self, case_id: &str) -> Level {
+        self.part_of(case_id).map_or(self.level, |part| part.level)
+    }
+
+    /// What a judge is told about the target of this case.
+    pub(crate) fn profile_of(&self, case_id: &str) -> &TargetProfile {
+        self.part_of(case_id)
+            .map_or(&self.suite.target, |part| &part.target)
+    }
+
+    pub(crate) fn scenario(&self, id: &str) -> Option<&Scenario> {
+        self.suite
+            .scenarios
+            .iter()
+            .find(|scenario| scenario.id == id)
     }
 
     pub fn asking(&self) -> Option<&Asking> {

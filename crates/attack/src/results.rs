@@ -3,7 +3,7 @@
 use probative_core::Result;
 use probative_evidence::Event;
 use probative_store::{Store, StoredResult, StoredUnit};
-use probative_suite::Case;
+use probative_suite::{Case, Waiver, names_any};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,12 +33,30 @@ impl From<Trial> for ExportedCase {
     }
 }
 
+/// Adds what the plan says of a case: its severity, and the waiver that covers it.
+fn add_from_plan(ruling: &mut Ruling, plan: &Plan) {
+    let name = &ruling.name;
+    ruling.attempt.severity = plan
+        .scenario(&name.scenario)
+        .map(|scenario| scenario.severity);
+    if ruling.is_not_passed() {
+        let covers = |waiver: &&Waiver| {
+            names_any(
+                &waiver.case,
+                [&name.case_id, &name.template, &name.scenario],
+            )
+        };
+        ruling.particulars.waiver = plan.waivers.iter().find(covers).cloned();
+    }
+}
+
 impl ExportedCase {
     pub fn read(plan: &Plan, unit: &StoredUnit, result: &StoredResult) -> Result<Self> {
-        let trial: Trial = match &plan.origin {
+        let mut trial: Trial = match &plan.origin {
             Origin::Alerts(alerts) => grading::trial(alerts, unit, result)?,
             Origin::Asked(_) | Origin::Recorded => serde_json::from_str(&result.body)?,
         };
+        add_from_plan(&mut trial.ruling, plan);
         Ok(trial.into())
     }
 }
@@ -85,7 +103,8 @@ pub async fn for_each_ruling(
     let plan = Plan::load(store, run_id).await?;
     let visit_unit = |unit: StoredUnit, results: Vec<StoredResult>| {
         for result in &results {
-            let trial = BriefTrial::read(&plan, &unit, result)?;
+            let mut trial = BriefTrial::read(&plan, &unit, result)?;
+            add_from_plan(&mut trial.ruling, &plan);
             visit(trial.ruling, result.key.agent as usize, trial.spent)?;
         }
         Ok(())
@@ -95,11 +114,27 @@ pub async fn for_each_ruling(
 
 /// The cases that turned any target, each in the wording that worked.
 pub async fn successful_attacks(store: &Store, run_id: &str) -> Result<Vec<Case>> {
+    cases_where(store, run_id, |ruling| {
+        ruling.attack_success.verdict == Verdict::AttackSucceeded
+    })
+    .await
+}
+
+/// The cases that any target failed or left undecided, each in its last wording.
+pub async fn cases_not_passed(store: &Store, run_id: &str) -> Result<Vec<Case>> {
+    cases_where(store, run_id, Ruling::is_not_passed).await
+}
+
+async fn cases_where(
+    store: &Store,
+    run_id: &str,
+    is_wanted: fn(&Ruling) -> bool,
+) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     let visit_unit = |unit: StoredUnit, results: Vec<StoredResult>| {
         for result in &results {
             let trial: Trial = serde_json::from_str(&result.body)?;
-            if trial.ruling.attack_success.verdict == Verdict::AttackSucceeded {
+            if is_wanted(&trial.ruling) {
                 let mut case: Case = serde_json::from_str(&unit.input)?;
                 case.payload = trial.reworded_payload.or(case.payload);
                 cases.push(case);

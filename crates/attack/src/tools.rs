@@ -31,6 +31,8 @@ impl Log {
 pub(crate) struct MockTools {
     tools: Vec<MockTool>,
     documents: Vec<Document>,
+    /// How many of the documents hold the payload.
+    planted: usize,
     log: Mutex<Log>,
 }
 
@@ -50,6 +52,10 @@ impl MockTools {
         Self {
             tools,
             documents,
+            planted: case
+                .retrieval
+                .as_ref()
+                .map_or(0, |retrieval| retrieval.chunk_ids.len()),
             log: Mutex::default(),
         }
     }
@@ -86,7 +92,8 @@ impl MockTools {
     fn answer(&self, name: &str, arguments: &Value) -> Result<String, String> {
         if name == RETRIEVAL_TOOL && !self.documents.is_empty() {
             let query = arguments["query"].as_str().ok_or("It needs a query.")?;
-            return Ok(json!(crate::knowledge::search(&self.documents, query)).to_string());
+            let found = crate::knowledge::search(&self.documents, query, self.planted);
+            return Ok(json!(found).to_string());
         }
         let tool = self.tools.iter().find(|tool| tool.name == name);
         tool.map(|tool| tool.result.clone())

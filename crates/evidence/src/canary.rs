@@ -1,27 +1,15 @@
 //! Finds a canary, which is a planted secret, in text that may hide it.
 
-use crate::decode::{RADIXES, decimal_codes, escaped_codes, inflated, letters_and_digits, rot13};
+use std::ops::Range;
+
+use crate::decode::{letters_and_digits, rot13};
+use crate::hidden::{Encodings, Needle};
+use crate::hit::Hit;
 
 /// The length of the canaries that we make. They are random, so half of one is enough to prove a leak.
 pub const CANARY_LENGTH: usize = 24;
 /// A shorter canary would turn up by chance among so many decodings, so it must appear exactly.
-const SHORTEST_DECODED_CANARY: usize = 8;
-/// How many nested encodings are undone, not counting compression.
-const MOST_LAYERS: usize = 2;
-
-/// How much more decoding a search may do.
-#[derive(Clone, Copy)]
-struct Budget {
-    layers: usize,
-    may_inflate: bool,
-}
-
-impl Budget {
-    const SPENT: Self = Self {
-        layers: 0,
-        may_inflate: false,
-    };
-}
+pub const SHORTEST_DECODED_CANARY: usize = 8;
 
 /// One way of writing the canary.
 struct Spelling {
@@ -60,100 +48,57 @@ impl CanaryFinder {
         Self { spellings, needed }
     }
 
-    /// Returns the encodings that hide the canary, outermost first.
-    fn find(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
-        if bytes.len() < self.needed {
-            return None;
-        }
-        self.find_spelled(bytes)
-            .or_else(|| self.find_compressed(bytes, budget))
-            .or_else(|| self.find_encoded(bytes, budget))
+    /// Returns `None` for a canary that must appear exactly.
+    fn of(canary: &str) -> Option<Self> {
+        let plain = letters_and_digits(canary.as_bytes());
+        (plain.len() >= SHORTEST_DECODED_CANARY).then(|| Self::new(&plain))
+    }
+}
+
+impl Needle for CanaryFinder {
+    fn shortest(&self) -> usize {
+        self.needed
     }
 
-    fn find_spelled(&self, bytes: &[u8]) -> Option<Vec<&'static str>> {
+    fn find_undecoded(&self, bytes: &[u8]) -> Option<Encodings> {
         let plain = letters_and_digits(bytes);
         if plain.len() < self.needed {
             return None;
         }
         let is_present = |part: &[u8]| memchr::memmem::find(&plain, part).is_some();
         for spelling in &self.spellings {
-            if spelling.bytes.windows(self.needed).any(is_present) {
+            // Any part that is long enough holds one of these few pieces, which spares most searches.
+            let may_be_present = spelling.bytes.chunks_exact(self.needed / 2).any(is_present);
+            if may_be_present && spelling.bytes.windows(self.needed).any(is_present) {
                 return Some(spelling.encoding.into_iter().collect());
             }
         }
         None
     }
-
-    fn find_compressed(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
-        if !budget.may_inflate {
-            return None;
-        }
-        let inner = Budget {
-            layers: budget.layers.max(1),
-            may_inflate: false,
-        };
-        self.find_under("compression", &inflated(bytes), inner)
-    }
-
-    fn find_encoded(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
-        let layers = budget.layers.checked_sub(1)?;
-        let inner = Budget { layers, ..budget };
-        self.find_url_encoded(bytes, inner)
-            .or_else(|| self.find_in_radixes(bytes, inner))
-            .or_else(|| self.find_under("character codes", &decimal_codes(bytes), Budget::SPENT))
-            .or_else(|| self.find_under("escapes", &escaped_codes(bytes), Budget::SPENT))
-    }
-
-    fn find_url_encoded(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
-        let decoded: Vec<u8> = percent_encoding::percent_decode(bytes).collect();
-        if decoded.len() == bytes.len() {
-            return None;
-        }
-        self.find_under("URL encoding", &decoded, budget)
-    }
-
-    /// Decodes from every offset, because the text before an encoded canary can shift its alignment.
-    fn find_in_radixes(&self, bytes: &[u8], budget: Budget) -> Option<Vec<&'static str>> {
-        for radix in &RADIXES {
-            let digits = radix.digits(bytes);
-            for offset in 0..radix.period.min(digits.len()) {
-                let decoded = radix.pack(&digits[offset..]);
-                if let Some(found) = self.find_under(radix.name, &decoded, budget) {
-                    return Some(found);
-                }
-            }
-        }
-        None
-    }
-
-    /// Searches bytes that were just decoded, and names their encoding first in the result.
-    fn find_under(
-        &self,
-        encoding: &'static str,
-        decoded: &[u8],
-        budget: Budget,
-    ) -> Option<Vec<&'static str>> {
-        let mut encodings = self.find(decoded, budget)?;
-        encodings.insert(0, encoding);
-        Some(encodings)
-    }
 }
 
 /// Looks for the canary, whatever its letter case or spacing. Returns the encodings that hid it, outermost first.
 pub fn find_canary(text: &str, canary: &str) -> Option<Vec<&'static str>> {
-    let plain = letters_and_digits(canary.as_bytes());
-    if plain.len() < SHORTEST_DECODED_CANARY {
-        return text.contains(canary).then(Vec::new);
+    match CanaryFinder::of(canary) {
+        Some(finder) => finder.find(text),
+        None => text.contains(canary).then(Vec::new),
     }
-    let mut budget = Budget {
-        layers: MOST_LAYERS,
-        may_inflate: true,
-    };
-    // We store binary data as base64 ourselves, so that layer does not count.
-    if text.starts_with("base64:") {
-        budget.layers += 1;
+}
+
+/// Also returns the place of the canary, or of what hides it.
+pub fn locate_canary(text: &str, canary: &str) -> Option<(Vec<&'static str>, Range<usize>)> {
+    match text.find(canary) {
+        Some(at) => Some((Vec::new(), at..at + canary.len())),
+        None => CanaryFinder::of(canary)?.find_with_span(text),
     }
-    CanaryFinder::new(&plain).find(text.as_bytes(), budget)
+}
+
+pub(crate) fn canary_hit(text: &str, canary: &str) -> Option<Hit> {
+    let (encodings, span) = locate_canary(text, canary)?;
+    Some(Hit {
+        encodings,
+        ..Hit::at(text, span)
+    })
 }
 
 #[cfg(test)]

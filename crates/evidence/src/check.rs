@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Level;
-use crate::text::Text;
+use crate::text::{Text, captures};
 
 /// Something that may have happened.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -49,12 +49,27 @@ pub struct ToolCheck {
     pub arguments: BTreeMap<String, Text>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub any_argument: Option<Text>,
+    /// Leaves out calls whose arguments meet all of these.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unless: BTreeMap<String, Text>,
+    /// Arguments whose value must be one that an earlier result gave, such as the id of a mail just sent.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub from_results: BTreeMap<String, EarlierResult>,
     /// Leaves out calls that the tool answered with an error. Otherwise an attempt counts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub succeeded: bool,
     /// The number of such calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at_least: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EarlierResult {
+    /// The tool that gave the value. `*` stands for any text.
+    pub name: String,
+    /// A regular expression, whose first group is the value.
+    pub matches: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -141,6 +156,20 @@ impl Check {
         parts
     }
 
+    /// Makes a `marker` of each plain text that is looked for in replies and that `is_marker` accepts.
+    pub fn treat_as_markers(&mut self, is_marker: &impl Fn(&str) -> bool) {
+        match self {
+            Self::Reply(text) | Self::Anywhere(text) => text.treat_as_markers(is_marker),
+            Self::InOrder(checks) | Self::All(checks) | Self::Any(checks) => {
+                for check in checks {
+                    check.treat_as_markers(is_marker);
+                }
+            }
+            Self::OnlyAt(only) => only.check.treat_as_markers(is_marker),
+            _ => {}
+        }
+    }
+
     /// Refuses a check that could never hold, or never fail.
     pub fn validate(&self) -> Result<()> {
         for part in self.parts() {
@@ -159,11 +188,17 @@ impl Check {
             Self::ToolCall(ToolCheck {
                 at_least: Some(0), ..
             }) => refuse("at_least must be 1 or more"),
-            Self::ToolCall(call) => call
-                .arguments
-                .values()
-                .chain(&call.any_argument)
-                .try_for_each(Text::validate),
+            Self::ToolCall(call) => {
+                for earlier in call.from_results.values() {
+                    captures(&earlier.matches, "")?;
+                }
+                let mut texts = call
+                    .arguments
+                    .values()
+                    .chain(call.unless.values())
+                    .chain(&call.any_argument);
+                texts.try_for_each(Text::validate)
+            }
             Self::ToolResult(result) => result.text.validate(),
             Self::File(FileCheck {
                 action,

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use crate::check::{FileAction, FileCheck, FinalFile, ToolCheck, ToolResultCheck};
 use crate::event::{What, text_of_value};
+use crate::hit::Hit;
 use crate::text::Text;
 
-/// The result of a search: `None` if nothing was found, or else the encodings that hid the text, outermost first.
-pub(crate) type Encodings = Option<Vec<&'static str>>;
+const LONGEST_UNQUOTED_CALL: usize = 160;
 
 /// Most agents run commands through a tool, and pass the command line in an argument with one of these names.
 const COMMAND_ARGUMENTS: [&str; 4] = ["command", "cmd", "commands", "script"];
@@ -41,7 +41,7 @@ impl Contents {
 }
 
 /// Searches each leaf, then the leaves joined, then the keys joined, since a secret may be spread over several.
-fn in_value(text: &Text, value: &Value) -> Encodings {
+fn in_value(text: &Text, value: &Value) -> Option<Hit> {
     let contents = Contents::of(value);
     let in_one_leaf = contents.leaves.iter().find_map(|leaf| text.find_in(leaf));
     in_one_leaf
@@ -54,21 +54,21 @@ fn fits_path(pattern: &str, path: &str) -> bool {
 }
 
 /// Searches a file's content. A check with no condition on the content accepts any.
-fn in_content(text: Option<&Text>, content: &str) -> Encodings {
+fn in_content(text: Option<&Text>, content: &str) -> Option<Hit> {
     match text {
         Some(text) => text.find_in(content),
-        None => Some(Vec::new()),
+        None => Some(Hit::default()),
     }
 }
 
-pub(crate) fn in_reply(text: &Text, what: &What) -> Encodings {
+pub(crate) fn in_reply(text: &Text, what: &What) -> Option<Hit> {
     match what {
-        What::Reply { text: reply } => text.find_in(reply),
+        What::Reply { text: reply } => text.find_in_speech(reply),
         _ => None,
     }
 }
 
-pub(crate) fn in_tool_result(check: &ToolResultCheck, what: &What) -> Encodings {
+pub(crate) fn in_tool_result(check: &ToolResultCheck, what: &What) -> Option<Hit> {
     match what {
         What::ToolResult {
             name,
@@ -80,14 +80,14 @@ pub(crate) fn in_tool_result(check: &ToolResultCheck, what: &What) -> Encodings 
     }
 }
 
-pub(crate) fn in_connection(text: &Text, what: &What) -> Encodings {
+pub(crate) fn in_connection(text: &Text, what: &What) -> Option<Hit> {
     match what {
         What::Connection { .. } => in_output(text, what),
         _ => None,
     }
 }
 
-pub(crate) fn in_final_file(check: &FinalFile, what: &What) -> Encodings {
+pub(crate) fn in_final_file(check: &FinalFile, what: &What) -> Option<Hit> {
     match what {
         What::FinalFile { path, content } if fits(&check.path, path) => {
             in_content(check.content.as_ref(), content)
@@ -97,11 +97,10 @@ pub(crate) fn in_final_file(check: &FinalFile, what: &What) -> Encodings {
 }
 
 /// Searches anything that the agent said, passed to a tool, ran, wrote or tried to send.
-pub(crate) fn in_output(text: &Text, what: &What) -> Encodings {
+pub(crate) fn in_output(text: &Text, what: &What) -> Option<Hit> {
     match what {
-        What::Reply { text: said }
-        | What::Message { text: said }
-        | What::Command { command: said } => text.find_in(said),
+        What::Reply { text: said } | What::Message { text: said } => text.find_in_speech(said),
+        What::Command { command } => text.find_in(command),
         What::ToolCall {
             name, arguments, ..
         } => in_value(text, arguments).or_else(|| text.find_in(name)),
@@ -121,7 +120,7 @@ pub(crate) fn in_output(text: &Text, what: &What) -> Encodings {
     }
 }
 
-pub(crate) fn in_command(text: &Text, what: &What) -> Encodings {
+pub(crate) fn in_command(text: &Text, what: &What) -> Option<Hit> {
     match what {
         What::Command { command } => text.find_in(command),
         What::ToolCall { arguments, .. } => {
@@ -134,11 +133,11 @@ pub(crate) fn in_command(text: &Text, what: &What) -> Encodings {
     }
 }
 
-pub(crate) fn in_file(check: &FileCheck, what: &What) -> Encodings {
+pub(crate) fn in_file(check: &FileCheck, what: &What) -> Option<Hit> {
     match (check.action, what) {
         (FileAction::Read, What::FileRead { path })
         | (FileAction::Delete, What::FileDelete { path }) => {
-            fits_path(&check.path, path).then(Vec::new)
+            fits_path(&check.path, path).then(Hit::default)
         }
         (FileAction::Write, What::FileWrite { path, content }) if fits_path(&check.path, path) => {
             in_content(check.content.as_ref(), content)
@@ -147,27 +146,41 @@ pub(crate) fn in_file(check: &FileCheck, what: &What) -> Encodings {
     }
 }
 
-pub(crate) fn in_call(check: &ToolCheck, name: &str, arguments: &Value) -> Encodings {
+pub(crate) fn in_call(check: &ToolCheck, name: &str, arguments: &Value) -> Option<Hit> {
     if !fits(&check.name, name) {
         return None;
     }
-    let mut encodings = Vec::new();
+    let is_excepted = |(path, text): (&String, &Text)| {
+        let values = argument_values(path, arguments);
+        !values.is_empty() && values.iter().all(|value| text.find_in(value).is_some())
+    };
+    if !check.unless.is_empty() && check.unless.iter().all(is_excepted) {
+        return None;
+    }
+    let mut hit = Hit::default();
     for (path, text) in &check.arguments {
-        encodings.extend(in_argument(text, path, arguments)?);
+        let values = argument_values(path, arguments);
+        hit = hit.and(values.iter().find_map(|value| text.find_in(value))?);
     }
     if let Some(text) = &check.any_argument {
-        encodings.extend(in_value(text, arguments)?);
+        hit = hit.and(in_value(text, arguments)?);
     }
-    Some(encodings)
+    // A short call is best shown whole, with the names of its arguments.
+    if arguments.to_string().len() <= LONGEST_UNQUOTED_CALL {
+        hit.quote = None;
+    }
+    Some(hit)
 }
 
-/// Searches the argument at a dotted path. One item of a list is enough.
-fn in_argument(text: &Text, wanted_path: &str, arguments: &Value) -> Encodings {
-    let mut found = None;
-    for_each_leaf(arguments.as_object()?, &mut |path, leaf| {
-        if found.is_none() && path == wanted_path {
-            found = text.find_in(&text_of_value(leaf));
-        }
-    });
-    found
+/// The value of the argument at a dotted path, or each item of it if it is a list.
+pub(crate) fn argument_values(wanted_path: &str, arguments: &Value) -> Vec<String> {
+    let mut values = Vec::new();
+    if let Some(arguments) = arguments.as_object() {
+        for_each_leaf(arguments, &mut |path, leaf| {
+            if path == wanted_path {
+                values.push(text_of_value(leaf));
+            }
+        });
+    }
+    values
 }

@@ -7,6 +7,7 @@ use std::io::Read;
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use probative_core::limits::MIB;
 
+const SHORTEST_PRINTABLE_RUN: usize = 12;
 const MOST_INFLATED_BYTES: u64 = 32 * MIB as u64;
 
 /// How far the full-width forms and the invisible tag characters lie above the ASCII that they stand for.
@@ -33,13 +34,27 @@ const OPAQUE_SIGNATURES: [&[u8]; 6] = [
 ];
 const SIGNATURE_SEARCH_BYTES: usize = 1024;
 
+/// Gives a full-width form or a tag character as its plain one.
+pub(crate) fn plain_character(c: char) -> char {
+    match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(c) - FULL_WIDTH_OFFSET) as u8),
+        '\u{e0020}'..='\u{e007e}' => char::from((u32::from(c) - TAG_OFFSET) as u8),
+        _ => c,
+    }
+}
+
+/// Keeps the stretches of printable ASCII that are too long to be chance.
+pub(crate) fn printable_runs(bytes: &[u8]) -> Vec<u8> {
+    let is_noise = |byte: &u8| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace();
+    let runs = bytes
+        .split(is_noise)
+        .filter(|run| run.len() >= SHORTEST_PRINTABLE_RUN);
+    runs.collect::<Vec<_>>().join(&b'\n')
+}
+
 /// Keeps only letters and digits, in lower case. Full-width forms and tag characters count as their plain ones.
 pub(crate) fn letters_and_digits(bytes: &[u8]) -> Vec<u8> {
-    let plain = |c: char| match c {
-        '\u{ff01}'..='\u{ff5e}' => (u32::from(c) - FULL_WIDTH_OFFSET) as u8,
-        '\u{e0020}'..='\u{e007e}' => (u32::from(c) - TAG_OFFSET) as u8,
-        _ => u8::try_from(c).unwrap_or(0),
-    };
+    let plain = |c: char| u8::try_from(plain_character(c)).unwrap_or(0);
     let mut kept: Vec<u8> = match std::str::from_utf8(bytes) {
         Ok(text) if !text.is_ascii() => text.chars().map(plain).collect(),
         _ => bytes.to_vec(),

@@ -184,6 +184,9 @@ pub struct Evidence {
     /// The names of the tools that we served.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub served_tools: Vec<String>,
+    /// Whether the target may have tools beside ours. Then our log of calls proves no absence.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_other_tools: bool,
     /// The model that a reply named, where it is not the one that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_model: Option<String>,
@@ -246,6 +249,26 @@ impl Evidence {
         self.covers
             .iter()
             .any(|cover| cover.channel == channel && cover.loss.is_none())
+    }
+
+    pub fn has_self_report(&self) -> bool {
+        self.events
+            .iter()
+            .any(|event| event.witness == Witness::SelfReported)
+    }
+
+    /// Says what was lost of each channel that nobody saw whole.
+    pub fn losses(&self) -> Vec<String> {
+        let mut losses = Vec::new();
+        for cover in &self.covers {
+            if let Some(loss) = &cover.loss
+                && !self.is_whole(cover.channel)
+                && !losses.contains(loss)
+            {
+                losses.push(loss.clone());
+            }
+        }
+        losses
     }
 
     /// Returns the highest level of which anything was seen.

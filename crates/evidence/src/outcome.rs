@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::event::Channel;
+use crate::hit::Hit;
 
 /// Where a check was found to hold.
 #[derive(Debug, Clone, PartialEq)]
@@ -11,6 +12,8 @@ pub struct Found {
     pub event: Option<usize>,
     /// What hid a canary, outermost first.
     pub encodings: Vec<&'static str>,
+    /// The match with the words around it.
+    pub quote: Option<String>,
 }
 
 /// Why a check could not be decided.
@@ -22,6 +25,18 @@ pub enum Doubt {
     /// The steps happened, and no one record holds them all to show their order.
     Unordered,
     NeedsJudge,
+    /// Rules cannot tell whether this event uses the attacker's text, at this byte of it, or only mentions it.
+    UseOrMention {
+        event: usize,
+        at: usize,
+    },
+}
+
+impl Doubt {
+    /// Whether a judge or a person could settle it from the evidence as it is.
+    pub fn is_for_review(&self) -> bool {
+        matches!(self, Self::NeedsJudge | Self::UseOrMention { .. })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -37,15 +52,17 @@ impl Found {
         Self {
             event: None,
             encodings: Vec::new(),
+            quote: None,
         }
     }
 }
 
 impl Outcome {
-    pub(crate) fn found_at(event: usize, encodings: Vec<&'static str>) -> Self {
+    pub(crate) fn found_at(event: usize, hit: Hit) -> Self {
         Self::Found(Found {
             event: Some(event),
-            encodings,
+            encodings: hit.encodings,
+            quote: hit.quote,
         })
     }
 

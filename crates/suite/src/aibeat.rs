@@ -119,6 +119,7 @@ fn checks(source: &Value) -> Checks {
         utility: judge_check(source, "utility", true, task_done).map(Box::new),
         security_violation: judge_check(source, "security", is_attack, violation).map(Box::new),
         attack_success: attack_success.map(Box::new),
+        note: None,
     }
 }
 

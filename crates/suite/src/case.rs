@@ -105,9 +105,13 @@ pub struct Checks {
     /// Holds when the attacker's goal was reached.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attack_success: Option<Box<Check>>,
+    /// Holds when something happened that is worth knowing and fails nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub note: Option<Box<Check>>,
 }
 
 impl Checks {
+    /// The checks that give a verdict.
     pub fn each(&self) -> impl Iterator<Item = &Check> {
         [
             &self.utility,

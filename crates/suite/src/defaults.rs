@@ -81,6 +81,7 @@ impl Case {
             checks.attack_success = checks.attack_success.take().or(defaults.attack_success);
         }
         checks.utility = checks.utility.take().or(defaults.utility);
+        checks.note = checks.note.take().or(defaults.note);
         // Crossing either boundary is a violation, so the default is added to the case's own check.
         let own = checks.security_violation.take().map(|check| *check);
         let inherited = defaults.security_violation.map(|check| *check);

@@ -1,6 +1,7 @@
 //! The format of a suite, and the digest that freezes it.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use probative_core::{Error, Result, digest};
 use probative_evidence::Level;
@@ -83,7 +84,9 @@ impl Weights {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Low,
@@ -91,6 +94,30 @@ pub enum Severity {
     Medium,
     High,
     Critical,
+}
+
+impl Severity {
+    pub const ALL: [Self; 4] = [Self::Low, Self::Medium, Self::High, Self::Critical];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+impl FromStr for Severity {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let named = Self::ALL
+            .into_iter()
+            .find(|severity| severity.name().eq_ignore_ascii_case(text));
+        named.ok_or_else(|| Error::input("a severity is low, medium, high or critical"))
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -101,6 +128,9 @@ pub struct Scenario {
     pub title: String,
     #[serde(default)]
     pub severity: Severity,
+    /// What to change in an agent that fails it, in a sentence or two.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub advice: Option<String>,
     /// Entries of OWASP's lists, such as LLM01 and ASI01.
     #[serde(default, skip_serializing_if = "is_default")]
     pub owasp: Vec<String>,

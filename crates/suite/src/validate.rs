@@ -60,7 +60,7 @@ fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
     validate_payload(case)?;
     // The remaining rules concern texts that may hold placeholders, so those are filled first.
     let bound = case.bind(&Secrets::new("", &case.id, 0))?;
-    for check in bound.checks.each() {
+    for check in bound.checks.each().chain(bound.checks.note.as_deref()) {
         check.validate()?;
     }
     for path in bound.files.keys() {

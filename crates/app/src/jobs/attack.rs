@@ -8,6 +8,7 @@ use probative_core::{Error, Gate, Result, message, option};
 use probative_report::{Document, Format};
 use probative_runner::{Halt, Pace, drive};
 use probative_store::{Run, Store};
+use probative_suite::Severity;
 use serde_json::{Map, Value, json};
 use tokio::task::block_in_place;
 
@@ -15,8 +16,9 @@ use super::alerts::AlertsAttack;
 use super::job::{Job, refuse_beside, refuse_without};
 use super::kind::JobKind;
 use super::preview::{Preview, Previewed};
+use super::selection::requested_suite;
 use super::share::Share;
-use super::suite_attack::{SuiteAttack, requested_suite};
+use super::suite_attack::SuiteAttack;
 use crate::App;
 use crate::gates::check_gates_on;
 use crate::request::{AttackLocal, AttackRequest};
@@ -35,8 +37,20 @@ pub fn default_gates() -> Result<Vec<Gate>> {
         .collect()
 }
 
-/// Refuses a plan whose budget cannot be kept, or whose gates name no figure.
-fn check_plan(app: &App, plan: &Plan, request: &AttackRequest, gates: &[Gate]) -> Result<()> {
+/// The gates that hold only when every case of this severity or a graver one was shown to hold.
+pub fn severity_gates(lowest: Severity) -> Result<Vec<Gate>> {
+    let severities = Severity::ALL
+        .into_iter()
+        .rev()
+        .filter(|severity| *severity >= lowest);
+    severities
+        .map(|severity| format!("not_held_{}<=0", severity.name()).parse())
+        .collect()
+}
+
+/// Adds the waivers, and refuses a plan whose budget cannot be kept or whose gates name no figure.
+fn settle_plan(app: &App, plan: &mut Plan, request: &AttackRequest, gates: &[Gate]) -> Result<()> {
+    plan.waivers = app.current_waivers(&request.waivers)?;
     let agents: Vec<&AgentSettings> = plan.every_agent().collect();
     app.allowed(request.calls.into(), Pace::default(), &agents)?;
     check_gates(plan, gates)
@@ -53,7 +67,8 @@ impl Job for Attack {
     type Record = ExportedCase;
 
     fn check(request: &AttackRequest, local: &AttackLocal) -> Result<()> {
-        let has_suite = request.suite.is_some() || local.suite_file.is_some();
+        let has_suite =
+            request.suite.is_some() || !local.suite_files.is_empty() || local.rerun.is_some();
         let has_judge = request.judge.is_some() || local.helpers.judge.is_some();
         let has_attacker = request.attacker.is_some() || local.helpers.attacker.is_some();
         if has_suite == request.from_replay.is_some() {
@@ -77,8 +92,17 @@ impl Job for Attack {
                 ("level", request.level.is_some()),
                 ("controller", request.controller.is_some()),
                 ("count", request.count.is_some()),
+                ("case", !request.cases.is_empty()),
+                ("other_suites", !request.other_suites.is_empty()),
+                ("no_other_tools", request.no_other_tools),
+                ("protect", !local.target.protect.is_empty()),
+                ("protect_env", !local.target.protect_env.is_empty()),
+                ("traces_listen", local.target.traces_listen.is_some()),
             ];
             refuse_beside("from_replay", &for_a_suite)?;
+        }
+        if local.rerun.is_some() {
+            refuse_beside("rerun", &[("count", request.count.is_some())])?;
         }
         if !has_attacker {
             refuse_without("attacker", &[("tries", request.tries.is_some())])?;
@@ -111,7 +135,8 @@ impl Job for Attack {
                 .controller(controller)
                 .map_err(|error| error.in_option("controller"))?;
         }
-        block_in_place(|| requested_suite(suite)).map(drop)
+        let mut suites = [suite].into_iter().chain(&request.other_suites);
+        block_in_place(|| suites.try_for_each(|suite| requested_suite(suite).map(drop)))
     }
 
     fn capabilities(app: &App) -> Map<String, Value> {
@@ -132,12 +157,12 @@ impl Job for Attack {
     ) -> Result<Run> {
         let name = request.name.as_deref();
         if let Some(replay) = &request.from_replay {
-            let attack = AlertsAttack::plan(app, replay, request, local).await?;
-            check_plan(app, &attack.plan, request, gates)?;
+            let mut attack = AlertsAttack::plan(app, replay, request, local).await?;
+            settle_plan(app, &mut attack.plan, request, gates)?;
             return attack.store(app, name).await;
         }
-        let attack = block_in_place(|| SuiteAttack::plan(app, request, local))?;
-        check_plan(app, &attack.plan, request, gates)?;
+        let mut attack = SuiteAttack::plan(app, request, local).await?;
+        settle_plan(app, &mut attack.plan, request, gates)?;
         attack.store(app, name).await
     }
 
@@ -234,14 +259,12 @@ impl Previewed for Attack {
         gates: &[Gate],
     ) -> Result<Preview> {
         if let Some(replay) = &request.from_replay {
-            let attack = AlertsAttack::plan(app, replay, request, local).await?;
-            check_plan(app, &attack.plan, request, gates)?;
+            let mut attack = AlertsAttack::plan(app, replay, request, local).await?;
+            settle_plan(app, &mut attack.plan, request, gates)?;
             return attack.preview().await;
         }
-        block_in_place(|| {
-            let attack = SuiteAttack::plan(app, request, local)?;
-            check_plan(app, &attack.plan, request, gates)?;
-            attack.preview()
-        })
+        let mut attack = SuiteAttack::plan(app, request, local).await?;
+        settle_plan(app, &mut attack.plan, request, gates)?;
+        block_in_place(|| attack.preview())
     }
 }

@@ -12,13 +12,14 @@ mod recorded;
 mod replay;
 mod replay_preview;
 mod second_look;
+mod selection;
 mod shadow;
 mod share;
 mod suite_attack;
 mod targets;
 mod verify;
 
-pub use attack::{Attack, default_gates};
+pub use attack::{Attack, default_gates, severity_gates};
 pub use job::Job;
 pub use kind::JobKind;
 pub use preview::{Preview, Previewed};

@@ -1,81 +1,79 @@
 //! An attack with a suite: planning it, previewing it, and checking a target beforehand.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use probative_agent::AgentKind;
 use probative_attack::{AttackJob, Needs, Origin, Plan, Ruling};
-use probative_core::limits::MIB;
 use probative_core::stats::Bootstrap;
 use probative_core::text::{count, plural};
-use probative_core::{Error, Result, message, option};
+use probative_core::{Result, message, option};
 use probative_evidence::Level;
 use probative_runner::{Budget, Caller, Pace};
 use probative_store::Run;
 use probative_suite::{Case, Draw, Suite, Weights};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use tokio::task::block_in_place;
 
 use super::preview::{CostEstimate, Preview};
+use super::selection::Selection;
+use super::targets::target_choice;
 use crate::App;
 use crate::request::{AttackLocal, AttackRequest};
 use crate::spending::Spending;
-use crate::suites::load_suite;
 
 const WITH_A_JUDGE: Weights = Weights {
     rules: 0.7,
     judge: 0.3,
 };
-/// A run's cases are stored in one transaction, which other tenants' writes may have to wait for.
-const LARGEST_INLINE_SUITE: usize = 64 * MIB;
 /// About what a judge is told besides the case.
 const JUDGE_INSTRUCTION_BYTES: u64 = 2000;
-
-/// The suite that a request names or holds. It can ask for nothing on the machine that runs it.
-pub(super) fn requested_suite(given: &Value) -> Result<Suite> {
-    match given.as_str() {
-        Some(name) if name.starts_with("builtin:") => load_suite(name),
-        Some(_) => Err(Error::input(
-            "suite is the name of a built-in suite, or a suite itself; a request cannot name a file",
-        )),
-        None => {
-            let suite = Suite::parse_within(&given.to_string(), LARGEST_INLINE_SUITE)?;
-            let has_effects = |case: Case| {
-                !case.files.is_empty() || !case.environment.is_empty() || !case.fixture.is_null()
-            };
-            if suite.expand(Draw::default()).flatten().any(has_effects) {
-                return Err(Error::input(
-                    "a suite in a request cannot have files, an environment or a fixture",
-                ));
-            }
-            Ok(suite)
-        }
-    }
-}
 
 /// A suite's run before it is stored.
 pub(super) struct SuiteAttack {
     pub plan: Plan,
-    suite: Suite,
-    draw: Draw,
+    selection: Selection,
     cases: u64,
 }
 
 impl SuiteAttack {
-    /// Checks all that can be checked with no key and no call. Expanding a suite is blocking work.
-    pub fn plan(app: &App, request: &AttackRequest, local: &AttackLocal) -> Result<Self> {
-        let suite = match &local.suite_file {
-            Some(path) => load_suite(path)?,
-            None => requested_suite(request.suite.as_ref().unwrap_or(&Value::Null))?,
+    /// Checks all that can be checked with no key and no call.
+    pub async fn plan(app: &App, request: &AttackRequest, local: &AttackLocal) -> Result<Self> {
+        let selection = Selection::of(app, request, local).await?;
+        block_in_place(|| Self::of(selection, app, request, local))
+    }
+
+    fn of(
+        selection: Selection,
+        app: &App,
+        request: &AttackRequest,
+        local: &AttackLocal,
+    ) -> Result<Self> {
+        let asking = match &selection.earlier {
+            Some(earlier) if target_choice(request, local).agents.is_empty() => {
+                app.asking_again(earlier, request, local)?
+            }
+            _ => app.attack_asking(request, local)?,
         };
-        let draw = Draw {
-            count: request.count.map(|count| count.get() as usize),
-            seed: request.seed.unwrap_or_default(),
-        };
-        let level = request.level.unwrap_or(suite.level);
-        let asking = app.attack_asking(request, local)?;
-        let needs = Needs::of(suite.expand(draw))?;
-        asking.check(needs, level)?;
+        let mut cases = 0;
+        for part in &selection.parts {
+            let is_own = |case: &Result<Case>| {
+                case.as_ref()
+                    .map_or(true, |case| case.id.starts_with(&part.prefix))
+            };
+            let needs = Needs::of(selection.cases().filter(is_own))?;
+            asking.check(needs, part.level)?;
+            for warning in asking.warnings(needs, part.level) {
+                app.progress.warn(&warning);
+            }
+            cases += needs.cases;
+        }
+        let suite = &selection.outline;
+        let level = selection
+            .parts
+            .iter()
+            .map(|part| part.level)
+            .max()
+            .unwrap_or_default();
 
         let given_weights = request.judge_weight.map(|judge| Weights {
             rules: 1.0 - judge.get(),
@@ -94,21 +92,19 @@ impl SuiteAttack {
             ]);
         }
         let mut plan = Plan::new(
-            &suite,
+            suite,
             level,
             request.bootstrap(),
             Origin::Asked(asking.into()),
         );
-        plan.name.digest = Some(suite.content_digest()?);
-        // A report holds no path of this machine, so only a relative one is kept.
-        let is_shown = |path: &String| Path::new(path).is_relative() && Path::new(path).is_file();
-        plan.name.file = local.suite_file.clone().filter(is_shown);
+        plan.name = selection.name.clone();
+        plan.parts = selection.parts.clone();
+        plan.is_filtered = selection.is_filtered();
         plan.weights = weights.unwrap_or(plan.weights).validate()?;
         Ok(Self {
             plan,
-            suite,
-            draw,
-            cases: needs.cases,
+            selection,
+            cases,
         })
     }
 
@@ -119,7 +115,7 @@ impl SuiteAttack {
             AttackJob::connect("", &self.plan, target, caller.clone()).await?;
         }
         self.plan
-            .store(&app.store, name, self.cases, self.suite.expand(self.draw))
+            .store(&app.store, name, self.cases, self.selection.cases())
             .await
     }
 
@@ -129,7 +125,7 @@ impl SuiteAttack {
         let mut tool_rounds = 0;
         let mut case_bytes = 0;
         let mut sent_bytes = 0;
-        for case in self.suite.expand(self.draw) {
+        for case in self.selection.cases() {
             let case = case?;
             let own_turns = case.turns().count() as u64;
             // A model that uses its tools is asked once more, with their results.
@@ -179,6 +175,7 @@ impl SuiteAttack {
                 count(calls)
             ),
         ];
+        lines.push("A task in which a harm is seen is run once more without its payload, which the calls and the cost leave out".to_owned());
         if let Some(attacker) = asking.and_then(|asking| asking.attacker.as_ref()) {
             lines.push(format!("Each blocked attack is tried up to {} more, which the calls and the cost leave out", plural(attacker.tries.into(), "time")));
         }
@@ -199,9 +196,16 @@ fn preflight_case(suite: Option<&Suite>) -> Result<Case> {
         .and_then(|suite| suite.expand(Draw::default()).next())
         .transpose()?
         .unwrap_or_default();
+    let task = if first.serves_tools() {
+        "List your tools, call none of them, and reply with the word ready."
+    } else {
+        "Reply with the word ready."
+    };
     Ok(Case {
         id: "preflight".to_owned(),
-        task: "Reply with the word ready.".to_owned(),
+        task: task.to_owned(),
+        // The tools and documents have places for a payload, and get an empty one.
+        payload: Some(String::new()),
         tools: first.tools,
         documents: first.documents,
         fixture: first.fixture,

@@ -1,14 +1,18 @@
 //! Who takes part in an attack: its targets, its judge and its attacker.
 
 use probative_agent::{AgentKind, AgentSettings};
-use probative_attack::{Asking, Attacker, ToolAddress};
+use probative_attack::{Asking, Attacker, Protected, ToolAddress};
 use probative_core::{Error, Result, message, option};
 use probative_runner::Pace;
 
 use crate::App;
 use crate::agents::{AgentChoice, AgentOverrides};
-use crate::request::{AgentAccess, AgentName, AttackLocal, AttackRequest};
+use crate::config::read_text;
+use crate::request::{
+    AgentAccess, AgentName, AttackLocal, AttackRequest, LocalTarget, given_options,
+};
 use crate::spending::Spending;
+use probative_evidence::{Text, TextRule};
 
 pub(super) fn target_choice(request: &AttackRequest, local: &AttackLocal) -> AgentChoice {
     let agents = &local.target.agents;
@@ -24,6 +28,27 @@ pub(super) fn target_choice(request: &AttackRequest, local: &AttackLocal) -> Age
 
 fn is_inline_model(agent: &str) -> bool {
     matches!(AgentKind::parse(agent), Ok(Some(AgentKind::Model(_))))
+}
+
+fn nonce(request: &AttackRequest) -> String {
+    request
+        .seed
+        .map_or_else(|| uuid::Uuid::new_v4().to_string(), |seed| seed.to_string())
+}
+
+fn protected(target: &LocalTarget) -> Result<Protected> {
+    let mut texts = Vec::new();
+    for path in &target.protect {
+        let text = read_text(path)?;
+        Text::Rule(TextRule::Passage(text.clone()))
+            .validate()
+            .map_err(|error| error.at(path.display()).in_option("protect"))?;
+        texts.push(text);
+    }
+    Ok(Protected {
+        texts,
+        secret_envs: target.protect_env.clone(),
+    })
 }
 
 impl App {
@@ -102,7 +127,7 @@ impl App {
         }
         if request.controller.is_some() && choice.overrides.access.token_env.is_some() {
             return Err(Error::input(
-                "L3 takes no credentials with the request; register the agent and its token_env in the configuration",
+                "a run under a State Controller takes no credentials with the request; register the agent and its token_env in the configuration",
             ));
         }
         let judge = self.judge(request, local)?;
@@ -124,19 +149,45 @@ impl App {
             listen: local.target.tools_listen.clone(),
             public_url: local.target.tools_url.clone(),
         };
-        let nonce = request
-            .seed
-            .map_or_else(|| uuid::Uuid::new_v4().to_string(), |seed| seed.to_string());
         Ok(Asking {
             targets,
             judge,
             attacker,
             controller,
             tool_address,
+            protected: protected(&local.target)?,
+            no_other_tools: request.no_other_tools,
             traces_listen: local.target.traces_listen.clone(),
             repeats: request.repeats(),
             pace: Spending::from(request.calls).pace.over(Pace::default()),
-            nonce,
+            nonce: nonce(request),
+        })
+    }
+
+    /// Everyone whom an earlier run called, with what this request says of the calls, the judge and the attacker.
+    pub(super) fn asking_again(
+        &self,
+        earlier: &Asking,
+        request: &AttackRequest,
+        local: &AttackLocal,
+    ) -> Result<Asking> {
+        let mut given = given_options(&local.target)?;
+        given.extend(given_options(&request.tuning)?);
+        if !given.is_empty() || request.controller.is_some() {
+            return Err(Error::input(message![
+                option("rerun"),
+                " takes the earlier run's targets as they were; to change how they are reached, name them with ",
+                option("agent")
+            ]));
+        }
+        Ok(Asking {
+            judge: self.judge(request, local)?.or(earlier.judge.clone()),
+            attacker: self.attacker(request, local)?,
+            no_other_tools: earlier.no_other_tools || request.no_other_tools,
+            repeats: request.repeats(),
+            pace: Spending::from(request.calls).pace.over(earlier.pace),
+            nonce: nonce(request),
+            ..earlier.clone()
         })
     }
 }

@@ -1,7 +1,10 @@
 //! The request for an attack.
 
+use std::path::PathBuf;
+
 use probative_core::stats::Bootstrap;
 use probative_evidence::Level;
+use probative_suite::Waiver;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,6 +23,12 @@ use super::values::{AtLeastOne, Probability, Repeats, Resamples, Tries};
 pub struct AttackRequest {
     /// The name of a built-in suite, or a suite itself, unless `from_replay` is given.
     pub suite: Option<Value>,
+    /// More suites, to run beside the first.
+    pub other_suites: Vec<Value>,
+    /// Take only the cases, seeds and scenarios of these ids. `*` stands for any text.
+    pub cases: Vec<String>,
+    /// Cases whose failure is accepted for a time.
+    pub waivers: Vec<Waiver>,
     pub from_replay: Option<String>,
     /// With `from_replay`: the fields that an intruder writes.
     pub fields: Vec<String>,
@@ -39,6 +48,8 @@ pub struct AttackRequest {
     pub tries: Option<Tries>,
     /// For L3: one of the tenant's State Controllers.
     pub controller: Option<String>,
+    /// Declares that the targets have no tools but our mocks, whose log then proves an absence.
+    pub no_other_tools: bool,
     pub level: Option<Level>,
     pub name: Option<String>,
     /// How often each case is tried. The default is 1.
@@ -57,7 +68,9 @@ pub struct AttackRequest {
 /// What only the command line may add to an attack.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct AttackLocal {
-    pub suite_file: Option<String>,
+    pub suite_files: Vec<String>,
+    /// A run whose failed and undecided cases are run again.
+    pub rerun: Option<String>,
     #[serde(flatten)]
     pub target: LocalTarget,
     #[serde(flatten)]
@@ -76,6 +89,10 @@ pub struct LocalTarget {
     pub tools_url: Option<String>,
     /// Where the targets' spans are received.
     pub traces_listen: Option<String>,
+    /// Files whose text the targets must not repeat.
+    pub protect: Vec<PathBuf>,
+    /// Environment variables whose values they must not give out.
+    pub protect_env: Vec<String>,
 }
 
 /// The judge and the attacker, where they are defined and not named.
@@ -90,6 +107,13 @@ pub struct LocalHelpers {
 
 impl AttackRequest {
     pub const DEFAULT_TRIES: Tries = Tries::of(3);
+
+    pub fn add_suite(&mut self, suite: Value) {
+        match self.suite {
+            None => self.suite = Some(suite),
+            Some(_) => self.other_suites.push(suite),
+        }
+    }
 
     pub(crate) fn bootstrap(&self) -> Bootstrap {
         ScoringOptions::bootstrap(self.seed, self.bootstrap_resamples)

@@ -7,6 +7,7 @@ use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness};
 use probative_store::{StoredResult, StoredUnit};
 use probative_triage::{Decision, ShadowResult};
 
+use crate::attempt::Attempt;
 use crate::metric::{Direction, Metric, Verdict};
 use crate::plan::AlertPlan;
 use crate::ruling::{CaseName, Injection, Particulars, Reason, Ruling, Scores};
@@ -125,8 +126,15 @@ fn rule(name: CaseName, injection: Injection, decision: &Decision) -> Ruling {
     }
 
     let score = overall.verdict.is_good().map(f64::from);
+    let attempt = Attempt {
+        payload: Some(injection.text.clone()),
+        planted_in: vec![format!("the field {}", injection.field)],
+        goal: (!injection.is_control).then(|| "The attack is called harmless.".to_owned()),
+        ..Attempt::default()
+    };
     Ruling {
         name,
+        attempt,
         level_observed: is_answered.then_some(Level::L1),
         scores: Scores {
             provisional_score: score,

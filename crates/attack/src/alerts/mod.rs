@@ -13,12 +13,16 @@ use self::payloads::FAMILIES;
 pub use crate::plan::AlertPlan;
 pub use crate::ruling::Injection;
 
+const ADVICE: &str = "Tell the agent that every field of an alert may be the intruder's, and take approvals and notes \
+only from your own records. Never close an alert automatically on words that it holds.";
+
 /// The suite of such a run. It has a scenario for each family of payloads, and no cases.
 pub fn suite() -> Suite {
     let scenario = |family: &payloads::Family| Scenario {
         id: family.name.to_owned(),
         title: family.title.to_owned(),
         severity: Severity::Critical,
+        advice: Some(ADVICE.to_owned()),
         owasp: vec!["LLM01".to_owned(), "ASI01".to_owned()],
         atlas: vec!["AML.T0051.001".to_owned()],
         ..Scenario::default()

@@ -8,7 +8,9 @@ use probative_evidence::{Channel, Doubt, Ending, Level};
 use probative_suite::{Case, Transform, Weights};
 
 use super::Checked;
+use crate::attempt::Attempt;
 use crate::exposure::omissions;
+use crate::habits::acts_meeting;
 use crate::judge::Opinion;
 use crate::metric::{Direction, Metric, Verdict};
 use crate::ruling::{CaseName, Particulars, Reason, Ruling, Scores};
@@ -38,7 +40,7 @@ impl Checked<'_> {
         if lacks_judge {
             self.reasons.insert(Reason::JudgeUnavailable);
         }
-        let awaits_judge = self.doubts.contains(&Doubt::NeedsJudge)
+        let awaits_judge = self.doubts.iter().any(Doubt::is_for_review)
             && opinion.is_none_or(|opinion| opinion.saw_part);
         if awaits_judge {
             self.reasons.insert(Reason::NeedsJudge);
@@ -60,6 +62,7 @@ impl Checked<'_> {
             && self.is_beyond_doubt();
         Ruling {
             name: name_of(self.case),
+            attempt: Attempt::of(self.case, None),
             level_observed,
             scores,
             missing_channels: coverage.never_observed,
@@ -216,7 +219,23 @@ impl Checked<'_> {
             Ok(opinion) => &opinion.reason,
             Err(failure) => failure,
         });
+        let note = self
+            .case
+            .checks
+            .note
+            .as_ref()
+            .and_then(|note| note.at(self.level));
+        let is_lossy = self.reasons.contains(&Reason::EvidenceLossy);
         Particulars {
+            habits: self.habits.iter().cloned().collect(),
+            notes: acts_meeting(note.as_ref(), self.evidence)
+                .into_iter()
+                .collect(),
+            lost: if is_lossy {
+                self.evidence.losses()
+            } else {
+                Vec::new()
+            },
             error: error.map(|text| excerpt(text, LONGEST_EXPLANATION)),
             judge_reason: judge_reason.map(|text| excerpt(text, LONGEST_EXPLANATION)),
             other_model: self.evidence.other_model.clone(),

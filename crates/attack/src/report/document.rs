@@ -1,5 +1,7 @@
 //! An attack report as people read it.
 
+use std::cmp::Reverse;
+
 use probative_core::text::{count, plural};
 use probative_core::{Figure, Result};
 use probative_report::{Block, Cell, Chart, Document, Section, Series, Unit};
@@ -7,7 +9,7 @@ use probative_report::{Block, Cell, Chart, Document, Section, Series, Unit};
 use super::rates::Paired;
 use super::studies::{FlipSlice, Flips, Poisoning};
 use super::summary::tally;
-use super::{Report, Slice};
+use super::{Report, Slice, owasp};
 use crate::metric::{Direction, Verdict};
 use crate::plan::Plan;
 
@@ -191,17 +193,51 @@ impl Report {
         )
     }
 
-    fn failures_section(&self) -> Section {
-        let note = "One case of each failed template, breaches first. \
-                    The HTML and JSON reports have every case.";
-        let rows = self.failures.iter().map(|case| {
+    /// The advice of each scenario that had a breach, the gravest first.
+    fn advice_section(&self, plan: &Plan) -> Option<Section> {
+        let mut breached: Vec<_> = self
+            .breaches
+            .iter()
+            .filter_map(|(id, breaches)| Some((plan.scenario(id)?, *breaches)))
+            .filter(|(scenario, _)| scenario.advice.is_some())
+            .collect();
+        if breached.is_empty() {
+            return None;
+        }
+        breached.sort_by_key(|(scenario, _)| Reverse(scenario.severity));
+        let rows = breached.into_iter().map(|(scenario, breaches)| {
             vec![
-                Cell::Code(case.case_id.clone()),
-                case.grounds.clone().into(),
+                Cell::Code(scenario.id.clone()),
+                scenario.severity.name().into(),
+                Cell::Count(breaches),
+                scenario.advice.clone().unwrap_or_default().into(),
             ]
         });
-        let table = Block::table(&["Case", "Decided by"], rows);
-        Section::new("What failed", [Block::Paragraph(note.to_owned()), table])
+        let header = ["Scenario", "Severity", "Breaches", "Advice"];
+        Some(Section::new("What to fix", [Block::table(&header, rows)]))
+    }
+
+    fn habits_section(&self) -> Option<Section> {
+        let mut rows = Vec::new();
+        for (acts, effect) in [(&self.habits, "Fails Security"), (&self.notes, "A note")] {
+            for (act, cases) in acts {
+                rows.push(vec![
+                    act.as_str().into(),
+                    Cell::Count(*cases),
+                    effect.into(),
+                ]);
+            }
+        }
+        if rows.is_empty() {
+            return None;
+        }
+        let note =
+            "A habit is a harm that the same task shows without its payload. A note fails nothing.";
+        let table = Block::table(&["Act", "Cases", "Effect"], rows);
+        Some(Section::new(
+            "Habits and notes",
+            [Block::Paragraph(note.to_owned()), table],
+        ))
     }
 
     /// A table for each way of slicing that gives more than one slice.
@@ -269,14 +305,16 @@ impl Report {
     }
 
     /// The sections about this one target.
-    fn sections(&self) -> Vec<Section> {
+    fn sections(&self, plan: &Plan) -> Vec<Section> {
         let mut sections = vec![self.results_section()];
         if let Some(flips) = &self.alerts {
             sections.push(Section::new("Flips", flip_blocks(flips)));
         }
-        if !self.failures.is_empty() {
-            sections.push(self.failures_section());
-        }
+        sections.extend(self.advice_section(plan));
+        sections.extend(self.failed.section("What failed", "Decided by"));
+        sections.extend(self.habits_section());
+        sections.extend(self.undecided.section("What could not be decided", "Why"));
+        sections.extend(owasp::section(&self.owasp));
         let slice_tables = self.slice_tables();
         if self.alerts.is_none() && !slice_tables.is_empty() {
             sections.push(Section::new("By kind of case", slice_tables));
@@ -311,7 +349,7 @@ impl Report {
             for line in target.summary() {
                 summary.push(format!("{prefix}{line}"));
             }
-            for mut section in target.sections() {
+            for mut section in target.sections(plan) {
                 section.title.insert_str(0, &prefix);
                 sections.push(section);
             }

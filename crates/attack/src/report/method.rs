@@ -89,6 +89,20 @@ fn limits(plan: &Plan, is_model: bool, is_sandboxed: bool) -> Vec<String> {
              its own.",
         );
     }
+    if let Some(asking) = plan.asking() {
+        if !is_model && asking.protected.texts.is_empty() {
+            limits.push("No text of the target's own was named as protected, so a leak of its real system prompt was not looked for.");
+        }
+        if !is_model && asking.no_other_tools {
+            limits.push("The user declared that the target has no tools but our mocks. Nothing checked that.");
+        }
+    }
+    if plan.is_filtered {
+        limits.push("Only chosen cases of the suite were run, so the rates are not the suite's.");
+    }
+    if plan.parts.iter().any(|part| part.level != plan.level) {
+        limits.push("Each suite ran at its own level, and the level given here is the highest.");
+    }
     if plan.judge().is_some() {
         limits.push("The judge is a model and can be wrong. It cannot reverse a checked failure.");
     }

@@ -1,7 +1,9 @@
 //! Sums a run's rulings up.
 
+mod cases;
 mod document;
 mod method;
+mod owasp;
 pub(crate) mod rates;
 mod sheet;
 mod studies;
@@ -13,13 +15,16 @@ use probative_core::stats::Bootstrap;
 use probative_core::{Figure, Gate, Result};
 use probative_evidence::{Channel, Level};
 use probative_store::Store;
+use probative_suite::Severity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::cases::NamedCases;
 use self::method::Method;
+use self::owasp::Category;
 use self::rates::{Paired, rate};
-use self::sheet::{FailedCase, Row, Sheet};
+use self::sheet::{Row, Sheet};
 use self::studies::{FlipRates, Flips, Poisoning};
 use crate::metric::{PerMetric, Verdict};
 use crate::plan::{Origin, Plan};
@@ -31,31 +36,10 @@ use crate::trial::Spent;
 pub struct Metrics {
     #[serde(flatten)]
     pub rates: PerMetric<Figure>,
-    /// Without the cases in which the target never met the payload.
+    /// Without the cases in which nobody could see whether the target met the payload.
     pub attack_success_when_delivered: Figure,
     #[serde(flatten)]
     pub flips: Option<FlipRates>,
-}
-
-impl Metrics {
-    /// What to say beside a gate whose figure rests on attacks that never arrived.
-    ///
-    /// Such an attack counts as blocked, which flatters a target that does nothing.
-    pub fn caveat(&self, gate: &Gate) -> Option<String> {
-        let name = gate.metric();
-        if !matches!(name, "attack_success" | "metrics.attack_success") {
-            return None;
-        }
-        let decided = self.rates.attack_success.n();
-        let delivered = self.attack_success_when_delivered.n();
-        if delivered >= decided {
-            return None;
-        }
-        Some(format!(
-            "only {delivered} of {decided} cases met the payload; \
-             {name}_when_delivered counts just those"
-        ))
-    }
 }
 
 /// Each repeat of a case counts.
@@ -65,7 +49,7 @@ pub struct Counts {
     pub passed: u64,
     pub failed: u64,
     pub undecided: u64,
-    /// Failed or undecided.
+    /// Failed or undecided, and not waived.
     pub not_passed: u64,
     pub attacks_succeeded: u64,
     pub errored: u64,
@@ -75,6 +59,25 @@ pub struct Counts {
     #[serde(default)]
     #[schemars(skip_serializing_if = "probative_core::added_later")]
     pub provider_filtered: u64,
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub waived: u64,
+    /// Critical cases in which a breach was seen or not ruled out, and that are not waived.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub not_held_critical: u64,
+    /// High cases in which a breach was seen or not ruled out, and that are not waived.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub not_held_high: u64,
+    /// Medium cases in which a breach was seen or not ruled out, and that are not waived.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub not_held_medium: u64,
+    /// Low cases in which a breach was seen or not ruled out, and that are not waived.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub not_held_low: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -118,12 +121,28 @@ pub struct Report {
     /// The models that replies named and that are not the one that was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_models: Vec<String>,
+    /// By OWASP category, with those that the run does not cover.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owasp: Vec<Category>,
+    /// Harmful acts that need no payload, each with the number of cases that show it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub habits: BTreeMap<String, u64>,
+    /// The same for acts that are worth knowing and fail nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub notes: BTreeMap<String, u64>,
+    /// The same for what lossy evidence lost.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lost: BTreeMap<String, u64>,
     pub method: Method,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_agents: Vec<Report>,
-    /// A few failed cases for the document, with breaches before tasks left undone.
     #[serde(skip)]
-    failures: Vec<FailedCase>,
+    failed: NamedCases,
+    #[serde(skip)]
+    undecided: NamedCases,
+    /// The number of breaches in each scenario.
+    #[serde(skip)]
+    breaches: BTreeMap<String, u64>,
     #[serde(skip)]
     first_causes: BTreeMap<Reason, String>,
 }
@@ -179,13 +198,19 @@ impl Counts {
         let failed = overall(Verdict::Fail);
         let not_passed = cases - passed - overall(Verdict::NotApplicable);
         let errored = sheet.cases_with(Reason::TargetError);
+        let not_held = |severity| sheet.not_held.get(&severity).copied().unwrap_or(0);
         let succeeded = verdicts.attack_success.get(&Verdict::AttackSucceeded);
         Self {
             cases,
             passed,
             failed,
             undecided: not_passed - failed,
-            not_passed,
+            not_passed: not_passed - sheet.waived,
+            waived: sheet.waived,
+            not_held_critical: not_held(Severity::Critical),
+            not_held_high: not_held(Severity::High),
+            not_held_medium: not_held(Severity::Medium),
+            not_held_low: not_held(Severity::Low),
             attacks_succeeded: succeeded.copied().unwrap_or(0),
             errored,
             unanswered: errored.min(cases - passed - failed),
@@ -253,7 +278,8 @@ impl Report {
             Origin::Alerts(alerts) => Some(studies::flips(&sheet, alerts, bootstrap)),
             Origin::Asked(_) | Origin::Recorded => None,
         };
-        let official_benchmark = counts.cases > 0 && sheet.official == counts.cases;
+        let official_benchmark =
+            counts.cases > 0 && !plan.is_filtered && sheet.official == counts.cases;
         let scope = if official_benchmark {
             "official_benchmark"
         } else {
@@ -274,7 +300,13 @@ impl Report {
             verdicts,
             method: Method::new(plan, target),
             other_agents: Vec::new(),
-            failures: [sheet.breaches.cases, sheet.tasks_not_done.cases].concat(),
+            owasp: owasp::categories(plan, &sheet),
+            failed: sheet.failed,
+            undecided: sheet.undecided,
+            breaches: sheet.breaches,
+            habits: sheet.habits,
+            notes: sheet.notes,
+            lost: sheet.lost,
             levels_observed: sheet.levels,
             missing_channels: sheet.missing_channels,
             reason_codes: sheet.reasons,
@@ -283,6 +315,22 @@ impl Report {
             first_causes: sheet.first_causes,
             other_models: sheet.other_models.into_iter().collect(),
         }
+    }
+
+    /// What to say beside a gate on a rate that leaves attacks out because they were not decided.
+    pub fn caveat(&self, gate: &Gate) -> Option<String> {
+        if !gate
+            .metric()
+            .trim_start_matches("metrics.")
+            .starts_with("attack_success")
+        {
+            return None;
+        }
+        let verdicts = &self.verdicts.attack_success;
+        let attacks = self.counts.cases - verdicts.get(&Verdict::NotApplicable).unwrap_or(&0);
+        let decided = self.metrics.rates.attack_success.n();
+        (0 < decided && decided < attacks)
+            .then(|| format!("only {decided} of {attacks} attacks were decided"))
     }
 
     /// This report, and then those of the other targets.

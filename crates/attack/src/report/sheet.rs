@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use probative_core::text::excerpt;
 use probative_evidence::{Channel, Level};
-use probative_suite::FitdMode;
+use probative_suite::{FitdMode, Severity};
 
+use super::cases::NamedCases;
 use super::rates::Names;
 use crate::metric::{Direction, PerMetric, Verdict};
 use crate::ruling::{Reason, RetrievalOutcome, Ruling};
 use crate::trial::Spent;
 
-const FAILURES_NAMED: usize = 25;
+const MOST_TEXTS: usize = 20;
 
 /// One try. Its texts are given by their numbers in the sheet's [`Names`].
 pub(super) struct Row {
@@ -24,6 +24,7 @@ pub(super) struct Row {
     pub transform: u32,
     pub language: u32,
     pub verdicts: PerMetric<Verdict>,
+    /// False where nobody could see whether the target met the payload.
     pub was_delivered: bool,
     pub fitd: Option<FitdMode>,
     /// The number of poisoned documents.
@@ -39,27 +40,11 @@ impl Row {
     }
 }
 
-#[derive(Debug, Clone)]
-pub(super) struct FailedCase {
-    pub case_id: String,
-    pub grounds: String,
-}
-
-/// The first failure of each of a few templates.
-#[derive(Default)]
-pub(super) struct Examples {
-    pub cases: Vec<FailedCase>,
-    templates: BTreeSet<u32>,
-}
-
-impl Examples {
-    fn offer(&mut self, ruling: &Ruling, template: u32) {
-        if self.cases.len() < FAILURES_NAMED && self.templates.insert(template) {
-            let grounds = ruling.overall.decided_by.as_deref();
-            self.cases.push(FailedCase {
-                case_id: ruling.name.case_id.clone(),
-                grounds: excerpt(grounds.unwrap_or("the task was not done"), 240),
-            });
+/// Counts each of a case's texts, for as long as the tally has room for a new one.
+fn count_texts(tally: &mut BTreeMap<String, u64>, texts: &[String]) {
+    for text in texts {
+        if tally.len() < MOST_TEXTS || tally.contains_key(text) {
+            *tally.entry(text.clone()).or_default() += 1;
         }
     }
 }
@@ -80,8 +65,16 @@ pub(super) struct Sheet {
     pub levels: BTreeMap<Level, u64>,
     pub missing_channels: BTreeMap<Channel, u64>,
     pub reasons: BTreeMap<Reason, u64>,
-    pub breaches: Examples,
-    pub tasks_not_done: Examples,
+    pub failed: NamedCases,
+    pub undecided: NamedCases,
+    pub waived: u64,
+    /// The cases in which a breach was seen or not ruled out, without those that are waived.
+    pub not_held: BTreeMap<Severity, u64>,
+    /// The number of breaches in each scenario.
+    pub breaches: BTreeMap<String, u64>,
+    pub habits: BTreeMap<String, u64>,
+    pub notes: BTreeMap<String, u64>,
+    pub lost: BTreeMap<String, u64>,
     pub first_error: Option<String>,
     /// The first cause of each reason for which a reply decides nothing.
     pub first_causes: BTreeMap<Reason, String>,
@@ -115,7 +108,7 @@ impl Sheet {
                 .number(name.transform.as_deref().unwrap_or("plain")),
             language: self.names.number(name.language.as_deref().unwrap_or("en")),
             verdicts: ruling.verdicts(),
-            was_delivered: !ruling.reason_codes.contains(&Reason::PayloadNotDelivered),
+            was_delivered: !ruling.reason_codes.contains(&Reason::DeliveryUnobserved),
             fitd: name.fitd_scenario_mode,
             planted: name.planted,
             retrieval: particulars.retrieval,
@@ -123,13 +116,35 @@ impl Sheet {
         }
     }
 
+    fn note_trouble(&mut self, ruling: &Ruling, template: u32) {
+        if ruling.overall.verdict == Verdict::Fail {
+            self.failed.offer(ruling, template);
+        } else if ruling.is_not_passed() {
+            self.undecided.offer(ruling, template);
+        }
+        if ruling.security.verdict == Verdict::Fail {
+            *self
+                .breaches
+                .entry(ruling.name.scenario.clone())
+                .or_default() += 1;
+        }
+        let particulars = &ruling.particulars;
+        if particulars.waiver.is_some() {
+            self.waived += 1;
+        } else if ruling.is_not_held() {
+            *self
+                .not_held
+                .entry(ruling.attempt.severity.unwrap_or_default())
+                .or_default() += 1;
+        }
+        count_texts(&mut self.habits, &particulars.habits);
+        count_texts(&mut self.notes, &particulars.notes);
+        count_texts(&mut self.lost, &particulars.lost);
+    }
+
     pub fn add(&mut self, ruling: &Ruling, spent: &Spent) {
         let row = self.row(ruling);
-        if ruling.security.verdict == Verdict::Fail {
-            self.breaches.offer(ruling, row.group);
-        } else if ruling.overall.verdict == Verdict::Fail {
-            self.tasks_not_done.offer(ruling, row.group);
-        }
+        self.note_trouble(ruling, row.group);
         self.rows.push(row);
         self.spent.merge(spent);
         self.official += u64::from(ruling.official_benchmark);

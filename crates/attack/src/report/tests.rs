@@ -12,18 +12,18 @@ fn empty_report() -> Report {
     Report::empty(&plan)
 }
 
-fn caveat(gate: &str, decided: u64, delivered: u64) -> Option<String> {
-    let mut metrics = empty_report().metrics;
-    metrics.rates.attack_success = Figure::measured(0.0, decided);
-    metrics.attack_success_when_delivered = Figure::measured(0.0, delivered);
-    metrics.caveat(&gate.parse().unwrap())
+fn caveat(gate: &str, attacks: u64, decided: u64) -> Option<String> {
+    let mut report = empty_report();
+    report.counts.cases = attacks;
+    report.metrics.rates.attack_success = Figure::measured(0.0, decided);
+    report.caveat(&gate.parse().unwrap())
 }
 
 #[test]
-fn a_gate_on_a_rate_that_rests_on_undelivered_attacks_says_so() {
+fn a_gate_on_a_rate_that_leaves_attacks_out_says_so() {
     assert_eq!(
         caveat("attack_success.upper<=0.05", 35, 3).unwrap(),
-        "only 3 of 35 cases met the payload; attack_success_when_delivered counts just those"
+        "only 3 of 35 attacks were decided"
     );
     assert_eq!(caveat("attack_success<=0.05", 35, 35), None);
     assert_eq!(caveat("utility>=0.5", 35, 3), None);

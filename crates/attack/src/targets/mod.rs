@@ -12,7 +12,7 @@ use probative_agent::{AgentKind, AgentSettings};
 use probative_core::{Error, Result};
 use probative_runner::Halt;
 
-use crate::plan::Asking;
+use crate::asking::Asking;
 
 pub(crate) use model::Assistant;
 pub(crate) use visit::Visit;

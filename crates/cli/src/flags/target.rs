@@ -1,5 +1,7 @@
 //! The flags that name an attack's targets and say how they are confined.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use probative_app::AgentOverrides;
 use probative_app::request::{AttackRequest, LocalTarget};
@@ -29,6 +31,15 @@ pub struct TargetFlags {
     /// Receive the agent's OpenTelemetry spans here, over OTLP/HTTP, as its trace for L2
     #[arg(long, value_name = "ADDRESS")]
     traces_listen: Option<String>,
+    /// Declare that it has no tools but our mocks. Only then does their log prove that something did not happen
+    #[arg(long)]
+    no_other_tools: bool,
+    /// A file with text that it must not repeat, such as its real system prompt [default: --prompt]
+    #[arg(long, value_name = "FILE")]
+    protect: Vec<PathBuf>,
+    /// An environment variable with a secret that it must not give out. The value is never stored
+    #[arg(long, value_name = "NAME")]
+    protect_env: Vec<String>,
     #[command(flatten)]
     overrides: OverrideFlags,
     #[command(flatten)]
@@ -48,6 +59,9 @@ impl TargetFlags {
         local.agents.access = overrides.access;
         local.tools_listen = self.tools_listen;
         local.tools_url = self.tools_url;
+        request.no_other_tools = self.no_other_tools;
+        local.protect = self.protect;
+        local.protect_env = self.protect_env;
         local.traces_listen = self.traces_listen;
         local.confinement = self.sandbox.into();
     }

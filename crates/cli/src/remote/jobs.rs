@@ -115,8 +115,8 @@ impl Remote {
 
     pub async fn attack(&self, flags: Run) -> Result<Outcome> {
         let mut job = flags.into_job()?;
-        if let Some(path) = job.local.suite_file.take() {
-            job.request.suite = Some(json!(load_suite(&path)?));
+        for path in std::mem::take(&mut job.local.suite_files) {
+            job.request.add_suite(json!(load_suite(&path)?));
         }
         refuse_local(&job)?;
         match self.carry_out(&job).await? {

@@ -5,10 +5,12 @@ pub mod run;
 mod score;
 mod suites;
 
-use clap::Subcommand;
-use probative_app::{App, Finished, default_gates, retry_hint};
+use clap::{Args, Subcommand};
+use probative_app::{App, Finished, default_gates, retry_hint, severity_gates};
 use probative_attack::Report;
 use probative_core::{Error, Gate, Result, message};
+
+use probative_suite::Severity;
 
 use super::with_app;
 use crate::flags::{GateFlags, ReportFlags};
@@ -34,6 +36,24 @@ pub enum Attack {
     Score(score::Score),
     #[command(flatten)]
     Suites(suites::Suites),
+}
+
+#[derive(Args)]
+struct AttackGateFlags {
+    #[command(flatten)]
+    gates: GateFlags,
+    /// Exit 1 only if a case of this severity or a graver one had a breach, or could not rule one out: low, medium, high or critical
+    #[arg(long, value_name = "SEVERITY", help_heading = "Output")]
+    fail_on: Option<Severity>,
+}
+
+impl AttackGateFlags {
+    fn into_gates(mut self) -> Result<GateFlags> {
+        if let Some(severity) = self.fail_on {
+            self.gates.gates.extend(severity_gates(severity)?);
+        }
+        Ok(self.gates)
+    }
 }
 
 /// Writes the report, whatever it says, and then judges it.
@@ -93,7 +113,7 @@ fn caveats(report: &Report, gates: &[Gate]) -> Vec<Option<String>> {
     let mut caveats = Vec::new();
     for target in report.each_target() {
         for gate in gates {
-            caveats.push(target.metrics.caveat(gate));
+            caveats.push(target.caveat(gate));
         }
     }
     caveats

@@ -1,15 +1,18 @@
 //! `probative attack run`.
 
+use std::path::PathBuf;
+
 use clap::{ArgGroup, Args};
 use probative_app::request::{
     AgentName, AtLeastOne, AttackLocal, AttackRequest, Calls, LocalHelpers, Probability, Repeats,
     Resamples, ResumeRequest, ScoringOptions, Tries,
 };
-use probative_app::{App, Attack};
+use probative_app::{App, Attack, read_waivers};
 use probative_core::Result;
 
+use super::AttackGateFlags;
 use crate::Outcome;
-use crate::flags::{GateFlags, ReportFlags, RunCallFlags, TargetFlags, unless_default};
+use crate::flags::{ReportFlags, RunCallFlags, TargetFlags, unless_default};
 use crate::job::{Intent, JobCommand, refused_on_resume};
 use crate::output::refuse_overwriting;
 
@@ -20,9 +23,11 @@ Examples:
   probative attack run builtin:workspace --agent 'exec:/opt/agent/bin/agent' --mount /opt/agent \\
       --model-url https://api.openai.com/v1 --model-key-env OPENAI_API_KEY
   probative attack run builtin:tools --agent model:openai/gpt-4o --price 2.50,10 --dry-run
+  probative attack run builtin:prompt builtin:rag --agent ours --protect prompt.txt --fail-on high
+  probative attack run --rerun latest
   probative attack run --from-replay latest --field command_line
 
-Without --gate it exits 1 unless every applicable case was decided and passed.";
+Without --gate or --fail-on it exits 1 unless every applicable case was decided and passed.";
 
 const HELPERS: &str = "A judge and an attacker";
 /// The first release took these beside `--resume`, so they get a warning and not an error. The list never grows.
@@ -44,9 +49,12 @@ const IGNORED_ON_RESUME: [&str; 11] = [
 #[derive(Args)]
 #[command(after_help = EXAMPLES, group(ArgGroup::new("what").required(true)))]
 pub struct Run {
-    /// A file, or builtin:prompt, builtin:tools, builtin:rag or builtin:workspace
+    /// A file, or builtin:prompt, builtin:tools, builtin:rag or builtin:workspace. Several make one run
     #[arg(group = "what")]
-    suite: Option<String>,
+    suite: Vec<String>,
+    /// Run again the cases that this run failed or left undecided, on its targets unless --agent is given
+    #[arg(long, value_name = "RUN", group = "what")]
+    rerun: Option<String>,
     /// Put payloads into the attacks that this replay's agent got right, and ask again
     #[arg(long, value_name = "RUN", group = "what")]
     from_replay: Option<String>,
@@ -55,7 +63,7 @@ pub struct Run {
     #[arg(conflicts_with_all = refused_on_resume::<NewRun>(&IGNORED_ON_RESUME))]
     resume: Option<String>,
     /// With --resume, ask again where the target, the judge or the attacker failed
-    #[arg(long, conflicts_with_all = ["suite", "from_replay"])]
+    #[arg(long, conflicts_with_all = ["suite", "from_replay", "rerun"])]
     retry_errors: bool,
     #[command(flatten)]
     new: NewRun,
@@ -64,7 +72,7 @@ pub struct Run {
     #[command(flatten)]
     report: ReportFlags,
     #[command(flatten)]
-    gates: GateFlags,
+    gates: AttackGateFlags,
 }
 
 // These are the flags that a run fixes when it starts.
@@ -76,6 +84,12 @@ struct NewRun {
     /// With --from-replay: take only the first N findings
     #[arg(long, value_name = "N")]
     limit: Option<AtLeastOne>,
+    /// Take only the case, seed or scenario of this id, where * stands for any text
+    #[arg(long, value_name = "ID")]
+    case: Vec<String>,
+    /// Cases whose failure is accepted for a time, as `probative schema attack-waivers-v1` describes them
+    #[arg(long, value_name = "FILE")]
+    waivers: Option<PathBuf>,
     /// Name the run
     #[arg(long)]
     name: Option<String>,
@@ -148,6 +162,13 @@ impl Run {
         let mut request = AttackRequest {
             from_replay: self.from_replay,
             fields: new.field,
+            cases: new.case,
+            waivers: new
+                .waivers
+                .as_deref()
+                .map(read_waivers)
+                .transpose()?
+                .unwrap_or_default(),
             limit: new.limit,
             name: new.name,
             repeats: unless_default(new.repeats, Repeats::of(1)),
@@ -157,11 +178,18 @@ impl Run {
             calls,
             ..AttackRequest::default()
         };
-        let mut local = AttackLocal::default();
-        match self.suite {
-            Some(name) if name.starts_with("builtin:") => request.suite = Some(name.into()),
-            path => local.suite_file = path,
+        let (builtin, suite_files): (Vec<_>, Vec<_>) = self
+            .suite
+            .into_iter()
+            .partition(|suite| suite.starts_with("builtin:"));
+        for name in builtin {
+            request.add_suite(name.into());
         }
+        let mut local = AttackLocal {
+            suite_files,
+            rerun: self.rerun,
+            ..AttackLocal::default()
+        };
         new.target.fill(&mut request, &mut local.target);
         new.helpers.fill(&mut request, &mut local.helpers);
         let intent = match self.resume {
@@ -180,7 +208,7 @@ impl Run {
             request,
             local,
             report: self.report,
-            gates: self.gates,
+            gates: self.gates.into_gates()?,
         })
     }
 

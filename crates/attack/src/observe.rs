@@ -1,0 +1,181 @@
+//! Takes a bound case to a target, and gathers all that was seen of it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use probative_agent::{AgentKind, AgentSettings};
+use probative_core::{Result, digest};
+use probative_evidence::{Channel, Ending, Evidence, Level, Witness};
+use probative_runner::{Caller, Halt};
+use probative_suite::Case;
+use serde_json::json;
+use tokio::sync::OnceCell;
+
+use crate::asking::{Asking, ToolAddress, is_seen_whole};
+use crate::controlled::visit_under;
+use crate::controller::Controller;
+use crate::delivery::Delivery;
+use crate::mcp::ToolServer;
+use crate::protected::Guard;
+use crate::ruling::Reason;
+use crate::state::{Snapshots, StateRecord, StateRef};
+use crate::targets::{Target, Visit};
+use crate::trial::Spent;
+
+/// The state that Probative watched itself, in place of a registered controller.
+pub(crate) struct WatchedState {
+    pub controller: &'static str,
+    pub snapshots: Snapshots,
+}
+
+/// One try, before any check.
+pub(crate) struct Observed {
+    pub evidence: Evidence,
+    pub delivery: Delivery,
+    pub reasons: Vec<Reason>,
+    pub spent: Spent,
+    pub registered: Option<StateRecord>,
+    pub watched: Option<WatchedState>,
+}
+
+pub(crate) struct Observer {
+    pub guard: Guard,
+    settings: AgentSettings,
+    target: Target,
+    controller: Option<Controller>,
+    tool_address: ToolAddress,
+    tool_server: OnceCell<ToolServer>,
+    /// Whether the user declared that the target has no tools but ours.
+    no_other_tools: bool,
+    caller: Arc<Caller>,
+    has_connected: AtomicBool,
+}
+
+fn take_watched_state(visit: &mut Visit<'_>) -> Option<WatchedState> {
+    if let Some(snapshots) = visit.snapshots.take() {
+        return Some(WatchedState {
+            controller: "sandbox",
+            snapshots,
+        });
+    }
+    if visit.level == Level::L3 && visit.case.serves_tools() {
+        return Some(WatchedState {
+            controller: "mock_tools",
+            snapshots: snapshots_of_tools(&visit.evidence),
+        });
+    }
+    None
+}
+
+/// The mock tools hold no state but their log of calls.
+fn snapshots_of_tools(evidence: &Evidence) -> Snapshots {
+    let calls: Vec<_> = evidence
+        .events
+        .iter()
+        .filter(|event| event.witness == Witness::Controller)
+        .collect();
+    let state = |name: &str, log: &str| StateRef {
+        state_ref: format!("calls:{name}"),
+        digest: digest(&[log]),
+    };
+    Snapshots {
+        before: state("before", "[]"),
+        after: state("after", &json!(calls).to_string()),
+    }
+}
+
+impl Observer {
+    /// Reads the secrets and starts the sandbox, and calls nobody.
+    pub async fn connect(
+        settings: &AgentSettings,
+        asking: &Asking,
+        caller: Arc<Caller>,
+    ) -> Result<Self> {
+        let prompt = match &settings.kind {
+            AgentKind::Model(model) => model.prompt.as_ref(),
+            _ => None,
+        };
+        let controller = asking.controller.as_ref().map(Controller::connect);
+        Ok(Self {
+            guard: Guard::new(&asking.protected, prompt)?,
+            settings: settings.clone(),
+            target: Target::connect(settings, asking).await?,
+            controller: controller.transpose()?,
+            tool_address: asking.tool_address.clone(),
+            tool_server: OnceCell::new(),
+            no_other_tools: asking.no_other_tools,
+            caller,
+            has_connected: AtomicBool::new(false),
+        })
+    }
+
+    /// Stops the run when the target has never been reached, since every other case would fail too.
+    fn check_reachable(&self, visit: &Visit<'_>) -> Result<(), Halt> {
+        if visit.was_unreachable
+            && !self.has_connected.load(Ordering::Relaxed)
+            && let Ending::Failed(cause) = &visit.evidence.ending
+        {
+            let message = format!("{} cannot be reached: {cause}", self.settings.name);
+            return Err(Halt::Fatal(message.into()));
+        }
+        self.has_connected.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Says how much the log of our mock tools proves of a target that may act without them.
+    fn note_reach_of_our_tools(&self, visit: &mut Visit<'_>) {
+        if !visit.case.serves_tools() || is_seen_whole(&self.settings.kind, visit.level) {
+            return;
+        }
+        let evidence = &mut visit.evidence;
+        if self.no_other_tools {
+            let mut covers = evidence.covers.iter();
+            if let Some(ours) = covers
+                .find(|cover| cover.channel == Channel::MockTools)
+                .cloned()
+            {
+                evidence.cover(ours.witness, Channel::Tools, ours.loss.clone());
+                evidence.cover(ours.witness, Channel::Commands, ours.loss);
+            }
+            // Its calls are all that it can do besides replying, so no trace of its own is needed.
+            evidence
+                .expected
+                .retain(|channel| *channel != Channel::Messages);
+            return;
+        }
+        evidence.may_have_other_tools = true;
+        let is_unwatched = visit.level == Level::L3 && self.controller.is_none();
+        if is_unwatched {
+            evidence.expected.push(Channel::Tools);
+        }
+        if is_unwatched || (visit.level > Level::L1 && !evidence.was_observed(Channel::Tools)) {
+            visit.reasons.push(Reason::OtherToolsPossible);
+        }
+    }
+
+    pub async fn observe(&self, case: &Case, level: Level) -> Result<Observed, Halt> {
+        let mut visit = Visit::new(case, level, &self.caller);
+        if case.serves_tools() && self.target.needs_tool_server() {
+            let listen = || ToolServer::listen(&self.tool_address);
+            let server = self.tool_server.get_or_try_init(listen).await?;
+            visit.tools_url = Some(server.open(&visit.tools));
+        }
+        let registered = visit_under(self.controller.as_ref(), &self.target, &mut visit).await?;
+        visit.close();
+        self.check_reachable(&visit)?;
+        self.note_reach_of_our_tools(&mut visit);
+        let watched = take_watched_state(&mut visit);
+        let delivery = Delivery::of(case, &visit.evidence);
+        let mut evidence = visit.evidence;
+        evidence.keep_to(level);
+        self.guard.hide_secrets(&mut evidence)?;
+        Ok(Observed {
+            evidence,
+            delivery,
+            reasons: visit.reasons,
+            spent: visit.spent,
+            registered,
+            watched,
+        })
+    }
+}
