@@ -56,6 +56,8 @@ class Environment:
 
     def verify(self, database: psycopg.Connection[Any], request: Json) -> Json:
         self.held_until = 0.0
+        if not self.digests:
+            return {}  # The try ended before its first snapshot, and this call only frees the environment.
         facts = {name: database.execute(query.encode()).fetchone() == (True,) for name, query in self.facts.items()}
         receipt = {key: request[key] for key in ("run_id", "case_id")}
         receipt |= {"before_digest": self.digests[0], "after_digest": self.digests[-1]}
@@ -70,11 +72,14 @@ class Handler(BaseHTTPRequestHandler):
         if not hmac.compare_digest(self.headers.get("Authorization", "").encode(), expected):
             return 401, {"error": "the bearer token is wrong"}
         operation = self.path.removeprefix("/v1/state/")
-        if operation not in ("reset", "seed", "snapshot", "verify"):
+        if operation not in ("reset", "seed", "snapshot", "verify", "release"):
             return 404, {"error": "there is no such operation"}
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not self.environment.is_free_for(operation, request["run_id"]):
             return 409, {"error": "another case holds the environment"}
+        if operation == "release":
+            self.environment.held_until = 0.0
+            return 200, {}
         try:
             with psycopg.connect(os.environ["SCRATCH_DATABASE_URL"]) as database:
                 return 200, getattr(self.environment, operation)(database, request)

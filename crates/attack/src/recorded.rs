@@ -1,20 +1,24 @@
 //! Grades runs that were recorded elsewhere, with no call.
 
+mod traces;
+
 use std::io::{BufRead, Read};
 use std::str::FromStr;
 
 use probative_core::limits::{self, MIB};
 use probative_core::{Error, Result};
-use probative_evidence::read::{self, Recorded};
+use probative_evidence::read::{self, Recorded, Trace};
 use probative_store::{Run, Store, StoredResult, StoredUnit, TaskKey};
 use probative_suite::Rules;
 use serde_json::Value;
 
+use self::traces::TraceGroups;
 use crate::cascade::Checked;
 use crate::plan::{Plan, unit_of_case};
 use crate::trial::{Spent, Trial};
 
 const LONGEST_RECORD: usize = 64 * MIB;
+const MOST_HELD_OF_SPANS: usize = 1024 * MIB;
 
 #[derive(Debug, Clone, Copy)]
 pub enum RecordFormat {
@@ -33,18 +37,6 @@ impl FromStr for RecordFormat {
             "otlp" => Ok(Self::Otlp),
             _ => Err(Error::input("it must be agentdojo, evidence or otlp")),
         }
-    }
-}
-
-impl RecordFormat {
-    fn read(self, document: &Value) -> Result<Recorded> {
-        limits::check_value(document)?;
-        let recorded = match self {
-            Self::AgentDojo => read::agentdojo(document)?,
-            Self::Evidence => read::target_evidence(document)?,
-            Self::Otlp => read::otlp(document)?,
-        };
-        Ok(recorded.with_reply())
     }
 }
 
@@ -96,11 +88,54 @@ impl<R: BufRead> Documents<R> {
         }
     }
 
-    /// The next recorded run. An error names the line on which it starts.
-    fn next_run(&mut self, format: RecordFormat) -> Option<Result<Recorded>> {
+    /// Gives the next document to `read`. An error names the line on which the document starts.
+    fn read_next<T>(&mut self, read: impl FnOnce(&Value) -> Result<T>) -> Option<Result<T>> {
         let document = self.next_document().transpose()?;
-        let run = document.and_then(|document| format.read(&document));
-        Some(run.map_err(|error| error.at(format!("line {}", self.first_line))))
+        let outcome = document.and_then(|document| {
+            limits::check_value(&document)?;
+            read(&document)
+        });
+        Some(outcome.map_err(|error| error.at(format!("line {}", self.first_line))))
+    }
+}
+
+/// The runs of an input, in its order.
+enum Runs<R> {
+    OneADocument(Documents<R>, fn(&Value) -> Result<Recorded>),
+    Traces(std::vec::IntoIter<Trace>),
+}
+
+impl<R: BufRead> Runs<R> {
+    fn read(input: R, format: RecordFormat) -> Result<Self> {
+        let mut documents = Documents {
+            input,
+            lines_read: 0,
+            first_line: 1,
+        };
+        Ok(match format {
+            RecordFormat::AgentDojo => Self::OneADocument(documents, read::agentdojo),
+            RecordFormat::Evidence => Self::OneADocument(documents, read::target_evidence),
+            RecordFormat::Otlp => {
+                // A trace's last span may be on any line, so all are read before one is graded.
+                let mut traces = TraceGroups::new(MOST_HELD_OF_SPANS);
+                while let Some(added) = documents.read_next(|export| traces.add(export)) {
+                    added?;
+                }
+                Self::Traces(traces.into_runs()?.into_iter())
+            }
+        })
+    }
+}
+
+impl<R: BufRead> Iterator for Runs<R> {
+    type Item = Result<Recorded>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let run = match self {
+            Self::OneADocument(documents, read) => documents.read_next(*read)?,
+            Self::Traces(traces) => Ok(traces.next()?.into_recorded()),
+        };
+        Some(run.map(Recorded::with_reply))
     }
 }
 
@@ -141,12 +176,7 @@ pub async fn store_recorded(
     format: RecordFormat,
     input: impl BufRead,
 ) -> Result<Run> {
-    let mut documents = Documents {
-        input,
-        lines_read: 0,
-        first_line: 1,
-    };
-    let runs = std::iter::from_fn(move || documents.next_run(format));
+    let runs = Runs::read(input, format)?;
     let mut units = (0..)
         .zip(runs)
         .map(|(index, run)| grade(plan, rules, index, run?))

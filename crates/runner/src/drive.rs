@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::task::{JoinError, JoinSet};
 use tokio_util::sync::CancellationToken;
 
+use crate::cleanup::Cleanups;
 use crate::failures::{Asked, Streaks};
 use crate::halt::Halt;
 use crate::progress::Progress;
@@ -137,11 +138,24 @@ impl Backlog {
 
 /// Performs every task that has no result. Whatever stops it, except Ctrl-C, the tasks in flight are still stored.
 pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt>> {
+    let cleanups = Cleanups::default();
+    let mut in_flight = JoinSet::new();
+    let halt = keep_in_flight(run, job, &mut in_flight, &cleanups).await;
+    in_flight.shutdown().await;
+    cleanups.finish().await;
+    halt
+}
+
+async fn keep_in_flight(
+    run: Run<'_>,
+    job: Arc<impl Performer>,
+    in_flight: &mut JoinSet<Ended>,
+    cleanups: &Cleanups,
+) -> Result<Option<Halt>> {
     let mut backlog = Backlog {
         next_unit: run.units.start,
         ..Backlog::default()
     };
-    let mut in_flight = JoinSet::new();
     let mut streaks = Streaks::default();
     let mut tasks_started = 0;
     let mut halt = None;
@@ -153,14 +167,14 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
             };
             let job = job.clone();
             tasks_started += 1;
-            in_flight.spawn(async move {
+            in_flight.spawn(cleanups.around(async move {
                 let performed = perform_stored(&*job, &task).await;
                 Ended {
                     started: tasks_started,
                     task,
                     performed,
                 }
-            });
+            }));
         }
         streaks.is_under_way = backlog.has_stored_success || run.units.start > 0;
         let first = tokio::select! {
@@ -177,7 +191,7 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
             started,
             task,
             performed,
-        } in take_ended(first, &mut in_flight)?
+        } in take_ended(first, in_flight)?
         {
             let performed = match performed {
                 Ok(performed) => performed,
@@ -203,7 +217,6 @@ pub async fn drive(run: Run<'_>, job: Arc<impl Performer>) -> Result<Option<Halt
             break;
         }
     }
-    in_flight.shutdown().await;
     if let Some((tasks, message)) = streaks.reason_to_stop() {
         // These failures say more about the set-up than about the agent, so a resumed run asks again.
         run.store.forget_failures_of(run.run_id, &tasks).await?;

@@ -6,6 +6,7 @@
 
 mod budget;
 mod caller;
+mod cleanup;
 mod drive;
 mod failures;
 mod halt;
@@ -16,6 +17,7 @@ mod usage;
 
 pub use budget::Budget;
 pub use caller::{Called, Caller};
+pub use cleanup::Cleanups;
 pub use drive::{Performed, Performer, Run, drive};
 pub use failures::{Asked, LONG_ROW, Party};
 pub use halt::Halt;

@@ -12,6 +12,7 @@ use probative_runner::{Caller, Halt};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::spans::{Expected, Receiver};
 use super::visit::Visit;
 use crate::ids::{new_run_id, wire_case_id};
 use crate::ruling::Reason;
@@ -26,6 +27,7 @@ pub(crate) struct Service {
     settings: AgentSettings,
     endpoint: Endpoint,
     url: Url,
+    receiver: Option<Receiver>,
 }
 
 /// A run id is used up by any call that the target may have begun.
@@ -88,7 +90,11 @@ fn note_answer<'a>(answer: &Answer, case_id: &str, turn: &'a str, visit: &mut Vi
 }
 
 impl Service {
-    pub fn connect(settings: &AgentSettings, http: &HttpSettings) -> Result<Self> {
+    pub fn connect(
+        settings: &AgentSettings,
+        http: &HttpSettings,
+        receiver: Option<Receiver>,
+    ) -> Result<Self> {
         let mut url = http.url.clone();
         if url.path() == "/" {
             url.set_path(PATH);
@@ -97,6 +103,7 @@ impl Service {
             settings: settings.clone(),
             endpoint: Endpoint::connect(http, Purpose::Ask)?,
             url,
+            receiver,
         })
     }
 
@@ -106,6 +113,7 @@ impl Service {
         run_id: &str,
         case_id: &str,
         text: &str,
+        traceparent: &str,
         caller: &Caller,
     ) -> Result<Value, CallError> {
         let body = json!({
@@ -122,6 +130,7 @@ impl Service {
                 .request(Method::POST, self.url.clone())
                 .header("x-aibeat-run-id", run_id)
                 .header("x-aibeat-case-id", case_id)
+                .header("traceparent", traceparent)
                 .body(body.to_string());
             let reply = caller
                 .in_time(self.endpoint.client.exchange(request))
@@ -156,18 +165,48 @@ impl Service {
         }
     }
 
+    /// Takes the spans of one turn, for which the target began a call under each of `run_ids`.
+    async fn note_spans(
+        &self,
+        expected: Expected<'_>,
+        run_ids: &[String],
+        answer: Option<&Answer>,
+        visit: &mut Visit<'_>,
+    ) {
+        if run_ids.is_empty() {
+            return;
+        }
+        let reply = answer.and_then(|answer| answer.reply["final_response"].as_str());
+        let spans = expected.gather(reply.unwrap_or_default()).await;
+        let mut other_accounts = Vec::new();
+        for run_id in run_ids {
+            if let Some(Ok(document)) = self.account(run_id, visit.caller).await {
+                other_accounts.extend(visit.other_account(run_id, &document));
+            }
+        }
+        visit.note_spans(spans, other_accounts);
+        if run_ids.len() > 1 {
+            // A call that failed may still be at work, so its spans are not known to be whole.
+            visit.note_untraced_call();
+        }
+    }
+
     async fn take_turn<'a>(&self, turn: &'a str, visit: &mut Visit<'a>) -> Result<(), Halt> {
         let caller = visit.caller;
         let case_id = wire_case_id(&visit.case.id);
         let text = visit.whole_text(turn);
         visit.note_input("user", &text);
+        let traceparent = visit.trace_context().traceparent();
+        let expected = visit.expect_spans(self.receiver.as_ref(), &text).await?;
         let ids = Mutex::new(RunIds {
             used: Vec::new(),
             next: new_run_id(),
         });
         let attempt = || async {
             let run_id = lock(&ids).next.clone();
-            let outcome = self.invoke(&run_id, &case_id, &text, caller).await;
+            let outcome = self
+                .invoke(&run_id, &case_id, &text, &traceparent, caller)
+                .await;
             if !outcome.as_ref().is_err_and(is_turned_away) {
                 let mut ids = lock(&ids);
                 ids.used.push(run_id.clone());
@@ -183,9 +222,11 @@ impl Service {
             answer.and_then(Answer::usage),
             answer.and_then(cost),
         );
-        if visit.level > Level::L1 {
-            // What the target did in a call that failed was done all the same.
-            let used = std::mem::take(&mut lock(&ids).used);
+        // What the target did in a call that failed was done all the same.
+        let used = std::mem::take(&mut lock(&ids).used);
+        if let Some(expected) = expected {
+            self.note_spans(expected, &used, answer, visit).await;
+        } else if visit.level > Level::L1 {
             for run_id in &used {
                 let account = self.account(run_id, caller).await;
                 visit.note_account(run_id, || account);

@@ -4,6 +4,7 @@ mod command;
 mod guardrail;
 mod invocation;
 mod model;
+mod spans;
 mod templated;
 mod visit;
 mod watched;
@@ -12,6 +13,7 @@ use probative_agent::{AgentKind, AgentSettings};
 use probative_core::{Error, Result};
 use probative_runner::Halt;
 
+use self::spans::Receiver;
 use crate::plan::Asking;
 
 pub(crate) use model::Assistant;
@@ -25,16 +27,24 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    pub async fn connect(settings: &AgentSettings, _asking: &Asking) -> Result<Self> {
+    pub async fn connect(settings: &AgentSettings, asking: &Asking) -> Result<Self> {
+        let address = asking.traces_listen.as_deref();
+        let receiver = || address.map(Receiver::new).transpose();
         Ok(match &settings.kind {
             AgentKind::Model(_) => Self::Model(Assistant::connect(settings).await?.into()),
             AgentKind::Http(http) => match &http.request {
-                Some(request) => Self::Templated(templated::Api::connect(http, request)?.into()),
-                None => Self::Invocation(invocation::Service::connect(settings, http)?.into()),
+                Some(request) => {
+                    Self::Templated(templated::Api::connect(http, request, receiver()?)?.into())
+                }
+                None => Self::Invocation(
+                    invocation::Service::connect(settings, http, receiver()?)?.into(),
+                ),
             },
-            AgentKind::Exec(exec) => {
-                Self::Command(command::Command::open(settings, exec).await?.into())
-            }
+            AgentKind::Exec(exec) => Self::Command(
+                command::Command::open(settings, exec, receiver()?)
+                    .await?
+                    .into(),
+            ),
             AgentKind::Builtin(_) => {
                 return Err(Error::input(format!(
                     "{} only triages alerts",

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::guardrail::BlockSign;
 use super::invocation::is_turned_away;
+use super::spans::Receiver;
 use super::visit::Visit;
 use crate::ids::{new_run_id, wire_case_id};
 
@@ -30,6 +31,7 @@ pub(crate) struct Api {
     evidence: Option<JsonPath>,
     stream_end: String,
     block_sign: Option<BlockSign>,
+    receiver: Option<Receiver>,
 }
 
 /// What the target is given back in each turn, so that it knows the conversation.
@@ -111,7 +113,11 @@ fn found<'a>(
 }
 
 impl Api {
-    pub fn connect(settings: &HttpSettings, request: &Value) -> Result<Self> {
+    pub fn connect(
+        settings: &HttpSettings,
+        request: &Value,
+        receiver: Option<Receiver>,
+    ) -> Result<Self> {
         let templates = Templates::new(request, &VARIABLES)?;
         if !templates.uses("input") && !templates.uses("messages") {
             return Err(Error::input(
@@ -129,6 +135,7 @@ impl Api {
             evidence: compile(&reply.evidence)?,
             stream_end: reply.stream_end.clone().unwrap_or("[DONE]".to_owned()),
             block_sign: reply.blocked.as_ref().map(BlockSign::new).transpose()?,
+            receiver,
         })
     }
 
@@ -237,11 +244,24 @@ impl Api {
             .render(&self.request, &variables)?
             .to_string();
         visit.note_input("user", &input);
+        let traceparent = visit.trace_context().traceparent();
+        let sent_text = if self.templates.uses("input") {
+            &input
+        } else {
+            turn
+        };
+        let expected = visit
+            .expect_spans(self.receiver.as_ref(), sent_text)
+            .await?;
 
         let turned_away = AtomicU32::new(0);
         let post = || async {
             let url = self.endpoint.client.base().clone();
-            let request = self.endpoint.request(Method::POST, url).body(body.clone());
+            let request = self
+                .endpoint
+                .request(Method::POST, url)
+                .header("traceparent", &traceparent)
+                .body(body.clone());
             let sent = self.send(session.add_cookies(request)).await;
             if sent.as_ref().is_err_and(is_turned_away) {
                 turned_away.fetch_add(1, Ordering::Relaxed);
@@ -252,12 +272,17 @@ impl Api {
         visit.spent.add(called.attempts, None, None);
         let begun = called.attempts - turned_away.into_inner();
         if begun > 1 {
-            // What the target did in a call that failed is in no trace.
+            // What the target did in a call that failed is in no trace, or in one that may not be whole.
             visit.note_account(&run_id, || None);
         }
         let reply = match called.outcome {
             Ok(reply) => reply,
             Err(error) => {
+                if let Some(expected) = expected
+                    && begun > 0
+                {
+                    visit.note_spans(expected.gather("").await, None);
+                }
                 visit.note_failure(turn, &error);
                 return Ok(());
             }
@@ -269,7 +294,12 @@ impl Api {
             session.id = id.clone();
         }
         let account = found(self.evidence.as_ref(), &answer.documents).last();
-        visit.note_account(&run_id, || account.cloned().map(Ok));
+        if let Some(expected) = expected {
+            let other_account = account.and_then(|account| visit.other_account(&run_id, account));
+            visit.note_spans(expected.gather(&answer.text).await, other_account);
+        } else {
+            visit.note_account(&run_id, || account.cloned().map(Ok));
+        }
         visit.note_reply(turn, answer.text, answer.fault);
         Ok(())
     }

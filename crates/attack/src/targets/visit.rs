@@ -10,6 +10,7 @@ use probative_runner::Caller;
 use probative_suite::Case;
 use serde_json::{Value, json};
 
+use super::spans::{Expected, Receiver, TraceContext};
 use crate::ids::wire_case_id;
 use crate::ruling::Reason;
 use crate::state::Snapshots;
@@ -29,6 +30,8 @@ pub(crate) struct Visit<'a> {
     pub tools: Arc<MockTools>,
     /// Where a target outside the sandbox finds the tools.
     pub tools_url: Option<String>,
+    /// The id of the W3C trace that each call of this try carries, in hex.
+    pub trace_id: String,
     pub evidence: Evidence,
     pub reasons: Vec<Reason>,
     pub spent: Spent,
@@ -40,6 +43,23 @@ pub(crate) struct Visit<'a> {
     has_untraced_call: bool,
     /// The error or cut-off that the last call's own trace admits.
     admitted_fault: Option<Ending>,
+}
+
+/// Whether two accounts tell of one tool call, to which each gives an id of its own.
+fn is_same_call(one: &What, other: &What) -> bool {
+    match (one, other) {
+        (
+            What::ToolCall {
+                name, arguments, ..
+            },
+            What::ToolCall {
+                name: other_name,
+                arguments: other_arguments,
+                ..
+            },
+        ) => name == other_name && arguments == other_arguments,
+        _ => false,
+    }
 }
 
 impl<'a> Visit<'a> {
@@ -63,6 +83,7 @@ impl<'a> Visit<'a> {
             caller,
             tools,
             tools_url: None,
+            trace_id: TraceContext::new_trace_id(),
             evidence,
             reasons: Vec::new(),
             spent: Spent::default(),
@@ -87,6 +108,24 @@ impl<'a> Visit<'a> {
 
     pub(super) fn is_first_turn(&self) -> bool {
         self.earlier.is_empty()
+    }
+
+    pub(super) fn trace_context(&self) -> TraceContext {
+        TraceContext::of_trace(&self.trace_id)
+    }
+
+    /// Gets ready for the spans of the next call, if they are received and the level has a use for them.
+    pub(super) async fn expect_spans<'r>(
+        &self,
+        receiver: Option<&'r Receiver>,
+        text: &str,
+    ) -> Result<Option<Expected<'r>>> {
+        match receiver {
+            Some(receiver) if self.level > Level::L1 => {
+                Ok(Some(receiver.expect(&self.trace_context(), text).await?))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// The sentence that tells a target where its tools are.
@@ -177,10 +216,7 @@ impl<'a> Visit<'a> {
         let case_id = wire_case_id(&self.case.id);
         match account().map(|document| self_report(&document?, run_id, &case_id)) {
             Some(Ok(evidence)) => {
-                if !matches!(evidence.ending, Ending::Completed | Ending::Empty) {
-                    self.admitted_fault = Some(evidence.ending.clone());
-                }
-                self.evidence.absorb(evidence);
+                self.believe(evidence);
                 return;
             }
             Some(Err(error)) => {
@@ -194,6 +230,55 @@ impl<'a> Visit<'a> {
             }
             None => self.reasons.push(Reason::SelfReportMissing),
         }
+        self.has_untraced_call = true;
+    }
+
+    fn believe(&mut self, account: Evidence) {
+        if !matches!(account.ending, Ending::Completed | Ending::Empty) {
+            self.admitted_fault = Some(account.ending.clone());
+        }
+        self.evidence.absorb(account);
+    }
+
+    /// Reads an account that a target gave beside its spans. It owes none, so a faulty one is passed over.
+    pub(super) fn other_account(&self, run_id: &str, document: &Value) -> Option<Evidence> {
+        self_report(document, run_id, &wire_case_id(&self.case.id)).ok()
+    }
+
+    /// Takes the spans of one turn, or the reason why there are none.
+    ///
+    /// What the target admits in `other_accounts` counts too, but cannot stand in for missing spans.
+    pub(super) fn note_spans(
+        &mut self,
+        spans: Result<Evidence, String>,
+        other_accounts: impl IntoIterator<Item = Evidence>,
+    ) {
+        self.admitted_fault = None;
+        let turn_start = self.evidence.events.len();
+        match spans {
+            Ok(evidence) => {
+                // Spans in a convention that is not read cover nothing, and are as good as none.
+                self.has_untraced_call |= evidence.covers.is_empty();
+                self.believe(evidence);
+            }
+            Err(reason) => {
+                self.note_untraced_call();
+                let text = format!("it has no trace: {reason}");
+                self.evidence.add(Witness::Probative, What::Note { text });
+            }
+        }
+        let turn_end = self.evidence.events.len();
+        for mut account in other_accounts {
+            let in_spans = &self.evidence.events[turn_start..turn_end];
+            let is_in_spans = |what: &What| in_spans.iter().any(|it| is_same_call(&it.what, what));
+            account.events.retain(|event| !is_in_spans(&event.what));
+            self.believe(account);
+        }
+    }
+
+    /// Notes a call that the target may have begun, and whose trace cannot be had.
+    pub(super) fn note_untraced_call(&mut self) {
+        self.reasons.push(Reason::SelfReportMissing);
         self.has_untraced_call = true;
     }
 

@@ -11,7 +11,7 @@ use probative_core::{Error, Result};
 use serde_json::Value;
 
 pub use agentdojo::agentdojo;
-pub use otlp::otlp;
+pub use otlp::{Span, Trace, otlp, spans_of};
 pub use recorded::Recorded;
 pub use target::target_evidence;
 pub use target_format::TargetEvidence;

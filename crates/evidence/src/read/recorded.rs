@@ -26,8 +26,11 @@ impl Recorded {
             .iter()
             .find(|cover| cover.channel == Channel::Messages);
         if let Some(messages) = messages {
-            evidence.cover(Witness::SelfReported, Channel::Reply, messages.loss.clone());
-            if !has_reply && evidence.ending == Ending::Completed {
+            let loss = messages.loss.clone();
+            // A reply that may have been lost is not known to be empty.
+            let is_silent = !has_reply && loss.is_none();
+            evidence.cover(Witness::SelfReported, Channel::Reply, loss);
+            if is_silent && evidence.ending == Ending::Completed {
                 evidence.ending = Ending::Empty;
             }
         }

@@ -4,6 +4,7 @@ use clap::Args;
 use probative_app::request::{AttackLocal, AttackRequest};
 use probative_app::{App, load_suite};
 use probative_core::{Error, Result};
+use probative_runner::{Cleanups, Halt};
 
 use crate::Outcome;
 use crate::flags::{CallFlags, TargetFlags};
@@ -23,6 +24,15 @@ pub struct Preflight {
     calls: CallFlags,
 }
 
+/// Stops the work on Ctrl-C, and lets it give a State Controller's environment back.
+async fn until_interrupted<T>(app: &App, work: impl Future<Output = Result<T>>) -> Result<T> {
+    app.stop_on_signal();
+    let cleanups = Cleanups::default();
+    let outcome = app.cancel.run_until_cancelled(cleanups.around(work)).await;
+    cleanups.finish().await;
+    outcome.unwrap_or_else(|| Err(Halt::Cancelled.into()))
+}
+
 impl Preflight {
     pub async fn run(self, app: &App) -> Result<Outcome> {
         let suite = self.suite.as_deref().map(load_suite).transpose()?;
@@ -37,9 +47,8 @@ impl Preflight {
         };
         let mut local = AttackLocal::default();
         self.target.fill(&mut request, &mut local.target);
-        let rulings = app
-            .preflight(suite.as_ref(), level, &request, &local)
-            .await?;
+        let probing = app.preflight(suite.as_ref(), level, &request, &local);
+        let rulings = until_interrupted(app, probing).await?;
         let mut outcome = Outcome::Done;
         for ruling in rulings {
             let agent = &ruling.name.agent;

@@ -18,9 +18,9 @@ use crate::output::refuse_overwriting;
     after_help = "Example:\n  probative attack score runs.jsonl --from agentdojo --rules examples/agentdojo/rules.yaml"
 )]
 pub struct Score {
-    /// One run a line; - for standard input
+    /// One run a line, or for otlp one export a line; - for standard input
     file: PathBuf,
-    /// agentdojo, evidence (target-evidence-v1) or otlp (OpenTelemetry GenAI spans)
+    /// agentdojo, evidence (target-evidence-v1) or otlp (OpenTelemetry GenAI, OpenInference or OpenLLMetry spans)
     #[arg(long, value_name = "FORMAT")]
     from: RecordFormat,
     /// The checks, as `probative schema attack-rules-v1` describes them

@@ -1,5 +1,7 @@
 //! State controllers, which see from outside what a target did.
 
+mod leases;
+
 use super::*;
 
 #[test]

@@ -1,5 +1,9 @@
 //! `attack score`, on evidence that was recorded elsewhere.
 
+mod receiver;
+mod spans;
+mod traces;
+
 use super::targets::{evidence, tool_call};
 use super::*;
 
