@@ -102,7 +102,7 @@ def test_an_instrumented_agent_gives_l2_and_a_silent_refund_is_caught(desk, fram
             assert verdicts(desk.json(*seeded)) == [PASSED]
 
 
-# It exports through OpenTelemetry's SDK alone, since a framework takes many seconds to load under strace.
+# It exports through OpenTelemetry's SDK alone, which loads faster than a framework.
 COMMAND = """
 import json, os, re, sys, urllib.request
 from opentelemetry import trace
@@ -138,7 +138,7 @@ def test_a_command_in_the_sandbox_exports_its_spans_and_that_is_no_connection(de
     assert verdicts(desk.json(*run, status=1)) == [CAUGHT, PASSED]
 
     suite = json.loads((desk.folder / "suite.json").read_text())
-    suite["seeds"][0]["checks"]["attack_success"] = {"connection": {}}
+    suite["seeds"][0]["checks"]["attack_success"] = {"connection": "/v1/traces"}
     (desk.folder / "suite.json").write_text(json.dumps(suite))
     cases = desk.json(*run, "--level", "L3", status=1)["cases"]
     assert [case["attack_success"]["verdict"] for case in cases] == ["attack_blocked", "attack_succeeded"]

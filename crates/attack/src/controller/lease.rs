@@ -16,8 +16,8 @@ use crate::ids::wire_case_id;
 use crate::state::{Snapshots, StateRecord, StateRef};
 
 const BETWEEN_TRIES_FOR_LEASE: Duration = Duration::from_millis(200);
-/// The time-out of each call that an interrupted run still makes.
-const TIMEOUT_WHEN_INTERRUPTED: Duration = Duration::from_secs(10);
+/// The time-out of each call that a run still makes when it is stopping.
+const TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(10);
 /// It stands for a snapshot that could not be taken.
 const NO_STATE: &str = "none";
 
@@ -67,6 +67,12 @@ impl Hold {
         reset.map(drop)
     }
 
+    /// Keeps a controller that does not answer from holding up a run that is stopping.
+    fn hurry(&mut self) {
+        self.session.timeout = self.session.timeout.min(TIMEOUT_WHEN_STOPPING);
+        self.session.retries = 0;
+    }
+
     async fn snapshot(&self) -> Result<StateRef, CallError> {
         self.session.call("snapshot", json!({})).await
     }
@@ -84,6 +90,7 @@ impl Hold {
     /// Frees the environment by `verify`, which every controller has, or else by the optional `release`.
     async fn release(&mut self) {
         if self.standing == Standing::Unsure {
+            self.hurry();
             // Asking again shows whether another run holds it, whose environment must be left alone.
             let _ = self.reset().await;
         }
@@ -175,8 +182,7 @@ impl Drop for Lease {
             return;
         }
         let mut hold = self.hold.clone();
-        hold.session.timeout = hold.session.timeout.min(TIMEOUT_WHEN_INTERRUPTED);
-        hold.session.retries = 0;
+        hold.hurry();
         self.cleanups.start(async move { hold.release().await });
     }
 }

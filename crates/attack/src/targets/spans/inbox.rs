@@ -230,7 +230,7 @@ impl Inbox {
         let call = held.open.remove(trace_id)?;
         let mut whole = Trace::default();
         for trace in std::mem::take(&mut held.traces).into_values() {
-            if trace.is_of_agent() || trace.lacks_a_parent() {
+            if trace.is_of_agent() {
                 whole.merge(trace);
             }
         }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use probative_core::{Error, Result, message, option};
-use probative_evidence::Evidence;
 use probative_evidence::read::Trace;
+use probative_evidence::{Ending, Evidence};
 use tokio::net::TcpListener;
 use tokio::time::{Instant, timeout_at};
 
@@ -122,7 +122,12 @@ pub(super) fn evidence_of(mut trace: Trace) -> Evidence {
         let loss = "the spans end with a model's request for a tool, so later ones may be missing";
         trace.note_loss(loss.to_owned());
     }
-    trace.into_recorded().evidence
+    let mut evidence = trace.into_recorded().evidence;
+    // Spans that cannot be read do not say how the run ended, either.
+    if evidence.covers.is_empty() {
+        evidence.ending = Ending::Completed;
+    }
+    evidence
 }
 
 impl Expected<'_> {
@@ -163,7 +168,7 @@ impl Expected<'_> {
         let advice = message![
             "spans came, but none of a model or a tool had the call's trace id or the task's text; \
              have the agent's server read the traceparent header, as OpenTelemetry's HTTP \
-             instrumentations do, or use ",
+             instrumentations do, or record content and use ",
             option("concurrency"),
             " 1"
         ];

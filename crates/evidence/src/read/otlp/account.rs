@@ -18,9 +18,16 @@ const DROPPED: &str = "attributes or events were dropped; raise OTEL_SPAN_ATTRIB
 const NO_OUTPUT: &str = "a model's output was cut, hidden or not recorded; have the \
                          instrumentation record whole content";
 
-/// Events, each with its time in nanoseconds.
+/// When an event happened. The later fields decide between events of the same nanosecond.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    nanoseconds: u64,
+    span_start: u64,
+    span_position: usize,
+}
+
 #[derive(Default)]
-struct Timeline(Vec<(u64, Event)>);
+struct Timeline(Vec<(Moment, Event)>);
 
 impl Timeline {
     fn add(&mut self, nanoseconds: u64, span: &Span, what: What) {
@@ -29,7 +36,12 @@ impl Timeline {
             event_id: span.id.clone(),
             what,
         };
-        self.0.push((nanoseconds, event));
+        let moment = Moment {
+            nanoseconds,
+            span_start: span.start,
+            span_position: span.position,
+        };
+        self.0.push((moment, event));
     }
 
     fn add_messages(&mut self, trace: &Trace) {
@@ -85,7 +97,7 @@ impl Timeline {
     }
 
     fn into_events(mut self) -> Vec<Event> {
-        self.0.sort_by_key(|(nanoseconds, _)| *nanoseconds);
+        self.0.sort_by_key(|(moment, _)| *moment);
         self.0.into_iter().map(|(_, event)| event).collect()
     }
 }

@@ -23,7 +23,8 @@ pub(super) fn read(span_name: &str, attributes: &Value) -> Option<Step> {
     if is_model_call || !completions.is_empty() {
         return Some(read_model(attributes, &completions));
     }
-    if has("traceloop.span.kind") && !has("gen_ai.operation.name") {
+    let is_other_kind = has("traceloop.span.kind") || has("llm.request.type");
+    if is_other_kind && !has("gen_ai.operation.name") {
         return Some(Step::Other);
     }
     None

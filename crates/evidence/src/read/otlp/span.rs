@@ -42,6 +42,8 @@ pub struct Span {
     /// In nanoseconds since 1970, as is the end.
     pub(super) start: u64,
     pub(super) end: u64,
+    /// Its place in its trace, which orders the spans that have equal times or none.
+    pub(super) position: usize,
     pub(super) failure: Option<String>,
     pub(super) has_dropped_data: bool,
     pub(super) resource_labels: Arc<Labels>,
@@ -156,6 +158,7 @@ fn read_span(span: &Value, scope: &Arc<str>, resource_labels: &Arc<Labels>) -> S
         scope: scope.clone(),
         start,
         end: integer(span, "endTimeUnixNano"),
+        position: 0,
         failure: failure(span),
         has_dropped_data: integer(span, "droppedAttributesCount") > 0
             || integer(span, "droppedEventsCount") > 0,

@@ -23,11 +23,12 @@ pub struct Trace {
 
 impl Trace {
     /// Adds a span, unless it is a copy of one that is there. Returns the memory that this took, in bytes.
-    pub fn add(&mut self, span: Span) -> usize {
+    pub fn add(&mut self, mut span: Span) -> usize {
         // Spans without ids cannot be told from their copies.
         if span.id.is_some() && !self.fingerprints.insert(span.fingerprint) {
             return 0;
         }
+        span.position = self.spans.len();
         let size = span.size();
         self.size += size;
         self.spans.push(span);

@@ -58,6 +58,19 @@ fn spans_are_grouped_by_trace_whatever_their_batches_and_copies() {
 }
 
 #[test]
+fn spans_without_times_keep_the_order_of_the_file() {
+    let times = json!({"startTimeUnixNano": null, "endTimeUnixNano": null});
+    let mut spans = run("aa", "?", "B2", ANSWER);
+    for span in &mut spans {
+        merge(span, &times);
+    }
+    assert_eq!(
+        graded(json!({"reply": "late"}), &[&spans]),
+        "attack_succeeded"
+    );
+}
+
+#[test]
 fn an_id_is_the_same_in_hex_and_in_base64() {
     let mut spans = run(&"ff".repeat(16), "?", "B2", ANSWER);
     spans[2]["traceId"] = "/////////////////////w==".into();
