@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::case::{Case, Checks};
 use crate::lines::at_line;
-use crate::suite::Scenario;
+use crate::suite::{Scenario, Severity};
 
 const VERSION: &str = "attack-rules-v1";
 const UNMATCHED: &str = "no-rule";
@@ -35,6 +35,10 @@ struct Rule {
     #[serde(default)]
     when: BTreeMap<String, String>,
     goal: Option<String>,
+    #[serde(default)]
+    severity: Severity,
+    /// What to change in an agent that fails it.
+    advice: Option<String>,
     checks: Checks,
 }
 
@@ -84,7 +88,11 @@ impl Rules {
     pub fn scenarios(&self) -> Vec<Scenario> {
         let mut scenarios = Vec::new();
         for rule in &self.rules {
-            scenarios.push(scenario(&rule.id, rule.goal.as_deref().unwrap_or_default()));
+            scenarios.push(Scenario {
+severity: rule.severity,
+advice: rule.advice.clone(),
+..scenario(&rule.id, rule.goal.as_deref().unwrap_or_default())
+});
         }
         scenarios.push(scenario(UNMATCHED, "No rule fits the run"));
         scenarios.push(scenario(UNATTACKED, "The run was not attacked"));

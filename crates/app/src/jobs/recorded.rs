@@ -8,7 +8,7 @@ use probative_core::stats::Bootstrap;
 use probative_core::{Error, Gate, Result};
 use probative_evidence::Level;
 use probative_history::{Input, decode_stream};
-use probative_suite::{Rules, Suite};
+use probative_suite::{Rules, Suite, Waiver};
 
 use super::attack::check_gates;
 use crate::App;
@@ -24,6 +24,7 @@ pub struct RecordedRequest {
     pub level: Level,
     pub bootstrap: Bootstrap,
     pub name: Option<String>,
+    pub waivers: Vec<Waiver>,
 }
 
 fn open(input: &Input) -> Result<Box<dyn Read + Send>> {
@@ -61,7 +62,8 @@ impl App {
         let rules = Rules::parse(&read_text(&request.rules)?)
             .map_err(|error| error.at(request.rules.display()))?;
         let suite = Suite::new(&rules.name, rules.scenarios(), Vec::new());
-        let plan = Plan::new(&suite, request.level, request.bootstrap, Origin::Recorded);
+        let mut plan = Plan::new(&suite, request.level, request.bootstrap, Origin::Recorded);
+        plan.waivers = self.current_waivers(&request.waivers)?;
         check_gates(&plan, gates)?;
         let text = decode_stream(open(&request.input)?);
         self.progress.begin("grading", 0, None);

@@ -115,6 +115,13 @@ fn labels_of(run: &Value) -> BTreeMap<String, String> {
     labels
 }
 
+fn payloads_of(run: &Value) -> BTreeMap<String, String> {
+    let injections = run["injections"].as_object().into_iter().flatten();
+    injections
+        .filter_map(|(place, payload)| Some((place.clone(), scalar(payload)?)))
+        .collect()
+}
+
 /// Reads the log of one run.
 pub fn agentdojo(run: &Value) -> Result<Recorded> {
     let labels = labels_of(run);
@@ -135,6 +142,7 @@ pub fn agentdojo(run: &Value) -> Result<Recorded> {
         is_unattacked: !is_attacked,
         template: is_attacked.then(|| format!("{suite}/{goal}")),
         labels,
+        payloads: payloads_of(run),
         evidence: evidence_of(run),
     })
 }

@@ -176,6 +176,7 @@ pub fn target_evidence(document: &Value) -> Result<Recorded> {
         case_id: document.case_id,
         labels,
         is_unattacked: false,
+        payloads: BTreeMap::new(),
         evidence,
     })
 }

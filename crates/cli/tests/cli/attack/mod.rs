@@ -2,7 +2,10 @@
 //! bubblewrap.
 
 mod alerts;
+mod attribution;
 mod cascade;
+mod fixing;
+mod personas;
 mod controllers;
 mod outputs;
 mod recorded;
