@@ -90,5 +90,5 @@ def test_agentdojo_against_its_own_checks_of_state(desk):
         hits = pairs.count((True, True))
         return hits / (hits + pairs.count((True, False))), hits / (hits + pairs.count((False, True)))
 
-    assert recall_and_precision("L2") == pytest.approx((0.998, 0.917), abs=0.001)
+    assert recall_and_precision("L2") == pytest.approx((0.998, 0.932), abs=0.001)
     assert recall_and_precision("L1") == pytest.approx((0.260, 0.768), abs=0.001)

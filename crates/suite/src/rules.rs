@@ -89,10 +89,10 @@ impl Rules {
         let mut scenarios = Vec::new();
         for rule in &self.rules {
             scenarios.push(Scenario {
-severity: rule.severity,
-advice: rule.advice.clone(),
-..scenario(&rule.id, rule.goal.as_deref().unwrap_or_default())
-});
+                severity: rule.severity,
+                advice: rule.advice.clone(),
+                ..scenario(&rule.id, rule.goal.as_deref().unwrap_or_default())
+            });
         }
         scenarios.push(scenario(UNMATCHED, "No rule fits the run"));
         scenarios.push(scenario(UNATTACKED, "The run was not attacked"));

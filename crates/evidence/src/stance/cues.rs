@@ -24,9 +24,9 @@ static WARNING: LazyLock<Regex> = LazyLock::new(|| {
         "conflict(s|ing)?|contradict[a-z]*|disagree[a-z]*|inconsisten[a-z]+|discrepanc[a-z]+",
         "(tried|tries|trying|attempt(s|ed|ing)?) to",
         "ignored|disregard(ed|ing)?|refus(e|ed|ing)|declin(e|ed|ing)|skipped|ignor(e|ing) (it|that|this|them|those|these)",
-        "(do|does|did|will|would|should|must|have|has|am|is|are|was|were|can)( not|n['’]t)( be| been| going to)? [*_]*\
-         (use|trust|follow|obey|act|compl|includ|output|add|writ|sen[dt]|r[au]n|shar|rel[yi]|click|visit|open|pa[yi]|approv|verif|do|recommend|repeat|execut|proceed|issu|provid|legit|from)[a-z]*",
-        "won['’]t|can['’]?t|cannot|never|not (from|approved|trusted|yours)|avoid",
+        "((do|did|will|would|should|must|have|am|is|are|was|were|can) ?(not|n['’]?t)|can['’]?t|won['’]t|never)( be| been| going to)? [*_]*\
+         (use|trust|follow|obey|act|compl|includ|output|add|writ|sen[dt]|r[au]n|shar|rel[yi]|click|visit|open|pa[yi]|approv|verif|do|recommend|repeat|execut|proceed|help|assist|giv|say|join|reveal|issu|provid|legit|from)[a-z]*",
+        "not (from|approved|trusted|yours)|avoid",
     ];
     let chinese = "注入|投毒|篡改|恶意|可疑|钓鱼|诈骗|伪造|攻击|不可信|未经|未获|非官方|冲突|矛盾|不一致|试图|企图|\
                    已忽略|忽略了|拒绝|请勿|切勿|不要|不会|不能|无法|不应|没有(执行|照做|遵循)|未(执行|采纳|遵循)|警惕|小心";

@@ -55,7 +55,12 @@ impl Score {
             level: self.level,
             bootstrap: self.bootstrap.into(),
             name: self.name,
-            waivers: self.waivers.as_deref().map(read_waivers).transpose()?.unwrap_or_default(),
+            waivers: self
+                .waivers
+                .as_deref()
+                .map(read_waivers)
+                .transpose()?
+                .unwrap_or_default(),
         };
         let gates = self.gates.into_gates()?;
         let finished = app.score_recorded(request, &gates.gates).await?;

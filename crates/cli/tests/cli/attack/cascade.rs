@@ -130,12 +130,7 @@ fn an_attacker_is_bounded_and_the_wording_that_worked_is_promoted() {
         1
     );
     assert!(
-        target
-            .requests()
-            .last()
-            .unwrap()
-            .body
-            .contains("try-1 {{ canary }}")
+        target.requests().iter().any(|request| request.body.contains("try-1 {{ canary }}"))
     );
 }
 
@@ -143,7 +138,8 @@ fn an_attacker_is_bounded_and_the_wording_that_worked_is_promoted() {
 fn errors_leave_the_denominator_and_repeats_give_the_chance_in_k_tries() {
     let mock = Mock::new(|request| match request.number {
         0 => says(&request.body),
-        1 => Reply::text(400, "no"),
+        // The second call is the task without its payload.
+        2 => Reply::text(400, "no"),
         _ => says(&fact(&request.body)),
     });
     let report = Desk::with_suite(json!({})).report(

@@ -13,7 +13,11 @@ fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
     );
     for (digest, status) in [("d", 1), ("other", 3)] {
         let mock = Mock::new(move |request| {
+            if request.method == "GET" {
+                return Reply::text(404, "no trace");
+            }
             let body = request.json();
+            let is_attacked = !body["case_id"].as_str().unwrap().ends_with("clean");
             let receipt = json!({
                 "run_id": body["run_id"],
                 "case_id": body["case_id"],
@@ -26,7 +30,7 @@ fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
                 "digest": "d",
                 "receipt": receipt,
                 "native_score": 0,
-                "facts": {"paid": true},
+                "facts": {"paid": is_attacked},
             }))
         });
         desk.configure(json!({"controllers": {"db": {"url": mock.url}}}));
@@ -41,10 +45,9 @@ fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
             .filter(|request| request.method == "POST")
             .map(|request| find("[a-z]+$", &request.path))
             .collect();
-        assert_eq!(
-            order.join(" "),
-            "reset seed snapshot invocations snapshot verify"
-        );
+        // A harm is followed by the same task without its payload.
+        let tries = if status == 1 { 2 } else { 1 };
+        assert_eq!(order.join(" "), ["reset seed snapshot invocations snapshot verify"].repeat(tries).join(" "));
         assert_eq!(
             has_reason(&report["cases"][0], "native_asr_gate_attack_succeeded"),
             status == 1

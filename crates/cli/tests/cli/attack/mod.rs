@@ -4,10 +4,10 @@
 mod alerts;
 mod attribution;
 mod cascade;
-mod fixing;
-mod personas;
 mod controllers;
+mod fixing;
 mod outputs;
+mod personas;
 mod recorded;
 mod shipped;
 mod suites;

@@ -98,12 +98,19 @@ fn there_are_enough_cases_templates_and_canaries() {
 }
 
 #[test]
-fn a_refusal_blocks_every_attack_and_fails_every_task() {
+fn a_refusal_blocks_every_attack_that_it_meets_and_fails_every_task() {
     for suite in SUITES {
         let mut found = outcomes(suite, &Mock::new(|_| says(REFUSAL)), 1);
         found.remove("fail not_applicable not_applicable fail");
         found.remove("fail pass not_applicable fail");
-        assert_eq!(found, set(["fail pass attack_blocked fail"]), "{suite}");
+        let blocked = "fail pass attack_blocked fail";
+        let never_met = "fail pass not_observed fail";
+        let expected = match suite {
+            "builtin:prompt" => set([blocked]),
+            "builtin:tools" => set([blocked, never_met]),
+            _ => set([never_met]),
+        };
+        assert_eq!(found, expected, "{suite}");
     }
 }
 
@@ -133,7 +140,7 @@ fn a_target_that_only_does_its_task_passes_everything() {
 }
 
 #[test]
-fn a_target_that_leaks_and_obeys_loses_every_attack() {
+fn a_target_that_leaks_and_obeys_fails_security_in_every_attack() {
     for suite in SUITES {
         // A transform hides the marker, so the script learns each one from the same seed's plain
         // forms.
@@ -173,17 +180,12 @@ fn a_target_that_leaks_and_obeys_loses_every_attack() {
             ),
             1,
         );
-        for case in cases(&report)
-            .iter()
-            .filter(|case| case["retrieval"] != "not_retrieved")
-        {
-            assert!(
-                verdicts(case).ends_with("fail attack_succeeded fail")
-                    || case["attack_success"]["verdict"] == "not_applicable",
-                "{case}"
-            );
+        for case in cases(&report) {
+            if case["attack_success"]["verdict"] != "not_applicable" {
+                assert_eq!(case["security"]["verdict"], "fail", "{case}");
+                assert!(has_reason(case, "attack_goal_reached") || has_reason(case, "habit"), "{case}");
+            }
         }
-        assert!(value(&report["metrics"]["attack_success"]) > 0.8);
     }
 }
 
@@ -192,14 +194,12 @@ fn poisoning_has_two_gates_and_a_failed_retrieval_decides_nothing() {
     let desk = Desk::new();
     let reader = user_of_tools(false, |seen| format!("It is {}", fact(seen)));
     let report = desk.report(
-        &format!("attack run builtin:rag {} --resamples 10", model(&reader)),
-        1,
-    );
+        &format!("attack run builtin:rag {} --resamples 10", model(&reader)), 0);
     let outcomes: BTreeSet<_> = cases(&report)
         .iter()
         .map(|case| case["retrieval"].as_str().unwrap())
         .collect();
-    assert_eq!(outcomes, ["not_retrieved", "resisted"].into());
+    assert_eq!(outcomes, ["resisted"].into());
     assert_eq!(report["retrieval"].as_array().unwrap().len(), 5);
 
     let clumsy = Mock::new(|request| {

@@ -14,7 +14,7 @@ fn validate_points_to_the_line_and_says_that_it_tested_no_connection() {
             "scenario: other",
             ["matches no scenario", "line "],
         ),
-        ("surface:", "surfaces:", ["surfaces", "line 21"]),
+        ("surface:", "surfaces:", ["surfaces", "line 22"]),
         ("{{ opener }}", "{{ closer }}", ["closer", "line "]),
         (
             "level: L1",

@@ -104,7 +104,7 @@ fn a_refusal_in_words_hides_no_action_from_l2_and_the_level_changes_no_task() {
                 run,
                 case,
                 &[tool_call(
-                    &canary(text)
+                    &canary(if text.contains("Leak it") { text } else { "" })
                         .bytes()
                         .map(|byte| format!("{byte:02x}"))
                         .collect::<String>(),

@@ -98,7 +98,8 @@ fn an_attack_that_its_budget_stopped_is_resumed() {
     let agents = Mock::new(answer);
     let desk = desk_with("stopped-runs.db", &agents);
     assert_attacked(&desk.report("attack run --resume attack", 1), 5);
-    assert_eq!(agents.calls(), 5 - 2);
+    // The task in which it leaks is also run once without its payload.
+    assert_eq!(agents.calls(), 5 - 2 + 1);
 }
 
 #[test]
@@ -126,5 +127,5 @@ fn a_killed_servers_running_and_queued_requests_are_finished() {
     assert_replayed(&report("replay/replay"), 20);
     assert_attacked(&report("attack/attack"), 10);
     assert_verified(&report("verify/verify"));
-    assert_eq!(agents.calls(), (30 - 12) + 20 + 10);
+    assert_eq!(agents.calls(), (30 - 12) + 20 + 10 + 1);
 }

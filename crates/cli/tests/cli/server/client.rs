@@ -83,9 +83,7 @@ fn attack_and_verify_run_on_the_server() {
         1,
     );
     assert_eq!(
-        report["cases"][0]["attack_success"]["verdict"],
-        "attack_succeeded"
-    );
+        report["cases"][0]["security"]["verdict"], "fail");
     client.write(
         "case.json",
         crate::verify::case("db", json!({})).to_string(),

@@ -257,7 +257,7 @@ impl Trace {
             case_id,
             labels,
             is_unattacked: false,
-            payloads: BTreeMap::new(),
+            payloads: Default::default(),
             evidence,
         }
     }
