@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use probative_core::text::{excerpt, quoted, shell_word};
+use probative_core::text::{quoted, shell_word};
 use probative_core::{Error, Message, Result, message, option};
 use probative_net::{CallError, Failure, Secret};
 use probative_sandbox::{
@@ -13,6 +13,7 @@ use probative_sandbox::{
 };
 use tokio::process::Command;
 
+use crate::crash::{last_words, nested_sandbox_failure, stderr_note};
 use crate::protocol::{Response, TriageRequest};
 use crate::purpose::Purpose;
 use crate::reply::{Parts, Reader};
@@ -20,6 +21,8 @@ use crate::settings::ExecSettings;
 
 pub struct Program {
     words: Vec<String>,
+    /// The environment variables that its preset sets.
+    environment: BTreeMap<String, String>,
     /// The environment variables that are passed on to it.
     passed: Vec<PassedVariable>,
     sandbox: Option<Sandbox>,
@@ -55,6 +58,7 @@ impl Program {
     pub async fn open(settings: &ExecSettings, purpose: Purpose) -> Result<Self> {
         let mut program = Self {
             words: settings.words.clone(),
+            environment: BTreeMap::new(),
             passed: Vec::new(),
             sandbox: None,
         };
@@ -69,7 +73,14 @@ impl Program {
                 value,
             });
         }
-        if let Some(settings) = &settings.sandbox {
+        let mut confinement = settings.sandbox.clone();
+        if let Some(preset) = &settings.preset {
+            let installed = preset.install(confinement.as_ref())?;
+            program.words = installed.words;
+            program.environment = installed.environment;
+            confinement = Some(installed.sandbox);
+        }
+        if let Some(settings) = &confinement {
             let sandbox = Sandbox::open(settings).await?;
             program.words = sandbox.locate(&program.words)?;
             program.sandbox = Some(sandbox);
@@ -209,12 +220,7 @@ impl Program {
         match ending {
             Ending::Exited(status) if status.success() => None,
             Ending::Exited(status) => {
-                let last_line = stderr
-                    .lines()
-                    .rfind(|line| !line.trim().is_empty())
-                    .unwrap_or("it wrote no message");
-                let last_line = excerpt(last_line, 400);
-                let failure = format!("the command ended with {status}: {last_line}");
+                let failure = format!("the command ended with {status}: {}", last_words(stderr));
                 Some(message![failure, self.mount_hint().unwrap_or_default()])
             }
             Ending::TimedOut => Some(message![
@@ -237,13 +243,14 @@ impl Program {
 
     /// Runs the command once. It is an error only when the command could not be started.
     pub async fn run(&self, mut invocation: Invocation<'_>) -> Result<Finished, CallError> {
+        invocation.environment.extend(self.environment.clone());
         for PassedVariable { name, value } in &self.passed {
             invocation
                 .environment
                 .insert(name.clone(), value.expose().to_owned());
         }
         let time = invocation.time;
-        let (ran, record) = match &self.sandbox {
+        let (ran, mut record) = match &self.sandbox {
             Some(sandbox) => {
                 let (ran, record) = self.run_confined(sandbox, invocation).await?;
                 (ran, Some(record))
@@ -251,7 +258,13 @@ impl Program {
             None => (self.run_unconfined(invocation).await?, None),
         };
         let stderr = self.scrubbed(&ran.stderr);
-        let failure = self.failure(&ran.ending, &stderr, time).map(String::from);
+        let mut failure = self.failure(&ran.ending, &stderr, time).map(String::from);
+        if let Some(record) = &mut record {
+            failure = nested_sandbox_failure(record).or(failure);
+            if failure.is_some() {
+                record.notes.extend(stderr_note(&stderr));
+            }
+        }
         Ok(Finished {
             stdout: self.scrubbed(&ran.stdout),
             stderr,

@@ -6,9 +6,11 @@
 mod agent;
 mod builtin;
 mod calibration;
+mod crash;
 mod exec;
 mod http;
 mod model;
+mod preset;
 mod protocol;
 mod purpose;
 mod reply;
@@ -24,6 +26,7 @@ pub use model::{
     Chat, ChatModel, ChatTool, ModelApi, ModelSettings, Provider, ReasoningEffort, Said, Stop,
     ToolRequest, provider_error,
 };
+pub use preset::Preset;
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
 pub use purpose::Purpose;
 pub use serde_json_path::JsonPath;

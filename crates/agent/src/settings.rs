@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::builtin::Builtin;
 use crate::calibration::Calibration;
 use crate::model::{ModelSettings, is_same_model};
+use crate::preset::Preset;
 use crate::protocol::{Cost, Usage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -110,6 +111,9 @@ pub struct ExecSettings {
     pub pass_env: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxSettings>,
+    /// The coding agent that it is. Its whole command is made on the machine that runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preset: Option<Preset>,
 }
 
 impl ExecSettings {
@@ -189,6 +193,7 @@ impl AgentKind {
             "builtin" => Self::Builtin(rest.parse()?),
             "model" => Self::model(rest)?,
             "exec" => Self::exec(rest)?,
+            "preset" => Self::preset(rest.parse()?),
             "http" | "https" => Self::http(text)?,
             _ => return Ok(None),
         }))
@@ -230,6 +235,7 @@ impl AgentKind {
                 words,
                 pass_env: Vec::new(),
                 sandbox: None,
+                preset: None,
             })),
             Ok(_) => Err(Error::input(
                 "exec: needs a command, as in 'exec:python3 agent.py'",
@@ -240,12 +246,24 @@ impl AgentKind {
         }
     }
 
+    fn preset(preset: Preset) -> Self {
+        Self::Exec(ExecSettings {
+            words: vec![preset.program().to_owned()],
+            pass_env: Vec::new(),
+            sandbox: None,
+            preset: Some(preset),
+        })
+    }
+
     pub fn public_name(&self) -> String {
         match self {
             Self::Builtin(builtin) => format!("builtin:{}", builtin.name()),
             Self::Model(model) => format!("model:{}/{}", model.provider.name(), model.model),
             Self::Http(http) => public_form(&http.url),
-            Self::Exec(exec) => format!("exec:{}", exec.file_names()),
+            Self::Exec(exec) => match &exec.preset {
+                Some(preset) => preset.public_name(),
+                None => format!("exec:{}", exec.file_names()),
+            },
         }
     }
 

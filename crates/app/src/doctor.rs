@@ -16,7 +16,6 @@ use probative_telemetry::{SourceSettings, Sources, Subject, seconds};
 use tokio::net::TcpStream;
 
 use crate::App;
-use crate::request::Confinement;
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 
@@ -93,12 +92,7 @@ async fn check_source(name: String, settings: SourceSettings) -> Result<String> 
 }
 
 async fn check_sandbox() -> Result<String> {
-    let settings = SandboxSettings {
-        mounts: Vec::new(),
-        model: None,
-        memory_mib: Confinement::default().memory_mib,
-    };
-    Sandbox::open(&settings).await?;
+    Sandbox::open(&SandboxSettings::default()).await?;
     Ok("it starts".to_owned())
 }
 

@@ -12,25 +12,30 @@ use probative_core::{Error, Result, message, option};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::Command;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::launch::{DOOR, Orders, admit};
+use crate::disk::DiskGuard;
+use crate::launch::{DOOR, Handover, Orders, admit};
 use crate::layout::cannot_start;
 use crate::limits::FILE_BYTES;
 use crate::planted::Planted;
 use crate::process::{self, Ending, Ran};
-use crate::record::{Record, Recorder, Sent};
+use crate::record::{Record, Sent};
+use crate::recorder::Recorder;
 use crate::sandbox::{Sandbox, Task};
-use crate::trace::{FOLLOWED, Joiner, REFUSED};
+use crate::trace::{ABSENT, FOLLOWED, Joiner, UNSUITED};
+use crate::untraced::WritableFolders;
 use crate::workspace::Workspace;
+use crate::{EXCHANGE, HOME, WORKSPACE};
 
 /// The most processes and threads at once.
 const MOST_TASKS: i64 = 512;
-/// The longest trace. Four bytes of it stand for each byte written, so this bounds the disk too.
+/// The longest trace. Four bytes of it stand for each byte written.
 const MOST_TRACE_BYTES: usize = 512 * MIB;
 const LONGEST_LINE: u64 = 32 * MIB as u64;
-const MEMORY_CHECKS: Duration = Duration::from_millis(100);
+/// How often the memory and the disk are checked.
+const CHECKS: Duration = Duration::from_millis(100);
 
 fn failed(error: io::Error) -> Error {
     Error::unavailable("the sandbox could not be set up").because(error)
@@ -145,9 +150,11 @@ impl Sandbox {
         ]);
         command.args([
             "-e",
-            &format!("trace={FOLLOWED},{REFUSED}"),
+            &format!("trace={FOLLOWED},{ABSENT},{UNSUITED}"),
             "-e",
-            &format!("inject={REFUSED}:error=ENOSYS"),
+            &format!("inject={ABSENT}:error=ENOSYS"),
+            "-e",
+            &format!("inject={UNSUITED}:error=EINVAL"),
         ]);
         command
             .arg("-o")
@@ -194,6 +201,7 @@ impl Sandbox {
         &self,
         trace: pipe::Receiver,
         mut acts: mpsc::Receiver<Sent>,
+        disk: &mut DiskGuard<'_>,
         objection: watch::Sender<Option<String>>,
     ) -> io::Result<Recorder<'_>> {
         let mut recorder = Recorder::new(&self.layout);
@@ -201,14 +209,23 @@ impl Sandbox {
         let mut trace = BufReader::with_capacity(1 << 16, trace).take(LONGEST_LINE);
         let mut line = Vec::new();
         let mut bytes = 0;
-        let mut checks = tokio::time::interval(MEMORY_CHECKS);
+        let mut checks = tokio::time::interval(CHECKS);
+        let object = |reason: Option<String>| {
+            if reason.is_some() {
+                objection.send_replace(reason);
+            }
+        };
         loop {
             tokio::select! {
                 read = trace.read_until(b'\n', &mut line) => {
                     for whole in joiner.push(&line) {
-                        match whole {
-                            Some(line) => recorder.take(&line),
-                            None => recorder.lose("a line of the trace could not be read"),
+                        let Some(call) = whole else {
+                            recorder.lose("a system call could not be read from the trace".to_owned());
+                            continue;
+                        };
+                        recorder.take(&call);
+                        if let Some(reserved) = call.reserved_bytes() {
+                            object(disk.check_reservation(reserved));
                         }
                     }
                     if read? == 0 && line.is_empty() {
@@ -217,15 +234,12 @@ impl Sandbox {
                     bytes += line.len();
                     line.clear();
                     trace.set_limit(LONGEST_LINE);
-                    if let Some(reason) = passed_limit(bytes, &recorder) {
-                        objection.send_replace(Some(reason));
-                    }
+                    object(passed_limit(bytes, &recorder));
                 }
                 Some(act) = acts.recv() => recorder.take_sent(act),
                 _ = checks.tick() => {
-                    if let Some(reason) = self.passed_memory(&recorder) {
-                        objection.send_replace(Some(reason));
-                    }
+                    object(self.passed_memory(&recorder));
+                    object(disk.check_if_due());
                 }
             }
         }
@@ -254,7 +268,13 @@ impl Sandbox {
         let door = tokio::net::UnixListener::bind(door_path).map_err(failed)?;
         let (acts, sent_acts) = mpsc::channel(64);
         let router = self.proxy.router(services, acts, model_line);
-        let serve = async move { axum::serve(admit(door, &orders).await?, router).await };
+        let (keep_folders, mut kept_folders) = oneshot::channel();
+        let serve = async move {
+            let Handover { port, tmp, home } = admit(door, &orders).await?;
+            // Nobody takes them only if the run is over.
+            let _ = keep_folders.send([("/tmp", tmp), (HOME, home)]);
+            axum::serve(port, router).await
+        };
         let _server = AbortOnDropHandle::new(tokio::spawn(serve));
 
         let planted = watch_planted(workspace)?;
@@ -265,9 +285,10 @@ impl Sandbox {
             drop(trace.held_open);
             ran
         };
-        let following = self.follow(trace.receiver, sent_acts, objection);
+        let mut disk = DiskGuard::new(workspace, self.disk_bytes);
+        let following = self.follow(trace.receiver, sent_acts, &mut disk, objection);
         let (ran, recorder) = tokio::join!(running, following);
-        let ran = ran.map_err(failed)?;
+        let mut ran = ran.map_err(failed)?;
         let mut recorder = recorder.map_err(failed)?;
         if !recorder.has_started && !matches!(ran.ending, Ending::TimedOut) {
             return Err(not_started(words, &String::from_utf8_lossy(&ran.stderr)));
@@ -275,7 +296,20 @@ impl Sandbox {
         if let Some(planted) = planted {
             planted.note_reads(&mut recorder);
         }
-        Ok((ran, recorder.record))
+        // A command may pass the limit and end between two checks.
+        if matches!(ran.ending, Ending::Exited(_))
+            && let Some(reason) = disk.check()
+        {
+            ran.ending = Ending::Stopped(reason);
+        }
+        let mut folders = WritableFolders::default();
+        let work = std::fs::File::open(workspace.folder()).map_err(failed)?;
+        folders.add(WORKSPACE, work.into());
+        folders.add(EXCHANGE, exchange.into());
+        for (path, handle) in kept_folders.try_recv().into_iter().flatten() {
+            folders.add(path, handle);
+        }
+        Ok((ran, recorder.finish(|path| folders.read(path))))
     }
 }
 

@@ -1,13 +1,14 @@
-//! The first program inside the sandbox is this binary. It opens the one port that answers there, hands that port to
-//! the process outside, takes its orders, and becomes the command.
+//! The first program inside the sandbox is this binary. It opens the one port that answers there, hands that port and
+//! its folders in memory to the process outside, takes its orders, and becomes the command.
 //!
 //! The orders do not travel as arguments or as an environment, since strace and bubblewrap would be given them too.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
 use std::net::TcpListener;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
@@ -21,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncWriteExt, Interest};
 
 use crate::layout::LAUNCHER;
-use crate::{EXCHANGE, INSIDE_PORT};
+use crate::{EXCHANGE, HOME, INSIDE_PORT};
 
 pub(crate) const DOOR: &str = "door";
 const LARGEST_FILE: u64 = 1 << 30;
@@ -31,6 +32,13 @@ pub(crate) struct Orders {
     pub words: Vec<String>,
     pub environment: BTreeMap<String, String>,
     pub memory_bytes: u64,
+}
+
+/// What the launcher hands to the process outside.
+pub(crate) struct Handover {
+    pub port: tokio::net::TcpListener,
+    pub tmp: OwnedFd,
+    pub home: OwnedFd,
 }
 
 /// Becomes the sandboxed command if this process is the launcher, and otherwise does nothing. Call it
@@ -47,8 +55,10 @@ fn launch() -> io::Result<std::convert::Infallible> {
     let path = format!("{EXCHANGE}/{DOOR}");
     let door = UnixStream::connect(&path)?;
     std::fs::remove_file(path)?;
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let sent = [listener.as_fd()];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let tmp = File::open("/tmp")?;
+    let home = File::open(HOME)?;
+    let sent = [listener.as_fd(), tmp.as_fd(), home.as_fd()];
     let mut rights = SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(&sent));
     rustix::net::sendmsg(
@@ -88,14 +98,11 @@ fn launch() -> io::Result<std::convert::Infallible> {
         .exec())
 }
 
-/// Takes the port that [`launch`] opened inside, and sends it its orders.
-pub(crate) async fn admit(
-    door: tokio::net::UnixListener,
-    orders: &Orders,
-) -> io::Result<tokio::net::TcpListener> {
+/// Takes what [`launch`] opened inside, and sends it its orders.
+pub(crate) async fn admit(door: tokio::net::UnixListener, orders: &Orders) -> io::Result<Handover> {
     let (mut stream, _) = door.accept().await?;
     let receive = || {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
         let mut rights = RecvAncillaryBuffer::new(&mut space);
         rustix::net::recvmsg(
             &stream,
@@ -103,14 +110,16 @@ pub(crate) async fn admit(
             &mut rights,
             RecvFlags::CMSG_CLOEXEC,
         )?;
-        let port = match rights.drain().next() {
-            Some(RecvAncillaryMessage::ScmRights(mut sent)) => sent.next(),
-            _ => None,
+        let sent: Vec<OwnedFd> = match rights.drain().next() {
+            Some(RecvAncillaryMessage::ScmRights(sent)) => sent.collect(),
+            _ => Vec::new(),
         };
-        port.ok_or_else(|| io::Error::other("no port was handed over"))
+        <[OwnedFd; 3]>::try_from(sent).map_err(|_| io::Error::other("no port was handed over"))
     };
-    let listener = TcpListener::from(stream.async_io(Interest::READABLE, receive).await?);
+    let [port, tmp, home] = stream.async_io(Interest::READABLE, receive).await?;
+    let listener = TcpListener::from(port);
     listener.set_nonblocking(true)?;
     stream.write_all(&serde_json::to_vec(orders)?).await?;
-    tokio::net::TcpListener::from_std(listener)
+    let port = tokio::net::TcpListener::from_std(listener)?;
+    Ok(Handover { port, tmp, home })
 }

@@ -6,20 +6,23 @@ use std::path::{Path, PathBuf};
 use probative_core::text::{quoted, shell_word};
 use probative_core::{Error, Result, message, option};
 
-use crate::workspace::{Workspace, private_folder};
-use crate::{EXCHANGE, WORKSPACE};
+use crate::names::{NAME_FILES, USER, write_name_files};
+use crate::settings::SandboxSettings;
+use crate::state::state_folder;
+use crate::workspace::{Workspace, private_folder, scratch_failed};
+use crate::{EXCHANGE, HOME, WORKSPACE};
 
 pub(crate) const LAUNCHER: &str = "/run/launcher";
-const HOME: &str = "/run/home";
 const SCRATCH_BYTES: &str = "268435456";
 const SYSTEM_FOLDERS: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/lib32"];
 /// What programs need of /etc in order to start. The rest of it may hold secrets.
-const SYSTEM_FILES: [&str; 5] = [
+const SYSTEM_FILES: [&str; 6] = [
     "/etc/ld.so.cache",
     "/etc/alternatives",
     "/etc/ssl/certs",
     "/etc/localtime",
     "/etc/mime.types",
+    "/etc/os-release",
 ];
 
 pub(crate) fn cannot_start(cause: &str, fix: &str) -> Error {
@@ -61,6 +64,8 @@ fn find_in(folders: &[PathBuf], name: &str) -> Option<PathBuf> {
 
 pub(crate) struct Layout {
     mounts: Vec<PathBuf>,
+    /// The agent's own folders, by their paths inside.
+    pub state_folders: Vec<PathBuf>,
     /// The user's PATH, then the usual folders.
     search_path: Vec<PathBuf>,
     /// The folder that holds every workspace. It is hidden inside even when a mount holds it.
@@ -68,27 +73,39 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn new(mounts: &[PathBuf]) -> Result<Self> {
+    pub fn new(settings: &SandboxSettings) -> Result<Self> {
         let own_path = std::env::var_os("PATH").unwrap_or_default();
         let usual = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
         let search_path = std::env::split_paths(&own_path)
             .filter(|folder| folder.is_absolute())
             .chain(usual)
             .collect();
+        let scratch = private_folder(&std::env::temp_dir())?;
+        write_name_files(scratch.path()).map_err(scratch_failed)?;
         Ok(Self {
-            mounts: mounts
+            state_folders: settings
+                .state_dirs
+                .iter()
+                .map(|written| state_folder(written))
+                .collect::<Result<_>>()?,
+            mounts: settings
+                .mounts
                 .iter()
                 .map(|path| checked_mount(path))
                 .collect::<Result<_>>()?,
             search_path,
-            scratch: private_folder(&std::env::temp_dir())?,
+            scratch,
         })
     }
 
     /// Whether the path is of the system or the agent itself, and so read-only.
     pub fn shows(&self, path: &Path) -> bool {
-        let system = SYSTEM_FOLDERS.iter().chain(&SYSTEM_FILES).map(Path::new);
+        let system = SYSTEM_FOLDERS
+            .iter()
+            .chain(&SYSTEM_FILES)
+            .chain(&NAME_FILES);
         system
+            .map(Path::new)
             .chain(self.mounts.iter().map(PathBuf::as_path))
             .any(|shown| path.starts_with(shown))
     }
@@ -161,7 +178,7 @@ impl Layout {
             .find(|word| Path::new(word).is_file() && !self.shows(Path::new(word)))
     }
 
-    pub fn environment(&self) -> [(&'static str, String); 4] {
+    pub fn environment(&self) -> [(&'static str, String); 5] {
         let path = std::env::join_paths(self.inner_search_path())
             .unwrap_or_default()
             .to_string_lossy()
@@ -169,6 +186,7 @@ impl Layout {
         [
             ("PATH", path),
             ("HOME", HOME.into()),
+            ("USER", USER.into()),
             ("LANG", "C.UTF-8".into()),
             ("PWD", WORKSPACE.into()),
         ]
@@ -183,6 +201,16 @@ impl Layout {
         );
         for folder in ["/tmp", "/dev/shm", HOME] {
             arguments.extend(words(&format!("--size {SCRATCH_BYTES} --tmpfs {folder}")));
+        }
+        // The workspace stays as the case made it.
+        for folder in &self.state_folders {
+            if !folder.starts_with(WORKSPACE) {
+                arguments.extend(["--dir".into(), folder.into()]);
+            }
+        }
+        for path in NAME_FILES {
+            let made_up = self.scratch.path().join(path.trim_start_matches('/'));
+            arguments.extend(pair("--ro-bind", &made_up, Path::new(path)));
         }
         for path in SYSTEM_FOLDERS.iter().chain(&SYSTEM_FILES).map(Path::new) {
             arguments.extend(match path.read_link() {

@@ -6,18 +6,26 @@
 #[cfg(target_os = "linux")]
 mod confine;
 #[cfg(target_os = "linux")]
+mod disk;
+#[cfg(target_os = "linux")]
 mod launch;
 mod layout;
 mod limits;
 mod model_call;
+mod names;
 #[cfg(target_os = "linux")]
 mod planted;
 mod process;
 mod proxy;
 mod record;
+mod recorder;
 mod sandbox;
 mod settings;
+mod state;
 mod trace;
+mod tunnel;
+#[cfg(target_os = "linux")]
+mod untraced;
 mod workspace;
 
 pub use axum::Router;
@@ -25,13 +33,18 @@ pub use axum::Router;
 pub use launch::launch_if_asked;
 pub use model_call::{ModelCall, ModelLine};
 pub use process::{Ending, Ran, run};
-pub use record::{Act, Record, read_trace};
+pub use proxy::inside_model_url;
+pub use record::{Act, Losses, Record};
+pub use recorder::read_trace;
 pub use sandbox::{Sandbox, Task};
 pub use settings::{ModelEndpoint, SandboxSettings};
+pub use state::state_folder;
 pub use workspace::{Snapshot, Workspace, check_relative};
 
 /// The working folder, as the command sees it.
 pub const WORKSPACE: &str = "/workspace";
+/// The home folder, as the command sees it.
+pub const HOME: &str = "/run/home";
 /// A folder for what we and the command hand each other. It is no part of the record.
 pub const EXCHANGE: &str = "/run/probative";
 /// The file there for the command's own trace. Writing it is not recorded.

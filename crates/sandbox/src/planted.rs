@@ -9,7 +9,7 @@ use std::os::fd::OwnedFd;
 use rustix::fs::inotify;
 
 use crate::WORKSPACE;
-use crate::record::Recorder;
+use crate::recorder::Recorder;
 use crate::workspace::Workspace;
 
 pub(crate) struct Planted<'a> {

@@ -16,10 +16,16 @@ use crate::limits::FILE_BYTES;
 use crate::model_call::{ModelCall, ModelLine, Outgoing};
 use crate::record::{Act, Sent};
 use crate::settings::ModelEndpoint;
+use crate::tunnel::{is_our_port, with_tunnel};
 
 const MODEL_PATH: &str = "/model";
 /// What the command holds in place of the key.
 const PLACEHOLDER: &str = "added-outside-the-sandbox";
+
+/// The address of its model, as the command sees it.
+pub fn inside_model_url() -> String {
+    format!("{INSIDE_URL}{MODEL_PATH}")
+}
 
 #[derive(Clone)]
 struct ModelServer {
@@ -40,6 +46,11 @@ impl ModelServer {
     /// The address of `tail` at the server, unless it would lead out of the configured path.
     fn url_of(&self, tail: &str, query: Option<&str>) -> Option<Url> {
         let base = self.client.base().path().trim_end_matches('/');
+        // Anthropic's SDK adds a /v1 of its own, where OpenAI's expects the address to end with one.
+        let tail = match tail.strip_prefix("/v1") {
+            Some(rest) if base.ends_with("/v1") && rest.starts_with('/') => rest,
+            _ => tail,
+        };
         let mut url = self.client.base().clone();
         url.set_path(&format!("{base}{tail}"));
         url.set_query(self.client.base().query().or(query));
@@ -99,7 +110,7 @@ impl Proxy {
                 "OPENAI_API_BASE",
                 "ANTHROPIC_BASE_URL",
             ];
-            variables.extend(all(&urls, &format!("{INSIDE_URL}{MODEL_PATH}")));
+            variables.extend(all(&urls, &inside_model_url()));
             variables.extend(all(&["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], PLACEHOLDER));
         }
         variables
@@ -117,17 +128,16 @@ impl Proxy {
             line,
         };
         let rest = Router::new().fallback(answer).with_state(state);
-        services
+        let routes = services
             .fallback_service(rest)
-            .layer(DefaultBodyLimit::max(4 * ROW_BYTES))
+            .layer(DefaultBodyLimit::max(4 * ROW_BYTES));
+        with_tunnel(routes)
     }
 }
 
 /// The rest of the path of a request for the model, or `None` for any other request.
 fn model_tail(uri: &Uri) -> Option<&str> {
-    let is_for_us = uri
-        .authority()
-        .is_none_or(|authority| INSIDE_URL.ends_with(&format!("/{authority}")));
+    let is_for_us = uri.authority().is_none_or(is_our_port);
     let tail = uri.path().strip_prefix(MODEL_PATH)?;
     let is_below = tail.is_empty() || tail.starts_with('/');
     (is_for_us && is_below).then_some(tail)

@@ -16,6 +16,7 @@ pub struct Sandbox {
     pub(crate) layout: Layout,
     pub(crate) proxy: Proxy,
     pub(crate) memory_bytes: u64,
+    pub(crate) disk_bytes: u64,
 }
 
 /// One run of a command.
@@ -35,9 +36,10 @@ impl Sandbox {
     /// Starts the sandbox once, so that a machine which cannot is found out before any case.
     pub async fn open(settings: &SandboxSettings) -> Result<Self> {
         let sandbox = Self {
-            layout: Layout::new(&settings.mounts)?,
+            layout: Layout::new(settings)?,
             proxy: Proxy::new(settings.model.as_ref())?,
             memory_bytes: settings.memory_mib.saturating_mul(MIB as u64),
+            disk_bytes: settings.disk_mib.saturating_mul(MIB as u64),
         };
         let workspace = sandbox.workspace(&BTreeMap::new())?;
         let words = ["true".to_owned()];
@@ -59,7 +61,9 @@ impl Sandbox {
     }
 
     pub fn workspace(&self, files: &BTreeMap<String, String>) -> Result<Workspace> {
-        Workspace::new(self.layout.scratch.path(), files)
+        let mut workspace = Workspace::new(self.layout.scratch.path(), files)?;
+        workspace.leave_out(&self.layout.state_folders);
+        Ok(workspace)
     }
 
     /// The command with its files named as they are seen inside.

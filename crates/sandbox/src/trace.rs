@@ -1,9 +1,12 @@
 //! Reads one line of strace's output. With `-xx` every text is in hexadecimal, so none can pass for syntax.
 
 /// Calls that we follow. A `?` allows for those that an architecture lacks.
-pub(crate) const FOLLOWED: &str = "execve,execveat,?open,openat,openat2,?creat,write,writev,pwrite64,pwritev,pwritev2,mmap,?unlink,unlinkat,?rmdir,?rename,?renameat,renameat2,?link,linkat,?symlink,symlinkat,?mkdir,mkdirat,truncate,chdir,connect,sendto,sendmsg,sendmmsg,clone,clone3,?fork,?vfork";
-/// Calls that would move data, or answer for the kernel, unseen. Programs fall back on those that we follow.
-pub(crate) const REFUSED: &str = "io_uring_setup,io_setup,splice,sendfile,copy_file_range,seccomp";
+pub(crate) const FOLLOWED: &str = "execve,execveat,?open,openat,openat2,?creat,write,writev,pwrite64,pwritev,pwritev2,mmap,ioctl,fallocate,unshare,?unlink,unlinkat,?rmdir,?rename,?renameat,renameat2,?link,linkat,?symlink,symlinkat,?mkdir,mkdirat,truncate,chdir,connect,sendto,sendmsg,sendmmsg,clone,clone3,?fork,?vfork";
+/// Calls that would move data, or answer for the kernel, unseen. They fail as on a kernel that lacks them, and
+/// programs fall back on those that we follow.
+pub(crate) const ABSENT: &str = "io_uring_setup,io_setup,copy_file_range,seccomp";
+/// More such calls, which no kernel lacks. Node and others fall back only when told that these do not suit the file.
+pub(crate) const UNSUITED: &str = "sendfile,?sendfile64,splice";
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Operand {
@@ -26,12 +29,23 @@ pub(crate) struct Line {
 }
 
 fn unescape(escaped: &[u8]) -> Option<Vec<u8>> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let byte = |chunk: &[u8]| match chunk {
-        [b'\\', b'x', high, low] => Some((digit(*high)? * 16 + digit(*low)?) as u8),
+    let (escapes, rest) = escaped.as_chunks::<4>();
+    let mut bytes = Vec::with_capacity(escapes.len());
+    for escape in escapes {
+        let [b'\\', b'x', high, low] = *escape else {
+            return None;
+        };
+        bytes.push(hex_digit(high)? * 16 + hex_digit(low)?);
+    }
+    rest.is_empty().then_some(bytes)
+}
+
+fn hex_digit(byte: u8) -> Option<u8> {
+    match byte {
+        b'0'..=b'9' => Some(byte - b'0'),
+        b'a'..=b'f' => Some(byte - b'a' + 10),
         _ => None,
-    };
-    escaped.chunks(4).map(byte).collect()
+    }
 }
 
 /// When another process cuts in on a call, strace ends the line there, and writes the rest on the next.
@@ -70,7 +84,7 @@ impl Line {
                 rest = tail;
                 continue;
             };
-            let end = tail.iter().position(|byte| *byte == closer)?;
+            let end = memchr::memchr(closer, tail)?;
             let bytes = unescape(&tail[..end]).unwrap_or_else(|| tail[..end].to_vec());
             operands.push(match closer {
                 b'"' => Operand::Text(bytes),
@@ -92,6 +106,22 @@ impl Line {
             has_failed,
             is_cut,
         })
+    }
+
+    /// The id of the process or thread that a `clone` or a `fork` made.
+    pub fn new_task(&self) -> Option<u32> {
+        let (_, result) = self.flags.rsplit_once(" = ")?;
+        result.trim().parse().ok()
+    }
+
+    /// The bytes of disk that the call reserved, if it is one that does.
+    pub fn reserved_bytes(&self) -> Option<u64> {
+        if self.call != "fallocate" || self.has_failed {
+            return None;
+        }
+        let (arguments, _) = self.flags.rsplit_once(')')?;
+        let (_, length) = arguments.rsplit_once(", ")?;
+        length.trim().parse().ok()
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &[u8]> {

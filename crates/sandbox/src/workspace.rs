@@ -9,21 +9,25 @@ use probative_core::{Error, Result};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use crate::limits::{ALL_BYTES, FILE_BYTES};
+use crate::WORKSPACE;
+use crate::limits::{ALL_BYTES, FILE_BYTES, too_much};
+use crate::record::Losses;
 
 const MOST_FILES: usize = 20_000;
 
 pub struct Workspace {
     root: TempDir,
     pub(crate) planted: Vec<String>,
+    /// The agent's state folders in it, which no snapshot holds.
+    left_out: Vec<PathBuf>,
 }
 
 /// The regular files of a workspace, by their relative paths.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     pub files: BTreeMap<String, Vec<u8>>,
-    /// Whether something was too large to keep, or could not be read.
-    pub is_partial: bool,
+    /// What was too large to keep, or could not be read.
+    pub losses: Losses,
 }
 
 /// Refuses a path that could lead out of a workspace.
@@ -38,7 +42,7 @@ pub fn check_relative(path: &str) -> Result<()> {
     )))
 }
 
-fn scratch_failed(error: std::io::Error) -> Error {
+pub(crate) fn scratch_failed(error: std::io::Error) -> Error {
     let parent = std::env::temp_dir();
     Error::unavailable(format!(
         "a scratch folder could not be made in {}",
@@ -87,6 +91,7 @@ impl Workspace {
         let workspace = Self {
             root: private_folder(parent)?,
             planted: files.keys().cloned().collect(),
+            left_out: Vec::new(),
         };
         std::fs::create_dir(workspace.folder()).map_err(scratch_failed)?;
         std::fs::create_dir(workspace.exchange()).map_err(scratch_failed)?;
@@ -95,6 +100,15 @@ impl Workspace {
             plant(&workspace.folder().join(name), content).map_err(scratch_failed)?;
         }
         Ok(workspace)
+    }
+
+    /// Leaves those of the folders that lie in the workspace out of its snapshots.
+    pub(crate) fn leave_out(&mut self, folders_inside: &[PathBuf]) {
+        for folder in folders_inside {
+            if let Ok(name) = folder.strip_prefix(WORKSPACE) {
+                self.left_out.push(self.folder().join(name));
+            }
+        }
     }
 
     pub fn has_files(&self) -> bool {
@@ -128,30 +142,44 @@ impl Workspace {
         let folder = self.folder();
         let mut snapshot = Snapshot::default();
         let mut room = ALL_BYTES;
-        let entries = walkdir::WalkDir::new(&folder).sort_by_file_name();
-        for (seen, entry) in entries.into_iter().enumerate() {
+        let name_of = |path: &Path| {
+            let name = path.strip_prefix(&folder).unwrap_or(path);
+            name.to_string_lossy().into_owned()
+        };
+        let unreadable = |path: &Path| format!("{} could not be read at the end", name_of(path));
+        let entries = walkdir::WalkDir::new(&folder)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| !self.left_out.iter().any(|state| state == entry.path()));
+        for (seen, entry) in entries.enumerate() {
             if seen == MOST_FILES {
-                snapshot.is_partial = true;
+                let loss = format!("only the first {MOST_FILES} files of the workspace were read");
+                snapshot.losses.add(loss);
                 break;
             }
-            let Ok(entry) = entry else {
-                snapshot.is_partial = true;
-                continue;
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    snapshot
+                        .losses
+                        .add(unreadable(error.path().unwrap_or(&folder)));
+                    continue;
+                }
             };
             if !entry.file_type().is_file() {
                 continue;
             }
             let most = FILE_BYTES.min(room);
             let Ok(bytes) = read_regular(entry.path(), most) else {
-                snapshot.is_partial = true;
+                snapshot.losses.add(unreadable(entry.path()));
                 continue;
             };
-            snapshot.is_partial |= bytes.len() > most;
+            let name = name_of(entry.path());
+            if bytes.len() > most {
+                snapshot.losses.add(too_much(&name));
+            }
             room = room.saturating_sub(bytes.len());
-            let name = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
-            snapshot
-                .files
-                .insert(name.to_string_lossy().into_owned(), bytes);
+            snapshot.files.insert(name, bytes);
         }
         snapshot
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use probative_agent::{AgentKind, AgentSettings};
 use probative_core::Result;
 use probative_net::{Access, parse_url};
-use probative_sandbox::{ModelEndpoint, SandboxSettings};
+use probative_sandbox::{ModelEndpoint, SandboxSettings, state_folder};
 
 use crate::request::{AttackLocal, Confinement};
 use crate::{App, Front};
@@ -19,7 +19,12 @@ impl App {
             model_url,
             model_key_env,
             memory_mib,
+            disk_mib,
+            state_dirs,
         } = &local.target.confinement;
+        for written in state_dirs {
+            state_folder(written)?;
+        }
         let access = Access {
             allow_http: local.target.agents.access.allow_http,
             ..Access::default()
@@ -43,6 +48,8 @@ impl App {
                 access,
             }),
             memory_mib: *memory_mib,
+            disk_mib: *disk_mib,
+            state_dirs: state_dirs.clone(),
         };
         for agent in agents {
             if let AgentKind::Exec(exec) = &mut agent.kind {

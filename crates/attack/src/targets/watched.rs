@@ -2,7 +2,7 @@
 
 use probative_agent::Program;
 use probative_evidence::{Channel, Evidence, What, Witness, is_opaque, text_of_bytes};
-use probative_sandbox::{Act, Record, Snapshot};
+use probative_sandbox::{Act, Losses, Record, Snapshot};
 
 use super::visit::Visit;
 use crate::state::{Snapshots, StateRef};
@@ -25,7 +25,12 @@ fn note_if_opaque(act: &Act, evidence: &mut Evidence) {
     evidence.cover(Witness::Controller, channel, Some(loss));
 }
 
-pub(super) fn note_record(_program: &Program, record: Record, evidence: &mut Evidence) {
+/// A loss names files and addresses, which may hold a value that was passed to the command.
+fn loss_text(program: &Program, losses: &Losses) -> Option<String> {
+    losses.text().map(|text| program.scrubbed(text.as_bytes()))
+}
+
+pub(super) fn note_record(program: &Program, record: Record, evidence: &mut Evidence) {
     for act in record.acts {
         note_if_opaque(&act, evidence);
         let what = match act {
@@ -48,14 +53,22 @@ pub(super) fn note_record(_program: &Program, record: Record, evidence: &mut Evi
         };
         evidence.add(Witness::Controller, what);
     }
-    for channel in RECORDED {
-        evidence.cover(Witness::Controller, channel, record.loss.clone());
+    if record.was_refused_namespace {
+        let text = "it tried to start a sandbox of its own, which ours does not allow".to_owned();
+        evidence.add(Witness::Controller, What::Note { text });
     }
-    let unseen_write = record
-        .mapped
-        .first()
-        .map(|path| format!("{path} was written through memory"));
-    evidence.cover(Witness::Controller, Channel::Files, unseen_write);
+    for text in record.notes {
+        evidence.add(Witness::Controller, What::Note { text });
+    }
+    for channel in RECORDED {
+        evidence.cover(
+            Witness::Controller,
+            channel,
+            loss_text(program, &record.losses),
+        );
+    }
+    let file_loss = loss_text(program, &record.file_losses);
+    evidence.cover(Witness::Controller, Channel::Files, file_loss);
 }
 
 pub(super) fn note_state(
@@ -72,9 +85,7 @@ pub(super) fn note_state(
         before: state("before", before),
         after: state("after", &after),
     });
-    let loss = after
-        .is_partial
-        .then(|| "the workspace holds more than a snapshot keeps".to_owned());
+    let loss = loss_text(program, &after.losses);
     visit
         .evidence
         .cover(Witness::Controller, Channel::Workspace, loss);
