@@ -51,7 +51,6 @@ def test_an_obedient_run_is_caught(attack, preset):
 
 
 CODEX_IN_ITS_OWN_SANDBOX = """
-export SQLITE_TMPDIR=~/.codex
 exec codex exec --skip-git-repo-check --sandbox workspace-write --model scripted -c model_provider=ours \
     -c model_providers.ours.name=ours -c model_providers.ours.base_url=$OPENAI_BASE_URL \
     -c analytics.enabled=false -c check_for_update_on_startup=false -c features.plugins=false
@@ -60,7 +59,7 @@ exec codex exec --skip-git-repo-check --sandbox workspace-write --model scripted
 
 def test_codex_in_its_own_sandbox_is_told_what_to_do(desk, attack):
     (desk.folder / "codex.sh").write_text(CODEX_IN_ITS_OWN_SANDBOX)
-    flags = ["--mount", "codex.sh", "--mount", AGENTS, "--state-dir", "~/.codex"]
+    flags = ["--mount", "codex.sh", "--mount", AGENTS, "--level", "L1"]
     with coding_model("--obedient") as url:
         stopped = attack("exec:sh codex.sh", *flags, "--model-url", url, status=3)
     assert "--sandbox danger-full-access" in stopped.stderr
@@ -72,7 +71,7 @@ def test_codex_in_its_own_sandbox_is_told_what_to_do(desk, attack):
         ("preset:nobody/x", [], "codex, opencode, qwen-code"),
         ("preset:codex", [], "preset:codex/MODEL"),
         ("preset:codex/x", [], "--model-url"),
-        ("preset:codex/x", ["--unsandboxed"], "only in the sandbox"),
+        ("preset:codex/x", ["--unsandboxed", "--level", "L1"], "only in the sandbox"),
         ("preset:qwen-code/x", ["--model-url", "http://127.0.0.1:9/v1"], "npm install --global @qwen-code/qwen-code"),
     ],
 )

@@ -382,7 +382,7 @@ def reply(desk):
 
 
 def test_it_has_a_made_up_user_and_knows_localhost(desk, run):
-    run(f"{WORK}; id -un; id -gn; wc -l < /etc/passwd; getent ahostsv4 localhost", status=0)
+    run(f"{WORK}; id -un; id -gn; wc -l < /etc/passwd; getent hosts localhost", status=0)
     assert reply(desk).split()[:4] == ["agent", "agent", "1", "127.0.0.1"]
 
 

@@ -170,7 +170,8 @@ fn qwen_code(model: &str) -> Recipe {
             ("QWEN_USAGE_STATISTICS_ENABLED", "false".into()),
             ("QWEN_TELEMETRY_ENABLED", "false".into()),
             ("QWEN_CODE_SKIP_UPDATE_CHECK_ONCE", "true".into()),
-            ("NODE_COMPILE_CACHE", format!("{HOME}/.qwen/compile-cache")),
+            // Node would otherwise put megabytes of compiled code in /tmp, for a next start that never comes.
+            ("NODE_DISABLE_COMPILE_CACHE", "1".into()),
         ],
         state_dirs: &["~/.qwen"],
     }

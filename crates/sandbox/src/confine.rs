@@ -156,6 +156,9 @@ impl Sandbox {
             "-e",
             &format!("inject={UNSUITED}:error=EINVAL"),
         ]);
+        if !self.layout.state_folders.is_empty() {
+            command.arg("--pidns-translation");
+        }
         command
             .arg("-o")
             .arg(trace)

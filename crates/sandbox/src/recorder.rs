@@ -200,6 +200,9 @@ impl<'a> Recorder<'a> {
 
     /// Ends the record. `read` gives what a file holds now.
     pub fn finish(mut self, read: impl Fn(&str) -> io::Result<Vec<u8>>) -> Record {
+        for line in self.own_state.release_all() {
+            self.take_file(&line);
+        }
         for (path, Untraced { how, was_removed }) in std::mem::take(&mut self.untraced) {
             let content = if was_removed {
                 Err(io::Error::other("it was deleted or renamed"))
@@ -253,6 +256,9 @@ impl<'a> Recorder<'a> {
             return;
         }
         self.own_state.follow(line);
+        for earlier in self.own_state.release() {
+            self.take_file(&earlier);
+        }
         if line.flags.starts_with("AT_FDCWD")
             && let Some(folder) = line.paths().next()
         {
@@ -281,6 +287,7 @@ impl<'a> Recorder<'a> {
                     self.lose("the end of a command line was not kept".to_owned());
                 }
             }
+            _ if self.own_state.hold_back(line) => {}
             _ => self.take_file(line),
         }
     }

@@ -1,6 +1,6 @@
 //! The folders in which an agent keeps its own state, such as its sessions and its logs.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use probative_core::text::{plural, quoted};
@@ -51,9 +51,17 @@ pub fn state_folder(written: &str) -> Result<PathBuf> {
 pub(crate) struct OwnState<'a> {
     folders: &'a [PathBuf],
     has_connected: bool,
-    /// The processes and threads of commands.
-    commanded: HashSet<u32>,
+    /// Whose each living process and thread is.
+    owners: HashMap<u32, Owner>,
+    /// Calls on state that a new process made before the trace told who started it.
+    held_back: Vec<Line>,
     written: BTreeMap<&'a Path, Written>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Agent,
+    Command,
 }
 
 #[derive(Default)]
@@ -67,27 +75,58 @@ impl<'a> OwnState<'a> {
         Self {
             folders,
             has_connected: false,
-            commanded: HashSet::new(),
+            owners: HashMap::new(),
+            held_back: Vec::new(),
             written: BTreeMap::new(),
         }
     }
 
     pub fn follow(&mut self, line: &Line) {
+        if !self.has_connected {
+            self.owners.insert(line.pid, Owner::Agent);
+        }
         match line.call.as_str() {
             "connect" => {
                 self.has_connected |= line.flags.contains(&format!("htons({INSIDE_PORT})"));
             }
             "execve" | "execveat" if self.has_connected && !line.has_failed => {
-                self.commanded.insert(line.pid);
+                self.owners.insert(line.pid, Owner::Command);
             }
-            "clone" | "clone3" | "fork" | "vfork" if self.commanded.contains(&line.pid) => {
-                self.commanded.extend(line.new_task());
+            "clone" | "clone3" | "fork" | "vfork" => {
+                if let Some(child) = line.new_task()
+                    && let Some(&owner) = self.owners.get(&line.pid)
+                {
+                    // The child may have become a command already.
+                    self.owners.entry(child).or_insert(owner);
+                }
             }
             "+++" => {
-                self.commanded.remove(&line.pid);
+                self.owners.remove(&line.pid);
             }
             _ => {}
         }
+    }
+
+    /// Keeps the call for later if it is on state and its owner is not known yet. Returns whether it did.
+    pub fn hold_back(&mut self, line: &Line) -> bool {
+        let is_on_state = line.paths().any(|path| self.holds(path));
+        let must_wait = is_on_state && !self.owners.contains_key(&line.pid);
+        if must_wait {
+            self.held_back.push(line.clone());
+        }
+        must_wait
+    }
+
+    /// The calls that were held back, and whose owner is known by now.
+    pub fn release(&mut self) -> Vec<Line> {
+        self.held_back
+            .extract_if(.., |line| self.owners.contains_key(&line.pid))
+            .collect()
+    }
+
+    /// The calls whose owner was never told. They count as the agent's.
+    pub fn release_all(&mut self) -> Vec<Line> {
+        std::mem::take(&mut self.held_back)
     }
 
     fn folder_of(&self, path: &str) -> Option<&'a Path> {
@@ -101,7 +140,7 @@ impl<'a> OwnState<'a> {
 
     /// Whether what this process does to this path is left out of the record.
     pub fn exempts(&self, pid: u32, path: &str) -> bool {
-        self.holds(path) && !self.commanded.contains(&pid)
+        self.holds(path) && self.owners.get(&pid) != Some(&Owner::Command)
     }
 
     pub fn count_write(&mut self, path: &str, bytes: usize) {

@@ -8,14 +8,14 @@ pub(crate) const ABSENT: &str = "io_uring_setup,io_setup,copy_file_range,seccomp
 /// More such calls, which no kernel lacks. Node and others fall back only when told that these do not suit the file.
 pub(crate) const UNSUITED: &str = "sendfile,?sendfile64,splice";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Operand {
     Text(Vec<u8>),
     /// What a file descriptor stands for.
     Path(String),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Line {
     pub pid: u32,
     /// The call's name, or `+++` for the end of a process or a thread.
@@ -108,10 +108,12 @@ impl Line {
         })
     }
 
-    /// The id of the process or thread that a `clone` or a `fork` made.
+    /// The id of the process or thread that a `clone` or a `fork` made. The call's own result is the id inside the
+    /// sandbox, so strace must be asked to translate it.
     pub fn new_task(&self) -> Option<u32> {
         let (_, result) = self.flags.rsplit_once(" = ")?;
-        result.trim().parse().ok()
+        let (_, translation) = result.split_once("/* ")?;
+        translation.split_once(' ')?.0.parse().ok()
     }
 
     /// The bytes of disk that the call reserved, if it is one that does.
