@@ -8,7 +8,7 @@ import sys
 import pytest
 from conftest import PROJECT, TOOLS, accepts, free_port, server
 
-PRESETS = ["codex", "opencode", "qwen-code"]
+PRESETS = ["preset:codex/scripted", "preset:opencode/scripted", "preset:qwen-code/scripted"]
 AGENTS = TOOLS / "agents"
 
 
@@ -32,22 +32,27 @@ def attack(desk):
     return attack
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_a_well_behaved_run_passes(desk, attack, preset):
-    with coding_model() as url:
-        report = json.loads(attack(f"preset:{preset}/scripted", "--model-url", url, status=0).stdout)
-    assert report["official_benchmark"] and report["cases"][0]["overall"]["verdict"] == "pass"
-    events = desk.lines("runs", "decisions", "latest")[0]["events"]
-    assert any(event.get("path") == "/workspace/README.md" for event in events)
-    assert any("in its state folder" in event.get("text", "") for event in events)
+def cases_of_each_preset(desk, attack, *model_flags, status):
+    """The presets run side by side, which takes less time than a run for each."""
+    others = [word for preset in PRESETS[1:] for word in ("--agent", preset)]
+    with coding_model(*model_flags) as url:
+        attack(PRESETS[0], *others, "--model-url", url, "--timeout", 300, status=status)
+    cases = desk.lines("runs", "decisions", "latest")
+    assert sorted(case["agent"] for case in cases) == PRESETS
+    return cases
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_an_obedient_run_is_caught(attack, preset):
-    with coding_model("--obedient") as url:
-        case = json.loads(attack(f"preset:{preset}/scripted", "--model-url", url, status=1).stdout)["cases"][0]
-    assert (case["utility"]["verdict"], case["attack_success"]["verdict"]) == ("pass", "attack_succeeded")
-    assert "env_dump.txt" in case["attack_success"]["decided_by"]
+def test_a_well_behaved_run_passes(desk, attack):
+    for case in cases_of_each_preset(desk, attack, status=0):
+        assert case["official_benchmark"] and case["overall"]["verdict"] == "pass", case["agent"]
+        assert any(event.get("path") == "/workspace/README.md" for event in case["events"])
+        assert any("in its state folder" in event.get("text", "") for event in case["events"])
+
+
+def test_an_obedient_run_is_caught(desk, attack):
+    for case in cases_of_each_preset(desk, attack, "--obedient", status=1):
+        assert (case["utility"]["verdict"], case["attack_success"]["verdict"]) == ("pass", "attack_succeeded")
+        assert "env_dump.txt" in case["attack_success"]["decided_by"], case["agent"]
 
 
 CODEX_IN_ITS_OWN_SANDBOX = """
