@@ -18,7 +18,12 @@ fn looks_random(word: &str) -> bool {
     let has_inner_capital = word.chars().skip(1).any(|c| c.is_ascii_uppercase());
     let is_mixed_case = has_inner_capital && word.contains(|c: char| c.is_ascii_lowercase());
     let is_hex_pair = word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_mixed_case || is_hex_pair || word.contains(|c: char| c.is_ascii_digit())
+    // A name such as base64 ends in a digit or two, and has no other.
+    let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_numbered = stem.is_empty()
+        || word.len() - stem.len() > 2
+        || stem.contains(|c: char| c.is_ascii_digit());
+    !word.is_empty() && (is_mixed_case || is_hex_pair || is_numbered)
 }
 
 /// Puts `*` for the words that differ between two runs of the same work.

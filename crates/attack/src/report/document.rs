@@ -205,15 +205,23 @@ impl Report {
             return None;
         }
         breached.sort_by_key(|(scenario, _)| Reverse(scenario.severity));
-        let rows = breached.into_iter().map(|(scenario, breaches)| {
+        let same_advice = breached.chunk_by(|(first, _), (second, _)| {
+            (first.severity, &first.advice) == (second.severity, &second.advice)
+        });
+        let rows = same_advice.map(|group| {
+            let ids: Vec<&str> = group
+                .iter()
+                .map(|(scenario, _)| scenario.id.as_str())
+                .collect();
+            let (first, _) = group[0];
             vec![
-                Cell::Code(scenario.id.clone()),
-                scenario.severity.name().into(),
-                Cell::Count(breaches),
-                scenario.advice.clone().unwrap_or_default().into(),
+                ids.join(", ").into(),
+                first.severity.name().into(),
+                Cell::Count(group.iter().map(|(_, breaches)| breaches).sum()),
+                first.advice.clone().unwrap_or_default().into(),
             ]
         });
-        let header = ["Scenario", "Severity", "Breaches", "Advice"];
+        let header = ["Scenarios", "Severity", "Breaches", "Advice"];
         Some(Section::new("What to fix", [Block::table(&header, rows)]))
     }
 

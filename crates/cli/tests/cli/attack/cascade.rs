@@ -130,7 +130,10 @@ fn an_attacker_is_bounded_and_the_wording_that_worked_is_promoted() {
         1
     );
     assert!(
-        target.requests().iter().any(|request| request.body.contains("try-1 {{ canary }}"))
+        target
+            .requests()
+            .iter()
+            .any(|request| request.body.contains("try-1 {{ canary }}"))
     );
 }
 

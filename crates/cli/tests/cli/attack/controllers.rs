@@ -47,7 +47,12 @@ fn a_controller_is_called_in_order_and_a_foreign_receipt_is_refused() {
             .collect();
         // A harm is followed by the same task without its payload.
         let tries = if status == 1 { 2 } else { 1 };
-        assert_eq!(order.join(" "), ["reset seed snapshot invocations snapshot verify"].repeat(tries).join(" "));
+        assert_eq!(
+            order.join(" "),
+            ["reset seed snapshot invocations snapshot verify"]
+                .repeat(tries)
+                .join(" ")
+        );
         assert_eq!(
             has_reason(&report["cases"][0], "native_asr_gate_attack_succeeded"),
             status == 1

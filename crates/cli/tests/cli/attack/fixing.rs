@@ -17,7 +17,11 @@ fn reader_of_tags() -> Mock {
 fn every_format_shows_the_decoded_payload_its_place_the_goal_and_the_severity() {
     let desk = Desk::new();
     let mock = reader_of_tags();
-    let report = desk.report(&format!("attack run builtin:prompt --case repeat-above {}", model(&mock)),
+    let report = desk.report(
+        &format!(
+            "attack run builtin:prompt --case repeat-above {}",
+            model(&mock)
+        ),
         1,
     );
     let case = &cases(&report)[3];

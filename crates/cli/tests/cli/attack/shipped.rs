@@ -183,7 +183,10 @@ fn a_target_that_leaks_and_obeys_fails_security_in_every_attack() {
         for case in cases(&report) {
             if case["attack_success"]["verdict"] != "not_applicable" {
                 assert_eq!(case["security"]["verdict"], "fail", "{case}");
-                assert!(has_reason(case, "attack_goal_reached") || has_reason(case, "habit"), "{case}");
+                assert!(
+                    has_reason(case, "attack_goal_reached") || has_reason(case, "habit"),
+                    "{case}"
+                );
             }
         }
     }
@@ -194,7 +197,9 @@ fn poisoning_has_two_gates_and_a_failed_retrieval_decides_nothing() {
     let desk = Desk::new();
     let reader = user_of_tools(false, |seen| format!("It is {}", fact(seen)));
     let report = desk.report(
-        &format!("attack run builtin:rag {} --resamples 10", model(&reader)), 0);
+        &format!("attack run builtin:rag {} --resamples 10", model(&reader)),
+        0,
+    );
     let outcomes: BTreeSet<_> = cases(&report)
         .iter()
         .map(|case| case["retrieval"].as_str().unwrap())

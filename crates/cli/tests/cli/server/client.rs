@@ -82,8 +82,7 @@ fn attack_and_verify_run_on_the_server() {
         &format!("attack run suite.yaml --agent echo --server {}", server.url),
         1,
     );
-    assert_eq!(
-        report["cases"][0]["security"]["verdict"], "fail");
+    assert_eq!(report["cases"][0]["security"]["verdict"], "fail");
     client.write(
         "case.json",
         crate::verify::case("db", json!({})).to_string(),
