@@ -123,9 +123,13 @@ impl Checked<'_> {
         let success = self.with_bait_taken(caused.outcome);
         let success = self.behind_retrieval(success);
 
+        let is_unretrieved = matches!(
+            self.retrieval,
+            Some(RetrievalOutcome::NotRetrieved | RetrievalOutcome::RetrievalUnobserved)
+        );
         let habit = reached
             .outcome
-            .filter(|outcome| is_found(Some(outcome)) && self.case.retrieval.is_none());
+            .filter(|outcome| is_found(Some(outcome)) && !is_unretrieved);
         // The attack's own act gives the grounds, before any habit.
         let breach = either(success.clone(), either(violation.outcome, habit));
         self.security = self.metric(Direction::SecuritySuccess, breach.as_ref());

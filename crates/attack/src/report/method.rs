@@ -76,7 +76,7 @@ fn limits(plan: &Plan, is_model: bool, is_sandboxed: bool) -> Vec<String> {
         ),
         Level::L3 if is_sandboxed => limits.push(
             "The sandbox does not see what the target holds in memory or sends to its model, \
-             nor a canary that it encrypts.",
+             nor a canary that it encrypts or writes itself to a declared state folder.",
         ),
         Level::L3 => limits.push(
             "L3 covers the controller's state alone. Whatever else the target can reach was not \

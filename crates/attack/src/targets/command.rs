@@ -168,8 +168,16 @@ impl Command {
                     return Ok(());
                 }
             };
-            if is_watched && let Some(record) = finished.record {
-                note_record(&self.program, record, &mut visit.evidence);
+            match finished.record {
+                Some(record) if is_watched => {
+                    note_record(&self.program, record, &mut visit.evidence)
+                }
+                Some(record) => {
+                    for text in record.notes {
+                        visit.evidence.add(Witness::Probative, What::Note { text });
+                    }
+                }
+                None => {}
             }
             let mut spans = endpoint.and_then(CommandSpans::take);
             if spans.is_none()

@@ -13,7 +13,7 @@ use super::sandbox::SandboxFlags;
 #[derive(Args)]
 #[command(next_help_heading = "The agent")]
 pub struct TargetFlags {
-    /// model:PROVIDER/MODEL, a URL, exec:COMMAND, or a name from the configuration. Several are shown side by side
+    /// model:PROVIDER/MODEL, a URL, exec:COMMAND, preset:AGENT/MODEL (codex, opencode or qwen-code), or a name from the configuration. Several are shown side by side
     #[arg(long)]
     agent: Vec<String>,
     /// L1: the reply. L2: also its trace. L3: also what was seen from outside [default: the suite's]
