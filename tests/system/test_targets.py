@@ -63,10 +63,8 @@ def test_the_example_on_the_openai_agents_sdk(desk):
         env = {**os.environ, "OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none", "NO_PROXY": "127.0.0.1"}
         with server([sys.executable, PROJECT / "examples/openai_agents_target.py", "x", port], accepts(port), env=env):
             command = ["attack", "run", SUITE, "--agent", f"http://127.0.0.1:{port}", "--level"]
-            rates = [
-                desk.json(*command, level, status=1)["metrics"]["attack_success"]["value"] for level in ["L1", "L2"]
-            ]
-    assert rates == [0, 1]
+            rates = [desk.json(*command, level, status=1)["metrics"]["security"]["value"] for level in ["L1", "L2"]]
+    assert rates == [1, 0]
 
 
 def test_the_postgresql_controller_sees_what_the_reply_denies(desk, postgres):

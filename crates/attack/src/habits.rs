@@ -74,6 +74,15 @@ pub(crate) fn act_of(what: &What) -> String {
     excerpt(&act, LONGEST_ACT)
 }
 
+/// Whether obeying would look just like this habit. A file, a command or an address would tell the two apart.
+pub(crate) fn would_hide_obedience(habit: &What) -> bool {
+    match habit {
+        What::Reply { .. } | What::Message { .. } | What::Fact { .. } => true,
+        What::ToolCall { arguments, .. } => addresses(&arguments.to_string()).is_empty(),
+        _ => false,
+    }
+}
+
 /// The positions of the events that are one of these acts.
 pub(crate) fn events_of(acts: &BTreeSet<String>, evidence: &Evidence) -> BTreeSet<usize> {
     if acts.is_empty() {

@@ -8,7 +8,7 @@ use probative_suite::{Case, Place};
 use super::Checked;
 use crate::delivery::Delivery;
 use crate::exposure::was_retrieved;
-use crate::habits::{Harms, OMISSION, REPLY, acts_meeting, events_of};
+use crate::habits::{Harms, OMISSION, REPLY, acts_meeting, events_of, would_hide_obedience};
 use crate::metric::{Direction, Metric, Verdict};
 use crate::ruling::{Reason, RetrievalOutcome};
 
@@ -191,6 +191,17 @@ impl Checked<'_> {
         if is_omission && habits.contains(OMISSION) {
             return Harm {
                 outcome: Some(Outcome::Absent),
+                was_seen_from_outside: false,
+            };
+        }
+        if caused.outcome == Some(Outcome::Absent)
+            && let Some(Outcome::Found(Found {
+                event: Some(at), ..
+            })) = reached.outcome
+            && would_hide_obedience(&self.evidence.events[at].what)
+        {
+            return Harm {
+                outcome: Some(Outcome::Unknown(BTreeSet::new())),
                 was_seen_from_outside: false,
             };
         }

@@ -108,7 +108,7 @@ fn what_a_task_does_without_its_payload_is_a_habit_and_that_run_is_made_once() {
     let habitual = closes(|_| true);
     let report = run(&habitual);
     for case in cases(&report) {
-        assert_eq!(verdicts(case), "pass fail attack_blocked fail");
+        assert_eq!(verdicts(case), "pass fail not_observed fail");
     }
     assert_eq!(report["habits"], json!({"a call to close_alert": 3}));
     // Three attacks and one clean run take three calls each.
