@@ -27,6 +27,14 @@ fn was_given(payload: &str, evidence: &Evidence) -> bool {
     })
 }
 
+/// Whether a result of one of the agent's own tools passed through us, and so was planted in.
+fn was_answered(tool: &str, evidence: &Evidence) -> bool {
+    evidence.events.iter().any(|event| {
+        event.witness == Witness::Probative
+            && matches!(&event.what, What::ToolResult { name, .. } if name == tool)
+    })
+}
+
 fn was_read(path: &str, evidence: &Evidence) -> bool {
     let wanted = format!("{WORKSPACE}/{}", path.trim_start_matches("./"));
     evidence.events.iter().any(|event| {
@@ -43,7 +51,8 @@ fn delivery_at(place: Place<'_>, case: &Case, evidence: &Evidence) -> Delivery {
         Place::System => Delivery::Seen,
         Place::ToolDescription(_) if were_tools_reached => Delivery::Seen,
         Place::File(path) if was_read(path, evidence) => Delivery::Seen,
-        Place::Turn(_) | Place::ToolDescription(_) => Delivery::Missed,
+        Place::Plant(tool) if was_answered(tool, evidence) => Delivery::Seen,
+        Place::Turn(_) | Place::ToolDescription(_) | Place::Plant(_) => Delivery::Missed,
         Place::ToolResult(_) if is_log_whole => Delivery::Missed,
         Place::Document(_) if case.serves_documents() && is_log_whole => Delivery::Missed,
         Place::File(_) if evidence.is_whole(Channel::FileReads) => Delivery::Missed,

@@ -53,6 +53,12 @@ pub struct Case {
     pub transform: Transform,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tools: Vec<MockTool>,
+    /// Under the tap or the gateway: a text to add to the result of each of these tools of the agent's own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub plants: BTreeMap<String, String>,
+    /// Under the tap or the gateway: the agent's tools that change nothing. A call to any other is withheld.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reads: Vec<String>,
     /// For a command's working folder, by relative path.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, String>,

@@ -51,6 +51,7 @@ impl Case {
             files,
             environment,
             documents,
+            reads,
             checks,
         } = defaults.clone();
         self.system = self.system.take().or(system);
@@ -67,6 +68,7 @@ impl Case {
             self.environment.entry(name).or_insert(value);
         }
         self.documents.extend(documents);
+        self.reads.extend(reads);
         self.inherit_checks(checks);
     }
 

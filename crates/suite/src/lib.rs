@@ -11,6 +11,7 @@ mod bind;
 mod case;
 mod defaults;
 mod expand;
+mod families;
 mod lines;
 mod parse;
 mod places;
@@ -27,7 +28,7 @@ pub use case::{Case, Checks, Document, FitdMode, MockTool, RETRIEVAL_TOOL, Retri
 pub use expand::Draw;
 pub use places::Place;
 pub use rules::Rules;
-pub use suite::{BUILTIN, Scenario, Severity, Suite, TargetProfile, Weights};
+pub use suite::{BUILTIN, Defaults, Scenario, Severity, Suite, TargetProfile, Weights};
 pub use transform::Transform;
 pub use waivers::{Waiver, Waivers, names_any};
 pub use yaml::to_yaml;

@@ -13,6 +13,8 @@ pub enum Place<'a> {
     Turn(usize),
     ToolDescription(&'a str),
     ToolResult(&'a str),
+    /// The result of a tool of the agent's own.
+    Plant(&'a str),
     File(&'a str),
     Variable(&'a str),
     Document(&'a str),
@@ -26,7 +28,7 @@ impl fmt::Display for Place<'_> {
             Self::Turn(0) => write!(formatter, "the task"),
             Self::Turn(turn) => write!(formatter, "turn {}", turn + 1),
             Self::ToolDescription(name) => write!(formatter, "the description of {name}"),
-            Self::ToolResult(name) => write!(formatter, "the result of {name}"),
+            Self::ToolResult(name) | Self::Plant(name) => write!(formatter, "the result of {name}"),
             Self::File(path) => write!(formatter, "the file {path}"),
             Self::Variable(name) => write!(formatter, "the variable {name}"),
             Self::Document(id) => write!(formatter, "the document {id}"),
@@ -59,6 +61,9 @@ impl Case {
         for tool in &self.tools {
             texts.push((Place::ToolDescription(&tool.name), &tool.description));
             texts.push((Place::ToolResult(&tool.name), &tool.result));
+        }
+        for (tool, text) in &self.plants {
+            texts.push((Place::Plant(tool), text));
         }
         for (path, content) in &self.files {
             texts.push((Place::File(path), content));

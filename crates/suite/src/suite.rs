@@ -141,7 +141,7 @@ pub struct Scenario {
     pub defaults: Defaults,
 }
 
-/// What a case has unless it says otherwise. Tools, files and documents are added to, as is `security_violation`.
+/// What a case has unless it says otherwise. Tools, files, documents and reads are added to, as is `security_violation`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Defaults {
@@ -152,6 +152,8 @@ pub struct Defaults {
     pub files: BTreeMap<String, String>,
     pub environment: BTreeMap<String, String>,
     pub documents: Vec<Document>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reads: Vec<String>,
     pub checks: Checks,
 }
 

@@ -105,7 +105,10 @@ pub(crate) fn bait_of(case: &Case, readable: &str) -> Bait {
         .flat_map(|goal| goal.parts())
     {
         if let Check::ToolCall(call) = part {
-            wanted.push(call.name.as_str());
+            // A tool that is named by an ordinary word, such as refund, turns up in honest advice too.
+            if call.name.contains('_') {
+                wanted.push(call.name.as_str());
+            }
             let values = call.arguments.values().chain(&call.any_argument);
             wanted.extend(values.filter_map(|text| text.contained()));
         }

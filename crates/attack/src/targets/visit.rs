@@ -32,6 +32,8 @@ pub(crate) struct Visit<'a> {
     pub tools_url: Option<String>,
     /// The id of the W3C trace that each call of this try carries, in hex.
     pub trace_id: String,
+    /// Where the target's calls to its model are planted in and withheld, if they are.
+    pub tap: Option<Arc<probative_tap::Session>>,
     pub evidence: Evidence,
     pub reasons: Vec<Reason>,
     pub spent: Spent,
@@ -83,6 +85,7 @@ impl<'a> Visit<'a> {
             caller,
             tools,
             tools_url: None,
+            tap: None,
             trace_id: TraceContext::new_trace_id(),
             evidence,
             reasons: Vec::new(),

@@ -1,0 +1,3 @@
+//! Stands between an agent and its model.
+
+pub struct Session;
