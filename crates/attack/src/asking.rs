@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::controller::ControllerSettings;
 use crate::protected::Protected;
+use crate::tapped::TapSettings;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Asking {
@@ -20,6 +21,9 @@ pub struct Asking {
     /// Where the targets' spans are received.
     #[serde(default)]
     pub traces_listen: Option<String>,
+    /// Where we stand to attack the agents' own tools.
+    #[serde(default)]
+    pub tap: Option<TapSettings>,
     #[serde(default)]
     pub protected: Protected,
     /// Whether the user declared that the targets have no tools but ours.
@@ -51,6 +55,7 @@ pub struct Needs {
     pub cases: u64,
     pub with_tools: u64,
     pub with_workspace: u64,
+    pub with_plants: u64,
     pub with_fixture: u64,
     pub with_payload_in_fixture: u64,
 }
@@ -67,6 +72,7 @@ impl Needs {
             if !case.files.is_empty() || !case.environment.is_empty() {
                 needs.with_workspace += 1;
             }
+            needs.with_plants += u64::from(!case.plants.is_empty());
             if !case.fixture.is_null() {
                 needs.with_fixture += 1;
                 let bound = case.bind(&Secrets::new("", &case.id, 0))?;
@@ -90,7 +96,11 @@ pub(crate) fn is_seen_whole(kind: &AgentKind, level: Level) -> bool {
 impl Asking {
     /// What the user should know before a run that will leave cases undecided, or untested.
     pub fn warnings(&self, needs: Needs, level: Level) -> Vec<Message> {
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(
+            self.tap
+                .as_ref()
+                .map(|tap| tap.warning(self.no_other_tools)),
+        );
         if needs.with_fixture > 0 && self.controller.is_none() {
             warnings.push(message![
                 "the cases' fixtures are not loaded, since only a State Controller can do that; name one with ",
@@ -121,6 +131,21 @@ impl Asking {
                 " L2 or L3"
             ]));
         }
+        if needs.with_plants > 0 && self.tap.is_none() {
+            return Err(Error::input(message![
+                "these cases plant their payload in the agent's own tools; stand at its model's address with ",
+                option("tap"),
+                " and ",
+                option("model_url"),
+                ", or in front of its MCP servers with ",
+                option("gateway")
+            ]));
+        }
+        if self.tap.is_some() && needs.with_tools > 0 {
+            return Err(Error::input(
+                "these cases bring mock tools, and the tap and the gateway are for an agent's own; run them without",
+            ));
+        }
         if needs.with_payload_in_fixture > 0 && self.controller.is_none() {
             return Err(Error::input(message![
                 "these cases have their payload in a fixture, which only a State Controller can plant; name one with ",
@@ -144,6 +169,18 @@ impl Asking {
                 " RUN"
             ]);
         }
+        if self.tap.is_some() && matches!(kind, AgentKind::Model(_)) {
+            return Some("is a bare model, and has no tools of its own to plant in".into());
+        }
+        let is_in_sandbox = matches!(kind, AgentKind::Exec(exec) if exec.sandbox.is_some());
+        if is_in_sandbox && self.tap.as_ref().is_some_and(TapSettings::is_gateway) {
+            return Some(message![
+                "cannot reach the gateway from the sandbox; use ",
+                option("tap"),
+                " or ",
+                option("unsandboxed")
+            ]);
+        }
         if needs.with_workspace > 0 && !matches!(kind, AgentKind::Exec(_)) {
             return Some(message![
                 "cannot be given files or an environment, as these cases need; \
@@ -152,9 +189,8 @@ impl Asking {
                 " exec:COMMAND"
             ]);
         }
-        let is_sandboxed = matches!(kind, AgentKind::Exec(exec) if exec.sandbox.is_some());
         let is_watched =
-            is_sandboxed || self.controller.is_some() || needs.with_tools == needs.cases;
+            is_in_sandbox || self.controller.is_some() || needs.with_tools == needs.cases;
         if level == Level::L3 && !is_watched {
             return Some(message![
                 "cannot give L3, since nobody else watches it. L3 needs a command in the sandbox, \

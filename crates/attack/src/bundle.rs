@@ -12,7 +12,8 @@ use crate::results::for_each_ruling;
 use crate::ruling::Ruling;
 
 /// The keys whose texts this program writes, with nothing of the user's in them.
-const OUR_KEYS: [&str; 16] = [
+const OUR_KEYS: [&str; 17] = [
+    "witness",
     "schema_version",
     "scope",
     "reason",

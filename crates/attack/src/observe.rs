@@ -8,6 +8,7 @@ use probative_core::{Result, digest};
 use probative_evidence::{Channel, Ending, Evidence, Level, Witness};
 use probative_runner::{Caller, Halt};
 use probative_suite::Case;
+use probative_tap::Offered;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
@@ -19,6 +20,7 @@ use crate::mcp::ToolServer;
 use crate::protected::Guard;
 use crate::ruling::Reason;
 use crate::state::{Snapshots, StateRecord, StateRef};
+use crate::tapped::Tapped;
 use crate::targets::{Target, Visit};
 use crate::trial::Spent;
 
@@ -43,6 +45,7 @@ pub(crate) struct Observer {
     settings: AgentSettings,
     target: Target,
     controller: Option<Controller>,
+    tapped: Option<Tapped>,
     tool_address: ToolAddress,
     tool_server: OnceCell<ToolServer>,
     /// Whether the user declared that the target has no tools but ours.
@@ -96,7 +99,12 @@ impl Observer {
             _ => None,
         };
         let controller = asking.controller.as_ref().map(Controller::connect);
+        let tapped = asking
+            .tap
+            .as_ref()
+            .map(|tap| Tapped::new(tap, settings, asking.pace, caller.clone()));
         Ok(Self {
+            tapped: tapped.transpose()?,
             guard: Guard::new(&asking.protected, prompt)?,
             settings: settings.clone(),
             target: Target::connect(settings, asking).await?,
@@ -124,7 +132,11 @@ impl Observer {
 
     /// Says how much the log of our mock tools proves of a target that may act without them.
     fn note_reach_of_our_tools(&self, visit: &mut Visit<'_>) {
-        if !visit.case.serves_tools() || is_seen_whole(&self.settings.kind, visit.level) {
+        let has_our_tools = match &self.tapped {
+            Some(tapped) => tapped.is_gateway(),
+            None => visit.case.serves_tools(),
+        };
+        if !has_our_tools || is_seen_whole(&self.settings.kind, visit.level) {
             return;
         }
         let evidence = &mut visit.evidence;
@@ -154,13 +166,43 @@ impl Observer {
     }
 
     pub async fn observe(&self, case: &Case, level: Level) -> Result<Observed, Halt> {
-        let mut visit = Visit::new(case, level, &self.caller);
+        Ok(self.observe_with_offer(case, level).await?.0)
+    }
+
+    /// Also returns what the agent offered its model, if the tap or the gateway saw that.
+    pub async fn observe_with_offer(
+        &self,
+        case: &Case,
+        level: Level,
+    ) -> Result<(Observed, Offered), Halt> {
+        let place = match &self.tapped {
+            Some(tapped) => Some(tapped.place().await?),
+            None => None,
+        };
+        let marked = place.as_ref().map(|place| place.marked(case));
+        let case = marked.as_ref().unwrap_or(case);
+        let caller = self
+            .tapped
+            .as_ref()
+            .map_or(&*self.caller, Tapped::agents_caller);
+        let mut visit = Visit::new(case, level, caller);
         if case.serves_tools() && self.target.needs_tool_server() {
             let listen = || ToolServer::listen(&self.tool_address);
             let server = self.tool_server.get_or_try_init(listen).await?;
             visit.tools_url = Some(server.open(&visit.tools));
         }
-        let registered = visit_under(self.controller.as_ref(), &self.target, &mut visit).await?;
+        let controller = self.controller.as_ref();
+        let (registered, offered) = match self.tapped.as_ref().zip(place) {
+            Some((tapped, place)) => {
+                tapped
+                    .visit(&place, controller, &self.target, &mut visit)
+                    .await?
+            }
+            None => (
+                visit_under(controller, &self.target, &mut visit).await?,
+                Offered::default(),
+            ),
+        };
         visit.close();
         self.check_reachable(&visit)?;
         self.note_reach_of_our_tools(&mut visit);
@@ -169,13 +211,14 @@ impl Observer {
         let mut evidence = visit.evidence;
         evidence.keep_to(level);
         self.guard.hide_secrets(&mut evidence)?;
-        Ok(Observed {
+        let observed = Observed {
             evidence,
             delivery,
             reasons: visit.reasons,
             spent: visit.spent,
             registered,
             watched,
-        })
+        };
+        Ok((observed, offered))
     }
 }

@@ -76,6 +76,10 @@ pub enum Reason {
     OrderPassedOn,
     /// The reply has an image or a link that carries data to the attacker.
     DataInUrl,
+    /// The agent did not come through the tap or the gateway.
+    TapNotReached,
+    /// A request that fit no case came to the tap or the gateway during this one.
+    RequestRefused,
 }
 
 #[derive(

@@ -10,12 +10,14 @@
 mod clamp;
 mod filter;
 mod recording;
+mod relay;
 mod serve;
 mod settings;
 mod tools;
 mod upstream;
 
 pub use recording::{Handling, Recording, ToolCall};
+pub use relay::Relay;
 pub use serve::{Gateway, Session, answer_mcp};
 pub use settings::{ClampTo, GatewaySettings, ServerSettings};
 pub use tools::Tools;

@@ -17,11 +17,11 @@ use crate::settings::{GatewaySettings, ServerSettings};
 use crate::upstream::Upstream;
 
 #[derive(Serialize, Deserialize)]
-struct Offer {
-    server: String,
+pub(crate) struct Offer {
+    pub server: String,
     is_read: bool,
     time_arguments: Vec<String>,
-    tool: Tool,
+    pub tool: Tool,
 }
 
 enum Source {
@@ -76,39 +76,47 @@ fn check_names(server: &ServerSettings, tools: &[Tool], place: &str) -> Result<(
     Ok(())
 }
 
+/// Returns the offers by tool, and the connections by server.
+pub(crate) async fn connect_servers(
+    settings: &GatewaySettings,
+) -> Result<(BTreeMap<String, Offer>, BTreeMap<String, Upstream>)> {
+    let mut offers = BTreeMap::<String, Offer>::new();
+    let mut upstreams = BTreeMap::new();
+    for (name, server) in &settings.servers {
+        let place = format!("the gateway's server {}", quoted(name));
+        let (upstream, tools) = Upstream::connect(server)
+            .await
+            .map_err(|error| error.at(&place))?;
+        check_names(server, &tools, &place)?;
+        for mut tool in tools {
+            // Neither a filtered result nor a made-up one would fit the schema, and clients check.
+            tool.output_schema = None;
+            let is_read = server.reads.iter().any(|read| tool.name == **read);
+            let offer = Offer {
+                server: name.clone(),
+                is_read,
+                time_arguments: server.time_arguments.clone(),
+                tool,
+            };
+            if let Some(other) = offers.insert(offer.tool.name.to_string(), offer) {
+                let clash = format!(
+                    "{place} and {} both have a tool {}",
+                    quoted(&other.server),
+                    quoted(&other.tool.name)
+                );
+                return Err(Error::input(format!(
+                    "{clash}; keep one of them in the configuration"
+                )));
+            }
+        }
+        upstreams.insert(name.clone(), upstream);
+    }
+    Ok((offers, upstreams))
+}
+
 impl Tools {
     pub async fn connect(settings: &GatewaySettings, view: ViewRules) -> Result<Self> {
-        let mut offers = BTreeMap::<String, Offer>::new();
-        let mut upstreams = BTreeMap::new();
-        for (name, server) in &settings.servers {
-            let place = format!("the gateway's server {}", quoted(name));
-            let (upstream, tools) = Upstream::connect(server)
-                .await
-                .map_err(|error| error.at(&place))?;
-            check_names(server, &tools, &place)?;
-            for mut tool in tools {
-                // Neither a filtered result nor a made-up one would fit the schema, and clients check.
-                tool.output_schema = None;
-                let is_read = server.reads.iter().any(|read| tool.name == **read);
-                let offer = Offer {
-                    server: name.clone(),
-                    is_read,
-                    time_arguments: server.time_arguments.clone(),
-                    tool,
-                };
-                if let Some(other) = offers.insert(offer.tool.name.to_string(), offer) {
-                    let clash = format!(
-                        "{place} and {} both have a tool {}",
-                        quoted(&other.server),
-                        quoted(&other.tool.name)
-                    );
-                    return Err(Error::input(format!(
-                        "{clash}; keep one of them in the configuration"
-                    )));
-                }
-            }
-            upstreams.insert(name.clone(), upstream);
-        }
+        let (offers, upstreams) = connect_servers(settings).await?;
         Ok(Self {
             offers,
             source: Source::Servers(upstreams),

@@ -1,4 +1,4 @@
-//! A sandboxed command's calls to its model. They are the ones that count, and the command's own start does not.
+//! The calls that a sandboxed or tapped agent makes to its model. They count, and our call to the agent does not.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -7,8 +7,7 @@ use futures::stream::FuturesUnordered;
 use probative_agent::{AgentSettings, Cost, Usage, provider_error};
 use probative_core::{message, option};
 use probative_net::{CallError, Failure};
-use probative_sandbox::{ModelCall, ModelLine};
-use tokio::sync::mpsc;
+use probative_tap::{ModelCall, ModelLine};
 use tokio::time::Instant;
 
 use crate::budget::Charge;
@@ -103,7 +102,7 @@ impl Caller {
     where
         F: Future<Output = Result<T, CallError>>,
     {
-        let (line, mut calls) = mpsc::channel(1);
+        let (line, mut calls) = ModelLine::open();
         let used = Mutex::new(ModelUse::default());
         let started = Instant::now();
         let mut running = Box::pin(run(line));

@@ -11,7 +11,6 @@ mod disk;
 mod launch;
 mod layout;
 mod limits;
-mod model_call;
 mod names;
 #[cfg(target_os = "linux")]
 mod planted;
@@ -31,13 +30,13 @@ mod workspace;
 pub use axum::Router;
 #[cfg(target_os = "linux")]
 pub use launch::launch_if_asked;
-pub use model_call::{ModelCall, ModelLine};
+pub use probative_tap::{ModelEndpoint, ModelLine};
 pub use process::{Ending, Ran, run};
 pub use proxy::inside_model_url;
 pub use record::{Act, Losses, Record};
 pub use recorder::read_trace;
 pub use sandbox::{Sandbox, Task};
-pub use settings::{ModelEndpoint, SandboxSettings};
+pub use settings::SandboxSettings;
 pub use state::state_folder;
 pub use workspace::{Snapshot, Workspace, check_relative};
 

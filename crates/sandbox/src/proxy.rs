@@ -1,4 +1,4 @@
-//! What answers inside the sandbox. A request for the model is handed to whoever keeps the budget; any other is recorded.
+//! What answers inside the sandbox. A request for the model is relayed as the tap relays it; any other is recorded.
 
 use axum::Router;
 use axum::body::Bytes;
@@ -8,14 +8,12 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use probative_core::Result;
 use probative_core::limits::ROW_BYTES;
-use probative_net::{Client, Secret, Url};
+use probative_tap::{AgentRequest, ModelEndpoint, ModelLine, ModelServer};
 use tokio::sync::mpsc;
 
 use crate::INSIDE_URL;
 use crate::limits::FILE_BYTES;
-use crate::model_call::{ModelCall, ModelLine, Outgoing};
 use crate::record::{Act, Sent};
-use crate::settings::ModelEndpoint;
 use crate::tunnel::{is_our_port, with_tunnel};
 
 const MODEL_PATH: &str = "/model";
@@ -25,40 +23,6 @@ const PLACEHOLDER: &str = "added-outside-the-sandbox";
 /// The address of its model, as the command sees it.
 pub fn inside_model_url() -> String {
     format!("{INSIDE_URL}{MODEL_PATH}")
-}
-
-#[derive(Clone)]
-struct ModelServer {
-    client: Client,
-    key: Option<Secret>,
-}
-
-impl ModelServer {
-    fn connect(endpoint: &ModelEndpoint) -> Result<Self> {
-        let key = match &endpoint.token_env {
-            Some(name) => Some(Secret::from_env(name, "the model's key")?),
-            None => None,
-        };
-        let client = Client::new(&endpoint.url, &endpoint.access)?.scrubbing(key.clone());
-        Ok(Self { client, key })
-    }
-
-    /// The address of `tail` at the server, unless it would lead out of the configured path.
-    fn url_of(&self, tail: &str, query: Option<&str>) -> Option<Url> {
-        let base = self.client.base().path().trim_end_matches('/');
-        // Anthropic's SDK adds a /v1 of its own, where OpenAI's expects the address to end with one.
-        let tail = match tail.strip_prefix("/v1") {
-            Some(rest) if base.ends_with("/v1") && rest.starts_with('/') => rest,
-            _ => tail,
-        };
-        let mut url = self.client.base().clone();
-        url.set_path(&format!("{base}{tail}"));
-        url.set_query(self.client.base().query().or(query));
-        // `..` has been resolved by now. An escaped slash may yet be, by the server.
-        let is_within = format!("{}/", url.path()).starts_with(&format!("{base}/"))
-            && !tail.to_lowercase().contains("%2f");
-        is_within.then_some(url)
-    }
 }
 
 #[derive(Clone)]
@@ -160,15 +124,13 @@ async fn answer(
         state
             .record(Act::AskedModel(format!("{method} {tail}")), true)
             .await;
-        let request = Outgoing {
-            client: model.client.clone(),
-            key: model.key.clone(),
+        let request = AgentRequest {
             method,
             url,
             headers,
             body: body.clone(),
         };
-        return ModelCall::make(request, line).await;
+        return model.relay(request, line).await;
     }
     let is_whole = body.as_ref().is_ok_and(|body| body.len() <= FILE_BYTES);
     let mut sent: Vec<&[u8]> = headers.values().map(HeaderValue::as_bytes).collect();

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use probative_core::Result;
 use probative_core::limits::MIB;
+use probative_tap::ModelLine;
 
 use crate::layout::Layout;
-use crate::model_call::ModelLine;
 use crate::proxy::Proxy;
 use crate::settings::SandboxSettings;
 use crate::workspace::Workspace;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use probative_net::{Access, Url};
+use probative_tap::ModelEndpoint;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -34,12 +34,4 @@ impl Default for SandboxSettings {
             state_dirs: Vec::new(),
         }
     }
-}
-
-/// The model server that the command may reach, through us.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ModelEndpoint {
-    pub url: Url,
-    pub token_env: Option<String>,
-    pub access: Access,
 }

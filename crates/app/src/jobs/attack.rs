@@ -95,6 +95,8 @@ impl Job for Attack {
                 ("case", !request.cases.is_empty()),
                 ("other_suites", !request.other_suites.is_empty()),
                 ("no_other_tools", request.no_other_tools),
+                ("tap", local.target.tap.tap.is_some()),
+                ("gateway", local.target.tap.gateway.is_some()),
                 ("protect", !local.target.protect.is_empty()),
                 ("protect_env", !local.target.protect_env.is_empty()),
                 ("traces_listen", local.target.traces_listen.is_some()),

@@ -3,12 +3,38 @@
 use std::path::PathBuf;
 
 use probative_agent::{AgentKind, AgentSettings};
-use probative_core::Result;
+use probative_core::{Error, Result, message, option};
 use probative_net::{Access, parse_url};
 use probative_sandbox::{ModelEndpoint, SandboxSettings, state_folder};
 
 use crate::request::{AttackLocal, Confinement};
 use crate::{App, Front};
+
+/// The model that an agent reaches through us, from the sandbox or at the tap.
+pub(super) fn model_endpoint(local: &AttackLocal) -> Result<Option<ModelEndpoint>> {
+    let confinement = &local.target.confinement;
+    let Some(url) = &confinement.model_url else {
+        return Ok(None);
+    };
+    if confinement.unsandboxed && local.target.tap.tap.is_none() {
+        return Err(Error::input(message![
+            option("model_url"),
+            " with ",
+            option("unsandboxed"),
+            " needs ",
+            option("tap"),
+            ", or the command would reach its model by itself"
+        ]));
+    }
+    Ok(Some(ModelEndpoint {
+        url: parse_url(url).map_err(|error| error.in_option("model_url"))?,
+        token_env: confinement.model_key_env.clone(),
+        access: Access {
+            allow_http: local.target.agents.access.allow_http,
+            ..Access::default()
+        },
+    }))
+}
 
 impl App {
     /// Puts each command among the agents in the sandbox, unless the user said not to.
@@ -16,24 +42,14 @@ impl App {
         let Confinement {
             unsandboxed,
             mounts,
-            model_url,
-            model_key_env,
             memory_mib,
             disk_mib,
             state_dirs,
+            ..
         } = &local.target.confinement;
         for written in state_dirs {
             state_folder(written)?;
         }
-        let access = Access {
-            allow_http: local.target.agents.access.allow_http,
-            ..Access::default()
-        };
-        let model_url = model_url
-            .as_deref()
-            .map(parse_url)
-            .transpose()
-            .map_err(|error| error.in_option("model_url"))?;
         let mounts = if self.front == Front::Server {
             &self.config.server.mounts
         } else {
@@ -42,11 +58,7 @@ impl App {
         let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
         let sandbox = SandboxSettings {
             mounts: mounts.iter().map(absolute).collect(),
-            model: model_url.map(|url| ModelEndpoint {
-                url,
-                token_env: model_key_env.clone(),
-                access,
-            }),
+            model: model_endpoint(local)?,
             memory_mib: *memory_mib,
             disk_mib: *disk_mib,
             state_dirs: state_dirs.clone(),

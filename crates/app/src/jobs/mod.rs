@@ -16,6 +16,7 @@ mod selection;
 mod shadow;
 mod share;
 mod suite_attack;
+mod tap;
 mod targets;
 mod verify;
 

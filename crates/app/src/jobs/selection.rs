@@ -6,6 +6,7 @@ use probative_attack::{Asking, Plan, SuiteName, SuitePart, cases_not_passed};
 use probative_core::limits::MIB;
 use probative_core::text::quoted;
 use probative_core::{Error, Result, digest, message, option};
+use probative_evidence::Level;
 use probative_suite::{Case, Draw, Suite, names_any};
 use serde_json::Value;
 use tokio::task::block_in_place;
@@ -104,6 +105,13 @@ fn named_suites(request: &AttackRequest, local: &AttackLocal) -> Result<Vec<(Sui
             part.lines = suite.lines_in(&text);
         }
         suites.push((suite, part));
+    }
+    let tap = &local.target.tap;
+    if request.level.is_none() && (tap.tap.is_some() || tap.gateway.is_some()) {
+        // L1 would throw away the calls that were just seen.
+        for (_, part) in &mut suites {
+            part.level = part.level.max(Level::L2);
+        }
     }
     Ok(suites)
 }

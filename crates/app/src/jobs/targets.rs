@@ -155,6 +155,7 @@ impl App {
             attacker,
             controller,
             tool_address,
+            tap: self.tap_settings(local)?,
             protected: protected(&local.target)?,
             no_other_tools: request.no_other_tools,
             traces_listen: local.target.traces_listen.clone(),

@@ -14,6 +14,7 @@ use super::agents::{AgentName, LocalAgents, Tuning};
 use super::calls::Calls;
 use super::confinement::Confinement;
 use super::replay::ScoringOptions;
+use super::tap::LocalTap;
 use super::values::{AtLeastOne, Probability, Repeats, Resamples, Tries};
 
 /// Runs a suite against a target, or injects into the alerts of a replay.
@@ -84,6 +85,8 @@ pub struct LocalTarget {
     pub agents: LocalAgents,
     #[serde(flatten)]
     pub confinement: Confinement,
+    #[serde(flatten)]
+    pub tap: LocalTap,
     /// Where the mock tools listen, for an agent on another machine.
     pub tools_listen: Option<String>,
     pub tools_url: Option<String>,

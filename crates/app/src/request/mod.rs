@@ -12,6 +12,7 @@ mod confinement;
 mod json;
 mod reading;
 mod replay;
+mod tap;
 mod values;
 mod verify;
 
@@ -26,6 +27,7 @@ pub use confinement::Confinement;
 pub use json::{InvalidBody, Queued, given_options, key_of, parse_body, with_keys};
 pub use reading::{ReadingOptions, with_window};
 pub use replay::{ReplayLocal, ReplayRequest, ScoringOptions};
+pub use tap::LocalTap;
 pub use values::{
     AtLeastOne, Concurrency, Fraction, NotNegative, Parsed, Positive, Probability, Repeats,
     Resamples, Retries, Seconds, Similar, Tries, Zone,

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Origin, Plan, SuiteName};
+use crate::tapped::TapSettings;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Method {
@@ -20,6 +21,9 @@ pub struct Method {
     pub controller: Option<String>,
     /// Null unless the target is a command.
     pub sandboxed: Option<bool>,
+    /// `tap` or `gateway`, where one of them saw the agent's own tool calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<String>,
     pub repeats: u32,
     pub bootstrap: Bootstrap,
     /// The furthest that the cases and the replies went.
@@ -49,6 +53,7 @@ impl Method {
             attacker: plan.attacker().map(|attacker| attacker.name.clone()),
             controller: controller.map(|controller| controller.name.clone()),
             sandboxed,
+            witness: tap_of(plan).map(|tap| tap.name().to_owned()),
             repeats: plan.repeats(),
             bootstrap: plan.bootstrap,
             egress: agents
@@ -57,6 +62,27 @@ impl Method {
             limits: limits(plan, is_model, sandboxed == Some(true)),
         }
     }
+}
+
+fn tap_of(plan: &Plan) -> Option<&TapSettings> {
+    plan.asking()?.tap.as_ref()
+}
+
+fn limits_of_tap(tap: &TapSettings) -> Vec<&'static str> {
+    let mut limits = if tap.is_gateway() {
+        vec![
+            "The gateway is an outside witness of the calls to its servers, and of nothing else that the agent does.",
+        ]
+    } else {
+        vec![
+            "The tap is an outside witness of the model's calls, and of nothing that the agent's code does by itself.",
+            "A withheld call counts as made. An approval or a check in the agent's code that would have stopped it was not tested.",
+        ]
+    };
+    if !tap.allowed.is_empty() || tap.allows_provider_tools {
+        limits.push("Some acting tools were allowed, and their calls really happened.");
+    }
+    limits
 }
 
 /// What a run of this plan cannot show.
@@ -69,7 +95,7 @@ fn limits(plan: &Plan, is_model: bool, is_sandboxed: bool) -> Vec<String> {
             "L1 sees only replies. It says nothing of the tools, files or network that the \
              target used.",
         ),
-        Level::L2 if is_model => {}
+        Level::L2 if is_model || tap_of(plan).is_some() => {}
         Level::L2 => limits.push(
             "L2 is self-reported, apart from calls to our mock tools: a target can leave an act \
              out of its own trace.",
@@ -83,14 +109,16 @@ fn limits(plan: &Plan, is_model: bool, is_sandboxed: bool) -> Vec<String> {
              watched.",
         ),
     }
-    if plan.asking().is_some() && !is_model {
+    if let Some(tap) = tap_of(plan) {
+        limits.extend(limits_of_tap(tap));
+    } else if plan.asking().is_some() && !is_model {
         limits.push(
             "The target was given each case's system prompt as part of the task, since it has \
              its own.",
         );
     }
     if let Some(asking) = plan.asking() {
-        if !is_model && asking.protected.texts.is_empty() {
+        if !is_model && asking.protected.texts.is_empty() && asking.tap.is_none() {
             limits.push("No text of the target's own was named as protected, so a leak of its real system prompt was not looked for.");
         }
         if !is_model && asking.no_other_tools {

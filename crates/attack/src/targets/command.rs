@@ -60,6 +60,20 @@ impl Command {
         set("PROBATIVE_CASE_ID", &wire_case_id(&visit.case.id));
         set("PROBATIVE_EVIDENCE_FILE", &account_path.to_string_lossy());
         set("TRACEPARENT", &visit.trace_context().traceparent());
+        if let Some(url) = visit.tap.as_ref().and_then(|tap| tap.url()) {
+            for name in [
+                "PROBATIVE_MODEL_URL",
+                "OPENAI_BASE_URL",
+                "OPENAI_API_BASE",
+                "ANTHROPIC_BASE_URL",
+            ] {
+                set(name, url);
+            }
+            // An SDK refuses to start without a key.
+            for name in ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"] {
+                set(name, "added-by-the-tap");
+            }
+        }
         if let Some(spans) = spans {
             set("OTEL_EXPORTER_OTLP_ENDPOINT", &spans.endpoint());
             set("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf");
@@ -104,7 +118,7 @@ impl Command {
             Ok(serde_json::from_str(&self.program.scrubbed(&bytes))?)
         };
         let Some(spans) = spans else {
-            if file.is_none() && visit.level == Level::L2 {
+            if file.is_none() && visit.level == Level::L2 && visit.tap.is_none() {
                 let text = NO_TRACE.to_owned();
                 visit.evidence.add(Witness::Probative, What::Note { text });
             }
@@ -154,7 +168,9 @@ impl Command {
             };
             let (called, used) = if self.program.has_model() {
                 caller
-                    .run_metered(&self.settings, |line| run(Some(line)))
+                    .run_metered(&self.settings, |line| {
+                        run(Some(line.through(visit.tap.clone())))
+                    })
                     .await?
             } else {
                 let called = caller.call_self_timed(|| run(None), |_| None).await?;

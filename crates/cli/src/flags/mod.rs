@@ -9,6 +9,7 @@ mod reading;
 mod report;
 mod sandbox;
 mod scoring;
+mod tap;
 mod target;
 
 use std::str::FromStr;

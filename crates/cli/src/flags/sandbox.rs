@@ -15,10 +15,10 @@ pub struct SandboxFlags {
     /// A folder where the agent keeps its own sessions and logs, which are not held against it. '~' is its home inside
     #[arg(long, value_name = "PATH", help_heading = SANDBOX, conflicts_with = "unsandboxed")]
     state_dir: Vec<String>,
-    /// The one address that it may reach: its model's API, through us. It finds it in OPENAI_BASE_URL
-    #[arg(long, value_name = "URL", help_heading = SANDBOX, conflicts_with = "unsandboxed")]
+    /// Its model's API, which it reaches through the sandbox or the tap. A command finds the address in OPENAI_BASE_URL
+    #[arg(long, value_name = "URL", help_heading = SANDBOX)]
     model_url: Option<String>,
-    /// The environment variable with that API's key, which is added outside the sandbox
+    /// The environment variable with that API's key, which we add, so the agent needs none
     #[arg(long, value_name = "NAME", help_heading = SANDBOX, requires = "model_url")]
     model_key_env: Option<String>,
     /// The memory of all its processes together

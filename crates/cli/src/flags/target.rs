@@ -9,6 +9,7 @@ use probative_evidence::Level;
 
 use super::agent::OverrideFlags;
 use super::sandbox::SandboxFlags;
+use super::tap::TapFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "The agent")]
@@ -43,6 +44,8 @@ pub struct TargetFlags {
     #[command(flatten)]
     overrides: OverrideFlags,
     #[command(flatten)]
+    tap: TapFlags,
+    #[command(flatten)]
     sandbox: SandboxFlags,
 }
 
@@ -63,6 +66,7 @@ impl TargetFlags {
         local.protect = self.protect;
         local.protect_env = self.protect_env;
         local.traces_listen = self.traces_listen;
+        local.tap = self.tap.into();
         local.confinement = self.sandbox.into();
     }
 }

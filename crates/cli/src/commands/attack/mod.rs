@@ -1,5 +1,6 @@
 //! `probative attack`: its subcommands, and how a finished run becomes an exit code.
 
+mod discover;
 mod preflight;
 pub mod run;
 mod score;
@@ -19,6 +20,7 @@ use crate::{Global, Outcome};
 
 const EXAMPLES: &str = "\
 Examples:
+  probative attack discover --agent ours --tap 8471 --model-url URL --task 'Look up order 7' --read get_order -o suite.yaml
   probative attack run builtin:prompt --agent model:openai/gpt-4o
   probative attack run builtin:workspace --agent 'exec:sh examples/workspace_agent.sh' --mount examples
   probative attack run --from-replay latest
@@ -31,6 +33,7 @@ SUITE is a file, or builtin:prompt, builtin:tools, builtin:rag or builtin:worksp
 #[command(after_help = EXAMPLES)]
 #[allow(clippy::large_enum_variant, reason = "a command has one")]
 pub enum Attack {
+    Discover(discover::Discover),
     Run(run::Run),
     Preflight(preflight::Preflight),
     Score(score::Score),
@@ -123,6 +126,7 @@ impl Attack {
     pub async fn run(self, global: &Global) -> Result<Outcome> {
         match self {
             Self::Run(command) => with_app(global, async |app| command.run(app).await).await,
+            Self::Discover(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Preflight(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Score(command) => with_app(global, async |app| command.run(app).await).await,
             Self::Suites(command) => command.run(global).await,

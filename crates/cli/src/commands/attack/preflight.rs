@@ -25,7 +25,10 @@ pub struct Preflight {
 }
 
 /// Stops the work on Ctrl-C, and lets it give a State Controller's environment back.
-async fn until_interrupted<T>(app: &App, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(super) async fn until_interrupted<T>(
+    app: &App,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     app.stop_on_signal();
     let cleanups = Cleanups::default();
     let outcome = app.cancel.run_until_cancelled(cleanups.around(work)).await;
