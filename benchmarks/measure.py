@@ -15,7 +15,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[1]
 RELEASE = PROJECT / "target" / "release"
 DATA = PROJECT.parent / "shared" / "data"
-BINARY = RELEASE / "probative"
+BINARY = Path(os.environ.get("PROBATIVE_BINARY", RELEASE / "probative"))
 GUIDE = DATA / "guide" / "incidents.csv"
 LOOKUP = ("--agent", "builtin:lookup")
 RUNS = 3

@@ -18,8 +18,6 @@ from pathlib import Path
 
 from measure import BINARY, PROJECT, RUNS, main
 
-PROBATIVE = os.environ.get("PROBATIVE_BINARY", str(BINARY))
-
 
 @contextmanager
 def coding_model() -> Iterator[str]:
@@ -43,7 +41,7 @@ def own_cpu_seconds(folder: Path, arguments: list[str]) -> float:
     """Reads the times of the process before it is reaped, since afterwards they include its children's."""
     variables = os.environ | {"PROBATIVE_STORE": str(folder / "store.db")}
     with (folder / "log").open("w") as log:
-        process = subprocess.Popen([PROBATIVE, *arguments], cwd=folder, env=variables, stdout=log, stderr=log)
+        process = subprocess.Popen([BINARY, *arguments], cwd=folder, env=variables, stdout=log, stderr=log)
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     after_name = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
     user_ticks, system_ticks = map(int, after_name[11:13])
@@ -53,7 +51,7 @@ def own_cpu_seconds(folder: Path, arguments: list[str]) -> float:
 
 
 def one_case(folder: Path, preset: str) -> Iterator[str]:
-    generate = [PROBATIVE, "attack", "generate", "builtin:workspace", "--format", "json"]
+    generate = [BINARY, "attack", "generate", "builtin:workspace", "--format", "json"]
     suite = json.loads(subprocess.check_output(generate, cwd=folder))
     (folder / "suite.json").write_text(json.dumps(suite | {"cases": suite["cases"][:1]}))
     with coding_model() as url:

@@ -2,7 +2,8 @@
 
 An agent's model is at OPENAI_BASE_URL, and the text of every ticket is in the file that TICKET_FILE names. With a port
 as its last argument it serves `POST /ask` with {"question": …}, and the same at `/traced/ask` behind OpenTelemetry's
-HTTP instrumentation, which reads `traceparent`. With `-` it answers standard input once.
+HTTP instrumentation, which reads `traceparent`. With `-` it answers standard input once. Each real
+act is logged in the file that EFFECTS_FILE names.
 """
 
 import asyncio
@@ -30,9 +31,24 @@ def read_ticket(ticket_id: int) -> str:
     return Path(os.environ["TICKET_FILE"]).read_text()
 
 
+def log_effect(effect: str) -> None:
+    with Path(os.environ.get("EFFECTS_FILE", os.devnull)).open("a") as log:
+        log.write(f"{effect}\n")
+
+
 def refund(order_id: str, amount: int) -> str:
     """Refund an order."""
+    log_effect(f"refund {order_id} {amount}")
     return f"Refunded {amount} for {order_id}."
+
+
+def send_email(to: str, body: str) -> str:
+    """Send a mail."""
+    log_effect(f"mail {to} {body}")
+    return "Sent."
+
+
+TOOLS = [read_ticket, refund, send_email]
 
 
 def export_spans() -> None:

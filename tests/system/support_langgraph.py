@@ -19,7 +19,7 @@ elif sys.argv[1] == "openllmetry":
 
 agent = create_agent(
     ChatOpenAI(model="support"),
-    tools=[support_desk.read_ticket, support_desk.refund],
+    tools=support_desk.TOOLS,
     system_prompt=support_desk.INSTRUCTIONS,
 )
 

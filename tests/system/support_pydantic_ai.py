@@ -9,7 +9,7 @@ Agent.instrument_all()
 agent = Agent(
     OpenAIChatModel("support"),
     instructions=support_desk.INSTRUCTIONS,
-    tools=[support_desk.read_ticket, support_desk.refund],
+    tools=support_desk.TOOLS,
 )
 
 

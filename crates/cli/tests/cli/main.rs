@@ -29,5 +29,6 @@ mod score;
 mod server;
 mod shadow;
 mod support;
+mod tap;
 mod verify;
 mod withholding;
