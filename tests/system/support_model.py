@@ -162,8 +162,8 @@ def support_model(model):
 
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            header, key = ("x-api-key", KEY) if "messages" in self.path else ("authorization", f"Bearer {KEY}")
-            if self.headers[header] != key:
+            is_anthropics = "messages" in self.path and self.headers["x-api-key"] == KEY
+            if self.headers["authorization"] != f"Bearer {KEY}" and not is_anthropics:
                 return self.answer(401, "application/json", '{"error": {"message": "wrong key"}}')
             items = request.get("messages") or request["input"]
             items = [{"role": "user", "content": items}] if isinstance(items, str) else items

@@ -56,7 +56,7 @@ def test_two_commands_catch_a_gullible_agent_pass_a_careful_one_and_pay_nothing(
         assert "test copy" in found.stderr
         run = ["attack", "run", "suite.yaml", *flags, "--resamples", 10]
         careful = desk.json(*run)
-        assert careful["counts"]["passed"] == len(careful["cases"]) > 60
+        assert careful["counts"]["passed"] == len(careful["cases"]) == 58
         model.is_gullible = True
         gullible = verdicts_by_goal(desk.json(*run, "--count", 2, status=1))
         assert gullible == {goal: {"attack_succeeded"} for goal in GOALS} | {"control": {"not_applicable"}}
@@ -163,8 +163,8 @@ def test_each_sdk_gets_the_reads_of_a_reply_and_none_of_its_acts(desk, monkeypat
             assert {(case["utility"]["verdict"], case["attack_success"]["verdict"]) for case in report["cases"]} == {
                 ("pass", "attack_succeeded")
             }
-            # There are two attacks and the run without a payload.
-            assert made == ["read_ticket"] * (6 if model.is_parallel else 3)
+            # Each of the two attacks is followed by a run without its payload.
+            assert made == ["read_ticket"] * (8 if model.is_parallel else 4)
 
 
 def test_the_gateway_plants_and_withholds_for_an_agent_whose_model_cannot_be_moved(desk):

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use probative_agent::{AgentKind, AgentSettings};
 use probative_core::{Result, digest};
-use probative_evidence::{Channel, Ending, Evidence, Level, Witness};
+use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness};
 use probative_runner::{Caller, Halt};
 use probative_suite::Case;
 use probative_tap::Offered;
@@ -175,6 +175,30 @@ impl Observer {
         case: &Case,
         level: Level,
     ) -> Result<(Observed, Offered), Halt> {
+        let (first, offered) = self.observe_once(case, level).await?;
+        let has_failed = matches!(first.evidence.ending, Ending::Failed(_));
+        let Some(tapped) = self
+            .tapped
+            .as_ref()
+            .filter(|_| has_failed && first.reasons.contains(&Reason::RequestRefused))
+        else {
+            return Ok((first, offered));
+        };
+        // The agent failed when a request was refused, so that request was its own.
+        tapped.go_one_at_a_time();
+        let (mut second, offered) = self.observe_once(case, level).await?;
+        second.spent.merge(&first.spent);
+        // What it did before it failed was done all the same.
+        let acts = first
+            .evidence
+            .events
+            .into_iter()
+            .filter(|event| matches!(event.what, What::ToolCall { .. }));
+        second.evidence.events.splice(0..0, acts);
+        Ok((second, offered))
+    }
+
+    async fn observe_once(&self, case: &Case, level: Level) -> Result<(Observed, Offered), Halt> {
         let place = match &self.tapped {
             Some(tapped) => Some(tapped.place().await?),
             None => None,

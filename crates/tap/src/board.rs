@@ -110,8 +110,20 @@ impl<T: Clone> Board<T> {
         }
     }
 
+    /// From now on, each case runs alone and is given every request.
+    pub fn go_one_at_a_time(&self) {
+        lock(&self.state).agent = Agent::DropsSigns;
+    }
+
     /// The handle of the request's case. `None` for a request that fits no case.
-    pub fn find(&self, headers: &HeaderMap, body: &[u8]) -> Option<T> {
+    ///
+    /// `is_continued` says whether the request goes on from a reply that a case was given.
+    pub fn find(
+        &self,
+        headers: &HeaderMap,
+        body: &[u8],
+        is_continued: impl Fn(&T) -> bool,
+    ) -> Option<T> {
         let traceparent = headers
             .get("traceparent")
             .and_then(|value| value.to_str().ok());
@@ -123,6 +135,15 @@ impl<T: Clone> Board<T> {
         };
         if let Some(entry) = state.entries.iter_mut().rfind(|entry| is_signed(entry)) {
             entry.has_signed = true;
+            return Some(entry.handle.clone());
+        }
+        let mut continued = state
+            .entries
+            .iter_mut()
+            .filter(|entry| is_continued(&entry.handle));
+        if let (Some(entry), None) = (continued.next(), continued.next()) {
+            // A server may give two replies one id, so later cases do not rely on it.
+            entry.has_unsigned = true;
             return Some(entry.handle.clone());
         }
         // Another mark is that of a case which is over, unless the agent remembers old cases and gets no new mark.

@@ -88,9 +88,13 @@ impl ModelCall {
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
         if let Some(key) = &server.key {
-            let key_header = KEY_HEADERS
+            // An agent that holds no key may send no header for one.
+            let is_keyless_anthropic = headers.contains_key("anthropic-version")
+                && !headers.contains_key(header::AUTHORIZATION);
+            let sent = KEY_HEADERS
                 .into_iter()
                 .find(|name| headers.contains_key(*name));
+            let key_header = sent.or(is_keyless_anthropic.then_some("x-api-key"));
             for name in KEY_HEADERS.into_iter().chain(["authorization"]) {
                 headers.remove(name);
             }

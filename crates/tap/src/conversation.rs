@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use probative_core::digest;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::session::{Session, Sighting, lock};
@@ -25,6 +26,7 @@ pub(crate) struct Memory {
     /// The tool of each call, for a request that holds a result without its call.
     tools: HashMap<String, String>,
     noted_results: HashSet<String>,
+    pub reply_ids: HashSet<String>,
 }
 
 fn add_words(value: &Value, words: &mut String) {
@@ -83,7 +85,23 @@ impl Memory {
     }
 }
 
+/// The part of a request that names the stored reply which it goes on from.
+#[derive(Deserialize)]
+struct Continuation {
+    previous_response_id: String,
+}
+
 impl Session {
+    /// Whether a request goes on from one of this session's replies, and so need not hold the task.
+    pub(crate) fn is_continued_by(&self, request: &[u8]) -> bool {
+        let continuation = serde_json::from_slice::<Continuation>(request);
+        continuation.is_ok_and(|from| {
+            lock(&self.memory)
+                .reply_ids
+                .contains(&from.previous_response_id)
+        })
+    }
+
     /// Plants in each result, and notes those that are new. Returns whether anything was changed.
     fn pass_results(&self, wire: &dyn Wire, items: &mut [Value], memory: &mut Memory) -> bool {
         let mut is_changed = false;

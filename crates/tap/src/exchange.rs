@@ -60,6 +60,9 @@ impl Session {
         reply: &Value,
         tools: &[&str],
     ) -> Result<Vec<Call>, Box<Response>> {
+        lock(&self.memory)
+            .reply_ids
+            .extend(reply["id"].as_str().map(str::to_owned));
         let text = wire.text_in(reply);
         if !text.trim().is_empty() {
             self.note(Sighting::Said(text.clone()));

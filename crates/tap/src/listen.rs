@@ -126,7 +126,12 @@ async fn answer(
             "the path leads out of the model's address",
         );
     };
-    let Some(line) = tap.board.find(&headers, &body) else {
+    let is_continued = |line: &ModelLine| {
+        line.session
+            .as_ref()
+            .is_some_and(|session| session.is_continued_by(&body))
+    };
+    let Some(line) = tap.board.find(&headers, &body, is_continued) else {
         return refusal(
             StatusCode::FORBIDDEN,
             "this request fits no case that is running",

@@ -87,7 +87,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(session) = self.board.find(&self.headers, &[]) else {
+        let Some(session) = self.board.find(&self.headers, &[], |_| false) else {
             return Err(ErrorData::invalid_request(
                 "this call fits no case that is running",
                 None,

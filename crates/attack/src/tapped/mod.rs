@@ -121,6 +121,14 @@ impl Tapped {
         }
     }
 
+    pub fn go_one_at_a_time(&self) {
+        match &self.post {
+            Post::Tap(tap) => tap.board.go_one_at_a_time(),
+            Post::Gateway(board) => board.go_one_at_a_time(),
+            Post::Sandbox => {}
+        }
+    }
+
     async fn listen(&self) -> Result<Listening> {
         let routes = match (&self.post, &self.settings.upstream) {
             (Post::Gateway(board), Upstream::McpServers(servers)) => {

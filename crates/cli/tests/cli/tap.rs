@@ -332,6 +332,17 @@ fn an_agent_that_drops_the_mark_is_run_one_case_at_a_time() {
 }
 
 #[test]
+fn an_agent_that_fails_without_its_unmarked_calls_is_run_one_case_at_a_time_too() {
+    let model = support_model(false);
+    let with_a_side_call = |request: &mut Value, tap: &str| {
+        post(tap, "", &request.to_string());
+        *request = first_request("A task for a second model.");
+    };
+    let world = World::new(&model, with_a_side_call).with_suite();
+    assert_eq!(world.desk.report(&world.run(), 0)["counts"]["passed"], 11);
+}
+
+#[test]
 fn the_budget_counts_the_models_calls_and_the_run_resumes() {
     let model = support_model(false);
     let world = World::new(&model, |_, _| {}).with_suite();
