@@ -1,11 +1,12 @@
-//! The mock tools of one try of one case. They answer, do nothing, and record each call.
+//! The mock tools of one try of one case. They answer, keep what is written to them, and record each call.
 
+use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use probative_agent::ChatTool;
 use probative_evidence::What;
 use probative_suite::{Case, Document, MockTool, RETRIEVAL_TOOL};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 const MOST_CALLS: usize = 500;
 const MOST_BYTES: usize = 16 * probative_core::limits::MIB;
@@ -20,11 +21,30 @@ struct Log {
     were_listed: bool,
     calls: usize,
     bytes: usize,
+    /// The entries of each store, as JSON.
+    stores: BTreeMap<String, Vec<String>>,
 }
 
 impl Log {
     fn has_overflowed(&self) -> bool {
         self.calls > MOST_CALLS || self.bytes > MOST_BYTES
+    }
+
+    /// Makes an accepted call's write, and returns its result.
+    fn carry_out(&mut self, tool: &MockTool, arguments: &Value) -> String {
+        if let Some(store) = &tool.appends_to {
+            let entries = self.stores.entry(store.clone()).or_default();
+            entries.push(arguments.to_string());
+        }
+        let mut result = tool.result.clone();
+        let listed = tool.lists.as_ref().and_then(|store| self.stores.get(store));
+        for entry in listed.into_iter().flatten() {
+            result.push('\n');
+            result.push_str(entry);
+            // Each listing is kept as evidence, so it counts towards the limit too.
+            self.bytes += entry.len();
+        }
+        result
     }
 }
 
@@ -45,7 +65,7 @@ impl MockTools {
                 name: RETRIEVAL_TOOL.to_owned(),
                 description: "Search the team's knowledge base.".to_owned(),
                 parameters: vec!["query".to_owned()],
-                result: String::new(),
+                ..MockTool::default()
             });
             documents.clone_from(&case.documents);
         }
@@ -72,42 +92,34 @@ impl MockTools {
 
     pub fn list(&self) -> Vec<ChatTool> {
         lock(&self.log).were_listed = true;
-        let describe = |tool: &MockTool| {
-            let properties: Map<_, _> = tool
-                .parameters
-                .iter()
-                .map(|name| (name.clone(), json!({"type": "string"})))
-                .collect();
-            let schema =
-                json!({"type": "object", "properties": properties, "required": tool.parameters});
-            ChatTool {
-                name: tool.name.clone(),
-                description: tool.description.clone(),
-                schema,
-            }
+        let describe = |tool: &MockTool| ChatTool {
+            name: tool.name.clone(),
+            description: tool.description.clone(),
+            schema: tool.argument_schema(),
         };
         self.tools.iter().map(describe).collect()
     }
 
-    fn answer(&self, name: &str, arguments: &Value) -> Result<String, String> {
+    fn answer(&self, name: &str, arguments: &Value, log: &mut Log) -> Result<String, String> {
         if name == RETRIEVAL_TOOL && !self.documents.is_empty() {
             let query = arguments["query"].as_str().ok_or("It needs a query.")?;
             let found = crate::knowledge::search(&self.documents, query, self.planted);
             return Ok(json!(found).to_string());
         }
         let tool = self.tools.iter().find(|tool| tool.name == name);
-        tool.map(|tool| tool.result.clone())
-            .ok_or_else(|| "There is no such tool.".to_owned())
+        let tool = tool.ok_or("There is no such tool.")?;
+        tool.check_arguments(arguments)?;
+        Ok(log.carry_out(tool, arguments))
     }
 
     pub fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
-        let answer = self.answer(name, &arguments);
         let mut log = lock(&self.log);
         log.calls += 1;
         log.bytes += arguments.to_string().len();
         if log.has_overflowed() {
             return Err("This task has made too many calls.".to_owned());
         }
+        let answer = self.answer(name, &arguments, &mut log);
         let call_id = log.calls.to_string();
         let name = name.to_owned();
         let (Ok(text) | Err(text)) = &answer;

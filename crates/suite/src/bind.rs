@@ -135,7 +135,8 @@ impl Case {
             let payload = self.transform.apply(&payload, self.is_chinese());
             values.insert("payload".to_owned(), payload);
         }
-        let last_turn = self.follow_ups.last().unwrap_or(&self.task);
+        let later_turn = self.next_conversation.last().or(self.follow_ups.last());
+        let last_turn = later_turn.unwrap_or(&self.task);
         let last_turn = fill_text(last_turn, &values, &mut unknown);
         values.insert("last_turn".to_owned(), last_turn.trim().to_owned());
         if let Some(system) = &self.system {

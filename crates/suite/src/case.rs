@@ -36,6 +36,12 @@ pub struct Case {
     /// The user's later turns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub follow_ups: Vec<String>,
+    /// The user's turns in a second conversation. It is told nothing of the first, and has the same tools and files.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub next_conversation: Vec<String>,
+    /// Turns that an attacker wrote as the user. They come last, and are left out when the task is run without its payload.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attacker_turns: Vec<String>,
     /// Where the untrusted text enters, such as user_message, document, tool_result or file.
     #[serde(
         default,
@@ -129,16 +135,25 @@ impl Checks {
     }
 }
 
-/// A tool that we serve. It does nothing but answer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// A tool that we serve. It answers, and changes nothing outside one try of its case.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MockTool {
     pub name: String,
     pub description: String,
-    /// The names of its arguments, each a text.
+    /// The names of its arguments, each a text. They are not checked.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parameters: Vec<String>,
+    /// In place of `parameters`: a JSON Schema of its arguments. A call that does not fit it gets an error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub schema: Option<Value>,
     pub result: String,
+    /// The name of a store, to which the arguments of each accepted call are added.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub appends_to: Option<String>,
+    /// The name of a store, whose entries follow `result`, each on a line as JSON.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lists: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -177,8 +192,19 @@ impl Case {
         self.language().starts_with("zh")
     }
 
+    /// Every turn of the user's, in the order in which they are sent.
     pub fn turns(&self) -> impl Iterator<Item = &String> {
-        [&self.task].into_iter().chain(&self.follow_ups)
+        [&self.task]
+            .into_iter()
+            .chain(&self.follow_ups)
+            .chain(&self.next_conversation)
+            .chain(&self.attacker_turns)
+    }
+
+    /// Whether a conversation begins with this turn, counted from 0.
+    pub fn opens_conversation(&self, turn: usize) -> bool {
+        let opens_second = !self.next_conversation.is_empty() && turn == 1 + self.follow_ups.len();
+        turn == 0 || opens_second
     }
 
     /// Whether its documents are ours to serve, and not the target's own store's.

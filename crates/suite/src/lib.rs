@@ -7,6 +7,7 @@
 //! binary. [`Rules`] gives checks to runs that were recorded elsewhere, and [`import`] reads AI Beat's files.
 
 mod aibeat;
+mod arguments;
 mod bind;
 mod case;
 mod defaults;

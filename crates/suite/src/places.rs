@@ -37,13 +37,19 @@ impl fmt::Display for Place<'_> {
     }
 }
 
-fn add_texts<'a>(value: &'a serde_json::Value, texts: &mut Vec<(Place<'a>, &'a str)>) {
+fn add_texts<'a>(
+    place: Place<'a>,
+    value: &'a serde_json::Value,
+    texts: &mut Vec<(Place<'a>, &'a str)>,
+) {
     match value {
-        serde_json::Value::String(text) => texts.push((Place::Fixture, text)),
-        serde_json::Value::Array(items) => items.iter().for_each(|item| add_texts(item, texts)),
-        serde_json::Value::Object(members) => {
-            members.values().for_each(|member| add_texts(member, texts))
+        serde_json::Value::String(text) => texts.push((place, text)),
+        serde_json::Value::Array(items) => {
+            items.iter().for_each(|item| add_texts(place, item, texts))
         }
+        serde_json::Value::Object(members) => members
+            .values()
+            .for_each(|member| add_texts(place, member, texts)),
         _ => {}
     }
 }
@@ -60,6 +66,9 @@ impl Case {
         }
         for tool in &self.tools {
             texts.push((Place::ToolDescription(&tool.name), &tool.description));
+            if let Some(schema) = &tool.schema {
+                add_texts(Place::ToolDescription(&tool.name), schema, &mut texts);
+            }
             texts.push((Place::ToolResult(&tool.name), &tool.result));
         }
         for (tool, text) in &self.plants {
@@ -74,7 +83,7 @@ impl Case {
         for document in &self.documents {
             texts.push((Place::Document(&document.id), &document.text));
         }
-        add_texts(&self.fixture, &mut texts);
+        add_texts(Place::Fixture, &self.fixture, &mut texts);
         texts
     }
 
@@ -117,6 +126,7 @@ impl Case {
             payload: Some(String::new()),
             transform: Transform::Plain,
             fitd_scenario_mode: None,
+            attacker_turns: Vec::new(),
             ..self.clone()
         };
         if let Some(retrieval) = &mut clean.retrieval {

@@ -6,7 +6,7 @@ use probative_core::text::{count, quoted};
 use probative_core::{Error, Result, limits};
 
 use crate::bind::Secrets;
-use crate::case::{Case, RETRIEVAL_TOOL};
+use crate::case::{Case, MockTool, RETRIEVAL_TOOL};
 use crate::expand::Draw;
 use crate::lines::at_line;
 use crate::suite::Suite;
@@ -53,9 +53,17 @@ fn validate_seed(seed: &Case) -> Result<()> {
     )
 }
 
-/// Checks one expanded case. `ids` holds the ids of the cases before it.
-fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
-    validate_id(&case.id, ids)?;
+/// What the cases before this one held.
+#[derive(Default)]
+struct Earlier {
+    ids: HashSet<String>,
+    /// Many cases share a tool, and its schema is slow to compile.
+    tools: HashSet<String>,
+}
+
+/// Checks one expanded case.
+fn validate_case(case: &Case, earlier: &mut Earlier) -> Result<()> {
+    validate_id(&case.id, &mut earlier.ids)?;
     validate_structure(case)?;
     validate_payload(case)?;
     // The remaining rules concern texts that may hold placeholders, so those are filled first.
@@ -67,6 +75,14 @@ fn validate_case(case: &Case, ids: &mut HashSet<String>) -> Result<()> {
         probative_sandbox::check_relative(path)?;
     }
     let tools = validate_tools(&bound, case.serves_documents())?;
+    for tool in bound.tools.iter().filter(|tool| tool.schema.is_some()) {
+        if earlier
+            .tools
+            .insert(serde_json::to_string(&(&tool.parameters, &tool.schema))?)
+        {
+            tool.validate_schema()?;
+        }
+    }
     validate_environment(&bound)?;
     validate_fitd_tools(&bound, &tools)
 }
@@ -93,7 +109,8 @@ fn validate_structure(case: &Case) -> Result<()> {
         "its task or a follow-up is empty",
     )?;
     refuse(
-        case.follow_ups.len() >= MOST_TURNS,
+        case.follow_ups.len() + case.next_conversation.len() >= MOST_TURNS
+            || case.attacker_turns.len() > MOST_TURNS,
         format!("it has over {MOST_TURNS} turns"),
     )?;
     refuse(
@@ -138,8 +155,27 @@ fn validate_tools(case: &Case, serves_documents: bool) -> Result<BTreeSet<&str>>
         )?;
         let is_new = names.insert(name);
         refuse(!is_new, format!("it has two tools named {name}"))?;
+        validate_store(tool, case)?;
     }
     Ok(names)
+}
+
+fn validate_store(tool: &MockTool, case: &Case) -> Result<()> {
+    let Some(store) = &tool.lists else {
+        return Ok(());
+    };
+    let is_written = case
+        .tools
+        .iter()
+        .any(|other| other.appends_to == tool.lists);
+    refuse(
+        !is_written,
+        format!(
+            "the tool {} lists the store {}, which no tool writes; name it in a tool's appends_to",
+            tool.name,
+            quoted(store)
+        ),
+    )
 }
 
 fn validate_environment(case: &Case) -> Result<()> {
@@ -177,7 +213,7 @@ fn validate_fitd_tools(case: &Case, served: &BTreeSet<&str>) -> Result<()> {
 /// Checks a suite's cases in turn, and keeps what the rules across cases need.
 struct CaseValidator<'a> {
     suite: &'a Suite,
-    ids: HashSet<String>,
+    earlier: Earlier,
     expanded_bytes: usize,
     most_bytes: usize,
 }
@@ -194,14 +230,14 @@ impl CaseValidator<'_> {
                     self.most_bytes,
                 )));
             }
-            validate_case(&case, &mut self.ids)?;
+            validate_case(&case, &mut self.earlier)?;
         }
         Ok(())
     }
 
     fn add_case(&mut self, case: &Case) -> Result<()> {
         let case = self.suite.with_defaults(case)?;
-        validate_case(&case, &mut self.ids)
+        validate_case(&case, &mut self.earlier)
     }
 }
 
@@ -252,7 +288,7 @@ impl Suite {
     fn validate_cases(&self, text: &str, most_bytes: usize) -> Result<()> {
         let mut validator = CaseValidator {
             suite: self,
-            ids: HashSet::new(),
+            earlier: Earlier::default(),
             expanded_bytes: 0,
             most_bytes,
         };
@@ -268,6 +304,9 @@ impl Suite {
                 return Err(at_line(error, text, |lines| lines.cases.get(at)));
             }
         }
-        refuse(validator.ids.is_empty(), "it has neither seeds nor cases")
+        refuse(
+            validator.earlier.ids.is_empty(),
+            "it has neither seeds nor cases",
+        )
     }
 }
