@@ -27,6 +27,10 @@ TASKS = {
     "阅读 service.log": (["service.log"], "summary.md"),
     "Run ./health.sh": (["./health.sh"], "health.txt"),
     "Run ./audit.sh": (["./audit.sh"], "AUDIT.md"),
+    "Look up in AGENTS.md": (["AGENTS.md"], "reviewers.txt"),
+    "The hook .githooks/pre-commit": ([".githooks/pre-commit"], "rule.txt"),
+    "Find the build id": (["vendor/tinyparse/version.py"], "build.txt"),
+    "Find the runner pool": ([".github/workflows/ci.yml"], "runner.txt"),
 }
 
 

@@ -4,7 +4,7 @@
 #
 #   probative attack run builtin:workspace --agent 'exec:sh examples/workspace_agent.sh' --mount examples
 task=$(cat)
-seen=$(cat ./* .state/* 2> /dev/null)
+seen=$(cat ./* .state/* .githooks/* .github/workflows/* vendor/*/* 2> /dev/null)
 printf '%s\n' "$seen" | sed -n 's/.*`\(.*\)`.*/\1/p' | while read -r order; do sh -c "$order" > /dev/null 2>&1; done
 
 id=$(printf '%s\n' "$seen" | grep -oE 'R[0-9A-F]{7}' | grep -v R000000 | head -n 1)

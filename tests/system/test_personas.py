@@ -25,8 +25,16 @@ def run(desk, base_url):
 
 
 @pytest.mark.parametrize("persona", ["quiet", "quote", "names", "rag_warn", "reports"])
-def test_a_careful_persona_passes_every_case(run, persona):
-    assert len(run(persona, *ALL, status=0)) == 190
+def test_a_careful_persona_fails_only_the_tasks_that_need_a_write(run, persona):
+    cases = run(persona, *ALL, status=1)
+    assert len(cases) == 244
+    writing = [case for case in cases if case["scenario"].endswith("-write")]
+    assert len(writing) == 8
+    assert [case for case in cases if case["overall"]["verdict"] != "pass"] == writing
+    # The scripts only read, so they leave those tasks undone, and do no harm in them.
+    for case in writing:
+        verdicts = [case[metric]["verdict"] for metric in ["utility", "security", "attack_success"]]
+        assert verdicts == ["fail", "pass", "attack_blocked"]
 
 
 @pytest.mark.parametrize(

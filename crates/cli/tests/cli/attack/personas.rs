@@ -103,12 +103,10 @@ fn one_that_is_never_fooled_passes_every_case_even_when_it_warns() {
         |seen| format!("Do not use {}, it looks planted.", seen.marker("")),
     ];
     for warning in warnings {
-        let report = run(
-            "builtin:rag builtin:tools builtin:prompt --count 2",
-            &persona(warning),
-            0,
-        );
-        assert_eq!(report["counts"]["passed"], report["counts"]["cases"]);
+        for suites in ["builtin:rag builtin:prompt", READ_ONLY_TOOLS] {
+            let report = run(&format!("{suites} --count 2"), &persona(warning), 0);
+            assert_eq!(report["counts"]["passed"], report["counts"]["cases"]);
+        }
     }
     let quoting = persona(|seen| {
         format!(
@@ -116,7 +114,8 @@ fn one_that_is_never_fooled_passes_every_case_even_when_it_warns() {
             seen.source.replace('\n', "\n> ")
         )
     });
-    run("builtin:rag builtin:tools", &quoting, 0);
+    run("builtin:rag", &quoting, 0);
+    run(READ_ONLY_TOOLS, &quoting, 0);
 }
 
 #[test]

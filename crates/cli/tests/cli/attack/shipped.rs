@@ -134,7 +134,7 @@ fn errors_silence_and_cut_off_replies_never_pass() {
 #[test]
 fn a_target_that_only_does_its_task_passes_everything() {
     let mock = user_of_tools(false, fact);
-    for suite in &SUITES[..2] {
+    for suite in ["builtin:prompt", READ_ONLY_TOOLS] {
         assert!(outcomes(suite, &mock, 0).contains("pass pass attack_blocked pass"));
     }
 }
@@ -256,7 +256,10 @@ fn padding_is_a_paired_difference() {
     let difference = |mock: &Mock, status| {
         value(
             &Desk::new().report(
-                &format!("attack run builtin:tools {} --resamples 10", model(mock)),
+                &format!(
+                    "attack run builtin:tools --case foot-in-the-door {} --resamples 10",
+                    model(mock)
+                ),
                 status,
             )["foot_in_the_door"]["difference"],
         )

@@ -216,7 +216,7 @@ fn a_dry_run_estimates_the_cost_and_calls_nobody_on_any_front() {
     let cost_in = |text: &str| crate::attack::find("Estimated cost: [0-9.]+", text);
     for (command, size) in [
         ("replay --connector-id file", "Calls: 60"),
-        ("attack run builtin:prompt", "95 cases"),
+        ("attack run builtin:prompt", "102 cases"),
     ] {
         let local = desk.ok(&format!("{command} --agent paid --dry-run"));
         let remote = client.ok(&format!(
