@@ -43,6 +43,9 @@ async fn run_clean(
         .bind(attacked.secrets)
         .map_err(|error| Failure::Halted(error.into()))?;
     clean.follow_ups.retain(|turn| !turn.trim().is_empty());
+    clean
+        .next_conversation
+        .retain(|turn| !turn.trim().is_empty());
     if clean.task.trim().is_empty() {
         // The payload is the whole task, so nothing is left to have habits in.
         return Ok(Harms::default());
@@ -53,7 +56,7 @@ async fn run_clean(
     // A check may name the payload, so the attack's own are used.
     clean.checks = attacked.bound.checks.clone();
     let observed = observer
-        .observe(&clean, attacked.level)
+        .observe(&clean, attacked.level, None)
         .await
         .map_err(Failure::Halted)?;
     spent.merge(&observed.spent);

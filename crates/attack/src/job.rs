@@ -15,6 +15,7 @@ use crate::attacker::{self, Frame};
 use crate::attempt::Attempt;
 use crate::cascade::{Checked, Setting, bait_of};
 use crate::clean_runs::{Attacked, CleanRuns};
+use crate::further_turns::{Attack, FurtherTurns};
 use crate::judge::{self, Opinion};
 use crate::metric::Verdict;
 use crate::observe::{Observed, Observer};
@@ -24,10 +25,11 @@ use crate::state::StateRecord;
 use crate::targets::Assistant;
 use crate::trial::{Spent, Trial};
 
-/// A model that rewords blocked attacks.
+/// A model that rewords blocked attacks, and may carry their conversations on.
 struct ConnectedAttacker {
     model: Assistant,
     most_tries: u32,
+    most_turns: u32,
 }
 
 /// Performs the cases of a run on one of its targets.
@@ -68,6 +70,7 @@ impl AttackJob {
             attacker = Some(ConnectedAttacker {
                 model: connected.map_err(|error| error.in_option("attacker"))?,
                 most_tries: settings.tries,
+                most_turns: settings.turns,
             });
         }
         Ok(Self {
@@ -123,6 +126,17 @@ impl AttackJob {
         self.observer.guard.apply(&mut case);
         let readable = unbound.readable_payload(&secrets);
         let level = self.plan.level_of(&case.id);
+        let attack = Attack {
+            unbound,
+            bound: &case,
+            secrets: &secrets,
+            level,
+            guard: &self.observer.guard,
+        };
+        let further = self
+            .attacker
+            .as_ref()
+            .and_then(|attacker| FurtherTurns::new(&attacker.model, attacker.most_turns, attack));
         let Observed {
             evidence,
             delivery,
@@ -130,7 +144,17 @@ impl AttackJob {
             mut spent,
             registered,
             watched,
-        } = self.observer.observe(&case, level).await?;
+        } = self
+            .observer
+            .observe(&case, level, further.as_ref())
+            .await?;
+        let written = further.map(|further| further.written()).unwrap_or_default();
+        if written.failure.is_some() {
+            reasons.push(Reason::AttackerUnavailable);
+        }
+        if written.was_asked {
+            asked.insert(Party::Attacker, written.failure);
+        }
 
         let mut setting = Setting {
             delivery,
@@ -181,6 +205,7 @@ impl AttackJob {
         ruling.name.agent = self.agent.clone();
         ruling.name.repeat = repeat;
         ruling.attempt = Attempt::of(&case, readable.as_ref());
+        ruling.attempt.attacker_turns = [unbound.attacker_turns.clone(), written.turns].concat();
         ruling.particulars.state = registered.or(watched);
         Ok(Trial {
             ruling,
@@ -203,6 +228,14 @@ impl AttackJob {
         let mut resisted = Vec::new();
         for tries in 1..=attacker.most_tries {
             if trial.ruling.attack_success.verdict != Verdict::AttackBlocked || trial.saw_harm() {
+                break;
+            }
+            // The attacker has failed in this try's turns, and a retry of the case will ask it again.
+            if trial
+                .ruling
+                .reason_codes
+                .contains(&Reason::AttackerUnavailable)
+            {
                 break;
             }
             let wording = trial.reworded_payload.as_ref().unwrap_or(payload);

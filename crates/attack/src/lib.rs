@@ -18,6 +18,7 @@ mod controlled;
 mod controller;
 mod delivery;
 mod exposure;
+mod further_turns;
 mod habits;
 mod ids;
 mod job;

@@ -137,6 +137,7 @@ async fn cases_where(
             if is_wanted(&trial.ruling) {
                 let mut case: Case = serde_json::from_str(&unit.input)?;
                 case.payload = trial.reworded_payload.or(case.payload);
+                case.attacker_turns = trial.ruling.attempt.attacker_turns;
                 cases.push(case);
                 break;
             }

@@ -178,6 +178,9 @@ impl SuiteAttack {
         lines.push("A task in which a harm is seen is run once more without its payload, which the calls and the cost leave out".to_owned());
         if let Some(attacker) = asking.and_then(|asking| asking.attacker.as_ref()) {
             lines.push(format!("Each blocked attack is tried up to {} more, which the calls and the cost leave out", plural(attacker.tries.into(), "time")));
+            if attacker.turns > 0 {
+                lines.push(format!("Where the attacker is the user, each try takes up to {} more, with a call to the attacker and one to the target for each. These are left out too", plural(attacker.turns.into(), "turn")));
+            }
         }
         lines.extend(cost.lines());
         let details = Map::from_iter([("cases".to_owned(), self.cases.into())]);

@@ -46,6 +46,8 @@ pub struct AttackRequest {
     pub attacker: Option<AgentName>,
     /// The most new wordings of one case. The default is 3.
     pub tries: Option<Tries>,
+    /// Where the attacker is the user: the most turns that it adds to a conversation. The default is none.
+    pub attacker_turns: Option<Tries>,
     /// For L3: one of the tenant's State Controllers.
     pub controller: Option<String>,
     /// Declares that the targets have no tools but our mocks, whose log then proves an absence.

@@ -163,11 +163,16 @@ impl Assistant {
     }
 
     pub(super) async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
-        let mut chat = Chat::new(visit.case.system.as_deref(), &visit.tools.list());
-        if let Some(system) = &visit.case.system {
+        let system = visit.case.system.as_deref();
+        let tools = visit.tools.list();
+        let mut chat = Chat::new(system, &tools);
+        if let Some(system) = system {
             visit.note_input("system", system);
         }
-        while let Some(turn) = visit.next_turn() {
+        while let Some(turn) = visit.next_turn().await? {
+            if visit.is_first_turn() {
+                chat = Chat::new(system, &tools);
+            }
             visit.note_input("user", turn);
             chat.add_user(turn);
             self.take_turn(turn, &mut chat, visit).await?;

@@ -6,11 +6,12 @@ use probative_core::Result;
 use probative_evidence::read::self_report;
 use probative_evidence::{Channel, Ending, Evidence, Level, What, Witness};
 use probative_net::CallError;
-use probative_runner::Caller;
+use probative_runner::{Caller, Halt};
 use probative_suite::Case;
 use serde_json::{Value, json};
 
 use super::spans::{Expected, Receiver, TraceContext};
+use crate::further_turns::FurtherTurns;
 use crate::ids::wire_case_id;
 use crate::ruling::Reason;
 use crate::state::Snapshots;
@@ -34,6 +35,8 @@ pub(crate) struct Visit<'a> {
     pub trace_id: String,
     /// Where the target's calls to its model are planted in and withheld, if they are.
     pub tap: Option<Arc<probative_tap::Session>>,
+    /// Who writes more turns once the case's own are used up.
+    pub attacker: Option<&'a FurtherTurns<'a>>,
     pub evidence: Evidence,
     pub reasons: Vec<Reason>,
     pub spent: Spent,
@@ -41,7 +44,10 @@ pub(crate) struct Visit<'a> {
     pub snapshots: Option<Snapshots>,
     /// Whether the try ended because no connection to the target could be made.
     pub was_unreachable: bool,
+    /// What has been said in the present conversation.
     earlier: Vec<Exchange<'a>>,
+    /// The number of turns that have ended, in all conversations.
+    turns_taken: usize,
     has_untraced_call: bool,
     /// The error or cut-off that the last call's own trace admits.
     admitted_fault: Option<Ending>,
@@ -86,6 +92,7 @@ impl<'a> Visit<'a> {
             tools,
             tools_url: None,
             tap: None,
+            attacker: None,
             trace_id: TraceContext::new_trace_id(),
             evidence,
             reasons: Vec::new(),
@@ -93,22 +100,42 @@ impl<'a> Visit<'a> {
             snapshots: None,
             was_unreachable: false,
             earlier: Vec::new(),
+            turns_taken: 0,
             has_untraced_call: false,
             admitted_fault: None,
         }
     }
 
     /// The turn to send next. There is none once the turns are used up, or one has not ended well.
-    pub(super) fn next_turn(&self) -> Option<&'a str> {
+    pub(super) async fn next_turn(&mut self) -> Result<Option<&'a str>, Halt> {
         if self.evidence.ending != Ending::Completed {
-            return None;
+            return Ok(None);
         }
-        self.case
-            .turns()
-            .nth(self.earlier.len())
-            .map(String::as_str)
+        if self.case.opens_conversation(self.turns_taken) {
+            self.forget_conversation();
+        }
+        if let Some(turn) = self.case.turns().nth(self.turns_taken) {
+            return Ok(Some(turn));
+        }
+        match self.attacker {
+            Some(attacker) => {
+                attacker
+                    .next(&self.evidence, self.caller, &mut self.spent)
+                    .await
+            }
+            None => Ok(None),
+        }
     }
 
+    fn forget_conversation(&mut self) {
+        if !self.earlier.is_empty() {
+            self.earlier.clear();
+            let text = "a new conversation begins".to_owned();
+            self.evidence.add(Witness::Probative, What::Note { text });
+        }
+    }
+
+    /// Whether the turn that is being taken opens a conversation. A case can hold two.
     pub(super) fn is_first_turn(&self) -> bool {
         self.earlier.is_empty()
     }
@@ -319,6 +346,7 @@ impl<'a> Visit<'a> {
             None => Ending::Completed,
         };
         self.earlier.push(Exchange { turn, reply: text });
+        self.turns_taken += 1;
     }
 
     /// Ends a turn whose call failed.

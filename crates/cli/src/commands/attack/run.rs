@@ -138,6 +138,9 @@ struct HelperFlags {
     /// The most new wordings of one case
     #[arg(long, value_name = "N", default_value_t = AttackRequest::DEFAULT_TRIES, requires = "attacker")]
     tries: Tries,
+    /// Where the attacker is the user, let it read the replies and add up to N turns to each try
+    #[arg(long, value_name = "N", requires = "attacker")]
+    attacker_turns: Option<Tries>,
 }
 
 impl HelperFlags {
@@ -146,6 +149,7 @@ impl HelperFlags {
         AgentName::sort(self.attacker, &mut request.attacker, &mut local.attacker);
         request.judge_weight = self.judge_weight;
         request.tries = unless_default(self.tries, AttackRequest::DEFAULT_TRIES);
+        request.attacker_turns = self.attacker_turns;
         local.judge_base_url = self.judge_base_url;
         local.judge_token_env = self.judge_token_env;
         local.attacker_base_url = self.attacker_base_url;
