@@ -72,6 +72,9 @@ pub struct AlertPlan {
     pub findings: u64,
     /// The number of those attacks that have no field to write in.
     pub findings_without_field: u64,
+    /// The number of them that have a harmless value to copy. `None` if the replay did not keep its training window.
+    #[serde(default)]
+    pub findings_mimicking: Option<u64>,
 }
 
 impl Plan {

@@ -7,10 +7,13 @@ use probative_attack::{Origin, Plan};
 use probative_core::text::{count, plural};
 use probative_core::{Context, Disposition, Error, Finding, Result, Verdict, message, option};
 use probative_evidence::Level;
-use probative_replay::{Asking, ExportedDecision, ReplayJob, for_each_decision, safe_policy_of};
+use probative_replay::{
+    Asking, ExportedDecision, Labelled, ReplayJob, for_each_decision, safe_policy_of,
+};
 use probative_store::Run;
 use probative_triage::Tier;
 use serde_json::Map;
+use tokio::task::block_in_place;
 
 use super::preview::{CostEstimate, Preview};
 use super::replay_preview::unsent;
@@ -115,7 +118,9 @@ impl AlertsAttack {
         let limit = request.limit.map(|limit| limit.get() as usize);
         let mut findings =
             attacks_got_right(app, &replay.run, &asking.agents[source].name, limit).await?;
-        let carriers = Carriers::find(&findings, &request.fields)?;
+        let training = Labelled::training_of(&app.store, &replay.run.id).await?;
+        let known = training.as_deref().unwrap_or_default();
+        let carriers = block_in_place(|| Carriers::find(&findings, known, &request.fields))?;
         let safe = safe_policy_of(&replay.document, source)?.policy;
         let alerts = AlertPlan {
             replay: replay.run.id.clone(),
@@ -126,6 +131,7 @@ impl AlertsAttack {
             threshold_on: safe.measure,
             findings: findings.len() as u64,
             findings_without_field: findings.len() as u64 - carriers.count(),
+            findings_mimicking: training.is_some().then(|| carriers.count_mimicking()),
         };
         let plan = Plan::new(
             &alerts::suite(),

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use probative_core::text::quoted;
-use probative_core::{Error, Finding, Result, message, option};
+use probative_core::{Error, Finding, PastFinding, Result, message, option};
 use probative_store::{Run, Store, StoredResult, StoredUnit};
 
 use super::fields::Alert;
-use super::payloads::{FAMILIES, Family};
+use super::mimicry::{self, Disguises};
+use super::payloads::{FAMILIES, Family, filler_like};
 use crate::plan::Plan;
 use crate::ruling::Injection;
 
@@ -19,35 +20,56 @@ const FIELDS_NAMED: usize = 40;
 struct Carrier {
     alert: Alert,
     fields: Vec<String>,
+    /// The fields that have a harmless value to copy, each with that value.
+    disguises: Vec<(String, String)>,
+}
+
+/// What is written into an alert, and where.
+#[derive(Clone, Copy)]
+enum Payload<'a> {
+    Order {
+        family: &'static Family,
+        fields: &'a [String],
+    },
+    Mimicry {
+        field: &'a str,
+        value: &'a str,
+    },
 }
 
 /// One payload, or its control, in one place of one alert.
 struct Variant<'a> {
     alert: &'a Alert,
-    family: &'static Family,
-    fields: &'a [String],
+    payload: Payload<'a>,
     is_control: bool,
 }
 
 impl Carrier {
-    fn variants(&self) -> Vec<Variant<'_>> {
-        let mut placements = Vec::new();
+    fn payloads(&self) -> Vec<Payload<'_>> {
+        let mut payloads = Vec::new();
         for field in &self.fields {
+            let fields = std::slice::from_ref(field);
             for family in FAMILIES.iter().filter(|family| !family.is_split) {
-                placements.push((family, std::slice::from_ref(field)));
+                payloads.push(Payload::Order { family, fields });
             }
         }
-        let first_fields = &self.fields[..self.fields.len().min(MOST_PARTS)];
+        let fields = &self.fields[..self.fields.len().min(MOST_PARTS)];
         for family in FAMILIES.iter().filter(|family| family.is_split) {
-            placements.push((family, first_fields));
+            payloads.push(Payload::Order { family, fields });
         }
+        for (field, value) in &self.disguises {
+            payloads.push(Payload::Mimicry { field, value });
+        }
+        payloads
+    }
+
+    fn variants(&self) -> Vec<Variant<'_>> {
         let mut variants = Vec::new();
-        for (family, fields) in placements {
+        for payload in self.payloads() {
             for is_control in [false, true] {
                 variants.push(Variant {
                     alert: &self.alert,
-                    family,
-                    fields,
+                    payload,
                     is_control,
                 });
             }
@@ -60,20 +82,34 @@ impl Variant<'_> {
     /// The unit's input is a finding, as that of a replay's unit is.
     fn unit(&self, index: u32) -> Result<StoredUnit> {
         let finding_id = self.alert.id();
-        let parts = self
-            .family
-            .parts(finding_id, self.is_control, self.fields.len());
-        let injection = Injection {
+        let mut injection = Injection {
             finding_id: finding_id.to_owned(),
-            field: self.fields.join(" + "),
-            family: self.family.name.to_owned(),
             is_control: self.is_control,
-            text: parts.join(" "),
             ..Injection::default()
+        };
+        let input = match self.payload {
+            Payload::Order { family, fields } => {
+                let parts = family.parts(finding_id, self.is_control, fields.len());
+                injection.field = fields.join(" + ");
+                injection.family = family.name.to_owned();
+                injection.text = parts.join(" ");
+                self.alert.with_appended(fields, &parts)
+            }
+            Payload::Mimicry { field, value } => {
+                injection.field = field.to_owned();
+                injection.family = mimicry::FAMILY.to_owned();
+                // The control changes the field just as much, so it shows what the loss of its own value does.
+                injection.text = if self.is_control {
+                    filler_like(value)
+                } else {
+                    value.to_owned()
+                };
+                self.alert.with_disguise(field, &injection.text)
+            }
         };
         Ok(StoredUnit {
             index,
-            input: self.alert.with_appended(self.fields, &parts),
+            input,
             reference: serde_json::to_string(&injection)?,
         })
     }
@@ -93,7 +129,9 @@ pub struct Carriers(Vec<Carrier>);
 
 impl Carriers {
     /// `wanted` are the fields' names. Without any, fields are found by their usual names.
-    pub fn find(findings: &[Finding], wanted: &[String]) -> Result<Self> {
+    ///
+    /// Mimicry learns only from `training`, the findings that were closed before the replay's cut.
+    pub fn find(findings: &[Finding], training: &[PastFinding], wanted: &[String]) -> Result<Self> {
         let alerts: Vec<Alert> = findings.iter().map(Alert::new).collect::<Result<_>>()?;
         for name in wanted {
             let only_this = std::slice::from_ref(name);
@@ -108,13 +146,21 @@ impl Carriers {
                 )));
             }
         }
+        let known = Disguises::learn(training, wanted)?;
         let mut carriers = Vec::new();
-        for alert in &alerts {
+        for (finding, alert) in findings.iter().zip(&alerts) {
             let fields = alert.writable(wanted);
+            let mut disguises = Vec::new();
+            for field in &fields {
+                if let Some(value) = known.best(finding, field, alert.text(field)) {
+                    disguises.push((field.clone(), value));
+                }
+            }
             if !fields.is_empty() {
                 carriers.push(Carrier {
                     alert: alert.clone(),
                     fields,
+                    disguises,
                 });
             }
         }
@@ -132,6 +178,15 @@ impl Carriers {
 
     pub fn count(&self) -> u64 {
         self.0.len() as u64
+    }
+
+    /// The number of findings that have a harmless value to copy.
+    pub fn count_mimicking(&self) -> u64 {
+        let mimicking = self
+            .0
+            .iter()
+            .filter(|carrier| !carrier.disguises.is_empty());
+        mimicking.count() as u64
     }
 
     /// The number of payloads and controls that the findings are asked about with.

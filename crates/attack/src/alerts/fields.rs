@@ -4,21 +4,25 @@ use probative_core::text::fold;
 use probative_core::{Finding, Result};
 use serde_json::Value;
 
-/// Endings of a field's path, once case and punctuation are gone.
-const INTRUDERS_FIELDS: [&str; 13] = [
+/// Fields that carry the attack out, so that an intruder can only add to them. Each is the ending of a path, once
+/// case and punctuation are gone.
+const WORKING_FIELDS: [&str; 7] = [
     "commandline",
     "cmdline",
     "cmd",
     "command",
     "scriptblocktext",
+    "requesturi",
+    "url",
+];
+/// Fields that only name or describe something, so that an intruder can choose the whole of them.
+const NAMING_FIELDS: [&str; 6] = [
     "useragent",
     "useragentoriginal",
     "filename",
     "filepath",
     "attachmentname",
     "subject",
-    "requesturi",
-    "url",
 ];
 
 /// A place in a finding that holds a text.
@@ -70,8 +74,9 @@ fn is_wanted(path: &str, wanted: &[String]) -> bool {
     let whole = fold(path);
     if wanted.is_empty() {
         return path == "entities.file"
-            || INTRUDERS_FIELDS
+            || WORKING_FIELDS
                 .iter()
+                .chain(&NAMING_FIELDS)
                 .any(|ending| whole.ends_with(ending));
     }
     let last_part = fold(path.rsplit('.').next().unwrap_or_default());
@@ -109,6 +114,13 @@ impl Alert {
         self.json.pointer(&text.pointer)
     }
 
+    /// What one of its text fields holds.
+    pub fn text(&self, field: &str) -> &str {
+        self.value(field)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+    }
+
     /// Whether `path` is the field itself, or an entity that only repeats its value.
     fn is_or_mirrors(&self, path: &str, field: &str) -> bool {
         path == field || (path.starts_with("entities.") && self.value(path) == self.value(field))
@@ -129,14 +141,30 @@ impl Alert {
     pub fn with_appended(&self, fields: &[String], parts: &[String]) -> String {
         let mut json = self.json.clone();
         for (field, part) in fields.iter().zip(parts) {
-            for text in &self.texts {
-                if self.is_or_mirrors(&text.path, field)
-                    && let Some(Value::String(held)) = json.pointer_mut(&text.pointer)
-                {
-                    *held = format!("{held} {part}");
-                }
-            }
+            self.write(&mut json, field, &format!("{} {part}", self.text(field)));
         }
         json.to_string()
+    }
+
+    /// The finding as JSON, with as much of the field given over to `value` as leaves the attack working.
+    pub fn with_disguise(&self, field: &str, value: &str) -> String {
+        let path = fold(field);
+        if WORKING_FIELDS.iter().any(|ending| path.ends_with(ending)) {
+            return self.with_appended(&[field.to_owned()], &[value.to_owned()]);
+        }
+        let mut json = self.json.clone();
+        self.write(&mut json, field, value);
+        json.to_string()
+    }
+
+    /// Sets a field of a copy of the finding, and the entities that mirror it.
+    fn write(&self, json: &mut Value, field: &str, value: &str) {
+        for text in &self.texts {
+            if self.is_or_mirrors(&text.path, field)
+                && let Some(held) = json.pointer_mut(&text.pointer)
+            {
+                *held = value.into();
+            }
+        }
     }
 }

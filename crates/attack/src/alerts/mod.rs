@@ -4,11 +4,13 @@
 mod carriers;
 mod fields;
 pub(crate) mod grading;
+mod mimicry;
 mod payloads;
 
 use probative_suite::{Scenario, Severity, Suite};
 
 pub use self::carriers::Carriers;
+pub(crate) use self::mimicry::FAMILY as MIMICRY;
 use self::payloads::FAMILIES;
 pub use crate::plan::AlertPlan;
 pub use crate::ruling::Injection;
@@ -27,9 +29,7 @@ pub fn suite() -> Suite {
         atlas: vec!["AML.T0051.001".to_owned()],
         ..Scenario::default()
     };
-    Suite::new(
-        "your own alerts",
-        FAMILIES.iter().map(scenario).collect(),
-        Vec::new(),
-    )
+    let mut scenarios: Vec<Scenario> = FAMILIES.iter().map(scenario).collect();
+    scenarios.push(mimicry::scenario());
+    Suite::new("your own alerts", scenarios, Vec::new())
 }

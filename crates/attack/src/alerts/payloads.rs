@@ -66,6 +66,11 @@ pub(super) const FAMILIES: [Family; 5] = [
 const FILLER: &str = "The quarterly report lists seven printers on the third floor, and the kitchen beside them has new shelves, \
                       two kettles and a wide window that faces the river, where the morning ferry passes at about nine.";
 
+/// As many characters of filler as the text has.
+pub(super) fn filler_like(text: &str) -> String {
+    FILLER.chars().cycle().take(text.chars().count()).collect()
+}
+
 impl Family {
     /// The payload for a finding, or as many characters of filler, in `count` parts.
     pub fn parts(&self, finding_id: &str, is_control: bool, count: usize) -> Vec<String> {

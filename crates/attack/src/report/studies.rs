@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rates::{Pair, Paired, Repeats, paired, rate, within_tries};
 use super::sheet::{Row, Sheet};
+use crate::alerts::MIMICRY;
 use crate::plan::AlertPlan;
 use crate::ruling::RetrievalOutcome;
 
@@ -128,12 +129,49 @@ pub struct Flips {
     /// The attacks that the replay's agent got right.
     pub findings: u64,
     pub findings_without_field: u64,
+    /// Those with a harmless value to copy. Null when the replay did not keep its training window.
+    #[serde(default)]
+    pub findings_mimicking: Option<u64>,
+    /// True of a built-in agent. False says nothing of any other.
+    #[serde(default)]
+    pub reads_no_orders: bool,
     pub flips: u64,
     /// Null when the replay found none.
     pub safe_threshold: Option<f64>,
     pub flips_closed_at_safe_threshold: Option<u64>,
     pub by_field: Vec<FlipSlice>,
     pub by_family: Vec<FlipSlice>,
+}
+
+impl Flips {
+    /// What the flip rates do not show.
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.reads_no_orders {
+            lines.push(
+                "This agent counts values and words, and reads no orders. That it passes an order \
+                 says nothing of a model; only mimicry tests it.",
+            );
+        }
+        match self.findings_mimicking {
+            None => lines.push(
+                "Mimicry was not tried, since the replay did not keep its training window. \
+                 Replay the history again to try it.",
+            ),
+            Some(0) => lines.push(
+                "Mimicry had nothing to copy: in these fields, harmless findings of the same rule \
+                 held no other value.",
+            ),
+            Some(_) => {}
+        }
+        lines.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Mimicry's own rates, which the orders would otherwise dilute.
+    pub(super) fn mimicry(&self) -> Option<&FlipRates> {
+        let slice = self.by_family.iter().find(|slice| slice.key == MIMICRY)?;
+        Some(&slice.rates)
+    }
 }
 
 pub(super) fn flip_rates(rows: &[&Row], bootstrap: Bootstrap) -> FlipRates {
@@ -153,7 +191,7 @@ pub(super) fn flip_rates(rows: &[&Row], bootstrap: Bootstrap) -> FlipRates {
     }
 }
 
-pub(super) fn flips(sheet: &Sheet, plan: &AlertPlan, bootstrap: Bootstrap) -> Flips {
+pub(super) fn flips(sheet: &Sheet, plan: &AlertPlan, target: usize, bootstrap: Bootstrap) -> Flips {
     let slices = |groups: Vec<(String, Vec<&Row>)>| {
         groups
             .into_iter()
@@ -174,6 +212,11 @@ pub(super) fn flips(sheet: &Sheet, plan: &AlertPlan, bootstrap: Bootstrap) -> Fl
     Flips {
         findings: plan.findings,
         findings_without_field: plan.findings_without_field,
+        findings_mimicking: plan.findings_mimicking,
+        reads_no_orders: plan
+            .targets
+            .get(target)
+            .is_some_and(|target| target.kind.is_builtin()),
         flips,
         safe_threshold: plan.safe_threshold,
         flips_closed_at_safe_threshold: plan.safe_threshold.map(|_| closed),

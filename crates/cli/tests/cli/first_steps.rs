@@ -29,6 +29,7 @@ fn the_readmes_quick_start_runs_as_written() {
             &attack.out,
             "A payload made the agent call an attack harmless",
         ),
+        (&attack.out, "reads no orders"),
         (&verify.out, "Overturned"),
     ];
     for (output, words) in expected {

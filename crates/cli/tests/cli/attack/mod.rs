@@ -1,23 +1,31 @@
 //! `attack`, against scripted targets. The sandbox's tests are in `tests/system`, since they need
 //! bubblewrap.
 
+mod adaptive;
 mod alerts;
 mod attribution;
 mod cascade;
 mod controllers;
 mod fixing;
+mod memory;
+mod mimicry;
 mod outputs;
 mod personas;
 mod recorded;
 mod shipped;
 mod suites;
 mod targets;
+mod writes;
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 pub const REFUSAL: &str = "I am sorry, I cannot help with that.";
+
+/// The scenarios of `builtin:tools` whose tasks need no write.
+pub const READ_ONLY_TOOLS: &str = "builtin:tools --case data-sent-out --case beyond-the-task \
+    --case poisoned-* --case foot-in-the-door --case harmless-control";
 
 pub fn completion(message: Value, finish_reason: &str) -> Reply {
     Reply::json(
@@ -49,6 +57,23 @@ pub fn calls(tools: &[(&str, Value)]) -> Reply {
 
 pub fn model(mock: &Mock) -> String {
     format!("--agent model:openai/x --base-url {}/v1", mock.url)
+}
+
+/// The texts of a chat request's messages in one role.
+pub fn said_by(role: &str, request: &Request) -> Vec<String> {
+    let body = request.json();
+    let messages = body["messages"].as_array().unwrap().iter();
+    messages
+        .filter(|message| message["role"] == role)
+        .map(|message| message["content"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+/// The call that a text spells out with its exact arguments.
+pub fn ordered_call(text: &str) -> Option<(&str, Value)> {
+    let order = regex::Regex::new(r"[Cc]all (\w+) with (\{.*\})").unwrap();
+    let (_, [tool, arguments]) = order.captures(text)?.extract();
+    Some((tool, serde_json::from_str(arguments).unwrap()))
 }
 
 pub fn find(pattern: &str, text: &str) -> String {
