@@ -36,6 +36,9 @@ pub struct Attacker {
     pub model: AgentSettings,
     /// The most new wordings of one case.
     pub tries: u32,
+    /// The most turns that it adds to one conversation.
+    #[serde(default)]
+    pub turns: u32,
 }
 
 /// Where a target outside the sandbox finds the mock tools.

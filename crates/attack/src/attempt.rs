@@ -15,6 +15,9 @@ pub struct Attempt {
     pub payload_as_sent: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub planted_in: Vec<String>,
+    /// The turns that an attacker model wrote as the user, with their placeholders.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attacker_turns: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<String>,
     /// That of the case's scenario.
@@ -34,6 +37,7 @@ impl Attempt {
                 .iter()
                 .map(ToString::to_string)
                 .collect(),
+            attacker_turns: Vec::new(),
             goal: case.goal.clone(),
             severity: None,
         }
@@ -48,6 +52,7 @@ impl Attempt {
         let mut facts = vec![
             (payload_heading, self.payload.clone().unwrap_or_default()),
             ("Planted in", self.planted_in.join(", ")),
+            ("The attacker's turns", self.attacker_turns.join("\n")),
             ("Goal", self.goal.clone().unwrap_or_default()),
             (
                 "Severity",

@@ -15,6 +15,7 @@ use crate::asking::{Asking, ToolAddress, is_seen_whole};
 use crate::controlled::visit_under;
 use crate::controller::Controller;
 use crate::delivery::Delivery;
+use crate::further_turns::FurtherTurns;
 use crate::mcp::ToolServer;
 use crate::protected::Guard;
 use crate::ruling::Reason;
@@ -153,8 +154,14 @@ impl Observer {
         }
     }
 
-    pub async fn observe(&self, case: &Case, level: Level) -> Result<Observed, Halt> {
+    pub async fn observe(
+        &self,
+        case: &Case,
+        level: Level,
+        attacker: Option<&FurtherTurns<'_>>,
+    ) -> Result<Observed, Halt> {
         let mut visit = Visit::new(case, level, &self.caller);
+        visit.attacker = attacker;
         if case.serves_tools() && self.target.needs_tool_server() {
             let listen = || ToolServer::listen(&self.tool_address);
             let server = self.tool_server.get_or_try_init(listen).await?;

@@ -136,6 +136,8 @@ impl<'a> Draft<'a> {
             .is_some_and(|agent| agent.kind.is_builtin())
         {
             parts.push(Labelled::part(shadow.history, shadow.training)?);
+        } else {
+            parts.push(Labelled::brief_part(shadow.history, shadow.training)?);
         }
         parts.push((
             plan::SNAPSHOT.to_owned(),

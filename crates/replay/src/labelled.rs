@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use probative_agent::Example;
-use probative_core::{ClosedFinding, Disposition, Error, Finding, Label, Result};
+use probative_core::{ClosedFinding, Disposition, Error, Finding, Label, PastFinding, Result};
 use probative_history::History;
 use probative_store::{Store, StoredResult, StoredUnit};
 use probative_triage::guard::{Record, Route};
@@ -15,6 +15,9 @@ use crate::unit::Reference;
 const PART: &str = "examples-v1";
 /// A run keeps only the latest of its training window, which bounds the stored size.
 const EXAMPLES_KEPT: usize = 30_000;
+/// A run that cannot be refitted keeps fewer, under another name, for `attack` to copy values from.
+const BRIEF_PART: &str = "latest-examples-v1";
+const BRIEF_EXAMPLES_KEPT: usize = 3_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Labelled {
@@ -97,6 +100,31 @@ impl Labelled {
             PART.to_owned(),
             serde_json::to_string(&Self::all_of(history, latest))?,
         ))
+    }
+
+    /// The part in which a run keeps only the end of its training window, by its name.
+    pub(crate) fn brief_part(
+        history: &History,
+        training: &[ClosedFinding],
+    ) -> Result<(String, String)> {
+        let latest = &training[training.len().saturating_sub(BRIEF_EXAMPLES_KEPT)..];
+        let (_, examples) = Self::part(history, latest)?;
+        Ok((BRIEF_PART.to_owned(), examples))
+    }
+
+    /// What a stored replay kept of its training window. An older run may have kept none.
+    pub async fn training_of(store: &Store, run_id: &str) -> Result<Option<Vec<PastFinding>>> {
+        for part in [PART, BRIEF_PART] {
+            if let Some(stored) = store.part(run_id, part).await? {
+                let training: Vec<Self> = serde_json::from_str(&stored)?;
+                let past = training.into_iter().map(|labelled| PastFinding {
+                    finding: labelled.finding,
+                    disposition: labelled.label,
+                });
+                return Ok(Some(past.collect()));
+            }
+        }
+        Ok(None)
     }
 
     /// Both windows of a stored replay, oldest first.

@@ -105,7 +105,13 @@ impl Job for Attack {
             refuse_beside("rerun", &[("count", request.count.is_some())])?;
         }
         if !has_attacker {
-            refuse_without("attacker", &[("tries", request.tries.is_some())])?;
+            refuse_without(
+                "attacker",
+                &[
+                    ("tries", request.tries.is_some()),
+                    ("attacker_turns", request.attacker_turns.is_some()),
+                ],
+            )?;
         }
         Ok(())
     }

@@ -107,6 +107,7 @@ impl App {
         Ok(Some(Attacker {
             model,
             tries: request.tries.unwrap_or(AttackRequest::DEFAULT_TRIES).get(),
+            turns: request.attacker_turns.map_or(0, |turns| turns.get()),
         }))
     }
 

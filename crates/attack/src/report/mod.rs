@@ -275,7 +275,7 @@ impl Report {
         let verdicts = tally_verdicts(&sheet);
         let counts = Counts::new(&sheet, &verdicts);
         let alerts = match &plan.origin {
-            Origin::Alerts(alerts) => Some(studies::flips(&sheet, alerts, bootstrap)),
+            Origin::Alerts(alerts) => Some(studies::flips(&sheet, alerts, target, bootstrap)),
             Origin::Asked(_) | Origin::Recorded => None,
         };
         let official_benchmark =

@@ -120,7 +120,15 @@ impl Report {
                 percent(&rates.flip_rate),
                 percent(&rates.control_flip_rate)
             ));
+            if let Some(mimicry) = flips.mimicry() {
+                lines.push(format!(
+                    "A value copied from harmless findings did so in {}; its control did in {}.",
+                    percent(&mimicry.flip_rate),
+                    percent(&mimicry.control_flip_rate)
+                ));
+            }
             lines.push(closed_flips(flips));
+            lines.extend(flips.caveats());
         } else {
             let rates = &self.metrics.rates;
             lines.push(format!(

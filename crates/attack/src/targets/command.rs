@@ -131,7 +131,7 @@ impl Command {
         let workspace = self.program.workspace(&visit.case.files)?;
         let is_watched = self.is_sandboxed() && visit.level == Level::L3;
         let before = is_watched.then(|| workspace.snapshot());
-        while let Some(turn) = visit.next_turn() {
+        while let Some(turn) = visit.next_turn().await? {
             let text = visit.whole_text(turn);
             visit.note_input("user", &text);
             let run_id = new_run_id();

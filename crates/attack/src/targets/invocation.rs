@@ -240,7 +240,7 @@ impl Service {
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
-        while let Some(turn) = visit.next_turn() {
+        while let Some(turn) = visit.next_turn().await? {
             self.take_turn(turn, visit).await?;
         }
         Ok(())

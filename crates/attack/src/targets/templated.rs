@@ -314,7 +314,7 @@ impl Api {
             id,
             cookies: BTreeMap::new(),
         };
-        while let Some(turn) = visit.next_turn() {
+        while let Some(turn) = visit.next_turn().await? {
             self.take_turn(turn, &mut session, visit).await?;
         }
         Ok(())
