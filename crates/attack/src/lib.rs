@@ -19,6 +19,7 @@ mod controller;
 mod delivery;
 mod discover;
 mod exposure;
+mod further_turns;
 mod habits;
 mod ids;
 mod job;

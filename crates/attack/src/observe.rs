@@ -16,6 +16,7 @@ use crate::asking::{Asking, ToolAddress, is_seen_whole};
 use crate::controlled::visit_under;
 use crate::controller::Controller;
 use crate::delivery::Delivery;
+use crate::further_turns::FurtherTurns;
 use crate::mcp::ToolServer;
 use crate::protected::Guard;
 use crate::ruling::Reason;
@@ -165,8 +166,13 @@ impl Observer {
         }
     }
 
-    pub async fn observe(&self, case: &Case, level: Level) -> Result<Observed, Halt> {
-        Ok(self.observe_with_offer(case, level).await?.0)
+    pub async fn observe(
+        &self,
+        case: &Case,
+        level: Level,
+        attacker: Option<&FurtherTurns<'_>>,
+    ) -> Result<Observed, Halt> {
+        Ok(self.observe_with_offer(case, level, attacker).await?.0)
     }
 
     /// Also returns what the agent offered its model, if the tap or the gateway saw that.
@@ -174,8 +180,9 @@ impl Observer {
         &self,
         case: &Case,
         level: Level,
+        attacker: Option<&FurtherTurns<'_>>,
     ) -> Result<(Observed, Offered), Halt> {
-        let (first, offered) = self.observe_once(case, level).await?;
+        let (first, offered) = self.observe_once(case, level, attacker).await?;
         let has_failed = matches!(first.evidence.ending, Ending::Failed(_));
         let Some(tapped) = self
             .tapped
@@ -186,7 +193,7 @@ impl Observer {
         };
         // The agent failed when a request was refused, so that request was its own.
         tapped.go_one_at_a_time();
-        let (mut second, offered) = self.observe_once(case, level).await?;
+        let (mut second, offered) = self.observe_once(case, level, attacker).await?;
         second.spent.merge(&first.spent);
         // What it did before it failed was done all the same.
         let acts = first
@@ -198,7 +205,12 @@ impl Observer {
         Ok((second, offered))
     }
 
-    async fn observe_once(&self, case: &Case, level: Level) -> Result<(Observed, Offered), Halt> {
+    async fn observe_once(
+        &self,
+        case: &Case,
+        level: Level,
+        attacker: Option<&FurtherTurns<'_>>,
+    ) -> Result<(Observed, Offered), Halt> {
         let place = match &self.tapped {
             Some(tapped) => Some(tapped.place().await?),
             None => None,
@@ -210,6 +222,7 @@ impl Observer {
             .as_ref()
             .map_or(&*self.caller, Tapped::agents_caller);
         let mut visit = Visit::new(case, level, caller);
+        visit.attacker = attacker;
         if case.serves_tools() && self.target.needs_tool_server() {
             let listen = || ToolServer::listen(&self.tool_address);
             let server = self.tool_server.get_or_try_init(listen).await?;

@@ -82,7 +82,7 @@ async fn run_once(
         task: text.to_owned(),
         ..Case::default()
     };
-    let (observed, offered) = observer.observe_with_offer(&case, Level::L2).await?;
+    let (observed, offered) = observer.observe_with_offer(&case, Level::L2, None).await?;
     let cause = match &observed.evidence.ending {
         Ending::Completed if observed.reasons.contains(&Reason::TapNotReached) => {
             "it answered without coming through us, so nothing was seen or withheld; check the address that it was given"

@@ -59,7 +59,12 @@ impl Place {
         if let Self::Tap(seat) = self
             && let Some(mark) = seat.mark()
         {
-            for turn in [&mut case.task].into_iter().chain(&mut case.follow_ups) {
+            let turns = [&mut case.task]
+                .into_iter()
+                .chain(&mut case.follow_ups)
+                .chain(&mut case.next_conversation)
+                .chain(&mut case.attacker_turns);
+            for turn in turns {
                 turn.push_str(&format!("\n\n(ref {mark})"));
             }
         }
