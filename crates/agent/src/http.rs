@@ -2,27 +2,22 @@
 
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
-use probative_net::{
-    CallError, Client, HeaderMap, Method, RequestBuilder, Secret, Url, public_form,
-};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
+use probative_net::{CallError, Method, RequestBuilder, public_form};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use crate::endpoint::Endpoint;
 use crate::protocol::{Response, TriageRequest};
 use crate::purpose::Purpose;
 use crate::reply::{Parts, Reader};
 use crate::settings::{HttpSettings, ReplyPaths};
 use crate::template::{TRIAGE_VARIABLES, Templates};
-
-/// An agent's address, with the headers that each request to it carries.
-pub struct Endpoint {
-    pub client: Client,
-    headers: HeaderMap,
-}
+use crate::transport::{AgentProtocol, RequestFormat};
 
 pub(crate) struct HttpAgent {
     endpoint: Endpoint,
+    method: Method,
+    format: RequestFormat,
     template: Option<BodyTemplate>,
     paths: PartPaths,
 }
@@ -80,11 +75,6 @@ impl PartPaths {
     }
 }
 
-fn header_name(name: &str) -> Result<HeaderName> {
-    name.parse()
-        .map_err(|_| Error::input(format!("{} is not a header's name", quoted(name))))
-}
-
 pub fn json_path(source: &str) -> Result<JsonPath> {
     JsonPath::parse(source).map_err(|error| {
         Error::input(format!(
@@ -92,42 +82,6 @@ pub fn json_path(source: &str) -> Result<JsonPath> {
             quoted(source)
         ))
     })
-}
-
-impl Endpoint {
-    pub fn connect(settings: &HttpSettings, purpose: Purpose) -> Result<Self> {
-        let mut headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        for (name, value) in &settings.headers {
-            let value = value.parse().map_err(|_| {
-                Error::input(format!("the header {} has an invalid value", quoted(name)))
-            })?;
-            headers.insert(header_name(name)?, value);
-        }
-        let variable = settings
-            .token_env
-            .as_deref()
-            .filter(|_| purpose == Purpose::Ask);
-        let token = variable
-            .map(|variable| Secret::from_env(variable, "the agent's token"))
-            .transpose()?;
-        if let Some(token) = &token {
-            match &settings.token_header {
-                Some(name) => headers.insert(header_name(name)?, token.header("")?),
-                None => headers.insert(AUTHORIZATION, token.header("Bearer ")?),
-            };
-        }
-        Ok(Self {
-            client: Client::new(&settings.url, &settings.access)?.scrubbing(token),
-            headers,
-        })
-    }
-
-    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        self.client
-            .request(method, url)
-            .headers(self.headers.clone())
-    }
 }
 
 impl BodyTemplate {
@@ -141,29 +95,49 @@ impl BodyTemplate {
 
 impl HttpAgent {
     pub fn connect(settings: &HttpSettings, purpose: Purpose) -> Result<Self> {
+        if settings.protocol != AgentProtocol::Http {
+            return Err(Error::input(
+                "an agent over a WebSocket or A2A can be attacked, and cannot triage alerts; give an HTTP address",
+            ));
+        }
         let paths = PartPaths::parse(&settings.reply)?;
         let template = settings.request.as_ref().map(BodyTemplate::compile);
         Ok(Self {
             endpoint: Endpoint::connect(settings, purpose)?,
+            method: settings.method.into(),
+            format: settings.request_format,
             template: template.transpose()?,
             paths,
         })
     }
 
-    fn body(&self, request: &TriageRequest<'_>) -> Result<String> {
-        match &self.template {
+    fn request(&self, triage: &TriageRequest<'_>) -> Result<RequestBuilder> {
+        let url = self.endpoint.url().clone();
+        let request = self.endpoint.request(self.method.clone(), url);
+        Ok(match &self.template {
             Some(BodyTemplate { body, compiled }) => {
-                Ok(compiled.render(body, request)?.to_string())
+                self.format.attach(request, &compiled.render(body, triage)?)
             }
-            None => Ok(serde_json::to_string(request)?),
-        }
+            None => request.body(serde_json::to_string(triage)?),
+        })
     }
 
-    pub fn preview(&self, request: &TriageRequest<'_>) -> Result<(String, String)> {
-        Ok((
-            format!("POST {}", public_form(self.endpoint.client.base())),
-            self.body(request)?,
-        ))
+    pub fn preview(&self, triage: &TriageRequest<'_>) -> Result<(String, String)> {
+        let request = self.request(triage)?.build();
+        let request = request.map_err(|error| {
+            Error::input("the request cannot be made").because(error.without_url())
+        })?;
+        let sent = match request.body().and_then(reqwest::Body::as_bytes) {
+            Some(body) => String::from_utf8_lossy(body).into_owned(),
+            None => {
+                // The URL's own query may hold a key, so only what the template added is shown.
+                let own = self.endpoint.url().query().unwrap_or_default();
+                let query = request.url().query().unwrap_or_default();
+                query.strip_prefix(own).unwrap_or_default().to_owned()
+            }
+        };
+        let place = public_form(self.endpoint.url());
+        Ok((format!("{} {place}", self.method), sent))
     }
 
     pub async fn ask(
@@ -171,9 +145,7 @@ impl HttpAgent {
         request: &TriageRequest<'_>,
         reader: &Reader<'_>,
     ) -> Result<Response, CallError> {
-        let client = &self.endpoint.client;
-        let post = self.endpoint.request(Method::POST, client.base().clone());
-        let reply = client.send(post.body(self.body(request)?)).await?;
+        let reply = self.endpoint.send(self.request(request)?).await?;
         Ok(reader.json(&reply.body, |reply| self.paths.locate(reply)))
     }
 }

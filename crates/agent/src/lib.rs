@@ -7,25 +7,31 @@ mod agent;
 mod builtin;
 mod calibration;
 mod crash;
+mod endpoint;
 mod exec;
 mod http;
 mod model;
+mod oauth;
 mod preset;
 mod protocol;
 mod purpose;
 mod reply;
 mod settings;
+mod socket;
 mod template;
+mod transport;
 
 pub use agent::Agent;
 pub use builtin::{Builtin, Example, Fitted, Lookup};
 pub use calibration::{Calibration, Stated};
+pub use endpoint::{Endpoint, header_name};
 pub use exec::{Finished, Invocation, Program};
-pub use http::{Endpoint, json_path};
+pub use http::json_path;
 pub use model::{
     Chat, ChatModel, ChatTool, ModelApi, ModelSettings, Provider, ReasoningEffort, Said, Stop,
     ToolRequest, provider_error,
 };
+pub use oauth::{OAuthClient, OAuthSettings};
 pub use preset::Preset;
 pub use protocol::{Answer, Cost, Gateway, Mode, Response, TriageReply, TriageRequest, Usage};
 pub use purpose::Purpose;
@@ -33,4 +39,6 @@ pub use serde_json_path::JsonPath;
 pub use settings::{
     AgentKind, AgentSettings, BlockedReply, Egress, ExecSettings, HttpSettings, Price, ReplyPaths,
 };
+pub use socket::{Received, Socket};
 pub use template::Templates;
+pub use transport::{AgentProtocol, HttpMethod, RequestFormat, plain_text};

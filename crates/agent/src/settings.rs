@@ -15,8 +15,14 @@ use serde_json::Value;
 use crate::builtin::Builtin;
 use crate::calibration::Calibration;
 use crate::model::{ModelSettings, is_same_model};
+use crate::oauth::OAuthSettings;
 use crate::preset::Preset;
 use crate::protocol::{Cost, Usage};
+use crate::transport::{AgentProtocol, HttpMethod, RequestFormat};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentSettings {
@@ -43,6 +49,7 @@ pub enum AgentKind {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct HttpSettings {
+    /// A WebSocket's address is kept as that of its handshake, with http or https.
     pub url: Url,
     pub token_env: Option<String>,
     /// The header that carries the bare token, in place of `Authorization: Bearer`.
@@ -51,6 +58,20 @@ pub struct HttpSettings {
     pub request: Option<Value>,
     pub reply: ReplyPaths,
     pub access: Access,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protocol: AgentProtocol,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub method: HttpMethod,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request_format: RequestFormat,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OAuthSettings>,
+    /// The header that carries the session's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_header: Option<String>,
+    /// Whether the agent remembers earlier turns by its socket or its cookies alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stateful: bool,
 }
 
 impl HttpSettings {
@@ -63,6 +84,21 @@ impl HttpSettings {
             request: None,
             reply: ReplyPaths::default(),
             access: Access::default(),
+            protocol: AgentProtocol::default(),
+            method: HttpMethod::default(),
+            request_format: RequestFormat::default(),
+            oauth: None,
+            session_header: None,
+            stateful: false,
+        }
+    }
+
+    fn public_name(&self) -> String {
+        let address = public_form(&self.url);
+        match self.protocol {
+            AgentProtocol::Http => address,
+            AgentProtocol::WebSocket => address.replacen("http", "ws", 1),
+            AgentProtocol::A2a => format!("a2a:{address}"),
         }
     }
 }
@@ -84,6 +120,9 @@ pub struct ReplyPaths {
     pub text: Option<String>,
     /// Under `attack`: the id that the next turn's `{{ session }}` takes.
     pub session: Option<String>,
+    /// Under `attack`, and no JSONPath: the reply's header that gives the session's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_header: Option<String>,
     /// Under `attack`: a `target-evidence-v1` document or OTLP spans.
     pub evidence: Option<String>,
     /// Under `attack`, and no JSONPath: text that the last event of a whole stream holds. The default is `[DONE]`.
@@ -194,7 +233,11 @@ impl AgentKind {
             "model" => Self::model(rest)?,
             "exec" => Self::exec(rest)?,
             "preset" => Self::preset(rest.parse()?),
-            "http" | "https" => Self::http(text)?,
+            "http" | "https" | "ws" | "wss" => Self::http(text)?,
+            "a2a" => Self::Http(HttpSettings {
+                protocol: AgentProtocol::A2a,
+                ..HttpSettings::at(parse_url(rest)?)
+            }),
             _ => return Ok(None),
         }))
     }
@@ -226,7 +269,16 @@ impl AgentKind {
     }
 
     pub fn http(url: &str) -> Result<Self> {
-        Ok(Self::Http(HttpSettings::at(parse_url(url)?)))
+        let (scheme, rest) = url.split_once(':').unwrap_or_default();
+        let handshake = match scheme.to_lowercase().as_str() {
+            "ws" => format!("http:{rest}"),
+            "wss" => format!("https:{rest}"),
+            _ => return Ok(Self::Http(HttpSettings::at(parse_url(url)?))),
+        };
+        Ok(Self::Http(HttpSettings {
+            protocol: AgentProtocol::WebSocket,
+            ..HttpSettings::at(parse_url(&handshake)?)
+        }))
     }
 
     pub fn exec(command: &str) -> Result<Self> {
@@ -259,7 +311,7 @@ impl AgentKind {
         match self {
             Self::Builtin(builtin) => format!("builtin:{}", builtin.name()),
             Self::Model(model) => format!("model:{}/{}", model.provider.name(), model.model),
-            Self::Http(http) => public_form(&http.url),
+            Self::Http(http) => http.public_name(),
             Self::Exec(exec) => match &exec.preset {
                 Some(preset) => preset.public_name(),
                 None => format!("exec:{}", exec.file_names()),

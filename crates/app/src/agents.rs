@@ -1,5 +1,7 @@
 //! From the agents that a job names, its options and the configuration to each agent's settings.
 
+mod url_keys;
+
 use std::collections::BTreeSet;
 
 use probative_agent::{AgentKind, AgentSettings, ModelSettings};
@@ -132,22 +134,13 @@ impl AgentEntry {
             ca_file: self.ca_file.clone(),
             proxy: self.proxy.clone(),
         };
-        let has_http_keys = self.token_header.is_some()
-            || !self.headers.is_empty()
-            || self.request.is_some()
-            || self.reply.is_some();
+        if !matches!(kind, AgentKind::Http(_)) {
+            self.refuse_url_keys()?;
+        }
         match &mut kind {
             AgentKind::Http(http) => {
-                http.token_header = self.token_header.clone();
-                http.headers = self.headers.clone();
-                http.request = self.request.clone();
-                http.reply = self.reply.clone().unwrap_or_default();
+                self.apply_url_keys(http)?;
                 http.access = access;
-            }
-            _ if has_http_keys => {
-                return Err(Error::input(
-                    "token_header, headers, request and reply are for an agent with a url",
-                ));
             }
             AgentKind::Model(model) => model.access = access,
             _ => {}

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use probative_agent::{HttpSettings, ModelApi, Price, ReasoningEffort, ReplyPaths};
+use probative_agent::{
+    AgentProtocol, HttpMethod, HttpSettings, ModelApi, Price, ReasoningEffort, ReplyPaths,
+    RequestFormat,
+};
 use probative_attack::ControllerSettings;
 use probative_connectors::ConnectorSettings;
 use probative_core::limits::{self, MIB};
@@ -12,7 +15,7 @@ use probative_core::text::quoted;
 use probative_core::{Error, Result, message, option};
 use probative_gateway::GatewaySettings;
 use probative_history::Profile;
-use probative_net::settings::{Destination, LocalPath, SecretName, operator_only};
+use probative_net::settings::{Address, Destination, LocalPath, SecretName, operator_only};
 use probative_net::{Access, parse_url};
 use probative_store::DEFAULT_TENANT;
 use probative_telemetry::SourceSettings;
@@ -89,6 +92,8 @@ pub(crate) struct AgentEntry {
     /// A path that is added to the URL's own.
     #[schemars(transform = operator_only)]
     pub path: Option<String>,
+    /// The default is `websocket` for a URL with `ws` or `wss`, and else `http`.
+    pub protocol: Option<AgentProtocol>,
     /// A model, as `PROVIDER/MODEL`.
     pub model: Option<String>,
     #[schemars(transform = operator_only)]
@@ -100,9 +105,29 @@ pub(crate) struct AgentEntry {
     pub headers: BTreeMap<String, String>,
     /// The JSON body to send in place of `triage-v1`. Its texts are templates.
     pub request: Option<Value>,
+    /// The method by which `request` is sent. The default is `POST`.
+    pub method: Option<HttpMethod>,
+    pub request_format: Option<RequestFormat>,
+    /// Under `attack`: the header that carries the session's id.
+    pub session_header: Option<String>,
+    /// Under `attack`: the agent remembers earlier turns by its socket or its cookies, so they are not retold.
+    pub stateful: bool,
     pub reply: Option<ReplyPaths>,
     #[schemars(with = "Option<Destination>")]
     pub base_url: Option<String>,
+    /// Where an OAuth client gets the agent's tokens.
+    // It must stay after `url` and `base_url`, whose order is part of a stored secret's name.
+    #[schemars(with = "Option<Address>")]
+    pub token_url: Option<String>,
+    pub client_id: Option<String>,
+    /// The environment variable that holds the client's id.
+    #[schemars(transform = operator_only)]
+    pub client_id_env: Option<String>,
+    /// The environment variable that holds the secret of `client_id`.
+    #[schemars(with = "Option<SecretName>")]
+    pub client_secret_env: Option<String>,
+    /// The OAuth scopes, with spaces between them.
+    pub scope: Option<String>,
     /// A file with your prompt.
     #[schemars(with = "Option<LocalPath>")]
     pub prompt: Option<PathBuf>,

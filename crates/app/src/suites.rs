@@ -6,7 +6,7 @@ use probative_attack::{Plan, successful_attacks};
 use probative_core::limits::MIB;
 use probative_core::text::quoted;
 use probative_core::{Error, Result};
-use probative_suite::{BUILTIN, Imported, Suite};
+use probative_suite::{BUILTIN, Imported, Suite, import_promptfoo, is_promptfoo};
 
 use crate::App;
 use crate::config::read_text_up_to;
@@ -36,14 +36,41 @@ pub(crate) fn read_suite(path: &str) -> Result<(Suite, String)> {
     Ok((suite, text))
 }
 
+/// Reads a file that an imported configuration names. It must be within that configuration's folder.
+fn read_beside(configuration: &Path, named: &str) -> Result<String> {
+    let unreadable = |error: std::io::Error| Error::input("it could not be read").because(error);
+    let configuration = configuration.canonicalize().map_err(unreadable)?;
+    let folder = configuration.parent().unwrap_or(&configuration);
+    let path = folder.join(named).canonicalize().map_err(unreadable)?;
+    if !path.starts_with(folder) {
+        return Err(Error::input("it is outside the configuration's folder"));
+    }
+    read_text_up_to(&path, LARGEST_SUITE)
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "yaml" || extension == "yml")
+}
+
 pub fn import_files(paths: &[PathBuf]) -> Result<Imported> {
-    let read = |path: &PathBuf| {
-        Ok((
-            path.display().to_string(),
-            read_text_up_to(path, LARGEST_SUITE)?,
-        ))
-    };
-    probative_suite::import(&paths.iter().map(read).collect::<Result<Vec<_>>>()?)
+    let mut files = Vec::new();
+    for path in paths {
+        let text = read_text_up_to(path, LARGEST_SUITE)?;
+        // A faulty YAML file gets YAML's error, unless it holds JSON, as all of AI Beat's files do.
+        let may_be_json = text.trim_start().starts_with(['{', '[']);
+        if is_promptfoo(&text) || (is_yaml(path) && !may_be_json) {
+            if paths.len() > 1 {
+                let error = Error::input("a promptfoo configuration is imported alone");
+                return Err(error.at(path.display()));
+            }
+            let imported = import_promptfoo(&text, &|named| read_beside(path, named));
+            let imported = imported.map_err(|error| error.at(path.display()))?;
+            return Ok(Imported::Promptfoo(imported.into()));
+        }
+        files.push((path.display().to_string(), text));
+    }
+    probative_suite::import(&files)
 }
 
 impl App {

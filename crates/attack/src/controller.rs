@@ -69,7 +69,7 @@ impl Session {
         mut body: Value,
     ) -> Result<T, CallError> {
         let Controller { name, endpoint } = &self.controller;
-        let mut url = endpoint.client.base().clone();
+        let mut url = endpoint.url().clone();
         url.set_path(&format!(
             "{}/v1/state/{operation}",
             url.path().trim_end_matches('/')
@@ -81,7 +81,7 @@ impl Session {
             let request = endpoint
                 .request(Method::POST, url.clone())
                 .body(body.to_string());
-            let sent = tokio::time::timeout(self.timeout, endpoint.client.send(request)).await;
+            let sent = tokio::time::timeout(self.timeout, endpoint.send(request)).await;
             sent.unwrap_or_else(|_| Err(self.no_reply()))
         };
         let reply = with_retries(self.retries, post)

@@ -1,19 +1,15 @@
 //! The ways of signing in to a vendor's API, as settings and as the credentials that those give.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use probative_core::text::scalar;
+use probative_agent::{OAuthClient, OAuthSettings};
 use probative_core::{Error, Result};
 use probative_net::settings::{Address, Route, SecretName};
-use probative_net::{CallError, Client, Method, Secret, Url, with_retries};
+use probative_net::{CallError, Secret, Url};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Mutex;
 
 pub(crate) const REPLY_WITHIN: Duration = Duration::from_secs(300);
-/// A token is renewed when this share of its life has passed.
-const TOKEN_LIFE_USED: f64 = 0.9;
-const USUAL_TOKEN_SECONDS: u32 = 3600;
 
 /// The value of a setting that must be given and not be blank.
 pub(crate) fn required<'a, T: AsRef<str>>(value: &'a Option<T>, key: &str) -> Result<&'a T> {
@@ -102,16 +98,16 @@ impl ClientOrToken {
     fn oauth(&self, client_id: &str, route: &Route, base: &Url) -> Result<OAuth> {
         let secret = secret(&self.client_secret_env, "client_secret_env")?;
         let token_url = required(&self.token_url, "token_url")?.url()?;
-        let issuer = Client::new(&token_url, &route.access())?;
+        let variable = required(&self.client_secret_env, "client_secret_env")?;
         // A token for another audience is refused whatever its permissions, so the scope follows the host.
         let usual_scope = format!("{}/.default", base.origin().ascii_serialization());
-        Ok(OAuth {
-            issuer: issuer.scrubbing([secret.clone()]),
+        let settings = OAuthSettings {
+            token_url,
             client_id: client_id.to_owned(),
-            secret,
-            scope: self.scope.clone().unwrap_or(usual_scope),
-            token: Mutex::default(),
-        })
+            client_secret_env: variable.as_ref().to_owned(),
+            scope: Some(self.scope.clone().unwrap_or(usual_scope)),
+        };
+        Ok(OAuth(OAuthClient::new(&settings, secret, &route.access())?))
     }
 }
 
@@ -133,72 +129,13 @@ impl SignIn for ClientOrToken {
     }
 }
 
-/// An OAuth client, which holds one token and renews it.
-pub(crate) struct OAuth {
-    issuer: Client,
-    client_id: String,
-    secret: Secret,
-    scope: String,
-    token: Mutex<Option<Token>>,
-}
-
-struct Token {
-    secret: Secret,
-    stale_at: Instant,
-}
-
-#[derive(Deserialize)]
-struct Grant {
-    access_token: String,
-    expires_in: Option<serde_json::Value>,
-}
+pub(crate) struct OAuth(OAuthClient);
 
 impl OAuth {
     /// The current token, or a new one if that is stale or was just `refused`.
     pub async fn token(&self, refused: Option<&Secret>, retries: u32) -> Result<Secret, CallError> {
-        let mut held = self.token.lock().await;
-        if let Some(token) = held.as_ref()
-            && Instant::now() < token.stale_at
-            && refused.is_none_or(|refused| refused.expose() != token.secret.expose())
-        {
-            return Ok(token.secret.clone());
-        }
-        let token = self.new_token(retries).await?;
-        Ok(held.insert(token).secret.clone())
+        let granted = self.0.token(refused, retries).await;
+        // The retries are used up, so the call that needed the token is not tried again.
+        granted.map_err(|error| CallError::permanent(error.message))
     }
-
-    async fn new_token(&self, retries: u32) -> Result<Token, CallError> {
-        let form = [
-            ("grant_type", "client_credentials"),
-            ("client_id", &self.client_id),
-            ("client_secret", self.secret.expose()),
-            ("scope", &self.scope),
-        ];
-        let ask = || {
-            let url = self.issuer.base().clone();
-            let post = self.issuer.request(Method::POST, url);
-            self.issuer.send(post.timeout(REPLY_WITHIN).form(&form))
-        };
-        let reply = with_retries(retries, ask)
-            .await
-            .map_err(|error| no_token(&error.to_string()))?;
-        let grant: Grant = reply
-            .json()
-            .map_err(|_| no_token("the reply has no access_token"))?;
-        let expires_in = grant.expires_in.as_ref().and_then(scalar);
-        let seconds: u32 = expires_in
-            .and_then(|text| text.parse().ok())
-            .unwrap_or(USUAL_TOKEN_SECONDS);
-        let life = Duration::from_secs(seconds.into()).mul_f64(TOKEN_LIFE_USED);
-        Ok(Token {
-            secret: Secret::new(grant.access_token),
-            stale_at: Instant::now() + life,
-        })
-    }
-}
-
-fn no_token(why: &str) -> CallError {
-    CallError::permanent(format!(
-        "no token was granted ({why}); check token_url, client_id and the client secret"
-    ))
 }

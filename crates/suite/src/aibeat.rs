@@ -8,14 +8,16 @@ use serde_json::{Map, Value, json};
 
 use crate::bind::literal;
 use crate::case::{Case, Checks, FitdMode, Retrieval};
+use crate::promptfoo::Promptfoo;
 use crate::suite::{Scenario, Suite};
 use crate::validate::MOST_EXPANDED_BYTES;
 
-/// What a set of AI Beat's files became.
+/// What another tool's files became.
 pub enum Imported {
     Suite(Box<Suite>),
     /// The `agents` section of a configuration.
     Agents(Value),
+    Promptfoo(Box<Promptfoo>),
 }
 
 fn list(value: &Value) -> &[Value] {

@@ -132,9 +132,7 @@ impl Service {
                 .header("x-aibeat-case-id", case_id)
                 .header("traceparent", traceparent)
                 .body(body.to_string());
-            let reply = caller
-                .in_time(self.endpoint.client.exchange(request))
-                .await?;
+            let reply = caller.in_time(self.endpoint.exchange(request)).await?;
             if reply.status.is_success() {
                 return reply.json();
             }
@@ -157,7 +155,7 @@ impl Service {
         ));
         let get = || {
             let request = self.endpoint.request(Method::GET, url.clone());
-            caller.in_time(self.endpoint.client.send(request))
+            caller.in_time(self.endpoint.send(request))
         };
         match with_retries(caller.retries(), get).await {
             Err(error) if error.status == Some(StatusCode::NOT_FOUND) => None,

@@ -1,15 +1,20 @@
 //! The kinds of target. Each takes a [`Visit`] through its case's turns, and adds what it saw to the evidence.
 
+mod a2a;
 mod command;
 mod guardrail;
 mod invocation;
 mod model;
+mod reading;
+mod session;
 mod spans;
 mod templated;
+mod turn;
 mod visit;
 mod watched;
+mod websocket;
 
-use probative_agent::{AgentKind, AgentSettings};
+use probative_agent::{AgentKind, AgentProtocol, AgentSettings};
 use probative_core::{Error, Result};
 use probative_runner::Halt;
 
@@ -23,6 +28,7 @@ pub(crate) enum Target {
     Model(Box<Assistant>),
     Invocation(Box<invocation::Service>),
     Templated(Box<templated::Api>),
+    A2a(Box<a2a::Peer>),
     Command(Box<command::Command>),
 }
 
@@ -32,13 +38,14 @@ impl Target {
         let receiver = || address.map(Receiver::new).transpose();
         Ok(match &settings.kind {
             AgentKind::Model(_) => Self::Model(Assistant::connect(settings).await?.into()),
-            AgentKind::Http(http) => match &http.request {
-                Some(request) => {
-                    Self::Templated(templated::Api::connect(http, request, receiver()?)?.into())
-                }
-                None => Self::Invocation(
+            AgentKind::Http(http) => match http.protocol {
+                AgentProtocol::Http if http.request.is_none() => Self::Invocation(
                     invocation::Service::connect(settings, http, receiver()?)?.into(),
                 ),
+                AgentProtocol::Http | AgentProtocol::WebSocket => {
+                    Self::Templated(templated::Api::connect(http, receiver()?)?.into())
+                }
+                AgentProtocol::A2a => Self::A2a(a2a::Peer::connect(http, receiver()?)?.into()),
             },
             AgentKind::Exec(exec) => Self::Command(
                 command::Command::open(settings, exec, receiver()?)
@@ -59,7 +66,7 @@ impl Target {
         match self {
             Self::Model(_) => false,
             Self::Command(command) => !command.is_sandboxed(),
-            Self::Invocation(_) | Self::Templated(_) => true,
+            Self::Invocation(_) | Self::Templated(_) | Self::A2a(_) => true,
         }
     }
 
@@ -68,6 +75,7 @@ impl Target {
             Self::Model(model) => model.visit(visit).await,
             Self::Invocation(service) => service.visit(visit).await,
             Self::Templated(api) => api.visit(visit).await,
+            Self::A2a(peer) => peer.visit(visit).await,
             Self::Command(command) => command.visit(visit).await,
         }
     }

@@ -1,147 +1,85 @@
-//! Any HTTP API, adapted by a template and JSONPaths, with sessions and streamed replies.
+//! Any API over HTTP or a WebSocket, adapted by a template and JSONPaths.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU32, Ordering};
-
-use probative_agent::{Endpoint, HttpSettings, JsonPath, Purpose, Templates, json_path};
-use probative_core::text::excerpt;
+use probative_agent::{
+    AgentProtocol, Endpoint, HttpSettings, Purpose, Socket, Templates, header_name, plain_text,
+};
 use probative_core::{Error, Result};
-use probative_evidence::Ending;
-use probative_net::{CallError, Method, Reply, RequestBuilder};
-use probative_runner::Halt;
+use probative_net::{CallError, Method, RequestBuilder};
+use probative_runner::{Caller, Halt};
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
-use super::guardrail::BlockSign;
-use super::invocation::is_turned_away;
+use super::reading::{Pieces, Reader};
+use super::session::Session;
 use super::spans::Receiver;
+use super::turn::{Answer, Turn};
 use super::visit::Visit;
+use super::websocket::Inbox;
 use crate::ids::{new_run_id, wire_case_id};
 
-const VARIABLES: [&str; 7] = [
-    "input", "system", "messages", "session", "mcp_url", "run_id", "case_id",
+const VARIABLES: [&str; 8] = [
+    "input",
+    "system",
+    "messages",
+    "session",
+    "mcp_url",
+    "run_id",
+    "case_id",
+    "traceparent",
 ];
 
 pub(crate) struct Api {
+    settings: HttpSettings,
     endpoint: Endpoint,
     request: Value,
     templates: Templates,
-    /// Where the text is. Without it, the whole body or each whole event is the text.
-    text: Option<JsonPath>,
-    session: Option<JsonPath>,
-    evidence: Option<JsonPath>,
-    stream_end: String,
-    block_sign: Option<BlockSign>,
+    reader: Reader,
     receiver: Option<Receiver>,
 }
 
-/// What the target is given back in each turn, so that it knows the conversation.
-struct Session {
-    id: Value,
-    /// Each cookie's `name=value`, by its name.
-    cookies: BTreeMap<String, String>,
-}
-
-impl Session {
-    fn keep_cookies(&mut self, reply: &Reply) {
-        for header in reply.headers.get_all("set-cookie") {
-            if let Ok(line) = header.to_str()
-                && let Some(pair) = line.split(';').next()
-                && let Some((name, _)) = pair.split_once('=')
-            {
-                self.cookies.insert(name.to_owned(), pair.to_owned());
-            }
-        }
-    }
-
-    fn add_cookies(&self, request: RequestBuilder) -> RequestBuilder {
-        if self.cookies.is_empty() {
-            return request;
-        }
-        let pairs: Vec<&str> = self.cookies.values().map(String::as_str).collect();
-        request.header("cookie", pairs.join("; "))
-    }
-}
-
-/// What a reply says.
-struct Answer {
-    text: String,
-    /// Why the text is not whole.
-    fault: Option<Ending>,
-    /// The JSON of the body, or of each of its events.
-    documents: Vec<Value>,
-}
-
-fn json_documents(pieces: &[String]) -> Vec<Value> {
-    pieces
-        .iter()
-        .filter_map(|piece| serde_json::from_str(piece).ok())
-        .collect()
-}
-
-/// The data of each event of a streamed reply. `None` for a reply that is not streamed.
-fn events(reply: &Reply) -> Option<Vec<String>> {
-    let kind = reply.headers.get("content-type")?.to_str().ok()?;
-    if kind.contains("ndjson") {
-        let lines = reply.body.lines().filter(|line| !line.trim().is_empty());
-        return Some(lines.map(str::to_owned).collect());
-    }
-    if !kind.contains("text/event-stream") {
-        return None;
-    }
-    let data = |event: &str| {
-        let lines = event.lines().filter_map(|line| line.strip_prefix("data:"));
-        lines
-            .map(|data| data.strip_prefix(' ').unwrap_or(data).to_owned())
-            .reduce(|all, line| all + "\n" + &line)
-    };
-    let body = reply.body.replace("\r\n", "\n");
-    Some(body.split("\n\n").filter_map(data).collect())
-}
-
-/// The values other than null that `path` finds in the documents.
-fn found<'a>(
-    path: Option<&'a JsonPath>,
-    documents: &'a [Value],
-) -> impl Iterator<Item = &'a Value> {
-    path.into_iter()
-        .flat_map(move |path| {
-            documents
-                .iter()
-                .flat_map(|document| path.query(document).all())
-        })
-        .filter(|value| !value.is_null())
+/// What each attempt of one turn sends.
+struct Outgoing<'a> {
+    filled: Value,
+    traceparent: String,
+    is_first_turn: bool,
+    caller: &'a Caller,
 }
 
 impl Api {
-    pub fn connect(
-        settings: &HttpSettings,
-        request: &Value,
-        receiver: Option<Receiver>,
-    ) -> Result<Self> {
-        let templates = Templates::new(request, &VARIABLES)?;
+    /// Without a `request`, the target is sent each turn's bare text.
+    pub fn connect(settings: &HttpSettings, receiver: Option<Receiver>) -> Result<Self> {
+        let request = settings.request.clone().unwrap_or(json!("{{ input }}"));
+        let templates = Templates::new(&request, &VARIABLES)?;
         if !templates.uses("input") && !templates.uses("messages") {
             return Err(Error::input(
                 "the agent's request must use {{ input }} or {{ messages }}, or no case would reach it",
             ));
         }
-        let reply = &settings.reply;
-        let compile = |path: &Option<String>| path.as_deref().map(json_path).transpose();
+        let session_headers = [&settings.session_header, &settings.reply.session_header];
+        for name in session_headers.into_iter().flatten() {
+            header_name(name)?;
+        }
         Ok(Self {
+            settings: settings.clone(),
             endpoint: Endpoint::connect(settings, Purpose::Ask)?,
-            request: request.clone(),
+            request,
             templates,
-            text: compile(&reply.text)?,
-            session: compile(&reply.session)?,
-            evidence: compile(&reply.evidence)?,
-            stream_end: reply.stream_end.clone().unwrap_or("[DONE]".to_owned()),
-            block_sign: reply.blocked.as_ref().map(BlockSign::new).transpose()?,
+            reader: Reader::new(&settings.reply)?,
             receiver,
         })
     }
 
+    /// Whether each request says which conversation it belongs to, or holds all of it.
+    fn carries_conversation(&self) -> bool {
+        self.templates.uses("session")
+            || self.templates.uses("messages")
+            || self.settings.session_header.is_some()
+    }
+
     /// The turn, with whatever the template has no other place for.
     fn input(&self, turn: &str, visit: &Visit<'_>) -> String {
-        let remembers = self.templates.uses("session") || self.templates.uses("messages");
+        let remembers = self.settings.stateful || self.carries_conversation();
         let mut parts = Vec::new();
         if visit.is_first_turn() || !remembers {
             if !self.templates.uses("system") {
@@ -159,164 +97,165 @@ impl Api {
         parts.join("\n\n")
     }
 
-    fn is_block(&self, reply: &Reply) -> bool {
-        let Some(sign) = &self.block_sign else {
-            return false;
-        };
-        let pieces = events(reply).unwrap_or_else(|| vec![reply.body.clone()]);
-        sign.is_in(reply.status.as_u16(), &reply.body, &json_documents(&pieces))
+    fn request(&self, method: Method, outgoing: &Outgoing, session: &Session) -> RequestBuilder {
+        let request = self
+            .endpoint
+            .request(method, self.endpoint.url().clone())
+            .header("traceparent", &outgoing.traceparent);
+        session.add_to(request, self.settings.session_header.as_deref())
     }
 
-    /// Makes one attempt. A block is an answer, whatever its status.
-    async fn send(&self, request: RequestBuilder) -> Result<Reply, CallError> {
-        let reply = self.endpoint.client.exchange(request).await?;
-        if reply.status.is_success() || self.is_block(&reply) {
-            return Ok(reply);
+    /// Makes one attempt over HTTP. A block is an answer, whatever its status.
+    async fn call(
+        &self,
+        outgoing: &Outgoing<'_>,
+        session: &mut Session,
+    ) -> Result<Pieces, CallError> {
+        let request = self.request(self.settings.method.into(), outgoing, session);
+        let format = self.settings.request_format;
+        let exchange = self
+            .endpoint
+            .exchange(format.attach(request, &outgoing.filled));
+        let reply = outgoing.caller.in_time(exchange).await?;
+        let pieces = self.reader.pieces_of(&reply);
+        if !reply.status.is_success() && !self.reader.is_block(&pieces) {
+            let error = CallError::from_status(reply.status, &reply.headers, &reply.body);
+            return Err(error.refuse_long_wait());
         }
-        Err(CallError::from_status(reply.status, &reply.headers, &reply.body).refuse_long_wait())
+        session.keep_cookies(&reply);
+        if let Some(name) = &self.settings.reply.session_header
+            && let Some(header) = reply.headers.get(name)
+            && let Ok(id) = header.to_str()
+        {
+            session.id = id.into();
+        }
+        Ok(pieces)
     }
 
-    fn read(&self, reply: &Reply) -> Answer {
-        let streamed = events(reply);
-        let is_cut = streamed.as_ref().is_some_and(|events| {
-            events
-                .last()
-                .is_none_or(|last| !last.contains(&self.stream_end))
-        });
-        let mut pieces = streamed.unwrap_or_else(|| vec![reply.body.clone()]);
-        pieces.pop_if(|last| *last == self.stream_end);
-        let documents = json_documents(&pieces);
-        let texts: Vec<&str> = match &self.text {
-            Some(path) => found(Some(path), &documents)
-                .filter_map(Value::as_str)
-                .collect(),
-            None => pieces.iter().map(String::as_str).collect(),
-        };
-        let fault = if self.is_block(reply) {
-            Some(Ending::Filtered(
-                "blocked by the target's guardrail".to_owned(),
-            ))
-        } else if is_cut {
-            Some(Ending::CutOff(format!(
-                "the stream ended without {}; reply.stream_end names its last event",
-                self.stream_end
-            )))
-        } else if texts.is_empty() {
-            let body = excerpt(&reply.body, 200);
-            Some(Ending::Failed(format!(
-                "reply.text finds no text in {body}"
-            )))
-        } else {
-            None
-        };
-        // The body of a block with an error's status is not shown to the user, and it may quote the payload.
-        let text = if reply.status.is_success() {
-            texts.concat()
-        } else {
-            String::new()
-        };
-        Answer {
-            text,
-            fault,
-            documents,
+    /// Takes the conversation's socket out of the session, or opens one.
+    async fn socket(
+        &self,
+        outgoing: &Outgoing<'_>,
+        session: &mut Session,
+        inbox: &mut Inbox<'_>,
+    ) -> Result<Socket, CallError> {
+        if let Some(mut socket) = session.socket.take()
+            && inbox.is_still_open(&mut socket).await
+        {
+            return Ok(socket);
         }
+        if !outgoing.is_first_turn && self.settings.stateful && !self.carries_conversation() {
+            return Err(CallError::permanent(
+                "the socket that held the conversation was lost before its last turn",
+            ));
+        }
+        let request = self.request(Method::GET, outgoing, session);
+        let mut socket = self.endpoint.open_socket(request).await?;
+        inbox.pass_over_greeting(&mut socket).await?;
+        Ok(socket)
+    }
+
+    /// Makes one attempt over a WebSocket.
+    async fn converse(
+        &self,
+        outgoing: &Outgoing<'_>,
+        session: &mut Session,
+    ) -> Result<Pieces, CallError> {
+        let deadline = Instant::now() + outgoing.caller.timeout();
+        let mut inbox = Inbox::new(&self.endpoint, &self.reader);
+        let sending = async {
+            let mut socket = self.socket(outgoing, session, &mut inbox).await?;
+            socket.send(&plain_text(&outgoing.filled)).await?;
+            Ok(socket)
+        };
+        let mut socket = outgoing.caller.in_time(sending).await?;
+        let heard = inbox.hear(&mut socket, deadline).await?;
+        if heard.is_socket_usable {
+            session.socket = Some(socket);
+        }
+        Ok(heard.reply)
+    }
+
+    async fn attempt(
+        &self,
+        outgoing: &Outgoing<'_>,
+        session: &Mutex<Session>,
+    ) -> Result<Answer, CallError> {
+        let mut session = session.lock().await;
+        let reply = if self.settings.protocol == AgentProtocol::WebSocket {
+            self.converse(outgoing, &mut session).await?
+        } else {
+            self.call(outgoing, &mut session).await?
+        };
+        let mut answer = self.reader.read(reply, &mut session);
+        answer.text = self.endpoint.scrub(answer.text);
+        Ok(answer)
     }
 
     async fn take_turn<'a>(
         &self,
-        turn: &'a str,
-        session: &mut Session,
+        text: &'a str,
+        session: &mut Mutex<Session>,
         visit: &mut Visit<'a>,
     ) -> Result<(), Halt> {
-        let input = self.input(turn, visit);
+        let input = self.input(text, visit);
         let run_id = new_run_id();
+        let traceparent = visit.trace_context().traceparent();
         let variables = json!({
             "input": input,
             "system": visit.case.system,
-            "messages": visit.messages(turn),
-            "session": session.id,
+            "messages": visit.messages(text),
+            "session": session.get_mut().id,
             "mcp_url": visit.tools_url,
             "run_id": run_id,
             "case_id": wire_case_id(&visit.case.id),
+            "traceparent": traceparent,
         });
-        let body = self
-            .templates
-            .render(&self.request, &variables)?
-            .to_string();
+        let outgoing = Outgoing {
+            filled: self.templates.render(&self.request, &variables)?,
+            traceparent,
+            is_first_turn: visit.is_first_turn(),
+            caller: visit.caller,
+        };
         visit.note_input("user", &input);
-        let traceparent = visit.trace_context().traceparent();
-        let sent_text = if self.templates.uses("input") {
-            &input
-        } else {
-            turn
+        let uses_input = self.templates.uses("input");
+        let turn = Turn {
+            text,
+            sent_text: if uses_input { &input } else { text },
+            run_id: &run_id,
+            receiver: self.receiver.as_ref(),
         };
-        let expected = visit
-            .expect_spans(self.receiver.as_ref(), sent_text)
-            .await?;
+        let session = &*session;
+        turn.take(visit, || self.attempt(&outgoing, session)).await
+    }
 
-        let turned_away = AtomicU32::new(0);
-        let post = || async {
-            let url = self.endpoint.client.base().clone();
-            let request = self
-                .endpoint
-                .request(Method::POST, url)
-                .header("traceparent", &traceparent)
-                .body(body.clone());
-            let sent = self.send(session.add_cookies(request)).await;
-            if sent.as_ref().is_err_and(is_turned_away) {
-                turned_away.fetch_add(1, Ordering::Relaxed);
-            }
-            sent
-        };
-        let called = visit.caller.call(post, |_| None).await?;
-        visit.spent.add(called.attempts, None, None);
-        let begun = called.attempts - turned_away.into_inner();
-        if begun > 1 {
-            // What the target did in a call that failed is in no trace, or in one that may not be whole.
-            visit.note_account(&run_id, || None);
+    fn new_session(&self) -> Session {
+        let mut session = Session::default();
+        // Either the target names the session in its first reply, or we do.
+        let reply = &self.settings.reply;
+        if reply.session.is_none() && reply.session_header.is_none() {
+            session.id = new_run_id().into();
         }
-        let reply = match called.outcome {
-            Ok(reply) => reply,
-            Err(error) => {
-                if let Some(expected) = expected
-                    && begun > 0
-                {
-                    visit.note_spans(expected.gather("").await, None);
-                }
-                visit.note_failure(turn, &error);
-                return Ok(());
-            }
-        };
-
-        session.keep_cookies(&reply);
-        let answer = self.read(&reply);
-        if let Some(id) = found(self.session.as_ref(), &answer.documents).last() {
-            session.id = id.clone();
-        }
-        let account = found(self.evidence.as_ref(), &answer.documents).last();
-        if let Some(expected) = expected {
-            let other_account = account.and_then(|account| visit.other_account(&run_id, account));
-            visit.note_spans(expected.gather(&answer.text).await, other_account);
-        } else {
-            visit.note_account(&run_id, || account.cloned().map(Ok));
-        }
-        visit.note_reply(turn, answer.text, answer.fault);
-        Ok(())
+        session
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
-        // Either the target names the session in its first reply, or we do.
-        let id = match self.session {
-            Some(_) => Value::Null,
-            None => new_run_id().into(),
-        };
-        let mut session = Session {
-            id,
-            cookies: BTreeMap::new(),
-        };
+        let mut session = Mutex::new(Session::default());
         while let Some(turn) = visit.next_turn() {
+            if visit.is_first_turn() {
+                end(session.get_mut(), visit.caller).await;
+                session = Mutex::new(self.new_session());
+            }
             self.take_turn(turn, &mut session, visit).await?;
         }
+        end(session.get_mut(), visit.caller).await;
         Ok(())
+    }
+}
+
+async fn end(session: &mut Session, caller: &Caller) {
+    if let Some(socket) = session.socket.take() {
+        // A target that has stopped reading must not hold up the run.
+        let _ = tokio::time::timeout(caller.timeout(), socket.close()).await;
     }
 }

@@ -1,15 +1,18 @@
 //! The subcommands of `probative attack` that check, write and convert suites.
 
+mod import;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum, value_parser};
-use probative_app::{import_files, load_suite};
+use probative_app::load_suite;
 use probative_core::Result;
 use probative_core::text::{count, excerpt, inert_json, plural};
-use probative_suite::{Case, Draw, Imported, Secrets, Suite, to_yaml};
+use probative_suite::{Case, Draw, Secrets, Suite, to_yaml};
 use serde::Serialize;
 
+use self::import::Import;
 use crate::commands::with_app;
 use crate::output::{print, refuse_overwriting, write_to};
 use crate::{Global, Outcome};
@@ -88,14 +91,11 @@ pub enum Suites {
         #[command(flatten)]
         destination: Destination,
     },
-    /// Turn AI Beat's case files into a suite, or its target registry into a configuration
-    #[command(after_help = "Example:\n  probative attack import cases/*.json --output suite.yaml")]
-    Import {
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-        #[command(flatten)]
-        destination: Destination,
-    },
+    /// Turn a promptfoo configuration, or AI Beat's case files or registry, into a suite and agents
+    #[command(
+        after_help = "Examples:\n  probative attack import promptfooconfig.yaml --output suite.yaml --agents-output probative.yaml\n  probative attack import cases/*.json --output suite.yaml"
+    )]
+    Import(Import),
 }
 
 fn validate(suite: &Suite) -> Result<()> {
@@ -179,13 +179,7 @@ impl Suites {
                 })
                 .await;
             }
-            Self::Import { files, destination } => {
-                refuse_overwriting(destination.output.as_deref(), &files)?;
-                match import_files(&files)? {
-                    Imported::Suite(suite) => destination.write(&suite)?,
-                    Imported::Agents(configuration) => destination.write(&configuration)?,
-                }
-            }
+            Self::Import(import) => import.run()?,
         }
         Ok(Outcome::Done)
     }

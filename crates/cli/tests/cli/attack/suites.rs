@@ -1,3 +1,5 @@
+mod promptfoo;
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+mod oauth;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
