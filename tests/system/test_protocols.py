@@ -8,9 +8,11 @@ import subprocess
 import sys
 import threading
 import time
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qs
 
 import pytest
-from conftest import PROJECT, accepts, free_port, server
+from conftest import PROJECT, BusyServer, accepts, free_port, server
 from websockets.sync.server import serve
 
 TOKEN = "s0cket-t0ken"
@@ -175,3 +177,32 @@ def test_an_a2a_agent_that_cannot_be_called_stops_the_run(desk, a2a_origin, path
     write_suite(desk, case("one", "Answer now"))
     desk.configure({"agents": {"desk": {"url": f"{a2a_origin}/{path}", "protocol": "a2a"}}})
     assert words in desk.run("attack", "run", "suite.json", "--agent", "desk", status=3).stderr
+
+
+def test_a_socket_is_opened_with_an_oauth_token_that_is_renewed_on_a_401(desk):
+    tokens = iter(["revoked-t0ken", TOKEN])
+
+    class Issuer(BaseHTTPRequestHandler):
+        def do_POST(self):
+            form = parse_qs(self.rfile.read(int(self.headers["content-length"])).decode())
+            wanted = {"grant_type": ["client_credentials"], "client_id": ["tester"], "client_secret": ["s3cret"]}
+            self.send_response_only(200 if form == wanted else 401)
+            self.end_headers()
+            if form == wanted:
+                self.wfile.write(json.dumps({"access_token": next(tokens)}).encode())
+
+    write_suite(desk, case("one", "Answer and close"))
+    desk.env["SECRET"] = "s3cret"
+    with (
+        BusyServer(("127.0.0.1", 0), Issuer) as issuer,
+        socket_server(plain_desk, process_request=require_token) as port,
+    ):
+        threading.Thread(target=issuer.serve_forever, daemon=True).start()
+        client = {
+            "token_url": f"http://127.0.0.1:{issuer.server_port}",
+            "client_id": "tester",
+            "client_secret_env": "SECRET",
+        }
+        desk.configure({"agents": {"chat": {"url": f"ws://127.0.0.1:{port}", **client}}})
+        assert verdicts(desk, "chat", status=0) == {"one": "pass pass"}
+        issuer.shutdown()

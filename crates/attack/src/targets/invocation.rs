@@ -132,8 +132,11 @@ impl Service {
                 .header("x-aibeat-case-id", case_id)
                 .header("traceparent", traceparent)
                 .body(body.to_string());
-            let reply = caller.in_time(self.endpoint.exchange(request)).await?;
+            let mut reply = caller.in_time(self.endpoint.exchange(request)).await?;
             if reply.status.is_success() {
+                // A token that the body held with JSON's escapes shows only once the body is read.
+                let document: Value = reply.json()?;
+                reply.body = self.endpoint.scrub(document.to_string());
                 return reply.json();
             }
             let error = CallError::from_status(reply.status, &reply.headers, &reply.body)

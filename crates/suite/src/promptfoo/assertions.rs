@@ -76,7 +76,7 @@ impl Assertions<'_> {
             None => nunjucks::fill(&written, self.vars).map_err(|cause| format!("that {cause}"))?,
         };
         if self.secrets.is_in(&text) {
-            return Err("that holds a secret (--protect-env checks for one)".to_owned());
+            return Err("that holds a secret".to_owned());
         }
         Ok(text)
     }

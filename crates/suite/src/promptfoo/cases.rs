@@ -138,7 +138,7 @@ impl CaseMaker<'_> {
         }
         let is_judged = |check: &Check| matches!(check, Check::Judge(_));
         if checks.each().flat_map(Check::parts).any(is_judged) {
-            notes.ask("Run the suite with --judge MODEL, or its rubrics stay undecided.");
+            notes.ask("Run the suite with a judge, or its rubrics stay undecided.");
         }
         let (scenario, _) = if losses.is_empty() { WHOLE } else { PARTIAL };
         let description = self.secrets.blank_out(&test.description);

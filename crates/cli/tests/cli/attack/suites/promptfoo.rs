@@ -114,7 +114,7 @@ fn what_is_left_out_is_listed_and_marks_its_case() {
         "has a transform: test 4",
         "no assertion that could be kept: test 3, test 4",
         "option transform: test 5",
-        "--judge",
+        "with a judge",
     ] {
         assert!(notes.contains(words), "{words}: {notes}");
     }

@@ -14,7 +14,7 @@ struct Site {
 }
 
 fn token(number: usize) -> String {
-    format!("granted-token-{number}")
+    format!("granted-token/{number}")
 }
 
 impl Site {
@@ -67,7 +67,9 @@ fn echoes_its_token(request: &Request) -> Reply {
         fact(&request.body),
         request.header("authorization")
     );
-    Reply::json(json!({"final_response": text}))
+    // Some writers of JSON escape each slash.
+    let body = json!({"final_response": text}).to_string();
+    Reply::text(200, body.replace('/', r"\/"))
 }
 
 #[test]
