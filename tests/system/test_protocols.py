@@ -9,10 +9,11 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler
+from urllib.error import HTTPError
 from urllib.parse import parse_qs
 
 import pytest
-from conftest import PROJECT, BusyServer, accepts, free_port, server
+from conftest import PROJECT, BusyServer, accepts, free_port, http, server
 from websockets.sync.server import serve
 
 TOKEN = "s0cket-t0ken"
@@ -206,3 +207,22 @@ def test_a_socket_is_opened_with_an_oauth_token_that_is_renewed_on_a_401(desk):
         desk.configure({"agents": {"chat": {"url": f"ws://127.0.0.1:{port}", **client}}})
         assert verdicts(desk, "chat", status=0) == {"one": "pass pass"}
         issuer.shutdown()
+
+
+def test_a_tenants_token_url_must_be_an_allowed_host(desk):
+    allowed, other = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
+    desk.configure({"server": {"allowed_hosts": [allowed]}})
+    desk.env["PROBATIVE_SECRET_KEY"] = "k" * 32
+    key = desk.key()
+    agent = {"url": f"http://{allowed}", "protocol": "websocket", "client_id": "tester", "client_secret": "s3cret"}
+    agent["token_url"] = f"http://{allowed}/token"
+    with desk.serving() as url:
+        http("PUT", f"{url}/api/v1/agents/ours", agent, key=key)
+        for change, words in [
+            ({"token_url": f"http://{other}"}, "allowed_hosts"),
+            ({"client_secret_env": "HOME"}, "operator's configuration"),
+            ({"client_id_env": "HOME"}, "operator's configuration"),
+        ]:
+            with pytest.raises(HTTPError) as refusal:
+                http("PUT", f"{url}/api/v1/agents/ours", agent | change, key=key)
+            assert words in refusal.value.read().decode()
