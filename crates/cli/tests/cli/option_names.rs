@@ -9,7 +9,8 @@ use crate::support::help::offered;
 use crate::support::project;
 
 /// The crates that run another program, such as git, each with a flag that it shares with us.
-const OTHER_PROGRAMS: [(&str, &str); 3] = [
+const OTHER_PROGRAMS: [(&str, &str); 4] = [
+    ("agent", "--config"),
     ("telemetry", "--format"),
     ("telemetry", "--since"),
     ("telemetry", "--until"),
