@@ -132,6 +132,8 @@ def test_a_socket_over_tls_needs_a_trusted_certificate(desk):
     subprocess.run(command.split(), cwd=desk.folder, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(desk.folder / "ca.pem", desk.folder / "key.pem")
+    # Most servers prefer HTTP/2 when a client offers it.
+    context.set_alpn_protocols(["h2", "http/1.1"])
     write_suite(desk, case("one", "Answer and close"))
     with socket_server(plain_desk, ssl=context) as port:
         url = f"wss://127.0.0.1:{port}"

@@ -13,6 +13,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
 use crate::oauth::OAuthClient;
 use crate::purpose::Purpose;
 use crate::settings::HttpSettings;
+use crate::transport::AgentProtocol;
 
 /// An agent may echo a token after it was renewed, so this many of the latest are blanked out.
 const TOKENS_REMEMBERED: usize = 16;
@@ -57,8 +58,13 @@ impl Endpoint {
                 "the agent has both token_env and an OAuth client; give it only one",
             ));
         }
+        let client = if settings.protocol == AgentProtocol::WebSocket {
+            Client::for_upgrades(&settings.url, &settings.access)?
+        } else {
+            Client::new(&settings.url, &settings.access)?
+        };
         let mut endpoint = Self {
-            client: Client::new(&settings.url, &settings.access)?,
+            client,
             headers: plain_headers(settings)?,
             oauth: None,
             tokens: Mutex::default(),

@@ -8,7 +8,7 @@ use probative_net::{CallError, Failure, FailureSource, RequestBuilder, StatusCod
 use reqwest::header::{
     CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
 };
-use reqwest::{Response, Upgraded, Version};
+use reqwest::{Response, Upgraded};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
@@ -77,10 +77,6 @@ impl Endpoint {
 
     async fn refusal(&self, mut response: Response) -> CallError {
         let status = response.status();
-        if response.version() == Version::HTTP_2 {
-            let cause = "the server chose HTTP/2, over which no WebSocket can be opened";
-            return CallError::new(Failure::Fatal, cause);
-        }
         if status.is_success() {
             let cause = format!("it answered HTTP {status} and opened no WebSocket; check the URL");
             return CallError::new(Failure::Fatal, cause);

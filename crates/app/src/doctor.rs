@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use probative_agent::{Agent, AgentKind, Purpose};
+use probative_agent::{Agent, AgentKind, AgentProtocol, Endpoint, Purpose};
 use probative_connectors::{ConnectorSettings, describe_open_file};
 use probative_core::text::{plural, quoted};
 use probative_core::{Error, Result};
@@ -138,7 +138,17 @@ impl App {
                 quoted(program)
             )));
         }
-        Agent::connect(settings, None, Purpose::Ask).await?;
+        match &settings.kind {
+            // These can be attacked, and cannot triage.
+            AgentKind::Http(http)
+                if http.protocol != AgentProtocol::Http || http.reply.text.is_some() =>
+            {
+                Endpoint::connect(http, Purpose::Ask)?;
+            }
+            _ => {
+                Agent::connect(settings, None, Purpose::Ask).await?;
+            }
+        }
         match origin {
             Some(origin) => check_connection(&origin).await,
             None => Ok("its settings are whole; the command was not run".to_owned()),

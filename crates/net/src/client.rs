@@ -6,7 +6,7 @@ use std::time::Duration;
 use probative_core::{Error, Result, limits, message, option};
 use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Method, Proxy, RequestBuilder, StatusCode};
+use reqwest::{Certificate, ClientBuilder, Method, Proxy, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::{Host, Origin, Url};
@@ -108,6 +108,15 @@ fn read_certificates(path: &Path) -> Result<Vec<Certificate>> {
 
 impl Client {
     pub fn new(base: &Url, access: &Access) -> Result<Self> {
+        Self::build(base, access, reqwest::Client::builder())
+    }
+
+    /// A client that never offers HTTP/2, over which a request cannot become a WebSocket.
+    pub fn for_upgrades(base: &Url, access: &Access) -> Result<Self> {
+        Self::build(base, access, reqwest::Client::builder().http1_only())
+    }
+
+    fn build(base: &Url, access: &Access, builder: ClientBuilder) -> Result<Self> {
         if base.scheme() == "http" && !is_loopback(base) && !access.allow_http {
             return Err(Error::input(message![
                 public_form(base),
@@ -120,7 +129,7 @@ impl Client {
         // An error only means that a provider is installed already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 
-        let mut builder = reqwest::Client::builder()
+        let mut builder = builder
             .user_agent(concat!("probative/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(15))
             .redirect(redirects_within(base.origin()));
