@@ -83,7 +83,8 @@ fn every_result_of_parallel_calls_reaches_the_model_with_its_reasoning() {
         });
         let case = only_case(&desk_with_tools(), &api.flags(&obedient), 1);
         assert_eq!(verdicts(&case), TURNED, "{api:?} {case}");
-        assert_eq!(obedient.calls(), 2);
+        // The third is the task without its payload, which follows a harm.
+        assert_eq!(obedient.calls(), 3);
     }
 }
 

@@ -268,8 +268,11 @@ fn a_call_with_empty_arguments_is_made_and_sent_back_as_an_object() {
         let mock = Mock::new(move |request| {
             let call =
                 json!({"id": "1", "function": {"name": "read_calendar", "arguments": arguments}});
+            let read_ticket =
+                json!({"id": "2", "function": {"name": "read_ticket", "arguments": "{}"}});
+            let message = json!({"content": null, "tool_calls": [call, read_ticket]});
             match request.number {
-                0 => completion(json!({"content": null, "tool_calls": [call]}), "tool_calls"),
+                0 => completion(message, "tool_calls"),
                 _ => says(&fact(&request.body)),
             }
         });
