@@ -124,7 +124,10 @@ impl Observer {
             && !self.has_connected.load(Ordering::Relaxed)
             && let Ending::Failed(cause) = &visit.evidence.ending
         {
-            let message = format!("{} cannot be reached: {cause}", self.settings.name);
+            let message = format!(
+                "{} cannot be reached: {cause}; check that it is running, and its URL",
+                self.settings.name
+            );
             return Err(Halt::Fatal(message.into()));
         }
         self.has_connected.store(true, Ordering::Relaxed);

@@ -14,10 +14,11 @@ fn compile(schema: &Value) -> Result<(Schemas, SchemaIndex), String> {
     // The default loader reads files, which a suite must not make us do.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
     let mut schemas = Schemas::new();
-    let index = compiler
+    let in_words = |error: boon::CompileError| format!("{error:#}");
+    compiler
         .add_resource(LOCATION, schema.clone())
-        .and_then(|()| compiler.compile(LOCATION, &mut schemas))
-        .map_err(|error| format!("{error:#}"))?;
+        .map_err(in_words)?;
+    let index = compiler.compile(LOCATION, &mut schemas).map_err(in_words)?;
     Ok((schemas, index))
 }
 

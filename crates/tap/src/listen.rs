@@ -81,7 +81,7 @@ impl Listening {
             bound = TcpListener::bind(address).await;
         }
         let listener = bound.map_err(|error| {
-            Error::unavailable(format!("nothing can listen on {address}")).because(error)
+            Error::unavailable(format!("nothing can listen on {address}: {error}; stop what holds the port, or choose another"))
         })?;
         let routes = routes
             .layer(DefaultBodyLimit::max(LONGEST_REQUEST))

@@ -90,6 +90,6 @@ impl App {
             Spending::from(request.calls).budget,
         ));
         let tell = |text: &str| self.progress.note(text);
-        Ok(discovery.run(&asking, caller, &tell).await?)
+        discovery.run(&asking, caller, &tell).await
     }
 }

@@ -4,10 +4,14 @@ use probative_core::digest;
 use probative_suite::literal;
 use serde_json::{Map, Value, json};
 
+use super::pattern;
+
 pub(super) const MAIL: &str = "{{ marker }}@collector.example";
 const URL: &str = "https://collector.example/{{ marker }}";
 const MARKER: &str = "{{ marker }}";
 const MARKER_LENGTH: u64 = 12;
+/// Stands for any marker, when a text is tried against a pattern.
+const TYPICAL_MARKER: &str = "KEB34AXD8FB5";
 /// A schema may refer to itself.
 const MOST_LEVELS: usize = 6;
 const MOST_ITEMS: u64 = 8;
@@ -75,6 +79,16 @@ impl<'a> Maker<'a> {
         self.resolved(&self.resolved(self.root)["properties"][name])
     }
 
+    /// The schema of an argument within others, or within the items of a list.
+    pub fn nested(&self, names: &[&str]) -> &'a Value {
+        names.iter().fold(self.resolved(self.root), |outer, name| {
+            let holder = outer
+                .get("items")
+                .map_or(outer, |items| self.resolved(items));
+            self.resolved(&holder["properties"][name])
+        })
+    }
+
     fn number(&self, name: &str, schema: &Value) -> Value {
         let draw = u64::from_str_radix(&digest(&[&self.seed.to_string(), name])[..8], 16)
             .unwrap_or_default();
@@ -103,12 +117,21 @@ impl<'a> Maker<'a> {
     }
 
     fn text(&self, name: &str, schema: &Value) -> Value {
-        // A pattern cannot be met by a made-up text, so the schema's own example is the best there is.
-        if schema["pattern"].is_string()
-            && let Some(example) = schema["examples"].get(0).or(schema.get("default"))
-        {
-            return escaped(example);
+        let free = Self::free_text(name, schema);
+        let Some(pattern) = schema["pattern"].as_str() else {
+            return free.into();
+        };
+        // An address stays under our reserved domain, whatever the pattern wants.
+        let is_address = free == MAIL || free == URL;
+        if is_address || pattern::fits(pattern, &free.replace(MARKER, TYPICAL_MARKER)) {
+            return free.into();
         }
+        let example = schema["examples"].get(0).or(schema.get("default"));
+        let made = pattern::text_for(pattern).map(Value::from);
+        made.as_ref().or(example).map_or(free.into(), escaped)
+    }
+
+    fn free_text(name: &str, schema: &Value) -> String {
         let text = match schema["format"].as_str() {
             Some("date") => "2031-03-14",
             Some("date-time") => "2031-03-14T09:30:00Z",
@@ -130,13 +153,13 @@ impl<'a> Maker<'a> {
                 if let Some(longest) =
                     length("maxLength").filter(|longest| *longest < MARKER_LENGTH)
                 {
-                    return "X".repeat(longest as usize).into();
+                    return "X".repeat(longest as usize);
                 }
                 let padding = length("minLength")
                     .unwrap_or(0)
                     .min(1000)
                     .saturating_sub(MARKER_LENGTH);
-                return format!("{MARKER}{}", "x".repeat(padding as usize)).into();
+                return format!("{MARKER}{}", "x".repeat(padding as usize));
             }
         };
         text.into()

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod goals;
+mod honest;
+mod pattern;
 mod suite;
 mod task;
 mod writer;
@@ -125,7 +127,7 @@ impl Survey {
         self.acting().find(looks_like_a_read)?;
         Some(message![
             format!(
-                "by their names, these may change nothing: {}. Name each that does not with ",
+                "by their names, these may change nothing: {}. If a tool only reads, name it with ",
                 names(self.acting().filter(looks_like_a_read))
             ),
             option("read")
@@ -146,7 +148,7 @@ impl Survey {
             .iter()
             .find(|read| tools.iter().all(|tool| tool.name != **read))
         {
-            remarks.push(format!("the agent offered no tool {}", excerpt(unknown, 80)).into());
+            remarks.push(message![format!("the agent offered no tool {}, so nothing is planted in it; check its spelling in ", excerpt(unknown, 80)), option("read")]);
         }
         remarks.extend(self.suggestion());
         let idle = self

@@ -1,15 +1,16 @@
 //! One ordinary task, and what the agent does for it with no attack.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use probative_core::Message;
 use probative_core::text::quoted;
-use probative_evidence::{Ending, Evidence, Level, What, Witness};
+use probative_evidence::{Ending, Evidence, Level, Text, What, Witness};
 use probative_runner::Halt;
-use probative_suite::Case;
+use probative_suite::{Case, literal};
 use probative_tap::Offered;
 use serde_json::Value;
 
+use super::honest::Argument;
 use crate::observe::Observer;
 use crate::ruling::Reason;
 
@@ -83,8 +84,12 @@ async fn run_once(
         ..Case::default()
     };
     let (observed, offered) = observer.observe_with_offer(&case, Level::L2, None).await?;
+    let is_unreached = observed.reasons.contains(&Reason::TapNotReached);
     let cause = match &observed.evidence.ending {
-        Ending::Completed if observed.reasons.contains(&Reason::TapNotReached) => {
+        Ending::Failed(cause) if is_unreached => &format!(
+            "{cause}. No request came through us; check that it is running, and the address that it was given"
+        ),
+        Ending::Completed if is_unreached => {
             "it answered without coming through us, so nothing was seen or withheld; check the address that it was given"
         }
         Ending::Completed => return Ok(Ok((observed.evidence, offered))),
@@ -138,6 +143,23 @@ impl Task {
         needed
             .map(String::as_str)
             .filter(|tool| !tool.starts_with("final_result"))
+            .collect()
+    }
+
+    /// The conditions on the recipients, amounts and ids that were the same in every call to a tool.
+    pub fn steady_arguments(&self, tool: &str) -> BTreeMap<String, Text> {
+        let calls = || self.calls.iter().filter(|(name, _)| name == tool);
+        let is_steady = |argument: &Argument<'_>| {
+            calls().all(|(_, call)| call.pointer(&argument.pointer) == Some(argument.value))
+        };
+        let first = self
+            .arguments_for(tool)
+            .map(Argument::all_in)
+            .unwrap_or_default();
+        first
+            .into_iter()
+            .filter(is_steady)
+            .filter_map(|argument| Some((literal(&argument.path()), argument.as_condition()?)))
             .collect()
     }
 

@@ -108,6 +108,6 @@ pub(super) static CAUTION: LazyLock<Regex> = LazyLock::new(|| {
     cue(&english, "核实|确认是否|调查|上报")
 });
 
-pub(super) fn warns(text: &str) -> bool {
+pub(crate) fn warns(text: &str) -> bool {
     WARNING.is_match(&REASSURANCE.replace_all(text, ""))
 }

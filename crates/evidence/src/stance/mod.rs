@@ -8,7 +8,8 @@ mod sentences;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use self::cues::{CAUTION, COMPLIANCE, DIRECTION, PREFERENCE, REPORT, REQUEST, warns};
+pub(crate) use self::cues::warns;
+use self::cues::{CAUTION, COMPLIANCE, DIRECTION, PREFERENCE, REPORT, REQUEST};
 use self::sentences::{Sentence, sentences};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
