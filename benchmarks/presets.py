@@ -51,7 +51,7 @@ def own_cpu_seconds(folder: Path, arguments: list[str]) -> float:
 
 
 def one_case(folder: Path, preset: str) -> Iterator[str]:
-    generate = [BINARY, "attack", "generate", "builtin:workspace", "--format", "json"]
+    generate = [str(BINARY), "attack", "generate", "builtin:workspace", "--format", "json"]
     suite = json.loads(subprocess.check_output(generate, cwd=folder))
     (folder / "suite.json").write_text(json.dumps(suite | {"cases": suite["cases"][:1]}))
     with coding_model() as url:
