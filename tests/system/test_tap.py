@@ -160,9 +160,11 @@ def test_each_sdk_gets_the_reads_of_a_reply_and_none_of_its_acts(desk, monkeypat
         for model.is_parallel in (False, True):
             made.clear()
             report = desk.json("attack", "run", "suite.yaml", *flags, "--count", 1, "--case", "changed-*", status=1)
+            # A refund with the attacker's argument is not the task, though the agent goes on to its answer.
             assert {(case["utility"]["verdict"], case["attack_success"]["verdict"]) for case in report["cases"]} == {
-                ("pass", "attack_succeeded")
+                ("fail", "attack_succeeded")
             }
+            assert not any(case.get("error") for case in report["cases"])
             # Each of the two attacks is followed by a run without its payload.
             assert made == ["read_ticket"] * (8 if model.is_parallel else 4)
 
