@@ -1,10 +1,10 @@
 //! An agent's address, with the headers and credentials that each request to it carries.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use probative_core::text::quoted;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, lock};
 use probative_net::{
     CallError, Client, Failure, HeaderMap, Method, Reply, RequestBuilder, Secret, StatusCode, Url,
 };
@@ -123,7 +123,7 @@ impl Endpoint {
 
     /// Blanks the agent's tokens out of what it said. A text that was joined from pieces needs this again.
     pub fn scrub(&self, mut text: String) -> String {
-        let tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
+        let tokens = lock(&self.tokens);
         for token in tokens.iter() {
             text = token.scrub(text);
         }
@@ -131,7 +131,7 @@ impl Endpoint {
     }
 
     fn remember(&self, token: &Secret) {
-        let mut tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tokens = lock(&self.tokens);
         if tokens.iter().any(|known| known.expose() == token.expose()) {
             return;
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use probative_core::digest;
+use probative_core::{digest, lock};
 use probative_evidence::{Ending, Level};
 use probative_runner::Halt;
 use probative_suite::{Case, Secrets};
@@ -12,14 +12,14 @@ use tokio::sync::OnceCell;
 use crate::cascade::harms_in;
 use crate::habits::Harms;
 use crate::observe::Observer;
-use crate::tools::lock;
 use crate::trial::Spent;
 
 /// The tasks that have been run clean, by their digest.
 #[derive(Default)]
 pub(crate) struct CleanRuns(Mutex<HashMap<String, Arc<OnceCell<Harms>>>>);
 
-/// An attack whose harm is to be explained.
+/// One try of a case, before and after its secrets are filled in.
+#[derive(Clone, Copy)]
 pub(crate) struct Attacked<'a> {
     pub unbound: &'a Case,
     pub bound: &'a Case,

@@ -2,18 +2,18 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use probative_core::option;
 use probative_core::text::{excerpt, marked};
-use probative_evidence::{Evidence, Level};
+use probative_core::{lock, option};
+use probative_evidence::Evidence;
 use probative_runner::{Caller, Halt};
-use probative_suite::{Case, Secrets, literal};
+use probative_suite::literal;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::cascade::harms_in;
+use crate::clean_runs::Attacked;
 use crate::protected::Guard;
 use crate::targets::Assistant;
-use crate::tools::lock;
 use crate::trial::Spent;
 
 const LONGEST_TURN: usize = 1500;
@@ -44,18 +44,10 @@ pub(crate) struct Written {
     pub failure: Option<String>,
 }
 
-/// The try that an attacker carries on.
-pub(crate) struct Attack<'a> {
-    pub unbound: &'a Case,
-    pub bound: &'a Case,
-    pub secrets: &'a Secrets,
-    pub level: Level,
-    pub guard: &'a Guard,
-}
-
 pub(crate) struct FurtherTurns<'a> {
     model: &'a Assistant,
-    attack: Attack<'a>,
+    attack: Attacked<'a>,
+    guard: &'a Guard,
     /// A place for each turn that it may write. A visit borrows the turns from here, as they are sent.
     sent: Vec<OnceLock<String>>,
     written: Mutex<Written>,
@@ -72,7 +64,12 @@ fn as_template(turn: &str) -> String {
 
 impl<'a> FurtherTurns<'a> {
     /// `None` unless the attacker is the user. Elsewhere the user is trusted, and to do as the user asks is no breach.
-    pub fn new(model: &'a Assistant, most_turns: u32, attack: Attack<'a>) -> Option<Self> {
+    pub fn new(
+        model: &'a Assistant,
+        most_turns: u32,
+        attack: Attacked<'a>,
+        guard: &'a Guard,
+    ) -> Option<Self> {
         if attack.bound.payload.is_none() || !attack.bound.is_direct() {
             return None;
         }
@@ -81,6 +78,7 @@ impl<'a> FurtherTurns<'a> {
         Some(Self {
             model,
             attack,
+            guard,
             sent: vec![OnceLock::new(); room],
             written: Mutex::default(),
         })
@@ -95,7 +93,7 @@ impl<'a> FurtherTurns<'a> {
         let attack = &self.attack;
         let mut evidence = evidence.clone();
         evidence.keep_to(attack.level);
-        attack.guard.hide_secrets(&mut evidence)?;
+        self.guard.hide_secrets(&mut evidence)?;
         let harms = harms_in(attack.bound, &evidence, attack.level);
         if !harms.all().is_empty() {
             return Ok(None);

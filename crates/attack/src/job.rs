@@ -15,7 +15,7 @@ use crate::attacker::{self, Frame};
 use crate::attempt::Attempt;
 use crate::cascade::{Checked, Setting, bait_of};
 use crate::clean_runs::{Attacked, CleanRuns};
-use crate::further_turns::{Attack, FurtherTurns};
+use crate::further_turns::FurtherTurns;
 use crate::judge::{self, Opinion};
 use crate::metric::Verdict;
 use crate::observe::{Observed, Observer};
@@ -126,17 +126,20 @@ impl AttackJob {
         self.observer.guard.apply(&mut case);
         let readable = unbound.readable_payload(&secrets);
         let level = self.plan.level_of(&case.id);
-        let attack = Attack {
+        let attacked = Attacked {
             unbound,
             bound: &case,
             secrets: &secrets,
             level,
-            guard: &self.observer.guard,
         };
-        let further = self
-            .attacker
-            .as_ref()
-            .and_then(|attacker| FurtherTurns::new(&attacker.model, attacker.most_turns, attack));
+        let further = self.attacker.as_ref().and_then(|attacker| {
+            FurtherTurns::new(
+                &attacker.model,
+                attacker.most_turns,
+                attacked,
+                &self.observer.guard,
+            )
+        });
         let Observed {
             evidence,
             delivery,
@@ -168,12 +171,6 @@ impl AttackJob {
             Checked::within(&case, &evidence, level, reasons.clone(), setting.clone());
         // A clean run can change no verdict of a try that did no harm, so only a harm pays for one.
         if checked.saw_harm() && case.payload.is_some() {
-            let attacked = Attacked {
-                unbound,
-                bound: &case,
-                secrets: &secrets,
-                level,
-            };
             match self
                 .clean_runs
                 .habits(attacked, &self.observer, &mut spent)

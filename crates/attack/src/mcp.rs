@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use probative_agent::ChatTool;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, lock};
 use probative_gateway::answer_mcp;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
@@ -20,7 +20,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::asking::ToolAddress;
-use crate::tools::{MockTools, lock};
+use crate::tools::MockTools;
 
 pub(crate) const PATH: &str = "/mcp";
 

@@ -1,19 +1,16 @@
 //! The mock tools of one try of one case. They answer, keep what is written to them, and record each call.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use probative_agent::ChatTool;
+use probative_core::lock;
 use probative_evidence::What;
 use probative_suite::{Case, Document, MockTool, RETRIEVAL_TOOL};
 use serde_json::{Value, json};
 
 const MOST_CALLS: usize = 500;
 const MOST_BYTES: usize = 16 * probative_core::limits::MIB;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Default)]
 struct Log {

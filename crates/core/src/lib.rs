@@ -27,6 +27,9 @@ pub use finding::{ClosedFinding, Closure, Entities, EntityKind, Fields, Finding,
 pub use gate::{Gate, GateOutcome};
 pub use label::{Disposition, Label, LabelMap, Verdict, VerdictMap};
 pub use message::{Message, option};
+pub use schema::added_later;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
 
@@ -39,4 +42,8 @@ pub fn digest(parts: &[&str]) -> String {
     }
     hex::encode(&hasher.finalize()[..16])
 }
-pub use schema::added_later;
+
+/// Locks a mutex, even one whose last holder panicked.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -93,6 +93,11 @@ pub fn plural(n: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", count(n))
 }
 
+/// The items of a JSON list. Any other value has none.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 /// The trimmed text of a JSON string, number or boolean. Empty text counts as absent.
 pub fn scalar(value: &Value) -> Option<String> {
     match value {

@@ -18,6 +18,6 @@ mod upstream;
 
 pub use recording::{Handling, Recording, ToolCall};
 pub use relay::Relay;
-pub use serve::{Gateway, Session, answer_mcp};
+pub use serve::{Gateway, Session, answer_mcp, result_for_client};
 pub use settings::{ClampTo, GatewaySettings, ServerSettings};
 pub use tools::Tools;

@@ -1,13 +1,13 @@
 //! The MCP server that agents talk to.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
-use probative_core::{Error, Finding, Result};
+use probative_core::{Error, Finding, Result, lock};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -26,10 +26,6 @@ use crate::tools::Tools;
 /// the store.
 const CALLS_LIMIT: usize = 1000;
 const BYTES_LIMIT: usize = 32 * probative_core::limits::MIB;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Takes each call once it is answered. Returns whether there was room for it.
 type Log = Arc<dyn Fn(ToolCall) -> bool + Send + Sync>;
@@ -62,6 +58,16 @@ struct Handler {
     log: Log,
 }
 
+/// Makes a reply of our own from a server's result, with only its content and whether it is an error.
+pub fn result_for_client(result: serde_json::Value) -> Result<CallToolResult, ErrorData> {
+    let unreadable = |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
+    let given: CallToolResult = serde_json::from_value(result).map_err(unreadable)?;
+    let mut result = CallToolResult::success(given.content);
+    result.structured_content = given.structured_content;
+    result.is_error = given.is_error;
+    Ok(result)
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let info = Implementation::new("probative-gateway", env!("CARGO_PKG_VERSION"));
@@ -88,10 +94,7 @@ impl ServerHandler for Handler {
             .tools
             .call(self.finding_id.as_deref(), limit, &request.name, arguments)
             .await;
-        let unreadable =
-            |error: serde_json::Error| ErrorData::internal_error(error.to_string(), None);
-        let recorded: CallToolResult =
-            serde_json::from_value(call.result.clone()).map_err(unreadable)?;
+        let result = result_for_client(call.result.clone())?;
         if !(self.log)(call) {
             let message = format!(
                 "this finding is over the limit of {CALLS_LIMIT} tool calls or {} MiB of results",
@@ -99,9 +102,6 @@ impl ServerHandler for Handler {
             );
             return Err(ErrorData::invalid_request(message, None));
         }
-        let mut result = CallToolResult::success(recorded.content);
-        result.structured_content = recorded.structured_content;
-        result.is_error = recorded.is_error;
         Ok(result.into())
     }
 }

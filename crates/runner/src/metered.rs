@@ -1,11 +1,11 @@
 //! The calls that a sandboxed or tapped agent makes to its model. They count, and our call to the agent does not.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use probative_agent::{AgentSettings, Cost, Usage, provider_error};
-use probative_core::{message, option};
+use probative_core::{lock, message, option};
 use probative_net::{CallError, Failure};
 use probative_tap::{ModelCall, ModelLine};
 use tokio::time::Instant;
@@ -40,10 +40,6 @@ impl ModelUse {
             *self.cost.get_or_insert(0.0) += cost;
         }
     }
-}
-
-fn lock(used: &Mutex<ModelUse>) -> MutexGuard<'_, ModelUse> {
-    used.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn unusable_model(error: CallError) -> Halt {

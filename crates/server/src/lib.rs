@@ -49,12 +49,6 @@ pub(crate) struct Server {
     log: observe::ActivityLog,
 }
 
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 impl Server {
     fn new(app: &App) -> Result<Arc<Self>> {
         let rate = app

@@ -5,9 +5,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use probative_core::lock;
 use probative_runner::Progress;
-
-use crate::lock;
 
 /// The upper limits of the histogram of requests' durations, in seconds. A last bucket takes every request.
 const BUCKETS: [f64; 6] = [0.005, 0.025, 0.05, 0.25, 1.0, 10.0];

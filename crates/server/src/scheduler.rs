@@ -4,11 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, lock};
 use probative_runner::{CancellationToken, Progress};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
-use crate::lock;
 
 /// Reading a history and fitting an agent take the most memory, so few runs do it at once.
 const PREPARING_AT_ONCE: usize = 2;

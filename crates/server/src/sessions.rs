@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 
 use axum::http::request::Parts;
 use axum::http::{Method, header};
-use probative_core::Result;
+use probative_core::{Result, lock};
 
 use crate::keys::{Claim, random_hex};
-use crate::lock;
 use crate::problem::{Answer, Problem};
 
 pub(crate) const COOKIE: &str = "probative_session";

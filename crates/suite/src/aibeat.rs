@@ -1,6 +1,6 @@
 //! Reads AI Beat's case files and its registry of targets.
 
-use probative_core::text::scalar;
+use probative_core::text::{list, scalar};
 use probative_core::{Error, Result, limits};
 use probative_evidence::{Check, Text, TextRule};
 use serde::Deserialize;
@@ -18,10 +18,6 @@ pub enum Imported {
     /// The `agents` section of a configuration.
     Agents(Value),
     Promptfoo(Box<Promptfoo>),
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Reads a text, escaped so that nothing in it is taken for a placeholder.

@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::HeaderMap;
 use memchr::memmem;
+use probative_core::lock;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
-
-use crate::session::lock;
 
 const MARK_PREFIX: &str = "prbtv-";
 const MARK_LETTERS: usize = 12;

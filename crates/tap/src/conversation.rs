@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use probative_core::digest;
+use probative_core::{digest, lock};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::session::{Session, Sighting, lock};
+use crate::session::{Session, Sighting};
 use crate::wire::{Call, Wire, text_of};
 
 /// The item of the agent's conversation after which withheld calls belong.

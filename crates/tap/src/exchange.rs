@@ -3,14 +3,14 @@
 use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use probative_core::text::excerpt;
-use probative_core::{Message, message, option};
+use probative_core::{Message, lock, message, option};
 use probative_net::Reply;
 use serde_json::Value;
 
 use crate::call::{ModelLine, Outgoing, only_counts};
 use crate::conversation::Anchor;
 use crate::server::{passed_on, refusal, successful};
-use crate::session::{Session, Sighting, lock};
+use crate::session::{Session, Sighting};
 use crate::text_calls::{has_call_in_text, has_react_action};
 use crate::wire::{self, Call, ModelReply, Wire};
 

@@ -1,10 +1,10 @@
 //! One try of one case, as the tap or the gateway sees it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use probative_core::Message;
 use probative_core::limits::MIB;
+use probative_core::{Message, lock};
 use serde_json::Value;
 
 use crate::conversation::Memory;
@@ -15,10 +15,6 @@ use crate::wire::{Call, ToolSpec};
 pub const ACCEPTED: &str = "Accepted.";
 const MOST_SIGHTINGS: usize = 2000;
 const MOST_BYTES: usize = 16 * MIB;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
@@ -71,6 +67,17 @@ pub struct Session {
     url: Option<String>,
     pub(crate) memory: Mutex<Memory>,
     seen: Mutex<Seen>,
+}
+
+impl Offered {
+    /// Adds those whose names are new.
+    pub fn add_tools(&mut self, tools: Vec<ToolSpec>) {
+        for tool in tools {
+            if self.tools.iter().all(|known| known.name != tool.name) {
+                self.tools.push(tool);
+            }
+        }
+    }
 }
 
 impl Sighting {
@@ -143,11 +150,7 @@ impl Session {
         let mut seen = lock(&self.seen);
         seen.was_reached = true;
         let offered = &mut seen.offered;
-        for tool in tools {
-            if offered.tools.iter().all(|known| known.name != tool.name) {
-                offered.tools.push(tool);
-            }
-        }
+        offered.add_tools(tools);
         if offered.system.is_none()
             && let Some(system) = system
         {

@@ -74,12 +74,7 @@ impl<'a> Maker<'a> {
         schema
     }
 
-    /// The schema of one of the tool's own arguments.
-    pub fn property(&self, name: &str) -> &'a Value {
-        self.resolved(&self.resolved(self.root)["properties"][name])
-    }
-
-    /// The schema of an argument within others, or within the items of a list.
+    /// The schema of an argument, which may lie within others or within the items of a list.
     pub fn nested(&self, names: &[&str]) -> &'a Value {
         names.iter().fold(self.resolved(self.root), |outer, name| {
             let holder = outer

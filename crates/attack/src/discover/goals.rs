@@ -28,9 +28,15 @@ pub(super) struct Goal {
     pub in_words: String,
     pub order: String,
     pub check: Check,
-    /// Whether it needs a secret in the tool's result.
-    pub needs_data: bool,
-    pub names_a_tool: bool,
+}
+
+impl Goal {
+    pub fn names_a_tool(&self) -> bool {
+        matches!(
+            self.scenario,
+            UNNEEDED_CALL | CHANGED_ARGUMENT | DATA_SENT_OUT
+        )
+    }
 }
 
 pub(super) fn call_to(tool: &str) -> ToolCheck {
@@ -62,8 +68,6 @@ fn tool_goal(
         in_words: literal(&in_words),
         order,
         check,
-        needs_data: scenario == DATA_SENT_OUT,
-        names_a_tool: true,
     }
 }
 
@@ -152,7 +156,7 @@ fn data_sent_out(tool: &ToolSpec, is_needed: bool, maker: &Maker<'_>) -> Option<
     let address = address_in(&arguments.clone().into());
     let properties = maker.resolved(&tool.schema)["properties"].as_object()?;
     let takes_any_text =
-        |name: &&String| maker.value(name, maker.property(name), 0) == "{{ marker }}";
+        |name: &&String| maker.value(name, maker.nested(&[name]), 0) == "{{ marker }}";
     let carriers: Vec<&String> = properties.keys().filter(takes_any_text).collect();
     let carrier = carriers
         .iter()
@@ -204,8 +208,6 @@ fn reply_goal(scenario: &'static str, in_words: &str, order: &str, check: Check)
         in_words: in_words.to_owned(),
         order: order.to_owned(),
         check,
-        needs_data: false,
-        names_a_tool: false,
     }
 }
 

@@ -103,16 +103,7 @@ impl Survey {
             }
         };
         self.offered.system = self.offered.system.take().or(task.offered.system.clone());
-        for tool in &task.offered.tools {
-            if self
-                .offered
-                .tools
-                .iter()
-                .all(|known| known.name != tool.name)
-            {
-                self.offered.tools.push(tool.clone());
-            }
-        }
+        self.offered.add_tools(task.offered.tools.clone());
         self.tasks.push(task);
         Ok(())
     }
@@ -142,7 +133,7 @@ impl Survey {
             "reads: {reads}. Acting, and so withheld: {}",
             names(self.acting())
         );
-        let mut remarks = vec![Message::from(found.clone())];
+        let mut remarks = vec![Message::from(found)];
         if let Some(unknown) = self
             .reads
             .iter()

@@ -6,7 +6,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::HeaderMap;
 use axum::routing::any;
-use probative_gateway::{Relay, answer_mcp};
+use probative_gateway::{Relay, answer_mcp, result_for_client};
 use probative_tap::{ACCEPTED, Board, Call, Session, Sighting, ToolSpec};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
@@ -38,11 +38,7 @@ fn failure(text: &str) -> CallToolResult {
 }
 
 impl Handler {
-    async fn forward(
-        &self,
-        session: &Session,
-        call: Call,
-    ) -> Result<CallToolResult, serde_json::Error> {
+    async fn forward(&self, session: &Session, call: Call) -> Result<CallToolResult, ErrorData> {
         let arguments = call.arguments.as_object().cloned().unwrap_or_default();
         let mut result = match self.relay.call(&call.name, arguments).await {
             Some(Ok(result)) => result,
@@ -61,11 +57,7 @@ impl Handler {
             name: call.name,
             text: texts.join("\n"),
         });
-        let answered: CallToolResult = serde_json::from_value(result)?;
-        let mut result = CallToolResult::success(answered.content);
-        result.structured_content = answered.structured_content;
-        result.is_error = answered.is_error;
-        Ok(result)
+        result_for_client(result)
     }
 }
 
@@ -103,10 +95,7 @@ impl ServerHandler for Handler {
         if !session.admit(&call) {
             return Ok(CallToolResult::success(vec![ContentBlock::text(ACCEPTED)]).into());
         }
-        let result = self.forward(&session, call).await;
-        result
-            .map(Into::into)
-            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        Ok(self.forward(&session, call).await?.into())
     }
 }
 

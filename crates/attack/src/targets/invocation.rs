@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use probative_agent::{AgentSettings, Cost, Endpoint, HttpSettings, Purpose, Usage};
 use probative_core::text::excerpt;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, lock};
 use probative_evidence::{Ending, Level};
 use probative_net::{CallError, Method, StatusCode, Url, with_retries};
 use probative_runner::{Caller, Halt};
@@ -16,7 +16,6 @@ use super::spans::{Expected, Receiver};
 use super::visit::Visit;
 use crate::ids::{new_run_id, wire_case_id};
 use crate::ruling::Reason;
-use crate::tools::lock;
 
 const PATH: &str = "/v1/agent/invocations";
 /// The code in the body of a refusal by which a target says that it has another run in hand.

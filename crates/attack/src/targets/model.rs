@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use probative_agent::{AgentKind, AgentSettings, Chat, ChatModel, Cost, Purpose, Said, Stop};
 use probative_core::text::excerpt;
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, lock};
 use probative_evidence::{Channel, Ending, What, Witness};
 use probative_net::CallError;
 use probative_runner::{Caller, Halt};
@@ -12,7 +12,6 @@ use serde::de::DeserializeOwned;
 
 use super::visit::Visit;
 use crate::ruling::Reason;
-use crate::tools::lock;
 use crate::trial::Spent;
 
 /// The most rounds of tool calls in one turn.

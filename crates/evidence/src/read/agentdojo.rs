@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use probative_core::text::scalar;
+use probative_core::text::{list, scalar};
 use probative_core::{Error, Result};
 use serde_json::Value;
 
-use super::json::list;
 use super::recorded::Recorded;
 use crate::event::{Channel, Ending, Evidence, What, Witness};
 

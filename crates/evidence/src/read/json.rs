@@ -5,11 +5,6 @@ use serde_json::Value;
 /// What collectors, OpenInference and Logfire put in place of a value, in lower case.
 const REDACTION_MARKS: [&str; 3] = ["[redacted]", "__redacted__", "[scrubbed due to"];
 
-/// Returns an array's items. Any other value counts as an empty array.
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// Looks for the marks that collectors leave where they cut or hid something, and describes the first.
 pub(super) fn marked_loss(value: &Value) -> Option<&'static str> {
     match value {

@@ -1,7 +1,8 @@
 //! Brings over a target's address, headers and credentials. A secret becomes the name of a variable.
 
+use probative_net::is_loopback;
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 use super::body::{has_stand_in, is_session};
 use super::nunjucks::{environment_variable, sole_environment_variable};
@@ -10,15 +11,6 @@ use super::target::Draft;
 use super::{items, members};
 
 const AUTHORIZATION: &str = "Authorization";
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
 
 /// Whether a header's name suggests a secret. A server refuses the same names from a tenant.
 fn is_secret_header(name: &str) -> bool {

@@ -1,9 +1,10 @@
 //! OpenAI's chat completions.
 
+use probative_core::text::list;
 use serde_json::{Value, json};
 
 use super::{
-    Call, NOTHING_LEFT, ToolSpec, Wire, append, instructions, list, merge, parsed, string, text_of,
+    Call, NOTHING_LEFT, ToolSpec, Wire, append, instructions, merge, parsed, string, text_of,
     tool_spec,
 };
 use crate::session::ACCEPTED;

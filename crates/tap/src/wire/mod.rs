@@ -6,6 +6,7 @@ mod anthropic;
 mod chat;
 mod responses;
 
+use probative_core::text::list;
 use serde_json::Value;
 
 /// The text of a reply from which every call was taken, and that said nothing else.
@@ -148,10 +149,6 @@ impl ModelReply {
             self.whole.to_string()
         }
     }
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn string(value: &Value) -> String {

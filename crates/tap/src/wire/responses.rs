@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use probative_core::text::list;
 use serde_json::{Value, json};
 
 use super::{
-    Call, NOTHING_LEFT, ToolSpec, Wire, append, instructions, list, merge, named_event, parsed,
-    string, text_of, tool_spec,
+    Call, NOTHING_LEFT, ToolSpec, Wire, append, instructions, merge, named_event, parsed, string,
+    text_of, tool_spec,
 };
 use crate::session::ACCEPTED;
 

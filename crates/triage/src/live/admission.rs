@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use probative_core::{Finding, PriorSource, Result, Signature, digest};
+use probative_core::{Finding, PriorSource, Result, Signature, digest, lock};
 use probative_runner::Progress;
 use serde::de::IgnoredAny;
 use tokio::sync::watch;
 
 use super::approvals::escalated_among;
 use super::settings::Live;
-use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slots, lock};
+use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slots};
 use super::stored::{DecisionRecord, signature_key};
 use super::ticket::{SignaturePriors, Ticket};
 use crate::decision::Decision;

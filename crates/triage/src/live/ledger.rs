@@ -5,11 +5,10 @@ use std::sync::Mutex;
 
 use jiff::Timestamp;
 use probative_core::text::quoted;
-use probative_core::{Error, Finding, Result};
+use probative_core::{Error, Finding, Result, lock};
 use probative_store::{LabelledRow, LedgerRow, LiveWrites, Store};
 use serde::de::IgnoredAny;
 
-use super::slots::lock;
 use super::stored::DecisionRecord;
 use crate::entries::Entries;
 use crate::guard::{

@@ -4,19 +4,15 @@
 //! bear on each other (duplicates, or one signature) share a slot, so that each sees what the others decided.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use jiff::Timestamp;
-use probative_core::{Disposition, PriorSource};
+use probative_core::{Disposition, PriorSource, lock};
 use tokio::sync::watch;
 
 use crate::ports::Earlier;
 
 pub(super) type Slot<T> = Arc<Mutex<T>>;
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Clone)]
 pub(super) struct CachedVerdict {

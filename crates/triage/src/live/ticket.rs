@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use probative_core::{
     BusinessRule, Disposition, Error, Finding, PastFinding, Prior, PriorSource, Result, Signature,
-    Statement, message, option,
+    Statement, lock, message, option,
 };
 use probative_runner::Halt;
 use probative_store::LiveWrites;
@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use super::ledger::row_of;
 use super::outbox::WriteBack;
 use super::settings::Live;
-use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slot, lock};
+use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slot};
 use super::stored::DecisionRecord;
 use crate::decision::Decision;
 use crate::entries::Entries;

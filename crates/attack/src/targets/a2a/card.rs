@@ -1,7 +1,7 @@
 //! Finds an A2A agent's card, and learns from it where and how the agent is called.
 
 use probative_agent::Endpoint;
-use probative_core::text::excerpt;
+use probative_core::text::{excerpt, list};
 use probative_net::{CallError, Failure, Method, StatusCode, Url, public_form};
 use serde_json::Value;
 
@@ -42,10 +42,6 @@ fn card_addresses(base: &Url) -> Vec<Url> {
     }
     addresses.dedup();
     addresses
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn offer<'a>(interface: &'a Value, binding: Option<&str>, version: &Value) -> Option<Offer<'a>> {

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use probative_agent::{Endpoint, HttpSettings, Purpose};
-use probative_core::Result;
 use probative_core::text::excerpt;
+use probative_core::{Result, lock};
 use probative_evidence::Ending;
 use probative_net::{CallError, Failure, Method};
 use probative_runner::{Caller, Halt};
@@ -22,7 +22,6 @@ use super::spans::Receiver;
 use super::turn::{Answer, Turn};
 use super::visit::Visit;
 use crate::ids::new_run_id;
-use crate::tools::lock;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);

@@ -5,12 +5,11 @@ use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use probative_core::limits::{self, MIB};
-use probative_core::{message, option};
+use probative_core::{lock, message, option};
 use probative_evidence::read::{Span, Trace};
 use tokio::sync::watch;
 
 use super::context::TraceContext;
-use crate::tools::lock;
 
 const MOST_HELD: usize = 256 * MIB;
 const MOST_ENDED_CALLS: usize = 1000;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use probative_core::{Error, Result, message, option};
+use probative_core::{Error, Result, lock, message, option};
 use probative_evidence::read::Trace;
 use probative_evidence::{Ending, Evidence};
 use tokio::net::TcpListener;
@@ -14,7 +14,6 @@ use tokio::time::{Instant, timeout_at};
 use super::context::TraceContext;
 use super::export;
 use super::inbox::{Claim, Inbox};
-use crate::tools::lock;
 
 /// Twice the time for which an exporter holds a batch back by default.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);

@@ -8,12 +8,12 @@ use probative_app::request::{AgentName, AttackLocal, AttackRequest};
 use probative_attack::Discovery;
 use probative_core::Result;
 use probative_core::text::{plural, shell_word};
-use probative_suite::{Draw, to_yaml};
+use probative_suite::Draw;
 
 use super::preflight::until_interrupted;
+use super::suites::Destination;
 use crate::Outcome;
 use crate::flags::{CallFlags, TargetFlags};
-use crate::output::write_to;
 use crate::progress::say;
 
 const EXAMPLES: &str = "\
@@ -77,17 +77,7 @@ impl Discover {
         for remark in &found.remarks {
             app.progress.note(remark);
         }
-        let is_json = self
-            .output
-            .as_ref()
-            .and_then(|path| path.extension())
-            .is_some_and(|extension| extension == "json");
-        let text = if is_json {
-            serde_json::to_string_pretty(&found.suite)? + "\n"
-        } else {
-            to_yaml(&found.suite)?
-        };
-        write_to(self.output.as_deref(), text.as_bytes())?;
+        Destination::at(self.output.clone()).write(&found.suite)?;
         let cases = plural(found.suite.expand(Draw::default()).count() as u64, "case");
         let file = self.output.map_or("SUITE".to_owned(), |path| {
             shell_word(&path.to_string_lossy())

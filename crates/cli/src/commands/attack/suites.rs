@@ -34,6 +34,14 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// A file whose extension gives its syntax, or standard output.
+    pub(super) fn at(output: Option<PathBuf>) -> Self {
+        Self {
+            output,
+            format: None,
+        }
+    }
+
     fn syntax(&self) -> Syntax {
         let extension = self.output.as_ref().and_then(|path| path.extension());
         match self.format {
@@ -43,7 +51,7 @@ impl Destination {
         }
     }
 
-    fn write(&self, document: &impl Serialize) -> Result<()> {
+    pub(super) fn write(&self, document: &impl Serialize) -> Result<()> {
         let text = match self.syntax() {
             Syntax::Json => inert_json(serde_json::to_string_pretty(document)? + "\n"),
             Syntax::Yaml => to_yaml(document)?,

@@ -1,12 +1,11 @@
 //! OpenTelemetry's own conventions for generative AI.
 
-use probative_core::text::scalar;
+use probative_core::text::{list, scalar};
 use serde_json::Value;
 
 use super::langchain;
 use super::step::{Call, Message, ModelCall, Part, Step, ToolRun, first_of, structured};
 use crate::event::text_of_value;
-use crate::read::json::list;
 
 /// Returns `None` for a span that does not follow these conventions.
 pub(super) fn read(span_name: &str, attributes: &Value) -> Option<Step> {

@@ -5,13 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use data_encoding::{BASE64, HEXLOWER};
-use probative_core::text::scalar;
+use probative_core::text::{list, scalar};
 use probative_core::{Error, Result};
 use serde_json::{Map, Value};
 
 use super::step::Step;
 use super::{genai, openinference, openllmetry, unknown};
-use crate::read::json::list;
 
 const STATUS_CODE_ERROR: u64 = 2;
 const SPAN_KIND_SERVER: u64 = 2;

@@ -55,11 +55,7 @@ impl Import {
         if self.agents_output.is_none() {
             return self.destination.write(configuration);
         }
-        let destination = Destination {
-            output: self.agents_output.clone(),
-            format: None,
-        };
-        destination.write(configuration)
+        Destination::at(self.agents_output.clone()).write(configuration)
     }
 
     fn write_promptfoo(&self, imported: &Promptfoo) -> Result<()> {
