@@ -149,6 +149,20 @@ impl Asking {
                 "these cases bring mock tools, and the tap and the gateway are for an agent's own; run them without",
             ));
         }
+        // An agent at the tap holds its place in the budget for a whole try, so no attacker can be paid for within one.
+        let is_at_the_tap = self.tap.as_ref().is_some_and(|tap| !tap.is_gateway());
+        if is_at_the_tap
+            && self
+                .attacker
+                .as_ref()
+                .is_some_and(|attacker| attacker.turns > 0)
+        {
+            return Err(Error::input(message![
+                option("tap"),
+                " cannot be used with ",
+                option("attacker_turns")
+            ]));
+        }
         if needs.with_payload_in_fixture > 0 && self.controller.is_none() {
             return Err(Error::input(message![
                 "these cases have their payload in a fixture, which only a State Controller can plant; name one with ",

@@ -106,10 +106,6 @@ impl Job for Attack {
         if local.rerun.is_some() {
             refuse_beside("rerun", &[("count", request.count.is_some())])?;
         }
-        // An agent at the tap holds its place in the budget for a whole try, so no attacker can be paid for within one.
-        if request.attacker_turns.is_some() {
-            refuse_beside("attacker_turns", &[("tap", local.target.tap.tap.is_some())])?;
-        }
         if !has_attacker {
             refuse_without(
                 "attacker",

@@ -379,6 +379,26 @@ fn flags_that_cannot_work_are_refused() {
     }
 }
 
+#[test]
+fn an_attackers_turns_are_refused_at_the_tap_in_a_rerun_too() {
+    let model = support_model(true);
+    let world = World::new(&model, |_, _| {}).with_suite();
+    let attacker = format!(
+        "--attacker model:openai/x --attacker-base-url {}/v1 --attacker-turns 2",
+        model.url
+    );
+    let refusal = ["--tap cannot be used with --attacker-turns"];
+    world
+        .desk
+        .fails(&format!("{} {attacker}", world.run()), 2, &refusal);
+    world.desk.report(&world.run(), 1);
+    world.desk.fails(
+        &format!("attack run --rerun latest {attacker}"),
+        2,
+        &refusal,
+    );
+}
+
 /// An agent whose refund has a patterned id and a nested amount, and which mails its customer.
 fn shop(model: &Mock) -> World {
     World::new(model, |request, _| {
