@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::chart::Chart;
 use crate::items::Items;
+use crate::opening::Opening;
 use crate::words::{self, Unit};
 
 const VERSION: &str = "document-v1";
@@ -26,6 +27,9 @@ pub struct Document {
     pub sections: Vec<Section>,
     /// The JSON report.
     pub data: Value,
+    /// It is read from the JSON report when the run is opened, so a run of any release has one.
+    #[serde(skip)]
+    pub opening: Opening,
     /// The rows for a format that can browse them. They are read from the run when it is rendered.
     #[serde(skip)]
     pub items: Option<Items>,
@@ -164,6 +168,7 @@ impl Document {
             sections,
             data: serde_json::to_value(data)?,
             lead: None,
+            opening: Opening::default(),
             items: None,
             listed: None,
         })

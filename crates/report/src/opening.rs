@@ -1,0 +1,59 @@
+//! What a report opens with, and what a list of runs says of it.
+
+use probative_core::Figure;
+use probative_core::text::count;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::words::{self, Unit};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Opening {
+    /// The name of the history or of the cases that the figures come from.
+    pub data: Option<String>,
+    /// The attack suites that were run.
+    pub suite: Option<String>,
+    /// The few figures that a decision rests on, the weightiest first.
+    pub figures: Vec<Headline>,
+}
+
+/// A figure in numbers and in the report's own words, so that nobody has to round it again.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Headline {
+    pub name: String,
+    pub value: Option<f64>,
+    /// The widest of its 95% intervals.
+    pub interval: Option<[f64; 2]>,
+    /// Whether the value is a share, from 0 to 1.
+    pub is_share: bool,
+    /// The value, or why there is none.
+    pub shown: String,
+    /// The interval and the sample size.
+    pub evidence: Option<String>,
+}
+
+impl Headline {
+    pub fn of(name: impl Into<String>, figure: &Figure, unit: Unit) -> Self {
+        let value = figure.value();
+        Self {
+            name: name.into(),
+            value,
+            interval: figure.widest_interval(),
+            is_share: unit == Unit::Percent,
+            shown: value.map_or_else(|| words::absence(figure), |value| unit.show(value)),
+            evidence: value.map(|_| words::evidence(figure, unit)),
+        }
+    }
+
+    /// A count, out of a total if it has one.
+    pub fn count(name: impl Into<String>, number: u64, total: Option<u64>) -> Self {
+        Self {
+            name: name.into(),
+            value: Some(number as f64),
+            interval: None,
+            is_share: false,
+            shown: count(number),
+            evidence: total.map(|total| format!("of {}", count(total))),
+        }
+    }
+}
