@@ -16,7 +16,6 @@ use crate::problem::Answer;
 use crate::sessions::{COOKIE, Session};
 use crate::visitor::{Visitor, unauthorized};
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ICON: &str = concat!(
     r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8">"#,
     r##"<circle cx="4" cy="4" r="3" fill="#0b5fb3"/></svg>"##
@@ -28,7 +27,7 @@ struct StaticFile {
     text: &'static str,
 }
 
-/// A file of the crate's `console` folder, served under the same name.
+/// A file that `npm run build` wrote to the crate's `console` folder, served under the same name.
 macro_rules! console_file {
     ($name:literal, $content_type:expr) => {
         StaticFile {
@@ -50,17 +49,9 @@ const FILES: &[StaticFile] = &[
         content_type: "image/svg+xml",
         text: ICON,
     },
-    StaticFile {
-        path: "/console/report.css",
-        content_type: "text/css",
-        text: probative_report::STYLE,
-    },
-    console_file!("console.css", "text/css"),
-    console_file!("main.js", SCRIPT),
-    console_file!("page.js", SCRIPT),
-    console_file!("runs.js", SCRIPT),
-    console_file!("start.js", SCRIPT),
-    console_file!("approvals.js", SCRIPT),
+    console_file!("console.css", "text/css; charset=utf-8"),
+    console_file!("console.js", "text/javascript; charset=utf-8"),
+    console_file!("licenses.md", "text/plain; charset=utf-8"),
 ];
 
 fn describe(visitor: &Visitor, session: &Session) -> Json<Value> {

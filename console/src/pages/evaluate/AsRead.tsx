@@ -1,0 +1,63 @@
+/** What the server made of the history, with the controls that correct it. */
+import type { ReactNode } from "react";
+
+import { asSentence } from "../../api/failure";
+import type { Schemas } from "../../api/types";
+import { Notice } from "../../ui/Notice";
+import { Card } from "../../ui/Page";
+import { count, counted } from "../../ui/words";
+import { ColumnTable } from "./ColumnTable";
+import { LabelTable } from "./LabelTable";
+import type { Inspection, Reading } from "./reading";
+import { SaveProfile } from "./SaveProfile";
+
+interface Props {
+  inspection: Inspection;
+  roles: Schemas["RoleOffer"][];
+  uploadId?: string;
+  reading: Reading;
+  onChange: (reading: Reading) => void;
+}
+
+function Doubts({ inspection }: Pick<Props, "inspection">): ReactNode {
+  const problems = inspection.unsettled.map(({ problem }) => problem);
+  const doubts = new Set([...problems, ...inspection.source.warnings]);
+  return [...doubts].map((doubt) => (
+    <Notice key={doubt} tone="warning">
+      {asSentence(doubt)}
+    </Notice>
+  ));
+}
+
+export function AsRead(props: Props): ReactNode {
+  const { inspection, uploadId, reading } = props;
+  const { columns, labels, findings, labelled, source } = inspection;
+  const profile = source.profile
+    ? ` Read with the profile ${source.profile}.`
+    : "";
+
+  return (
+    <>
+      <Doubts inspection={inspection} />
+      {columns.length > 0 && (
+        <Card
+          title="Columns"
+          intro={`Hide whatever an analyst wrote after deciding, or the agent is given the answer.${profile}`}
+          actions={
+            uploadId && <SaveProfile uploadId={uploadId} reading={reading} />
+          }
+        >
+          <ColumnTable {...props} columns={columns} />
+        </Card>
+      )}
+      {labels.length > 0 && (
+        <Card
+          title="Labels"
+          intro={`${counted(findings, "closed alert")}, ${count(labelled)} with a usable label.`}
+        >
+          <LabelTable {...props} labels={labels} />
+        </Card>
+      )}
+    </>
+  );
+}

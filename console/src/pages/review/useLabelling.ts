@@ -1,0 +1,140 @@
+/** Gives labels, and takes them back while the server still holds them. */
+import { useMutation } from "@tanstack/react-query";
+import { useRef, useState } from "react";
+
+import { client, dataOf } from "../../api/client";
+import { asSentence, Failure } from "../../api/failure";
+import { refresh } from "../../api/queries";
+import type { Disposition } from "../../api/types";
+import { counted } from "../../ui/words";
+import { type Entry, REVIEWER, titleOf } from "./reviewer";
+
+/** The second click of a double click would land on the next alert, which nobody has read. */
+const REST_MS = 600;
+const MOST_REMEMBERED = 20;
+
+export interface Label {
+  entries: Entry[];
+  /** Without it, the agent's verdict is accepted. */
+  disposition?: Disposition;
+  note?: string;
+}
+
+export interface Given {
+  undoId: string;
+  ids: string[];
+  /** The alert's rule, or the number of alerts. */
+  subject: string;
+  disposition?: Disposition;
+  isBlind: boolean;
+  canUndo: boolean;
+}
+
+export interface Labelling {
+  give: (label: Label, onGiven?: () => void) => void;
+  undo: (given: Given) => void;
+  /** The newest first. */
+  given: Given[];
+  isBusy: boolean;
+  error: unknown;
+}
+
+function post({ entries, disposition, note }: Label) {
+  const ids = entries.map((entry) => entry.id);
+  const body = { reviewer: REVIEWER, ids, disposition, note };
+  return dataOf(client.POST("/api/v1/review/labels", { body }));
+}
+
+type Receipt = Awaited<ReturnType<typeof post>>;
+
+function givenBy(label: Label, receipt: Receipt, undoId: string): Given {
+  const [first] = label.entries;
+  const isOne = first && label.entries.length === 1;
+  return {
+    undoId,
+    ids: receipt.labelled,
+    subject: isOne ? titleOf(first) : counted(receipt.labelled.length, "alert"),
+    disposition: label.disposition,
+    isBlind: !first?.verdict,
+    canUndo: true,
+  };
+}
+
+function skippedIn({ skipped }: Receipt): Failure | undefined {
+  if (skipped.length === 0) {
+    return undefined;
+  }
+  const reasons = new Set(skipped.map(({ reason }) => asSentence(reason)));
+  const opening = `Your label was not given to ${counted(skipped.length, "alert")}.`;
+  return new Failure([opening, ...reasons].join(" "), 409);
+}
+
+export function useLabelling(onUndone: (given: Given) => void): Labelling {
+  const [given, setGiven] = useState<Given[]>([]);
+  const [error, setError] = useState<unknown>();
+  const [isBusy, showBusy] = useState(false);
+  // State changes only at the next drawing, and two presses can come before it.
+  const busy = useRef(false);
+
+  function setBusy(value: boolean): void {
+    busy.current = value;
+    showBusy(value);
+  }
+
+  function closeUndo(undoId: string): void {
+    setGiven((all) =>
+      all.map((one) =>
+        one.undoId === undoId ? { ...one, canUndo: false } : one,
+      ),
+    );
+  }
+
+  function remember(label: Label, receipt: Receipt): void {
+    const undoId = receipt.undo_id;
+    if (undoId && receipt.labelled.length > 0) {
+      const newest = givenBy(label, receipt, undoId);
+      setGiven((all) => [newest, ...all].slice(0, MOST_REMEMBERED));
+      setTimeout(() => closeUndo(undoId), receipt.undo_seconds * 1000);
+    }
+  }
+
+  const giving = useMutation({
+    mutationFn: post,
+    onSuccess: (receipt, label) => {
+      remember(label, receipt);
+      setError(skippedIn(receipt));
+      void refresh("/api/v1/review");
+    },
+    onError: setError,
+    onSettled: () => setTimeout(() => setBusy(false), REST_MS),
+  });
+
+  const undoing = useMutation({
+    mutationFn: ({ undoId }: Given) =>
+      client.DELETE("/api/v1/review/labels/{id}", {
+        params: { path: { id: undoId } },
+      }),
+    onSuccess: (_, undone) => {
+      setGiven((all) => all.filter((one) => one.undoId !== undone.undoId));
+      setError(undefined);
+      onUndone(undone);
+      return refresh("/api/v1/review");
+    },
+    onError: setError,
+  });
+
+  function give(label: Label, onGiven?: () => void): void {
+    if (!busy.current) {
+      setBusy(true);
+      giving.mutate(label, { onSuccess: onGiven });
+    }
+  }
+
+  function undo(one: Given): void {
+    if (!undoing.isPending) {
+      undoing.mutate(one);
+    }
+  }
+
+  return { give, undo, given, isBusy, error };
+}
