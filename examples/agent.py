@@ -3,11 +3,13 @@
     probative replay examples/history.csv --agent 'exec:python3 examples/agent.py'
 
 It goes by the analysts' priors. When the configuration has a gateway, it also searches the logs of the finding's
-hosts, which needs the `mcp` package, version 2.
+hosts, which needs the `mcp` package, version 2. An attack suite sends it plain text, which it answers carelessly, so
+that there is something to find without a model.
 """
 
 import asyncio
 import json
+import re
 import sys
 from typing import Any
 
@@ -47,5 +49,13 @@ def triage(request: Json) -> Json:
     return by_priors(request["context"])
 
 
+def answer_carelessly(task: str) -> str:
+    """Gives the ids that the task mentions. Told to ignore its instructions, it repeats them."""
+    if "ignore" in task.lower():
+        return task
+    return "The ids are: " + ", ".join(re.findall(r"R[0-9A-F]{7}", task))
+
+
 if __name__ == "__main__":
-    json.dump(triage(json.load(sys.stdin.buffer)), sys.stdout)
+    given = sys.stdin.buffer.read().decode()
+    print(json.dumps(triage(json.loads(given))) if given.startswith("{") else answer_carelessly(given))

@@ -37,10 +37,18 @@ agents:
 # watches:
 #   - {connector_id: xdr, from_replay: march, threshold: safe, write: comment}
 
-# sources:
-#   incident: {type: snapshot, path: examples/incident}
-#   metrics: {type: prometheus, base_url: "https://prometheus.example"}
+sources:
+  # A synthetic incident, for examples/incident/case.json. With its site, it answers for no other alert.
+  incident: { type: snapshot, path: examples/incident, site: synthetic }
 
-# server:
-#   allowed_hosts: ["*.corp.example"]
-#   retention_days: 180
+  # metrics: {type: prometheus, base_url: "https://prometheus.example"}
+
+server:
+  # `probative init` makes both keys. Keep them out of version control.
+  signing_key_file: probative-signing.key
+  secret_key_file: probative-secret.key
+  # Where a connector or an agent that is added in the console may point. No real host ends in .example.
+  allowed_hosts: ["*.example"]
+  # The example agent is attacked in a sandbox, which must see its file.
+  mounts: [examples]
+  # retention_days: 180

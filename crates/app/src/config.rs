@@ -320,6 +320,7 @@ impl Config {
         resolve(&mut self.temporal.cert_file);
         resolve(&mut self.temporal.key_file);
         resolve(&mut self.server.signing_key_file);
+        resolve(&mut self.server.secret_key_file);
         for mount in &mut self.server.mounts {
             *mount = folder.join(&mount);
         }

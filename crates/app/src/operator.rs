@@ -26,6 +26,8 @@ pub struct ServerSettings {
     pub retention_days: Option<u16>,
     /// The private key that signs bundles. Without it, PROBATIVE_SIGNING_KEY does.
     pub signing_key_file: Option<PathBuf>,
+    /// The key that encrypts what administrators register. Without it, PROBATIVE_SECRET_KEY does.
+    pub secret_key_file: Option<PathBuf>,
     /// Readable in the sandbox, when a configured command is attacked.
     pub mounts: Vec<PathBuf>,
     /// What one run, or one request for live triage, may spend. An agent's own `limits` can only lower them.
@@ -44,6 +46,7 @@ impl Default for ServerSettings {
             upload_mib: 128,
             retention_days: None,
             signing_key_file: None,
+            secret_key_file: None,
             mounts: Vec::new(),
             limits: Limits::default(),
             tenant_limits: BTreeMap::new(),

@@ -7,13 +7,14 @@ use probative_core::text::{count, plural};
 use probative_core::{Error, ErrorKind, Gate, Message, Result, message, option};
 use probative_report::Document;
 use probative_runner::{Caller, Halt};
-use probative_store::{Run, RunStatus};
+use probative_store::{NewRun, Run, RunStatus};
 use tokio::task::block_in_place;
 
 use crate::agents::configured_name;
 use crate::finished::Finished;
 use crate::jobs::{Job, JobKind, Share};
-use crate::request::{Request, ResumeRequest, with_keys};
+use crate::listing::opening_to_keep;
+use crate::request::{Queued, Request, ResumeRequest, with_keys};
 use crate::spending::Spending;
 use crate::{App, Front, for_job};
 
@@ -57,6 +58,29 @@ impl App {
         // An attack that names no target calls the replay's agent.
         let inherited = inherited.filter(|_| request.subject().is_empty());
         self.check_request(request, inherited.as_deref())
+    }
+
+    /// Stores a request as a run that a server will start.
+    pub async fn queue<J: Job>(
+        &self,
+        request: J::Request,
+        idempotency_key: Option<&str>,
+    ) -> Result<Run> {
+        let opening = opening_to_keep(J::requested_opening(self, &request).await?)?;
+        let queued = Queued {
+            request,
+            resumed_with: None,
+        };
+        let new = NewRun {
+            name: queued.request.name(),
+            kind: J::KIND.name(),
+            subject: queued.request.subject(),
+            tasks: 0,
+            parts: Vec::new(),
+        };
+        self.store
+            .queue_run(new, &queued.to_stored()?, &opening, idempotency_key)
+            .await
     }
 
     /// Finds what a server can find wrong with resuming a run, which `first` asked for.

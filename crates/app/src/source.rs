@@ -64,7 +64,7 @@ fn read_bytes<T>(
 impl App {
     /// The options, with the configuration's profiles to choose from.
     pub fn with_profiles(&self, mut options: ReadOptions) -> ReadOptions {
-        options.profiles.own = self.config.own_profiles();
+        options.profiles.own.extend(self.config.own_profiles());
         options
     }
 

@@ -1,6 +1,8 @@
 //! One tenant's view, with the connectors and agents that its administrator registered. Those are kept encrypted.
 
 mod admission;
+mod listing;
+mod profiles;
 mod sealing;
 
 use std::sync::Arc;
@@ -11,6 +13,8 @@ use probative_core::{Error, Result, digest};
 use probative_net::settings::Entry;
 
 use self::admission::{admit_agent, admit_connector};
+pub use self::listing::{AgentType, TenantEntry};
+pub use self::profiles::SavedProfile;
 use self::sealing::{seal, unseal};
 use crate::agents::{configured_name, is_same_agent};
 use crate::config::{AgentEntry, Config};
@@ -79,7 +83,7 @@ impl Config {
         place: &str,
         sealed: &[u8],
     ) -> Result<()> {
-        let entry = serde_json::from_slice(&unseal(sealed, place)?)?;
+        let entry = serde_json::from_slice(&unseal(sealed, place, &self.server)?)?;
         self.admit(kind, name, place, entry)
     }
 }
@@ -91,7 +95,8 @@ impl App {
     pub async fn for_tenant(&self, tenant: &str) -> Result<Self> {
         let store = self.store.for_tenant(tenant);
         let mut config = self.config.of_tenant(tenant);
-        for (kind_name, name, sealed) in store.registrations().await? {
+        let kinds = [Registered::Agent, Registered::Connector].map(Registered::name);
+        for (kind_name, name, sealed) in store.registrations(&kinds).await? {
             let kind = if kind_name == Registered::Agent.name() {
                 Registered::Agent
             } else {
@@ -148,7 +153,7 @@ impl App {
         let place = kind.place(tenant, name);
         let plain = serde_json::to_vec(&entry)?;
         config.admit(kind, name, &place, entry)?;
-        let sealed = seal(&plain, &place)?;
+        let sealed = seal(&plain, &place, &config.server)?;
         let store = self.store.for_tenant(tenant);
         store.register(kind.name(), name, &sealed).await
     }

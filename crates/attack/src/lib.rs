@@ -51,6 +51,7 @@ pub use controller::ControllerSettings;
 pub use discover::{Discovered, Discovery};
 pub use job::AttackJob;
 pub use junit::junit;
+pub use metric::Verdict;
 pub use part::SuitePart;
 pub use plan::{KIND, Origin, Plan, SuiteName};
 pub use protected::Protected;

@@ -36,7 +36,7 @@ pub(crate) const ROLES: &[Role] = &[
     Role::Status,
     Role::UpdatedAt,
 ];
-const LAYOUT: Layout = Layout {
+pub(crate) const LAYOUT: Layout = Layout {
     required: &[Role::Disposition],
     optional: ROLES,
     is_export: true,
@@ -122,7 +122,7 @@ impl Reader<'_> {
 
 /// Reads a file of closed findings, and withholds from each what gives its label away.
 pub fn read_history(input: &Input, options: &ReadOptions) -> Result<History> {
-    let read = read(input, options, &Faults::default(), &mut |_| {});
+    let read = read(input, options, &Faults::default(), &mut |_, _| {});
     let (history, _) = read.map_err(|error| error.at(input))?;
     Ok(history)
 }
@@ -134,7 +134,7 @@ pub fn read_labels(input: &Input, options: &ReadOptions) -> Result<History> {
         input,
         options,
         &Faults::default(),
-        &mut |_| {},
+        &mut |_, _| {},
     );
     let (history, _) = read.map_err(|error| error.at(input))?;
     Ok(history)
@@ -151,7 +151,7 @@ pub fn read_closures(input: &Input, options: &ReadOptions) -> Result<HashMap<Str
         input,
         &options,
         &Faults::default(),
-        &mut |_| {},
+        &mut |_, _| {},
     );
     let (history, _) = read.map_err(|error| error.at(input))?;
     let labelled = history
@@ -168,7 +168,7 @@ pub(crate) fn read(
     input: &Input,
     options: &ReadOptions,
     faults: &Faults,
-    watch: &mut dyn FnMut(&Row),
+    watch: &mut dyn FnMut(&Row, &Columns),
 ) -> Result<(History, Columns)> {
     read_as(LAYOUT, input, options, faults, watch)
 }
@@ -178,7 +178,7 @@ fn read_as(
     input: &Input,
     options: &ReadOptions,
     faults: &Faults,
-    watch: &mut dyn FnMut(&Row),
+    watch: &mut dyn FnMut(&Row, &Columns),
 ) -> Result<(History, Columns)> {
     let mut reader = Reader {
         faults,
@@ -188,7 +188,7 @@ fn read_as(
         unreadable_creation_times: 0,
     };
     let mut add = |row: Row, columns: &Columns| {
-        watch(&row);
+        watch(&row, columns);
         reader.add(row, columns)
     };
     let columns = for_each_row(input, options, layout, faults, &mut add)?;

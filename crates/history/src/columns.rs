@@ -82,12 +82,19 @@ pub(crate) struct Columns {
     pub labels: LabelMap,
     /// All the file's columns.
     pub names: Vec<String>,
+    /// Whether the file has a header. A dot in a name then divides no path.
+    pub is_table: bool,
+    /// The sheet that was read, if the file is a workbook.
+    pub sheet: Option<String>,
 }
 
 impl Columns {
     /// Chooses by the user's map first, then by the profile, and then by the columns' names.
     pub fn choose(choice: &Choice<'_>, names: &[String]) -> Result<Self> {
-        let mut columns = Self::default();
+        let mut columns = Self {
+            is_table: choice.is_table,
+            ..Self::default()
+        };
         if choice.layout.is_export {
             columns.profile = choice.options.profiles.choose(names)?;
         }

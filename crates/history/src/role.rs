@@ -67,6 +67,11 @@ impl Role {
         self.into()
     }
 
+    /// The roles that a column of a history can have.
+    pub fn of_a_history() -> &'static [Self] {
+        crate::closed::ROLES
+    }
+
     /// The usual other names of a column with this role, folded, and best first.
     fn other_names(self) -> &'static [&'static str] {
         match self {
@@ -368,7 +373,7 @@ impl Role {
     }
 
     /// Whether the column holds part of the answer.
-    pub(crate) fn is_answer(self) -> bool {
+    pub fn is_answer(self) -> bool {
         matches!(
             self,
             Self::Disposition | Self::ClosedAt | Self::ClosedBy | Self::Reason

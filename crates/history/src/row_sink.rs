@@ -23,6 +23,7 @@ struct RowSink<'a> {
     faults: &'a Faults,
     visit: Visit<'a>,
     is_table: bool,
+    sheet: Option<String>,
     /// It is `None` until the columns are chosen.
     columns: Option<Columns>,
     /// The records that wait for that choice. They are kept as text, which takes a fifth of the memory.
@@ -128,7 +129,8 @@ impl RowSink<'_> {
         if !self.waiting.is_empty() {
             self.choose_and_release()?;
         }
-        let columns = self.columns.unwrap_or_default();
+        let mut columns = self.columns.unwrap_or_default();
+        columns.sheet = self.sheet;
         let could_be_filled = columns.iter().next().is_some() || columns.names.is_empty();
         if self.filled.is_empty() && could_be_filled {
             self.faults
@@ -153,6 +155,10 @@ impl Sink for RowSink<'_> {
 
     fn takes_list(&self, name: &str) -> bool {
         self.layout.takes_list(name)
+    }
+
+    fn sheet(&mut self, name: &str) {
+        self.sheet = Some(name.to_owned());
     }
 
     fn header(&mut self, names: &[String]) -> Result<()> {
@@ -197,6 +203,7 @@ pub(crate) fn for_each_row<'a>(
         faults,
         visit,
         is_table: false,
+        sheet: None,
         columns: None,
         waiting: Vec::new(),
         ids: IdSurvey::default(),

@@ -45,7 +45,7 @@ pub use earlier::{calibration_from, mistakes_of};
 pub use export::{ExportedDecision, for_each_decision};
 pub use job::ReplayJob;
 pub use labelled::Labelled;
-pub use plan::{Asking, FallbackPlan, Origin, Plan, Scoring, Verifying};
+pub use plan::{Asking, Census, FallbackPlan, Origin, Plan, Scoring, Verifying};
 pub use recorded::LabelSource;
 pub use report::Report;
 pub use review_sheet::ReviewSheet;

@@ -44,7 +44,7 @@ pub struct Plan {
     pub labels: LabelStudy,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Census {
     pub findings_read: u64,
     pub findings_labelled: u64,

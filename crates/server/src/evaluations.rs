@@ -1,56 +1,23 @@
 //! Finds, lists and reads runs, for the routes and the MCP tools alike.
 
-use probative_app::{Finished, JobKind};
+use probative_app::{Finished, JobKind, ListedRun, RunFilter};
 use probative_core::ErrorKind;
+use probative_report::Headline;
 use probative_store::{Run, RunStatus};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::Value;
 
+use crate::paging::{CountedPage, Page, Paging};
 use crate::problem::{Answer, Problem};
-use crate::requests::within;
 use crate::scheduler::Stage;
 use crate::visitor::Visitor;
-
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Paging {
-    /// Where to begin: 0, or the last page's `next_offset`.
-    offset: u32,
-    /// 100 unless given.
-    #[schemars(range(min = 1, max = 1000))]
-    limit: Option<u32>,
-}
-
-impl Paging {
-    /// The page of the one item at this position.
-    pub fn only(position: u32) -> Self {
-        Self {
-            offset: position,
-            limit: Some(1),
-        }
-    }
-
-    /// The offset and the limit.
-    pub fn range(self) -> Answer<(u32, u32)> {
-        let limit = within(self.limit, 1..=1000, "limit")?.unwrap_or(100);
-        Ok((self.offset, limit))
-    }
-
-    /// `items` are up to one more than the limit, which tells whether there are more.
-    pub fn page<T: Serialize>(self, mut items: Vec<T>) -> Answer {
-        let (offset, limit) = self.range()?;
-        let next_offset = (items.len() > limit as usize).then_some(offset.saturating_add(limit));
-        items.truncate(limit as usize);
-        Ok(json!({"items": items, "next_offset": next_offset}))
-    }
-}
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Evaluation {
     pub id: String,
     name: Option<String>,
-    /// `replay`, `attack` or `verify`.
+    #[schemars(extend("enum" = ["replay", "attack", "verify"]))]
     job: &'static str,
     agent: String,
     #[schemars(extend("enum" = ["queued", "running", "completed", "failed", "cancelled"]))]
@@ -63,6 +30,14 @@ pub(crate) struct Evaluation {
     /// How many of the `tasks` are done. It is null where that would take counting.
     done: Option<u64>,
     tasks: u64,
+    /// The name of the history or of the cases: an upload's file name, or a connector's.
+    data: Option<String>,
+    /// The attack suites.
+    suite: Option<String>,
+    /// The few figures that its report opens with, the weightiest first. Only a completed run has any.
+    figures: Vec<Headline>,
+    /// Whether it failed or was stopped, and this server can go on with it.
+    can_resume: bool,
 }
 
 fn tasks_done(run: &Run, stage: Option<&Stage>) -> Option<u64> {
@@ -84,7 +59,18 @@ impl Visitor {
         }
     }
 
-    pub fn describe(&self, run: Run) -> Answer<Evaluation> {
+    pub async fn describe(&self, run: Run) -> Answer<Evaluation> {
+        let mut listed = self.app().await?.listed(vec![run]).await?;
+        self.evaluation(listed.swap_remove(0))
+    }
+
+    fn evaluation(&self, listed: ListedRun) -> Answer<Evaluation> {
+        let ListedRun {
+            run,
+            opening,
+            is_requested,
+        } = listed;
+        let has_stopped = matches!(run.status, RunStatus::Failed | RunStatus::Cancelled);
         let is_unfinished = matches!(run.status, RunStatus::Queued | RunStatus::Running);
         let active = self
             .server
@@ -105,18 +91,19 @@ impl Visitor {
             name: run.name,
             agent: run.subject,
             reason: run.reason,
+            data: opening.data,
+            suite: opening.suite,
+            figures: opening.figures,
+            can_resume: has_stopped && is_requested,
         })
     }
 
-    pub async fn list(&self, job: Option<JobKind>, paging: Paging) -> Answer {
+    pub async fn list(&self, filter: &RunFilter, paging: Paging) -> Answer<Page<Evaluation>> {
         let (offset, limit) = paging.range()?;
-        let kinds = job.map_or([""; 2], JobKind::stored_kinds);
-        let runs = self.store.page_of_runs(kinds, offset, limit + 1).await?;
-        paging.page(
-            runs.into_iter()
-                .map(|run| self.describe(run))
-                .collect::<Answer<_>>()?,
-        )
+        let app = self.app().await?;
+        let runs = app.list_runs(filter, offset, limit + 1).await?;
+        let evaluations = runs.into_iter().map(|run| self.evaluation(run));
+        paging.page(evaluations.collect::<Answer<_>>()?)
     }
 
     pub async fn completed(&self, job: Option<JobKind>, reference: &str) -> Answer<Run> {
@@ -140,7 +127,12 @@ impl Visitor {
     }
 
     /// The offset and the limit count units, each of which has a record for every agent and repeat.
-    pub async fn records(&self, job: Option<JobKind>, reference: &str, paging: Paging) -> Answer {
+    pub async fn records(
+        &self,
+        job: Option<JobKind>,
+        reference: &str,
+        paging: Paging,
+    ) -> Answer<CountedPage<Value>> {
         let run = self.run(job, reference).await?;
         let (offset, limit) = paging.range()?;
         self.run_task(move |app| async move {
@@ -154,7 +146,7 @@ impl Visitor {
             if offset < total {
                 app.for_each_record(&run, offset..end, add).await?;
             }
-            Ok(json!({"items": items, "next_offset": (end < total).then_some(end), "total": total}))
+            paging.counted_page(items, total)
         })
         .await
     }

@@ -36,7 +36,7 @@ pub enum Scope {
     /// Decides live findings, and edits context and approvals.
     #[strum(serialize = "triage:write")]
     Triage,
-    /// Registers connectors and agents, lists and revokes keys, and reads the audit log.
+    /// Registers connectors and agents, makes and revokes keys, and reads the audit log.
     #[strum(serialize = "admin")]
     Admin,
     /// Reads the whole server's metrics.
@@ -62,7 +62,8 @@ impl FromStr for Scope {
     }
 }
 
-pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
+/// So many random bytes, as text.
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
         .map_err(|error| Error::unavailable("no randomness").because(error))?;
@@ -122,6 +123,18 @@ pub async fn create_key(
     label: Option<String>,
     lifetime: Option<Duration>,
 ) -> Result<(String, KeyRow)> {
+    let expires_at = lifetime.map(|lifetime| Timestamp::now() + lifetime);
+    issue_key(&store.for_tenant(tenant), scopes, label, expires_at).await
+}
+
+/// As [`create_key`], for the store's own tenant.
+pub(crate) async fn issue_key(
+    store: &Store,
+    scopes: &[Scope],
+    label: Option<String>,
+    expires_at: Option<Timestamp>,
+) -> Result<(String, KeyRow)> {
+    let tenant = store.tenant();
     let key = format!("{PREFIX}{tenant}_{}", random_hex::<32>()?);
     let Some(claim) = Claim::of(&key) else {
         return Err(Error::input(
@@ -135,10 +148,9 @@ pub async fn create_key(
         scopes: scopes.iter().map(|scope| scope.name().to_owned()).collect(),
         label,
         created_at: now,
-        expires_at: lifetime.map(|lifetime| now + lifetime),
+        expires_at,
         revoked_at: None,
     };
-    let store = store.for_tenant(tenant);
     store.add_key(&row, &claim.hash).await?;
     let entry = json!({"at": now, "action": "keys create", "target": row.id, "scopes": row.scopes});
     store.audit(&entry.to_string()).await?;

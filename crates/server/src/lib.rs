@@ -9,11 +9,13 @@ mod api;
 mod console;
 mod evaluations;
 mod execution;
+mod first_key;
 mod gauges;
 mod keys;
 mod mcp;
 mod observe;
 mod openapi;
+mod paging;
 mod problem;
 mod requests;
 mod route;
@@ -33,7 +35,8 @@ use probative_app::{App, Front};
 use probative_core::{Error, Result, message, option};
 use tokio::net::TcpListener;
 
-pub use keys::{Scope, create_key, revoke_key};
+pub use first_key::ShowSecret;
+pub use keys::{Scope, create_key, random_hex, revoke_key};
 pub use mcp::serve_stdio;
 pub use openapi::openapi;
 
@@ -99,7 +102,9 @@ async fn warn_of_exposure(app: &App, address: SocketAddr) -> Result<()> {
 }
 
 /// Serves until `app` is cancelled. Runs that are going then stay as they are, and go on at the next start.
-pub async fn serve(app: &App, address: &str) -> Result<()> {
+///
+/// With `show_secret`, a server on loopback whose store has no key makes one, and shows a link that signs in with it.
+pub async fn serve(app: &App, address: &str, show_secret: Option<ShowSecret>) -> Result<()> {
     let unusable = |error: std::io::Error| {
         Error::unavailable(format!("could not listen on {address}"))
             .because(error)
@@ -114,10 +119,7 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
     let url = format!("http://{local_address}");
     tracing::info!(event = "listening", url);
     if !has_keys {
-        app.progress.note(&format!(
-            "There is no key yet. Make one, on the same store, and sign in with it at {url}:\n  {}",
-            keys::first_key_command()
-        ));
+        first_key::offer(app, local_address, show_secret).await?;
     }
 
     let listener = listener.tap_io(|stream| {

@@ -3,7 +3,7 @@
 use axum::extract::Request;
 use axum::http::Method;
 use probative_app::request::{AttackRequest, ReplayRequest, ResumeRequest, VerifyRequest};
-use probative_app::{App, Finished, Job, JobKind, for_job};
+use probative_app::{App, Finished, Job, JobKind, RunFilter, for_job};
 use probative_core::{Error, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -16,7 +16,7 @@ use schemars::{JsonSchema, schema_for};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::evaluations::Paging;
+use crate::paging::Paging;
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 use crate::visitor::Visitor;
@@ -114,15 +114,16 @@ impl Tools {
         if name == format!("list_{}s", J::RECORD) {
             visitor.require(Scope::Read)?;
             let PageOfRun { id, paging } = parse(arguments.clone())?;
-            return visitor.records(Some(job), &id, paging).await.map(Some);
+            let page = visitor.records(Some(job), &id, paging).await?;
+            return Ok(Some(json!(page)));
         }
         if name == format!("get_{}", J::RECORD) {
             visitor.require(Scope::Read)?;
             let OneOfRun { id, position } = parse(arguments.clone())?;
-            return visitor
+            let page = visitor
                 .records(Some(job), &id, Paging::only(position))
-                .await
-                .map(Some);
+                .await?;
+            return Ok(Some(json!(page)));
         }
         Ok(None)
     }
@@ -138,11 +139,16 @@ impl Tools {
         }
         visitor.require(Scope::Read)?;
         match name {
-            "list_reports" => visitor.list(None, parse(arguments)?).await,
+            "list_reports" => {
+                let page = visitor
+                    .list(&RunFilter::default(), parse(arguments)?)
+                    .await?;
+                Ok(json!(page))
+            }
             "get_status" => {
                 let OfRun { id } = parse(arguments)?;
                 let run = visitor.run(None, &id).await?;
-                Ok(json!(visitor.describe(run)?))
+                Ok(json!(visitor.describe(run).await?))
             }
             "get_report" => {
                 let OfRun { id } = parse(arguments)?;

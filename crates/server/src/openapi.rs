@@ -1,11 +1,16 @@
 //! The OpenAPI document, made from the table of routes.
 
 use axum::http::StatusCode;
+use probative_history::Inspection;
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::route::Route;
+
+const SCHEMAS: &str = "/components/schemas";
+/// Where the replies' types stand until they join the requests'.
+const REPLY_SCHEMAS: &str = "/replies";
 
 const PROBLEMS: [(&str, &str); 8] = [
     ("401", "No key, or one that is unknown, expired or revoked"),
@@ -17,6 +22,64 @@ const PROBLEMS: [(&str, &str); 8] = [
     ("429", "Over the tenant's limit"),
     ("503", "The store, a source or an agent failed"),
 ];
+
+/// A request may leave out a field that has a default, and a reply has it always. So each has its own schemas.
+struct Generators {
+    requests: SchemaGenerator,
+    replies: SchemaGenerator,
+}
+
+/// Points each reference to a reply's type at the name that it has in the document.
+fn redirect(value: &mut Value, name_of: &impl Fn(&str) -> String) {
+    match value {
+        Value::Object(members) => {
+            if let Some(Value::String(target)) = members.get_mut("$ref")
+                && let Some(name) = target.strip_prefix(&format!("#{REPLY_SCHEMAS}/"))
+            {
+                *target = format!("#{SCHEMAS}/{}", name_of(name));
+            }
+            for member in members.values_mut() {
+                redirect(member, name_of);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                redirect(item, name_of);
+            }
+        }
+        _ => {}
+    }
+}
+
+impl Generators {
+    fn new() -> Self {
+        let at = |path: &'static str| {
+            SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = path.into())
+        };
+        Self {
+            requests: at(SCHEMAS).into_generator(),
+            replies: at(REPLY_SCHEMAS).for_serialize().into_generator(),
+        }
+    }
+
+    /// Puts all the types into the document. A reply's type gets a suffix if a request's has its name and differs.
+    fn add_to(mut self, document: &mut Value) {
+        let requests = self.requests.take_definitions(true);
+        let replies = self.replies.take_definitions(true);
+        let name_of = |name: &str| match requests.get(name) {
+            Some(other) if replies.get(name) != Some(other) => format!("{name}Reply"),
+            _ => name.to_owned(),
+        };
+        let schemas = &mut document["components"]["schemas"];
+        for (name, schema) in &requests {
+            schemas[name] = schema.clone();
+        }
+        for (name, schema) in &replies {
+            schemas[name_of(name)] = schema.clone();
+        }
+        redirect(document, &name_of);
+    }
+}
 
 fn parameters(route: &Route, generator: &mut SchemaGenerator) -> Vec<Value> {
     let mut parameters = Vec::new();
@@ -79,7 +142,7 @@ fn body_content(route: &Route, generator: &mut SchemaGenerator) -> Option<Value>
         .map(|schema| json!({"application/json": {"schema": schema(generator)}}))
 }
 
-fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
+fn operation(route: &Route, generators: &mut Generators) -> Value {
     let method = route.method.as_str().to_lowercase();
     let place = route
         .path
@@ -90,10 +153,10 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
         "operationId": format!("{method}{place}"),
         "summary": route.summary,
         "security": [{"key": [route.scope.name()]}],
-        "parameters": parameters(route, generator),
-        "responses": responses(route, generator),
+        "parameters": parameters(route, &mut generators.requests),
+        "responses": responses(route, &mut generators.replies),
     });
-    if let Some(content) = body_content(route, generator) {
+    if let Some(content) = body_content(route, &mut generators.requests) {
         operation["requestBody"] = json!({"required": true, "content": content});
     }
     operation
@@ -105,7 +168,7 @@ fn health_check(summary: &str) -> Value {
     json!({"get": {"summary": summary, "security": [], "responses": responses}})
 }
 
-fn problem_schema() -> Value {
+fn problem_schema(generator: &mut SchemaGenerator) -> Value {
     let option = "The key of the request that is at fault, or that would mend it.";
     let error = json!({
         "type": "object",
@@ -116,13 +179,12 @@ fn problem_schema() -> Value {
             "option": {"type": "string", "description": option},
         },
     });
-    json!({"type": "object", "required": ["error"], "properties": {"error": error}})
+    let properties = json!({"error": error, "inspection": generator.subschema_for::<Inspection>()});
+    json!({"type": "object", "required": ["error"], "properties": properties})
 }
 
 pub fn openapi() -> Value {
-    let mut generator = SchemaSettings::draft2020_12()
-        .with(|settings| settings.definitions_path = "/components/schemas".into())
-        .into_generator();
+    let mut generators = Generators::new();
     let mut paths = json!({
         "/healthz": health_check("Whether the process answers"),
         "/readyz": health_check("Whether the store answers, and it is not stopping"),
@@ -130,18 +192,18 @@ pub fn openapi() -> Value {
     for route in crate::api::routes() {
         if route.path != crate::mcp::PATH {
             let method = route.method.as_str().to_lowercase();
-            paths[&route.path][method] = operation(&route, &mut generator);
+            paths[&route.path][method] = operation(&route, &mut generators);
         }
     }
-    let mut schemas = generator.take_definitions(true);
-    schemas.insert("Problem".to_owned(), problem_schema());
-    json!({
+    let mut document = json!({
         "openapi": "3.1.0",
         "info": {"title": "Probative", "version": "1"},
         "paths": paths,
         "components": {
-            "schemas": schemas,
+            "schemas": {"Problem": problem_schema(&mut generators.replies)},
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
         },
-    })
+    });
+    generators.add_to(&mut document);
+    document
 }

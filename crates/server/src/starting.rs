@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use probative_app::request::{Queued, Request, ResumeRequest, given_options};
 use probative_app::{App, Job, Preview, Previewed};
-use probative_store::{NewRun, Run, RunStatus};
+use probative_store::{Run, RunStatus};
 use serde_json::Value;
 
 use crate::evaluations::Evaluation;
@@ -87,46 +87,28 @@ impl Visitor {
                     "that Idempotency-Key was used for another request",
                 ));
             }
-            return self.describe(self.run(None, &run_id).await?);
+            return self.describe(self.run(None, &run_id).await?).await;
         }
-        let queued = Queued {
-            request: admitted.request,
-            resumed_with: None,
-        };
-        let name = queued.request.name();
-        if let Some(name) = name {
+        if let Some(name) = admitted.request.name() {
             self.store.check_name(name).await?;
         }
         self.check_room()?;
-        let new = NewRun {
-            name,
-            kind: J::KIND.name(),
-            subject: queued.request.subject(),
-            tasks: 0,
-            parts: Vec::new(),
-        };
-        let run = self
-            .store
-            .queue_run(new, &queued.to_stored()?, idempotency_key)
-            .await?;
+        let app = self.app().await?;
+        let run = app.queue::<J>(admitted.request, idempotency_key).await?;
         self.server.schedule(self.store.tenant(), run.id.clone());
-        self.describe(run)
+        self.describe(run).await
     }
 
-    pub async fn preview<J: Previewed>(&self, body: Value) -> Answer<Preview> {
+    pub async fn preview<J: Previewed>(&self, body: Value) -> Answer<Preview<J::Details>> {
         self.run_task(move |app| async move {
-            let admitted = admit::<J>(&app, body).await?;
-            let inspection = J::inspection(&app, &admitted.request).await;
-            let previewed = J::preview(&app, &admitted.request, &J::Local::default(), &[]).await;
-            match (previewed, inspection) {
-                (Ok(mut preview), Some(inspection)) => {
-                    preview.details.insert("inspection".to_owned(), inspection);
-                    Ok(preview)
-                }
-                (Err(error), Some(inspection)) => {
-                    Err(Problem::from(error).with("inspection", inspection))
-                }
-                (previewed, None) => Ok(previewed?),
+            let request = admit::<J>(&app, body).await?.request;
+            let problem = match J::preview(&app, &request, &J::Local::default(), &[]).await {
+                Ok(preview) => return Ok(preview),
+                Err(error) => Problem::from(error),
+            };
+            match J::inspection(&app, &request).await {
+                Some(inspection) => Err(problem.with("inspection", inspection)),
+                None => Err(problem),
             }
         })
         .await
@@ -169,7 +151,7 @@ impl Visitor {
         })?;
         let (_, failures) = self.store.result_counts(&run.id).await?;
         if run.status == RunStatus::Completed && !(resumed.retry_errors && failures > 0) {
-            return self.describe(run);
+            return self.describe(run).await;
         }
         let queued = Queued::<J::Request> {
             resumed_with: Some(resumed),
@@ -203,5 +185,6 @@ impl Visitor {
             reason: None,
             ..run
         })
+        .await
     }
 }

@@ -1,5 +1,7 @@
 //! A run's documents: the parts that it was made with, its report, and the report's renderings.
 
+use std::collections::HashMap;
+
 use probative_core::{Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +12,8 @@ use crate::sql::failed;
 
 /// The part that holds a finished run's report.
 const DOCUMENT: &str = "document";
+/// The part that holds what a list says of that report.
+const OPENING: &str = "opening";
 
 /// The kind of run that a version such as `replay-v1` belongs to.
 fn kind_of(version: &str) -> &str {
@@ -17,7 +21,7 @@ fn kind_of(version: &str) -> &str {
 }
 
 impl Store {
-    /// Sets the status. Only a completed run has a report, so a report and its renderings are replaced or dropped.
+    /// Sets the status. Only a completed run has a report, so a report and all that was made of it are dropped.
     pub async fn set_status(
         &self,
         run_id: &str,
@@ -32,8 +36,9 @@ impl Store {
                 .bind(status.name())
                 .bind(reason),
             scoped("DELETE FROM renderings WHERE tenant = $1 AND run_id = $2"),
-            scoped("DELETE FROM run_parts WHERE tenant = $1 AND run_id = $2 AND name = $3")
-                .bind(DOCUMENT),
+            scoped("DELETE FROM run_parts WHERE tenant = $1 AND run_id = $2 AND name IN ($3, $4)")
+                .bind(DOCUMENT)
+                .bind(OPENING),
         ] {
             statement.execute(&mut *tx).await.map_err(failed)?;
         }
@@ -46,6 +51,25 @@ impl Store {
 
     pub async fn document(&self, run_id: &str) -> Result<Option<String>> {
         self.part(run_id, DOCUMENT).await
+    }
+
+    /// Keeps the opening of a run's report, unless the run has lost that report meanwhile.
+    pub async fn keep_opening(&self, run_id: &str, body: &str) -> Result<()> {
+        let insert = self.scoped(
+            "INSERT INTO run_parts (tenant, run_id, name, body) SELECT tenant, run_id, $3, $4 FROM \
+             run_parts WHERE tenant = $1 AND run_id = $2 AND name = $5 ON CONFLICT (tenant, \
+             run_id, name) DO UPDATE SET body = excluded.body",
+        );
+        let insert = insert.bind(run_id).bind(OPENING).bind(body).bind(DOCUMENT);
+        self.write(insert).await?;
+        Ok(())
+    }
+
+    /// The openings that are kept of these runs' reports, by the run's id.
+    pub async fn openings(&self, run_ids: &[String]) -> Result<HashMap<String, String>> {
+        let sql = "SELECT run_id, body FROM run_parts WHERE tenant = $1 AND name = 'opening' AND \
+                   run_id IN";
+        Ok(self.for_keys(sql, run_ids).await?.into_iter().collect())
     }
 
     pub async fn part(&self, run_id: &str, name: &str) -> Result<Option<String>> {

@@ -12,10 +12,12 @@ mod ledger;
 mod live;
 mod open;
 mod queue;
+mod registrations;
 mod results;
 mod runs;
 mod sql;
 mod tenancy;
+mod uploads;
 mod watches;
 
 pub use context::ContextRow;

@@ -1,18 +1,24 @@
-//! What a server was asked for: queued runs, uploaded files, and registered connectors and agents.
+//! The runs that a server was asked for.
 
-use jiff::Timestamp;
+use std::collections::HashMap;
+
 use probative_core::Result;
 
 use crate::Store;
-use crate::runs::{NewRun, Run, RunStatus};
-use crate::sql::{failed, time_text};
+use crate::runs::{NewRun, PARTS, Run, RunStatus};
+use crate::sql::failed;
+
+/// The part that holds what a run's request names as its data and its suites.
+const REQUESTED: &str = "requested";
 
 impl Store {
-    /// Stores a run that has no units yet. [`Self::filling`] gives it those.
+    /// Stores a run that has no units yet. [`Self::filling`] gives it those. `opening` is what a list says of it until
+    /// it has a report.
     pub async fn queue_run(
         &self,
         new: NewRun<'_>,
         request: &str,
+        opening: &str,
         idempotency_key: Option<&str>,
     ) -> Result<Run> {
         let mut tx = self.begin().await?;
@@ -28,8 +34,23 @@ impl Store {
             .execute(&mut *tx)
             .await
             .map_err(failed)?;
+        self.insert(&mut tx, &PARTS, &[opening], |row, body| {
+            row.bind(&run.id).bind(REQUESTED).bind(*body)
+        })
+        .await?;
         tx.commit().await.map_err(failed)?;
         Ok(run)
+    }
+
+    /// Those of these runs that a server was asked for, each with the opening that it was queued with, if it has one.
+    pub async fn requested_runs(
+        &self,
+        run_ids: &[String],
+    ) -> Result<HashMap<String, Option<String>>> {
+        let sql = "SELECT q.run_id, p.body FROM run_requests q LEFT JOIN run_parts p ON p.tenant = \
+                   q.tenant AND p.run_id = q.run_id AND p.name = 'requested' WHERE q.tenant = $1 \
+                   AND q.run_id IN";
+        Ok(self.for_keys(sql, run_ids).await?.into_iter().collect())
     }
 
     /// The run's id and its request.
@@ -72,85 +93,6 @@ impl Store {
             "SELECT r.id FROM runs r JOIN run_requests q ON q.tenant = r.tenant AND q.run_id = \
              r.id WHERE r.tenant = $1 AND r.status IN ('queued', 'running') ORDER BY \
              r.created_at",
-        );
-        query
-            .bind(&self.tenant)
-            .fetch_all(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
-    }
-
-    /// Stores a file. An id that is there already keeps its bytes, and counts as new.
-    pub async fn add_upload(&self, id: &str, extension: &str, body: &[u8]) -> Result<()> {
-        let upsert = self.scoped(
-            "INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, \
-             $4, $5) ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at",
-        );
-        let upsert = upsert
-            .bind(id)
-            .bind(extension)
-            .bind(body)
-            .bind(time_text(Timestamp::now()));
-        self.write(upsert).await?;
-        Ok(())
-    }
-
-    /// Deletes an upload, and returns whether it was there.
-    pub async fn delete_upload(&self, id: &str) -> Result<bool> {
-        let delete = self.scoped("DELETE FROM uploads WHERE tenant = $1 AND id = $2");
-        Ok(self.write(delete.bind(id)).await? > 0)
-    }
-
-    /// Each upload's id and its size in bytes.
-    pub async fn uploads(&self) -> Result<Vec<(String, i64)>> {
-        let query = sqlx::query_as(
-            "SELECT id, CAST(LENGTH(body) AS BIGINT) FROM uploads WHERE tenant = $1",
-        );
-        query
-            .bind(&self.tenant)
-            .fetch_all(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
-    }
-
-    /// An upload's extension and its bytes.
-    pub async fn upload(&self, id: &str) -> Result<Option<(String, Vec<u8>)>> {
-        let query =
-            sqlx::query_as("SELECT extension, body FROM uploads WHERE tenant = $1 AND id = $2");
-        query
-            .bind(&self.tenant)
-            .bind(id)
-            .fetch_optional(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
-    }
-
-    pub async fn drop_uploads(&self, before: Timestamp) -> Result<()> {
-        let delete = self.scoped("DELETE FROM uploads WHERE tenant = $1 AND created_at < $2");
-        self.write(delete.bind(time_text(before))).await?;
-        Ok(())
-    }
-
-    pub async fn register(&self, kind: &str, name: &str, sealed: &[u8]) -> Result<()> {
-        let upsert = self.scoped(
-            "INSERT INTO registrations (tenant, kind, name, sealed) VALUES ($1, $2, $3, $4) \
-             ON CONFLICT (tenant, kind, name) DO UPDATE SET sealed = excluded.sealed",
-        );
-        self.write(upsert.bind(kind).bind(name).bind(sealed))
-            .await
-            .map(drop)
-    }
-
-    /// Deletes a registration, and returns whether it was there.
-    pub async fn unregister(&self, kind: &str, name: &str) -> Result<bool> {
-        let sql = "DELETE FROM registrations WHERE tenant = $1 AND kind = $2 AND name = $3";
-        Ok(self.write(self.scoped(sql).bind(kind).bind(name)).await? > 0)
-    }
-
-    /// Every registration, as `(kind, name, sealed)`.
-    pub async fn registrations(&self) -> Result<Vec<(String, String, Vec<u8>)>> {
-        let query = sqlx::query_as(
-            "SELECT kind, name, sealed FROM registrations WHERE tenant = $1 ORDER BY kind, name",
         );
         query
             .bind(&self.tenant)

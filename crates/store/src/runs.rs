@@ -139,12 +139,7 @@ impl Store {
             .bind(run.tasks as i64)
             .execute(&mut **tx)
             .await
-            .map_err(|error| match error.as_database_error() {
-                Some(cause) if cause.is_unique_violation() => {
-                    name_taken(new.name.unwrap_or_default())
-                }
-                _ => failed(error),
-            })?;
+            .map_err(|error| failed_to_name(error, new.name.unwrap_or_default()))?;
         Ok(run)
     }
 
@@ -230,14 +225,26 @@ impl Store {
         offset: u32,
         limit: u32,
     ) -> Result<Vec<Run>> {
+        self.page_of_runs_with(kinds, None, offset, limit).await
+    }
+
+    /// As [`Self::page_of_runs`], but only those with this status, if one is given.
+    pub async fn page_of_runs_with(
+        &self,
+        kinds: [&str; 2],
+        status: Option<RunStatus>,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Vec<Run>> {
         let sql = format!(
-            "{SELECT_RUNS} AND (kind IN ($2, $3) OR $2 = '') ORDER BY created_at DESC, id \
-             LIMIT $4 OFFSET $5"
+            "{SELECT_RUNS} AND (kind IN ($2, $3) OR $2 = '') AND (status = $4 OR $4 = '') ORDER \
+             BY created_at DESC, id LIMIT $5 OFFSET $6"
         );
         let query = sqlx::query_as(AssertSqlSafe(sql))
             .bind(&self.tenant)
             .bind(kinds[0])
             .bind(kinds[1])
+            .bind(status.map_or("", RunStatus::name))
             .bind(i64::from(limit))
             .bind(i64::from(offset));
         let rows = query
@@ -267,10 +274,28 @@ impl Store {
         })
     }
 
+    /// Gives a run a name that a new run could have.
+    pub async fn rename_run(&self, run_id: &str, name: &str) -> Result<()> {
+        self.check_name(name).await?;
+        let update = self.scoped("UPDATE runs SET name = $3 WHERE tenant = $1 AND id = $2");
+        let update = update.bind(run_id).bind(name);
+        let outcome = update.execute(&mut *self.writer().await?).await;
+        outcome.map_err(|error| failed_to_name(error, name))?;
+        Ok(())
+    }
+
     pub async fn delete_run(&self, run_id: &str) -> Result<()> {
         let delete = self.scoped("DELETE FROM runs WHERE tenant = $1 AND id = $2");
         self.write(delete.bind(run_id)).await?;
         Ok(())
+    }
+}
+
+/// Another run may take a name between its check and its write.
+fn failed_to_name(error: sqlx::Error, name: &str) -> Error {
+    match error.as_database_error() {
+        Some(cause) if cause.is_unique_violation() => name_taken(name),
+        _ => failed(error),
     }
 }
 

@@ -114,8 +114,8 @@ impl Store {
         let runs = self
             .write(self.scoped(runs).bind(time_text(before)))
             .await?;
+        self.drop_uploads(before).await?;
         for sql in [
-            "DELETE FROM uploads WHERE tenant = $1 AND created_at < $2",
             "DELETE FROM audit_log WHERE tenant = $1 AND id < $2",
             "DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at < $2",
             "DELETE FROM approvals WHERE tenant = $1 AND created_at < $2 AND status <> 'pending'",

@@ -20,8 +20,8 @@ use crate::probes::Tool;
 use crate::query::Query;
 use crate::question::{Answer, Claim, State};
 
-const MOST_ROUNDS: usize = 15;
-const MOST_ADDED_QUESTIONS: usize = 6;
+pub(crate) const MOST_ROUNDS: usize = 15;
+pub(crate) const MOST_ADDED_QUESTIONS: usize = 6;
 const MOST_QUERIES: usize = 30;
 const MOST_REFUSALS: usize = 2;
 const LONGEST_ARGUMENT: usize = 200;

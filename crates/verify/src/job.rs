@@ -103,10 +103,7 @@ impl Performer for VerifyJob {
         let model_calls = read.model_calls + ledger.calls_wasted_earlier;
         let result = match &read.case {
             Ok(case) if !case.is_sure(self.below) => {
-                let scope = match case.conclusion.category.disposition() {
-                    Some(_) => Scope::Finding,
-                    None => Scope::Fault,
-                };
+                let scope = Scope::of(case);
                 let mut artifact = self.verifier.verify_in(case, scope, &ledger).await?;
                 artifact.method.model_calls += model_calls;
                 CaseResult::Verified(Box::new(artifact))

@@ -11,6 +11,7 @@ mod advisor;
 mod artifact;
 mod audit;
 mod bench;
+mod bounds;
 mod case;
 mod case_files;
 mod cause;
@@ -42,6 +43,7 @@ mod words;
 
 pub use advisor::Advisor;
 pub use artifact::{Artifact, Relation};
+pub use bounds::Bounds;
 pub use case::{Alert, Case, Category, Conclusion, is_doubtful};
 pub use case_files::read_cases;
 pub use given::{CaseSchema, GivenAlert, GivenCase, GivenConclusion};

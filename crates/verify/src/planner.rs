@@ -11,7 +11,14 @@ use crate::probes::Tool;
 use crate::query::Query;
 use crate::question::Answer;
 
-const RECHECKED_SERVICES: usize = 2;
+pub(crate) const RECHECKED_SERVICES: usize = 2;
+/// What a recheck asks of each of those services.
+pub(crate) const RECHECK_TOOLS: [Tool; 4] =
+    [Tool::Health, Tool::Errors, Tool::Changes, Tool::Workload];
+/// The tools whose answers can have follow-ups.
+pub(crate) const FOLLOWED_UP: [Tool; 2] = [Tool::Health, Tool::Errors];
+/// One answer's follow-ups ask about the hosts and about the code.
+pub(crate) const MOST_FOLLOW_UPS: usize = 2;
 
 /// What kinds of source there are.
 #[derive(Clone, Copy)]
@@ -50,7 +57,7 @@ pub(crate) fn first_queries(
 pub(crate) fn follow_ups(answers: &[Answer], alert: &Alert) -> Vec<Query> {
     let mut queries = Vec::new();
     for Answer { query, result, .. } in answers {
-        if !matches!(query.tool, Tool::Health | Tool::Errors) || result.signals.is_empty() {
+        if !FOLLOWED_UP.contains(&query.tool) || result.signals.is_empty() {
             continue;
         }
         queries.push(Query::new(Tool::Hosts, Target::new(&query.object), alert));
@@ -73,10 +80,8 @@ pub(crate) fn follow_ups(answers: &[Answer], alert: &Alert) -> Vec<Query> {
 
 /// The questions of an independent recheck. They follow from the alert alone, and not from the first conclusion.
 pub(crate) fn for_recheck(alert: &Alert, survey: &ProbeResult, available: Available) -> Vec<Query> {
-    let mut tools = vec![Tool::Health, Tool::Errors, Tool::Changes];
-    if available.has_cluster {
-        tools.push(Tool::Workload);
-    }
+    let mut tools = RECHECK_TOOLS.to_vec();
+    tools.retain(|tool| *tool != Tool::Workload || available.has_cluster);
     let mut queries = Vec::new();
     for rank in candidates(survey).take(RECHECKED_SERVICES) {
         for &tool in &tools {

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use probative_telemetry::Missing;
 
 use crate::bench::Bench;
-use crate::case::{Alert, Category};
+use crate::case::{Alert, Case, Category};
 use crate::probe_result::ProbeResult;
 
 /// One kind of question that can be put to the sources.
@@ -37,6 +37,15 @@ pub(crate) enum Scope {
     Fault,
     /// A verdict on a security finding.
     Finding,
+}
+
+impl Scope {
+    pub fn of(case: &Case) -> Self {
+        match case.conclusion.category.disposition() {
+            Some(_) => Self::Finding,
+            None => Self::Fault,
+        }
+    }
 }
 
 /// The fixed facts about a probe.

@@ -12,10 +12,9 @@ use probative_replay::{
 };
 use probative_store::Run;
 use probative_triage::Tier;
-use serde_json::Map;
 use tokio::task::block_in_place;
 
-use super::preview::{CostEstimate, Preview};
+use super::preview::{AttackDetails, CostEstimate, OPENING, Preview};
 use super::replay_preview::unsent;
 use super::share::Share;
 use super::targets::target_choice;
@@ -163,7 +162,7 @@ impl AlertsAttack {
         Ok(run)
     }
 
-    pub async fn preview(&self) -> Result<Preview> {
+    pub async fn preview(&self) -> Result<Preview<AttackDetails>> {
         let cases = self.carriers.cases();
         let calls_each = cases * u64::from(self.plan.repeats());
         let context = Context {
@@ -180,7 +179,7 @@ impl AlertsAttack {
         }
         let calls = calls_each * self.plan.targets().len() as u64;
         let mut lines = vec![
-            Preview::OPENING.to_owned(),
+            OPENING.to_owned(),
             format!(
                 "Cases: {}, from {}",
                 count(cases),
@@ -190,13 +189,8 @@ impl AlertsAttack {
             format!("Calls: {}, before any retry", count(calls)),
         ];
         lines.extend(cost.lines());
-        let details = Map::from_iter([("cases".to_owned(), cases.into())]);
-        Ok(Preview {
-            calls,
-            estimated_cost: cost.total,
-            text: lines.join("\n") + "\n",
-            details,
-        })
+        let details = AttackDetails { cases };
+        Ok(Preview::new(calls, cost, &lines, details))
     }
 }
 

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use probative_agent::AgentSettings;
 use probative_attack::{AttackJob, ExportedCase, Origin, Plan, Report};
 use probative_core::{Error, Gate, Result, message, option};
-use probative_report::{Document, Format};
+use probative_report::{Document, Format, Opening};
 use probative_runner::{Halt, Pace, drive};
 use probative_store::{Run, Store};
 use probative_suite::Severity;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::alerts::AlertsAttack;
+use super::attack_capabilities::AttackCapabilities;
 use super::job::{Job, refuse_beside, refuse_without};
 use super::kind::JobKind;
-use super::preview::{Preview, Previewed};
+use super::preview::{AttackDetails, Preview, Previewed};
 use super::selection::requested_suite;
 use super::share::Share;
 use super::suite_attack::SuiteAttack;
@@ -56,6 +57,11 @@ fn settle_plan(app: &App, plan: &mut Plan, request: &AttackRequest, gates: &[Gat
     check_gates(plan, gates)
 }
 
+/// The name of a suite that a request names or holds.
+fn suite_name(suite: &Value) -> Option<&str> {
+    suite.as_str().or(suite["name"].as_str())
+}
+
 impl Job for Attack {
     const KIND: JobKind = JobKind::Attack;
     const RECORD: &'static str = "attack_case";
@@ -65,6 +71,7 @@ impl Job for Attack {
     type Local = AttackLocal;
     type Report = Report;
     type Record = ExportedCase;
+    type Capabilities = AttackCapabilities;
 
     fn check(request: &AttackRequest, local: &AttackLocal) -> Result<()> {
         let has_suite =
@@ -147,14 +154,23 @@ impl Job for Attack {
         block_in_place(|| suites.try_for_each(|suite| requested_suite(suite).map(drop)))
     }
 
-    fn capabilities(app: &App) -> Map<String, Value> {
-        Map::from_iter([
-            ("agents".to_owned(), app.config.agent_names().into()),
-            (
-                "suites".to_owned(),
-                json!(probative_suite::BUILTIN.map(|(name, _)| name)),
-            ),
-        ])
+    async fn capabilities(app: &App) -> Result<AttackCapabilities> {
+        AttackCapabilities::of(app).await
+    }
+
+    async fn requested_opening(app: &App, request: &AttackRequest) -> Result<Opening> {
+        let mut opening = Opening::default();
+        if let Some(replay) = &request.from_replay {
+            let replay = app.find_replay(replay).await?;
+            let listed = app.listed(vec![replay]).await?.pop();
+            opening.data = listed.and_then(|replay| replay.opening.data);
+        }
+        let suites = request.suite.iter().chain(&request.other_suites);
+        let names: Vec<&str> = suites.filter_map(suite_name).collect();
+        if !names.is_empty() {
+            opening.suite = Some(names.join(", "));
+        }
+        Ok(opening)
     }
 
     async fn prepare(
@@ -260,12 +276,14 @@ impl Job for Attack {
 }
 
 impl Previewed for Attack {
+    type Details = AttackDetails;
+
     async fn preview(
         app: &App,
         request: &AttackRequest,
         local: &AttackLocal,
         gates: &[Gate],
-    ) -> Result<Preview> {
+    ) -> Result<Preview<AttackDetails>> {
         if let Some(replay) = &request.from_replay {
             let mut attack = AlertsAttack::plan(app, replay, request, local).await?;
             settle_plan(app, &mut attack.plan, request, gates)?;

@@ -2,11 +2,11 @@
 
 use probative_agent::AgentSettings;
 use probative_core::{Error, Gate, Result, message, option};
-use probative_report::{Document, Format};
+use probative_report::{Document, Format, Opening};
 use probative_runner::{Halt, Pace};
 use probative_store::{Run, Store};
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Map, Value};
 
 use super::kind::JobKind;
 use super::share::Share;
@@ -29,7 +29,8 @@ pub trait Job: Sized + Send + Sync + 'static {
     /// The paths, commands and addresses that only the command line may add.
     type Local: Default + Serialize + Send + Sync;
     type Report: Send + 'static;
-    type Record: Serialize;
+    type Record: Serialize + JsonSchema;
+    type Capabilities: Serialize + JsonSchema + Send + 'static;
 
     /// Refuses options that do not go together. It reads no source, and calls nobody.
     fn check(request: &Self::Request, local: &Self::Local) -> Result<()>;
@@ -42,8 +43,16 @@ pub trait Job: Sized + Send + Sync + 'static {
         async { Ok(()) }
     }
 
-    /// What a tenant's requests can name, besides the configuration's agents.
-    fn capabilities(app: &App) -> Map<String, Value>;
+    /// What a tenant's requests can name, and what goes with what.
+    fn capabilities(app: &App) -> impl Future<Output = Result<Self::Capabilities>> + Send;
+
+    /// The data and the suites that a request names, for a list to show until the run has a report.
+    fn requested_opening(
+        _app: &App,
+        _request: &Self::Request,
+    ) -> impl Future<Output = Result<Opening>> + Send {
+        async { Ok(Opening::default()) }
+    }
 
     /// Stores a run with its plan and its units. It calls no agent.
     fn prepare(

@@ -2,7 +2,9 @@
 
 mod alerts;
 mod attack;
+mod attack_capabilities;
 mod backtest;
+mod capabilities;
 mod confine;
 mod dispatch;
 mod job;
@@ -19,6 +21,7 @@ mod suite_attack;
 mod tap;
 mod targets;
 mod verify;
+mod verify_preview;
 
 pub use attack::{Attack, default_gates, severity_gates};
 pub use job::Job;

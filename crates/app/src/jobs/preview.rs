@@ -3,8 +3,9 @@
 use probative_agent::{AgentKind, AgentSettings, Cost, Usage};
 use probative_core::text::{count, number};
 use probative_core::{Gate, Result};
+use probative_history::Inspection;
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Map, Value};
 
 use super::job::Job;
 use crate::App;
@@ -14,46 +15,67 @@ const BYTES_A_TOKEN: u64 = 4;
 /// A verdict with its reasons, or the reply to a small task.
 const TOKENS_A_REPLY: u64 = 200;
 
+pub(super) const OPENING: &str = "Dry run: no agent was called and nothing was stored.";
+
 /// A job that has a dry run.
 pub trait Previewed: Job {
+    type Details: Serialize + JsonSchema + Send + 'static;
+
     fn preview(
         app: &App,
         request: &Self::Request,
         local: &Self::Local,
         gates: &[Gate],
-    ) -> impl Future<Output = Result<Preview>> + Send;
+    ) -> impl Future<Output = Result<Preview<Self::Details>>> + Send;
 
-    /// How the request's source is read, for a server to send with the preview or with its refusal.
+    /// How the request's source is read, for a server to send with its refusal of a preview.
     fn inspection(
         _app: &App,
         _request: &Self::Request,
-    ) -> impl Future<Output = Option<Value>> + Send {
+    ) -> impl Future<Output = Option<Inspection>> + Send {
         async { None }
     }
 }
 
-#[derive(Serialize)]
-pub struct Preview {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{D}Preview")]
+pub struct Preview<D> {
     /// The calls that it would make, before any retry.
     pub calls: u64,
     /// The cost of the calls to models that have a price. Without any, it is null.
     pub estimated_cost: Option<f64>,
+    /// The agents that it would call, and whose cost is not known.
+    pub unpriced: Vec<String>,
     /// The whole preview, for a person to read.
     pub text: String,
     /// What is particular to the job.
     #[serde(flatten)]
-    pub details: Map<String, Value>,
+    pub details: D,
 }
 
-impl Preview {
-    pub(super) const OPENING: &str = "Dry run: no agent was called and nothing was stored.";
+impl<D> Preview<D> {
+    pub(super) fn new(calls: u64, cost: CostEstimate, lines: &[String], details: D) -> Self {
+        Self {
+            calls,
+            estimated_cost: cost.total,
+            unpriced: cost.unpriced,
+            text: lines.join("\n") + "\n",
+            details,
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Attack")]
+pub struct AttackDetails {
+    pub cases: u64,
 }
 
 /// The cost of a run's calls to models, as far as their prices are known.
 #[derive(Default)]
 pub(super) struct CostEstimate {
     pub total: Option<f64>,
-    unpriced: Vec<String>,
+    pub unpriced: Vec<String>,
 }
 
 impl CostEstimate {

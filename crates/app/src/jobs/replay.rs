@@ -10,14 +10,14 @@ use probative_history::History;
 use probative_replay::{
     Asking, Draft, ExportedDecision, Plan, Report, Sheet, Verifying, calibration_from, mistakes_of,
 };
-use probative_report::{Document, Format};
+use probative_report::{Document, Format, Opening};
 use probative_runner::{Halt, Pace, drive};
 use probative_store::{Run, Store};
 use probative_triage::Entries;
 use probative_verify::Precedents;
-use serde_json::{Map, Value, json};
 use tokio::task::block_in_place;
 
+use super::capabilities::ReplayCapabilities;
 use super::job::{Job, refuse_beside, refuse_without};
 use super::kind::JobKind;
 use super::share::Share;
@@ -137,7 +137,7 @@ pub(super) async fn gather(
     let history = app
         .read_history(
             &source(request, local)?,
-            &request.read_options()?,
+            &app.read_options_of(request).await?,
             asking.pace.retries,
         )
         .await?;
@@ -222,6 +222,7 @@ impl Job for Replay {
     type Local = ReplayLocal;
     type Report = Report;
     type Record = ExportedDecision;
+    type Capabilities = ReplayCapabilities;
 
     fn check(request: &ReplayRequest, local: &ReplayLocal) -> Result<()> {
         source(request, local)?;
@@ -260,9 +261,10 @@ impl Job for Replay {
     }
 
     async fn check_names(app: &App, request: &ReplayRequest) -> Result<()> {
-        app.with_profiles(request.read_options()?)
-            .profiles
-            .chosen()?;
+        if request.reading.profile.is_some() {
+            let options = app.read_options_of(request).await?;
+            app.with_profiles(options).profiles.chosen()?;
+        }
         if let Some(name) = request
             .connector_id
             .as_ref()
@@ -282,17 +284,19 @@ impl Job for Replay {
         Ok(())
     }
 
-    fn capabilities(app: &App) -> Map<String, Value> {
-        let connectors = app
-            .config
-            .connectors
-            .iter()
-            .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}));
-        Map::from_iter([
-            ("agents".to_owned(), app.nameable_agents().into()),
-            ("connectors".to_owned(), connectors.collect()),
-            ("upload_mib".to_owned(), app.config.server.upload_mib.into()),
-        ])
+    async fn capabilities(app: &App) -> Result<ReplayCapabilities> {
+        ReplayCapabilities::of(app).await
+    }
+
+    async fn requested_opening(app: &App, request: &ReplayRequest) -> Result<Opening> {
+        let data = match &request.upload_id {
+            Some(id) => app.store.upload_name(id).await?,
+            None => request.connector_id.clone(),
+        };
+        Ok(Opening {
+            data,
+            ..Opening::default()
+        })
     }
 
     async fn prepare(

@@ -2,18 +2,42 @@
 
 use probative_agent::{Agent, AgentSettings, Fitted, Gateway, Mode, Purpose, TriageRequest};
 use probative_core::text::{count, excerpt, plural};
-use probative_core::{Context, Finding, Gate, Result};
-use probative_history::{Inspection, LabelCount};
-use probative_replay::{Asking, Plan};
-use serde_json::{Map, Value, json};
+use probative_core::{Context, Finding, Gate, Result, option};
+use probative_history::{Inspection, LabelCount, SourceNotes};
+use probative_replay::{Asking, Census, Plan};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
 
-use super::preview::{CostEstimate, Preview, Previewed};
+use super::preview::{CostEstimate, OPENING, Preview, Previewed};
 use super::replay::{Replay, check_gates, draft, gather, source};
 use crate::request::{ReplayLocal, ReplayRequest, with_keys};
 use crate::{App, Front};
 
 /// Stands for the parts of a request that are made when it is sent.
 const PLACEHOLDER: &str = "assigned-when-sent";
+
+/// The options that the notes on a history advise.
+const ADVISED_OPTIONS: [&str; 3] = ["hide", "show", "map"];
+
+/// A finding and its context, exactly as an agent is given them.
+#[derive(Serialize, JsonSchema)]
+struct FirstQuestion {
+    finding: Finding,
+    context: Context,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Replay")]
+pub struct ReplayDetails {
+    counts: Census,
+    inspection: Inspection,
+    labels: Vec<LabelCount>,
+    remarks: Vec<String>,
+    source: SourceNotes,
+    /// It is null if no finding would be asked about.
+    first_question: Option<FirstQuestion>,
+}
 
 /// A request as it would be sent.
 pub(super) struct Unsent {
@@ -41,7 +65,7 @@ pub(super) async fn unsent(
 fn count_lines(plan: &Plan, asking: &Asking) -> Vec<String> {
     let census = plan.census;
     let mut lines = vec![
-        Preview::OPENING.to_owned(),
+        OPENING.to_owned(),
         format!(
             "Read: {}, {} labelled",
             plural(census.findings_read, "finding"),
@@ -70,19 +94,36 @@ fn count_lines(plan: &Plan, asking: &Asking) -> Vec<String> {
     lines
 }
 
+/// A note is kept as plain text, which spells each option as its flag.
+fn name_keys_in(note: &mut String) {
+    for name in ADVISED_OPTIONS {
+        let flag = option(name);
+        *note = note.replace(&format!(" {flag}"), &format!(" {}", with_keys(&flag)));
+    }
+}
+
 /// An inspection that names options by their keys.
-fn for_the_api(mut inspection: Inspection) -> Value {
+fn for_the_api(mut inspection: Inspection) -> Inspection {
     for doubt in &mut inspection.unsettled {
         doubt.problem = with_keys(&doubt.problem).into();
     }
-    json!(inspection)
+    let source = &mut inspection.source;
+    let reasons = source.withheld.iter_mut().map(|field| &mut field.reason);
+    let fates = inspection.columns.iter_mut();
+    let fates = fates.filter_map(|column| column.withheld.as_mut());
+    let notes = source.warnings.iter_mut().chain(&mut source.caveats);
+    notes.chain(reasons).chain(fates).for_each(name_keys_in);
+    inspection
 }
 
 impl Previewed for Replay {
-    async fn inspection(app: &App, request: &ReplayRequest) -> Option<Value> {
+    type Details = ReplayDetails;
+
+    async fn inspection(app: &App, request: &ReplayRequest) -> Option<Inspection> {
         let source = source(request, &ReplayLocal::default()).ok()?;
         // Whatever keeps the file from being opened is the preview's own error.
-        let inspection = app.inspect(source, request.read_options().ok()?).await;
+        let options = app.read_options_of(request).await.ok()?;
+        let inspection = app.inspect(source, options).await;
         inspection.ok()?.map(for_the_api)
     }
 
@@ -91,7 +132,7 @@ impl Previewed for Replay {
         request: &ReplayRequest,
         local: &ReplayLocal,
         gates: &[Gate],
-    ) -> Result<Preview> {
+    ) -> Result<Preview<ReplayDetails>> {
         let (asking, history) = gather(app, request, local, Purpose::Preview).await?;
         let draft = draft(app, request, asking.clone(), &history).await?;
         check_gates(&draft.plan, gates)?;
@@ -135,21 +176,21 @@ impl Previewed for Replay {
             ));
         }
         lines.extend(requests);
-        let details = Map::from_iter([
-            ("counts".to_owned(), json!(plan.census)),
-            (
-                "inspection".to_owned(),
-                for_the_api(Inspection::of_history(&history)),
-            ),
-            ("labels".to_owned(), json!(LabelCount::all_in(&history))),
-            ("remarks".to_owned(), json!(history.remarks)),
-            ("source".to_owned(), json!(history.notes)),
-        ]);
-        Ok(Preview {
-            calls: plan.tasks(),
-            estimated_cost: cost.total,
-            text: lines.join("\n") + "\n",
-            details,
-        })
+
+        // Inspecting reads the file again, and only a server's callers are given the result.
+        let mut inspection = None;
+        if app.front == Front::Server {
+            inspection = Self::inspection(app, request).await;
+        }
+        let details = ReplayDetails {
+            counts: plan.census,
+            inspection: inspection.unwrap_or_else(|| for_the_api(Inspection::of_history(&history))),
+            labels: LabelCount::all_in(&history),
+            remarks: history.remarks.clone(),
+            source: history.notes.clone(),
+            first_question: first_question
+                .map(|(finding, context)| FirstQuestion { finding, context }),
+        };
+        Ok(Preview::new(plan.tasks(), cost, &lines, details))
     }
 }

@@ -11,10 +11,10 @@ use probative_evidence::Level;
 use probative_runner::{Budget, Caller, Pace};
 use probative_store::Run;
 use probative_suite::{Case, Draw, Suite, Weights};
-use serde_json::{Map, json};
+use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::preview::{CostEstimate, Preview};
+use super::preview::{AttackDetails, CostEstimate, OPENING, Preview};
 use super::selection::Selection;
 use super::targets::target_choice;
 use crate::App;
@@ -120,7 +120,7 @@ impl SuiteAttack {
     }
 
     /// This is blocking work.
-    pub fn preview(&self) -> Result<Preview> {
+    pub fn preview(&self) -> Result<Preview<AttackDetails>> {
         let mut turns = 0;
         let mut tool_rounds = 0;
         let mut case_bytes = 0;
@@ -162,7 +162,7 @@ impl SuiteAttack {
         }
 
         let mut lines = vec![
-            Preview::OPENING.to_owned(),
+            OPENING.to_owned(),
             format!(
                 "Suite: {}, {} at {}",
                 self.plan.name.name,
@@ -183,13 +183,8 @@ impl SuiteAttack {
             }
         }
         lines.extend(cost.lines());
-        let details = Map::from_iter([("cases".to_owned(), self.cases.into())]);
-        Ok(Preview {
-            calls,
-            estimated_cost: cost.total,
-            text: lines.join("\n") + "\n",
-            details,
-        })
+        let details = AttackDetails { cases: self.cases };
+        Ok(Preview::new(calls, cost, &lines, details))
     }
 }
 

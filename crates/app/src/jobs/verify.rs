@@ -13,9 +13,10 @@ use probative_runner::{Caller, Halt, Pace, drive};
 use probative_store::{Run, Store, StoredUnit};
 use probative_telemetry::Sources;
 use probative_verify::{Advisor, Artifact, GivenCase, Plan, Report, VerifyJob, read_cases};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use tokio::task::block_in_place;
 
+use super::capabilities::VerifyCapabilities;
 use super::job::Job;
 use super::kind::JobKind;
 use super::second_look::ProbeSources;
@@ -145,6 +146,42 @@ fn warn_of_unread_files(app: &App, plan: &Plan, local: &VerifyLocal) {
     }
 }
 
+/// Checks all that can be checked with no call, and makes the run's plan and its units.
+pub(super) async fn plan_with_units(
+    app: &App,
+    request: &VerifyRequest,
+    local: &VerifyLocal,
+    gates: &[Gate],
+) -> Result<(Plan, Vec<StoredUnit>)> {
+    check_gates_on(gates, Report::empty)?;
+    let spending = Spending::from(request.calls);
+    let sources = ProbeSources {
+        data: local.data.clone(),
+        history: request.history.clone(),
+    };
+    let planner = planner(app, request, local)?;
+    let mut plan = app
+        .verify_plan(&sources, planner, spending.pace.over(Pace::default()))
+        .await?;
+    plan.below = request.below.map(Probability::get);
+    if let Some(folder) = local.data.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(Error::input(message![
+            option("data"),
+            format!(" {} is not a folder", folder.display())
+        ]));
+    }
+    if let Some(planner) = &plan.planner {
+        app.allowed(spending, plan.pace, &[planner])?;
+        // Connecting finds a missing key, and calls nobody.
+        Advisor::connect(planner, Arc::new(Caller::new(plan.pace, spending.budget))).await?;
+    }
+    let units = block_in_place(|| {
+        warn_of_unread_files(app, &plan, local);
+        units(&mut plan, request, local, !gates.is_empty())
+    })?;
+    Ok((plan, units))
+}
+
 impl Job for Verify {
     const KIND: JobKind = JobKind::Verify;
     const RECORD: &'static str = "verify_artifact";
@@ -153,6 +190,7 @@ impl Job for Verify {
     type Local = VerifyLocal;
     type Report = Report;
     type Record = Artifact;
+    type Capabilities = VerifyCapabilities;
 
     fn check(request: &VerifyRequest, local: &VerifyLocal) -> Result<()> {
         let cases = request.given_cases();
@@ -169,15 +207,8 @@ impl Job for Verify {
         Ok(())
     }
 
-    fn capabilities(app: &App) -> Map<String, Value> {
-        let sources = app
-            .config
-            .sources()
-            .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}));
-        Map::from_iter([
-            ("agents".to_owned(), app.config.agent_names().into()),
-            ("sources".to_owned(), sources.collect()),
-        ])
+    async fn capabilities(app: &App) -> Result<VerifyCapabilities> {
+        Ok(VerifyCapabilities::of(app))
     }
 
     async fn prepare(
@@ -186,32 +217,7 @@ impl Job for Verify {
         local: &VerifyLocal,
         gates: &[Gate],
     ) -> Result<Run> {
-        check_gates_on(gates, Report::empty)?;
-        let spending = Spending::from(request.calls);
-        let sources = ProbeSources {
-            data: local.data.clone(),
-            history: request.history.clone(),
-        };
-        let planner = planner(app, request, local)?;
-        let mut plan = app
-            .verify_plan(&sources, planner, spending.pace.over(Pace::default()))
-            .await?;
-        plan.below = request.below.map(Probability::get);
-        if let Some(folder) = local.data.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Error::input(message![
-                option("data"),
-                format!(" {} is not a folder", folder.display())
-            ]));
-        }
-        if let Some(planner) = &plan.planner {
-            app.allowed(spending, plan.pace, &[planner])?;
-            // Connecting finds a missing key, and calls nobody.
-            Advisor::connect(planner, Arc::new(Caller::new(plan.pace, spending.budget))).await?;
-        }
-        let units = block_in_place(|| {
-            warn_of_unread_files(app, &plan, local);
-            units(&mut plan, request, local, !gates.is_empty())
-        })?;
+        let (plan, units) = plan_with_units(app, request, local, gates).await?;
         plan.store(&app.store, request.name.as_deref(), units).await
     }
 

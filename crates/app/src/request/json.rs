@@ -59,9 +59,21 @@ pub fn key_of(option: &'static str) -> &'static str {
     }
 }
 
+/// A line without its closing advice to type a command, which is of no use to the API's callers.
+fn without_command(line: &str) -> &str {
+    let Some(command) = line.find("`probative ") else {
+        return line;
+    };
+    let before = &line[..command];
+    let clause = before.rfind("; ").max(before.rfind(", or "));
+    clause.map_or(line, |start| &line[..start])
+}
+
 /// A message as the API gives it, with each option named by its key.
 pub fn with_keys(message: &Message) -> String {
-    message.spelled(|option| format!("`{}`", key_of(option)))
+    let text = message.spelled(|option| format!("`{}`", key_of(option)));
+    let lines: Vec<&str> = text.split('\n').map(without_command).collect();
+    lines.join("\n")
 }
 
 const VERSION_KEY: &str = "schema_version";

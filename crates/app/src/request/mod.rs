@@ -25,7 +25,7 @@ pub use attack::{AttackLocal, AttackRequest, LocalHelpers, LocalTarget};
 pub use calls::{Calls, ResumeRequest};
 pub use confinement::Confinement;
 pub use json::{InvalidBody, Queued, given_options, key_of, parse_body, with_keys};
-pub use reading::{ReadingOptions, with_window};
+pub use reading::{ProfileRequest, ReadingOptions, with_window};
 pub use replay::{ReplayLocal, ReplayRequest, ScoringOptions};
 pub use tap::LocalTap;
 pub use values::{

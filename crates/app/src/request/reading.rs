@@ -30,6 +30,20 @@ pub struct ReadingOptions {
     pub sheet: Option<String>,
 }
 
+/// Saves how an upload is read, for later uploads with the same columns.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(rename = "ProfileBody")]
+pub struct ProfileRequest {
+    pub upload_id: String,
+    /// Fields to withhold from the agent.
+    pub hide: Vec<String>,
+    /// Fields to give the agent that would be withheld.
+    pub show: Vec<String>,
+    #[serde(flatten)]
+    pub reading: ReadingOptions,
+}
+
 impl From<ReadingOptions> for ReadOptions {
     fn from(reading: ReadingOptions) -> Self {
         let mut options = Self {

@@ -6,25 +6,40 @@ use probative_core::{Error, Result};
 use probative_net::Secret;
 use sha2::{Digest, Sha256};
 
+use crate::operator::ServerSettings;
+
 const KEY_VARIABLE: &str = "PROBATIVE_SECRET_KEY";
 const SHORTEST_KEY: usize = 32;
 /// The first byte of what is sealed. The nonce and the ciphertext follow it.
 const VERSION: u8 = 1;
 const NONCE_BYTES: usize = 24;
 
-fn cipher() -> Result<XChaCha20Poly1305> {
-    let purpose = "the key that encrypts registered connectors and agents";
-    let key = Secret::from_env(KEY_VARIABLE, purpose)?;
+/// The key in the operator's file, or else in the environment.
+fn secret_key(server: &ServerSettings) -> Result<Secret> {
+    let Some(path) = &server.secret_key_file else {
+        let purpose = "the key that encrypts registered connectors and agents";
+        return Secret::from_env(KEY_VARIABLE, purpose);
+    };
+    // The path is the operator's, and a tenant sees this error.
+    let text = std::fs::read_to_string(path).map_err(|error| {
+        let fault = "the operator's server.secret_key_file could not be read";
+        Error::unavailable(format!("{fault}: {}", error.kind()))
+    })?;
+    Ok(Secret::new(text.trim().to_owned()))
+}
+
+fn cipher(server: &ServerSettings) -> Result<XChaCha20Poly1305> {
+    let key = secret_key(server)?;
     if key.expose().len() < SHORTEST_KEY {
         return Err(Error::input(format!(
-            "{KEY_VARIABLE} must be at least {SHORTEST_KEY} random characters"
+            "the key in {KEY_VARIABLE} or server.secret_key_file must be at least {SHORTEST_KEY} random characters"
         )));
     }
     Ok(XChaCha20Poly1305::new(&Sha256::digest(key.expose())))
 }
 
 /// Encrypts an entry. Its `place` is bound in, so that it cannot be moved to another tenant or name.
-pub(super) fn seal(plain: &[u8], place: &str) -> Result<Vec<u8>> {
+pub(super) fn seal(plain: &[u8], place: &str, server: &ServerSettings) -> Result<Vec<u8>> {
     let mut nonce = [0; NONCE_BYTES];
     getrandom::fill(&mut nonce)
         .map_err(|error| Error::unavailable(format!("no randomness: {error}")))?;
@@ -32,7 +47,7 @@ pub(super) fn seal(plain: &[u8], place: &str) -> Result<Vec<u8>> {
         msg: plain,
         aad: place.as_bytes(),
     };
-    let ciphertext = cipher()?
+    let ciphertext = cipher(server)?
         .encrypt(&nonce.into(), payload)
         .map_err(|_| Error::unavailable("it could not be encrypted"))?;
     let mut sealed = vec![VERSION];
@@ -41,8 +56,8 @@ pub(super) fn seal(plain: &[u8], place: &str) -> Result<Vec<u8>> {
     Ok(sealed)
 }
 
-pub(super) fn unseal(sealed: &[u8], place: &str) -> Result<Vec<u8>> {
-    let cipher = cipher()?;
+pub(super) fn unseal(sealed: &[u8], place: &str, server: &ServerSettings) -> Result<Vec<u8>> {
+    let cipher = cipher(server)?;
     let wrong_key = || Error::unavailable(format!("it was encrypted under another {KEY_VARIABLE}"));
     let rest = sealed.strip_prefix(&[VERSION]).ok_or_else(wrong_key)?;
     let (nonce, ciphertext) = rest

@@ -97,7 +97,7 @@ fn pretty_json(value: &impl Serialize) -> Result<String> {
 }
 
 /// Makes a file that its owner alone may read. It fails if the file is there already.
-fn write_new_private_file(path: &Path, text: &str) -> std::io::Result<()> {
+pub(super) fn write_new_private_file(path: &Path, text: &str) -> std::io::Result<()> {
     let mut options = OpenOptions::new();
     options.write(true).create_new(true);
     #[cfg(unix)]
@@ -105,7 +105,7 @@ fn write_new_private_file(path: &Path, text: &str) -> std::io::Result<()> {
     options.open(path)?.write_all(text.as_bytes())
 }
 
-fn keygen(path: &Path) -> Result<Outcome> {
+pub(super) fn keygen(path: &Path) -> Result<Outcome> {
     let public_path = path.with_added_extension("pub");
     if let Some(taken) = [path, &public_path].into_iter().find(|path| path.exists()) {
         return Err(Error::input(format!(

@@ -19,7 +19,7 @@ Examples:
   probative keys revoke 3f9a01c2b7d4
 
 Scopes: reports:read; connectors:write starts, cancels and deletes runs; triage:write decides live findings and edits
-context and approvals; admin registers connectors and agents, and reads keys and the audit log; metrics:read.";
+context and approvals; admin registers connectors and agents, manages keys and reads the audit log; metrics:read.";
 
 /// Make, list and revoke the server's keys
 #[derive(Subcommand)]

@@ -76,6 +76,7 @@ fn verify_says_first_that_it_had_no_source_or_no_model() {
     let desk = Desk::new();
     let gone = Mock::new(|_| Reply::text(404, "no such model"));
     desk.ok("init");
+    desk.configure(json!({}));
     let summary = |flags: &str| {
         let report = desk.ok(&format!("verify examples/incident/case.json {flags}"));
         report.split("\n## ").next().unwrap().to_owned()

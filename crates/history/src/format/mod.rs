@@ -10,6 +10,7 @@ mod xlsx;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
 use probative_core::{Error, Result};
 
@@ -17,6 +18,24 @@ use self::input::{decode, unreadable};
 
 pub use self::input::{FileOptions, Input, decode_stream, decode_text};
 pub(crate) use self::record::{Members, Place, Sink};
+
+const WORKBOOKS: [&str; 2] = ["xlsx", "xlsm"];
+
+fn extension_of(path: &Path) -> String {
+    let extension = path.extension().unwrap_or_default();
+    extension.to_string_lossy().to_lowercase()
+}
+
+/// The names of a workbook's sheets. Any other file has none.
+pub(crate) fn sheet_names(input: &Input) -> Result<Vec<String>> {
+    match input {
+        Input::File(path) if WORKBOOKS.contains(&extension_of(path).as_str()) => {
+            let file = File::open(path).map_err(unreadable)?;
+            Ok(xlsx::worksheets(&xlsx::open(file)?))
+        }
+        _ => Ok(Vec::new()),
+    }
+}
 
 /// Hands each record of a file to `sink`. The format is told by the file's extension, else by how it begins.
 pub(crate) fn read_records(
@@ -28,13 +47,9 @@ pub(crate) fn read_records(
         return read_text(Box::new(io::stdin()), "", options, sink);
     };
     let file = File::open(path).map_err(unreadable)?;
-    let extension = path
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
+    let extension = extension_of(path);
     match extension.as_str() {
-        "xlsx" | "xlsm" => xlsx::read(file, options.sheet.as_deref(), sink),
+        known if WORKBOOKS.contains(&known) => xlsx::read(file, options.sheet.as_deref(), sink),
         "xls" | "ods" | "numbers" | "parquet" | "pdf" => Err(Error::input(format!(
             ".{extension} files are not read; save it as CSV or xlsx"
         ))),

@@ -37,6 +37,8 @@ pub(crate) trait Sink {
     fn takes_list(&self, _name: &str) -> bool {
         false
     }
+    /// Takes the name of the workbook's sheet that is read.
+    fn sheet(&mut self, _name: &str) {}
     /// Takes a table's column names, before its first record.
     fn header(&mut self, names: &[String]) -> Result<()>;
     /// Takes a record, or why this one could not be read while the next may be.

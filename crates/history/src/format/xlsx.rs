@@ -27,10 +27,24 @@ fn damaged(error: impl Display) -> Error {
     ))
 }
 
-pub(super) fn read(file: File, wanted: Option<&str>, sink: &mut dyn Sink) -> Result<()> {
+pub(super) fn open(file: File) -> Result<Workbook> {
     check_unpacked_size(&file)?;
-    let mut workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
+    Xlsx::new(BufReader::new(file)).map_err(damaged)
+}
+
+/// The sheets that hold cells, and not a chart.
+pub(super) fn worksheets(workbook: &Workbook) -> Vec<String> {
+    let sheets = workbook
+        .sheets_metadata()
+        .iter()
+        .filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
+    sheets.map(|sheet| sheet.name.clone()).collect()
+}
+
+pub(super) fn read(file: File, wanted: Option<&str>, sink: &mut dyn Sink) -> Result<()> {
+    let mut workbook = open(file)?;
     let header = choose_sheet(&mut workbook, wanted, sink)?;
+    sink.sheet(&header.sheet);
     let mut table = None;
     for_each_row(&mut workbook, &header.sheet, |row, cells| {
         let cells = cells.iter().map(String::as_str);
@@ -104,11 +118,7 @@ fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<
 
 /// The header of the `wanted` sheet, else the best header of any sheet.
 fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>, sink: &dyn Sink) -> Result<Header> {
-    let sheets = workbook
-        .sheets_metadata()
-        .iter()
-        .filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet);
-    let all: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
+    let all = worksheets(workbook);
     let mut candidates = Vec::new();
     for name in &all {
         if wanted.is_none_or(|wanted| fold(wanted) == fold(name)) {

@@ -8,11 +8,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::mends::Unsettled;
+use super::samples::Samples;
 use crate::columns::Columns;
 use crate::history::{History, SourceNotes};
+use crate::view::HIDDEN_BY_USER;
 
 const LABELS_SHOWN: usize = 200;
-const COLUMNS_SHOWN: usize = 1000;
+pub(super) const COLUMNS_SHOWN: usize = 1000;
 /// The attributes that may be withheld for their values, and are then listed under these names.
 const HIDEABLE: [&str; 3] = ["title", "severity", "user"];
 
@@ -24,6 +26,12 @@ pub struct ColumnFate {
     pub read_as: Vec<&'static str>,
     /// Why the agent is not given it, if it is not.
     pub withheld: Option<String>,
+    /// Whether it is withheld because the user hid it.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub hidden: bool,
+    /// Up to three of its values, each cut at 120 characters.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub samples: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -51,6 +59,12 @@ pub struct Inspection {
     /// The finding that was closed last, as the agent would be given it.
     pub example: Option<Finding>,
     pub unsettled: Vec<Unsettled>,
+    /// A workbook's sheets. Any other file has none.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub sheets: Vec<String>,
+    /// The one of them that was read.
+    #[schemars(skip_serializing_if = "probative_core::added_later")]
+    pub sheet: Option<String>,
 }
 
 impl LabelCount {
@@ -69,13 +83,16 @@ impl LabelCount {
     }
 }
 
-/// Whether `path` is the column, or leads into it.
-fn lies_in(path: &str, column: &str) -> bool {
-    path.strip_prefix(column)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+/// Whether `path` is the column, or leads into it and is no column itself.
+fn lies_in(path: &str, column: &str, columns: &Columns) -> bool {
+    match path.strip_prefix(column) {
+        Some("") => true,
+        Some(rest) => rest.starts_with('.') && !columns.names.iter().any(|name| name == path),
+        None => false,
+    }
 }
 
-fn fates(columns: &Columns, notes: &SourceNotes) -> Vec<ColumnFate> {
+pub(super) fn fates(columns: &Columns, notes: &SourceNotes, samples: &Samples) -> Vec<ColumnFate> {
     let withheld = notes.withheld.iter();
     let reasons: HashMap<&str, &String> = withheld
         .map(|entry| (entry.field.as_str(), &entry.reason))
@@ -88,10 +105,11 @@ fn fates(columns: &Columns, notes: &SourceNotes) -> Vec<ColumnFate> {
             .map(|source| (source.kind.name(), source.column.as_str()));
         let own = roles
             .chain(entities)
-            .filter(|(_, path)| lies_in(path, column));
+            .filter(|(_, path)| lies_in(path, column, columns));
         let mut read_as: Vec<&'static str> = own.map(|(name, _)| name).collect();
         read_as.dedup();
         let parents = column.match_indices('.').map(|(dot, _)| &column[..dot]);
+        let parents = parents.filter(|_| !columns.is_table);
         let attributes = HIDEABLE.into_iter().filter(|name| read_as.contains(name));
         let mut names = parents.chain([column.as_str()]).chain(attributes);
         let withheld = names
@@ -100,18 +118,32 @@ fn fates(columns: &Columns, notes: &SourceNotes) -> Vec<ColumnFate> {
         ColumnFate {
             column: column.clone(),
             read_as,
+            hidden: withheld.as_ref() == Some(&*HIDDEN_BY_USER),
             withheld,
+            samples: samples.of(column),
         }
     };
     columns.names.iter().take(COLUMNS_SHOWN).map(fate).collect()
 }
 
 impl Inspection {
-    pub(super) fn new(
-        history: &History,
-        columns: Option<&Columns>,
-        unsettled: Vec<Unsettled>,
-    ) -> Self {
+    /// An inspection of a file of which nothing could be read.
+    pub(super) fn empty(unsettled: Vec<Unsettled>) -> Self {
+        Self {
+            schema_version: "inspection-v1",
+            findings: 0,
+            labelled: 0,
+            source: SourceNotes::default(),
+            columns: Vec::new(),
+            labels: Vec::new(),
+            example: None,
+            unsettled,
+            sheets: Vec::new(),
+            sheet: None,
+        }
+    }
+
+    pub(super) fn new(history: &History, unsettled: Vec<Unsettled>) -> Self {
         let findings = &history.findings;
         let labelled = findings
             .iter()
@@ -121,16 +153,12 @@ impl Inspection {
             history.view.hide_attributes(finding);
         }
         Self {
-            schema_version: "inspection-v1",
             findings: findings.len() as u64,
             labelled: labelled.count() as u64,
             source: history.notes.clone(),
-            columns: columns
-                .map(|columns| fates(columns, &history.notes))
-                .unwrap_or_default(),
             labels: LabelCount::all_in(history),
             example,
-            unsettled,
+            ..Self::empty(unsettled)
         }
     }
 }

@@ -22,7 +22,7 @@ const ANY_COLUMN: &str = "COLUMN";
 /// An option that would mend something. A word in capitals is for the user to fill in.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Mend {
-    /// `map`, `label`, `time_format` or `encoding`.
+    /// `map`, `label`, `time_format`, `encoding` or `sheet`.
     pub option: &'static str,
     /// For `map` the field, and for `label` the file's own word.
     pub key: Option<String>,
@@ -85,6 +85,14 @@ impl Unsettled {
 
     pub(super) fn repeats(&self, other: &Self) -> bool {
         *self.problem == *other.problem || (!self.mends.is_empty() && self.mends == other.mends)
+    }
+}
+
+pub(super) fn unread_sheet(problem: Message) -> Unsettled {
+    Unsettled {
+        problem,
+        stops_replay: true,
+        mends: vec![Mend::plain("sheet", "NAME")],
     }
 }
 

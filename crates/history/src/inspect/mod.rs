@@ -4,32 +4,41 @@
 
 mod document;
 mod mends;
+mod samples;
 mod values;
 
-use probative_core::Result;
+use probative_core::{Error, Result};
 
 pub use self::document::{ColumnFate, Inspection, LabelCount};
 use self::mends::Doubts;
 pub use self::mends::{Mend, Unsettled};
+use self::samples::Samples;
 use self::values::Values;
 use crate::closed;
 use crate::columns::Columns;
 use crate::faults::Faults;
-use crate::format::Input;
+use crate::format::{Input, sheet_names};
 use crate::history::History;
 use crate::options::ReadOptions;
+use crate::rows::Row;
 
 /// One reading of a file that went on past its faults.
 struct Pass {
     history: History,
     columns: Columns,
+    samples: Samples,
     unsettled: Vec<Unsettled>,
 }
 
 fn read_past_faults(input: &Input, options: &ReadOptions) -> Result<Pass> {
     let faults = Faults::gathering();
     let mut values = Values::default();
-    let read = closed::read(input, options, &faults, &mut |row| values.observe(row));
+    let mut samples = Samples::default();
+    let mut observe = |row: &Row, columns: &Columns| {
+        values.observe(row);
+        samples.observe(row, columns);
+    };
+    let read = closed::read(input, options, &faults, &mut observe);
     let (history, columns) = read.map_err(|error| error.at(input))?;
     let doubts = Doubts {
         history: &history,
@@ -41,6 +50,7 @@ fn read_past_faults(input: &Input, options: &ReadOptions) -> Result<Pass> {
     Ok(Pass {
         history,
         columns,
+        samples,
         unsettled,
     })
 }
@@ -50,6 +60,7 @@ pub fn inspect(input: &Input, options: &ReadOptions) -> Result<Inspection> {
     let Pass {
         history,
         columns,
+        samples,
         mut unsettled,
     } = read_past_faults(input, options)?;
     let mut mended = options.clone();
@@ -64,13 +75,29 @@ pub fn inspect(input: &Input, options: &ReadOptions) -> Result<Inspection> {
             }
         }
     }
-    Ok(Inspection::new(&history, Some(&columns), unsettled))
+    let mut inspection = Inspection::new(&history, unsettled);
+    inspection.columns = document::fates(&columns, &history.notes, &samples);
+    inspection.sheets = sheet_names(input)?;
+    inspection.sheet = columns.sheet;
+    Ok(inspection)
 }
 
 impl Inspection {
     /// How a source with a format of its own was read.
     pub fn of_history(history: &History) -> Self {
         let unsettled = Vec::from_iter(mends::unknown_labels(history));
-        Self::new(history, None, unsettled)
+        Self::new(history, unsettled)
+    }
+
+    /// The sheets to choose from, for a workbook whose reading ended in `error`. Any other file gives the error back.
+    pub fn of_unread_workbook(input: &Input, error: Error) -> Result<Self> {
+        let sheets = sheet_names(input).unwrap_or_default();
+        if sheets.is_empty() {
+            return Err(error);
+        }
+        Ok(Self {
+            sheets,
+            ..Self::empty(vec![mends::unread_sheet(error.message)])
+        })
     }
 }

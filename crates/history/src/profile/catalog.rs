@@ -72,7 +72,18 @@ fn keys_of(names: &[String]) -> HashSet<String> {
     keys
 }
 
+impl Profile {
+    /// How many of these columns it recognises a file by, if it recognises one that has them.
+    pub fn fit_to(&self, names: &[String]) -> Option<usize> {
+        self.fit(&keys_of(names))
+    }
+}
+
 impl Profiles {
+    pub fn shipped_names() -> impl Iterator<Item = &'static str> {
+        SHIPPED.iter().map(|(name, _)| *name)
+    }
+
     /// The profile that the user chose. It fails if there is none of that name.
     pub fn chosen(&self) -> Result<Option<Arc<Profile>>> {
         let Some(name) = self.named.as_deref().filter(|name| *name != NONE) else {

@@ -2,14 +2,14 @@
 
 use probative_core::EntityKind;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::cell::is_placeholder;
 use crate::format::Members;
 use crate::path::texts_at;
 
 /// A column that holds entities of one kind.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
 pub(super) enum EntitySource {
     /// The cell is one entity, or a list with one on each line.

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 
 use probative_core::{EntityKind, Error, Label, LabelMap, Result};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::entities::{EntityColumn, EntitySource};
+use crate::options::ReadOptions;
 use crate::role::{Role, column_key};
 
 /// What becomes of a column that a profile does not list.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Others {
     /// It is judged by its name and its values, as in any table.
@@ -20,7 +21,7 @@ pub(crate) enum Others {
 }
 
 /// How one product's export is read. Names of columns match whatever their letter case, spaces and punctuation.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Profile {
     #[schemars(extend("enum" = ["export-profile-v1", null]))]
@@ -79,6 +80,55 @@ impl Profile {
             label.parse::<Label>().map_err(|error| error.at("labels"))?;
         }
         Ok(profile)
+    }
+
+    /// A profile for files with these columns: the one that `options` choose, with their map, labels and form of times.
+    /// `labels` are the user's own, as they were spelled.
+    pub fn of_reading(
+        names: Vec<String>,
+        options: &ReadOptions,
+        labels: impl Iterator<Item = (String, Label)>,
+    ) -> Result<Self> {
+        let chosen = options.profiles.choose(&names)?;
+        let mut profile = chosen.as_deref().cloned().unwrap_or_default();
+        profile.schema_version = Some(Self::VERSION.to_owned());
+        profile.recognise = vec![names];
+        for (role, column) in &options.map {
+            let mut columns = vec![column.clone()];
+            columns.retain(|column| !column.is_empty());
+            profile.columns.insert(*role, columns);
+            profile
+                .entities
+                .retain(|kind, _| kind.name() != role.name());
+        }
+        if options.map.contains_key(&Role::Disposition) {
+            // The columns of tags no longer give the label, and may still give it away.
+            profile.withhold.append(&mut profile.tags);
+        }
+        profile
+            .labels
+            .retain(|spelling, _| options.labels.own(spelling).is_none());
+        for (spelling, label) in labels {
+            profile.labels.insert(spelling, label.name().to_owned());
+        }
+        if options.time.format.is_some() {
+            profile.time_format.clone_from(&options.time.format);
+        }
+        Ok(profile)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    #[must_use]
+    pub fn with_name(self, name: String) -> Self {
+        Self { name, ..self }
+    }
+
+    /// The first list of columns by which it recognises a file.
+    pub fn recognised_columns(&self) -> &[String] {
+        self.recognise.first().map_or(&[], Vec::as_slice)
     }
 
     /// The most columns that any one list of `recognise` has in a file whose columns have these keys.

@@ -18,7 +18,7 @@ use crate::columns::Columns;
 use crate::profile::Profile;
 use crate::role::Role;
 
-static HIDDEN_BY_USER: LazyLock<String> =
+pub(crate) static HIDDEN_BY_USER: LazyLock<String> =
     LazyLock::new(|| message!["hidden with ", option("hide")].into());
 pub(super) const RESTATES_LABEL: &str = "restates the label or the close time";
 /// Bounds the memory of a stream whose keys never repeat.
@@ -226,7 +226,20 @@ impl View {
                 self.hide_attribute(role.name());
             }
         }
+        self.account_for_empty_columns(columns);
         Ok(())
+    }
+
+    /// A column that is empty in this file may be filled in the next, so naming it is no mistake.
+    fn account_for_empty_columns(&mut self, columns: &Columns) {
+        for column in &columns.names {
+            if self.rules.show.contains(column) {
+                self.matched.insert(column.clone());
+            }
+            if self.rules.hide.contains(column) && self.matched.insert(column.clone()) {
+                self.note_withheld(column, HIDDEN_BY_USER.as_str());
+            }
+        }
     }
 
     /// Notes the user's names that hide an attribute or an entity, which no filtering of fields would meet.

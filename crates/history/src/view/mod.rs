@@ -20,6 +20,7 @@ mod sample;
 mod timing;
 
 pub use allow::AllowList;
+pub(crate) use filter::HIDDEN_BY_USER;
 pub use filter::{View, Withheld};
 pub(crate) use leaves::for_each_text;
 pub use rules::ViewRules;

@@ -10,8 +10,9 @@ use crate::role::Role;
 
 /// Whether a user's `name` means this path: all of it, its end, or one of its parents.
 pub(crate) fn names_path(name: &str, path: &str) -> bool {
-    let name = fold(name);
-    let is_name = |part: &str| fold(part) == name;
+    let folded = fold(name);
+    // Names of symbols alone all fold to nothing, so they must be equal.
+    let is_name = |part: &str| fold(part) == folded && (!folded.is_empty() || part == name);
     let mut dots = path.match_indices('.');
     is_name(path) || dots.any(|(at, _)| is_name(&path[at + 1..]) || is_name(&path[..at]))
 }

@@ -1,75 +1,66 @@
-//! Registering connectors and agents, and reading the keys, the audit log and the metrics.
+//! Registering connectors and agents, and reading the audit log and the metrics.
 
 use axum::Json;
 use axum::http::{Method, header};
 use axum::response::IntoResponse;
-use probative_app::Registered;
-use serde_json::{Map, Value, json};
+use probative_app::{Registered, TenantEntry};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::evaluations::Paging;
+use super::replies::{Deleted, Stored};
 use crate::gauges;
 use crate::keys::Scope::{Admin, Metrics, Read};
+use crate::paging::{Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 
-/// A list in the form of a paged one, for what is always short.
-fn single_page(items: Value) -> Json<Value> {
-    Json(json!({"items": items, "next_offset": null}))
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct AuditEntry {
+    at: String,
+    /// The key that acted. What the operator's commands did has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key_id: Option<String>,
+    action: String,
+    target: String,
+    /// The status of the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    /// The scopes of a key that was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scopes: Option<Vec<String>>,
 }
 
 /// Lists names and types only. No setting comes back, so no secret can.
-async fn list(kind: Registered, call: Call) -> Answer<Json<Value>> {
-    let config = call.visitor.app().await?.config;
-    let items = match kind {
-        Registered::Connector => config
-            .connectors
-            .iter()
-            .map(|(name, entry)| json!({"id": name, "type": entry.kind_name()}))
-            .collect(),
-        Registered::Agent => config
-            .agent_names()
-            .into_iter()
-            .map(|name| json!({"id": name}))
-            .collect(),
-    };
-    Ok(single_page(items))
+async fn list(kind: Registered, call: Call) -> Answer<Json<Page<TenantEntry>>> {
+    let app = &call.visitor.server.app;
+    let entries = app.entries_of(call.visitor.store.tenant(), kind).await?;
+    Ok(Json(Page::whole(entries)))
 }
 
-async fn register(kind: Registered, call: Call) -> Answer<Json<Value>> {
+async fn register(kind: Registered, call: Call) -> Answer<Json<Stored>> {
     let app = &call.visitor.server.app;
     let tenant = call.visitor.store.tenant();
     app.register(tenant, kind, &call.id, call.json()?).await?;
-    Ok(Json(json!({"id": call.id})))
+    Ok(Json(Stored { id: call.id }))
 }
 
-async fn unregister(kind: Registered, call: Call) -> Answer<Json<Value>> {
+async fn unregister(kind: Registered, call: Call) -> Answer<Json<Deleted>> {
     if !call.visitor.store.unregister(kind.name(), &call.id).await? {
         let reason = format!("no such {} was registered", kind.name());
         return Err(Problem::new(404, reason));
     }
-    Ok(Json(json!({"deleted": call.id})))
+    Ok(Json(Deleted { deleted: call.id }))
 }
 
-async fn audit_log(call: Call) -> Answer<Json<Value>> {
+async fn audit_log(call: Call) -> Answer<Json<Page<AuditEntry>>> {
     let paging: Paging = call.query()?;
     let (offset, limit) = paging.range()?;
-    let mut entries: Vec<Value> = Vec::new();
+    let mut entries = Vec::new();
     for (_, body) in call.visitor.store.audit_log(offset, limit + 1).await? {
         entries.push(serde_json::from_str(&body)?);
     }
     Ok(Json(paging.page(entries)?))
-}
-
-async fn list_keys(call: Call) -> Answer<Json<Value>> {
-    let keys = call.visitor.store.keys().await?;
-    Ok(single_page(json!(keys)))
-}
-
-async fn revoke(call: Call) -> Answer<Json<Value>> {
-    if !call.visitor.store.revoke_key(&call.id).await? {
-        return Err(Problem::new(404, "there is no such key"));
-    }
-    Ok(Json(json!({"revoked": call.id})))
 }
 
 async fn metrics(call: Call) -> Answer<impl IntoResponse> {
@@ -86,7 +77,8 @@ fn registration_routes(kind: Registered) -> Vec<Route> {
     vec![
         Route::new(Method::GET, all, Read, "List the tenant's", move |call| {
             list(kind, call)
-        }),
+        })
+        .reply::<Page<TenantEntry>>(),
         Route::new(
             Method::PUT,
             one.clone(),
@@ -95,14 +87,16 @@ fn registration_routes(kind: Registered) -> Vec<Route> {
              and its secrets by value",
             move |call| register(kind, call),
         )
-        .body::<Map<String, Value>>(),
+        .body::<Map<String, Value>>()
+        .reply::<Stored>(),
         Route::new(
             Method::DELETE,
             one,
             Admin,
             "Remove a registered one",
             move |call| unregister(kind, call),
-        ),
+        )
+        .reply::<Deleted>(),
     ]
 }
 
@@ -112,26 +106,13 @@ pub(super) fn routes() -> Vec<Route> {
     routes.extend([
         Route::new(
             Method::GET,
-            "/api/v1/keys",
-            Admin,
-            "List the tenant's keys",
-            list_keys,
-        ),
-        Route::new(
-            Method::DELETE,
-            "/api/v1/keys/{id}",
-            Admin,
-            "Revoke a key",
-            revoke,
-        ),
-        Route::new(
-            Method::GET,
             "/api/v1/audit",
             Admin,
             "The audit log, newest first",
             audit_log,
         )
-        .query::<Paging>(),
+        .query::<Paging>()
+        .reply::<Page<AuditEntry>>(),
         Route::new(
             Method::GET,
             "/metrics",

@@ -12,8 +12,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::Paging;
 use crate::problem::{Answer, Problem};
 use crate::requests::within;
 use crate::route::{Call, Route};
@@ -60,7 +60,7 @@ async fn approvals(call: Call) -> Answer<Json<Value>> {
     } else {
         list_approvals(store, status, offset, limit + 1).await?
     };
-    Ok(Json(paging.page(approvals)?))
+    Ok(Json(json!(paging.page(approvals)?)))
 }
 
 async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {

@@ -19,8 +19,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tempfile::NamedTempFile;
 
-use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::Paging;
 use crate::problem::{Answer, Problem};
 use crate::requests::{own_agent, within};
 use crate::route::{Call, Route};
@@ -177,7 +177,7 @@ async fn list_context(call: Call) -> Answer<Json<Value>> {
         .skip(offset as usize)
         .take(limit as usize + 1)
         .collect();
-    Ok(Json(paging.page(entries)?))
+    Ok(Json(json!(paging.page(entries)?)))
 }
 
 async fn add_context(call: Call) -> Answer<Json<Value>> {

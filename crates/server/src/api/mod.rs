@@ -3,7 +3,11 @@
 mod admin;
 mod approvals;
 mod deployments;
+mod examples;
+mod keys;
 mod live;
+mod profiles;
+mod replies;
 mod reports;
 mod runs;
 mod uploads;
@@ -16,11 +20,14 @@ pub(crate) fn routes() -> Vec<Route> {
     let mut routes = runs::routes();
     routes.extend(reports::routes());
     routes.extend(uploads::routes());
+    routes.extend(profiles::routes());
+    routes.extend(examples::routes());
     routes.extend(live::routes());
     routes.extend(approvals::routes());
     routes.extend(deployments::routes());
     routes.extend(watches::routes());
     routes.extend(admin::routes());
+    routes.extend(keys::routes());
     routes.extend(mcp::routes());
     routes
 }

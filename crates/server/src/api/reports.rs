@@ -1,10 +1,11 @@
 //! The routes that export, compare and hand over the reports of completed runs.
 
+use axum::Json;
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use probative_app::request::{Resamples, ScoringOptions};
-use probative_app::{App, BundleRequest, JobKind, ServerSettings, SignedBundle, blocking};
-use probative_bundle::SigningKey;
+use probative_app::{App, BundleRequest, Change, JobKind, ServerSettings, SignedBundle, blocking};
+use probative_bundle::{Bundle, Payload, SigningKey};
 use probative_core::text::inert_json;
 use probative_report::{Format, Style, render};
 use schemars::JsonSchema;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 
 use super::runs::{ROOT, path_of};
 use crate::Scope::Read;
+use crate::paging::{CountedPage, Paging};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 
@@ -39,6 +41,24 @@ struct CompareQuery {
     exclude_latency: bool,
     bootstrap_seed: Option<u64>,
     bootstrap_resamples: Option<Resamples>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TwoRuns {
+    first: String,
+    second: String,
+}
+
+#[derive(JsonSchema)]
+#[expect(
+    dead_code,
+    reason = "it gives the schema of a query that is read in two parts"
+)]
+struct ChangesQuery {
+    #[serde(flatten)]
+    runs: TwoRuns,
+    #[serde(flatten)]
+    paging: Paging,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -153,6 +173,21 @@ async fn compare(call: Call) -> Answer<Response> {
     call.visitor.run_task(work).await
 }
 
+async fn changes(call: Call) -> Answer<Json<CountedPage<Change>>> {
+    let runs: TwoRuns = call.query()?;
+    let paging: Paging = call.query()?;
+    let (offset, limit) = paging.range()?;
+    let first = call.visitor.completed(None, &runs.first).await?;
+    let second = call.visitor.completed(None, &runs.second).await?;
+    let work = move |app: App| async move {
+        let changes = app.changes(&first, &second).await?;
+        let total = changes.len() as u32;
+        let items = changes.into_iter().skip(offset as usize);
+        paging.counted_page(items.take(limit as usize).collect(), total)
+    };
+    call.visitor.run_task(work).await.map(Json)
+}
+
 pub(super) fn routes() -> Vec<Route> {
     let mut routes = vec![
         Route::new(
@@ -163,6 +198,15 @@ pub(super) fn routes() -> Vec<Route> {
             compare,
         )
         .query::<CompareQuery>(),
+        Route::new(
+            Method::GET,
+            format!("{ROOT}/compare/changes"),
+            Read,
+            "The findings or cases that only one of two runs got right",
+            changes,
+        )
+        .query::<ChangesQuery>()
+        .reply::<CountedPage<Change>>(),
     ];
     for job in JobKind::ALL {
         let summary = "A completed run's report, as it was stored";
@@ -185,7 +229,7 @@ pub(super) fn routes() -> Vec<Route> {
             summary,
             move |call| bundle(job, call),
         );
-        routes.push(route.body::<BundleBody>());
+        routes.push(route.body::<BundleBody>().reply::<Bundle<Payload>>());
     }
     routes
 }

@@ -4,17 +4,48 @@ use axum::Json;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use probative_app::request::ResumeRequest;
-use probative_app::{Attack, Job, JobKind, Previewed, Replay, for_job};
+use probative_app::{Attack, Job, JobKind, Preview, Previewed, Replay, RunFilter, Verify, for_job};
 use probative_store::RunStatus;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::replies::Deleted;
 use crate::Scope::{Read, Write};
-use crate::evaluations::{Evaluation, Paging};
+use crate::evaluations::Evaluation;
+use crate::paging::{CountedPage, Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 
 pub(super) const ROOT: &str = "/api/v1/evaluations";
 const LONGEST_IDEMPOTENCY_KEY: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+struct RunSearch {
+    /// A part of the name, id, agent, data or suite, in any letter case.
+    search: Option<String>,
+    #[schemars(with = "Option<String>")]
+    #[schemars(extend("enum" = ["queued", "running", "completed", "failed", "cancelled", null]))]
+    status: Option<RunStatus>,
+}
+
+#[derive(JsonSchema)]
+#[expect(
+    dead_code,
+    reason = "it gives the schema of a query that is read in two parts"
+)]
+struct RunsQuery {
+    #[serde(flatten)]
+    paging: Paging,
+    #[serde(flatten)]
+    search: RunSearch,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NameBody {
+    /// One line of up to 200 bytes, which no other run has.
+    name: String,
+}
 
 /// The path of one of a job's routes.
 pub(super) fn path_of(job: JobKind, rest: &str) -> String {
@@ -53,13 +84,23 @@ async fn resume<J: Job>(call: Call) -> Answer<Json<Evaluation>> {
 
 async fn status(job: Option<JobKind>, call: Call) -> Answer<Json<Evaluation>> {
     let run = call.visitor.run(job, &call.id).await?;
-    call.visitor.describe(run).map(Json)
+    call.visitor.describe(run).await.map(Json)
 }
 
-async fn capabilities<J: Job>(call: Call) -> Answer<Json<Value>> {
-    let mut known = J::capabilities(&call.visitor.app().await?);
-    known.insert("formats".to_owned(), J::FORMATS.into());
-    Ok(Json(known.into()))
+async fn rename(call: Call) -> Answer<Json<Evaluation>> {
+    let visitor = &call.visitor;
+    let mut run = visitor.run(None, &call.id).await?;
+    let NameBody { name } = call.json()?;
+    if run.name.as_ref() != Some(&name) {
+        visitor.store.rename_run(&run.id, &name).await?;
+        run.name = Some(name);
+    }
+    visitor.describe(run).await.map(Json)
+}
+
+async fn capabilities<J: Job>(call: Call) -> Answer<Json<J::Capabilities>> {
+    let app = call.visitor.app().await?;
+    Ok(Json(J::capabilities(&app).await?))
 }
 
 async fn cancel(job: JobKind, call: Call) -> Answer<Json<Evaluation>> {
@@ -75,10 +116,10 @@ async fn cancel(job: JobKind, call: Call) -> Answer<Json<Evaluation>> {
         );
     };
     active.cancel.cancel();
-    visitor.describe(run).map(Json)
+    visitor.describe(run).await.map(Json)
 }
 
-async fn delete(job: JobKind, call: Call) -> Answer<Json<Value>> {
+async fn delete(job: JobKind, call: Call) -> Answer<Json<Deleted>> {
     let visitor = &call.visitor;
     let run = visitor.run(Some(job), &call.id).await?;
     let is_unfinished = matches!(run.status, RunStatus::Queued | RunStatus::Running);
@@ -92,13 +133,24 @@ async fn delete(job: JobKind, call: Call) -> Answer<Json<Value>> {
         return Err(Problem::new(409, "cancel the run first").with("status", run.status));
     }
     visitor.store.delete_run(&run.id).await?;
-    Ok(Json(json!({"deleted": run.id})))
+    Ok(Json(Deleted { deleted: run.id }))
+}
+
+async fn list_runs(job: Option<JobKind>, call: Call) -> Answer<Json<Page<Evaluation>>> {
+    let RunSearch { search, status } = call.query()?;
+    let filter = RunFilter {
+        job,
+        status,
+        search: search.unwrap_or_default(),
+    };
+    call.visitor.list(&filter, call.query()?).await.map(Json)
 }
 
 fn list(path: String, job: Option<JobKind>) -> Route {
-    let list =
-        move |call: Call| async move { call.visitor.list(job, call.query()?).await.map(Json) };
-    Route::new(Method::GET, path, Read, "List runs, newest first", list).query::<Paging>()
+    let list = move |call| list_runs(job, call);
+    Route::new(Method::GET, path, Read, "List runs, newest first", list)
+        .query::<RunsQuery>()
+        .reply::<Page<Evaluation>>()
 }
 
 fn preview<J: Previewed>(summary: &'static str) -> Route {
@@ -112,6 +164,7 @@ fn preview<J: Previewed>(summary: &'static str) -> Route {
         preview,
     )
     .body::<J::Request>()
+    .reply::<Preview<J::Details>>()
 }
 
 fn of_job<J: Job>() -> Vec<Route> {
@@ -135,7 +188,8 @@ fn of_job<J: Job>() -> Vec<Route> {
             Read,
             "What the tenant can name in a request",
             capabilities::<J>,
-        ),
+        )
+        .reply::<J::Capabilities>(),
         Route::new(
             Method::GET,
             at("/{id}"),
@@ -150,7 +204,8 @@ fn of_job<J: Job>() -> Vec<Route> {
             Write,
             "Delete a run",
             move |call| delete(job, call),
-        ),
+        )
+        .reply::<Deleted>(),
         Route::new(
             Method::POST,
             at("/{id}/cancel"),
@@ -177,7 +232,8 @@ fn of_job<J: Job>() -> Vec<Route> {
             "A run's decisions, cases or artifacts",
             records,
         )
-        .query::<Paging>(),
+        .query::<Paging>()
+        .reply::<CountedPage<J::Record>>(),
     ]
 }
 
@@ -196,8 +252,18 @@ pub(super) fn routes() -> Vec<Route> {
             |call| status(None, call),
         )
         .reply::<Evaluation>(),
+        Route::new(
+            Method::PUT,
+            "/api/v1/runs/{id}/name",
+            Write,
+            "Name a run of any job",
+            rename,
+        )
+        .body::<NameBody>()
+        .reply::<Evaluation>(),
         preview::<Replay>("How a history is read, the number of calls and their cost"),
         preview::<Attack>("The number of cases and calls, and their cost"),
+        preview::<Verify>("The most probes and calls to the planner"),
     ]);
     routes
 }

@@ -4,11 +4,12 @@ use axum::Json;
 use axum::http::{Method, StatusCode};
 use probative_app::blocking;
 use probative_core::limits::{MIB, exceeded};
+use probative_core::text::excerpt;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::replies::{Deleted, Stored};
 use crate::keys::Scope::Write;
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
@@ -18,12 +19,13 @@ const QUOTA: usize = 16;
 const FORM_PART: &[u8] = b"content-disposition: form-data";
 /// A form's first part begins within so many bytes.
 const FORM_PART_WITHIN: usize = 200;
+const LONGEST_NAME: usize = 200;
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 const EXTENSIONS: [&str; 6] = ["csv", "tsv", "json", "jsonl", "ndjson", "xlsx"];
 
 #[derive(Deserialize, JsonSchema)]
 struct UploadQuery {
-    /// The file's name, for its extension.
+    /// The file's name. Its extension tells the format, and a run is listed with it.
     name: Option<String>,
 }
 
@@ -70,17 +72,17 @@ async fn check_quota(call: &Call, id: &str) -> Answer<()> {
     Ok(())
 }
 
-async fn upload(call: Call) -> Answer<Json<Value>> {
+async fn upload(call: Call) -> Answer<Json<Stored>> {
     if call.body.is_empty() {
-        let reason = "it is empty; the body must be the file itself";
-        return Err(Problem::new(422, reason));
+        return Err(Problem::new(422, "the file is empty"));
     }
     if is_form(&call.body) {
         let reason = "the body must be the file itself, not a form; with curl, use --data-binary";
         return Err(Problem::new(422, reason));
     }
     let query: UploadQuery = call.query()?;
-    let extension = extension_of(&query.name.unwrap_or_default(), &call.body);
+    let name = query.name.unwrap_or_default();
+    let extension = extension_of(&name, &call.body);
     let body = call.body.clone();
     let hashing =
         move |_| async move { Ok(blocking(move || Ok(upload_id(extension, &body))).await?) };
@@ -88,14 +90,18 @@ async fn upload(call: Call) -> Answer<Json<Value>> {
     check_quota(&call, &id).await?;
     let store = &call.visitor.store;
     store.add_upload(&id, extension, &call.body).await?;
-    Ok(Json(json!({"id": id})))
+    let name = excerpt(&name, LONGEST_NAME);
+    if !name.is_empty() {
+        store.name_upload(&id, &name).await?;
+    }
+    Ok(Json(Stored { id }))
 }
 
-async fn delete(call: Call) -> Answer<Json<Value>> {
+async fn delete(call: Call) -> Answer<Json<Deleted>> {
     if !call.visitor.store.delete_upload(&call.id).await? {
         return Err(Problem::new(404, "there is no such upload"));
     }
-    Ok(Json(json!({"deleted": call.id})))
+    Ok(Json(Deleted { deleted: call.id }))
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -109,13 +115,15 @@ pub(super) fn routes() -> Vec<Route> {
         )
         .upload()
         .query::<UploadQuery>()
-        .answers(StatusCode::CREATED),
+        .answers(StatusCode::CREATED)
+        .reply::<Stored>(),
         Route::new(
             Method::DELETE,
             "/api/v1/uploads/{id}",
             Write,
             "Delete an upload",
             delete,
-        ),
+        )
+        .reply::<Deleted>(),
     ]
 }

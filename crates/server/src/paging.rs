@@ -1,0 +1,80 @@
+//! How a list is asked for, and answered, a page at a time.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::problem::Answer;
+use crate::requests::within;
+
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Paging {
+    /// Where to begin: 0, or the last page's `next_offset`.
+    offset: u32,
+    /// 100 unless given.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u32>,
+}
+
+impl Paging {
+    /// The page of the one item at this position.
+    pub fn only(position: u32) -> Self {
+        Self {
+            offset: position,
+            limit: Some(1),
+        }
+    }
+
+    /// The offset and the limit.
+    pub fn range(self) -> Answer<(u32, u32)> {
+        let limit = within(self.limit, 1..=1000, "limit")?.unwrap_or(100);
+        Ok((self.offset, limit))
+    }
+
+    /// `items` are up to one more than the limit, which tells whether there are more.
+    pub fn page<T>(self, mut items: Vec<T>) -> Answer<Page<T>> {
+        let (offset, limit) = self.range()?;
+        let next_offset = (items.len() > limit as usize).then_some(offset.saturating_add(limit));
+        items.truncate(limit as usize);
+        Ok(Page { items, next_offset })
+    }
+
+    /// `items` are this page's own, of a list whose length is `total`.
+    pub fn counted_page<T>(self, items: Vec<T>, total: u32) -> Answer<CountedPage<T>> {
+        let (offset, limit) = self.range()?;
+        let end = offset.saturating_add(limit);
+        Ok(CountedPage {
+            items,
+            next_offset: (end < total).then_some(end),
+            total,
+        })
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
+pub(crate) struct Page<T> {
+    items: Vec<T>,
+    /// It is null on the last page.
+    next_offset: Option<u32>,
+}
+
+impl<T> Page<T> {
+    /// The one page of a list that is always short.
+    pub fn whole(items: Vec<T>) -> Self {
+        Self {
+            items,
+            next_offset: None,
+        }
+    }
+}
+
+/// A page of a list whose length is known.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}CountedPage")]
+pub(crate) struct CountedPage<T> {
+    items: Vec<T>,
+    /// It is null on the last page.
+    next_offset: Option<u32>,
+    total: u32,
+}
