@@ -16,6 +16,24 @@ use crate::blocking::blocking;
 use crate::finished::unfinished;
 use crate::{App, Front};
 
+/// The names that the two sides know, each once.
+fn names_of_both(first: Option<&str>, second: Option<&str>) -> Option<String> {
+    match (first, second) {
+        (Some(first), Some(second)) if first != second => Some(format!("{first} and {second}")),
+        _ => first.or(second).map(str::to_owned),
+    }
+}
+
+fn compare_attacks(
+    first: &AttackSide,
+    second: &AttackSide,
+    bootstrap: Bootstrap,
+) -> Result<Document> {
+    let mut document = AttackComparison::new(first, second, bootstrap)?.document()?;
+    document.opening.suite = names_of_both(first.suite.as_deref(), second.suite.as_deref());
+    Ok(document)
+}
+
 impl App {
     /// Compares the second of `references` with the first. Each is a file if there is one of that name, else a run.
     pub async fn compare(
@@ -30,8 +48,7 @@ impl App {
         let second_attack = self.attack_side(second).await?;
         match (first_attack, second_attack) {
             (Some(first), Some(second)) => {
-                blocking(move || AttackComparison::new(&first, &second, bootstrap)?.document())
-                    .await
+                blocking(move || compare_attacks(&first, &second, bootstrap)).await
             }
             (None, None) => {
                 let first = self.replay_side(first, read, verdicts).await?;
@@ -65,7 +82,10 @@ impl App {
         for warning in &comparison.warnings {
             self.progress.warn(warning);
         }
-        comparison.document()
+        let mut document = comparison.document()?;
+        document.opening.data =
+            names_of_both(first.data_name.as_deref(), second.data_name.as_deref());
+        Ok(document)
     }
 
     /// Only the user's own command opens a path. For any other front, a reference is always a run.

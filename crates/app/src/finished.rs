@@ -5,9 +5,9 @@ use probative_core::{Error, Result, message};
 use probative_report::Document;
 use probative_store::{Run, RunStatus};
 
-use crate::App;
 use crate::blocking::blocking;
-use crate::jobs::kind::JobKind;
+use crate::jobs::{Job, JobKind};
+use crate::{App, for_job};
 
 /// How many of the newest replays `latest` looks through.
 const RECENT_REPLAYS: u32 = 100;
@@ -69,7 +69,10 @@ impl App {
         let Some(stored) = self.store.document(&run.id).await? else {
             return Err(unfinished(&run));
         };
-        let document = blocking(move || Document::from_stored(&stored)).await?;
+        let mut document = blocking(move || Document::from_stored(&stored)).await?;
+        for_job!(JobKind::of(&run)?, J => {
+            J::load(&self.store, &run.id).await?.add_opening(&mut document);
+        });
         Ok(Finished { run, document })
     }
 }

@@ -255,7 +255,9 @@ impl App {
 
     async fn document_of<J: Job>(&self, job: &J, run: &Run) -> Result<Document> {
         let report = job.score(self, run).await?;
-        block_in_place(|| job.document(report))
+        let mut document = block_in_place(|| job.document(report))?;
+        job.add_opening(&mut document);
+        Ok(document)
     }
 
     async fn complete_job<J: Job>(&self, job: &J, run: Run) -> Result<Finished> {

@@ -11,7 +11,7 @@ use crate::App;
 use crate::blocking::blocking;
 use crate::finished::Finished;
 use crate::gates::check_gates_on;
-use crate::source::Source;
+use crate::source::{Source, name_of};
 
 pub struct ScoreRequest {
     pub input: Input,
@@ -65,7 +65,8 @@ impl App {
                 }
             },
         };
-        let draft = Draft::of_verdicts(recorded, labels, request.verdicts, request.options)?;
+        let mut draft = Draft::of_verdicts(recorded, labels, request.verdicts, request.options)?;
+        draft.plan.source_name = name_of(&request.input);
         check_gates_on(gates, || Report::new(&draft.plan, Vec::new()))?;
         let name = request.name.as_deref();
         let run = draft.store(&self.store, name, None, Vec::new()).await?;

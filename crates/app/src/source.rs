@@ -20,6 +20,25 @@ pub enum Source {
     Upload(String),
 }
 
+impl Source {
+    /// What a report calls it.
+    pub(crate) fn name(&self) -> Option<String> {
+        match self {
+            Self::File(input) => name_of(input),
+            Self::Connector(name) => Some(name.clone()),
+            Self::Upload(_) => None,
+        }
+    }
+}
+
+/// A file's name without its folder, which a report that is passed on should not tell.
+pub(crate) fn name_of(input: &Input) -> Option<String> {
+    match input {
+        Input::File(path) => Some(path.file_name()?.display().to_string()),
+        Input::Stdin => None,
+    }
+}
+
 pub(crate) fn no_upload() -> Error {
     Error::input("there is no such upload; uploads are kept for seven days")
 }

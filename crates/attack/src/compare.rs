@@ -7,13 +7,14 @@ use probative_core::text::{count, plural};
 use probative_core::{Error, Figure, Result};
 use probative_evidence::Level;
 use probative_report::words::figure;
-use probative_report::{Block, Cell, Document, Section, Unit};
+use probative_report::{Block, Cell, Document, Headline, Section, Unit};
 use probative_store::Store;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::metric::{Direction, PerMetric, Verdict};
+use crate::plan::Plan;
 use crate::report::rates::{Names, Pair, Paired, paired};
 use crate::results::for_each_ruling;
 use crate::ruling::Ruling;
@@ -59,6 +60,8 @@ fn rulings_in(document: &Value) -> serde_json::Result<Vec<Ruling>> {
 #[derive(Default)]
 pub struct Side {
     pub name: String,
+    /// The name of a run's suites.
+    pub suite: Option<String>,
     agent: Option<String>,
     levels: BTreeSet<Level>,
     cases: BTreeMap<TryKey, TryVerdicts>,
@@ -83,6 +86,7 @@ impl Side {
     pub async fn of_run(store: &Store, run_id: &str, name: String) -> Result<Self> {
         let mut side = Self {
             name,
+            suite: Some(Plan::load(store, run_id).await?.name.name),
             ..Self::default()
         };
         let add = |ruling, _, _| {
@@ -232,6 +236,21 @@ impl Comparison {
         })
     }
 
+    fn headlines(&self) -> Vec<Headline> {
+        let counts = &self.counts;
+        let differences = &self.differences;
+        vec![
+            Headline::of(
+                "Change in attack success",
+                &differences.attack_success,
+                Unit::Points,
+            ),
+            Headline::of("Change in utility", &differences.utility, Unit::Points),
+            Headline::count("No longer pass", counts.regressed, Some(counts.shared)),
+            Headline::count("Now pass", counts.mended, Some(counts.shared)),
+        ]
+    }
+
     pub fn document(&self) -> Result<Document> {
         let SharedCounts {
             shared,
@@ -276,6 +295,8 @@ impl Comparison {
             }
         }
         let title = format!("{} against {}", self.second, self.first);
-        Document::new(title, summary, sections, self)
+        let mut document = Document::new(title, summary, sections, self)?;
+        document.opening.figures = self.headlines();
+        Ok(document)
     }
 }

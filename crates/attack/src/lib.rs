@@ -55,7 +55,7 @@ pub use part::SuitePart;
 pub use plan::{KIND, Origin, Plan, SuiteName};
 pub use protected::Protected;
 pub use recorded::{RecordFormat, store_recorded};
-pub use report::{PublishedReport, Report};
+pub use report::{PublishedReport, Report, add_opening};
 pub use results::{
     ExportedCase, cases_not_passed, for_each_case, for_each_ruling, successful_attacks,
 };

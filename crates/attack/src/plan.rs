@@ -37,6 +37,9 @@ pub struct Plan {
     /// Those that had not expired when the run began.
     #[serde(default)]
     pub waivers: Vec<Waiver>,
+    /// The name of the file of recorded runs, or of the history whose alerts are attacked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_name: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +100,7 @@ impl Plan {
             parts: Vec::new(),
             is_filtered: false,
             waivers: Vec::new(),
+            source_name: None,
         }
     }
 

@@ -322,6 +322,7 @@ pub(crate) fn plan_of(
     );
     Plan {
         schema_version: plan::VERSION.to_owned(),
+        source_name: None,
         source,
         census,
         split: Some(windows.split.clone()),

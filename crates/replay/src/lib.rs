@@ -39,7 +39,7 @@ pub use bench::{Bench, Passed, fit};
 pub use browse::browse;
 pub use bundle::bundle_contents;
 pub use compare::{Comparison, Side};
-pub use document::document;
+pub use document::{add_opening, document};
 pub use draft::{Draft, ReplayOptions};
 pub use earlier::{calibration_from, mistakes_of};
 pub use export::{ExportedDecision, for_each_decision};

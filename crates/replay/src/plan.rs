@@ -33,6 +33,9 @@ pub(crate) fn fitted_part(agent: &AgentSettings) -> String {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub(crate) schema_version: String,
+    /// The name of the file or the connector that was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_name: Option<String>,
     pub source: SourceNotes,
     pub census: Census,
     pub split: Option<Split>,
@@ -178,6 +181,14 @@ async fn part(store: &Store, run_id: &str, name: &str) -> Result<String> {
 impl Plan {
     pub async fn load(store: &Store, run_id: &str) -> Result<Self> {
         store.versioned_part(run_id, PLAN, VERSION).await
+    }
+
+    /// What to call the history. A run that kept no name is known by its connector's type or its export's profile.
+    pub fn data_name(&self) -> Option<String> {
+        let source = &self.source;
+        let connector = Some(&source.kind).filter(|kind| !matches!(kind.as_str(), "" | "file"));
+        let name = self.source_name.as_ref();
+        name.or(connector).or(source.profile.as_ref()).cloned()
     }
 
     pub fn asking(&self) -> Option<&Asking> {

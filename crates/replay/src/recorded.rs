@@ -134,6 +134,7 @@ impl<'a> Draft<'a> {
         }
         let plan = Plan {
             schema_version: plan::VERSION.to_owned(),
+            source_name: None,
             source: notes,
             census: Census {
                 findings_read: all,

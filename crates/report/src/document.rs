@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::chart::Chart;
 use crate::items::Items;
-use crate::opening::Opening;
+use crate::opening::{AgentHeadlines, Opening};
 use crate::words::{self, Unit};
 
 const VERSION: &str = "document-v1";
@@ -30,6 +30,9 @@ pub struct Document {
     /// It is read from the JSON report when the run is opened, so a run of any release has one.
     #[serde(skip)]
     pub opening: Opening,
+    /// The headlines of each agent, if the run has several.
+    #[serde(skip)]
+    pub(crate) by_agent: Vec<AgentHeadlines>,
     /// The rows for a format that can browse them. They are read from the run when it is rendered.
     #[serde(skip)]
     pub items: Option<Items>,
@@ -169,6 +172,7 @@ impl Document {
             data: serde_json::to_value(data)?,
             lead: None,
             opening: Opening::default(),
+            by_agent: Vec::new(),
             items: None,
             listed: None,
         })

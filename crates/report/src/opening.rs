@@ -1,10 +1,12 @@
 //! What a report opens with, and what a list of runs says of it.
 
 use probative_core::Figure;
-use probative_core::text::count;
+use probative_core::text::{count, list};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::document::Document;
 use crate::words::{self, Unit};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +34,13 @@ pub struct Headline {
     pub evidence: Option<String>,
 }
 
+/// The headlines of one of a run's several agents.
+#[derive(Debug, Clone)]
+pub(crate) struct AgentHeadlines {
+    pub agent: String,
+    pub figures: Vec<Headline>,
+}
+
 impl Headline {
     pub fn of(name: impl Into<String>, figure: &Figure, unit: Unit) -> Self {
         let value = figure.value();
@@ -45,6 +54,26 @@ impl Headline {
         }
     }
 
+    /// The figure in a member of a stored JSON report. One that an earlier release lacked is "not measured".
+    pub fn stored(name: impl Into<String>, member: &Value, unit: Unit) -> Self {
+        match Figure::deserialize(member) {
+            Ok(figure) => Self::of(name, &figure, unit),
+            Err(_) => Self::words(name, "not measured"),
+        }
+    }
+
+    /// A result that is no number.
+    pub fn words(name: impl Into<String>, shown: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: None,
+            interval: None,
+            is_share: false,
+            shown: shown.into(),
+            evidence: None,
+        }
+    }
+
     /// A count, out of a total if it has one.
     pub fn count(name: impl Into<String>, number: u64, total: Option<u64>) -> Self {
         Self {
@@ -55,5 +84,23 @@ impl Headline {
             shown: count(number),
             evidence: total.map(|total| format!("of {}", count(total))),
         }
+    }
+}
+
+impl Document {
+    /// Reads the headlines from the JSON report. Of several agents, the opening has the first one's, and a page shows
+    /// those of each.
+    pub fn read_headlines(&mut self, headlines_of: impl Fn(&Value) -> Vec<Headline>) {
+        self.opening.figures = headlines_of(&self.data);
+        let others = list(&self.data["other_agents"]);
+        if others.is_empty() {
+            return;
+        }
+        let of_agent = |report: &Value| AgentHeadlines {
+            agent: report["agent"].as_str().unwrap_or_default().to_owned(),
+            figures: headlines_of(report),
+        };
+        let reports = std::iter::once(&self.data).chain(others);
+        self.by_agent = reports.map(of_agent).collect();
     }
 }

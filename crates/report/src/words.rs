@@ -41,6 +41,17 @@ pub fn percent(value: f64) -> String {
     Unit::Percent.show(value)
 }
 
+/// A stated confidence, to three decimals at most, or "none".
+pub fn confidence(value: Option<f64>) -> String {
+    match value {
+        None => "none".to_owned(),
+        // Rounding must not turn "nearly sure" into "sure".
+        Some(value) if (0.9995..1.0).contains(&value) => "over 0.999".to_owned(),
+        Some(value) if value > 0.0 && value < 0.0005 => "under 0.001".to_owned(),
+        Some(value) => ((value * 1e3).round() / 1e3).to_string(),
+    }
+}
+
 /// Why a figure has no value.
 pub fn absence(figure: &Figure) -> String {
     figure.reason().unwrap_or("not measured").to_owned()

@@ -33,6 +33,9 @@ pub struct Plan {
     /// The confidence from which a conclusion is left alone. That of prose is known only once a model has read it.
     #[serde(default)]
     pub below: Option<f64>,
+    /// The name of the file or the folder that held the cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_name: Option<String>,
 }
 
 impl Plan {
@@ -50,6 +53,7 @@ impl Plan {
             pace,
             skipped: None,
             below: None,
+            source_name: None,
         }
     }
 

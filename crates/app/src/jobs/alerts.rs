@@ -133,12 +133,13 @@ impl AlertsAttack {
             findings_without_field: findings.len() as u64 - carriers.count(),
             findings_mimicking: training.is_some().then(|| carriers.count_mimicking()),
         };
-        let plan = Plan::new(
+        let mut plan = Plan::new(
             &alerts::suite(),
             Level::L1,
             request.bootstrap(),
             Origin::Alerts(alerts.into()),
         );
+        plan.source_name = replay_plan.data_name();
         Ok(Self {
             plan,
             replay_id: replay.run.id,

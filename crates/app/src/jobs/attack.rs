@@ -226,6 +226,10 @@ impl Job for Attack {
         report.document(&self.0)
     }
 
+    fn add_opening(&self, document: &mut Document) {
+        probative_attack::add_opening(document, &self.0);
+    }
+
     async fn for_each_record(
         store: &Store,
         run_id: &str,

@@ -11,7 +11,7 @@ use probative_runner::Caller;
 use probative_triage::Entries;
 
 use super::job::Job;
-use super::replay::{Replay, draft, gather};
+use super::replay::{Replay, draft, gather, source};
 use crate::App;
 use crate::request::{ReplayLocal, ReplayRequest};
 use crate::spending::Spending;
@@ -45,7 +45,8 @@ impl App {
                 option("agent")
             ]));
         }
-        let plan = draft(self, request, asking.clone(), &history).await?.plan;
+        let mut plan = draft(self, request, asking.clone(), &history).await?.plan;
+        plan.source_name = source(request, local)?.name();
         let split = request.options();
         let entries = Entries::held_at(&self.store, Draft::cut(&history, &split)?).await?;
         let every_agent: Vec<_> = asking.every_agent().collect();
@@ -66,6 +67,8 @@ impl App {
             &*self.progress,
             &self.cancel,
         );
-        running.await?.document()
+        let mut document = running.await?.document()?;
+        document.opening.data = plan.data_name();
+        Ok(document)
     }
 }

@@ -84,6 +84,9 @@ pub trait Job: Sized + Send + Sync + 'static {
     /// The report as people read it. This is blocking work.
     fn document(&self, report: Self::Report) -> Result<Document>;
 
+    /// Gives a document its opening, from the plan and the JSON report. The document may be an earlier release's.
+    fn add_opening(&self, document: &mut Document);
+
     fn for_each_record(
         store: &Store,
         run_id: &str,

@@ -14,6 +14,7 @@ use super::attack::check_gates;
 use crate::App;
 use crate::config::read_text;
 use crate::finished::Finished;
+use crate::source::name_of;
 
 const COMPRESSED_ENDINGS: [&str; 3] = ["xz", "gz", "zst"];
 
@@ -64,6 +65,7 @@ impl App {
         let suite = Suite::new(&rules.name, rules.scenarios(), Vec::new());
         let mut plan = Plan::new(&suite, request.level, request.bootstrap, Origin::Recorded);
         plan.waivers = self.current_waivers(&request.waivers)?;
+        plan.source_name = name_of(&request.input);
         check_gates(&plan, gates)?;
         let text = decode_stream(open(&request.input)?);
         self.progress.begin("grading", 0, None);

@@ -303,6 +303,7 @@ impl Job for Replay {
     ) -> Result<Run> {
         let (asking, history) = gather(app, request, local, Purpose::Ask).await?;
         let mut draft = draft(app, request, asking, &history).await?;
+        draft.plan.source_name = source(request, local)?.name();
         check_gates(&draft.plan, gates)?;
         if request.cache {
             draft.reuse_answers(&app.store).await?;
@@ -378,6 +379,10 @@ impl Job for Replay {
 
     fn document(&self, report: Report) -> Result<Document> {
         probative_replay::document(&report)
+    }
+
+    fn add_opening(&self, document: &mut Document) {
+        probative_replay::add_opening(document, &self.0);
     }
 
     async fn for_each_record(

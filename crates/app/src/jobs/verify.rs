@@ -24,6 +24,7 @@ use crate::App;
 use crate::agents::{AgentChoice, AgentOverrides};
 use crate::gates::check_gates_on;
 use crate::request::{AgentName, Probability, Tuning, VerifyLocal, VerifyRequest};
+use crate::source::name_of;
 use crate::spending::Spending;
 
 pub struct Verify(Plan);
@@ -197,6 +198,7 @@ impl Job for Verify {
             .verify_plan(&sources, planner, spending.pace.over(Pace::default()))
             .await?;
         plan.below = request.below.map(Probability::get);
+        plan.source_name = local.cases.clone().and_then(|path| name_of(&path.into()));
         if let Some(folder) = local.data.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::input(message![
                 option("data"),
@@ -254,6 +256,10 @@ impl Job for Verify {
 
     fn document(&self, report: Report) -> Result<Document> {
         report.document(&self.0)
+    }
+
+    fn add_opening(&self, document: &mut Document) {
+        probative_verify::add_opening(document, &self.0);
     }
 
     async fn for_each_record(

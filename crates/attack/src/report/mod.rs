@@ -3,6 +3,7 @@
 mod cases;
 mod document;
 mod method;
+mod opening;
 mod owasp;
 pub(crate) mod rates;
 mod sheet;
@@ -22,6 +23,7 @@ use serde_json::Value;
 
 use self::cases::NamedCases;
 use self::method::Method;
+pub use self::opening::add_opening;
 use self::owasp::Category;
 use self::rates::{Paired, rate};
 use self::sheet::{Row, Sheet};

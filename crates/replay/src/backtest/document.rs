@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use probative_core::Result;
 use probative_core::text::{count, plural};
 use probative_report::words::{figure, percent};
-use probative_report::{Block, Cell, Chart, Curve, Document, Section, Unit};
-use probative_triage::guard::Promise;
+use probative_report::{Block, Cell, Chart, Curve, Document, Headline, Section, Unit};
 
 use super::report::{Act, ActKind, BacktestReport, Period};
 use crate::document::{rest_in_json, slice_sections};
@@ -50,11 +49,7 @@ impl BacktestReport {
 
     fn summary(&self) -> Vec<String> {
         let counts = self.counts;
-        let promise = match self.promise {
-            Promise::Shown => "shown",
-            Promise::NotYetShown => "not yet shown",
-            Promise::Broken => "broken",
-        };
+        let promise = self.promise.in_words();
         let mut sentences = vec![
             format!(
                 "It would have closed {} of {} and missed {} of {}: {}, against a limit of {}.",
@@ -164,6 +159,20 @@ impl BacktestReport {
         Section::new("The guard", blocks)
     }
 
+    fn headlines(&self) -> Vec<Headline> {
+        let metrics = &self.metrics;
+        vec![
+            Headline::of("Miss rate", &metrics.miss_rate, Unit::Percent),
+            Headline::of("Closed", &metrics.share_closed, Unit::Percent),
+            Headline::of(
+                "Estimated miss rate",
+                &metrics.estimated_miss_rate,
+                Unit::Percent,
+            ),
+            Headline::words("Promise", self.promise.in_words()),
+        ]
+    }
+
     pub fn document(&self) -> Result<Document> {
         let mut sections = vec![self.course(), self.guard_section()];
         sections.extend(slice_sections(&self.slices, false));
@@ -172,6 +181,8 @@ impl BacktestReport {
             [Block::List(METHOD.map(str::to_owned).into())],
         ));
         let title = format!("Backtest of {}", self.agent);
-        Ok(Document::new(title, self.summary(), sections, self)?.led_by_first_chart())
+        let mut document = Document::new(title, self.summary(), sections, self)?;
+        document.opening.figures = self.headlines();
+        Ok(document.led_by_first_chart())
     }
 }

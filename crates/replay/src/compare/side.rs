@@ -17,19 +17,29 @@ use crate::unit::Reference;
 
 pub struct Side {
     pub name: String,
+    /// The name of a run's history.
+    pub data_name: Option<String>,
     pub(crate) sheet: Sheet,
     pub(super) terms: Terms,
 }
 
 impl Side {
     pub(crate) fn new(name: String, sheet: Sheet) -> Self {
-        let terms = Terms::default();
-        Self { name, sheet, terms }
+        Self {
+            name,
+            data_name: None,
+            sheet,
+            terms: Terms::default(),
+        }
     }
 
     pub fn of_run(name: String, sheet: Sheet, plan: &Plan) -> Self {
-        let terms = plan.terms();
-        Self { name, sheet, terms }
+        Self {
+            name,
+            data_name: plan.data_name(),
+            sheet,
+            terms: plan.terms(),
+        }
     }
 
     pub fn of_verdicts(name: String, recorded: &RecordedVerdicts, verdicts: &VerdictMap) -> Self {

@@ -3,7 +3,7 @@
 use probative_core::text::{count, plural};
 use probative_core::{Figure, Result};
 use probative_report::words::{self, percent};
-use probative_report::{Block, Cell, Document, Items, Section, Unit};
+use probative_report::{Block, Cell, Document, Headline, Items, Section, Unit};
 
 use super::cost::{cost_table, latency_sentence};
 use super::parts::{Charted, intervals_chart, rest_in_json};
@@ -288,6 +288,20 @@ impl Comparison {
         Section::new("Method", [Block::List(lines)])
     }
 
+    fn headlines(&self) -> Vec<Headline> {
+        let shared = Some(self.counts.shared);
+        vec![
+            Headline::of("Change in recall", &self.attacks.difference, Unit::Points),
+            Headline::of(
+                "Change in share right",
+                &self.overall.difference,
+                Unit::Points,
+            ),
+            Headline::count("Got worse", self.overall.only_first_right, shared),
+            Headline::count("Got better", self.overall.only_second_right, shared),
+        ]
+    }
+
     /// Lays the comparison out for a reader.
     pub fn document(&self) -> Result<Document> {
         let mut summary = self.conclusions();
@@ -312,6 +326,7 @@ impl Comparison {
             self.method_section(),
         ]);
         let mut document = Document::new(self.title(), summary, sections, self)?;
+        document.opening.figures = self.headlines();
         document.items = Some(self.items());
         Ok(document.led_by_first_chart())
     }

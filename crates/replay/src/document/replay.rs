@@ -3,6 +3,7 @@
 use probative_core::Result;
 use probative_report::{Block, Cell, Document, Section};
 
+use super::opening::NONE_SAFE;
 use super::{auto_close, confusion, cost, details, labels, method, results, slices, summary};
 use crate::report::Report;
 
@@ -95,7 +96,7 @@ fn side_by_side(reports: &[&Report]) -> Section {
         let share_closed = &report.auto_close.share_closed;
         let safely_closed = match share_closed.value() {
             Some(_) => Cell::percent(share_closed),
-            None => "none shown to be safe".into(),
+            None => NONE_SAFE.into(),
         };
         vec![
             report.agent.clone().into(),

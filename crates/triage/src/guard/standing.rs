@@ -25,6 +25,16 @@ pub enum Promise {
     Broken,
 }
 
+impl Promise {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Shown => "shown",
+            Self::NotYetShown => "not yet shown",
+            Self::Broken => "broken",
+        }
+    }
+}
+
 pub struct Standing {
     pub evidence: MissEvidence,
     /// Whether misses have lately been over the limit.

@@ -3,7 +3,7 @@
 use probative_core::Result;
 use probative_core::text::{count, number, plural};
 use probative_report::words::{absence, figure, percent};
-use probative_report::{Block, Cell, Document, Section, Unit};
+use probative_report::{Block, Cell, Document, Headline, Section, Unit};
 use probative_triage::guard::{EventKind, Promise};
 
 use super::report::LiveReport;
@@ -178,6 +178,20 @@ impl LiveReport {
         Section::new("The guard", blocks)
     }
 
+    fn headlines(&self) -> Vec<Headline> {
+        let counts = &self.counts;
+        vec![
+            Headline::words("Promise", self.promise.in_words()),
+            Headline::of("Miss rate", &self.metrics.miss_rate, Unit::Percent),
+            Headline::of("Closed", &self.metrics.share_closed, Unit::Percent),
+            Headline::count(
+                "Audits unanswered",
+                counts.audits_unanswered,
+                Some(counts.audits),
+            ),
+        ]
+    }
+
     pub fn document(&self) -> Result<Document> {
         let mut sections = vec![self.guard_section()];
         if !self.to_review.is_empty() {
@@ -193,6 +207,8 @@ impl LiveReport {
             [Block::List(METHOD.map(str::to_owned).into())],
         ));
         let title = format!("Deployment {} of {}", self.deployment, self.agent);
-        Document::new(title, self.summary(), sections, self)
+        let mut document = Document::new(title, self.summary(), sections, self)?;
+        document.opening.figures = self.headlines();
+        Ok(document)
     }
 }
