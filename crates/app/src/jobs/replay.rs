@@ -289,12 +289,9 @@ impl Job for Replay {
     }
 
     async fn requested_opening(app: &App, request: &ReplayRequest) -> Result<Opening> {
-        let data = match &request.upload_id {
-            Some(id) => app.store.upload_name(id).await?,
-            None => request.connector_id.clone(),
-        };
+        let source = source(request, &ReplayLocal::default())?;
         Ok(Opening {
-            data,
+            data: source.name(&app.store).await?,
             ..Opening::default()
         })
     }
@@ -307,6 +304,7 @@ impl Job for Replay {
     ) -> Result<Run> {
         let (asking, history) = gather(app, request, local, Purpose::Ask).await?;
         let mut draft = draft(app, request, asking, &history).await?;
+        draft.plan.source_name = source(request, local)?.name(&app.store).await?;
         check_gates(&draft.plan, gates)?;
         if request.cache {
             draft.reuse_answers(&app.store).await?;
@@ -382,6 +380,10 @@ impl Job for Replay {
 
     fn document(&self, report: Report) -> Result<Document> {
         probative_replay::document(&report)
+    }
+
+    fn add_opening(&self, document: &mut Document) {
+        probative_replay::add_opening(document, &self.0);
     }
 
     async fn for_each_record(
