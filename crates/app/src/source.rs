@@ -6,6 +6,7 @@ use probative_connectors::read_file;
 use probative_core::text::{count, plural};
 use probative_core::{Error, Message, Result};
 use probative_history::{History, Input, ReadOptions};
+use probative_store::Store;
 use tempfile::NamedTempFile;
 
 use crate::App;
@@ -18,6 +19,25 @@ pub enum Source {
     Connector(String),
     /// A file that was sent to the server, by its id.
     Upload(String),
+}
+
+impl Source {
+    /// What a report calls it.
+    pub(crate) async fn name(&self, store: &Store) -> Result<Option<String>> {
+        match self {
+            Self::File(input) => Ok(name_of(input)),
+            Self::Connector(name) => Ok(Some(name.clone())),
+            Self::Upload(id) => store.upload_name(id).await,
+        }
+    }
+}
+
+/// A file's name without its folder, which a report that is passed on should not tell.
+pub(crate) fn name_of(input: &Input) -> Option<String> {
+    match input {
+        Input::File(path) => Some(path.file_name()?.display().to_string()),
+        Input::Stdin => None,
+    }
 }
 
 pub(crate) fn no_upload() -> Error {
@@ -64,7 +84,7 @@ fn read_bytes<T>(
 impl App {
     /// The options, with the configuration's profiles to choose from.
     pub fn with_profiles(&self, mut options: ReadOptions) -> ReadOptions {
-        options.profiles.own = self.config.own_profiles();
+        options.profiles.own.extend(self.config.own_profiles());
         options
     }
 
