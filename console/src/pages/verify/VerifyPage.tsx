@@ -73,6 +73,7 @@ function CaseFields({ draft, onChange }: CaseProps): ReactNode {
             hint="If it has one."
             {...bind("signal")}
           />
+          <TextField label="Its site" hint="If sources are kept apart by site." {...bind("site")} />
           <TextField
             label="From (UTC)"
             type="datetime-local"

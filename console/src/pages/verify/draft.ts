@@ -9,6 +9,7 @@ export interface Draft {
   text: string;
   firedOn: string;
   signal: string;
+  site: string;
   /** Times are in UTC, as a `datetime-local` field writes them. */
   start: string;
   end: string;
@@ -22,6 +23,7 @@ export const EMPTY_DRAFT: Draft = {
   text: "",
   firedOn: "",
   signal: "",
+  site: "",
   start: "",
   end: "",
   summary: "",
@@ -67,6 +69,7 @@ export function caseOf(draft: Draft): Case | undefined {
     text: draft.text,
     object,
     signal: given(draft.signal),
+    site: given(draft.site),
     window,
   };
   return { alert, conclusion: conclusionOf(draft) };
@@ -81,6 +84,7 @@ export function draftOf({ alert, conclusion }: Case): Draft {
     text: alert.text ?? "",
     firedOn: alert.object,
     signal: alert.signal ?? "",
+    site: alert.site ?? "",
     start: asFieldTime(alert.window.start),
     end: asFieldTime(alert.window.end),
     summary: conclusion?.summary ?? "",
