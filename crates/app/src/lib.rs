@@ -50,7 +50,10 @@ pub use jobs::{
     Attack, Job, JobKind, Preview, Previewed, ProbeSources, RecordedRequest, Replay, Verify,
     default_gates, severity_gates,
 };
-pub use live::{LiveAgent, LiveReport, LiveRequest, Threshold};
+pub use live::{
+    DeploymentOverview, LiveAgent, LiveReport, LiveRequest, ReviewDetail, ReviewHistories,
+    Threshold,
+};
 pub use operator::{ServerSettings, TemporalSettings};
 pub use runs::retry_hint;
 pub use schemas::schemas;

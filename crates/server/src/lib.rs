@@ -6,6 +6,7 @@
 //! events go through `tracing`, and the binary decides how they are written.
 
 mod api;
+mod chores;
 mod console;
 mod evaluations;
 mod execution;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use probative_app::{App, Front};
+use probative_app::{App, Front, ReviewHistories};
 use probative_core::{Error, Result, message, option};
 use tokio::net::TcpListener;
 
@@ -44,6 +45,8 @@ pub(crate) struct Server {
     /// The application with the whole configuration. Only a tenant's view of it does any work.
     app: App,
     scheduler: scheduler::Scheduler,
+    chores: chores::Chores,
+    histories: ReviewHistories,
     sessions: sessions::Sessions,
     limiter: governor::DefaultKeyedRateLimiter<String>,
     log: observe::ActivityLog,
@@ -64,6 +67,8 @@ impl Server {
                 ..app.clone()
             },
             scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant),
+            chores: chores::Chores::default(),
+            histories: ReviewHistories::default(),
             sessions: sessions::Sessions::default(),
             limiter: governor::RateLimiter::keyed(governor::Quota::per_second(rate)),
             log: observe::ActivityLog::default(),
@@ -111,6 +116,7 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
     warn_of_exposure(app, local_address).await?;
     let has_keys = keys::any_exists(&app.store).await?;
     server.recover().await?;
+    upkeep::take_up_reviews(&server).await?;
     let url = format!("http://{local_address}");
     tracing::info!(event = "listening", url);
     if !has_keys {
@@ -135,7 +141,7 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
         served = serving => served.map_err(unusable)?,
         () = overdue => {}
         () = upkeep::keep_pruning(&server.app) => {}
-        () = upkeep::keep_redelivering(&server.app) => {}
+        () = upkeep::keep_retrying(&server) => {}
     }
     // A watch that is cut short loses nothing, so it is given no longer than a request.
     let _ = tokio::time::timeout(TO_DRAIN, watches.join_all()).await;

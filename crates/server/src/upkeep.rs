@@ -1,14 +1,19 @@
 //! The chores that a server repeats while it runs.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use probative_app::App;
 use probative_core::Result;
+use probative_triage::live::review::queue_older_approvals;
 use tokio::task::JoinSet;
 
+use crate::Server;
+use crate::chores::Chore;
+
 const BETWEEN_PRUNINGS: Duration = Duration::from_secs(3600);
-const BETWEEN_DELIVERIES: Duration = Duration::from_secs(60);
+const BETWEEN_RETRIES: Duration = Duration::from_secs(60);
 const UPLOADS_KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Deletes old uploads, and whatever is past the operator's retention. It never returns.
@@ -33,28 +38,36 @@ async fn prune(app: &App) -> Result<()> {
     Ok(())
 }
 
-/// Sends the write-backs and the events that a webhook did not take when they were made. It never returns.
-pub(crate) async fn keep_redelivering(app: &App) {
+/// Fills the queues of an older store, and tells of the pauses that a stopped server left untold.
+pub(crate) async fn take_up_reviews(server: &Arc<Server>) -> Result<()> {
+    for tenant in server.app.store.tenants().await? {
+        queue_older_approvals(&server.app.store.for_tenant(&tenant)).await?;
+        server.wake(&tenant, Chore::TellOfPauses);
+    }
+    Ok(())
+}
+
+/// Takes up the labels that a stopped server left unsettled, and what a webhook did not take. It never returns.
+pub(crate) async fn keep_retrying(server: &Arc<Server>) {
     loop {
-        if let Err(error) = redeliver(app).await {
+        if let Err(error) = retry(server).await {
             tracing::warn!("the outbox was not read: {error}");
         }
-        tokio::time::sleep(BETWEEN_DELIVERIES).await;
+        tokio::time::sleep(BETWEEN_RETRIES).await;
     }
 }
 
-async fn redeliver(app: &App) -> Result<()> {
-    for tenant in app.store.tenants().await? {
-        let store = app.store.for_tenant(&tenant);
-        if store.outbox_size().await? == 0 && store.owed_events().await?.is_empty() {
-            continue;
+async fn retry(server: &Arc<Server>) -> Result<()> {
+    for tenant in server.app.store.tenants().await? {
+        let store = server.app.store.for_tenant(&tenant);
+        if store.next_settling().await?.is_some() {
+            server.wake(&tenant, Chore::SettleLabels);
         }
-        let tenant_app = app.for_tenant(&tenant).await?;
-        tenant_app.deliver_verify_events(None).await?;
-        let delivery = tenant_app.deliver_outbox().await;
-        let waiting = store.outbox_size().await?;
-        if delivery.is_err() || waiting > 0 {
-            tracing::warn!("{waiting} write-backs of {tenant} wait for its webhook");
+        if store.outbox_size().await? > 0 {
+            server.wake(&tenant, Chore::SendWriteBacks);
+        }
+        if !store.owed_events().await?.is_empty() {
+            server.wake(&tenant, Chore::SendVerifyEvents);
         }
     }
     Ok(())

@@ -20,6 +20,8 @@ pub struct LedgerRow {
     pub route: &'static str,
     /// The probability of an audit, in millionths.
     pub audit_chance: i64,
+    /// The kind of the guard's stop, or empty.
+    pub stopped_by: String,
     pub body: String,
 }
 
@@ -44,11 +46,13 @@ const LEDGER: Insert = Insert {
         "decided_at",
         "route",
         "audit_chance",
+        "stopped_by",
         "body",
     ],
     // A closing or an audit stays on record, whatever is decided of the finding later.
     on_conflict: "ON CONFLICT (tenant, finding_id, deployment) DO UPDATE SET decided_at = excluded.decided_at, \
-                  route = excluded.route, audit_chance = excluded.audit_chance, body = excluded.body \
+                  route = excluded.route, audit_chance = excluded.audit_chance, \
+                  stopped_by = excluded.stopped_by, body = excluded.body \
                   WHERE ledger.route = 'seen' OR excluded.route = 'closed'",
 };
 const LABELS: Insert = Insert {
@@ -78,6 +82,7 @@ impl Store {
                     .bind(time_text(row.decided_at))
                     .bind(row.route)
                     .bind(row.audit_chance)
+                    .bind(&row.stopped_by)
                     .bind(&row.body)
             })
             .await?;
@@ -152,19 +157,6 @@ impl Store {
             .map_err(failed)
     }
 
-    /// For each route: its name, its number of findings, and the lowest chance of an audit among them.
-    pub async fn ledger_totals(&self, deployment: &str) -> Result<Vec<(String, i64, i64)>> {
-        let query = sqlx::query_as(
-            "SELECT route, COUNT(*), MIN(audit_chance) FROM ledger WHERE tenant = $1 AND deployment = $2 GROUP BY route",
-        );
-        query
-            .bind(&self.tenant)
-            .bind(deployment)
-            .fetch_all(&mut *self.reader().await?)
-            .await
-            .map_err(failed)
-    }
-
     /// The bodies of a deployment's newest rows, newest first.
     pub async fn newest_in_ledger(&self, deployment: &str, rows: u32) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
@@ -180,11 +172,10 @@ impl Store {
             .map_err(failed)
     }
 
-    /// Visits a deployment's rows, oldest first: all of them, or only those that were audited or have a label.
+    /// Visits a deployment's rows, oldest first.
     pub async fn for_each_in_ledger(
         &self,
         deployment: &str,
-        only_checked: bool,
         mut visit: impl FnMut(LabelledRow) -> Result<()>,
     ) -> Result<()> {
         let mut after = (String::new(), String::new());
@@ -193,15 +184,14 @@ impl Store {
                 "SELECT l.decided_at, l.finding_id, l.body, b.body FROM ledger l \
                  LEFT JOIN live_labels b ON b.tenant = l.tenant AND b.finding_id = l.finding_id \
                  WHERE l.tenant = $1 AND l.deployment = $2 AND (l.decided_at, l.finding_id) > ($3, $4) \
-                 AND ($5 = 0 OR l.route = 'audited' OR b.body IS NOT NULL) \
-                 ORDER BY l.decided_at, l.finding_id LIMIT $6",
+                 ORDER BY l.decided_at, l.finding_id LIMIT $5",
             );
             let query = query
                 .bind(&self.tenant)
                 .bind(deployment)
                 .bind(&after.0)
                 .bind(&after.1);
-            let query = query.bind(i64::from(only_checked)).bind(PAGE as i64);
+            let query = query.bind(PAGE as i64);
             let page: Vec<(String, String, String, Option<String>)> = query
                 .fetch_all(&mut *self.reader().await?)
                 .await
@@ -215,6 +205,31 @@ impl Store {
                 return Ok(());
             }
         }
+    }
+
+    /// A deployment's rows that were audited or have a label, in no order.
+    pub async fn checked_in_ledger(&self, deployment: &str) -> Result<Vec<LabelledRow>> {
+        // With CROSS JOIN, SQLite begins at the labels, which are fewer than the ledger's rows.
+        let query = sqlx::query_as(
+            "SELECT l.body, b.body FROM ledger l \
+             LEFT JOIN live_labels b ON b.tenant = l.tenant AND b.finding_id = l.finding_id \
+             WHERE l.tenant = $1 AND l.deployment = $2 AND l.route = 'audited' \
+             UNION ALL SELECT l.body, b.body FROM live_labels b CROSS JOIN ledger l \
+             WHERE b.tenant = $1 AND l.tenant = $1 AND l.finding_id = b.finding_id AND l.deployment = $2 \
+             AND l.route <> 'audited'",
+        );
+        query
+            .bind(&self.tenant)
+            .bind(deployment)
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)
+    }
+
+    /// The body of a finding's label.
+    pub async fn live_label(&self, finding_id: &str) -> Result<Option<String>> {
+        let sql = "SELECT body FROM live_labels WHERE tenant = $1 AND finding_id = $2";
+        self.value_for_key(sql, finding_id).await
     }
 
     /// The rows of these findings, in every deployment.

@@ -7,6 +7,7 @@ use probative_core::Result;
 
 use crate::Store;
 use crate::ledger::LedgerWrites;
+use crate::reviews::ReviewWrites;
 use crate::sql::{Insert, Tx, failed, parse_time, time_text};
 
 /// `(signature, source, disposition)`, and the number of findings.
@@ -26,6 +27,7 @@ pub struct LiveWrites {
     pub approvals: BTreeMap<String, Option<String>>,
     pub outbox: Vec<(String, String)>,
     pub ledger: LedgerWrites,
+    pub reviews: ReviewWrites,
 }
 
 impl LiveWrites {
@@ -39,6 +41,7 @@ impl LiveWrites {
         self.outbox.extend(other.outbox);
         self.ledger.rows.extend(other.ledger.rows);
         self.ledger.events.extend(other.ledger.events);
+        self.reviews.extend(other.reviews);
     }
 }
 
@@ -47,6 +50,13 @@ pub struct ApprovalRow {
     pub status: String,
     pub resolution: Option<String>,
     pub decision: String,
+}
+
+/// The resolution of an approval, with the writes that go with it.
+pub struct ApprovalWrites {
+    pub status: &'static str,
+    pub resolution: String,
+    pub writes: LiveWrites,
 }
 
 /// A run of which a webhook has yet to be told.
@@ -91,7 +101,12 @@ const SELECT_APPROVALS: &str = "SELECT a.status, a.resolution, d.body FROM appro
                                 a.tenant = $1";
 
 impl Store {
-    async fn write_live(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
+    pub(crate) async fn write_live(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
+        // Every transaction changes a finding's review first, so that those on one finding wait in one order.
+        self.write_reviews(tx, &writes.reviews).await?;
+        let labels = writes.ledger.labels.iter();
+        let labelled: Vec<&String> = labels.map(|(finding, _)| finding).collect();
+        self.end_reviews(tx, &labelled).await?;
         let now = time_text(Timestamp::now());
         self.insert(tx, &DECISIONS, &writes.decisions, |row, (id, body)| {
             row.bind(id).bind(body).bind(&now)
@@ -259,29 +274,41 @@ impl Store {
         Ok(self.select_approvals("a.id = $2", id, 0, 1).await?.pop())
     }
 
-    /// Resolves a pending approval and makes its writes. Returns false, writing nothing, if it was not pending.
-    pub async fn resolve_approval(
+    /// Returns false, writing nothing, if the approval is not pending.
+    pub(crate) async fn write_resolution(
         &self,
+        tx: &mut Tx,
         id: &str,
-        status: &str,
-        resolution: &str,
-        writes: &LiveWrites,
+        approval: &ApprovalWrites,
     ) -> Result<bool> {
-        let mut tx = self.begin().await?;
-        let update = sqlx::query(
+        let update = self.scoped(
             "UPDATE approvals SET status = $3, resolution = $4 WHERE tenant = $1 AND id = $2 \
              AND status = 'pending'",
         );
         let update = update
-            .bind(&self.tenant)
             .bind(id)
-            .bind(status)
-            .bind(resolution);
-        let updated = update.execute(&mut *tx).await.map_err(failed)?;
+            .bind(approval.status)
+            .bind(&approval.resolution);
+        let updated = update.execute(&mut **tx).await.map_err(failed)?;
         if updated.rows_affected() == 0 {
             return Ok(false);
         }
-        self.write_live(&mut tx, writes).await?;
+        self.write_live(tx, &approval.writes).await?;
+        Ok(true)
+    }
+
+    /// Resolves a finding's pending approval and makes its writes. Returns false, writing nothing, if it was not pending.
+    pub async fn resolve_approval(
+        &self,
+        id: &str,
+        finding_id: &str,
+        approval: &ApprovalWrites,
+    ) -> Result<bool> {
+        let mut tx = self.begin().await?;
+        self.end_reviews(&mut tx, &[&finding_id.to_owned()]).await?;
+        if !self.write_resolution(&mut tx, id, approval).await? {
+            return Ok(false);
+        }
         tx.commit().await.map_err(failed)?;
         Ok(true)
     }

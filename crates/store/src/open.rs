@@ -14,11 +14,12 @@ use crate::sql::failed;
 use crate::{DEFAULT_TENANT, Store};
 
 /// A store's version is the number of these that it has had. A released one is never edited.
-pub(crate) const MIGRATIONS: [&str; 4] = [
+pub(crate) const MIGRATIONS: [&str; 5] = [
     include_str!("../migrations/0001_runs.sql"),
     include_str!("../migrations/0002_triage.sql"),
     include_str!("../migrations/0003_teams.sql"),
     include_str!("../migrations/0004_deployments.sql"),
+    include_str!("../migrations/0005_review.sql"),
 ];
 
 /// With a write-ahead log, readers and one writer do not wait for each other, and a killed process loses no commit.

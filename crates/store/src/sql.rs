@@ -14,6 +14,7 @@ pub(crate) type Tx = Transaction<'static, Any>;
 
 /// Rows in one statement. SQLite takes quadratic time to prepare one with many numbered parameters.
 const ROWS_AT_ONCE: usize = 32;
+pub(crate) const KEYS_AT_ONCE: usize = 4 * ROWS_AT_ONCE;
 
 pub(crate) fn failed(error: sqlx::Error) -> Error {
     Error::new(ErrorKind::Store, "the store failed").because(error)
@@ -35,7 +36,7 @@ pub(crate) fn parse_time(text: &str) -> Result<Timestamp> {
 }
 
 /// The placeholders of several rows, such as `($1, $2), ($3, $4)`, numbered from `first`.
-fn placeholders(rows: usize, width: usize, first: usize, prefix: &str) -> String {
+pub(crate) fn placeholders(rows: usize, width: usize, first: usize, prefix: &str) -> String {
     let row = |row: usize| {
         (0..width)
             .map(|column| format!("${}", first + row * width + column))
@@ -143,7 +144,7 @@ impl Store {
         sql: &'static str,
         keys: &[&String],
     ) -> Result<()> {
-        for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
+        for chunk in keys.chunks(KEYS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
             let mut statement = sqlx::query(AssertSqlSafe(sql)).bind(&self.tenant);
             for key in chunk {
@@ -174,7 +175,7 @@ impl Store {
         T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow> + Send + Unpin,
     {
         let mut rows = Vec::new();
-        for chunk in keys.chunks(4 * ROWS_AT_ONCE) {
+        for chunk in keys.chunks(KEYS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
             let mut query = sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant);
             for key in chunk {

@@ -10,7 +10,7 @@ use crate::Store;
 use crate::sql::{Statement, Tx, failed, time_text};
 
 /// Every table that has a tenant, each after those that it refers to.
-pub(crate) const TABLES: [&str; 24] = [
+pub(crate) const TABLES: [&str; 25] = [
     "tenants",
     "runs",
     "run_parts",
@@ -35,6 +35,7 @@ pub(crate) const TABLES: [&str; 24] = [
     "live_labels",
     "watches",
     "watched_alerts",
+    "reviews",
 ];
 
 /// The statements that show each tenant only its own rows. With no tenant set, no row matches.
@@ -121,6 +122,8 @@ impl Store {
             "DELETE FROM approvals WHERE tenant = $1 AND created_at < $2 AND status <> 'pending'",
             "DELETE FROM live_decisions WHERE tenant = $1 AND created_at < $2 AND id NOT IN \
              (SELECT id FROM approvals WHERE tenant = $1)",
+            "DELETE FROM reviews WHERE tenant = $1 AND place < $2 AND NOT EXISTS \
+             (SELECT 1 FROM live_decisions d WHERE d.tenant = $1 AND d.id = reviews.decision_id)",
         ] {
             self.write(self.scoped(sql).bind(time_text(before))).await?;
         }

@@ -166,9 +166,9 @@ impl Store {
     /// The number of a deployment's decisions to close that a watch has not carried out.
     pub async fn closures_not_made(&self, deployment: &str) -> Result<u64> {
         let query = sqlx::query_scalar(
-            "SELECT COUNT(DISTINCT l.finding_id) FROM ledger l \
-             JOIN watched_alerts w ON w.tenant = l.tenant AND w.finding_id = l.finding_id \
-             WHERE l.tenant = $1 AND l.deployment = $2 AND l.route = 'closed' AND w.stage NOT IN ('closed', 'reopened')",
+            "SELECT COUNT(DISTINCT l.finding_id) FROM watched_alerts w CROSS JOIN ledger l \
+             WHERE w.tenant = $1 AND w.stage NOT IN ('closed', 'reopened') AND l.tenant = $1 \
+             AND l.finding_id = w.finding_id AND l.deployment = $2 AND l.route = 'closed'",
         );
         let query = query.bind(&self.tenant).bind(deployment);
         let findings: i64 = query

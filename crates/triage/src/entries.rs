@@ -6,14 +6,16 @@ use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{BusinessRule, Error, Finding, Result, Statement, Verdict, digest};
 use probative_store::Store;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const LONGEST_TEXT: usize = 10_000;
 
 /// A statement, or with `when` and `verdict` a business rule.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     pub text: String,
+    #[schemars(with = "Option<String>")]
     pub valid_from: Option<Timestamp>,
     pub organization: Option<String>,
     pub when: BTreeMap<String, String>,
@@ -80,12 +82,15 @@ impl Entry {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(rename = "ContextEntry")]
 pub struct StoredEntry {
     pub id: String,
     #[serde(flatten)]
     pub entry: Entry,
+    #[schemars(with = "String")]
     pub recorded_at: Timestamp,
+    #[schemars(with = "Option<String>")]
     pub removed_at: Option<Timestamp>,
     /// The person or the key.
     pub added_by: Option<String>,

@@ -27,4 +27,5 @@ pub use ports::{ContextReader, DecisionWriter, Earlier, Write, WriteKind, read_c
 pub use second_look::{SecondLook, Verification};
 pub use shadow::{CountingWriter, FrozenCounts, Snapshot};
 pub use shadow_result::ShadowResult;
+pub use similar::SimilarFindings;
 pub use slice_limits::{Place, SliceField, SliceLimit, SliceThresholds};

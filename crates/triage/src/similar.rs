@@ -65,9 +65,14 @@ impl SimilarFindings {
             finding: example.finding.clone(),
             disposition: example.label,
         });
+        Self::among(past.collect(), given)
+    }
+
+    /// `past` are oldest first.
+    pub fn among(past: Vec<PastFinding>, given: usize) -> Self {
         Self {
             given,
-            past: past.collect(),
+            past,
             index: OnceLock::new(),
         }
     }
@@ -88,7 +93,7 @@ impl SimilarFindings {
     }
 
     /// A shared value counts for more the rarer it is. Of equals, the later finding goes first.
-    pub(crate) fn most_like(&self, finding: &Finding) -> Vec<PastFinding> {
+    pub fn most_like(&self, finding: &Finding) -> Vec<PastFinding> {
         let mut scores = vec![0.0; self.past.len()];
         for own in traits_of(finding) {
             let sharing = self

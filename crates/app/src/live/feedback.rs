@@ -19,7 +19,9 @@ fn read(input: &Input, options: &ReadOptions) -> Result<History> {
 impl App {
     pub async fn feedback(&self, labels: BTreeMap<String, GivenLabel>) -> Result<FeedbackTally> {
         let tally = give_feedback(&self.store, labels).await?;
-        self.tell_of_pauses().await?;
+        if self.calls_webhooks_itself() {
+            self.tell_of_pauses().await?;
+        }
         Ok(tally)
     }
 

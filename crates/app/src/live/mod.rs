@@ -6,6 +6,7 @@ mod feedback;
 mod pausing;
 mod refit;
 mod request;
+mod review;
 mod setup;
 mod status;
 mod tally;
@@ -23,12 +24,13 @@ use tokio::sync::{mpsc, oneshot};
 
 pub(crate) use pausing::NoticeFormat;
 pub use request::{LiveAgent, LiveRequest, Threshold};
-pub use status::LiveReport;
+pub use review::{ReviewDetail, ReviewHistories};
+pub use status::{DeploymentOverview, LiveReport};
 
 use self::setup::READ_AHEAD;
 use self::tally::Tally;
-use crate::App;
 use crate::spending::Spending;
+use crate::{App, Front};
 
 const HOW_TO_GO_ON: &str =
     "\nTo go on, give the same findings again; what was decided is not asked twice.";
@@ -73,6 +75,11 @@ impl Reader {
 }
 
 impl App {
+    /// A command calls the webhooks before it ends. A server has that done in the background, and answers at once.
+    fn calls_webhooks_itself(&self) -> bool {
+        self.front != Front::Server
+    }
+
     /// Decides each finding of the request, and hands the decisions to `emit` as soon as they are stored.
     pub async fn triage(
         &self,
@@ -100,7 +107,9 @@ impl App {
         let (halt, webhook_failure) = tokio::join!(deciding, delivering);
 
         self.warn_of_outbox(webhook_failure?).await?;
-        self.tell_of_pause(&live.guard.ledger).await?;
+        if self.calls_webhooks_itself() {
+            self.tell_of_pause(&live.guard.ledger).await?;
+        }
         if let Some(halt) = halt? {
             return Err(Error::from(halt).and(HOW_TO_GO_ON));
         }
@@ -138,7 +147,11 @@ impl App {
         all_decided: &CancellationToken,
         live: &Live,
     ) -> Result<Option<String>> {
-        let Some(webhook) = &live.webhook else {
+        let Some(webhook) = live
+            .webhook
+            .as_ref()
+            .filter(|_| self.calls_webhooks_itself())
+        else {
             return Ok(None);
         };
         let delivering = webhook.keep_delivering(&self.store, all_decided, &*self.progress);

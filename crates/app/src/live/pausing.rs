@@ -73,7 +73,9 @@ impl App {
             cause: Some(cause),
         };
         ledger.add_event(&event).await?;
-        self.tell_of_pause(&ledger).await?;
+        if self.calls_webhooks_itself() {
+            self.tell_of_pause(&ledger).await?;
+        }
         Ok(ledger.deployment.id)
     }
 
@@ -138,11 +140,13 @@ impl App {
             .await
     }
 
-    /// The same for each deployment that is guarded, after labels that may have paused it.
+    /// The same for each deployment that is guarded, which labels may have paused, or whose pause is not yet told.
     pub async fn tell_of_pauses(&self) -> Result<()> {
         for id in self.store.deployment_ids().await? {
             let ledger = Ledger::open(&self.store, Some(&id)).await?;
-            if ledger.deployment.guard.is_on {
+            let last_event = ledger.events().await?.pop();
+            let is_untold = last_event.is_some_and(|event| event.kind == EventKind::Paused);
+            if ledger.deployment.guard.is_on || is_untold {
                 self.tell_of_pause(&ledger).await?;
             }
         }

@@ -3,15 +3,15 @@
 use axum::Json;
 use axum::http::Method;
 use jiff::Timestamp;
-use probative_app::App;
-use probative_core::Disposition;
+use probative_core::{Disposition, ErrorKind};
+use probative_triage::Action;
 use probative_triage::live::{
-    ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
+    Approval, ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
+use super::cut_to_page;
 use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
@@ -49,21 +49,41 @@ struct BulkResolutionBody {
     note: Option<String>,
 }
 
-async fn approvals(call: Call) -> Answer<Json<Value>> {
+#[derive(Serialize, JsonSchema)]
+struct ApprovalPage {
+    items: Vec<Approval>,
+    next_offset: Option<u32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ResolvedApproval {
+    id: String,
+    status: ApprovalStatus,
+    action: Action,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ResolvedApprovals {
+    resolved: Vec<String>,
+    not_pending: Vec<String>,
+}
+
+async fn approvals(call: Call) -> Answer<Json<ApprovalPage>> {
     let paging: Paging = call.query()?;
     let query: ApprovalQuery = call.query()?;
     let status = query.status.unwrap_or(ApprovalStatus::Pending);
     let (offset, limit) = paging.range()?;
     let store = &call.visitor.store;
-    let approvals = if query.audits == Some(true) {
+    let mut items = if query.audits == Some(true) {
         list_audits(store, status, offset, limit + 1).await?
     } else {
         list_approvals(store, status, offset, limit + 1).await?
     };
-    Ok(Json(paging.page(approvals)?))
+    let next_offset = cut_to_page(&mut items, offset, limit);
+    Ok(Json(ApprovalPage { items, next_offset }))
 }
 
-async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
+async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<ResolvedApproval>> {
     let body: ResolutionBody = call.json()?;
     let id = call.id;
     let Some(row) = call.visitor.store.approval(&id).await? else {
@@ -78,60 +98,50 @@ async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
         note: body.note,
         by: Some(call.visitor.name()),
     };
-    call.visitor
-        .run_task(move |app| resolve_and_deliver(app, id, status, resolution))
-        .await
-}
-
-async fn resolve_and_deliver(
-    app: App,
-    id: String,
-    status: ApprovalStatus,
-    resolution: Resolution,
-) -> Answer<Json<Value>> {
+    let app = call.visitor.app().await?;
     let has_webhook = app.config.webhook()?.is_some();
     let action = resolve_approval(&app.store, &id, status, resolution, has_webhook).await?;
-    app.deliver_outbox().await?;
-    app.tell_of_pauses().await?;
-    Ok(Json(json!({"id": id, "status": status, "action": action})))
+    call.visitor.wake_webhooks();
+    Ok(Json(ResolvedApproval { id, status, action }))
 }
 
 /// Resolves those that are pending, and names the others.
-async fn resolve_all(status: ApprovalStatus, call: Call) -> Answer<Json<Value>> {
+async fn resolve_all(status: ApprovalStatus, call: Call) -> Answer<Json<ResolvedApprovals>> {
     let body: BulkResolutionBody = call.json()?;
     within(Some(body.ids.len()), 1..=1000, "the number of ids")?;
-    let by = call.visitor.name();
-    let work = move |app: App| async move {
-        let has_webhook = app.config.webhook()?.is_some();
-        let mut resolved = Vec::new();
-        let mut not_pending = Vec::new();
-        for id in body.ids {
-            // PostgreSQL cannot be asked about a text with a NUL.
-            let row = if id.contains('\0') {
-                None
-            } else {
-                app.store.approval(&id).await?
-            };
-            if row.is_none_or(|row| row.status != ApprovalStatus::Pending.name()) {
-                not_pending.push(id);
-                continue;
-            }
-            let resolution = Resolution {
-                at: Timestamp::now(),
-                disposition: body.disposition,
-                note: body.note.clone(),
-                by: Some(by.clone()),
-            };
-            resolve_approval(&app.store, &id, status, resolution, has_webhook).await?;
-            resolved.push(id);
+    let app = call.visitor.app().await?;
+    let has_webhook = app.config.webhook()?.is_some();
+    let mut resolved = Vec::new();
+    let mut not_pending = Vec::new();
+    for id in body.ids {
+        // PostgreSQL cannot be asked about a text with a NUL.
+        let row = if id.contains('\0') {
+            None
+        } else {
+            app.store.approval(&id).await?
+        };
+        if row.is_none_or(|row| row.status != ApprovalStatus::Pending.name()) {
+            not_pending.push(id);
+            continue;
         }
-        app.deliver_outbox().await?;
-        app.tell_of_pauses().await?;
-        Ok(Json(
-            json!({"resolved": resolved, "not_pending": not_pending}),
-        ))
-    };
-    call.visitor.run_task(work).await
+        let resolution = Resolution {
+            at: Timestamp::now(),
+            disposition: body.disposition,
+            note: body.note.clone(),
+            by: Some(call.visitor.name()),
+        };
+        match resolve_approval(&app.store, &id, status, resolution, has_webhook).await {
+            Ok(_) => resolved.push(id),
+            // Someone else has resolved it since it was read.
+            Err(error) if error.kind == ErrorKind::Input => not_pending.push(id),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    call.visitor.wake_webhooks();
+    Ok(Json(ResolvedApprovals {
+        resolved,
+        not_pending,
+    }))
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -144,6 +154,7 @@ pub(super) fn routes() -> Vec<Route> {
             move |call| resolve(status, call),
         )
         .body::<ResolutionBody>()
+        .reply::<ResolvedApproval>()
     };
     let resolving_all = |verb: &str, summary, status| {
         let path = format!("/api/v1/approvals/{verb}");
@@ -151,6 +162,7 @@ pub(super) fn routes() -> Vec<Route> {
             resolve_all(status, call)
         })
         .body::<BulkResolutionBody>()
+        .reply::<ResolvedApprovals>()
     };
     vec![
         Route::new(
@@ -160,7 +172,8 @@ pub(super) fn routes() -> Vec<Route> {
             "List approvals, oldest first",
             approvals,
         )
-        .query::<ApprovalQuery>(),
+        .query::<ApprovalQuery>()
+        .reply::<ApprovalPage>(),
         resolving(
             "accept",
             "Accept the agent's verdict",

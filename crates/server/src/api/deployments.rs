@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::http::Method;
-use probative_app::{App, LiveReport};
+use probative_app::{App, DeploymentOverview, LiveReport};
 use probative_core::Disposition;
-use probative_triage::live::{GivenLabel, Ledger};
+use probative_triage::guard::Stop;
+use probative_triage::live::{FeedbackTally, GivenLabel, Ledger};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::cut_to_page;
+use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
 use crate::requests::within;
@@ -37,7 +40,25 @@ struct PauseBody {
     note: Option<String>,
 }
 
-async fn feedback(call: Call) -> Answer<Json<Value>> {
+#[derive(Serialize, JsonSchema)]
+struct DeploymentPage {
+    items: Vec<DeploymentOverview>,
+    next_offset: Option<u32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PausedDeployment {
+    id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ResumedDeployment {
+    id: String,
+    /// Why it still closes nothing, if it does not.
+    paused: Option<Stop>,
+}
+
+async fn feedback(call: Call) -> Answer<Json<FeedbackTally>> {
     let body: FeedbackBody = call.json()?;
     within(Some(body.labels.len()), 1..=1000, "the number of labels")?;
     let mut labels = BTreeMap::new();
@@ -53,8 +74,23 @@ async fn feedback(call: Call) -> Answer<Json<Value>> {
         let by = Some(call.visitor.name());
         labels.insert(finding_id, GivenLabel { disposition, by });
     }
-    let give = move |app: App| async move { Ok(Json(json!(app.feedback(labels).await?))) };
-    call.visitor.run_task(give).await
+    let tally = call.visitor.app().await?.feedback(labels).await?;
+    call.visitor.wake_webhooks();
+    Ok(Json(tally))
+}
+
+async fn list(call: Call) -> Answer<Json<DeploymentPage>> {
+    let (offset, limit) = call.query::<Paging>()?.range()?;
+    let page = move |app: App| async move {
+        let mut deployments = app.store.deployments_by_age(offset, limit + 1).await?;
+        let next_offset = cut_to_page(&mut deployments, offset, limit);
+        let mut items = Vec::new();
+        for (id, began) in deployments {
+            items.push(DeploymentOverview::of(&app.store, &id, began).await?);
+        }
+        Ok(Json(DeploymentPage { items, next_offset }))
+    };
+    call.visitor.run_task(page).await
 }
 
 /// The deployment that the path names, which may be `latest`.
@@ -73,23 +109,23 @@ async fn status(call: Call) -> Answer<Json<Value>> {
     call.visitor.run_task(report).await
 }
 
-async fn pause(call: Call) -> Answer<Json<Value>> {
+async fn pause(call: Call) -> Answer<Json<PausedDeployment>> {
     let body: PauseBody = call.json()?;
     let id = ledger_of(&call).await?.deployment.id;
     let by = call.visitor.name();
-    let pause = move |app: App| async move {
-        let id = app.pause(Some(&id), &by, body.note.as_deref()).await?;
-        Ok(Json(json!({"id": id})))
-    };
-    call.visitor.run_task(pause).await
+    // A pause is urgent, so it does not wait for a place among the tenant's tasks.
+    let app = call.visitor.app().await?;
+    let id = app.pause(Some(&id), &by, body.note.as_deref()).await?;
+    call.visitor.wake_webhooks();
+    Ok(Json(PausedDeployment { id }))
 }
 
-async fn resume(call: Call) -> Answer<Json<Value>> {
+async fn resume(call: Call) -> Answer<Json<ResumedDeployment>> {
     let id = ledger_of(&call).await?.deployment.id;
     let by = call.visitor.name();
     let resume = move |app: App| async move {
         let (id, paused) = app.resume_closing(Some(&id), &by).await?;
-        Ok(Json(json!({"id": id, "paused": paused})))
+        Ok(Json(ResumedDeployment { id, paused }))
     };
     call.visitor.run_task(resume).await
 }
@@ -104,7 +140,17 @@ pub(super) fn routes() -> Vec<Route> {
             "Give analysts' labels to live findings",
             feedback,
         )
-        .body::<FeedbackBody>(),
+        .body::<FeedbackBody>()
+        .reply::<FeedbackTally>(),
+        Route::new(
+            Method::GET,
+            "/api/v1/deployments",
+            Read,
+            "How each deployment is doing, newest first",
+            list,
+        )
+        .query::<Paging>()
+        .reply::<DeploymentPage>(),
         Route::new(
             Method::GET,
             at(""),
@@ -119,13 +165,15 @@ pub(super) fn routes() -> Vec<Route> {
             "Close nothing until it is resumed",
             pause,
         )
-        .body::<PauseBody>(),
+        .body::<PauseBody>()
+        .reply::<PausedDeployment>(),
         Route::new(
             Method::POST,
             at("/resume"),
             Triage,
             "Let it close again",
             resume,
-        ),
+        )
+        .reply::<ResumedDeployment>(),
     ]
 }

@@ -1,36 +1,42 @@
-//! Live triage and its context.
+//! Live triage of the findings in a request or an upload.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
-use jiff::Timestamp;
+use axum::http::Method;
 use probative_app::{
     App, BUILTIN_AGENTS, LiveAgent, LiveRequest, Spending, Threshold, as_file, blocking,
 };
+use probative_core::limits::{MIB, exceeded};
 use probative_core::stats::Bootstrap;
-use probative_core::{ErrorKind, Result, Verdict};
-use probative_history::{ReadOptions, TimeOptions, parse_time};
+use probative_core::{ErrorKind, Result};
+use probative_history::ReadOptions;
 use probative_replay::Verifying;
 use probative_triage::live::stored_decision;
-use probative_triage::{Decision, Entry, HoldOut, StoredEntry};
+use probative_triage::{Decision, HoldOut};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
-use crate::evaluations::Paging;
+use crate::chores::Chore;
 use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
 use crate::requests::{own_agent, within};
 use crate::route::{Call, Route};
+use crate::visitor::Visitor;
+
+/// The answer holds every decision, so the file must be small.
+const LARGEST_UPLOAD: usize = MIB;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct TriageBody {
     /// Each has a `finding_id`.
     #[schemars(length(min = 1, max = 1000))]
-    findings: Vec<Map<String, Value>>,
+    findings: Option<Vec<Map<String, Value>>>,
+    /// In place of `findings`: an uploaded file of open findings, of up to 1 MiB.
+    upload_id: Option<String>,
     agent: Option<String>,
     /// Takes the agent and the priors from this replay.
     from_replay: Option<String>,
@@ -42,30 +48,30 @@ struct TriageBody {
     guard: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ContextBody {
-    text: String,
-    /// Now, unless given.
-    valid_from: Option<String>,
-    organization: Option<String>,
-    /// With `verdict`, it is a business rule.
-    #[serde(default)]
-    when: BTreeMap<String, String>,
-    verdict: Option<Verdict>,
+#[derive(Serialize, JsonSchema)]
+struct TriageDecisions {
+    decisions: Vec<Decision>,
 }
 
-async fn triage(call: Call) -> Answer<Json<Value>> {
+/// The findings of a request, as a file for the reader.
+struct Findings {
+    file: NamedTempFile,
+    /// The number of decisions that they call for. It is not known of an upload.
+    expected: Option<usize>,
+}
+
+async fn triage(call: Call) -> Answer<Json<TriageDecisions>> {
     let body: TriageBody = call.json()?;
-    within(
-        Some(body.findings.len()),
-        1..=1000,
-        "the number of findings",
-    )?;
+    if body.findings.is_some() == body.upload_id.is_some() {
+        return Err(Problem::new(422, "give either `findings` or `upload_id`"));
+    }
+    let findings = body.findings.as_ref().map(Vec::len);
+    within(findings, 1..=1000, "the number of findings")?;
     let threshold = parse_threshold(body.threshold.as_ref())?;
     within(body.verify_below, 0.0..=1.0, "verify_below")?;
+    let visitor = call.visitor.clone();
     call.visitor
-        .run_task(move |app| decide_findings(app, body, threshold))
+        .run_task(move |app| decide_findings(app, visitor, body, threshold))
         .await
 }
 
@@ -94,30 +100,54 @@ fn live_agent(app: &App, body: &TriageBody) -> Answer<LiveAgent> {
     Ok(LiveAgent::Named(Box::new(choice)))
 }
 
-/// Writes the findings as JSON Lines, so that they are read just as a user's file is.
-fn findings_file(findings: Vec<Map<String, Value>>) -> Result<NamedTempFile> {
-    let mut lines = Vec::new();
-    for finding in findings {
-        serde_json::to_writer(&mut lines, &finding)?;
-        lines.push(b'\n');
+impl Findings {
+    /// Writes the findings as JSON Lines, so that they are read just as a user's file is.
+    fn sent(findings: &[Map<String, Value>]) -> Result<Self> {
+        let mut lines = Vec::new();
+        for finding in findings {
+            serde_json::to_writer(&mut lines, finding)?;
+            lines.push(b'\n');
+        }
+        // Findings with one id get one decision.
+        let ids = findings
+            .iter()
+            .filter_map(|finding| finding.get("finding_id"));
+        let repeats =
+            ids.clone().count() - ids.map(Value::to_string).collect::<BTreeSet<_>>().len();
+        Ok(Self {
+            file: as_file("jsonl", &lines)?,
+            expected: Some(findings.len() - repeats),
+        })
     }
-    as_file("jsonl", &lines)
+
+    async fn uploaded(app: &App, id: &str) -> Answer<Self> {
+        let Some((extension, bytes)) = app.store.upload(id).await? else {
+            let reason = "there is no such upload; uploads are kept for seven days";
+            return Err(Problem::new(422, reason));
+        };
+        if bytes.len() > LARGEST_UPLOAD {
+            let reason = exceeded("an upload for live triage", LARGEST_UPLOAD);
+            return Err(Problem::new(413, reason));
+        }
+        Ok(Self {
+            file: blocking(move || as_file(&extension, &bytes)).await?,
+            expected: None,
+        })
+    }
 }
 
 async fn decide_findings(
     app: App,
+    visitor: Visitor,
     body: TriageBody,
     threshold: Option<Threshold>,
-) -> Answer<Json<Value>> {
+) -> Answer<Json<TriageDecisions>> {
     let agent = live_agent(&app, &body)?;
-    let findings = body.findings;
-    // Findings with one id get one decision.
-    let ids = findings
-        .iter()
-        .filter_map(|finding| finding.get("finding_id"));
-    let repeats = ids.clone().count() - ids.map(Value::to_string).collect::<BTreeSet<_>>().len();
-    let findings_sent = findings.len() - repeats;
-    let file = blocking(move || findings_file(findings)).await?;
+    let sent = body.findings.unwrap_or_default();
+    let Findings { file, expected } = match &body.upload_id {
+        Some(id) => Findings::uploaded(&app, id).await?,
+        None => blocking(move || Findings::sent(&sent)).await?,
+    };
     let request = LiveRequest {
         read: ReadOptions::default(),
         agent,
@@ -136,6 +166,7 @@ async fn decide_findings(
     let mut decisions = Vec::new();
     let keep = |stored: &[Decision]| {
         decisions.extend_from_slice(stored);
+        visitor.wake(Chore::SendWriteBacks);
         Ok(())
     };
     let outcome = app
@@ -146,9 +177,10 @@ async fn decide_findings(
             keep,
         )
         .await;
+    visitor.wake_webhooks();
 
     // A finding that failed has a decision that says so. One that was never reached has none.
-    let is_short = decisions.len() < findings_sent;
+    let is_short = expected.is_none_or(|expected| decisions.len() < expected);
     if let Err(error) = outcome
         && (is_short || error.kind == ErrorKind::Input)
     {
@@ -157,7 +189,7 @@ async fn decide_findings(
         let error = error.map_message(|message| message.map_words(hide_path));
         return Err(Problem::from(error).with("decisions", decisions));
     }
-    Ok(Json(json!({"decisions": decisions})))
+    Ok(Json(TriageDecisions { decisions }))
 }
 
 async fn decision(call: Call) -> Answer<Json<Value>> {
@@ -165,48 +197,6 @@ async fn decision(call: Call) -> Answer<Json<Value>> {
     stored
         .map(Json)
         .ok_or_else(|| Problem::new(404, "there is no such decision"))
-}
-
-async fn list_context(call: Call) -> Answer<Json<Value>> {
-    let paging: Paging = call.query()?;
-    let (offset, limit) = paging.range()?;
-    let (entries, _) = StoredEntry::all(&call.visitor.store).await?;
-    let entries = entries
-        .into_iter()
-        .filter(|entry| entry.removed_at.is_none())
-        .skip(offset as usize)
-        .take(limit as usize + 1)
-        .collect();
-    Ok(Json(paging.page(entries)?))
-}
-
-async fn add_context(call: Call) -> Answer<Json<Value>> {
-    let body: ContextBody = call.json()?;
-    let valid_from = match &body.valid_from {
-        Some(time) => parse_time(time, &TimeOptions::default())?,
-        None => Timestamp::now(),
-    };
-    let entry = Entry {
-        text: body.text,
-        valid_from: Some(valid_from),
-        organization: body.organization,
-        when: body.when,
-        verdict: body.verdict,
-    };
-    let id = entry.add(&call.visitor.store, &call.visitor.name()).await?;
-    Ok(Json(json!({"id": id})))
-}
-
-async fn remove_context(call: Call) -> Answer<Json<Value>> {
-    let store = &call.visitor.store;
-    let now = Timestamp::now();
-    if !store
-        .remove_context(&call.id, Some(now), &call.visitor.name())
-        .await?
-    {
-        return Err(Problem::new(404, "there is no such entry"));
-    }
-    Ok(Json(json!({"removed": call.id})))
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -218,37 +208,14 @@ pub(super) fn routes() -> Vec<Route> {
             "Decide open findings, live",
             triage,
         )
-        .body::<TriageBody>(),
+        .body::<TriageBody>()
+        .reply::<TriageDecisions>(),
         Route::new(
             Method::GET,
             "/api/v1/triage/{id}",
             Read,
             "A live decision, with its finding",
             decision,
-        ),
-        Route::new(
-            Method::GET,
-            "/api/v1/context",
-            Read,
-            "List statements and business rules",
-            list_context,
-        )
-        .query::<Paging>(),
-        Route::new(
-            Method::POST,
-            "/api/v1/context",
-            Triage,
-            "Add a statement or a business rule",
-            add_context,
-        )
-        .body::<ContextBody>()
-        .answers(StatusCode::CREATED),
-        Route::new(
-            Method::DELETE,
-            "/api/v1/context/{id}",
-            Triage,
-            "End an entry now",
-            remove_context,
         ),
     ]
 }

@@ -3,28 +3,39 @@
 use axum::Json;
 use axum::http::Method;
 use probative_app::WatchStatus;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 
+#[derive(Serialize, JsonSchema)]
+struct WatchPage {
+    items: Vec<WatchStatus>,
+    /// It is always null, since one page has them all.
+    next_offset: Option<u32>,
+}
+
 fn no_watch() -> Problem {
     Problem::new(404, "that connector is not watched")
 }
 
-async fn list(call: Call) -> Answer<Json<Value>> {
+async fn list(call: Call) -> Answer<Json<WatchPage>> {
     let watches = WatchStatus::all(&call.visitor.store).await?;
-    Ok(Json(json!({"items": watches, "next_offset": null})))
+    Ok(Json(WatchPage {
+        items: watches,
+        next_offset: None,
+    }))
 }
 
-async fn status(call: Call) -> Answer<Json<Value>> {
+async fn status(call: Call) -> Answer<Json<WatchStatus>> {
     let watches = WatchStatus::all(&call.visitor.store).await?;
     let named = watches.into_iter().find(|watch| watch.connector == call.id);
-    Ok(Json(json!(named.ok_or_else(no_watch)?)))
+    named.map(Json).ok_or_else(no_watch)
 }
 
-async fn switch(is_paused: bool, call: Call) -> Answer<Json<Value>> {
+async fn switch(is_paused: bool, call: Call) -> Answer<Json<WatchStatus>> {
     let by = is_paused.then(|| call.visitor.name());
     if !call
         .visitor
@@ -46,27 +57,31 @@ pub(super) fn routes() -> Vec<Route> {
             Read,
             "How each watch is doing",
             list,
-        ),
+        )
+        .reply::<WatchPage>(),
         Route::new(
             Method::GET,
             at(""),
             Read,
             "How the watch of this connector is doing",
             status,
-        ),
+        )
+        .reply::<WatchStatus>(),
         Route::new(
             Method::POST,
             at("/pause"),
             Triage,
             "Poll and write nothing until it is resumed",
             |call| switch(true, call),
-        ),
+        )
+        .reply::<WatchStatus>(),
         Route::new(
             Method::POST,
             at("/resume"),
             Triage,
             "Let it poll and write again",
             |call| switch(false, call),
-        ),
+        )
+        .reply::<WatchStatus>(),
     ]
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{Disposition, Error, Finding, Result, Signature, Verdict};
-use probative_store::{ApprovalRow, LiveWrites, Store};
+use probative_store::{ApprovalRow, ApprovalWrites, LiveWrites, Store};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +58,7 @@ pub struct Approval {
     pub finding: Finding,
 }
 
-fn approval_from(row: ApprovalRow) -> Result<Approval> {
+pub(super) fn approval_from(row: ApprovalRow) -> Result<Approval> {
     let record: DecisionRecord<Decision, Finding> = serde_json::from_str(&row.decision)?;
     let resolution = match &row.resolution {
         Some(json) => Some(serde_json::from_str(json)?),
@@ -116,6 +116,16 @@ impl Resolution {
         self.disposition.map(Verdict::Known)
     }
 
+    /// The finding's id and the body of its label, as the ledger keeps them.
+    pub(super) fn label_row(&self, finding_id: &str) -> Result<(String, String)> {
+        let label = LiveLabel {
+            disposition: self.disposition,
+            by: self.by.clone(),
+            at: self.at,
+        };
+        Ok((finding_id.to_owned(), serde_json::to_string(&label)?))
+    }
+
     fn action(&self) -> Action {
         if self.verdict().is_some_and(Verdict::is_harmless) {
             Action::Close
@@ -140,7 +150,7 @@ impl Approval {
         status: ApprovalStatus,
         resolution: &Resolution,
         has_webhook: bool,
-    ) -> Result<LiveWrites> {
+    ) -> Result<ApprovalWrites> {
         let mut writes = LiveWrites::default();
         if let Some(signature) = Signature::of(&self.finding)
             && let Some(disposition) = resolution.disposition
@@ -165,7 +175,25 @@ impl Approval {
         if status == ApprovalStatus::Rejected {
             writes.uncached = Some(self.origin_id().to_owned());
         }
-        Ok(writes)
+        Ok(ApprovalWrites {
+            status: status.name(),
+            resolution: serde_json::to_string(resolution)?,
+            writes,
+        })
+    }
+
+    /// The writes that go with a label, which accepts the verdict if it is the same and rejects it otherwise.
+    pub(super) fn answered(
+        &self,
+        resolution: &Resolution,
+        has_webhook: bool,
+    ) -> Result<ApprovalWrites> {
+        let status = if resolution.verdict() == self.decision.verdict {
+            ApprovalStatus::Accepted
+        } else {
+            ApprovalStatus::Rejected
+        };
+        self.writes_for(status, resolution, has_webhook)
     }
 }
 
@@ -179,19 +207,9 @@ pub(super) async fn settle_approval(
         return Ok(false);
     };
     let approval = approval_from(row)?;
-    let status = if resolution.verdict() == approval.decision.verdict {
-        ApprovalStatus::Accepted
-    } else {
-        ApprovalStatus::Rejected
-    };
-    let writes = approval.writes_for(status, &resolution, false)?;
+    let writes = approval.answered(&resolution, false)?;
     store
-        .resolve_approval(
-            id,
-            status.name(),
-            &serde_json::to_string(&resolution)?,
-            &writes,
-        )
+        .resolve_approval(id, &approval.finding.finding_id, &writes)
         .await
 }
 
@@ -213,21 +231,11 @@ pub async fn resolve_approval(
     if status == ApprovalStatus::Accepted {
         resolution.disposition = approval.decision.verdict.and_then(Verdict::known);
     }
-    let mut writes = approval.writes_for(status, &resolution, has_webhook)?;
-    let label = LiveLabel {
-        disposition: resolution.disposition,
-        by: resolution.by.clone(),
-        at: resolution.at,
-    };
-    let finding_id = approval.finding.finding_id.clone();
-    writes
-        .ledger
-        .labels
-        .push((finding_id, serde_json::to_string(&label)?));
-    let json = serde_json::to_string(&resolution)?;
-    let was_pending = store
-        .resolve_approval(id, status.name(), &json, &writes)
-        .await?;
+    let finding_id = &approval.finding.finding_id;
+    let mut resolving = approval.writes_for(status, &resolution, has_webhook)?;
+    let labels = &mut resolving.writes.ledger.labels;
+    labels.push(resolution.label_row(finding_id)?);
+    let was_pending = store.resolve_approval(id, finding_id, &resolving).await?;
     if was_pending {
         Ok(resolution.action())
     } else if approval.status == ApprovalStatus::Pending {

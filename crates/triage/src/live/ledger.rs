@@ -1,6 +1,6 @@
 //! Reads and writes a deployment's record.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
 use jiff::Timestamp;
@@ -9,10 +9,11 @@ use probative_core::{Error, Finding, Result, lock};
 use probative_store::{LabelledRow, LedgerRow, LiveWrites, Store};
 use serde::de::IgnoredAny;
 
+use super::review::Mix;
 use super::stored::DecisionRecord;
 use crate::entries::Entries;
 use crate::guard::{
-    Deployment, Event, Guard, LedgerEntry, Recent, Record, Route, Standing, Totals,
+    Deployment, Event, Guard, LedgerEntry, Recent, Record, Route, Standing, StopKind, Totals,
 };
 
 const MILLION: f64 = 1e6;
@@ -23,7 +24,9 @@ pub(super) fn record_from((entry, label): LabelledRow) -> Result<Record> {
 }
 
 pub(super) fn row_of(entry: LedgerEntry) -> Result<LedgerRow> {
+    let stopped_by = serde_json::to_value(entry.stopped_by)?;
     Ok(LedgerRow {
+        stopped_by: stopped_by.as_str().unwrap_or_default().to_owned(),
         body: serde_json::to_string(&entry)?,
         route: entry.route().name(),
         // Rounding down keeps the bound on the safe side.
@@ -108,17 +111,17 @@ impl Ledger {
     pub async fn for_each(&self, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
         let visit_row = |row| visit(record_from(row)?);
         self.store
-            .for_each_in_ledger(&self.deployment.id, false, visit_row)
+            .for_each_in_ledger(&self.deployment.id, visit_row)
             .await
     }
 
     /// The records of the findings that were audited or have a label, oldest first.
     pub async fn checked(&self) -> Result<Vec<Record>> {
-        let mut records = Vec::new();
-        let keep = |row| record_from(row).map(|record| records.push(record));
-        self.store
-            .for_each_in_ledger(&self.deployment.id, true, keep)
-            .await?;
+        let rows = self.store.checked_in_ledger(&self.deployment.id).await?;
+        let mut records: Vec<Record> = rows.into_iter().map(record_from).collect::<Result<_>>()?;
+        records.sort_by_cached_key(|Record { entry, .. }| {
+            (entry.decided_at.as_microsecond(), entry.finding_id.clone())
+        });
         Ok(records)
     }
 
@@ -136,10 +139,15 @@ impl Ledger {
         Ok(findings)
     }
 
-    pub async fn standing(&self) -> Result<Standing> {
-        let records = self.checked().await?;
-        let mut totals = Totals::default();
-        for (name, findings, chance) in self.store.ledger_totals(&self.deployment.id).await? {
+    /// Adds the findings that were decided after `after`, up to and at `until`.
+    pub async fn add_totals(
+        &self,
+        totals: &mut Totals,
+        after: Timestamp,
+        until: Timestamp,
+    ) -> Result<()> {
+        let id = &self.deployment.id;
+        for (name, findings, chance) in self.store.ledger_totals(id, after, until).await? {
             let route = [Route::Closed, Route::Audited]
                 .into_iter()
                 .find(|route| route.name() == name);
@@ -149,33 +157,62 @@ impl Ledger {
                 chance as f64 / MILLION,
             );
         }
-        Ok(Standing::of(
-            &self.deployment,
-            totals,
-            &records,
-            &self.events().await?,
-        ))
+        Ok(())
     }
 
-    async fn recent(&self) -> Result<Recent> {
-        let mut recent = Recent::default();
-        let newest = self
+    /// The number of findings that the guard kept from being closed, by its reason.
+    pub async fn stopped(&self) -> Result<BTreeMap<StopKind, u64>> {
+        let mut stopped = BTreeMap::new();
+        for (kind, findings) in self.store.ledger_stops(&self.deployment.id).await? {
+            stopped.insert(serde_json::from_value(kind.into())?, findings as u64);
+        }
+        for body in self.store.ledger_before_stops(&self.deployment.id).await? {
+            if let Some(kind) = serde_json::from_str::<LedgerEntry>(&body)?.stopped_by {
+                *stopped.entry(kind).or_default() += 1;
+            }
+        }
+        Ok(stopped)
+    }
+
+    pub async fn standing(&self) -> Result<Standing> {
+        self.standing_of(&self.checked().await?).await
+    }
+
+    async fn standing_of(&self, checked: &[Record]) -> Result<Standing> {
+        let mut totals = Totals::default();
+        self.add_totals(&mut totals, Timestamp::UNIX_EPOCH, Timestamp::MAX)
+            .await?;
+        let events = self.events().await?;
+        Ok(Standing::of(&self.deployment, totals, checked, &events))
+    }
+
+    /// The latest entries, oldest first.
+    async fn newest(&self) -> Result<Vec<LedgerEntry>> {
+        let bodies = self
             .store
             .newest_in_ledger(&self.deployment.id, Recent::FINDINGS)
             .await?;
-        for body in newest.iter().rev() {
-            let entry: LedgerEntry = serde_json::from_str(body)?;
-            recent.add(entry.signature(), entry.would_close);
-        }
-        Ok(recent)
+        let oldest_first = bodies.iter().rev();
+        oldest_first
+            .map(|body| Ok(serde_json::from_str(body)?))
+            .collect()
     }
 
     /// The guard as it stands now. `seed` is that of its draw for audits.
     pub async fn guard(&self, seed: u64) -> Result<Guard> {
+        self.guard_of(&self.checked().await?, seed).await
+    }
+
+    /// The same, for a caller that has read [`Self::checked`] already.
+    pub async fn guard_of(&self, checked: &[Record], seed: u64) -> Result<Guard> {
+        let mut recent = Recent::default();
+        for entry in self.newest().await? {
+            recent.add(entry.signature(), entry.would_close);
+        }
         let mut guard = Guard {
             deployment: self.deployment.clone(),
-            standing: self.standing().await?,
-            recent: self.recent().await?,
+            standing: self.standing_of(checked).await?,
+            recent,
             context_change: None,
             seed,
         };
@@ -188,6 +225,7 @@ impl Ledger {
 pub struct LiveGuard {
     pub ledger: Ledger,
     pub(super) guard: Mutex<Guard>,
+    pub(super) mix: Mutex<Mix>,
     /// The revision of the store that its standing is of.
     revision: Mutex<Option<i64>>,
 }
@@ -199,8 +237,13 @@ impl LiveGuard {
             .deployment_revision(&ledger.deployment.id)
             .await?;
         let guard = ledger.guard(seed).await?;
+        let mut mix = Mix::default();
+        for entry in ledger.newest().await? {
+            mix.add(&entry);
+        }
         Ok(Self {
             ledger,
+            mix: Mutex::new(mix),
             guard: Mutex::new(guard),
             revision: Mutex::new(revision),
         })

@@ -1,7 +1,7 @@
 //! Live triage: the path with the store behind both of its ports.
 //!
 //! [`Live::run`] decides a stream of findings. A harmless verdict that is not closed waits as an [`Approval`], and each
-//! decision is sent to the team's [`Webhook`] as a [`WriteBack`].
+//! decision is sent to the team's [`Webhook`] as a [`WriteBack`]. People label findings in the [`review`] queues.
 
 mod admission;
 mod approvals;
@@ -9,6 +9,7 @@ mod feedback;
 mod ledger;
 mod outbox;
 mod pipeline;
+pub mod review;
 mod settings;
 mod slots;
 mod stored;

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 
 use super::ledger::row_of;
 use super::outbox::WriteBack;
+use super::review::review_for;
 use super::settings::Live;
 use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slot};
 use super::stored::DecisionRecord;
@@ -196,6 +197,11 @@ impl DecisionWriter for TicketWriter<'_> {
         let now = self.ticket.as_of;
         let event = lock(&self.ticket.live.guard.guard).review(decision, finding, now);
         let entry = LedgerEntry::new(decision, finding, now);
+        let is_mixed_in = lock(&self.ticket.live.guard.mix).draws(&entry);
+        let review = review_for(decision, finding, now, is_mixed_in)?;
+        self.writes
+            .reviews
+            .insert(finding.finding_id.clone(), review);
         let ledger = &mut self.writes.ledger;
         if let Some(event) = event {
             ledger

@@ -18,7 +18,7 @@ const METHOD: [&str; 4] = [
 ];
 
 impl LiveReport {
-    fn about_promise(&self) -> String {
+    pub(super) fn about_promise(&self) -> String {
         let limit = percent(self.max_miss_rate);
         let miss_rate = &self.metrics.miss_rate;
         let rate = match miss_rate.value() {

@@ -118,7 +118,6 @@ fn week_of(time: Timestamp) -> String {
 struct Sheet {
     counts: Counts,
     slices: BTreeMap<&'static str, BTreeMap<String, MissEvidence>>,
-    stopped: BTreeMap<StopKind, u64>,
     to_review: Vec<String>,
 }
 
@@ -126,7 +125,7 @@ impl Sheet {
     fn add(&mut self, record: &Record, misses: &[&LedgerEntry]) {
         let entry = &record.entry;
         match entry.action {
-            Action::Close => self.counts.closed += 1,
+            Action::Close => {}
             Action::Escalate => self.counts.escalated += 1,
             Action::QueueForApproval => {
                 self.counts.queued += 1;
@@ -147,9 +146,6 @@ impl Sheet {
                 .or_default();
             evidence.totals.add_entry(entry);
             evidence.add_label(record);
-        }
-        if let Some(kind) = entry.stopped_by {
-            *self.stopped.entry(kind).or_default() += 1;
         }
         let is_unread = entry.route() == Route::Closed && record.label.is_none();
         if is_unread
@@ -182,10 +178,8 @@ fn still_needed(evidence: &MissEvidence, max_miss_rate: f64) -> Option<StillNeed
 impl LiveReport {
     /// `minutes` is what a finding would take an analyst.
     pub async fn of(ledger: &Ledger, minutes: Option<f64>) -> Result<Self> {
-        let deployment = &ledger.deployment;
-        let guard = ledger.guard(0).await?;
-        let standing = &guard.standing;
         let checked = ledger.checked().await?;
+        let outline = Self::outline(ledger, &checked).await?;
         let misses = checked
             .iter()
             .rev()
@@ -201,6 +195,33 @@ impl LiveReport {
         };
         ledger.for_each(add).await?;
 
+        let mut slices = BTreeMap::new();
+        for (name, values) in sheet.slices {
+            let metrics = values
+                .into_iter()
+                .map(|(value, evidence)| (value, Metrics::of(&evidence)));
+            slices.insert(name, metrics.collect());
+        }
+        Ok(Self {
+            hours_saved: minutes.map(|minutes| outline.counts.closed as f64 * minutes / 60.0),
+            counts: Counts {
+                escalated: sheet.counts.escalated,
+                queued: sheet.counts.queued,
+                waiting: sheet.counts.waiting,
+                ..outline.counts
+            },
+            slices,
+            to_review: sheet.to_review,
+            ..outline
+        })
+    }
+
+    /// The report without what takes a reading of the whole ledger: the slices, the closures to review, and the
+    /// numbers escalated, queued and waiting.
+    pub(super) async fn outline(ledger: &Ledger, checked: &[Record]) -> Result<Self> {
+        let deployment = &ledger.deployment;
+        let guard = ledger.guard_of(checked, 0).await?;
+        let standing = &guard.standing;
         let promise = guard.promise();
         let paused = guard.pause(Timestamp::now());
         let evidence = &standing.evidence;
@@ -208,7 +229,7 @@ impl LiveReport {
         let mut watches = WatchStatus::all(&ledger.store).await?;
         watches.retain(|watch| watch.deployment.as_ref() == Some(&deployment.id));
         let counts = Counts {
-            closed: sheet.counts.closed.saturating_sub(not_made),
+            closed: evidence.totals.closed.saturating_sub(not_made),
             would_have_closed: not_made,
             findings: evidence.totals.all(),
             audits: evidence.totals.audited,
@@ -217,15 +238,8 @@ impl LiveReport {
             known_misses: evidence.known_missed,
             attacks_caught: evidence.caught,
             unlabelled: evidence.seen_unlabelled(),
-            ..sheet.counts
+            ..Counts::default()
         };
-        let mut slices = BTreeMap::new();
-        for (name, values) in sheet.slices {
-            let metrics = values
-                .into_iter()
-                .map(|(value, evidence)| (value, Metrics::of(&evidence)));
-            slices.insert(name, metrics.collect());
-        }
         Ok(Self {
             schema_version: "live-report-v1",
             deployment: deployment.id.clone(),
@@ -241,12 +255,12 @@ impl LiveReport {
             audit_rate: standing.audit_rate,
             still_needed: still_needed(evidence, deployment.max_miss_rate)
                 .filter(|_| promise == Promise::NotYetShown),
-            hours_saved: minutes.map(|minutes| counts.closed as f64 * minutes / 60.0),
+            hours_saved: None,
             counts,
             metrics: Metrics::of(evidence),
-            slices,
-            stopped: sheet.stopped,
-            to_review: sheet.to_review,
+            slices: BTreeMap::new(),
+            stopped: ledger.stopped().await?,
+            to_review: Vec::new(),
             watches,
             events: ledger.events().await?,
         })

@@ -69,6 +69,7 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
         ),
         ("approvals", first_of("/api/v1/approvals")),
         ("triage", first_of("/api/v1/approvals")),
+        ("review", first_of("/api/v1/review?queue=approvals")),
         ("watches", json!("watched-siem")),
         ("keys", first_of("/api/v1/keys")),
     ];

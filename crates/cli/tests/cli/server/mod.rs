@@ -3,6 +3,7 @@
 mod access;
 mod client;
 mod requests;
+mod review;
 mod runs;
 
 use std::process::Child;
