@@ -2,6 +2,7 @@
 
 mod admin;
 mod approvals;
+mod context;
 mod deployments;
 mod examples;
 mod keys;
@@ -9,6 +10,7 @@ mod live;
 mod profiles;
 mod replies;
 mod reports;
+mod review;
 mod runs;
 mod uploads;
 mod watches;
@@ -23,7 +25,9 @@ pub(crate) fn routes() -> Vec<Route> {
     routes.extend(profiles::routes());
     routes.extend(examples::routes());
     routes.extend(live::routes());
+    routes.extend(context::routes());
     routes.extend(approvals::routes());
+    routes.extend(review::routes());
     routes.extend(deployments::routes());
     routes.extend(watches::routes());
     routes.extend(admin::routes());
