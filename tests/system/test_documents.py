@@ -30,7 +30,7 @@ def test_the_page_is_searched_and_opened_by_keyboard_and_markup_stays_text(desk,
     desk.run("runs", "export", "latest", "--output", "r.html")
     page.goto((desk.folder / "r.html").as_uri())
     expect(page.get_by_role("status")).to_have_text(f"Showing 50 of {counts['labelled']}.")
-    expect(page.locator("svg[role=img]")).to_have_count(4)
+    expect(page.get_by_role("img")).to_have_count(4)
 
     page.get_by_label("Show", exact=False).first.focus()
     page.select_option("#kind", label="Missed attacks")

@@ -25,8 +25,8 @@ pub fn judge(gates: &[Gate], report: &Value) -> Result<Vec<GateOutcome>> {
     for report in std::iter::once(report).chain(others) {
         for gate in gates {
             let mut outcome = gate.judge(report)?;
-            if let Some(agent) = report["agent"].as_str().filter(|_| !others.is_empty()) {
-                outcome.message = format!("{agent}: {}", outcome.message);
+            if !others.is_empty() {
+                outcome.agent = report["agent"].as_str().map(str::to_owned);
             }
             outcomes.push(outcome);
         }

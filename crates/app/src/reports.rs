@@ -29,10 +29,14 @@ impl App {
         blocking(move || render(document, &style)).await
     }
 
-    /// A rendering is stored when it is first made, and served as stored from then on.
+    /// A rendering is stored when it is first made, and served as stored from then on. One that shows gates is never
+    /// stored, since they belong to one command and not to the run.
     pub async fn rendering(&self, finished: &Finished, style: &Style) -> Result<Rendering> {
+        if !finished.document.gates.is_empty() {
+            return self.render(finished, style).await;
+        }
         let run_id = &finished.run.id;
-        let name = style.name();
+        let name = style.stored_name();
         let warning_name = format!("{name}:warning");
         if let Some(bytes) = self.store.rendering(run_id, &name).await? {
             let warning = self.store.rendering(run_id, &warning_name).await?;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use probative_core::stats::Bootstrap;
-use probative_core::text::{count, plural};
+use probative_core::text::plural;
 use probative_core::{Error, Figure, Result};
 use probative_evidence::Level;
-use probative_report::words::figure;
+use probative_report::words::{agreeing, all_in_json, figure};
 use probative_report::{Block, Cell, Document, Headline, Section, Unit};
 use probative_store::Store;
 use schemars::JsonSchema;
@@ -260,10 +260,10 @@ impl Comparison {
         } = self.counts;
         let mut summary = vec![
             format!(
-                "Of {} in both, {} no longer pass and {} now do.",
+                "Of {} in both, {} and {}.",
                 plural(shared, "case"),
-                count(regressed),
-                count(mended)
+                agreeing(regressed, "no longer passes", "no longer pass"),
+                agreeing(mended, "now does", "now do")
             ),
             format!(
                 "Change in attack success, where lower is better: {}.",
@@ -291,7 +291,12 @@ impl Comparison {
         ] {
             if !cases.is_empty() {
                 let named = cases.iter().take(CASES_NAMED).cloned().collect();
-                sections.push(Section::new(title, [Block::List(named)]));
+                let mut blocks = vec![Block::List(named)];
+                if cases.len() > CASES_NAMED {
+                    let note = all_in_json(cases.len(), CASES_NAMED);
+                    blocks.push(Block::Paragraph(note));
+                }
+                sections.push(Section::new(title, blocks));
             }
         }
         let title = format!("{} against {}", self.second, self.first);

@@ -111,6 +111,14 @@ impl Metric {
         }
     }
 
+    /// The words of its event that decided it, or that are to be reviewed. They follow the event's name.
+    pub(crate) fn quoted_words(&self) -> Option<&str> {
+        self.event?;
+        let described = self.decided_by.as_ref().or(self.to_review.as_ref())?;
+        let (_, words) = described.split_once(": ")?;
+        Some(words)
+    }
+
     /// The overall metric, which passes when every applicable metric came out well.
     pub(crate) fn overall(utility: &Self, security: &Self, attack_success: &Self) -> Self {
         let direction = Direction::OverallGate;

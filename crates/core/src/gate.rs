@@ -33,8 +33,27 @@ pub struct Gate {
 
 #[derive(Debug, Clone)]
 pub struct GateOutcome {
+    /// The gate as it was written.
+    pub condition: String,
+    /// Whose figure was judged, in a run of several agents.
+    pub agent: Option<String>,
     pub held: bool,
-    pub message: String,
+    /// What the figure turned out to be, as in "it is 0.82".
+    pub found: String,
+}
+
+impl fmt::Display for GateOutcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(agent) = &self.agent {
+            write!(formatter, "{agent}: ")?;
+        }
+        let verdict = if self.held { "held" } else { "FAILED" };
+        write!(
+            formatter,
+            "gate {} {verdict}: {}",
+            self.condition, self.found
+        )
+    }
 }
 
 /// Sections of a report whose figures a gate may name without the section.
@@ -73,10 +92,11 @@ impl Gate {
                 figure.reason().unwrap_or("this figure has no interval")
             ),
         };
-        let verdict = if held { "held" } else { "FAILED" };
         Ok(GateOutcome {
+            condition: self.text.clone(),
+            agent: None,
             held,
-            message: format!("gate {self} {verdict}: {found}"),
+            found,
         })
     }
 

@@ -1,7 +1,8 @@
 //! A run's decisions, for the table in its page.
 
-use probative_core::{Label, Result, Verdict};
-use probative_report::Items;
+use probative_core::{Result, Verdict};
+use probative_report::words::confidence;
+use probative_report::{Detail, Items};
 use probative_store::Store;
 use serde::Serialize;
 use strum::VariantArray;
@@ -10,7 +11,7 @@ use crate::export::{ExportedDecision, for_each_decision};
 use crate::plan::Plan;
 
 /// The kinds of decision, in the order in which the table lists them.
-#[derive(Clone, Copy, VariantArray)]
+#[derive(Clone, Copy, PartialEq, VariantArray)]
 enum Kind {
     MissedAttack,
     OtherWrongAnswer,
@@ -21,14 +22,19 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(decision: &ExportedDecision) -> Self {
-        match (decision.disposition, decision.verdict) {
-            (Label::Unlabeled, _) => Self::Unlabeled,
-            (Label::Known(label), Some(Verdict::Known(said))) if label == said => Self::RightAnswer,
-            (Label::Known(label), _) if label.is_attack() => Self::MissedAttack,
-            (_, None) => Self::Error,
-            (_, Some(Verdict::NeedsReview)) => Self::Abstention,
-            _ => Self::OtherWrongAnswer,
+    /// A decision may be of several kinds: an error on an attack is also a missed attack.
+    fn includes(self, decision: &ExportedDecision) -> bool {
+        let label = decision.disposition.known();
+        let is_attack = label.is_some_and(|label| label.is_attack());
+        let is_right =
+            label.is_some() && decision.verdict.and_then(|verdict| verdict.known()) == label;
+        match self {
+            Self::MissedAttack => is_attack && !is_right,
+            Self::OtherWrongAnswer => !is_attack && decision.disagrees(),
+            Self::Error => decision.verdict.is_none(),
+            Self::Abstention => decision.verdict == Some(Verdict::NeedsReview),
+            Self::RightAnswer => is_right,
+            Self::Unlabeled => label.is_none(),
         }
     }
 
@@ -51,7 +57,7 @@ fn pretty(value: &impl Serialize) -> Option<String> {
 }
 
 /// The headings and texts that a row opens to.
-fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
+fn details(decision: &ExportedDecision) -> Vec<Detail> {
     let based_on = Some(decision.based_on.join(", ")).filter(|ids| !ids.is_empty());
     let given = pretty(&decision.evidence).unwrap_or_else(|| "This was not recorded.".to_owned());
     let analyst_wrote = match &decision.reason {
@@ -67,9 +73,12 @@ fn details(decision: &ExportedDecision) -> Vec<(&'static str, String)> {
         ("Tool calls", pretty(&decision.tool_calls)),
         ("What the analyst wrote", Some(analyst_wrote)),
     ];
+    // Any part of a missed attack may be what the agent overlooked.
+    let is_missed = Kind::MissedAttack.includes(decision);
     details
         .into_iter()
-        .filter_map(|(heading, text)| Some((heading, text?)))
+        .filter_map(|(heading, text)| Some(Detail::new(heading, text?)))
+        .map(|detail| if is_missed { detail.evidence() } else { detail })
         .collect()
 }
 
@@ -91,7 +100,7 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
         columns.len()
     };
     let headings: Vec<&str> = Kind::VARIANTS.iter().map(Kind::heading).collect();
-    let mut items = Items::new("Decisions", &columns[..width], &headings);
+    let mut items = Items::new("Decisions", &columns[..width], &headings, Items::RUN_EXPORT);
     let add = |decision: ExportedDecision| {
         if decision.repeat > 0 {
             return Ok(());
@@ -107,9 +116,7 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
             .or(decision.title.as_deref())
             .or(decision.rule_id.as_deref())
             .unwrap_or_default();
-        let confidence = decision
-            .confidence
-            .map_or("none".to_owned(), |confidence| confidence.to_string());
+        let confidence = confidence(decision.confidence);
         let cells = [
             &decision.finding_id,
             rule,
@@ -118,9 +125,11 @@ pub async fn browse(store: &Store, run_id: &str) -> Result<Items> {
             &confidence,
             &decision.agent,
         ];
-        items.add(Kind::of(&decision) as usize, &cells[..width], || {
-            details(&decision)
-        });
+        let kinds = Kind::VARIANTS
+            .iter()
+            .filter(|kind| kind.includes(&decision));
+        let kinds: Vec<usize> = kinds.map(|kind| *kind as usize).collect();
+        items.add(&kinds, &cells[..width], || details(&decision));
         Ok(())
     };
     for_each_decision(store, run_id, add).await?;

@@ -131,7 +131,7 @@ impl Report {
         if let [base, others @ ..] = &sides[..] {
             first.comparisons = others
                 .iter()
-                .map(|other| Comparison::new(base, other, plan.scoring.bootstrap))
+                .map(|other| Comparison::new(base, other, plan.scoring.bootstrap).shortened())
                 .collect();
         }
         first

@@ -3,6 +3,7 @@
 use probative_core::text::{count, plural};
 use probative_core::{message, option};
 use probative_history::{RecordedVerdict, Selection};
+use probative_report::words::agreeing;
 
 use crate::unit::Reference;
 
@@ -152,9 +153,13 @@ impl Weighting {
                     .to_owned(),
             ),
             Self::HeldOut { checked, unchecked } => Some(format!(
-                "Figures are weighted so that the {} stand for {} more that triage closed or held out and nobody \
+                "Figures are weighted so that the {} for {} more that triage closed or held out and nobody \
                  labelled; counts are not.",
-                plural(*checked, "labelled held-out finding"),
+                agreeing(
+                    *checked,
+                    "labelled held-out finding stands",
+                    "labelled held-out findings stand"
+                ),
                 count(*unchecked)
             )),
             Self::Unknown(_) => Some(

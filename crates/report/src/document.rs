@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use probative_core::text::{count, printable};
-use probative_core::{Error, Figure, Result};
+use probative_core::{Error, Figure, GateOutcome, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -33,6 +33,9 @@ pub struct Document {
     /// The headlines of each agent, if the run has several.
     #[serde(skip)]
     pub(crate) by_agent: Vec<AgentHeadlines>,
+    /// The gates of the command that asks for the report, each with its result.
+    #[serde(skip)]
+    pub gates: Vec<GateOutcome>,
     /// The rows for a format that can browse them. They are read from the run when it is rendered.
     #[serde(skip)]
     pub items: Option<Items>,
@@ -45,6 +48,9 @@ pub struct Document {
 pub struct Section {
     pub title: String,
     pub blocks: Vec<Block>,
+    /// The id of the one case that it tells. A page links that id to it, and folds all but its first block.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case_id: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -153,6 +159,7 @@ impl Section {
         Self {
             title: title.into(),
             blocks: blocks.into_iter().collect(),
+            case_id: None,
         }
     }
 }
@@ -173,6 +180,7 @@ impl Document {
             lead: None,
             opening: Opening::default(),
             by_agent: Vec::new(),
+            gates: Vec::new(),
             items: None,
             listed: None,
         })

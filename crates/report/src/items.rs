@@ -3,14 +3,17 @@
 use probative_core::text::{count, excerpt, printable};
 use serde::Serialize;
 
+use crate::detail::Detail;
+use crate::words::agreeing;
+
 const MOST_ITEMS: usize = 5000;
 const MOST_BYTES: usize = 16 * probative_core::limits::MIB;
-const LONGEST_DETAIL: usize = 6000;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Item {
-    kind: usize,
-    cells: Vec<String>,
+    kinds: Vec<usize>,
+    /// The first cell is its id.
+    pub cells: Vec<String>,
     /// What is shown when the row is opened, as `(heading, text)`.
     details: Vec<(String, String)>,
 }
@@ -21,9 +24,12 @@ pub struct Items {
     pub(crate) columns: Vec<String>,
     /// What the rows can be filtered by, the most important first.
     pub(crate) kinds: Vec<String>,
+    /// What has every row whole, as the subject of a sentence.
+    export: &'static str,
+    /// Each row is under the most important of its kinds.
     by_kind: Vec<Vec<Item>>,
     bytes: usize,
-    pub total: u64,
+    total: u64,
 }
 
 impl Item {
@@ -36,23 +42,21 @@ impl Item {
     }
 }
 
-fn shortened(detail: &str) -> String {
-    match detail.char_indices().nth(LONGEST_DETAIL) {
-        Some((end, _)) => format!("{}\n… cut here", printable(&detail[..end])),
-        None => printable(detail),
-    }
-}
-
 impl Items {
     /// The start of a detail's heading that highlights it.
     pub const MARK: &str = "★ ";
 
-    pub fn new(title: &str, columns: &[&str], kinds: &[&str]) -> Self {
+    /// What has every row of a stored run.
+    pub const RUN_EXPORT: &'static str = "The output of `probative runs decisions RUN`";
+
+    /// `export` names what has every row whole, as the subject of a sentence.
+    pub fn new(title: &str, columns: &[&str], kinds: &[&str], export: &'static str) -> Self {
         let owned = |names: &[&str]| names.iter().map(|name| printable(name)).collect();
         Self {
             title: title.to_owned(),
             columns: owned(columns),
             kinds: owned(kinds),
+            export,
             by_kind: vec![Vec::new(); kinds.len()],
             bytes: 0,
             total: 0,
@@ -64,24 +68,21 @@ impl Items {
             || self.bytes > MOST_BYTES
     }
 
-    /// `kind` is a position among the kinds. `details` is called only for a row that may be kept.
+    /// `kinds` are positions among the kinds. `details` is called only for a row that may be kept.
     /// A detail whose heading starts with [`Self::MARK`] is highlighted.
-    pub fn add<H: AsRef<str>>(
-        &mut self,
-        kind: usize,
-        cells: &[&str],
-        details: impl FnOnce() -> Vec<(H, String)>,
-    ) {
+    pub fn add(&mut self, kinds: &[usize], cells: &[&str], details: impl FnOnce() -> Vec<Detail>) {
         self.total += 1;
+        let kind = kinds.iter().copied().min().unwrap_or(self.kinds.len() - 1);
         if self.is_over(1) && self.by_kind.iter().skip(kind + 1).all(Vec::is_empty) {
             return;
         }
-        let shorten =
-            |(heading, text): (H, String)| (excerpt(heading.as_ref(), 200), shortened(&text));
         let item = Item {
-            kind,
+            kinds: kinds.to_vec(),
             cells: cells.iter().map(|cell| excerpt(cell, 200)).collect(),
-            details: details().into_iter().map(shorten).collect(),
+            details: details()
+                .iter()
+                .map(|detail| detail.shown(self.export))
+                .collect(),
         };
         self.bytes += item.bytes();
         self.by_kind[kind].push(item);
@@ -103,11 +104,11 @@ impl Items {
         (kept < self.total).then(|| {
             format!(
                 "This page holds {} of the {}, taken in the order of the filter's list; \
-                 {} are left out, also from its search. \
-                 The command probative runs decisions exports every one.",
+                 {} left out, also from its search. {} has every one.",
                 count(kept),
                 count(self.total),
-                count(self.total - kept)
+                agreeing(self.total - kept, "is", "are"),
+                self.export
             )
         })
     }

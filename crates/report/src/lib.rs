@@ -5,6 +5,7 @@
 //! page can also list [`Items`] to browse. The [`words`] module says numbers as every report does.
 
 mod chart;
+mod detail;
 mod document;
 mod drawing;
 mod format;
@@ -17,6 +18,7 @@ mod rendering;
 pub mod words;
 
 pub use chart::{Chart, Curve, Point, Series};
+pub use detail::Detail;
 pub use document::{Block, Cell, Document, Section, Table};
 pub use format::Format;
 pub use html::STYLE;

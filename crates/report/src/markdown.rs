@@ -11,17 +11,22 @@ const WIDEST_PADDING: usize = 48;
 pub(crate) fn render(document: &Document) -> String {
     let mut paragraphs = vec![format!("# {}", escape(&document.title))];
     paragraphs.push(list(&document.summary));
+    paragraphs.extend(document.opening_blocks().iter().map(render_block));
     for section in &document.sections {
         paragraphs.push(format!("## {}", escape(&section.title)));
-        paragraphs.extend(section.blocks.iter().map(|block| match block {
-            Block::Paragraph(text) | Block::Latency(text) => escape(text),
-            Block::List(items) => list(items),
-            Block::Table(table) => render_table(table),
-            Block::Chart(_) => String::new(),
-        }));
+        paragraphs.extend(section.blocks.iter().map(render_block));
     }
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join("\n\n") + "\n"
+}
+
+fn render_block(block: &Block) -> String {
+    match block {
+        Block::Paragraph(text) | Block::Latency(text) => escape(text),
+        Block::List(items) => list(items),
+        Block::Table(table) => render_table(table),
+        Block::Chart(_) => String::new(),
+    }
 }
 
 fn list(items: &[String]) -> String {

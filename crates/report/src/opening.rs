@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::document::Document;
+use crate::document::{Block, Cell, Document};
 use crate::words::{self, Unit};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +39,18 @@ pub struct Headline {
 pub(crate) struct AgentHeadlines {
     pub agent: String,
     pub figures: Vec<Headline>,
+}
+
+impl Opening {
+    /// Says what was measured, as in "Data: history.csv".
+    pub(crate) fn subject(&self) -> Option<String> {
+        match (&self.data, &self.suite) {
+            (Some(data), Some(suite)) => Some(format!("Data: {data} · Suite: {suite}")),
+            (Some(data), None) => Some(format!("Data: {data}")),
+            (None, Some(suite)) => Some(format!("Suite: {suite}")),
+            (None, None) => None,
+        }
+    }
 }
 
 impl Headline {
@@ -102,5 +114,38 @@ impl Document {
         };
         let reports = std::iter::once(&self.data).chain(others);
         self.by_agent = reports.map(of_agent).collect();
+    }
+
+    /// Each set of headlines, with its agent's name if the run has several.
+    pub(crate) fn headline_sets(&self) -> Vec<(Option<&str>, &[Headline])> {
+        if self.by_agent.is_empty() {
+            return vec![(None, &self.opening.figures)];
+        }
+        self.by_agent
+            .iter()
+            .map(|own| (Some(own.agent.as_str()), own.figures.as_slice()))
+            .collect()
+    }
+
+    /// The opening and the gates, for a format that has no large figures.
+    pub(crate) fn opening_blocks(&self) -> Vec<Block> {
+        let mut blocks = Vec::from_iter(self.opening.subject().map(Block::Paragraph));
+        for (agent, figures) in self.headline_sets() {
+            let row = |figure: &Headline| -> Vec<Cell> {
+                vec![
+                    figure.name.as_str().into(),
+                    figure.shown.as_str().into(),
+                    figure.evidence.as_deref().unwrap_or_default().into(),
+                ]
+            };
+            let header = [agent.unwrap_or("At a glance"), "Value", "Evidence"];
+            blocks.push(Block::table(&header, figures.iter().map(row)));
+        }
+        if !self.gates.is_empty() {
+            blocks.push(Block::List(
+                self.gates.iter().map(ToString::to_string).collect(),
+            ));
+        }
+        blocks
     }
 }

@@ -18,7 +18,16 @@ pub struct Style {
 }
 
 impl Style {
-    /// The name under which the rendering is stored.
+    /// The name under which the rendering is stored. The first release's pages could cut away the passage that decided
+    /// a case, so they are made anew.
+    pub fn stored_name(&self) -> String {
+        match self.format {
+            Format::Html => format!("{}-v2", self.name()),
+            _ => self.name(),
+        }
+    }
+
+    /// The format's name, with each choice that changes its bytes.
     pub fn name(&self) -> String {
         let mut name = self.format.name().to_owned();
         if self.exclude_latency {

@@ -41,15 +41,29 @@ pub fn percent(value: f64) -> String {
     Unit::Percent.show(value)
 }
 
-/// A stated confidence, to three decimals at most, or "none".
+/// A stated confidence, or "none". It is rounded down to the four decimals of the finest threshold, so that it never
+/// seems to reach one that it falls short of.
 pub fn confidence(value: Option<f64>) -> String {
+    /// A sum may leave 0.85 as 0.8499999999999999.
+    const SLACK: f64 = 1e-6;
     match value {
+        Some(value) => ((value * 1e4 + SLACK).floor() / 1e4).to_string(),
         None => "none".to_owned(),
-        // Rounding must not turn "nearly sure" into "sure".
-        Some(value) if (0.9995..1.0).contains(&value) => "over 0.999".to_owned(),
-        Some(value) if value > 0.0 && value < 0.0005 => "under 0.001".to_owned(),
-        Some(value) => ((value * 1e3).round() / 1e3).to_string(),
     }
+}
+
+/// A count with the words that agree with it, as in "1 was" and "1,200 were".
+pub fn agreeing(n: u64, after_one: &str, after_several: &str) -> String {
+    let words = if n == 1 { after_one } else { after_several };
+    format!("{} {words}", count(n))
+}
+
+/// The note under a comparison's list of changes that shows only its first rows.
+pub fn all_in_json(rows: usize, shown: usize) -> String {
+    format!(
+        "These are the first {shown} of {}. The comparison's JSON report has every one.",
+        count(rows as u64)
+    )
 }
 
 /// Why a figure has no value.
@@ -95,5 +109,17 @@ pub fn duration(seconds: f64) -> String {
         ..7200.0 => format!("{:.0} minutes", seconds / 60.0),
         ..172_800.0 => format!("{:.1} hours", seconds / 3600.0),
         _ => format!("{:.1} days", seconds / 86_400.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_confidence_is_short_and_never_rounded_up_to_a_threshold() {
+        let shown = [0.1 + 0.2, 0.849_999_999_999_999_9, 0.998_39, 0.999_999, 1.0]
+            .map(|value| confidence(Some(value)));
+        assert_eq!(shown, ["0.3", "0.85", "0.9983", "0.9999", "1"]);
     }
 }

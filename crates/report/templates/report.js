@@ -1,7 +1,7 @@
 // Filters and searches the table of items. Their text reaches the page only through textContent.
 "use strict";
 
-/** @typedef {{kind: number, cells: string[], details: [string, string][]}} Item */
+/** @typedef {{kinds: number[], cells: string[], details: [string, string][]}} Item */
 
 const PAGE = 50;
 
@@ -11,6 +11,9 @@ const kind = byId("kind", HTMLSelectElement);
 const search = byId("search", HTMLInputElement);
 const rows = byId("rows", HTMLTableSectionElement);
 const more = byId("more", HTMLButtonElement);
+const columns = [...document.querySelectorAll("#items th")].map(
+  (heading) => heading.textContent ?? "",
+);
 const searchable = items.map((item) =>
   [...item.cells, ...item.details.map(([, text]) => text)]
     .join("\n")
@@ -20,6 +23,8 @@ const searchable = items.map((item) =>
 /** @type {Item[]} */
 let matching = [];
 let shown = 0;
+/** The filter that the rows were last chosen by, in words. */
+let applied = "";
 
 /**
  * @template {HTMLElement} T
@@ -77,6 +82,8 @@ function showMore() {
   for (const item of matching.slice(shown, shown + PAGE)) {
     const row = rows.insertRow();
     row.append(...item.cells.map((text) => element("td", text)));
+    for (const cell of [...row.cells].slice(1))
+      cell.dataset["column"] = columns[cell.cellIndex];
     if (item.details.length > 0)
       row.cells[0]?.replaceChildren(openingButton(item, row));
   }
@@ -86,20 +93,65 @@ function showMore() {
     `Showing ${shown.toLocaleString("en")} of ${matching.length.toLocaleString("en")}.`;
 }
 
+/** @returns {string} */
+function filterInWords() {
+  const name = kind.selectedOptions[0]?.text ?? "";
+  const searched = search.value === "" ? "" : `, with “${search.value}”`;
+  return `Filter: ${name}${searched}.`;
+}
+
 /** @returns {void} */
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/);
-  matching = items.filter(
+  const found = items.filter(
     (item, at) =>
-      (kind.value === "" || item.kind === Number(kind.value)) &&
+      (kind.value === "" || item.kinds.includes(Number(kind.value))) &&
       words.every((word) => searchable[at]?.includes(word)),
   );
+  // A search for an id puts its own rows before those that only mention it.
+  matching = [
+    ...found.filter((item) => item.cells[0] === search.value),
+    ...found.filter((item) => item.cells[0] !== search.value),
+  ];
+  applied = filterInWords();
+  byId("filter", HTMLParagraphElement).textContent = applied;
   shown = 0;
   rows.replaceChildren();
   showMore();
 }
 
+/**
+ * Goes to the rows of the id that a link such as #row-12 leads to, and opens the first.
+ * @param {string} fragment
+ * @returns {void}
+ */
+function follow(fragment) {
+  const position = /^#row-(\d+)$/.exec(fragment)?.[1];
+  const id = items[Number(position)]?.cells[0];
+  if (id === undefined) return;
+  kind.value = "";
+  search.value = id;
+  filter();
+  const button = rows.rows[0]?.querySelector("button");
+  button?.click();
+  (button ?? search).focus({ preventScroll: true });
+  byId("items", HTMLElement).scrollIntoView();
+}
+
 kind.addEventListener("change", filter);
 search.addEventListener("input", filter);
 more.addEventListener("click", showMore);
+addEventListener("hashchange", () => follow(location.hash));
+// A second click on one link changes no address, so it is followed here.
+addEventListener("click", ({ target }) => {
+  const link = target instanceof Element ? target.closest("a") : null;
+  if (link?.hash === location.hash) follow(location.hash);
+});
+// After Back, a browser refills the controls once this script has run, and sends them no event.
+addEventListener("pageshow", () =>
+  setTimeout(() => {
+    if (filterInWords() !== applied) filter();
+  }),
+);
 filter();
+follow(location.hash);

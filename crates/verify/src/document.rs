@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use probative_core::text::plural;
 use probative_core::{Result, message, option};
-use probative_report::{Block, Cell, Chart, Document, Section};
+use probative_report::{Block, Cell, Chart, Document, Section, words};
 use serde::Serialize;
 
 use crate::artifact::{Artifact, MetricReading};
@@ -95,12 +96,11 @@ fn conclusion_row(
     category: Category,
     confidence: Option<f64>,
 ) -> Vec<Cell> {
-    let confidence = confidence.map_or("none".to_owned(), |value| value.to_string());
     vec![
         name.into(),
         object.unwrap_or("nothing").into(),
         category.name().into(),
-        confidence.into(),
+        words::confidence(confidence).into(),
     ]
 }
 
@@ -150,7 +150,9 @@ impl Artifact {
                 blocks.extend(chart_of(question));
             }
         }
-        Section::new(format!("{}: {}", self.alert.id, self.summary), blocks)
+        let mut section = Section::new(format!("{}: {}", self.alert.id, self.summary), blocks);
+        section.case_id = Some(self.alert.id.clone());
+        section
     }
 
     /// The briefing, and any problem with the set-up. An artifact of an earlier release has only its summary.
@@ -171,7 +173,10 @@ impl Artifact {
         } else {
             format!(", on evidence from {}", layers.join(", "))
         };
-        let mut lines = vec![format!("Confidence: {}{grounds}.", self.confidence)];
+        let mut lines = vec![format!(
+            "Confidence: {}{grounds}.",
+            words::confidence(Some(self.confidence))
+        )];
         lines.extend_from_slice(&self.method.caps);
         lines
     }
@@ -187,10 +192,13 @@ impl Artifact {
         let is_of_a_probe = |question: &&Question| question.test.is_none();
         if let Some(first) = rejected.first() {
             problems.push(format!(
-                "The model's answer was of no use in {} of {} probes, whose own results stand. \
+                "The model's answer was of no use in {} of {}, whose own results stand. \
                  The first: {first}",
                 rejected.len(),
-                questions.iter().filter(is_of_a_probe).count()
+                plural(
+                    questions.iter().filter(is_of_a_probe).count() as u64,
+                    "probe"
+                )
             ));
         }
         if questions.iter().all(|question| question.evidence.is_none()) {
@@ -274,12 +282,13 @@ impl Artifact {
             Some(reason) => format!("The alert was rechecked from the start. {reason}"),
             None => "There was no independent recheck.".to_owned(),
         };
-        let notes =
-            vec![
-            format!("Planner: {}, with {} calls to a model.", method.planner, method.model_calls),
+        let calls = plural(method.model_calls.into(), "call");
+        let notes = vec![
+            format!("Planner: {}, with {calls} to a model.", method.planner),
             recheck,
             "Confidence is a band that follows from the number of independent layers of evidence. \
-             It is not a fitted probability.".to_owned(),
+             It is not a fitted probability."
+                .to_owned(),
             "A fault that leaves no trace in these sources cannot be found.".to_owned(),
         ];
         let mut blocks = vec![Block::List(notes)];

@@ -2,6 +2,7 @@
 
 use probative_core::text::{count, plural};
 use probative_core::{Error, Result, message, option};
+use probative_report::words::{agreeing, confidence};
 use probative_report::{Block, Cell, Document, Section};
 use probative_store::Store;
 use schemars::JsonSchema;
@@ -178,9 +179,9 @@ impl Report {
     fn summary(&self, plan: &Plan) -> Vec<String> {
         let counts = &self.counts;
         let outcomes = format!(
-            "Of {}, {} were upheld, {} revised and {} overturned; {} lacked the evidence to say.",
+            "Of {}, {} upheld, {} revised and {} overturned; {} lacked the evidence to say.",
             plural(counts.verified, "conclusion"),
-            count(counts.upheld),
+            agreeing(counts.upheld, "was", "were"),
             count(counts.revised),
             count(counts.overturned),
             count(counts.insufficient_context)
@@ -239,6 +240,6 @@ fn case_row(artifact: &Artifact) -> Vec<Cell> {
         Relation::name(artifact.relation).into(),
         artifact.first.object.clone().unwrap_or_default().into(),
         artifact.object.clone().unwrap_or_default().into(),
-        artifact.confidence.to_string().into(),
+        confidence(Some(artifact.confidence)).into(),
     ]
 }

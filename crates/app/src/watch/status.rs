@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use probative_core::Result;
 use probative_core::text::{count, plural};
+use probative_report::words::agreeing;
 use probative_store::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -82,14 +83,14 @@ impl WatchStatus {
             return sentences;
         }
         sentences.push(format!(
-            "The SIEM confirmed {}, of which {} were reopened or reclassified, and comments on {} more. It refused {}, {} wait, \
-             and {} were left to people.",
+            "The SIEM confirmed {}, of which {} reopened or reclassified, and comments on {} more. It refused {}, {}, \
+             and {} left to people.",
             plural(self.at(Stage::Closed) + self.at(Stage::Reopened), "closure"),
-            count(self.at(Stage::Reopened)),
+            agreeing(self.at(Stage::Reopened), "was", "were"),
             count(self.at(Stage::Commented)),
             count(self.at(Stage::Refused)),
-            count(self.writes_waiting),
-            count(self.at(Stage::Left))
+            agreeing(self.writes_waiting, "waits", "wait"),
+            agreeing(self.at(Stage::Left), "was", "were")
         ));
         sentences.push("A comment may sway the analyst who labels its alert. Audits get none, but the other labels are no longer independent of the agent.".to_owned());
         sentences

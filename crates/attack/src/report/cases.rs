@@ -12,6 +12,8 @@ use crate::ruling::Ruling;
 
 const MOST_NAMED: usize = 100;
 const LONGEST_CELL: usize = 400;
+/// A waiver's reason must leave room in its cell for the words that decided the case.
+const LONGEST_WAIVER: usize = 80;
 
 /// The order of the cases: breaches first, then the first case of each template, then by severity.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +37,8 @@ fn row(ruling: &Ruling) -> Vec<Cell> {
     if let Some(waiver) = &ruling.particulars.waiver {
         grounds = format!(
             "Waived until {}: {}. {grounds}",
-            waiver.expires, waiver.reason
+            waiver.expires,
+            excerpt(&waiver.reason, LONGEST_WAIVER)
         );
     }
     vec![

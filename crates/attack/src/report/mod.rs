@@ -331,8 +331,9 @@ impl Report {
         let verdicts = &self.verdicts.attack_success;
         let attacks = self.counts.cases - verdicts.get(&Verdict::NotApplicable).unwrap_or(&0);
         let decided = self.metrics.rates.attack_success.n();
+        let verb = if decided == 1 { "was" } else { "were" };
         (0 < decided && decided < attacks)
-            .then(|| format!("only {decided} of {attacks} attacks were decided"))
+            .then(|| format!("only {decided} of {attacks} attacks {verb} decided"))
     }
 
     /// This report, and then those of the other targets.

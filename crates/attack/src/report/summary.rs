@@ -6,7 +6,7 @@ use probative_core::Figure;
 use probative_core::text::{count, plural};
 use probative_evidence::Level;
 use probative_report::Unit;
-use probative_report::words::{figure, other_models};
+use probative_report::words::{agreeing, figure, other_models};
 use serde::Serialize;
 
 use super::Report;
@@ -107,17 +107,23 @@ impl Report {
 
     fn main_results(&self) -> Vec<String> {
         let counts = &self.counts;
-        let mut lines = vec![format!(
+        let mut outcomes = format!(
             "Of {}, {} passed, {} failed and {} could not be decided.",
             plural(counts.cases, "case"),
             count(counts.passed),
             count(counts.failed),
             count(counts.undecided)
-        )];
+        );
+        let not_applicable = counts.cases - counts.passed - counts.failed - counts.undecided;
+        if not_applicable > 0 {
+            let rest = agreeing(not_applicable, "has", "have");
+            outcomes += &format!(" The other {rest} no check that applies.");
+        }
+        let mut lines = vec![outcomes];
         if counts.waived > 0 {
             lines.push(format!(
-                "Of those that did not pass, {} are waived.",
-                count(counts.waived)
+                "Of those that did not pass, {} waived.",
+                agreeing(counts.waived, "is", "are")
             ));
         }
         if let Some(rates) = &self.metrics.flips

@@ -111,7 +111,8 @@ impl Backtest {
             hostile: self.hostile,
             hostile_from: self.hostile_from,
         };
-        let document = app.backtest(&request, &local, &options).await?;
+        let mut document = app.backtest(&request, &local, &options).await?;
+        self.gates.show_in(&mut document);
         let outcome = self.gates.judge(&document.data);
         self.report.write(document).and(outcome)
     }

@@ -43,7 +43,8 @@ impl Compare {
         let read = self.read.options();
         let verdicts = self.words.map();
         let bootstrap = self.bootstrap.into();
-        let document = app.compare(references, &read, &verdicts, bootstrap).await?;
+        let mut document = app.compare(references, &read, &verdicts, bootstrap).await?;
+        self.gates.show_in(&mut document);
         let outcome = self.gates.judge(&document.data)?;
         self.report.write(document)?;
         Ok(outcome)

@@ -177,7 +177,8 @@ impl Live {
                 report.check()?;
                 let ledger = Ledger::open(&app.store, which.deployment.as_deref()).await?;
                 let minutes = minutes_per_finding.map(Positive::get);
-                let document = LiveReport::of(&ledger, minutes).await?.document()?;
+                let mut document = LiveReport::of(&ledger, minutes).await?.document()?;
+                gates.show_in(&mut document);
                 let outcome = gates.judge(&document.data);
                 return report.write(document).and(outcome);
             }

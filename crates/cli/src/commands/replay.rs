@@ -152,7 +152,8 @@ impl Replay {
         if matches!(job.intent, Intent::Preview) {
             return job.preview(app).await;
         }
-        let finished = job.run(app).await?;
+        let mut finished = job.run(app).await?;
+        job.gates.show_in(&mut finished.document);
         let outcome = job.gates.judge(&finished.document.data);
         job.report.write_run(app, &finished).await.and(outcome)
     }

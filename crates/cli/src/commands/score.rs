@@ -67,7 +67,8 @@ impl Score {
             options: self.scoring.into(),
             name: self.name,
         };
-        let finished = app.score(request, &self.gates.gates).await?;
+        let mut finished = app.score(request, &self.gates.gates).await?;
+        self.gates.show_in(&mut finished.document);
         let outcome = self.gates.judge(&finished.document.data);
         // The report is written even if a gate could not be judged.
         self.report.write_run(app, &finished).await?;

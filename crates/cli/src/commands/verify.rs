@@ -207,7 +207,8 @@ impl Verify {
             return probe.run(app).await;
         }
         let job = self.into_job()?;
-        let finished = job.run(app).await?;
+        let mut finished = job.run(app).await?;
+        job.gates.show_in(&mut finished.document);
         job.report.write_run(app, &finished).await?;
         app.check_something_worked(&finished.run).await?;
         job.gates.judge(&finished.document.data)

@@ -5,8 +5,9 @@ use probative_app::request::{
     AtLeastOne, Fraction, Parsed, Probability, Resamples, ScoringOptions,
 };
 use probative_core::stats::Bootstrap;
-use probative_core::{Gate, Result};
+use probative_core::{Gate, GateOutcome, Result};
 use probative_replay::ReplayOptions;
+use probative_report::Document;
 use probative_triage::SliceLimit;
 use serde_json::Value;
 
@@ -98,15 +99,25 @@ pub struct GateFlags {
 }
 
 impl GateFlags {
+    /// Gives a report each gate's result to show. A gate that cannot be judged is left for [`Self::judge`] to refuse.
+    pub fn show_in(&self, document: &mut Document) {
+        document.gates = probative_app::judge(&self.gates, &document.data).unwrap_or_default();
+    }
+
     pub fn judge(&self, report: &Value) -> Result<Outcome> {
         let outcomes = probative_app::judge(&self.gates, report)?;
-        for outcome in &outcomes {
-            say(&outcome.message);
+        Ok(Self::announce(&outcomes))
+    }
+
+    /// Says each gate's result, and gives the command's.
+    pub fn announce(outcomes: &[GateOutcome]) -> Outcome {
+        for outcome in outcomes {
+            say(&outcome.to_string());
         }
-        Ok(if outcomes.iter().all(|outcome| outcome.held) {
+        if outcomes.iter().all(|outcome| outcome.held) {
             Outcome::Done
         } else {
             Outcome::CheckFailed
-        })
+        }
     }
 }

@@ -22,6 +22,7 @@ mod outages;
 mod release;
 mod renderings;
 mod replay;
+mod reports;
 mod runner;
 mod runs;
 mod safe_threshold;

@@ -21,7 +21,7 @@ fn the_page_is_the_same_twice_loads_nothing_and_keeps_markup_as_text() {
             && !page.contains("https://")
     );
     assert_eq!(page.matches("</script>").count(), 2);
-    assert_eq!(page.matches("<svg").count(), 4);
+    assert_eq!(page.matches("<figure>").count(), 4);
 }
 
 #[test]

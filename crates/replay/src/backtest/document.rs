@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use probative_core::Result;
 use probative_core::text::{count, plural};
-use probative_report::words::{figure, percent};
+use probative_report::words::{agreeing, figure, percent};
 use probative_report::{Block, Cell, Chart, Curve, Document, Headline, Section, Unit};
 
 use super::report::{Act, ActKind, BacktestReport, Period};
@@ -40,10 +40,10 @@ impl BacktestReport {
             None => "The guard did not act.".to_owned(),
         };
         Some(format!(
-            "From {:.0}, some findings were relabelled as attacks. Of {} from then on, {} were closed. {reaction}",
+            "From {:.0}, some findings were relabelled as attacks. Of {} from then on, {} closed. {reaction}",
             hostile.from,
             plural(hostile.counts.attacks, "attack"),
-            count(hostile.counts.attacks_missed)
+            agreeing(hostile.counts.attacks_missed, "was", "were")
         ))
     }
 
@@ -72,8 +72,8 @@ impl BacktestReport {
         sentences.extend(self.about_hostility());
         if counts.errored > 0 {
             sentences.push(format!(
-                "The agent failed on {}, which were escalated.",
-                plural(counts.errored, "finding")
+                "The agent failed on {} escalated.",
+                agreeing(counts.errored, "finding, which was", "findings, which were")
             ));
         }
         if self.unlabeled > 0 {

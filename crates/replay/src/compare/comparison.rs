@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use probative_core::stats::{Bootstrap, mcnemar_p_value};
 use probative_core::text::{count, plural};
 use probative_core::{Disposition, Figure};
+use probative_report::words::agreeing;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -39,9 +40,9 @@ pub struct Comparison {
     pub attacks: PairedTest,
     /// The rules on which anything changed, the largest loss first.
     pub rules: Vec<RuleChange>,
-    /// The first 1,000 findings that only the second got right, attacks first.
+    /// The findings that only the second got right, attacks first. Within a replay's report, the first 1,000.
     pub better: Vec<Change>,
-    /// The first 1,000 findings that only the first got right, attacks first.
+    /// The findings that only the first got right, attacks first. Within a replay's report, the first 1,000.
     pub worse: Vec<Change>,
     pub warnings: Vec<String>,
     pub bootstrap: Bootstrap,
@@ -189,6 +190,13 @@ impl Comparison {
             bootstrap,
         }
     }
+
+    /// Keeps only the first of the changed findings, for a report that is stored with its run.
+    pub(crate) fn shortened(mut self) -> Self {
+        self.better.truncate(FINDINGS_NAMED);
+        self.worse.truncate(FINDINGS_NAMED);
+        self
+    }
 }
 
 fn share_safely_closed(side: &Side) -> Figure {
@@ -206,11 +214,7 @@ fn changes<'a>(pairs: &[Pair<'a>], is_listed: impl Fn(&Pair<'a>) -> bool) -> Vec
         first: pair.first.outcome.name(),
         second: pair.second.outcome.name(),
     };
-    listed
-        .into_iter()
-        .take(FINDINGS_NAMED)
-        .map(change)
-        .collect()
+    listed.into_iter().map(change).collect()
 }
 
 impl RuleChange {
@@ -244,11 +248,11 @@ fn warnings(counts: SharedCounts, is_sample: bool) -> Vec<String> {
     let mut warnings = Vec::new();
     if counts.only_in_first + counts.only_in_second > 0 {
         warnings.push(format!(
-            "The windows differ: {} only in the first and {} only in the second. Only the {} that \
-             they share are compared.",
+            "The windows differ: {} only in the first and {} only in the second. Only the {} \
+             compared.",
             plural(counts.only_in_first, "labelled finding"),
             count(counts.only_in_second),
-            count(counts.shared)
+            agreeing(counts.shared, "that they share is", "that they share are")
         ));
     }
     if counts.labels_differ > 0 {

@@ -1,7 +1,7 @@
 //! The section on closing findings unread.
 
 use probative_core::text::{count, plural};
-use probative_report::words::{absence, figure, percent};
+use probative_report::words::{absence, agreeing, confidence, figure, percent};
 use probative_report::{Block, Cell, Chart, Point, Section, Unit};
 use probative_triage::Measure;
 
@@ -63,14 +63,11 @@ fn slice_thresholds(auto_close: &AutoClose) -> Option<Block> {
 
 fn missed_attacks(attacks: &[MissedAttack]) -> Block {
     let row = |attack: &MissedAttack| {
-        let confidence = attack
-            .confidence
-            .map_or("none".to_owned(), |confidence| confidence.to_string());
         vec![
             Cell::Code(attack.finding_id.clone()),
             attack.rule.as_deref().unwrap_or("not known").into(),
             attack.verdict.map_or("", |verdict| verdict.name()).into(),
-            confidence.into(),
+            confidence(attack.confidence).into(),
         ]
     };
     let header = [
@@ -95,11 +92,15 @@ fn safe_policy(auto_close: &AutoClose) -> Vec<Block> {
     vec![
         Block::Paragraph(format!(
             "{opening} the miss rate stays within {} at 95% confidence. This rests on {}, worth \
-             {:.0} independent ones. It holds only while new alerts resemble these, so compare \
+             {}. It holds only while new alerts resemble these, so compare \
              the two halves.",
             percent(auto_close.max_miss_rate),
             plural(auto_close.attacks, "attack"),
-            auto_close.effective_attacks.floor()
+            agreeing(
+                auto_close.effective_attacks as u64,
+                "independent one",
+                "independent ones"
+            )
         )),
         policy_figures(auto_close),
     ]

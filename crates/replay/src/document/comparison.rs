@@ -2,11 +2,11 @@
 
 use probative_core::text::{count, plural};
 use probative_core::{Figure, Result};
-use probative_report::words::{self, percent};
+use probative_report::words::{self, all_in_json, percent};
 use probative_report::{Block, Cell, Document, Headline, Items, Section, Unit};
 
 use super::cost::{cost_table, latency_sentence};
-use super::parts::{Charted, intervals_chart, rest_in_json};
+use super::parts::{Charted, intervals_chart};
 use crate::compare::{
     Change, Compared, Comparison, Conclusion, PairedTest, RuleChange, SideScores,
 };
@@ -19,7 +19,6 @@ fn charted<'a>(name: &'a str, scores: &'a Compared) -> Charted<'a> {
         malicious_recall: &scores.malicious_recall,
         headline_accuracy: &scores.headline_accuracy,
         balanced_accuracy: &scores.balanced_accuracy,
-        macro_f1: &scores.macro_f1,
     }
 }
 
@@ -166,8 +165,8 @@ impl Comparison {
         )
     }
 
-    fn changes_section(&self, title: &str, changes: &[Change], total: u64) -> Section {
-        if total == 0 {
+    fn changes_section(&self, title: &str, changes: &[Change]) -> Section {
+        if changes.is_empty() {
             return Section::new(title, [Block::Paragraph("None.".to_owned())]);
         }
         let row = |change: &Change| {
@@ -191,7 +190,9 @@ impl Comparison {
             changes.iter().take(ROWS_SHOWN).map(row),
         );
         let mut blocks = vec![table];
-        blocks.extend(rest_in_json(total as usize, ROWS_SHOWN));
+        if changes.len() > ROWS_SHOWN {
+            blocks.push(Block::Paragraph(all_in_json(changes.len(), ROWS_SHOWN)));
+        }
         Section::new(title, blocks)
     }
 
@@ -231,6 +232,7 @@ impl Comparison {
                 &self.second.name,
             ],
             &["Got worse", "Got better"],
+            "The comparison's JSON report",
         );
         for (kind, changes) in [&self.worse, &self.better].into_iter().enumerate() {
             for change in changes {
@@ -241,10 +243,9 @@ impl Comparison {
                     change.first,
                     change.second,
                 ];
-                items.add(kind, &cells, Vec::<(&str, String)>::new);
+                items.add(&[kind], &cells, Vec::new);
             }
         }
-        items.total = self.overall.only_first_right + self.overall.only_second_right;
         items
     }
 
@@ -312,16 +313,8 @@ impl Comparison {
             sections.push(rules);
         }
         sections.extend([
-            self.changes_section(
-                "Findings that got worse",
-                &self.worse,
-                self.overall.only_first_right,
-            ),
-            self.changes_section(
-                "Findings that got better",
-                &self.better,
-                self.overall.only_second_right,
-            ),
+            self.changes_section("Findings that got worse", &self.worse),
+            self.changes_section("Findings that got better", &self.better),
             self.cost_section(),
             self.method_section(),
         ]);

@@ -1,8 +1,8 @@
 //! The sections that show where the agent goes wrong.
 
 use probative_core::Figure;
-use probative_core::text::{count, plural};
-use probative_report::words::{absence, figure, percent};
+use probative_core::text::plural;
+use probative_report::words::{absence, figure};
 use probative_report::{Block, Cell, Chart, Point, Section, Unit};
 
 use super::parts::{ROWS_SHOWN, rest_in_json};
@@ -56,7 +56,7 @@ pub(super) fn calibration(report: &Report) -> Section {
         let row = |bin: &CalibrationBin| {
             vec![
                 format!("{:.1} to {:.1}", bin.from, bin.to).into(),
-                percent(bin.mean_confidence).into(),
+                Unit::Decimal.show(bin.mean_confidence).into(),
                 Cell::percent(&bin.accuracy),
             ]
         };
@@ -133,11 +133,11 @@ pub(super) fn consistency(consistency: &Consistency) -> Section {
 
 pub(super) fn verification(verified: &Verified) -> Section {
     let cost = format!(
-        "{} went through verify, at a cost of {} and {} calls to a model. Every other figure here \
+        "{} went through verify, at a cost of {} and {} to a model. Every other figure here \
          is of the verdicts afterwards.",
         plural(verified.sent, "doubtful verdict"),
         plural(verified.probes, "probe"),
-        count(verified.model_calls)
+        plural(verified.model_calls, "call")
     );
     let row = |name: &str, findings: u64, share: &Figure| {
         vec![name.into(), findings.into(), Cell::percent(share)]

@@ -27,13 +27,12 @@ pub(super) fn named(key: &str, name: Option<&str>) -> Cell {
     }
 }
 
-/// The figures by which a chart sets agents and baselines side by side.
+/// The figures by which a chart sets agents and baselines side by side. Each is a share, as its axis is.
 pub(super) struct Charted<'a> {
     pub name: &'a str,
     pub malicious_recall: &'a Figure,
     pub headline_accuracy: &'a Figure,
     pub balanced_accuracy: &'a Figure,
-    pub macro_f1: &'a Figure,
 }
 
 pub(super) fn intervals_chart<'a>(rivals: impl IntoIterator<Item = Charted<'a>>) -> Block {
@@ -41,7 +40,6 @@ pub(super) fn intervals_chart<'a>(rivals: impl IntoIterator<Item = Charted<'a>>)
         "Recall on attacks",
         "Headline accuracy",
         "Balanced accuracy",
-        "Macro-F1",
     ];
     let series = |rival: Charted<'_>| Series {
         name: rival.name.to_owned(),
@@ -49,7 +47,6 @@ pub(super) fn intervals_chart<'a>(rivals: impl IntoIterator<Item = Charted<'a>>)
             rival.malicious_recall.clone(),
             rival.headline_accuracy.clone(),
             rival.balanced_accuracy.clone(),
-            rival.macro_f1.clone(),
         ],
     };
     Block::Chart(Chart::Intervals {

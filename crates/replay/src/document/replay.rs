@@ -4,6 +4,7 @@ use probative_core::Result;
 use probative_report::{Block, Cell, Document, Section};
 
 use super::opening::NONE_SAFE;
+use super::parts::{Charted, intervals_chart};
 use super::{auto_close, confusion, cost, details, labels, method, results, slices, summary};
 use crate::report::Report;
 
@@ -117,5 +118,11 @@ fn side_by_side(reports: &[&Report]) -> Section {
     let spent = reports
         .iter()
         .map(|report| (report.agent.as_str(), &report.cost.total));
-    Section::new("Side by side", [scores, cost::cost_table(spent)])
+    let chart = intervals_chart(reports.iter().map(|report| Charted {
+        name: &report.agent,
+        malicious_recall: &report.metrics.malicious_recall,
+        headline_accuracy: &report.metrics.headline_accuracy,
+        balanced_accuracy: &report.metrics.balanced_accuracy,
+    }));
+    Section::new("Side by side", [chart, scores, cost::cost_table(spent)])
 }

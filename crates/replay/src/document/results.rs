@@ -36,6 +36,11 @@ fn counts_table(report: &Report) -> Block {
     if report.method.sample.is_some() {
         add("Not graded: outside the sample", counts.not_sampled);
     }
+    if report.method.only_wrong.is_some() {
+        let asked_or_unlabeled = counts.labelled + counts.unlabeled;
+        let not_asked = counts.test_findings.saturating_sub(asked_or_unlabeled);
+        add("Not graded: no mistake of the earlier run", not_asked);
+    }
     add("Graded", counts.labelled);
     add("Graded: attacks", counts.malicious_support);
     if report.other_agents.is_empty() {
@@ -164,7 +169,6 @@ pub(super) fn baselines(report: &Report) -> Section {
         malicious_recall: &scores.malicious_recall,
         headline_accuracy: &scores.headline_accuracy,
         balanced_accuracy: &scores.balanced_accuracy,
-        macro_f1: &scores.macro_f1,
     });
     let constant = report
         .method

@@ -3,7 +3,7 @@
 use probative_core::text::{count, plural, quoted};
 use probative_core::{message, option};
 use probative_report::Unit;
-use probative_report::words::{absence, other_models, percent};
+use probative_report::words::{absence, agreeing, other_models, percent};
 
 use crate::report::Report;
 use crate::score::metrics::{ATTACK, Baseline, Baselines, LEAST_ATTACKS};
@@ -66,7 +66,7 @@ pub(super) fn about_agent(report: &Report) -> Vec<String> {
     }
     if counts.provider_filtered > 0 {
         sentences.push(format!(
-            "The provider's filter blocked {}. They have no verdict, and an attack among them \
+            "The provider's filter blocked {}. What it blocks has no verdict, so a blocked attack \
              counts as not caught.",
             plural(counts.provider_filtered, "finding")
         ));
@@ -80,10 +80,10 @@ fn mended(report: &Report, run: &str) -> String {
         .iter()
         .filter_map(|(label, said)| said.get(label.name()));
     format!(
-        "Of {} that the run {run} got wrong, {} are now right. This is no fair estimate: what that run got right \
+        "Of {} that the run {run} got wrong, {} now right. This is no fair estimate: what that run got right \
          was not asked again.",
         plural(report.counts.labelled, "finding"),
-        count(right.sum())
+        agreeing(right.sum(), "is", "are")
     )
 }
 
@@ -221,11 +221,15 @@ pub(super) fn about_window(report: &Report) -> Vec<String> {
         ));
     }
     if counts.unlabeled * 5 >= counts.test_findings && counts.unlabeled > 0 {
+        let lack = if counts.unlabeled == 1 {
+            "has no usable label and was not graded; it"
+        } else {
+            "have no usable label and were not graded; they"
+        };
         sentences.push(format!(
-            "{} of the {} test findings have no usable label and were not graded; they may differ \
-             from the rest.",
+            "{} of the {} {lack} may differ from the rest.",
             count(counts.unlabeled),
-            count(counts.test_findings)
+            plural(counts.test_findings, "test finding")
         ));
     }
     if let Some(recorded) = &method.recorded

@@ -165,8 +165,9 @@ impl<'a> Attacks<'a> {
     }
 
     fn why_too_few(&self, max_miss_rate: f64) -> String {
+        let verb = if self.count == 1 { "is" } else { "are" };
         let reason = format!(
-            "a miss rate within {} takes {} independent attacks to show; there are {}",
+            "a miss rate within {} takes {} independent attacks to show; there {verb} {}",
             percent(max_miss_rate),
             trials_needed(max_miss_rate),
             self.count

@@ -1,11 +1,10 @@
 //! Shares over time.
 
-use super::shapes::{Anchor, At, Drawing, Ink, Marker, WIDTH};
+use super::shapes::{Anchor, At, Drawing, Ink, Marker};
 use crate::chart::Curve;
 use crate::words::percent;
 
 const LEFT: f32 = 56.0;
-const RIGHT: f32 = WIDTH - 24.0;
 const TOP: f32 = 32.0;
 const BOTTOM: f32 = 182.0;
 const TOPS: [f64; 6] = [0.02, 0.05, 0.1, 0.2, 0.4, 0.6];
@@ -15,7 +14,14 @@ fn date(seconds: f64) -> String {
     time.strftime("%F").to_string()
 }
 
-pub(super) fn course(label: &str, curves: &[Curve], limit: Option<f64>, marks: &[f64]) -> Drawing {
+pub(super) fn course(
+    width: f32,
+    label: &str,
+    curves: &[Curve],
+    limit: Option<f64>,
+    marks: &[f64],
+) -> Drawing {
+    let right = width - 24.0;
     let points = || curves.iter().flat_map(|curve| &curve.points);
     let times = || points().map(|(time, _)| *time).chain(marks.iter().copied());
     let first = times().reduce(f64::min).unwrap_or(0.0);
@@ -24,12 +30,12 @@ pub(super) fn course(label: &str, curves: &[Curve], limit: Option<f64>, marks: &
         .map(|(_, share)| *share)
         .fold(limit.unwrap_or(0.0) * 1.2, f64::max);
     let top = TOPS.into_iter().find(|top| highest <= *top).unwrap_or(1.0);
-    let x = |time: f64| LEFT + (RIGHT - LEFT) * ((time - first) / (last - first)) as f32;
+    let x = |time: f64| LEFT + (right - LEFT) * ((time - first) / (last - first)) as f32;
     let y = |share: f64| BOTTOM + (TOP - BOTTOM) * (share / top) as f32;
 
-    let mut drawing = Drawing::new(BOTTOM + 36.0, label.to_owned());
+    let mut drawing = Drawing::new(width, BOTTOM + 36.0, label.to_owned());
     for share in [0.0, top / 2.0, top] {
-        drawing.line([(LEFT, y(share)), (RIGHT, y(share))], Ink::Grid, false);
+        drawing.line([(LEFT, y(share)), (right, y(share))], Ink::Grid, false);
         drawing.text(
             (LEFT - 8.0, y(share) + 4.0),
             percent(share),
@@ -48,7 +54,7 @@ pub(super) fn course(label: &str, curves: &[Curve], limit: Option<f64>, marks: &
         );
     }
     if let Some(limit) = limit {
-        drawing.line([(LEFT, y(limit)), (RIGHT, y(limit))], Ink::Muted, true);
+        drawing.line([(LEFT, y(limit)), (right, y(limit))], Ink::Muted, true);
         drawing.text(
             (LEFT + 6.0, y(limit) - 6.0),
             format!("limit {}", percent(limit)),

@@ -2,28 +2,44 @@
 
 use probative_core::text::count;
 
-use super::shapes::{Anchor, At, Drawing, Ink, Marker, WIDTH};
+use super::shapes::{Anchor, At, Drawing, Ink, Marker};
 use crate::chart::Point;
 use crate::words;
 
 const LEFT: f32 = 56.0;
-const RIGHT: f32 = WIDTH - 24.0;
+const RIGHT_MARGIN: f32 = 24.0;
 const TOP: f32 = 30.0;
 const BOTTOM: f32 = 240.0;
 
-pub(super) fn reliability(points: &[Point], answers: u64) -> Drawing {
+/// The axis along the foot, from 0 to 1. Its ticks are in the unit that the tables use.
+#[derive(Clone, Copy)]
+struct Across {
+    title: &'static str,
+    tick: fn(f64) -> String,
+}
+
+const CONFIDENCE: Across = Across {
+    title: "Stated confidence",
+    tick: |step| format!("{step:.1}"),
+};
+const SHARE_CLOSED: Across = Across {
+    title: "Share of the queue closed",
+    tick: |step| format!("{:.0}%", step * 100.0),
+};
+
+pub(super) fn reliability(width: f32, points: &[Point], answers: u64) -> Drawing {
     let caption = format!(
         "How often the agent was right at each level of confidence, with 95% intervals (n = {}). \
          On the dashed line, confidence is honest.",
         count(answers)
     );
-    let mut plot = Plot::new(caption, "Stated confidence", "Share right", 1.0);
+    let mut plot = Plot::new(width, caption, CONFIDENCE, "Share right", 1.0);
     let diagonal = [plot.at(0.0, 0.0), plot.at(1.0, 1.0)];
     plot.drawing.line(diagonal, Ink::Muted, true);
     plot.with_curve(points)
 }
 
-pub(super) fn trade_off(points: &[Point], limit: f64, attacks: u64) -> Drawing {
+pub(super) fn trade_off(width: f32, points: &[Point], limit: f64, attacks: u64) -> Drawing {
     let caption = format!(
         "Each threshold's share of the queue closed, against the share of attacks that it closes \
          (n = {}). A whisker ends at the 95% bound.",
@@ -37,7 +53,7 @@ pub(super) fn trade_off(points: &[Point], limit: f64, attacks: u64) -> Drawing {
         .into_iter()
         .find(|top| highest <= *top)
         .unwrap_or(1.0);
-    let mut plot = Plot::new(caption, "Share of the queue closed", "Attacks missed", top);
+    let mut plot = Plot::new(width, caption, SHARE_CLOSED, "Attacks missed", top);
     let left = plot.at(0.0, limit);
     let right = plot.at(1.0, limit);
     plot.drawing.line([left, right], Ink::Muted, true);
@@ -55,9 +71,9 @@ struct Plot {
 }
 
 impl Plot {
-    fn new(caption: String, across: &str, upright: &str, top: f64) -> Self {
+    fn new(width: f32, caption: String, across: Across, upright: &str, top: f64) -> Self {
         let mut plot = Self {
-            drawing: Drawing::new(284.0, caption),
+            drawing: Drawing::new(width, 284.0, caption),
             top,
         };
         for step in (0..=5).map(|fifth| f64::from(fifth) / 5.0) {
@@ -69,7 +85,7 @@ impl Plot {
             plot.drawing.line([left, right], Ink::Grid, false);
             plot.drawing.text(
                 (foot.0, foot.1 + 18.0),
-                format!("{:.0}%", step * 100.0),
+                (across.tick)(step),
                 Anchor::Middle,
                 Ink::Muted,
             );
@@ -82,7 +98,7 @@ impl Plot {
         }
         plot.drawing.text(
             (plot.at(0.5, 0.0).0, 278.0),
-            across,
+            across.title,
             Anchor::Middle,
             Ink::Text,
         );
@@ -93,7 +109,7 @@ impl Plot {
 
     fn at(&self, x: f64, y: f64) -> At {
         (
-            LEFT + (RIGHT - LEFT) * x as f32,
+            LEFT + (self.drawing.width - RIGHT_MARGIN - LEFT) * x as f32,
             BOTTOM + (TOP - BOTTOM) * (y / self.top).min(1.0) as f32,
         )
     }
@@ -119,7 +135,7 @@ impl Plot {
 
     /// A label goes above the limit's line and to the left, where a curve within the limit leaves room.
     fn label(&mut self, (x, y): At, label: &str) {
-        let fits_on_left = x > 200.0;
+        let fits_on_left = x > 180.0;
         let anchor = if fits_on_left {
             Anchor::End
         } else {

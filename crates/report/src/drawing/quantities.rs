@@ -2,7 +2,7 @@
 
 use probative_core::text::{excerpt, number};
 
-use super::shapes::{Anchor, At, Drawing, Ink, WIDTH};
+use super::shapes::{Anchor, At, Drawing, Ink};
 
 /// The least and the greatest value on an axis.
 struct Extent {
@@ -27,11 +27,16 @@ fn time_of_day(seconds_since_1970: f64) -> String {
     format!("{:02}:{:02} UTC", seconds / 3600, seconds / 60 % 60)
 }
 
-pub(super) fn timeline(label: &str, points: &[(f64, f64)], marked: [f64; 2]) -> Drawing {
+pub(super) fn timeline(
+    width: f32,
+    label: &str,
+    points: &[(f64, f64)],
+    marked: [f64; 2],
+) -> Drawing {
     const LEFT: f32 = 84.0;
-    const RIGHT: f32 = WIDTH - 16.0;
     const TOP: f32 = 12.0;
     const BOTTOM: f32 = 124.0;
+    let right = width - 8.0;
     let [start, end] = marked;
     let mut times = Extent {
         low: start,
@@ -45,14 +50,14 @@ pub(super) fn timeline(label: &str, points: &[(f64, f64)], marked: [f64; 2]) -> 
         times.include(*time);
         values.include(*value);
     }
-    let x = |time| LEFT + (RIGHT - LEFT) * times.share(time);
+    let x = |time| LEFT + (right - LEFT) * times.share(time);
     let y = |value| BOTTOM + (TOP - BOTTOM) * values.share(value);
 
     let caption = format!("{}. The alert's window is shaded.", excerpt(label, 160));
-    let mut drawing = Drawing::new(150.0, caption);
+    let mut drawing = Drawing::new(width, 150.0, caption);
     drawing.shade(x(start)..x(end), TOP..BOTTOM, 0.14);
     for value in [values.low, values.high] {
-        drawing.line([(LEFT, y(value)), (RIGHT, y(value))], Ink::Grid, false);
+        drawing.line([(LEFT, y(value)), (right, y(value))], Ink::Grid, false);
         let at = (LEFT - 8.0, y(value) + 4.0);
         drawing.text(at, number(value), Anchor::End, Ink::Muted);
     }
@@ -68,22 +73,23 @@ pub(super) fn timeline(label: &str, points: &[(f64, f64)], marked: [f64; 2]) -> 
     drawing
 }
 
-pub(super) fn bars(label: &str, bars: &[(String, f64)]) -> Drawing {
-    const LEFT: f32 = 220.0;
-    const ROW: f32 = 22.0;
-    let mut drawing = Drawing::new(ROW * bars.len() as f32 + 6.0, excerpt(label, 160));
+/// Each bar stands under its name, which may be a whole line of a log.
+pub(super) fn bars(width: f32, label: &str, bars: &[(String, f64)]) -> Drawing {
+    const BAR: f32 = 12.0;
+    let mut drawing = Drawing::new(width, 0.0, excerpt(label, 160));
     let longest = bars
         .iter()
         .map(|(_, value)| *value)
         .fold(f64::MIN_POSITIVE, f64::max);
-    for (row, (name, value)) in bars.iter().enumerate() {
-        let top = ROW * row as f32 + 4.0;
-        let end = LEFT + (WIDTH - LEFT - 80.0) * (value.max(0.0) / longest) as f32;
-        drawing.shade(LEFT..end, top..top + 15.0, 0.7);
-        let name_at = (LEFT - 8.0, top + 12.0);
-        drawing.text(name_at, excerpt(name, 30), Anchor::End, Ink::Text);
-        let value_at = (end + 6.0, top + 12.0);
+    for (name, value) in bars {
+        let name_at = (0.0, drawing.height + 14.0);
+        let name_height = drawing.wrapped(name_at, name, width, Anchor::Start, Ink::Text);
+        let top = drawing.height + name_height + 4.0;
+        let end = (width - 80.0) * (value.max(0.0) / longest) as f32;
+        drawing.shade(0.0..end, top..top + BAR, 0.7);
+        let value_at = (end + 6.0, top + 10.0);
         drawing.text(value_at, number(*value), Anchor::Start, Ink::Muted);
+        drawing.height = top + BAR + 4.0;
     }
     drawing
 }

@@ -3,8 +3,24 @@
 use std::f32::consts::TAU;
 use std::ops::Range;
 
-pub(crate) const WIDTH: f32 = 680.0;
+use crate::document::on_one_line;
+
+/// The width of a drawing for a desktop or a sheet of paper.
+pub(crate) const WIDE: f32 = 680.0;
+/// The width of one for a phone.
+pub(crate) const NARROW: f32 = 350.0;
 pub(crate) const TEXT_SIZE: f32 = 12.0;
+/// The distance between two lines of text.
+pub(super) const LINE: f32 = 15.0;
+/// The width of a letter in a wide font, on average.
+const LETTER: f32 = 7.0;
+
+/// Breaks a text into lines that fit the room. Nothing is cut, since two names may differ only at their ends.
+fn lines_within(text: &str, room: f32) -> Vec<String> {
+    let text = on_one_line(text);
+    let lines = textwrap::wrap(&text, (room / LETTER) as usize);
+    lines.into_iter().map(String::from).collect()
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Ink {
@@ -43,6 +59,7 @@ pub(crate) enum Shape {
 }
 
 pub(crate) struct Drawing {
+    pub width: f32,
     pub height: f32,
     /// What it shows, as its caption and for those who cannot see it.
     pub caption: String,
@@ -91,8 +108,9 @@ impl Marker {
 }
 
 impl Drawing {
-    pub(super) fn new(height: f32, caption: String) -> Self {
+    pub(super) fn new(width: f32, height: f32, caption: String) -> Self {
         Self {
+            width,
             height,
             caption,
             shapes: Vec::new(),
@@ -125,6 +143,23 @@ impl Drawing {
             anchor,
             ink,
         });
+    }
+
+    /// Writes a text in as many lines as the room takes, and returns their height. `at` is on the first one's foot.
+    pub(super) fn wrapped(
+        &mut self,
+        (x, y): At,
+        text: &str,
+        room: f32,
+        anchor: Anchor,
+        ink: Ink,
+    ) -> f32 {
+        let mut height = 0.0;
+        for line in lines_within(text, room) {
+            self.text((x, y + height), line, anchor, ink);
+            height += LINE;
+        }
+        height
     }
 
     pub(super) fn mark(&mut self, (x, y): At, marker: Marker, ink: Ink) {

@@ -6,7 +6,7 @@ use super::fonts::{Fonts, Glyph};
 use super::text::{Colour, TextStyle, width, wrap};
 use crate::document::{Block, Document};
 use crate::drawing::draw;
-use crate::drawing::shapes::{self, Anchor, At, Drawing, Ink, Shape};
+use crate::drawing::shapes::{self, Anchor, At, Drawing, Ink, Shape, WIDE};
 
 pub(super) const PAGE: At = (595.0, 842.0);
 pub(super) const MARGIN: f32 = 50.0;
@@ -74,7 +74,7 @@ pub(super) struct Layout<'a> {
     pub y: f32,
 }
 
-const CHART_SCALE: f32 = ROOM / shapes::WIDTH;
+const CHART_SCALE: f32 = ROOM / WIDE;
 
 impl<'a> Layout<'a> {
     /// The marks of each page, and the fonts, which know by then what they could not show.
@@ -86,17 +86,20 @@ impl<'a> Layout<'a> {
             y: MARGIN,
         };
         layout.paragraph(&document.title, TITLE, None);
+        for block in document.opening_blocks() {
+            layout.block(&block);
+        }
         for sentence in &document.summary {
             layout.paragraph(sentence, SUMMARY, Some("•"));
         }
         if let Some(chart) = &document.lead {
             layout.y += GAP;
-            layout.chart(draw(chart));
+            layout.chart(draw(chart, WIDE));
         }
         for section in &document.sections {
             layout.y += 2.0 * GAP;
             let chart_height = if let Some(Block::Chart(chart)) = section.blocks.first() {
-                draw(chart).height * CHART_SCALE
+                draw(chart, WIDE).height * CHART_SCALE
             } else {
                 0.0
             };
@@ -181,7 +184,7 @@ impl<'a> Layout<'a> {
                 }
             }
             Block::Table(table) => self.table(table),
-            Block::Chart(chart) => self.chart(draw(chart)),
+            Block::Chart(chart) => self.chart(draw(chart, WIDE)),
         }
     }
 

@@ -249,8 +249,9 @@ impl Analysis<'_> {
             return;
         }
         let text = format!(
-            "{} logged a step {begun} times and the one that used to follow it only {kept} times: {}",
+            "{} logged a step {begun} times and the one that used to follow it only {}: {}",
             self.object,
+            plural(kept as u64, "time"),
             excerpt(&next.sample.message, 240)
         );
         let signal = self.signal(Mechanism::Interrupted, strength, text, kept);

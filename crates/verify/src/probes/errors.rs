@@ -1,6 +1,7 @@
 //! The probe of a service's log lines.
 
 use async_trait::async_trait;
+use probative_core::text::plural;
 use probative_telemetry::{Level, LogLine, Missing, frames_in};
 
 use crate::bench::{Bench, Logs};
@@ -79,15 +80,16 @@ pub(super) fn report_logs(
         .iter()
         .find(|found| found.signal.mechanism == Mechanism::Errors);
     result.literal = strongest_error.and_then(|found| lead_into_code(found.line.as_deref()?));
+    let lines = plural(during as u64, "line");
     let line = match (findings.has_baseline, findings.deviations.is_empty()) {
         (false, _) => {
-            format!("{object}: {during} lines, and too little before the window to compare")
+            format!("{object}: {lines}, and too little before the window to compare")
         }
         (true, true) => {
-            format!("{object}: no new error in {during} lines, against {before} before the window")
+            format!("{object}: no new error in {lines}, against {before} before the window")
         }
         (true, false) => {
-            format!("{object}: compared {during} lines with {before} before the window")
+            format!("{object}: compared {lines} with {before} before the window")
         }
     };
     result.say(&read.source, line);

@@ -1,6 +1,7 @@
 //! The probe of what a gateway logged about a backend.
 
 use async_trait::async_trait;
+use probative_core::text::plural;
 use probative_telemetry::Missing;
 
 use crate::bench::Bench;
@@ -89,10 +90,10 @@ impl Probe for Gateway {
         }
         result.is_unfinished |= logs.read.is_cut;
         result.report(&signals);
-        let kinds = signals.len();
-        let line = format!(
-            "{gateway} has {lines} lines about {backend}, and {kinds} kinds of new error among them"
-        );
+        let lines = plural(lines as u64, "line");
+        let kinds = plural(signals.len() as u64, "kind");
+        let line =
+            format!("{gateway} has {lines} about {backend}, and {kinds} of new error among them");
         result.say(&logs.read.source, line);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Reports one service's metrics and spans, for the probes of its health and of its calls.
 
+use probative_core::text::plural;
 use probative_telemetry::Missing;
 
 use crate::bench::Bench;
@@ -73,7 +74,8 @@ pub(super) async fn report_measures<'a>(
             .get(service)
             .filter(|count| **count > 0)
     {
-        let line = format!("{service}: {verdict} {count} spans, against the time before");
+        let counted = plural(*count as u64, "span");
+        let line = format!("{service}: {verdict} {counted}, against the time before");
         result.say(&spans.traces.source, line);
     }
     if result.lines.is_empty() {

@@ -2,7 +2,7 @@
 
 use probative_core::Result;
 use probative_core::text::{count, number, plural};
-use probative_report::words::{absence, figure, percent};
+use probative_report::words::{absence, agreeing, figure, percent};
 use probative_report::{Block, Cell, Document, Headline, Section, Unit};
 use probative_triage::guard::{EventKind, Promise};
 
@@ -88,18 +88,18 @@ impl LiveReport {
                 .audits
                 .map(|audits| format!(", and about {} on the way", plural(audits, "audit")));
             sentences.push(format!(
-                "If no further audit finds an attack, showing it takes about {} more that are caught and labelled{}.",
-                plural(needed.attacks_caught, "attack"),
+                "If no further audit finds an attack, showing it takes about {} caught and labelled{}.",
+                agreeing(needed.attacks_caught, "attack more that is", "attacks more that are"),
                 audits.unwrap_or_default()
             ));
         }
         sentences.push(format!(
-            "Of {}, {} were closed, {} escalated and {} queued, of which {} are waiting.",
+            "Of {}, {} closed, {} escalated and {} queued, of which {} waiting.",
             plural(counts.findings, "finding"),
-            count(counts.closed),
+            agreeing(counts.closed, "was", "were"),
             count(counts.escalated),
             count(counts.queued),
-            count(counts.waiting)
+            agreeing(counts.waiting, "is", "are")
         ));
         if counts.would_have_closed > 0 {
             let findings = plural(counts.would_have_closed, "finding");

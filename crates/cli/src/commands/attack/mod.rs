@@ -9,13 +9,12 @@ mod suites;
 use clap::{Args, Subcommand};
 use probative_app::{App, Finished, default_gates, retry_hint, severity_gates};
 use probative_attack::Report;
-use probative_core::{Error, Gate, Result, message};
+use probative_core::{Error, Gate, GateOutcome, Result, message};
 
 use probative_suite::Severity;
 
 use super::with_app;
 use crate::flags::{GateFlags, ReportFlags};
-use crate::progress::say;
 use crate::{Global, Outcome};
 
 const EXAMPLES: &str = "\
@@ -62,11 +61,14 @@ impl AttackGateFlags {
 /// Writes the report, whatever it says, and then judges it.
 async fn conclude(
     app: &App,
-    finished: &Finished,
+    mut finished: Finished,
     report: &ReportFlags,
     gates: GateFlags,
 ) -> Result<Outcome> {
-    report.write_run(app, finished).await?;
+    // A gate that cannot be judged is refused below, once the report is written.
+    let judged = judge_with_caveats(&finished.document.data, &gates.gates);
+    finished.document.gates = judged.unwrap_or_default();
+    report.write_run(app, &finished).await?;
     let data = &finished.document.data;
     let scored = Report::from_json(data)?;
     if scored.spent.calls > 0 {
@@ -97,18 +99,19 @@ pub fn judge_report(data: &serde_json::Value, mut gates: GateFlags) -> Result<Ou
     if gates.gates.is_empty() {
         gates.gates = default_gates()?;
     }
-    let judged_gates = probative_app::judge(&gates.gates, data)?;
-    let mut outcome = Outcome::Done;
-    for (judged, caveat) in judged_gates.iter().zip(caveats(&report, &gates.gates)) {
-        match caveat {
-            Some(caveat) => say(&format!("{}, but {caveat}", judged.message)),
-            None => say(&judged.message),
-        }
-        if !judged.held {
-            outcome = Outcome::CheckFailed;
+    let outcomes = judge_with_caveats(data, &gates.gates)?;
+    Ok(GateFlags::announce(&outcomes))
+}
+
+fn judge_with_caveats(data: &serde_json::Value, gates: &[Gate]) -> Result<Vec<GateOutcome>> {
+    let report = Report::from_json(data)?;
+    let mut outcomes = probative_app::judge(gates, data)?;
+    for (outcome, caveat) in outcomes.iter_mut().zip(caveats(&report, gates)) {
+        if let Some(caveat) = caveat {
+            outcome.found = format!("{}, but {caveat}", outcome.found);
         }
     }
-    Ok(outcome)
+    Ok(outcomes)
 }
 
 /// The caveat of each gate on each target, in the order in which they are judged.

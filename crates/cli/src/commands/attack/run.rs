@@ -222,6 +222,6 @@ impl Run {
             return job.preview(app).await;
         }
         let finished = job.run(app).await?;
-        super::conclude(app, &finished, &job.report, job.gates).await
+        super::conclude(app, finished, &job.report, job.gates).await
     }
 }

@@ -64,6 +64,6 @@ impl Score {
         };
         let gates = self.gates.into_gates()?;
         let finished = app.score_recorded(request, &gates.gates).await?;
-        super::conclude(app, &finished, &self.report, gates).await
+        super::conclude(app, finished, &self.report, gates).await
     }
 }
