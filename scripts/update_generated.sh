@@ -1,5 +1,5 @@
 #!/bin/sh
-# Writes docs/schemas/ from the types, and docs/reference.md from the help.
+# Writes docs/schemas/ from the types, docs/reference.md from the help, and the console from its source.
 set -eu
 cd "$(dirname "$0")/.."
 cargo build --quiet
@@ -7,3 +7,4 @@ for name in $(target/debug/probative schema); do
     target/debug/probative schema "$name" > "docs/schemas/$name.json"
 done
 target/debug/probative manual > docs/reference.md
+npm run build

@@ -12,7 +12,7 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo test --workspace --locked
       - run: cargo build --release --locked --package probative
-      - run: pip install build hatchling wheel && npm install --no-package-lock
+      - run: pip install build hatchling wheel && npm ci
       - run: packaging/build target/release/probative dist
       - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes dist/*
         env:
