@@ -95,9 +95,8 @@ impl Inspection {
         if sheets.is_empty() {
             return Err(error);
         }
-        Ok(Self {
-            sheets,
-            ..Self::empty(vec![mends::unread_sheet(error.message)])
-        })
+        let mut inspection = Self::empty(vec![mends::unread_sheet(error.message)]);
+        inspection.sheets = sheets;
+        Ok(inspection)
     }
 }
