@@ -1,4 +1,5 @@
 /** Turns whatever goes wrong with a request into words that a person can act on. */
+import { asSentence } from "./sentences";
 import type { Schemas } from "./types";
 
 type Problem = Schemas["Problem"];
@@ -22,12 +23,6 @@ export class Failure extends Error {
   get option(): string | undefined {
     return this.problem?.error.option;
   }
-}
-
-/** The server's messages are clauses, since the command line puts "error:" before them. */
-export function asSentence(message: string): string {
-  const opened = message.charAt(0).toUpperCase() + message.slice(1);
-  return /[.?!]$/.test(opened) ? opened : `${opened}.`;
 }
 
 async function problemIn(reply: Response): Promise<Problem | undefined> {

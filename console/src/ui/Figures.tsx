@@ -39,7 +39,7 @@ export interface Fact {
 
 /** Names with their values. Those with no value are left out. */
 export function Facts({ facts }: { facts: Fact[] }): ReactNode {
-  const known = facts.filter((fact) => fact.value);
+  const known = facts.filter((fact) => Boolean(fact.value));
   return (
     <dl className="facts">
       {known.map((fact, position) => (

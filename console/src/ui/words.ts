@@ -32,6 +32,11 @@ export function plain(name: string): string {
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
 }
 
+/** An agent that failed has given none. */
+export function verdict(name: string | null): string {
+  return name ? plain(name) : "No verdict";
+}
+
 export function confidence(value: number | null | undefined): string {
   if (value === null || value === undefined) {
     return "no confidence given";

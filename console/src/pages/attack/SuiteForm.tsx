@@ -2,7 +2,7 @@
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
 
-import { asSentence } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import type { Schemas } from "../../api/types";
 import { choicesOf, Select } from "../../ui/fields";
 import { Notice } from "../../ui/Notice";

@@ -1,7 +1,7 @@
 /** What the server made of the history, with the controls that correct it. */
 import type { ReactNode } from "react";
 
-import { asSentence } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import type { Schemas } from "../../api/types";
 import { Notice } from "../../ui/Notice";
 import { Card } from "../../ui/Page";

@@ -1,7 +1,7 @@
 /** Each column of the file, what it became, and the controls that map or hide it. */
 import type { ReactNode } from "react";
 
-import { asSentence } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import type { Schemas } from "../../api/types";
 import { DataTable } from "../../ui/DataTable";
 import { Checkbox, Select } from "../../ui/fields";
@@ -83,7 +83,10 @@ function FateCell(props: CellProps): ReactNode {
 
 function HideCell(props: CellProps): ReactNode {
   const { fate, reading, onChange } = props;
+  // An answer is matched to its alert by the id.
+  const isId = rolesOf(fate, reading).includes("finding_id");
   return (
+    !isId &&
     !isAnswer(props) && (
       <Checkbox
         label={`Hide ${fate.column}`}

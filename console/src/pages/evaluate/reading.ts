@@ -31,7 +31,9 @@ export const AS_FOUND: Reading = {
   timezone: "",
 };
 
-export function readingKeys(reading: Reading): Schemas["ReplayBody"] {
+export function readingKeys(
+  reading: Reading,
+): Omit<Schemas["ProfileBody"], "upload_id"> {
   return {
     map: Object.fromEntries(reading.map),
     hide: reading.hide,

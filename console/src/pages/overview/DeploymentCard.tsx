@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 
-import { asSentence } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import { useScope } from "../../api/session";
 import type { Schemas } from "../../api/types";
 import { Facts, Figures, TwoLines } from "../../ui/Figures";

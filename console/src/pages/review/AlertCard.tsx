@@ -5,7 +5,7 @@ import { DataTable } from "../../ui/DataTable";
 import { Facts } from "../../ui/Figures";
 import { Badge, Notice, type Tone } from "../../ui/Notice";
 import { Card } from "../../ui/Page";
-import { confidence, plain, time } from "../../ui/words";
+import { confidence, plain, time, verdict } from "../../ui/words";
 import { titleOf } from "./reviewer";
 
 type Alert = Schemas["ReviewDetail"];
@@ -23,7 +23,7 @@ function AgentsVerdict({ agent }: Pick<Alert, "agent">): ReactNode {
   return (
     <Notice>
       <div>
-        <strong>The agent said: {plain(agent.verdict)}</strong>,{" "}
+        <strong>The agent said: {verdict(agent.verdict)}</strong>,{" "}
         {confidence(agent.confidence)}
         <p className="quoted">{agent.reasoning}</p>
       </div>

@@ -12,7 +12,7 @@ import {
   confidence,
   count,
   DISPOSITIONS,
-  plain,
+  verdict,
   plainChoices,
   time,
 } from "../../ui/words";
@@ -49,7 +49,7 @@ const FACTS: Column<Entry>[] = [
     header: "The agent said",
     cell: (entry) => (
       <TwoLines
-        main={plain(entry.verdict ?? "")}
+        main={verdict(entry.verdict)}
         under={confidence(entry.confidence)}
       />
     ),

@@ -6,7 +6,7 @@ import { Button } from "../../ui/Button";
 import { type Column, DataTable } from "../../ui/DataTable";
 import { TwoLines } from "../../ui/Figures";
 import { Card } from "../../ui/Page";
-import { confidence, plain } from "../../ui/words";
+import { confidence, plain, verdict } from "../../ui/words";
 import { KeyButton } from "./KeyButton";
 import type { Given, Labelling } from "./useLabelling";
 
@@ -54,7 +54,7 @@ function AgentsVerdict({ id }: { id: string }): ReactNode {
   }
   return (
     <TwoLines
-      main={`${plain(agent.verdict)}, ${confidence(agent.confidence)}`}
+      main={`${verdict(agent.verdict)}, ${confidence(agent.confidence)}`}
       under={agent.reasoning}
     />
   );

@@ -3,7 +3,8 @@ import { useMutation } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 
 import { client, dataOf } from "../../api/client";
-import { asSentence, Failure } from "../../api/failure";
+import { Failure } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import { refresh } from "../../api/queries";
 import type { Disposition } from "../../api/types";
 import { counted } from "../../ui/words";
@@ -111,8 +112,8 @@ export function useLabelling(onUndone: (given: Given) => void): Labelling {
 
   const undoing = useMutation({
     mutationFn: ({ undoId }: Given) =>
-      client.DELETE("/api/v1/review/labels/{id}", {
-        params: { path: { id: undoId } },
+      client.DELETE("/api/v1/review/labels/{undo_id}", {
+        params: { path: { undo_id: undoId } },
       }),
     onSuccess: (_, undone) => {
       setGiven((all) => all.filter((one) => one.undoId !== undone.undoId));

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
 
 import { api } from "../../api/client";
-import { asSentence } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import { useScope } from "../../api/session";
 import type { Run } from "../../api/types";
 import { Loaded } from "../../ui/Loaded";

@@ -8,8 +8,9 @@ import { PAGE_SIZE } from "../../ui/Pager";
 import { time } from "../../ui/words";
 import { List } from "./List";
 
-function Outcome({ status }: { status: number }): ReactNode {
-  return status < 400 ? (
+function Outcome({ status }: { status?: number | null }): ReactNode {
+  // What a command did has no status.
+  return !status || status < 400 ? (
     <Badge tone="good">Done</Badge>
   ) : (
     <Badge tone="bad">Refused, {status}</Badge>
@@ -20,7 +21,7 @@ export function AuditLog(): ReactNode {
   const query = { offset: useFilters().offset, limit: PAGE_SIZE };
   const keys = api.useQuery("get", "/api/v1/keys").data?.items ?? [];
   const nameOf = (id: string | null | undefined): ReactNode =>
-    keys.find((key) => key.id === id)?.label ?? id;
+    keys.find((key) => key.id === id)?.label ?? id ?? "The command line";
 
   return (
     <List

@@ -4,6 +4,7 @@ import { api, client } from "../../api/client";
 import { refresh } from "../../api/queries";
 import { useScope } from "../../api/session";
 import { ActionDialog } from "../../ui/Dialog";
+import { time } from "../../ui/words";
 import { List } from "./List";
 
 function Remove({ name }: { name: string }): ReactNode {
@@ -35,7 +36,11 @@ export function Profiles(): ReactNode {
       intro="The mappings that were saved on the Evaluate page."
       query={api.useQuery("get", "/api/v1/profiles")}
       idOf={(profile) => profile.id}
-      columns={[{ header: "Name", cell: (profile) => profile.id }]}
+      columns={[
+        { header: "Name", cell: (profile) => profile.id },
+        { header: "Hides", cell: (profile) => profile.hide.join(", ") },
+        { header: "Saved", cell: (profile) => time(profile.saved_at) },
+      ]}
       rowAction={mayWrite && ((profile) => <Remove name={profile.id} />)}
     />
   );

@@ -16,7 +16,6 @@ interface Estimate {
   calls: number;
   estimated_cost?: number | null;
   unpriced: string[];
-  text: string;
 }
 
 interface Body {
@@ -24,10 +23,10 @@ interface Body {
   max_cost?: number | null;
 }
 
-export interface Starting<B> {
+type Starting<B> = {
   body: B & { name?: string };
   params: { header: { "Idempotency-Key": string } };
-}
+};
 
 interface Props<B, P> {
   check: Check<B, P>;
@@ -124,10 +123,6 @@ export function StartPanel<B extends Body, P extends Estimate>(
           <Button type="submit" look="primary" isPending={starting.isPending}>
             Start
           </Button>
-          <details>
-            <summary>The whole dry run</summary>
-            <pre>{passed.preview.text}</pre>
-          </details>
         </Form>
       )}
     </Card>

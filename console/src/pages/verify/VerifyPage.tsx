@@ -37,12 +37,20 @@ async function exampleDraft(): Promise<Draft> {
   return draftOf(JSON.parse(await file.text()) as Case);
 }
 
+function describe(probes: number, sources: string[]): string {
+  if (sources.length === 0) {
+    return "No source answers for this site, so nothing can be decided.";
+  }
+  return `At most ${counted(probes, "probe")} will read: ${sources.join(", ")}.`;
+}
+
 interface CaseProps {
+  sites: string[];
   draft: Draft;
   onChange: (draft: Draft) => void;
 }
 
-function CaseFields({ draft, onChange }: CaseProps): ReactNode {
+function CaseFields({ sites, draft, onChange }: CaseProps): ReactNode {
   const example = useMutation({
     mutationFn: exampleDraft,
     onSuccess: onChange,
@@ -73,7 +81,12 @@ function CaseFields({ draft, onChange }: CaseProps): ReactNode {
             hint="If it has one."
             {...bind("signal")}
           />
-          <TextField label="Its site" hint="If sources are kept apart by site." {...bind("site")} />
+          <TextField
+            label="Its site"
+            hint="If sources are kept apart by site."
+            suggestions={sites}
+            {...bind("site")}
+          />
           <TextField
             label="From (UTC)"
             type="datetime-local"
@@ -127,12 +140,19 @@ function VerifyForm({ known }: { known: Capabilities }): ReactNode {
     ...budgetOf(hasModel ? budget : NO_BUDGET),
   };
   const check = useCheck("verify", body, askForPreview);
-  const sources = known.sources.map(({ id }) => id).join(", ");
+  const sites = known.sources.flatMap(({ site }) => site ?? []);
+  const sources = known.sources
+    .filter(({ site }) => !site || site === given?.alert.site)
+    .map(({ id }) => id);
 
   return (
     <div className="with-side">
       <div className="stack">
-        <CaseFields draft={draft} onChange={setDraft} />
+        <CaseFields
+          sites={[...new Set(sites)]}
+          draft={draft}
+          onChange={setDraft}
+        />
         <Card
           title="Planner"
           intro="It chooses the probes. The built-in one calls no model."
@@ -151,9 +171,7 @@ function VerifyForm({ known }: { known: Capabilities }): ReactNode {
       <StartPanel
         check={check}
         missing="Say where the alert fired, and when it began."
-        describe={({ probes }) =>
-          `At most ${counted(probes, "probe")} will read: ${sources}.`
-        }
+        describe={({ probes }) => describe(probes, sources)}
         start={(init) =>
           dataOf(client.POST("/api/v1/evaluations/verify", init))
         }
