@@ -9,9 +9,10 @@ from conftest import PROJECT, browser_page, http, wait_until
 from playwright.sync_api import expect
 
 AXE = PROJECT / "node_modules" / "axe-core" / "axe.min.js"
-# Reports are framed in a sandbox, and have a check of their own.
+# Reports are framed in a sandbox, and have a check of their own. React Aria keeps an announcement for some
+# seconds after the button that it speaks of is gone.
 RUN_AXE = """async () => {
-    const { violations } = await axe.run(document, { iframes: false });
+    const { violations } = await axe.run({ exclude: "[data-live-announcer]" }, { iframes: false });
     return violations.map((found) => `${found.id}: ${found.nodes[0].html}`);
 }"""
 LOOKS = [("wide", 1280, 800, "light"), ("phone", 390, 800, "dark")]
@@ -82,7 +83,8 @@ class Console:
             self.page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("PROBATIVE_SCREENSHOTS"):
                 self.page.screenshot(path=Path(folder) / f"{state}-{look}.png", full_page=True, caret="initial")
-            assert self.page.evaluate(RUN_AXE) == [], f"{state}, {look}"
+            violations = self.page.evaluate(RUN_AXE)
+            assert not violations, f"{state}, {look}: {violations}"
             assert self.page.evaluate("document.documentElement.scrollWidth") <= width, f"{state}, {look}"
 
 

@@ -57,12 +57,12 @@ def test_from_the_example_to_a_deployment_that_is_audited(desk, console):
     console.press("Signed bundle")
     with page.expect_download() as download:
         console.confirm("Save the bundle")
-    desk.run("bundle", "verify", download.value.path())
+    desk.run("bundle", "verify", download.value.path(), "--public-key", "probative-signing.key.pub")
 
     console.go("Overview")
     console.press("Triage the example's queue")
     console.confirm("Triage it")
-    console.looks_right("overview", "The promise is not shown yet")
+    console.looks_right("overview", "Promise not shown yet")
     console.go("Review alerts")
     console.looks_right("review-audit", "Similar past alerts")
     expect(page.locator("main")).not_to_contain_text("The agent said")
@@ -91,6 +91,23 @@ def test_from_the_example_to_a_deployment_that_is_audited(desk, console):
     console.press("Resume")
     console.confirm("Resume")
     assert not console.api("/deployments/latest")["paused"]
+
+
+def test_the_overview_agrees_with_the_status_of_a_watched_deployment(desk, console):
+    console.replay()
+    desk.run("watch", "--connector-id", "queue", "--from-replay", "latest", "--threshold", "safe", "--once")
+    labels = [
+        {"finding_id": f"SYN-{number}", "disposition": "benign" if number % 4 else "true_positive"}
+        for number in range(1501, 1621)
+    ]
+    console.api("/feedback", {"labels": labels})
+    console.page.reload()
+    console.looks_right("overview-measured", "As a table")
+    status = desk.json("triage", "status")
+    figures = console.page.locator(".figures > div")
+    expect(figures.filter(has_text="Miss rate")).to_contain_text(f"{status['metrics']['miss_rate']['value']:.1%}")
+    expect(figures.filter(has_text="Closed")).to_contain_text(f"{status['counts']['closed']}of 120")
+    expect(console.page.locator(".facts")).to_contain_text(re.compile(r"queue\d+ \w+ 20\d\d"))
 
 
 def test_runs_are_searched_named_compared_and_resumed(console):
@@ -163,7 +180,7 @@ def test_settings_change_what_the_key_s_scopes_allow(console):
         console.field(label).fill(text)
     console.press("Add", console.dialog)
     console.looks_right("settings-refused", "is not among")
-    console.field("Address").fill("https://splunk.example:8089")
+    console.field("Address").fill("https://splunk.example")
     console.confirm("Add")
     console.looks_right("settings-connectors", "notables")
 

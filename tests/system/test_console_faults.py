@@ -49,15 +49,17 @@ def console(desk, model):
 
 
 def queue_approvals(console, titles):
-    findings = [{"finding_id": f"L{number}", "rule_name": title} for number, title in enumerate(titles)]
     console.replay(agent="builtin:constant")
-    console.api("/triage", {"findings": findings, "agent": "builtin:constant"})
+    # One request decides its findings at once, in no order.
+    for number, title in enumerate(titles):
+        finding = {"finding_id": f"L{number}", "rule_name": title}
+        console.api("/triage", {"findings": [finding], "agent": "builtin:constant"})
 
 
 def resolved(console, status, count):
     """The findings with this status, once the time to undo has passed."""
     wait_until(lambda: len(console.api(f"/approvals?status={status}")["items"]) >= count)
-    return sorted(approval["finding_id"] for approval in console.api(f"/approvals?status={status}")["items"])
+    return sorted(approval["finding"]["finding_id"] for approval in console.api(f"/approvals?status={status}")["items"])
 
 
 def test_columns_with_odd_names_are_mapped_hidden_and_saved_as_a_profile(desk, console, model):
@@ -105,12 +107,12 @@ def test_start_runs_what_is_shown_after_a_change_during_a_check(desk, console, m
     console.says("of 300 alerts are learned from. The later ones will be put to builtin:lookup, offline")
 
     with page.expect_request("**/preview"):
-        console.field("Read the label benign as").select_option("unlabeled")
+        console.field("Read the label false_positive as").select_option("benign")
     expect(console.button("Start")).to_have_count(0)
     page.unroute("**/preview")
     with page.expect_request("**/evaluations/replay") as started:
         console.button("Start").dblclick()
-    assert started.value.post_data_json["labels"] == {"benign": "unlabeled"}
+    assert started.value.post_data_json["labels"] == {"false_positive": "benign"}
     console.says("Method", console.report)
     runs = console.api("/evaluations")["items"]
     assert [(run["agent"], run["data"]) for run in runs] == [("builtin:lookup", "second.csv")]

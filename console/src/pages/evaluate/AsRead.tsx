@@ -1,9 +1,7 @@
 /** What the server made of the history, with the controls that correct it. */
 import type { ReactNode } from "react";
 
-import { asSentence } from "../../api/sentences";
 import type { Schemas } from "../../api/types";
-import { Notice } from "../../ui/Notice";
 import { Card } from "../../ui/Page";
 import { count, counted } from "../../ui/words";
 import { ColumnTable } from "./ColumnTable";
@@ -19,16 +17,6 @@ interface Props {
   onChange: (reading: Reading) => void;
 }
 
-function Doubts({ inspection }: Pick<Props, "inspection">): ReactNode {
-  const problems = inspection.unsettled.map(({ problem }) => problem);
-  const doubts = new Set([...problems, ...inspection.source.warnings]);
-  return [...doubts].map((doubt) => (
-    <Notice key={doubt} tone="warning">
-      {asSentence(doubt)}
-    </Notice>
-  ));
-}
-
 export function AsRead(props: Props): ReactNode {
   const { inspection, uploadId, reading } = props;
   const { columns, labels, findings, labelled, source } = inspection;
@@ -38,7 +26,6 @@ export function AsRead(props: Props): ReactNode {
 
   return (
     <>
-      <Doubts inspection={inspection} />
       {columns.length > 0 && (
         <Card
           title="Columns"

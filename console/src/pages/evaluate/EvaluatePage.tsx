@@ -47,6 +47,12 @@ function describe({ counts }: Preview, { agent }: Body): string {
   return `${learned} The later ones will be put to ${agent}${how}.`;
 }
 
+/** What may make the figures wrong, though it does not stop the run. */
+function doubtsOf({ inspection }: Preview): string[] {
+  const problems = inspection.unsettled.map(({ problem }) => problem);
+  return [...new Set([...problems, ...inspection.source.warnings])];
+}
+
 function FirstQuestion({ preview }: { preview?: Preview }): ReactNode {
   return (
     preview?.first_question && (
@@ -157,6 +163,7 @@ function EvaluateForm({ known }: { known: Capabilities }): ReactNode {
         check={check}
         missing="Choose a history first. Nothing is asked until you press Start."
         describe={describe}
+        doubtsOf={doubtsOf}
         start={(init) =>
           dataOf(client.POST("/api/v1/evaluations/replay", init))
         }

@@ -15,10 +15,10 @@ type Deployment = Schemas["DeploymentOverview"];
 type Props = { deployment: Deployment };
 
 const PROMISES: Record<Deployment["promise"]["state"], [Tone, string]> = {
-  shown: ["good", "The promise is shown."],
-  not_yet_shown: ["warning", "The promise is not shown yet."],
-  broken: ["bad", "The promise is broken."],
-  none: ["neutral", "It makes no promise."],
+  shown: ["good", "Promise shown"],
+  not_yet_shown: ["warning", "Promise not shown yet"],
+  broken: ["bad", "Promise broken"],
+  none: ["neutral", "No promise"],
 };
 
 function Standing({ deployment: { promise, paused } }: Props): ReactNode {
@@ -34,9 +34,10 @@ function Standing({ deployment: { promise, paused } }: Props): ReactNode {
         </Notice>
       )}
       <Notice tone={tone}>
-        <span>
-          <strong>{opening}</strong> {promise.text}
-        </span>
+        <div>
+          <strong>{opening}</strong>
+          <p>{promise.text}</p>
+        </div>
       </Notice>
     </>
   );

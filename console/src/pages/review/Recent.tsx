@@ -23,10 +23,12 @@ export function UndoList({ labelling }: { labelling: Labelling }): ReactNode {
     <div className="undo-list" role="status">
       {open.map((given, position) => (
         <div key={given.undoId}>
-          <TwoLines
-            main={<strong>{labelOf(given)}</strong>}
-            under={given.subject}
-          />
+          <div>
+            <TwoLines
+              main={<strong>{labelOf(given)}</strong>}
+              under={given.subject}
+            />
+          </div>
           {position === 0 ? (
             <KeyButton shortcut="u" onPress={() => labelling.undo(given)}>
               Undo

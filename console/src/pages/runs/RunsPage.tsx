@@ -68,7 +68,7 @@ function RunFilters(): ReactNode {
       <TextField
         label="Search"
         type="search"
-        placeholder="A name, agent, file or suite"
+        placeholder="A name, agent or file"
         value={filters.get("search")}
         onChange={(search) => filters.set({ search }, { replace: true })}
       />

@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import { useNavigate } from "react-router";
 
 import { randomId } from "../../api/client";
+import { asSentence } from "../../api/sentences";
 import type { Run } from "../../api/types";
 import { Button } from "../../ui/Button";
 import { Form, TextField } from "../../ui/fields";
@@ -33,6 +34,7 @@ interface Props<B, P> {
   /** What the form still lacks. */
   missing?: string;
   describe: (preview: P, body: B) => ReactNode;
+  doubtsOf?: (preview: P) => string[];
   start: (request: Starting<B>) => Promise<Run>;
 }
 
@@ -114,6 +116,11 @@ export function StartPanel<B extends Body, P extends Estimate>(
         <Form onSubmit={() => start(passed.body)}>
           <Spending {...passed} />
           <p>{props.describe(passed.preview, passed.body)}</p>
+          {props.doubtsOf?.(passed.preview).map((doubt) => (
+            <Notice key={doubt} tone="warning">
+              <small>{asSentence(doubt)}</small>
+            </Notice>
+          ))}
           <TextField
             label="A name for the run (optional)"
             value={name}
