@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
 
 import psycopg
 import pytest
-from conftest import BINARY, EXAMPLE, INCIDENT, PROJECT, wait_until
+from conftest import BINARY, EXAMPLE, INCIDENT, PROJECT, http, wait_until
 
 TABLES = "SELECT relname, relrowsecurity AND relforcerowsecurity FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace AND relname <> 'probative_migrations'"  # noqa: E501
 
@@ -89,3 +91,39 @@ def test_a_watch_holds_its_lease_until_it_is_killed_and_its_deployment_is_refitt
     desk.run("feedback", "labels.csv")
     assert desk.json("live", "status")["counts"]["known_misses"] == 1
     assert "The refit" in desk.run("live", "refit", status=None).stdout
+
+
+def test_two_servers_share_the_review_queues_and_settle_each_label_once(desk, roles):
+    owner, server, _ = roles
+    desk.run("store", "migrate", "--store", owner)
+    desk.env["PROBATIVE_STORE"] = server
+    desk.run("init")
+    desk.run("replay", EXAMPLE)
+    desk.run("triage", "examples/queue.csv", "--from-replay", "latest", "--threshold", "safe")
+    key = desk.key()
+
+    def call(url, route, body=None):
+        method, path = route.split()
+        return http(method, f"{url}/api/v1/{path}", body, key=key)
+
+    with desk.serving() as first, desk.serving() as second, ThreadPoolExecutor() as pool:
+        audit = [entry["id"] for entry in call(first, "GET review")["items"]]
+        approvals = [entry["id"] for entry in call(first, "GET review?queue=approvals&search=SYN-")["items"]]
+        call(first, f"POST review/{audit[0]}/lock", {"reviewer": "ana"})
+        with pytest.raises(HTTPError, match="409"):
+            call(second, f"POST review/{audit[0]}/lock", {"reviewer": "bo"})
+        undone = call(first, "POST review/labels", {"reviewer": "ana", "ids": audit + approvals})
+        assert sorted(call(second, f"DELETE review/labels/{undone['undo_id']}")["restored"]) == sorted(approvals)
+
+        body = {"reviewer": "ana", "ids": audit + approvals, "disposition": "benign"}
+        answers = list(pool.map(lambda url: call(url, "POST review/labels", body), [first, second]))
+        assert sorted(answers[0]["labelled"] + answers[1]["labelled"]) == sorted(audit + approvals)
+        wait_until(lambda: all(call(second, f"GET review/{one}")["agent"] for one in audit))
+        wait_until(lambda: not call(first, "GET approvals")["items"])
+        assert call(first, f"GET review/{audit[0]}")["similar"]
+        figures = call(second, "GET deployments")["items"][0]["figures"]
+    counts = desk.json("live", "status")["counts"]
+    assert [figure["value"] for figure in figures[:3]] == [counts["findings"], counts["closed"], counts["audits"]]
+    desk.run("store", "prune", "--older-than", "0s")
+    with psycopg.connect(roles[2]) as connection:
+        assert connection.execute("SELECT count(*) FROM reviews").fetchone() == (0,)

@@ -41,7 +41,9 @@ async fn prune(app: &App) -> Result<()> {
 /// Fills the queues of an older store, and tells of the pauses that a stopped server left untold.
 pub(crate) async fn take_up_reviews(server: &Arc<Server>) -> Result<()> {
     for tenant in server.app.store.tenants().await? {
-        queue_older_approvals(&server.app.store.for_tenant(&tenant)).await?;
+        if let Err(error) = queue_older_approvals(&server.app.store.for_tenant(&tenant)).await {
+            tracing::warn!("the older approvals of {tenant} are in no review queue: {error}");
+        }
         server.wake(&tenant, Chore::TellOfPauses);
     }
     Ok(())

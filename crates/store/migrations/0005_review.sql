@@ -33,5 +33,5 @@ CREATE INDEX reviews_to_settle ON reviews (tenant, settle_at) WHERE settle_at IS
 
 -- The kind of the guard's stop, or empty. A row that is older than this column has it only in its body.
 ALTER TABLE ledger ADD COLUMN stopped_by TEXT NOT NULL DEFAULT 'in_body';
-CREATE INDEX ledger_by_stop ON ledger (tenant, deployment, stopped_by);
+CREATE INDEX ledger_by_stop ON ledger (tenant, deployment, stopped_by) WHERE stopped_by <> '';
 CREATE INDEX ledger_by_route ON ledger (tenant, deployment, route, decided_at, audit_chance);

@@ -32,7 +32,7 @@ impl Store {
     /// The number of findings for each kind of stop, other than those of [`Self::ledger_before_stops`].
     pub async fn ledger_stops(&self, deployment: &str) -> Result<Vec<(String, i64)>> {
         let query = sqlx::query_as(
-            "SELECT stopped_by, COUNT(*) FROM ledger WHERE tenant = $1 AND deployment = $2 AND stopped_by > '' \
+            "SELECT stopped_by, COUNT(*) FROM ledger WHERE tenant = $1 AND deployment = $2 AND stopped_by <> '' \
              AND stopped_by <> 'in_body' GROUP BY stopped_by",
         );
         query
@@ -46,8 +46,8 @@ impl Store {
     /// The bodies of the rows from before store version 5 that may hold a stop.
     pub async fn ledger_before_stops(&self, deployment: &str) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
-            "SELECT body FROM ledger WHERE tenant = $1 AND deployment = $2 AND stopped_by = 'in_body' \
-             AND body LIKE '%\"stopped_by\":\"%'",
+            "SELECT body FROM ledger WHERE tenant = $1 AND deployment = $2 AND stopped_by <> '' \
+             AND stopped_by = 'in_body' AND body LIKE '%\"stopped_by\":\"%'",
         );
         query
             .bind(&self.tenant)

@@ -2,6 +2,7 @@
 
 mod blindness;
 mod labels;
+mod older_stores;
 mod overview;
 mod webhooks;
 
