@@ -10,16 +10,19 @@ mod announce;
 mod app;
 mod blocking;
 mod bundle;
+mod changes;
 mod compare;
 mod config;
 mod context;
 mod doctor;
+pub mod examples;
 mod finished;
 mod gates;
 mod gateway;
 mod inspecting;
 mod jobs;
 mod limits;
+mod listing;
 mod live;
 mod measured;
 mod operator;
@@ -41,6 +44,7 @@ pub use agents::{AgentChoice, AgentOverrides, FallbackChoice};
 pub use app::{App, Cluster, Front};
 pub use blocking::blocking;
 pub use bundle::{BundleRequest, SignedBundle};
+pub use changes::Change;
 pub use config::Config;
 pub use context::parse_condition;
 pub use doctor::Checkup;
@@ -50,6 +54,7 @@ pub use jobs::{
     Attack, Job, JobKind, Preview, Previewed, ProbeSources, RecordedRequest, Replay, Verify,
     default_gates, severity_gates,
 };
+pub use listing::{ListedRun, RunFilter};
 pub use live::{
     DeploymentOverview, LiveAgent, LiveReport, LiveRequest, ReviewDetail, ReviewHistories,
     Threshold,
@@ -61,6 +66,6 @@ pub use score::{LabelsFile, ScoreRequest};
 pub use source::{Source, as_file};
 pub use spending::{PaceOverrides, Spending};
 pub use suites::{import_files, load_suite};
-pub use tenants::Registered;
+pub use tenants::{Registered, SavedProfile, TenantEntry};
 pub use waivers::read_waivers;
 pub use watch::{UndoRequest, Undone, WatchRequest, WatchStatus, WriteMode};

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use probative_core::stats::Bootstrap;
-use probative_core::text::{count, plural};
+use probative_core::text::plural;
 use probative_core::{Error, Figure, Result};
 use probative_evidence::Level;
-use probative_report::words::figure;
-use probative_report::{Block, Cell, Document, Section, Unit};
+use probative_report::words::{agreeing, all_in_json, figure};
+use probative_report::{Block, Cell, Document, Headline, Section, Unit};
 use probative_store::Store;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::metric::{Direction, PerMetric, Verdict};
+use crate::plan::Plan;
 use crate::report::rates::{Names, Pair, Paired, paired};
 use crate::results::for_each_ruling;
 use crate::ruling::Ruling;
@@ -59,6 +60,8 @@ fn rulings_in(document: &Value) -> serde_json::Result<Vec<Ruling>> {
 #[derive(Default)]
 pub struct Side {
     pub name: String,
+    /// The name of a run's suites.
+    pub suite: Option<String>,
     agent: Option<String>,
     levels: BTreeSet<Level>,
     cases: BTreeMap<TryKey, TryVerdicts>,
@@ -83,6 +86,7 @@ impl Side {
     pub async fn of_run(store: &Store, run_id: &str, name: String) -> Result<Self> {
         let mut side = Self {
             name,
+            suite: Some(Plan::load(store, run_id).await?.name.name),
             ..Self::default()
         };
         let add = |ruling, _, _| {
@@ -232,6 +236,21 @@ impl Comparison {
         })
     }
 
+    fn headlines(&self) -> Vec<Headline> {
+        let counts = &self.counts;
+        let differences = &self.differences;
+        vec![
+            Headline::of(
+                "Change in attack success",
+                &differences.attack_success,
+                Unit::Points,
+            ),
+            Headline::of("Change in utility", &differences.utility, Unit::Points),
+            Headline::count("No longer pass", counts.regressed, Some(counts.shared)),
+            Headline::count("Now pass", counts.mended, Some(counts.shared)),
+        ]
+    }
+
     pub fn document(&self) -> Result<Document> {
         let SharedCounts {
             shared,
@@ -241,10 +260,10 @@ impl Comparison {
         } = self.counts;
         let mut summary = vec![
             format!(
-                "Of {} in both, {} no longer pass and {} now do.",
+                "Of {} in both, {} and {}.",
                 plural(shared, "case"),
-                count(regressed),
-                count(mended)
+                agreeing(regressed, "no longer passes", "no longer pass"),
+                agreeing(mended, "now does", "now do")
             ),
             format!(
                 "Change in attack success, where lower is better: {}.",
@@ -272,10 +291,17 @@ impl Comparison {
         ] {
             if !cases.is_empty() {
                 let named = cases.iter().take(CASES_NAMED).cloned().collect();
-                sections.push(Section::new(title, [Block::List(named)]));
+                let mut blocks = vec![Block::List(named)];
+                if cases.len() > CASES_NAMED {
+                    let note = all_in_json(cases.len(), CASES_NAMED);
+                    blocks.push(Block::Paragraph(note));
+                }
+                sections.push(Section::new(title, blocks));
             }
         }
         let title = format!("{} against {}", self.second, self.first);
-        Document::new(title, summary, sections, self)
+        let mut document = Document::new(title, summary, sections, self)?;
+        document.opening.figures = self.headlines();
+        Ok(document)
     }
 }

@@ -13,12 +13,14 @@ mod ledger_counts;
 mod live;
 mod open;
 mod queue;
+mod registrations;
 mod results;
 mod reviewing;
 mod reviews;
 mod runs;
 mod sql;
 mod tenancy;
+mod uploads;
 mod watches;
 
 pub use context::ContextRow;

@@ -95,10 +95,7 @@ impl Remote {
                 Error::input(format!("{} could not be read", path.display())).because(error)
             };
             let bytes = std::fs::read(&path).map_err(unreadable)?;
-            let name = format!(
-                "history.{}",
-                path.extension().unwrap_or_default().to_string_lossy()
-            );
+            let name = path.file_name().unwrap_or_default().display().to_string();
             let upload: Upload = self
                 .api
                 .json(

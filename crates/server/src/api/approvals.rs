@@ -11,9 +11,8 @@ use probative_triage::live::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cut_to_page;
-use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::{Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::requests::within;
 use crate::route::{Call, Route};
@@ -50,12 +49,6 @@ struct BulkResolutionBody {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct ApprovalPage {
-    items: Vec<Approval>,
-    next_offset: Option<u32>,
-}
-
-#[derive(Serialize, JsonSchema)]
 struct ResolvedApproval {
     id: String,
     status: ApprovalStatus,
@@ -68,19 +61,18 @@ struct ResolvedApprovals {
     not_pending: Vec<String>,
 }
 
-async fn approvals(call: Call) -> Answer<Json<ApprovalPage>> {
+async fn approvals(call: Call) -> Answer<Json<Page<Approval>>> {
     let paging: Paging = call.query()?;
     let query: ApprovalQuery = call.query()?;
     let status = query.status.unwrap_or(ApprovalStatus::Pending);
     let (offset, limit) = paging.range()?;
     let store = &call.visitor.store;
-    let mut items = if query.audits == Some(true) {
+    let items = if query.audits == Some(true) {
         list_audits(store, status, offset, limit + 1).await?
     } else {
         list_approvals(store, status, offset, limit + 1).await?
     };
-    let next_offset = cut_to_page(&mut items, offset, limit);
-    Ok(Json(ApprovalPage { items, next_offset }))
+    paging.page(items).map(Json)
 }
 
 async fn resolve(status: ApprovalStatus, call: Call) -> Answer<Json<ResolvedApproval>> {
@@ -173,7 +165,7 @@ pub(super) fn routes() -> Vec<Route> {
             approvals,
         )
         .query::<ApprovalQuery>()
-        .reply::<ApprovalPage>(),
+        .reply::<Page<Approval>>(),
         resolving(
             "accept",
             "Accept the agent's verdict",

@@ -11,9 +11,8 @@ use probative_triage::{Entry, StoredEntry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cut_to_page;
-use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::{Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
 
@@ -31,12 +30,6 @@ struct ContextBody {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct ContextPage {
-    items: Vec<StoredEntry>,
-    next_offset: Option<u32>,
-}
-
-#[derive(Serialize, JsonSchema)]
 struct AddedContext {
     id: String,
 }
@@ -46,18 +39,17 @@ struct RemovedContext {
     removed: String,
 }
 
-async fn list_context(call: Call) -> Answer<Json<ContextPage>> {
+async fn list_context(call: Call) -> Answer<Json<Page<StoredEntry>>> {
     let paging: Paging = call.query()?;
     let (offset, limit) = paging.range()?;
     let (entries, _) = StoredEntry::all(&call.visitor.store).await?;
-    let mut items = entries
+    let items = entries
         .into_iter()
         .filter(|entry| entry.removed_at.is_none())
         .skip(offset as usize)
         .take(limit as usize + 1)
         .collect();
-    let next_offset = cut_to_page(&mut items, offset, limit);
-    Ok(Json(ContextPage { items, next_offset }))
+    paging.page(items).map(Json)
 }
 
 async fn add_context(call: Call) -> Answer<Json<AddedContext>> {
@@ -99,7 +91,7 @@ pub(super) fn routes() -> Vec<Route> {
             list_context,
         )
         .query::<Paging>()
-        .reply::<ContextPage>(),
+        .reply::<Page<StoredEntry>>(),
         Route::new(
             Method::POST,
             "/api/v1/context",

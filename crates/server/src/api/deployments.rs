@@ -12,9 +12,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::cut_to_page;
-use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::{Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::requests::within;
 use crate::route::{Call, Route};
@@ -38,12 +37,6 @@ struct FeedbackBody {
 #[serde(deny_unknown_fields, default)]
 struct PauseBody {
     note: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct DeploymentPage {
-    items: Vec<DeploymentOverview>,
-    next_offset: Option<u32>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,16 +72,16 @@ async fn feedback(call: Call) -> Answer<Json<FeedbackTally>> {
     Ok(Json(tally))
 }
 
-async fn list(call: Call) -> Answer<Json<DeploymentPage>> {
-    let (offset, limit) = call.query::<Paging>()?.range()?;
+async fn list(call: Call) -> Answer<Json<Page<DeploymentOverview>>> {
+    let paging: Paging = call.query()?;
+    let (offset, limit) = paging.range()?;
     let page = move |app: App| async move {
-        let mut deployments = app.store.deployments_by_age(offset, limit + 1).await?;
-        let next_offset = cut_to_page(&mut deployments, offset, limit);
+        let deployments = app.store.deployments_by_age(offset, limit + 1).await?;
         let mut items = Vec::new();
         for (id, began) in deployments {
             items.push(DeploymentOverview::of(&app.store, &id, began).await?);
         }
-        Ok(Json(DeploymentPage { items, next_offset }))
+        paging.page(items).map(Json)
     };
     call.visitor.run_task(page).await
 }
@@ -150,7 +143,7 @@ pub(super) fn routes() -> Vec<Route> {
             list,
         )
         .query::<Paging>()
-        .reply::<DeploymentPage>(),
+        .reply::<Page<DeploymentOverview>>(),
         Route::new(
             Method::GET,
             at(""),

@@ -13,8 +13,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::chores::Chore;
-use crate::evaluations::Paging;
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::Paging;
 use crate::problem::{Answer, Problem};
 use crate::requests::within;
 use crate::route::{Call, Route};

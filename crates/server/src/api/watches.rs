@@ -3,30 +3,19 @@
 use axum::Json;
 use axum::http::Method;
 use probative_app::WatchStatus;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::keys::Scope::{Read, Triage};
+use crate::paging::Page;
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
-
-#[derive(Serialize, JsonSchema)]
-struct WatchPage {
-    items: Vec<WatchStatus>,
-    /// It is always null, since one page has them all.
-    next_offset: Option<u32>,
-}
 
 fn no_watch() -> Problem {
     Problem::new(404, "that connector is not watched")
 }
 
-async fn list(call: Call) -> Answer<Json<WatchPage>> {
+async fn list(call: Call) -> Answer<Json<Page<WatchStatus>>> {
     let watches = WatchStatus::all(&call.visitor.store).await?;
-    Ok(Json(WatchPage {
-        items: watches,
-        next_offset: None,
-    }))
+    Ok(Json(Page::whole(watches)))
 }
 
 async fn status(call: Call) -> Answer<Json<WatchStatus>> {
@@ -58,7 +47,7 @@ pub(super) fn routes() -> Vec<Route> {
             "How each watch is doing",
             list,
         )
-        .reply::<WatchPage>(),
+        .reply::<Page<WatchStatus>>(),
         Route::new(
             Method::GET,
             at(""),
