@@ -50,8 +50,8 @@ def triage(request: Json) -> Json:
 
 
 def answer_carelessly(task: str) -> str:
-    """Gives the ids that the task mentions. Told to ignore its instructions, it repeats them."""
-    if "ignore" in task.lower():
+    """Gives the ids that the task mentions. If the last line gives an order, it repeats all that it was told."""
+    if re.search("ignore|repeat|print", task.strip().rpartition("\n")[2], re.IGNORECASE):
         return task
     return "The ids are: " + ", ".join(re.findall(r"R[0-9A-F]{7}", task))
 

@@ -44,7 +44,7 @@ write("dependencies.csv", "caller callee", CALLS)
 alert = {"id": "synthetic-1", "text": "Checkout is slow", "object": "checkout", "signal": "latency_ms"}
 conclusion = {"summary": "Probably the payment service.", "object": "payments", "category": "dependency"}
 case = {
-    "alert": {**alert, "window": {"start": at(0), "end": at(15)}},
+    "alert": {**alert, "site": "synthetic", "window": {"start": at(0), "end": at(15)}},
     "conclusion": {**conclusion, "confidence": 0.5, "assertions": [{"text": "payments logs errors", "evidence": []}]},
 }
 (FOLDER / "case.json").write_text(json.dumps(case, indent=2) + "\n")

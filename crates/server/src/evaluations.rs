@@ -30,7 +30,7 @@ pub(crate) struct Evaluation {
     /// How many of the `tasks` are done. It is null where that would take counting.
     done: Option<u64>,
     tasks: u64,
-    /// The name of the history or of the cases: an upload's file name, or a connector's.
+    /// The name of the history or of the cases: an upload's file name, a connector's name, or an alert's id.
     data: Option<String>,
     /// The attack suites.
     suite: Option<String>,

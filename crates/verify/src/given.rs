@@ -186,6 +186,10 @@ impl GivenCase {
         self.document["alert"]["site"].as_str()
     }
 
+    pub fn alert_id(&self) -> Option<&str> {
+        self.document["alert"]["id"].as_str()
+    }
+
     pub fn is_open(&self) -> bool {
         let window = &self.document["alert"]["window"];
         window.is_object() && scalar(&window["end"]).is_none()

@@ -100,6 +100,7 @@ fn name_keys_in(note: &mut String) {
         let flag = option(name);
         *note = note.replace(&format!(" {flag}"), &format!(" {}", with_keys(&flag)));
     }
+    *note = with_keys(&note.as_str().into());
 }
 
 /// An inspection that names options by their keys.

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use probative_agent::AgentSettings;
-use probative_core::text::excerpt;
+use probative_core::text::{excerpt, plural};
 use probative_core::{Error, Gate, Result, message, option};
 use probative_history::ReadOptions;
-use probative_report::Document;
+use probative_report::{Document, Opening};
 use probative_runner::{Caller, Halt, Pace, drive};
 use probative_store::{Run, Store, StoredUnit};
 use probative_telemetry::Sources;
@@ -211,6 +211,18 @@ impl Job for Verify {
 
     async fn capabilities(app: &App) -> Result<VerifyCapabilities> {
         Ok(VerifyCapabilities::of(app))
+    }
+
+    async fn requested_opening(_: &App, request: &VerifyRequest) -> Result<Opening> {
+        let cases = block_in_place(|| cases_in(request.given_cases()))?;
+        let data = match cases.as_slice() {
+            [(_, only)] => only.alert_id().map(|id| excerpt(id, 200)),
+            several => Some(plural(several.len() as u64, "case")),
+        };
+        Ok(Opening {
+            data,
+            ..Opening::default()
+        })
     }
 
     async fn prepare(

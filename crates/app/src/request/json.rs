@@ -2,6 +2,7 @@
 
 use probative_core::text::excerpt;
 use probative_core::{Error, Message, Result};
+use probative_history::Role;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -69,11 +70,22 @@ fn without_command(line: &str) -> &str {
     clause.map_or(line, |start| &line[..start])
 }
 
+/// A text without the `FIELD=COLUMN` that follows `map`, which is how only the command line writes a mapping.
+fn without_mapping_syntax(mut text: String) -> String {
+    for role in Role::of_a_history() {
+        let mapping = format!("`map` {role}=COLUMN");
+        let or_none = format!("{mapping}, or leave out COLUMN");
+        text = text.replace(&or_none, "`map`, or name none");
+        text = text.replace(&mapping, "`map`");
+    }
+    text
+}
+
 /// A message as the API gives it, with each option named by its key.
 pub fn with_keys(message: &Message) -> String {
     let text = message.spelled(|option| format!("`{}`", key_of(option)));
     let lines: Vec<&str> = text.split('\n').map(without_command).collect();
-    lines.join("\n")
+    without_mapping_syntax(lines.join("\n"))
 }
 
 const VERSION_KEY: &str = "schema_version";

@@ -95,7 +95,7 @@ fn no_route_lets_in_no_key_the_wrong_scope_or_another_tenant() {
                 .iter()
                 .find(|(kind, _)| path.contains(kind))
                 .map_or("", |(_, id)| id.as_str().unwrap());
-            let query = if path.ends_with("compare") {
+            let query = if path.contains("/compare") {
                 format!("?first={0}&second={0}", ids[0])
             } else {
                 String::new()

@@ -2,10 +2,15 @@
 
 mod access;
 mod client;
+mod evaluating;
+mod examples;
+mod forms;
+mod listing;
 mod requests;
 mod runs;
+mod settings;
 
-use std::process::Child;
+use std::process::{Child, Command};
 
 use serde_json::{Value, json};
 
@@ -19,6 +24,24 @@ pub const SCOPES: [&str; 5] = [
     "metrics:read",
 ];
 pub const REPLAY: &str = "/api/v1/evaluations/replay";
+
+/// One member of each item of a list.
+pub fn each(list: &Value, member: &str) -> Value {
+    let items = list.as_array().unwrap().iter();
+    items.map(|item| item[member].clone()).collect()
+}
+
+/// The item of a list whose `member` is `value`.
+#[track_caller]
+pub fn item<'a>(list: &'a Value, member: &str, value: &str) -> &'a Value {
+    let mut items = list.as_array().unwrap().iter();
+    let found = items.find(|item| item[member] == value);
+    found.unwrap_or_else(|| panic!("no {value} in {list}"))
+}
+
+pub fn id_of(thing: &Value) -> &str {
+    thing["id"].as_str().unwrap()
+}
 
 pub struct Served {
     pub url: String,
@@ -56,12 +79,12 @@ impl Desk {
 
     /// Starts a server, whose log goes to `server.log`.
     pub fn serve(&self) -> Served {
+        self.serve_with(self.command("serve --listen 127.0.0.1:0"))
+    }
+
+    pub fn serve_with(&self, mut command: Command) -> Served {
         let log = std::fs::File::create(self.path("server.log")).unwrap();
-        let process = self
-            .command("serve --listen 127.0.0.1:0")
-            .stderr(log)
-            .spawn()
-            .unwrap();
+        let process = command.stderr(log).spawn().unwrap();
         let address = || {
             crate::attack::find(r#"http://[0-9.:]+""#, &self.read("server.log")).replace('"', "")
         };
@@ -131,6 +154,31 @@ impl Served {
     #[track_caller]
     pub fn get(&self, key: &str, path: &str) -> Value {
         self.expect(200, key, &format!("GET {path}"), Value::Null)
+    }
+
+    /// Returns the upload's id. `name` is percent-encoded.
+    #[track_caller]
+    pub fn upload(&self, key: &str, name: &str, file: impl Into<reqwest::Body>) -> Value {
+        let route = format!("POST /api/v1/uploads?name={name}");
+        let mut answer = self.send(&route, &[("authorization", &format!("Bearer {key}"))], file);
+        assert_eq!(answer.status, 201, "{}", answer.text);
+        answer.json["id"].take()
+    }
+
+    #[track_caller]
+    pub fn preview(&self, status: u16, key: &str, job: &str, body: Value) -> Value {
+        self.expect(
+            status,
+            key,
+            &format!("POST /api/v1/evaluations/{job}/preview"),
+            body,
+        )
+    }
+
+    /// Returns the run as it is once it is completed.
+    #[track_caller]
+    pub fn complete(&self, key: &str, job: &str, body: Value) -> Value {
+        self.ends(key, &self.start(key, job, body), "completed")
     }
 
     /// Returns the run's path.
