@@ -55,7 +55,10 @@ pub use jobs::{
     default_gates, severity_gates,
 };
 pub use listing::{ListedRun, RunFilter};
-pub use live::{LiveAgent, LiveReport, LiveRequest, Threshold};
+pub use live::{
+    DeploymentOverview, LiveAgent, LiveReport, LiveRequest, ReviewDetail, ReviewHistories,
+    Threshold,
+};
 pub use operator::{ServerSettings, TemporalSettings};
 pub use runs::retry_hint;
 pub use schemas::schemas;

@@ -7,6 +7,7 @@ mod examples;
 mod forms;
 mod listing;
 mod requests;
+mod review;
 mod runs;
 mod settings;
 
