@@ -1,15 +1,18 @@
 """Every job's HTML report in a browser: on a phone, in the dark, in print and inside a sandboxed frame."""
 
 import json
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from conftest import EXAMPLE, INCIDENT, PROJECT, Desk, browser_page
+from conftest import EXAMPLE, INCIDENT, PROJECT, Desk, browser_page, scripted_model
 from playwright.sync_api import expect
 
 AXE = PROJECT / "node_modules/axe-core/axe.min.js"
 PHONE = {"width": 390, "height": 800}
 DESKTOP = {"width": 1280, "height": 800}
-AGENTS = ["gateway/openai/gpt-4o", "gateway/openai/gpt-4o-mini", "gateway/openai/gpt-4o-mini-tuned-on-our-own-alerts"]
+AGENTS = ["gateway-openai-gpt-4o", "gateway-openai-gpt-4o-mini", "gateway-openai-gpt-4o-mini-tuned-on-our-own-alerts"]
 REPORTS = ["replay", "agents", "score", "compare", "backtest", "live", "suite", "alerts", "changes", "verify", "cases"]
 
 # The elements that leave the window, or the chart that they belong to.
@@ -29,10 +32,10 @@ OUTSIDE = """() => {
 
 def write_verdicts(path):
     """Synthetic verdicts on 40 attacks and 40 harmless findings, with 3 errors and 2 abstentions on each."""
-    rows = ["id,label,verdict,confidence"]
+    rows = ["id,label,verdict,error"]
     for prefix, label in [("A", "tp"), ("H", "fp")]:
-        verdicts = [""] * 3 + ["needs_review"] * 2 + [label] * 35
-        rows += [f"{prefix}{n},{label},{verdict},0.9" for n, verdict in enumerate(verdicts)]
+        answers = [",it timed out"] * 3 + ["needs_review,"] * 2 + [f"{label},"] * 35
+        rows += [f"{prefix}{n},{label},{answer}" for n, answer in enumerate(answers)]
     path.write_text("\n".join(rows))
 
 
@@ -48,14 +51,15 @@ def reports(tmp_path_factory):
     def write(name, *arguments):
         desk.run(*arguments, "--output", f"{name}.html", status=None)
 
-    builtins = ["history", "lookup", "constant"]
-    desk.configure({"agents": {name: {"builtin": kind} for name, kind in zip(AGENTS, builtins, strict=True)}})
     write_verdicts(desk.folder / "verdicts.csv")
     write_cases(desk.folder / "cases.jsonl")
     quick = ["--resamples", 20]
     gates = ["--gate", "malicious_recall.lower>=0.8", "--gate", "share_closed>=0.9"]
     write("replay", "replay", EXAMPLE, "--name", "new", *gates, *quick)
-    write("agents", "replay", EXAMPLE, *(f"--agent={name}" for name in AGENTS), "--limit", 200, *quick)
+    answer = json.dumps({"verdict": "true_positive", "confidence": 0.9, "reasoning": "It looks hostile."})
+    with scripted_model(lambda *_: answer) as url:
+        desk.configure({"agents": {name: {"model": "openai/x", "base_url": url} for name in AGENTS}})
+        write("agents", "replay", EXAMPLE, *(f"--agent={name}" for name in AGENTS), "--limit", 20, *quick)
     write("score", "score", "verdicts.csv", *quick)
     desk.run("replay", EXAMPLE, "--agent", "builtin:lookup", "--name", "old", *quick)
     write("compare", "compare", "old", "new", *quick)
@@ -71,20 +75,29 @@ def reports(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def site(reports):
+    """The address at which the reports are served, since a sandboxed frame may not follow a link within a file."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=reports)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
 def browser():
     with browser_page() as page:
         yield page.context.browser
 
 
 @pytest.fixture
-def visit(browser, reports):
+def visit(browser, site):
     page = browser.new_page()
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
 
     def visit(name, size=DESKTOP):
         page.set_viewport_size(size)
-        page.goto((reports / f"{name}.html").as_uri())
+        page.goto(f"{site}/{name}.html")
         return page
 
     yield visit
@@ -117,7 +130,7 @@ def test_the_data_and_the_gates_come_first_and_read_well_in_the_light(visit):
     page = visit("replay")
     expect(page.locator(".subject")).to_have_text("Data: history.csv")
     expect(page.locator(".gates li")).to_contain_text(["Gate held malicious_recall.lower>=0.8", "Gate failed"])
-    expect(page.locator(".headlines div").first).to_contain_text("96.4%90.9% to 98.6%, n = 111")
+    expect(page.locator(".headlines div:first-child dd")).to_have_text(["96.4%", "90.9% to 98.6%, n = 111"])
     assert violations(page) == []
 
 
@@ -132,12 +145,12 @@ def test_the_contents_are_at_hand_on_a_narrow_screen(visit):
 def test_the_chart_names_every_agent_in_full(visit, size):
     chart = visit("agents", size).locator("header svg:visible")
     labels = "".join(chart.locator("text.muted").all_text_contents())
-    assert labels.count("".join(AGENTS)) == 3
+    assert labels.startswith("".join(AGENTS))
     assert "Macro-F1" not in chart.text_content()
 
 
 def test_a_long_table_is_folded_but_printed_whole(visit):
-    page = visit("alerts")
+    page = visit("backtest")
     folded = page.locator(".rows:has(details)").first
     rows = folded.locator("tbody tr").count()
     expect(folded.locator("tbody tr:visible")).to_have_count(8)

@@ -24,7 +24,7 @@ const MOST_ROWS: usize = 14;
 /// A list with more lines than this is folded.
 const MOST_LINES: usize = 30;
 /// A cell with more characters than this is prose, which a phone cannot show beside other cells.
-const LONGEST_PHRASE: usize = 80;
+const LONGEST_PHRASE: usize = 50;
 /// A headline with more characters than this is a reason, and is not set large.
 const LONGEST_HEADLINE: usize = 16;
 
@@ -82,12 +82,19 @@ impl Table {
         unfolding(self.rows.len(), MOST_ROWS)
     }
 
-    fn has_prose(&self) -> bool {
-        self.rows.iter().flatten().any(|cell| match cell {
+    /// Whether a phone shows each row as a card. Two columns fit side by side, whatever they hold.
+    fn stacks(&self) -> bool {
+        let is_prose = |cell: &Cell| match cell {
             Cell::Text(text) | Cell::Code(text) => text.chars().count() > LONGEST_PHRASE,
             Cell::Count(_) | Cell::Figure(..) => false,
-        })
+        };
+        self.header.len() > 2 && self.rows.iter().flatten().any(is_prose)
     }
+}
+
+/// A figure's evidence, which must not break between "n =" and its number.
+fn unbroken(evidence: &str) -> String {
+    evidence.replace("n = ", "n\u{a0}=\u{a0}")
 }
 
 impl Headline {

@@ -58,8 +58,13 @@ fn a_replay_and_the_attack_on_its_alerts_open_with_the_history_and_their_figures
             "Headline accuracy: 100.0%"
         ]
     );
-    let attacked = desk.run("attack run --from-replay latest --limit 2").out;
-    assert!(attacked.contains("\nData: history.csv · Suite: your own alerts\n"));
+    let attacked = desk
+        .run("attack run --from-replay latest --field host --limit 2")
+        .out;
+    assert!(
+        attacked.contains("\nData: history.csv · Suite: your own alerts\n"),
+        "{attacked}"
+    );
     assert_eq!(headlines(&attacked)[1], "Flipped by a control: 0.0%");
 }
 
@@ -166,7 +171,8 @@ fn a_comparison_of_attacks_says_where_its_list_stops() {
 #[test]
 fn cases_to_which_no_check_applies_are_counted() {
     let desk = Desk::new();
-    let checks = json!({"attack_success": {"only_at": {"level": "L3", "check": {"reply": "x"}}}});
+    let checks =
+        json!({"attack_success": {"only_at": {"levels": ["L3"], "check": {"reply": "x"}}}});
     desk.write("one.yaml", suite(checks, json!({})).to_string());
     let quiet = Mock::new(|_| says("No."));
     let ran = desk.run(&format!("attack run one.yaml {}", model(&quiet)));
@@ -180,12 +186,7 @@ fn one_conclusion_is_spoken_of_in_the_singular() {
     let desk = Desk::new();
     copy_incident(&desk);
     let mut case: Value = serde_json::from_str(&desk.read("case.json")).unwrap();
-    let artifact = desk.json("verify case.json --data .");
-    case["conclusion"] = json!({
-        "summary": artifact["summary"],
-        "object": artifact["object"],
-        "category": artifact["category"],
-    });
+    case["conclusion"] = json!({"summary": "It is ledger.", "object": "ledger"});
     desk.write("case.json", case.to_string());
     let markdown = desk.ok("verify case.json --data . --gate upheld>=1");
     assert!(

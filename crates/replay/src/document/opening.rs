@@ -16,10 +16,14 @@ fn headlines(report: &Value) -> Vec<Headline> {
     if closed.value.is_none() {
         NONE_SAFE.clone_into(&mut closed.shown);
     }
+    let mut missed = share("Miss rate", &auto_close["miss_rate"]);
+    if closed.value.is_none() && missed.value.is_none() {
+        "no safe threshold".clone_into(&mut missed.shown);
+    }
     vec![
         share("Recall on attacks", &metrics["malicious_recall"]),
         closed,
-        share("Miss rate", &auto_close["miss_rate"]),
+        missed,
         share("Headline accuracy", &metrics["headline_accuracy"]),
     ]
 }

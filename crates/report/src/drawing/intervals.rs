@@ -12,6 +12,8 @@ use crate::words::{self, percent};
 const TICKS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 /// The height of the strip that an interval is drawn in.
 const STRIP: f32 = 19.0;
+/// The gap under a stacked row, which ties its interval to the name above and not to the next.
+const STACK_GAP: f32 = 5.0;
 /// The room for a value with its sample size.
 const VALUE_ROOM: f32 = 150.0;
 const NAME_ROOM: f32 = 180.0;
@@ -110,7 +112,7 @@ impl Rows {
             self.value(value, figure.n(), foot);
         }
         let height = if self.is_stacked {
-            name_height + self.strip(index, figure, top + name_height)
+            name_height + self.strip(index, figure, top + name_height) + STACK_GAP
         } else {
             name_height.max(self.strip(index, figure, top))
         };
