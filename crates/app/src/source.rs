@@ -6,6 +6,7 @@ use probative_connectors::read_file;
 use probative_core::text::{count, plural};
 use probative_core::{Error, Message, Result};
 use probative_history::{History, Input, ReadOptions};
+use probative_store::Store;
 use tempfile::NamedTempFile;
 
 use crate::App;
@@ -22,11 +23,11 @@ pub enum Source {
 
 impl Source {
     /// What a report calls it.
-    pub(crate) fn name(&self) -> Option<String> {
+    pub(crate) async fn name(&self, store: &Store) -> Result<Option<String>> {
         match self {
-            Self::File(input) => name_of(input),
-            Self::Connector(name) => Some(name.clone()),
-            Self::Upload(_) => None,
+            Self::File(input) => Ok(name_of(input)),
+            Self::Connector(name) => Ok(Some(name.clone())),
+            Self::Upload(id) => store.upload_name(id).await,
         }
     }
 }
@@ -83,7 +84,7 @@ fn read_bytes<T>(
 impl App {
     /// The options, with the configuration's profiles to choose from.
     pub fn with_profiles(&self, mut options: ReadOptions) -> ReadOptions {
-        options.profiles.own = self.config.own_profiles();
+        options.profiles.own.extend(self.config.own_profiles());
         options
     }
 

@@ -6,14 +6,17 @@
 //! events go through `tracing`, and the binary decides how they are written.
 
 mod api;
+mod chores;
 mod console;
 mod evaluations;
 mod execution;
+mod first_key;
 mod gauges;
 mod keys;
 mod mcp;
 mod observe;
 mod openapi;
+mod paging;
 mod problem;
 mod requests;
 mod route;
@@ -29,11 +32,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use probative_app::{App, Front};
+use probative_app::{App, Front, ReviewHistories};
 use probative_core::{Error, Result, message, option};
 use tokio::net::TcpListener;
 
-pub use keys::{Scope, create_key, revoke_key};
+pub use first_key::ShowSecret;
+pub use keys::{Scope, create_key, random_hex, revoke_key};
 pub use mcp::serve_stdio;
 pub use openapi::openapi;
 
@@ -44,6 +48,8 @@ pub(crate) struct Server {
     /// The application with the whole configuration. Only a tenant's view of it does any work.
     app: App,
     scheduler: scheduler::Scheduler,
+    chores: chores::Chores,
+    histories: ReviewHistories,
     sessions: sessions::Sessions,
     limiter: governor::DefaultKeyedRateLimiter<String>,
     log: observe::ActivityLog,
@@ -64,6 +70,8 @@ impl Server {
                 ..app.clone()
             },
             scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant),
+            chores: chores::Chores::default(),
+            histories: ReviewHistories::default(),
             sessions: sessions::Sessions::default(),
             limiter: governor::RateLimiter::keyed(governor::Quota::per_second(rate)),
             log: observe::ActivityLog::default(),
@@ -99,7 +107,9 @@ async fn warn_of_exposure(app: &App, address: SocketAddr) -> Result<()> {
 }
 
 /// Serves until `app` is cancelled. Runs that are going then stay as they are, and go on at the next start.
-pub async fn serve(app: &App, address: &str) -> Result<()> {
+///
+/// With `show_secret`, a server on loopback whose store has no key makes one, and shows a link that signs in with it.
+pub async fn serve(app: &App, address: &str, show_secret: Option<ShowSecret>) -> Result<()> {
     let unusable = |error: std::io::Error| {
         Error::unavailable(format!("could not listen on {address}"))
             .because(error)
@@ -111,13 +121,11 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
     warn_of_exposure(app, local_address).await?;
     let has_keys = keys::any_exists(&app.store).await?;
     server.recover().await?;
+    upkeep::take_up_reviews(&server).await?;
     let url = format!("http://{local_address}");
     tracing::info!(event = "listening", url);
     if !has_keys {
-        app.progress.note(&format!(
-            "There is no key yet. Make one, on the same store, and sign in with it at {url}:\n  {}",
-            keys::first_key_command()
-        ));
+        first_key::offer(app, local_address, show_secret).await?;
     }
 
     let listener = listener.tap_io(|stream| {
@@ -135,7 +143,7 @@ pub async fn serve(app: &App, address: &str) -> Result<()> {
         served = serving => served.map_err(unusable)?,
         () = overdue => {}
         () = upkeep::keep_pruning(&server.app) => {}
-        () = upkeep::keep_redelivering(&server.app) => {}
+        () = upkeep::keep_retrying(&server) => {}
     }
     // A watch that is cut short loses nothing, so it is given no longer than a request.
     let _ = tokio::time::timeout(TO_DRAIN, watches.join_all()).await;

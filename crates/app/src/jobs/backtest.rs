@@ -46,7 +46,7 @@ impl App {
             ]));
         }
         let mut plan = draft(self, request, asking.clone(), &history).await?.plan;
-        plan.source_name = source(request, local)?.name();
+        plan.source_name = source(request, local)?.name(&self.store).await?;
         let split = request.options();
         let entries = Entries::held_at(&self.store, Draft::cut(&history, &split)?).await?;
         let every_agent: Vec<_> = asking.every_agent().collect();
