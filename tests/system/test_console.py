@@ -62,7 +62,7 @@ def test_from_the_example_to_a_deployment_that_is_audited(desk, console):
     console.go("Overview")
     console.press("Triage the example's queue")
     console.confirm("Triage it")
-    console.looks_right("overview", "Promise not shown yet")
+    console.looks_right("overview", "not yet shown")
     console.go("Review alerts")
     console.looks_right("review-audit", "Similar past alerts")
     expect(page.locator("main")).not_to_contain_text("The agent said")
@@ -103,7 +103,7 @@ def test_the_overview_agrees_with_the_status_of_a_watched_deployment(desk, conso
     console.api("/feedback", {"labels": labels})
     console.page.reload()
     console.looks_right("overview-measured", "As a table")
-    status = desk.json("triage", "status")
+    status = console.api("/deployments/latest")
     figures = console.page.locator(".figures > div")
     expect(figures.filter(has_text="Miss rate")).to_contain_text(f"{status['metrics']['miss_rate']['value']:.1%}")
     expect(figures.filter(has_text="Closed")).to_contain_text(f"{status['counts']['closed']}of 120")
@@ -128,11 +128,13 @@ def test_runs_are_searched_named_compared_and_resumed(console):
     console.field("Compare before").check()
     console.press("Compare two ticked runs")
     console.says("McNemar", console.report)
+    console.looks_right("compare", "What changed")
+    console.go("What changed")
     change = page.locator("details.change").first
     change.locator("summary").click()
     expect(change.get_by_role("heading")).to_have_text(["builtin:constant in before", "builtin:lookup in after"])
     expect(change.locator("pre").last).not_to_contain_text("no reason")
-    console.looks_right("compare", "What changed")
+    console.looks_right("compare-changes", "Right in only one")
 
     # This is the first release's address of a run.
     console.open(f"/run/{stopped}")

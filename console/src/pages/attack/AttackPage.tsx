@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
-import { Link } from "react-router";
 
 import { api } from "../../api/client";
 import { useFilters } from "../../ui/filters";
 import { Loaded } from "../../ui/Loaded";
 import { Page } from "../../ui/Page";
+import { Tabs } from "../../ui/Tabs";
 import { AlertsForm } from "./AlertsForm";
 import { SuiteForm } from "./SuiteForm";
 
@@ -17,14 +17,17 @@ export function AttackPage(): ReactNode {
       title="Attack an agent"
       intro="Harmless injection cases show whether the agent can be turned."
     >
-      <nav className="tabs" aria-label="Kinds of attack">
-        <Link to="/attack" aria-current={!isOnAlerts || undefined}>
-          With a suite
-        </Link>
-        <Link to="?with=alerts" aria-current={isOnAlerts || undefined}>
-          Through your own alerts
-        </Link>
-      </nav>
+      <Tabs
+        label="Kinds of attack"
+        tabs={[
+          { to: "/attack", text: "With a suite", isOpen: !isOnAlerts },
+          {
+            to: "?with=alerts",
+            text: "Through your own alerts",
+            isOpen: isOnAlerts,
+          },
+        ]}
+      />
       <Loaded query={known}>
         {(known) =>
           isOnAlerts ? (

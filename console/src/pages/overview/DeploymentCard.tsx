@@ -14,30 +14,31 @@ import { PauseButton } from "./PauseButton";
 type Deployment = Schemas["DeploymentOverview"];
 type Props = { deployment: Deployment };
 
-const PROMISES: Record<Deployment["promise"]["state"], [Tone, string]> = {
-  shown: ["good", "Promise shown"],
-  not_yet_shown: ["warning", "Promise not shown yet"],
-  broken: ["bad", "Promise broken"],
-  none: ["neutral", "No promise"],
+const TONES: Record<Deployment["promise"]["state"], Tone> = {
+  shown: "good",
+  not_yet_shown: "warning",
+  broken: "bad",
+  none: "neutral",
 };
 
 function Standing({ deployment: { promise, paused } }: Props): ReactNode {
-  const [tone, opening] = PROMISES[promise.state];
   return (
     <>
       {paused && (
         <Notice tone="warning">
           <span>
-            <strong>Paused: it closes nothing.</strong> By {paused.by}, since{" "}
-            {time(paused.since)}. {paused.reason && asSentence(paused.reason)}
+            <strong>Paused: it closes nothing.</strong>{" "}
+            {asSentence(paused.reason)}
+            {paused.since && (
+              <small>
+                By {paused.by ?? "the guard"}, since {time(paused.since)}
+              </small>
+            )}
           </span>
         </Notice>
       )}
-      <Notice tone={tone}>
-        <div>
-          <strong>{opening}</strong>
-          <p>{promise.text}</p>
-        </div>
+      <Notice tone={TONES[promise.state]}>
+        <strong>{promise.text}</strong>
       </Notice>
     </>
   );

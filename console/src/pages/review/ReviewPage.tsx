@@ -8,6 +8,7 @@ import { Loaded } from "../../ui/Loaded";
 import { Failed } from "../../ui/Notice";
 import { Empty, Page } from "../../ui/Page";
 import { PAGE_SIZE, Pager } from "../../ui/Pager";
+import { Tabs } from "../../ui/Tabs";
 import { count, counted } from "../../ui/words";
 import { ApprovalList } from "./ApprovalList";
 import { OneAtATime } from "./OneAtATime";
@@ -27,20 +28,13 @@ const INTROS: Record<Queue, string> = {
 type Waiting = Record<Queue, number>;
 
 function QueueTabs(props: { queue: Queue; waiting?: Waiting }): ReactNode {
-  const tab = (queue: Queue, text: string): ReactNode => (
-    <Link
-      to={`?queue=${queue}`}
-      aria-current={queue === props.queue || undefined}
-    >
-      {text} {props.waiting && `(${count(props.waiting[queue])})`}
-    </Link>
-  );
-  return (
-    <nav className="tabs" aria-label="Queues">
-      {tab("audit", "Blind audit")}
-      {tab("approvals", "Approvals")}
-    </nav>
-  );
+  const tab = (queue: Queue, name: string) => ({
+    to: `?queue=${queue}`,
+    text: props.waiting ? `${name} (${count(props.waiting[queue])})` : name,
+    isOpen: queue === props.queue,
+  });
+  const tabs = [tab("audit", "Blind audit"), tab("approvals", "Approvals")];
+  return <Tabs label="Queues" tabs={tabs} />;
 }
 
 function NothingWaits(props: { waiting: Waiting; queue: Queue }): ReactNode {

@@ -9,6 +9,7 @@ import { Loaded } from "../../ui/Loaded";
 import { Badge } from "../../ui/Notice";
 import { Card, Page } from "../../ui/Page";
 import { PAGE_SIZE, Pager } from "../../ui/Pager";
+import { Tabs } from "../../ui/Tabs";
 import { confidence, count, plain } from "../../ui/words";
 import {
   DownloadMenu,
@@ -69,6 +70,27 @@ function ChangeRow({ change, names }: ChangeProps): ReactNode {
   );
 }
 
+interface ChangesProps extends Pick<ChangeProps, "names"> {
+  page: Schemas["ChangeCountedPage"];
+}
+
+function Changes({ page, names }: ChangesProps): ReactNode {
+  const intro =
+    page.total > 0
+      ? "Open one to read both agents' reasoning."
+      : "Both runs got the same ones right.";
+  return (
+    <Card title="Right in only one of the runs" intro={intro}>
+      <div>
+        {page.items.map((change) => (
+          <ChangeRow key={change.id} change={change} names={names} />
+        ))}
+      </div>
+      <Pager page={page} />
+    </Card>
+  );
+}
+
 export function ComparePage(): ReactNode {
   const filters = useFilters();
   const pair = { first: filters.get("first"), second: filters.get("second") };
@@ -81,8 +103,10 @@ export function ComparePage(): ReactNode {
     { params: { query } },
     { placeholderData: keepPreviousData, refetchOnWindowFocus: false },
   );
+  const showsChanges = filters.get("view") === "changes";
+  const pairQuery = new URLSearchParams(pair).toString();
   const address = (format: Format): string =>
-    `/api/v1/evaluations/compare?${new URLSearchParams({ ...pair, format })}`;
+    `/api/v1/evaluations/compare?${pairQuery}&format=${format}`;
   const link = (id: string, name: string): ReactNode => (
     <Link to={`/runs/${encodeURIComponent(id)}`}>{name}</Link>
   );
@@ -108,26 +132,22 @@ export function ComparePage(): ReactNode {
       <Loaded query={changes}>
         {(page) => (
           <>
-            <ReportFrame address={address} />
-            <Card
-              title={`What changed (${count(page.total)})`}
-              intro={
-                page.total > 0
-                  ? "Open one to read both agents' reasoning."
-                  : "Both runs got the same ones right."
-              }
-            >
-              <div>
-                {page.items.map((change, position) => (
-                  <ChangeRow
-                    key={filters.offset + position}
-                    change={change}
-                    names={[firstName, secondName]}
-                  />
-                ))}
-              </div>
-              <Pager page={page} />
-            </Card>
+            <Tabs
+              label="Views"
+              tabs={[
+                { to: `?${pairQuery}`, text: "Report", isOpen: !showsChanges },
+                {
+                  to: `?${pairQuery}&view=changes`,
+                  text: `What changed (${count(page.total)})`,
+                  isOpen: showsChanges,
+                },
+              ]}
+            />
+            {showsChanges ? (
+              <Changes page={page} names={[firstName, secondName]} />
+            ) : (
+              <ReportFrame address={address} />
+            )}
           </>
         )}
       </Loaded>

@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
-import { Navigate, NavLink, useParams } from "react-router";
+import { Navigate, useParams } from "react-router";
 
 import { useSignInState } from "../../api/session";
 import type { Scope } from "../../api/types";
 import { Page } from "../../ui/Page";
+import { Tabs } from "../../ui/Tabs";
 import { AuditLog } from "./AuditLog";
 import { Context } from "./Context";
 import { Keys } from "./Keys";
@@ -57,13 +58,14 @@ export function SettingsPage(): ReactNode {
 
   return (
     <Page title="Settings" intro={`Your key's scopes: ${scopes.join(", ")}.`}>
-      <nav className="tabs" aria-label="Settings">
-        {allowed.map(({ id, title }) => (
-          <NavLink key={id} to={`/settings/${id}`}>
-            {title}
-          </NavLink>
-        ))}
-      </nav>
+      <Tabs
+        label="Settings"
+        tabs={allowed.map(({ id, title }) => ({
+          to: `/settings/${id}`,
+          text: title,
+          isOpen: id === asked,
+        }))}
+      />
       {section?.content}
     </Page>
   );
