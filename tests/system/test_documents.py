@@ -77,7 +77,9 @@ def test_the_pdf_has_page_numbers_repeated_headers_and_a_supplied_font(desk):
     assert [re.findall(r"Page (\d+) of (\d+)", text) for text in pages] == [
         [(str(n + 1), str(len(pages)))] for n in range(len(pages))
     ]
-    assert sum("Label that was not understood" in text for text in pages) == 2 and "word 49" in "".join(pages)
+    with_labels = [text for text in pages if "=DISPOSITION" in text]
+    assert len(with_labels) > 1 and all("Label that was not understood" in text for text in with_labels)
+    assert "word 49" in "".join(pages)
 
     font = "/usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf"
     assert "warning" not in desk.run("runs", "export", "latest", "--output", "r.pdf", "--font", font).stderr

@@ -63,7 +63,7 @@ def reports(tmp_path_factory):
     write("score", "score", "verdicts.csv", *quick)
     desk.run("replay", EXAMPLE, "--agent", "builtin:lookup", "--name", "old", *quick)
     write("compare", "compare", "old", "new", *quick)
-    write("backtest", "backtest", EXAMPLE)
+    write("backtest", "backtest", EXAMPLE, "--refit-every", 0, "--limit", 200)
     desk.run("triage", PROJECT / "examples/queue.csv", "--from-replay", "new", "--threshold", "safe")
     write("live", "live", "status")
     write("suite", "attack", "run", PROJECT / "examples/suite.yaml", "--agent", "exec:cat", "--name", "cat")

@@ -186,7 +186,7 @@ fn one_conclusion_is_spoken_of_in_the_singular() {
     let desk = Desk::new();
     copy_incident(&desk);
     let mut case: Value = serde_json::from_str(&desk.read("case.json")).unwrap();
-    case["conclusion"] = json!({"summary": "It is ledger.", "object": "ledger"});
+    case["conclusion"] = json!({"summary": "ledger", "object": "ledger", "category": "dependency"});
     desk.write("case.json", case.to_string());
     let markdown = desk.ok("verify case.json --data . --gate upheld>=1");
     assert!(

@@ -42,7 +42,7 @@ fn a_steady_history_is_closed_but_for_its_audits_and_nothing_is_stored() {
     desk.ok(&format!(
         "{BACKTEST} --refit-every 0 --output backtest.html --gate 'miss_rate.upper<=0.05'"
     ));
-    assert_eq!(desk.read("backtest.html").matches("<svg").count(), 2);
+    assert_eq!(desk.read("backtest.html").matches("<figure>").count(), 2);
 }
 
 #[test]
