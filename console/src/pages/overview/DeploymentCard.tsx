@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 
-import { asSentence } from "../../api/failure";
+import { asSentence } from "../../api/sentences";
 import { useScope } from "../../api/session";
 import type { Schemas } from "../../api/types";
 import { Facts, Figures, TwoLines } from "../../ui/Figures";
@@ -14,29 +14,31 @@ import { PauseButton } from "./PauseButton";
 type Deployment = Schemas["DeploymentOverview"];
 type Props = { deployment: Deployment };
 
-const PROMISES: Record<Deployment["promise"]["state"], [Tone, string]> = {
-  shown: ["good", "The promise is shown."],
-  not_yet_shown: ["warning", "The promise is not shown yet."],
-  broken: ["bad", "The promise is broken."],
-  none: ["neutral", "It makes no promise."],
+const TONES: Record<Deployment["promise"]["state"], Tone> = {
+  shown: "good",
+  not_yet_shown: "warning",
+  broken: "bad",
+  none: "neutral",
 };
 
 function Standing({ deployment: { promise, paused } }: Props): ReactNode {
-  const [tone, opening] = PROMISES[promise.state];
   return (
     <>
       {paused && (
         <Notice tone="warning">
           <span>
-            <strong>Paused: it closes nothing.</strong> By {paused.by}, since{" "}
-            {time(paused.since)}. {paused.reason && asSentence(paused.reason)}
+            <strong>Paused: it closes nothing.</strong>{" "}
+            {asSentence(paused.reason)}
+            {paused.since && (
+              <small>
+                By {paused.by ?? "the guard"}, since {time(paused.since)}
+              </small>
+            )}
           </span>
         </Notice>
       )}
-      <Notice tone={tone}>
-        <span>
-          <strong>{opening}</strong> {promise.text}
-        </span>
+      <Notice tone={TONES[promise.state]}>
+        <strong>{promise.text}</strong>
       </Notice>
     </>
   );

@@ -6,7 +6,7 @@ import { Button } from "../../ui/Button";
 import { type Column, DataTable } from "../../ui/DataTable";
 import { TwoLines } from "../../ui/Figures";
 import { Card } from "../../ui/Page";
-import { confidence, plain } from "../../ui/words";
+import { confidence, plain, verdict } from "../../ui/words";
 import { KeyButton } from "./KeyButton";
 import type { Given, Labelling } from "./useLabelling";
 
@@ -23,10 +23,12 @@ export function UndoList({ labelling }: { labelling: Labelling }): ReactNode {
     <div className="undo-list" role="status">
       {open.map((given, position) => (
         <div key={given.undoId}>
-          <TwoLines
-            main={<strong>{labelOf(given)}</strong>}
-            under={given.subject}
-          />
+          <div>
+            <TwoLines
+              main={<strong>{labelOf(given)}</strong>}
+              under={given.subject}
+            />
+          </div>
           {position === 0 ? (
             <KeyButton shortcut="u" onPress={() => labelling.undo(given)}>
               Undo
@@ -54,7 +56,7 @@ function AgentsVerdict({ id }: { id: string }): ReactNode {
   }
   return (
     <TwoLines
-      main={`${plain(agent.verdict)}, ${confidence(agent.confidence)}`}
+      main={`${verdict(agent.verdict)}, ${confidence(agent.confidence)}`}
       under={agent.reasoning}
     />
   );

@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import { useNavigate } from "react-router";
 
 import { randomId } from "../../api/client";
+import { asSentence } from "../../api/sentences";
 import type { Run } from "../../api/types";
 import { Button } from "../../ui/Button";
 import { Form, TextField } from "../../ui/fields";
@@ -16,7 +17,6 @@ interface Estimate {
   calls: number;
   estimated_cost?: number | null;
   unpriced: string[];
-  text: string;
 }
 
 interface Body {
@@ -24,16 +24,17 @@ interface Body {
   max_cost?: number | null;
 }
 
-export interface Starting<B> {
+type Starting<B> = {
   body: B & { name?: string };
   params: { header: { "Idempotency-Key": string } };
-}
+};
 
 interface Props<B, P> {
   check: Check<B, P>;
   /** What the form still lacks. */
   missing?: string;
   describe: (preview: P, body: B) => ReactNode;
+  doubtsOf?: (preview: P) => string[];
   start: (request: Starting<B>) => Promise<Run>;
 }
 
@@ -115,6 +116,11 @@ export function StartPanel<B extends Body, P extends Estimate>(
         <Form onSubmit={() => start(passed.body)}>
           <Spending {...passed} />
           <p>{props.describe(passed.preview, passed.body)}</p>
+          {props.doubtsOf?.(passed.preview).map((doubt) => (
+            <Notice key={doubt} tone="warning">
+              <small>{asSentence(doubt)}</small>
+            </Notice>
+          ))}
           <TextField
             label="A name for the run (optional)"
             value={name}
@@ -124,10 +130,6 @@ export function StartPanel<B extends Body, P extends Estimate>(
           <Button type="submit" look="primary" isPending={starting.isPending}>
             Start
           </Button>
-          <details>
-            <summary>The whole dry run</summary>
-            <pre>{passed.preview.text}</pre>
-          </details>
         </Form>
       )}
     </Card>
