@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
-use probative_core::{Error, Result};
+use probative_app::request::InvalidBody;
 use probative_store::KeyRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -73,10 +73,18 @@ impl From<KeyRow> for Key {
     }
 }
 
-fn check_name(name: &str) -> Result<()> {
+/// The refusal of one key of the body.
+fn invalid(key: &str, fault: impl std::fmt::Display) -> Problem {
+    Problem::from(InvalidBody {
+        key: Some(key.to_owned()),
+        message: format!("`{key}`: {fault}"),
+    })
+}
+
+fn check_name(name: &str) -> Answer<()> {
     if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
         let rule = format!("it must be one line of up to {LONGEST_NAME} bytes");
-        return Err(Error::input(rule).in_option("name"));
+        return Err(invalid("name", rule));
     }
     Ok(())
 }
@@ -86,7 +94,7 @@ fn grantable(visitor: &Visitor, names: &[String]) -> Answer<Vec<Scope>> {
     let mut scopes = Vec::new();
     for name in names {
         let scope = name.parse::<Scope>();
-        let scope = scope.map_err(|error| error.in_option("scopes"))?;
+        let scope = scope.map_err(|error| invalid("scopes", error))?;
         if scope == Scope::Metrics {
             let reason =
                 format!("{name} reaches beyond the tenant, so only the operator grants it");
@@ -101,13 +109,13 @@ fn grantable(visitor: &Visitor, names: &[String]) -> Answer<Vec<Scope>> {
         }
     }
     if scopes.is_empty() {
-        return Err(Error::input("give at least one").in_option("scopes").into());
+        return Err(invalid("scopes", "give at least one"));
     }
     Ok(scopes)
 }
 
 /// When a new key expires, which is no later than the caller's own does.
-async fn expiry(visitor: &Visitor, days: Option<u32>) -> Result<Option<Timestamp>> {
+async fn expiry(visitor: &Visitor, days: Option<u32>) -> Answer<Option<Timestamp>> {
     let keys = visitor.store.keys().await?;
     let own = keys.iter().find(|key| key.id == visitor.key_id);
     let own_end = own.and_then(|key| key.expires_at);
@@ -117,7 +125,7 @@ async fn expiry(visitor: &Visitor, days: Option<u32>) -> Result<Option<Timestamp
     let end = Timestamp::now() + SignedDuration::from_hours(24 * i64::from(days));
     if let Some(own_end) = own_end.filter(|own_end| *own_end < end) {
         let fault = format!("a new key cannot outlive yours, which expires at {own_end:.0}");
-        return Err(Error::input(fault).in_option("expires_in_days"));
+        return Err(invalid("expires_in_days", fault));
     }
     Ok(Some(end))
 }

@@ -52,18 +52,26 @@ fn it_names_every_mend_at_once_and_stores_nothing() {
 fn it_shows_each_column_and_the_finding_that_a_replay_sends() {
     let desk = Desk::with_history(10);
     let read = desk.json("inspect history.csv --hide src");
-    let fate = |column, read_as, withheld| json!({"column": column, "read_as": read_as, "withheld": withheld});
     assert_eq!(
         read["columns"][2],
-        fate("disposition", json!(["disposition"]), json!("the label"))
+        json!({
+            "column": "disposition", "read_as": ["disposition"], "withheld": "the label", "hidden": false,
+            "samples": ["true_positive", "false_positive", "benign_true_positive"],
+        })
     );
     assert_eq!(
         read["columns"][4],
-        fate("host", json!(["host"]), json!(null))
+        json!({
+            "column": "host", "read_as": ["host"], "withheld": null, "hidden": false,
+            "samples": ["host-0", "host-1", "host-2"],
+        })
     );
     assert_eq!(
         read["columns"][5],
-        fate("src", json!([]), json!("hidden with --hide"))
+        json!({
+            "column": "src", "read_as": [], "withheld": "hidden with --hide", "hidden": true,
+            "samples": ["10.0.0.1", "10.0.1.1", "10.0.2.1"],
+        })
     );
     desk.ok("replay history.csv --hide src");
     let last = desk.lines("runs decisions latest").pop().unwrap();
@@ -89,10 +97,12 @@ fn the_preview_gives_the_same_even_when_it_refuses_the_file() {
             body,
         )
     };
-    assert_eq!(
-        preview(200, "good")["inspection"],
-        desk.json("inspect history.csv")
-    );
+    // A server gives no samples of a connector's withheld columns, which here are the close time and the label.
+    let mut inspected = desk.json("inspect history.csv");
+    for withheld in [1, 2] {
+        inspected["columns"][withheld]["samples"] = json!([]);
+    }
+    assert_eq!(preview(200, "good")["inspection"], inspected);
     let unsettled = preview(422, "odd")["inspection"]["unsettled"].clone();
     assert_eq!(unsettled.as_array().unwrap().len(), 4);
     assert_eq!(
