@@ -16,7 +16,7 @@ use crate::drawing::shapes::{Anchor, At, Drawing, Ink, NARROW, Shape, TEXT_SIZE,
 use crate::items::{Item, Items};
 use crate::opening::Headline;
 
-pub const STYLE: &str = include_str!("../templates/report.css");
+const STYLE: &str = include_str!("../templates/report.css");
 const SCRIPT: &str = include_str!("../templates/report.js");
 
 /// A table with more rows than this is folded.

@@ -21,7 +21,6 @@ pub use chart::{Chart, Curve, Point, Series};
 pub use detail::Detail;
 pub use document::{Block, Cell, Document, Section, Table};
 pub use format::Format;
-pub use html::STYLE;
 pub use items::Items;
 pub use opening::{Headline, Opening};
 pub use pdf::Font;
