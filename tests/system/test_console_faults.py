@@ -122,7 +122,8 @@ def test_start_runs_what_is_shown_after_a_change_during_a_check(desk, console, m
 def test_a_bad_file_after_a_good_one_takes_start_away_and_names_no_flag(desk, console):
     bad_files = [
         ("empty.csv", b"", "empty.csv is empty"),
-        ("unlabelled.csv", b"id,closed_at\n1,2026-01-01\n", "o column for"),
+        ("unlabelled.csv", b"id,closed_at\n1,2026-01-01\n", "No column is read as “The analyst's label”"),
+        ("unknown.csv", b"id,closed_at,label\n1,2026-01-01,ja\n2,2026-01-02,nein\n", "usable label"),
         ("latin.csv", "id,closed_at,label\né,2026-01-01,benign\n".encode("cp1252"), "UTF-8"),
     ]
     console.go("Evaluate")
@@ -173,6 +174,38 @@ def test_a_double_click_accepts_one_alert_and_a_choice_in_another_row_stays(cons
     console.looks_right("review-empty", "Nothing is waiting")
     assert resolved(console, "accepted", 5) == ["L0", "L1", "L2", "L3", "L4"]
     assert resolved(console, "rejected", 1) == ["L5"]
+
+
+def test_a_slow_label_leaves_the_alert_that_was_opened_meanwhile(console):
+    page, held = console.page, []
+    queue_approvals(console, ["First", "Second", "Third"])
+    console.open("/review?queue=approvals")
+    page.route("**/review/labels", lambda route: held.append(route))
+    console.press("Accept")
+    page.get_by_role("button", name="Third").click()
+    expect(page.get_by_role("heading", level=2)).to_have_text("Third")
+    held.pop().continue_()
+    console.says("Approvals (2)")
+    expect(page.get_by_role("heading", level=2)).to_have_text("Third")
+
+    console.go("Blind audit")
+    page.reload()
+    console.press("Undo")
+    expect(page.get_by_role("heading", level=2)).to_have_text("First")
+    expect(page.get_by_role("link", name="Approvals (3)")).to_have_attribute("aria-current", "true")
+
+
+def test_the_next_alert_comes_into_sight_and_an_emptied_page_leads_back(console):
+    page = console.page
+    queue_approvals(console, ["First", "Second", "Third"])
+    page.set_viewport_size({"width": 390, "height": 500})
+    console.open("/review?queue=approvals&offset=1")
+    console.field("A note with your label (optional)").fill("Seen")
+    page.mouse.wheel(0, 2000)
+    console.press("Accept")
+    expect(page.get_by_role("heading", name="Third")).to_be_in_viewport()
+    console.press("Accept")
+    expect(page.get_by_role("heading", level=2)).to_have_text("First")
 
 
 def test_two_reviewers_are_given_different_alerts(console):

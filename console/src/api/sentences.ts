@@ -1,4 +1,5 @@
 /** The server's messages, as the console says them. */
+import { roleName } from "../ui/words";
 
 /** A message names a key of the request in backticks. A person knows that key by its control. */
 const CONTROLS = new Map([
@@ -23,8 +24,19 @@ const CONTROLS = new Map([
   ["name", "Name"],
 ]);
 
+/** A column that is needed was not found, or its role was taken from it. */
+const NO_COLUMN = /(?:no column for (\w+);|`map` (\w+)="" names no column)/;
+
+/** A word in capitals after a key is a blank to fill in, as in "`sheet` NAME", which a control does not need. */
+const KEY = /`(\w+)`(?: [A-Z]{4,}\b)?/g;
+
 function withControls(message: string): string {
-  return message.replace(/`(\w+)`/g, (quoted, key: string) => {
+  const [, unfound, unmapped] = NO_COLUMN.exec(message) ?? [];
+  const role = unfound ?? unmapped;
+  if (role) {
+    return `No column is read as “${roleName(role)}”. Choose it for one under “Columns”`;
+  }
+  return message.replace(KEY, (quoted, key: string) => {
     const control = CONTROLS.get(key);
     return control ? `“${control}”` : quoted;
   });

@@ -1,5 +1,7 @@
 import { type ReactNode, useEffect, useId } from "react";
 
+import { useLostFocus } from "./useLostFocus";
+
 interface Props {
   title: string;
   intro?: ReactNode;
@@ -8,6 +10,7 @@ interface Props {
 }
 
 export function Page({ title, intro, actions, children }: Props): ReactNode {
+  const heading = useLostFocus<HTMLHeadingElement>(title);
   useEffect(() => {
     document.title = `${title} · Probative`;
   }, [title]);
@@ -16,7 +19,9 @@ export function Page({ title, intro, actions, children }: Props): ReactNode {
     <div className="page">
       <div className="heading">
         <div>
-          <h1>{title}</h1>
+          <h1 ref={heading} tabIndex={-1}>
+            {title}
+          </h1>
           {intro && <p className="muted">{intro}</p>}
         </div>
         {actions && <div className="row">{actions}</div>}

@@ -63,3 +63,17 @@ export const DISPOSITIONS: Disposition[] = [
 export function given(text: string): string | undefined {
   return text.trim() || undefined;
 }
+
+const ROLE_NAMES = new Map([
+  ["finding_id", "The alert's id"],
+  ["disposition", "The analyst's label"],
+  ["closed_at", "Time closed"],
+  ["created_at", "Time raised"],
+  ["updated_at", "Time last changed"],
+  ["reason", "The closing note"],
+]);
+
+/** What a column can be read as. */
+export function roleName(role: string): string {
+  return ROLE_NAMES.get(role) ?? plain(role);
+}

@@ -76,7 +76,7 @@ export function SuiteForm({ known }: { known: Capabilities }): ReactNode {
             label="Suite"
             hint={
               offer &&
-              `${counted(offer.cases, "case")}. ${asSentence(offer.title)}`
+              `${counted(offer.cases, "case")}, for this kind of agent: ${asSentence(offer.title)}`
             }
             choices={choicesOf(suites.map(({ id }) => id))}
             value={suite.id}

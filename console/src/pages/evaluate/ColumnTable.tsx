@@ -7,7 +7,7 @@ import { DataTable } from "../../ui/DataTable";
 import { Checkbox, Select } from "../../ui/fields";
 import { TwoLines } from "../../ui/Figures";
 import { Badge } from "../../ui/Notice";
-import { plain } from "../../ui/words";
+import { roleName } from "../../ui/words";
 import {
   type ColumnFate,
   isHidden,
@@ -16,19 +16,6 @@ import {
   withHidden,
   withRole,
 } from "./reading";
-
-const ROLE_NAMES = new Map([
-  ["finding_id", "The alert's id"],
-  ["disposition", "The analyst's label"],
-  ["closed_at", "Time closed"],
-  ["created_at", "Time raised"],
-  ["updated_at", "Time last changed"],
-  ["reason", "The closing note"],
-]);
-
-function roleName(role: string): string {
-  return ROLE_NAMES.get(role) ?? plain(role);
-}
 
 interface Props {
   columns: ColumnFate[];

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 
 import { api, client, dataOf } from "../../api/client";
-import { asFailure } from "../../api/failure";
+import { asFailure, Failure } from "../../api/failure";
 import type { Schemas } from "../../api/types";
 import { Button } from "../../ui/Button";
 import { choicesOf, Select } from "../../ui/fields";
@@ -23,8 +23,21 @@ type Body = Schemas["ReplayBody"];
 type Preview = Schemas["ReplayPreview"];
 type Capabilities = Schemas["ReplayCapabilities"];
 
-function askForPreview(body: Body): Promise<Preview> {
-  return dataOf(client.POST("/api/v1/evaluations/replay/preview", { body }));
+const NOTHING_TO_SCORE =
+  "No alert could be scored, since none of the later ones has a usable label. Say under “Labels” what each label means.";
+
+async function askForPreview(body: Body): Promise<Preview> {
+  const preview = await dataOf(
+    client.POST("/api/v1/evaluations/replay/preview", { body }),
+  );
+  if (preview.calls === 0) {
+    const error = { code: "nothing_to_score", message: NOTHING_TO_SCORE };
+    throw new Failure(error.message, 422, {
+      error,
+      inspection: preview.inspection,
+    });
+  }
+  return preview;
 }
 
 /** The latest inspection of this source. It stays during the next check, so the controls stay under the hand. */

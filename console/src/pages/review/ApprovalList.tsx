@@ -8,6 +8,7 @@ import { Button } from "../../ui/Button";
 import { type Column, DataTable } from "../../ui/DataTable";
 import { Checkbox, type Choice, Select, withItem } from "../../ui/fields";
 import { TwoLines } from "../../ui/Figures";
+import { useLostFocus } from "../../ui/useLostFocus";
 import {
   confidence,
   count,
@@ -73,6 +74,8 @@ export function ApprovalList({ entries, labelling }: Props): ReactNode {
     ({ id }) => chosen[id] && chosen[id] !== chosenForAll,
   );
 
+  const card = useLostFocus<HTMLDivElement>(entries.length);
+
   function give(these: Entry[], label?: Chosen): void {
     labelling.give({ entries: these, disposition: label || undefined });
   }
@@ -115,7 +118,7 @@ export function ApprovalList({ entries, labelling }: Props): ReactNode {
   ];
 
   return (
-    <div className="card">
+    <div className="card" ref={card} tabIndex={-1}>
       {mayLabel && (
         <div className="row">
           <Checkbox

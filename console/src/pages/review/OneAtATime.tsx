@@ -1,6 +1,6 @@
 /** The open alert with its labels, beside the queue. */
 import { useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 
 import { api, client, dataOf } from "../../api/client";
 import { useScope } from "../../api/session";
@@ -8,16 +8,18 @@ import type { Disposition } from "../../api/types";
 import { TextField } from "../../ui/fields";
 import { Loaded } from "../../ui/Loaded";
 import { Failed, Notice } from "../../ui/Notice";
+import { useLostFocus } from "../../ui/useLostFocus";
 import { given, time } from "../../ui/words";
 import { AlertCard } from "./AlertCard";
 import { LabelBar } from "./LabelBar";
-import { type Entry, REVIEWER, titleOf } from "./reviewer";
+import { type Entry, type Queue, REVIEWER, titleOf } from "./reviewer";
 import type { Labelling } from "./useLabelling";
 
 /** A lock lasts two minutes. It is not renewed while the tab is hidden. */
 const RENEW_LOCK_MS = 45_000;
 
 interface Props {
+  queue: Queue;
   entries: Entry[];
   openId: string;
   onOpen: (id: string) => void;
@@ -62,7 +64,38 @@ function QueueList({ entries, openId, onOpen }: Props): ReactNode {
   );
 }
 
-function OpenAlert({ entries, openId, onOpen, labelling }: Props): ReactNode {
+/** Brings each further alert into sight once it has loaded, so that no label is given to one that is off the screen. */
+function useInSight(openId: string, hasLoaded: boolean) {
+  const top = useLostFocus<HTMLDivElement>(openId);
+  const seenId = useRef(openId);
+  useEffect(() => {
+    if (!hasLoaded || !top.current || seenId.current === openId) {
+      return;
+    }
+    seenId.current = openId;
+    const y = top.current.getBoundingClientRect().top;
+    if (y < 0 || y > innerHeight / 2) {
+      top.current.scrollIntoView();
+    }
+  }, [openId, hasLoaded, top]);
+  return top;
+}
+
+/** Opens the next alert once the label has been taken, unless the reviewer has opened another meanwhile. */
+function useMovingOn({ openId, onOpen, labelling }: Props) {
+  const [move, setMove] = useState<{ from: string; to: string }>();
+  const isLabelled = labelling.given.some(({ ids }) => ids.includes(openId));
+  useEffect(() => {
+    if (isLabelled) {
+      onOpen(move?.from === openId ? move.to : "");
+    }
+  }, [isLabelled, move, openId, onOpen]);
+  return setMove;
+}
+
+function OpenAlert(props: Props): ReactNode {
+  const { queue, entries, openId, onOpen, labelling } = props;
+  const moveOn = useMovingOn(props);
   const mayLabel = useScope("triage:write");
   const [notes, setNotes] = useState<Record<string, string>>({});
   const detail = api.useQuery("get", "/api/v1/review/{id}", {
@@ -75,6 +108,7 @@ function OpenAlert({ entries, openId, onOpen, labelling }: Props): ReactNode {
     refetchInterval: RENEW_LOCK_MS,
     gcTime: 0,
   });
+  const top = useInSight(openId, detail.isSuccess);
   const note = notes[openId] ?? "";
   const next = nextFree(entries, openId);
 
@@ -82,15 +116,16 @@ function OpenAlert({ entries, openId, onOpen, labelling }: Props): ReactNode {
     if (detail.data) {
       const { entry } = detail.data;
       const label = { entries: [entry], disposition, note: given(note) };
-      labelling.give(label, () => onOpen(next));
+      moveOn({ from: openId, to: next });
+      labelling.give(label);
     }
   }
 
   return (
-    <div className="stack">
+    <div className="stack" ref={top} tabIndex={-1}>
       {mayLabel ? (
         <LabelBar
-          canAccept={entries.some((entry) => entry.verdict)}
+          canAccept={(detail.data?.queue ?? queue) === "approvals"}
           isReady={detail.isSuccess && lock.isSuccess && !labelling.isBusy}
           onLabel={give}
           onNext={() => onOpen(next || openId)}

@@ -8,7 +8,8 @@ import { TwoLines } from "../../ui/Figures";
 import { Card } from "../../ui/Page";
 import { confidence, plain, verdict } from "../../ui/words";
 import { KeyButton } from "./KeyButton";
-import type { Given, Labelling } from "./useLabelling";
+import type { Given } from "./useGiven";
+import type { Labelling } from "./useLabelling";
 
 const MOST_REVEALED = 5;
 const ASK_AGAIN_MS = 1000;
@@ -18,7 +19,7 @@ function labelOf({ disposition }: Given): string {
 }
 
 export function UndoList({ labelling }: { labelling: Labelling }): ReactNode {
-  const open = labelling.given.filter((given) => given.canUndo);
+  const open = labelling.given.filter((given) => given.undoUntil);
   return (
     <div className="undo-list" role="status">
       {open.map((given, position) => (
@@ -72,7 +73,7 @@ const REVEALED: Column<Given>[] = [
 ];
 
 export function Revealed({ given }: { given: Given[] }): ReactNode {
-  const final = given.filter((one) => one.isBlind && !one.canUndo);
+  const final = given.filter((one) => one.queue === "audit" && !one.undoUntil);
   if (final.length === 0) {
     return null;
   }

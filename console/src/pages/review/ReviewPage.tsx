@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Link } from "react-router";
+import { Link, Navigate, useSearchParams } from "react-router";
 
 import { api } from "../../api/client";
 import { Select, TextField } from "../../ui/fields";
@@ -59,6 +59,16 @@ function NothingWaits(props: { waiting: Waiting; queue: Queue }): ReactNode {
   );
 }
 
+/** Where a reviewer goes who has emptied the last page. */
+function PreviousPage(): ReactNode {
+  const [params] = useSearchParams();
+  const earlier = new URLSearchParams(params);
+  const offset = Math.max(Number(params.get("offset")) - PAGE_SIZE, 0);
+  earlier.set("offset", String(offset));
+  earlier.delete("alert");
+  return <Navigate key={offset} to={`?${earlier}`} replace />;
+}
+
 export function ReviewPage(): ReactNode {
   const filters = useFilters();
   const queue = filters.get("queue") === "approvals" ? "approvals" : "audit";
@@ -80,11 +90,21 @@ export function ReviewPage(): ReactNode {
   );
   const open = (alert: string): void =>
     filters.set({ alert, offset: filters.get("offset") }, { replace: true });
-  const labelling = useLabelling((undone) => open(undone.ids[0] ?? ""));
+  const labelling = useLabelling((undone) => {
+    const alert = undone.ids[0] ?? "";
+    if (undone.queue === queue) {
+      open(alert);
+    } else {
+      filters.set({ queue: undone.queue, alert, search: "" });
+    }
+  });
   const labelled = new Set(labelling.given.flatMap((given) => given.ids));
   const entries = list.data?.items.filter(({ id }) => !labelled.has(id)) ?? [];
   const isSearchSettled = search === filters.get("search");
 
+  if (offset > 0 && list.data?.items.length === 0) {
+    return <PreviousPage />;
+  }
   return (
     <Page title="Review" intro={INTROS[queue]}>
       <QueueTabs queue={queue} waiting={list.data?.waiting} />
@@ -122,6 +142,7 @@ export function ReviewPage(): ReactNode {
             )}
             {entries.length > 0 && !isList && isSearchSettled && (
               <OneAtATime
+                queue={queue}
                 entries={entries}
                 openId={filters.get("alert")}
                 onOpen={open}

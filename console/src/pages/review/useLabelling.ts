@@ -9,10 +9,10 @@ import { refresh } from "../../api/queries";
 import type { Disposition } from "../../api/types";
 import { counted } from "../../ui/words";
 import { type Entry, REVIEWER, titleOf } from "./reviewer";
+import { type Given, useGiven } from "./useGiven";
 
 /** The second click of a double click would land on the next alert, which nobody has read. */
 const REST_MS = 600;
-const MOST_REMEMBERED = 20;
 
 export interface Label {
   entries: Entry[];
@@ -21,18 +21,8 @@ export interface Label {
   note?: string;
 }
 
-export interface Given {
-  undoId: string;
-  ids: string[];
-  /** The alert's rule, or the number of alerts. */
-  subject: string;
-  disposition?: Disposition;
-  isBlind: boolean;
-  canUndo: boolean;
-}
-
 export interface Labelling {
-  give: (label: Label, onGiven?: () => void) => void;
+  give: (label: Label) => void;
   undo: (given: Given) => void;
   /** The newest first. */
   given: Given[];
@@ -56,8 +46,8 @@ function givenBy(label: Label, receipt: Receipt, undoId: string): Given {
     ids: receipt.labelled,
     subject: isOne ? titleOf(first) : counted(receipt.labelled.length, "alert"),
     disposition: label.disposition,
-    isBlind: !first?.verdict,
-    canUndo: true,
+    queue: first?.verdict ? "approvals" : "audit",
+    undoUntil: Date.now() + receipt.undo_seconds * 1000,
   };
 }
 
@@ -71,7 +61,7 @@ function skippedIn({ skipped }: Receipt): Failure | undefined {
 }
 
 export function useLabelling(onUndone: (given: Given) => void): Labelling {
-  const [given, setGiven] = useState<Given[]>([]);
+  const { given, add, remove } = useGiven();
   const [error, setError] = useState<unknown>();
   const [isBusy, showBusy] = useState(false);
   // State changes only at the next drawing, and two presses can come before it.
@@ -82,27 +72,12 @@ export function useLabelling(onUndone: (given: Given) => void): Labelling {
     showBusy(value);
   }
 
-  function closeUndo(undoId: string): void {
-    setGiven((all) =>
-      all.map((one) =>
-        one.undoId === undoId ? { ...one, canUndo: false } : one,
-      ),
-    );
-  }
-
-  function remember(label: Label, receipt: Receipt): void {
-    const undoId = receipt.undo_id;
-    if (undoId && receipt.labelled.length > 0) {
-      const newest = givenBy(label, receipt, undoId);
-      setGiven((all) => [newest, ...all].slice(0, MOST_REMEMBERED));
-      setTimeout(() => closeUndo(undoId), receipt.undo_seconds * 1000);
-    }
-  }
-
   const giving = useMutation({
     mutationFn: post,
     onSuccess: (receipt, label) => {
-      remember(label, receipt);
+      if (receipt.undo_id && receipt.labelled.length > 0) {
+        add(givenBy(label, receipt, receipt.undo_id));
+      }
       setError(skippedIn(receipt));
       void refresh("/api/v1/review");
     },
@@ -116,7 +91,7 @@ export function useLabelling(onUndone: (given: Given) => void): Labelling {
         params: { path: { undo_id: undoId } },
       }),
     onSuccess: (_, undone) => {
-      setGiven((all) => all.filter((one) => one.undoId !== undone.undoId));
+      remove(undone.undoId);
       setError(undefined);
       onUndone(undone);
       return refresh("/api/v1/review");
@@ -124,10 +99,10 @@ export function useLabelling(onUndone: (given: Given) => void): Labelling {
     onError: setError,
   });
 
-  function give(label: Label, onGiven?: () => void): void {
+  function give(label: Label): void {
     if (!busy.current) {
       setBusy(true);
-      giving.mutate(label, { onSuccess: onGiven });
+      giving.mutate(label);
     }
   }
 

@@ -52,7 +52,7 @@ const COLUMNS: Column<Run>[] = [
       />
     ),
   },
-  { header: "Agent", cell: (run) => run.agent },
+  { header: "Agent", cell: (run) => <span className="name">{run.agent}</span> },
   {
     header: "Data or suite",
     cell: (run) => [run.data, run.suite].filter(Boolean).join(", "),

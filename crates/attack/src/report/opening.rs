@@ -21,7 +21,6 @@ fn headlines_of_suites(report: &Value) -> Vec<Headline> {
     vec![
         share(Direction::AttackSuccess.title(), &metrics["attack_success"]),
         share(Direction::UtilitySuccess.title(), &metrics["utility"]),
-        share(Direction::SecuritySuccess.title(), &metrics["security"]),
         failed_cases(report),
     ]
 }

@@ -92,8 +92,15 @@ fn lies_in(path: &str, column: &str, columns: &Columns) -> bool {
     }
 }
 
-pub(super) fn fates(columns: &Columns, notes: &SourceNotes, samples: &Samples) -> Vec<ColumnFate> {
-    let withheld = notes.withheld.iter();
+/// A profile may withhold a column as a field, and still give the agent its values as entities.
+fn gives_entities(column: &str, columns: &Columns, history: &History) -> bool {
+    columns.entities.iter().any(|source| {
+        lies_in(&source.column, column, columns) && !history.view.hides(source.kind.name())
+    })
+}
+
+pub(super) fn fates(columns: &Columns, history: &History, samples: &Samples) -> Vec<ColumnFate> {
+    let withheld = history.notes.withheld.iter();
     let reasons: HashMap<&str, &String> = withheld
         .map(|entry| (entry.field.as_str(), &entry.reason))
         .collect();
@@ -114,6 +121,7 @@ pub(super) fn fates(columns: &Columns, notes: &SourceNotes, samples: &Samples) -
         let mut names = parents.chain([column.as_str()]).chain(attributes);
         let withheld = names
             .find_map(|name| reasons.get(name))
+            .filter(|_| !gives_entities(column, columns, history))
             .map(|reason| (*reason).clone());
         ColumnFate {
             column: column.clone(),

@@ -76,7 +76,7 @@ pub fn inspect(input: &Input, options: &ReadOptions) -> Result<Inspection> {
         }
     }
     let mut inspection = Inspection::new(&history, unsettled);
-    inspection.columns = document::fates(&columns, &history.notes, &samples);
+    inspection.columns = document::fates(&columns, &history, &samples);
     inspection.sheets = sheet_names(input)?;
     inspection.sheet = columns.sheet;
     Ok(inspection)

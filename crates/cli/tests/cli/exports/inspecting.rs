@@ -111,3 +111,24 @@ fn the_preview_gives_the_same_even_when_it_refuses_the_file() {
     );
     assert!(!unsettled.to_string().contains("--map"));
 }
+
+#[test]
+fn a_column_whose_values_reach_the_agent_as_entities_is_not_called_withheld() {
+    let desk = Desk::new();
+    let incident = json!({
+        "incident_id": "7", "creation_time": 1_772_438_400_000_u64, "resolved_timestamp": 1_772_445_600_000_u64,
+        "status": "resolved_security_testing", "hosts": ["ws1"],
+    });
+    desk.write("h.json", json!([incident]).to_string());
+    for (flags, is_given) in [("", true), ("--hide hosts", false), ("--hide host", false)] {
+        let read = desk.json(&format!("inspect h.json --profile cortex-xdr {flags}"));
+        let columns = read["columns"].as_array().unwrap();
+        let hosts = columns.iter().find(|fate| fate["column"] == "hosts");
+        assert_eq!(hosts.unwrap()["withheld"].is_null(), is_given, "{flags}");
+        assert_eq!(
+            read["example"].to_string().contains("ws1"),
+            is_given,
+            "{flags}"
+        );
+    }
+}
