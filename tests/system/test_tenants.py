@@ -127,3 +127,30 @@ def test_two_servers_share_the_review_queues_and_settle_each_label_once(desk, ro
     desk.run("store", "prune", "--older-than", "0s")
     with psycopg.connect(roles[2]) as connection:
         assert connection.execute("SELECT count(*) FROM reviews").fetchone() == (0,)
+
+
+def test_runs_are_searched_and_renamed_and_profiles_saved(desk, roles):
+    owner, server, _ = roles
+    desk.run("store", "migrate", "--store", owner)
+    desk.env["PROBATIVE_STORE"] = server
+    key = desk.key()
+    with desk.serving() as url:
+
+        def call(route, body=None):
+            method, path = route.split()
+            return http(method, f"{url}/api/v1/{path}", body, key=key)
+
+        records = [
+            {"finding_id": f"F{day}", "closed_at": f"2026-01-{day:02}T00:00:00Z", "disposition": "benign", "src": "a"}
+            for day in range(1, 21)
+        ]
+        upload = call("POST uploads?name=March.json", records)["id"]
+        call("PUT profiles/ours", {"upload_id": upload, "hide": ["src"]})
+        body = {"upload_id": upload, "agent": "builtin:lookup"}
+        assert call("POST evaluations/replay/preview", body)["first_question"]["finding"]["fields"] == {}
+        run = call("POST evaluations/replay", body)["id"]
+        wait_until(lambda: call("GET evaluations?status=completed")["items"])
+        call(f"PUT runs/{run}/name", {"name": "first"})
+        call(f"DELETE uploads/{upload}")
+        [listed] = call("GET evaluations?search=march")["items"]
+        assert (listed["name"], listed["data"]) == ("first", "March.json") and listed["figures"]
