@@ -111,7 +111,7 @@ fn a_pulled_window_replays_to_the_same_report_as_lines_or_as_a_table() {
             assert_eq!(
                 site.desk
                     .ok(&format!("replay {file} --exclude-latency --resamples 50")),
-                direct,
+                direct.replace("Data: siem", &format!("Data: {file}")),
                 "{vendor} {file}"
             );
         }
