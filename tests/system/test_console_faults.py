@@ -110,10 +110,10 @@ def test_start_runs_what_is_shown_after_a_change_during_a_check(desk, console, m
         console.field("Read the label false_positive as").select_option("benign")
     expect(console.button("Start")).to_have_count(0)
     page.unroute("**/preview")
-    with page.expect_request("**/evaluations/replay") as started:
-        console.button("Start").dblclick()
-    assert started.value.post_data_json["labels"] == {"false_positive": "benign"}
+    console.button("Start").dblclick()
     console.says("Method", console.report)
+    labels = {decision["disposition"] for decision in console.api("/evaluations/replay/latest/decisions")["items"]}
+    assert "benign" in labels and "false_positive" not in labels
     runs = console.api("/evaluations")["items"]
     assert [(run["agent"], run["data"]) for run in runs] == [("builtin:lookup", "second.csv")]
     assert not model.asked

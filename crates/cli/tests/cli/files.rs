@@ -258,7 +258,8 @@ fn a_history_with_no_usable_label_measures_nothing_and_says_how_to_map_them() {
         )
         .out;
     assert!(
-        report.contains("--label done=DISPOSITION") && !report.contains('%'),
+        report.contains("--label done=DISPOSITION")
+            && report.contains("Headline accuracy | no finding is labelled"),
         "{report}"
     );
     assert!(
