@@ -1,4 +1,7 @@
-"""Goes past each stated limit on files and replies, with 1 GiB of memory and 20 CPU seconds to refuse it in."""
+"""Goes past each stated limit on files and replies, with 1 GiB of memory and 20 CPU seconds to refuse it in.
+
+Then it loads the server, with the cases of `server_limits.py`.
+"""
 
 import json
 import os
@@ -11,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import BINARY, PROJECT, main
+from server_limits import server, shared_text_workbook
 
 MIB = 2**20
 HEADER = "id,closed_at,label,text\n"
@@ -24,7 +28,10 @@ VERIFY = "verify examples/incident/case.json --data"
 # A file, what it holds (a number is that many zero bytes), the command that reads it, and what the refusal says.
 TRIALS: list[tuple[str, str | int, str, str]] = [
     ("row.jsonl", '{"id": [' + "1," * 5 * MIB + "1]}", "replay {}", "8 MiB"),
-    ("row.json", '[{"id": [' + "1," * 5 * MIB + "1]}]", "replay {}", "8 MiB"),
+    ("row.json", '[{"id": "' + "x" * 10 * MIB + '"}]', "replay {}", "8 MiB"),
+    ("values.jsonl", '{"id": [' + '{"a":1},' * 1_000_000 + "1]}", "replay {}", "96 MiB"),
+    ("values.json", '[{"id": [' + "1," * 5 * MIB + "1]}]", "replay {}", "96 MiB"),
+    ("names.csv", HEADER[:-1] + "x" * MIB + f"\n{ROW}x" * 3000, "replay {}", "100 times its size"),
     ("quote.csv", HEADER + ROW + '"' + "never closed\n" * 4 * MIB, "replay {}", "8 MiB"),
     ("field.csv", HEADER + ROW + "x" * 3 * MIB, "replay {}", "2 MiB"),
     ("columns.csv", HEADER[:-1] + "".join(f",c{n}" for n in range(200_000)) + f"\n{ROW}x", "replay {}", "20000"),
@@ -91,7 +98,9 @@ def workbooks(folder: Path) -> Iterator[str]:
         ):
             file.writelines(b" " * MIB for _ in range(mebibytes + 1))
         yield refusal(folder, "book.xlsx", "replay {}", f"{mebibytes} MiB")
+    (folder / "shared.xlsx").write_bytes(shared_text_workbook())
+    yield refusal(folder, "shared.xlsx", "replay {}", "100 times its size")
 
 
 if __name__ == "__main__":
-    main(files, workbooks)
+    main(files, workbooks, server)

@@ -22,6 +22,8 @@ pub struct ServerSettings {
     /// The requests that each tenant may send in a second.
     pub requests_per_second: u32,
     pub upload_mib: usize,
+    /// The memory that requests and the preparing of runs share. Work waits while it is spent.
+    pub memory_mib: usize,
     /// Older runs, decisions and audit entries are deleted. Without it, all are kept.
     pub retention_days: Option<u16>,
     /// The private key that signs bundles. Without it, PROBATIVE_SIGNING_KEY does.
@@ -44,6 +46,7 @@ impl Default for ServerSettings {
             runs_per_tenant: 2,
             requests_per_second: 10_000,
             upload_mib: 128,
+            memory_mib: 384,
             retention_days: None,
             signing_key_file: None,
             secret_key_file: None,

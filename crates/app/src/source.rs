@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use probative_connectors::read_file;
+use probative_core::limits::MIB;
 use probative_core::text::{count, plural};
 use probative_core::{Error, Message, Result};
 use probative_history::{History, Input, ReadOptions};
@@ -11,6 +12,9 @@ use tempfile::NamedTempFile;
 
 use crate::App;
 use crate::blocking::blocking;
+
+/// How many times its size a real table of text grows when each cell is given its column's name.
+const GROWTH_BY_NAMES: usize = 8;
 
 #[derive(Debug, Clone)]
 pub enum Source {
@@ -98,14 +102,24 @@ impl App {
         blocking(move || read(&input, &options)).await
     }
 
+    /// An upload may expand to half of the server's memory, and a large table of text further by its columns' names.
+    fn most_text_of_upload(&self, extension: &str, bytes: usize) -> usize {
+        let half_of_memory = self.config.server.memory_mib.saturating_mul(MIB / 2);
+        match extension {
+            "xlsx" => half_of_memory,
+            _ => half_of_memory.max(bytes.saturating_mul(GROWTH_BY_NAMES)),
+        }
+    }
+
     pub(crate) async fn read_upload<T: Send + 'static>(
         &self,
         id: &str,
-        options: ReadOptions,
+        mut options: ReadOptions,
         read: ReadFile<T>,
     ) -> Result<T> {
         self.progress.begin("reading", 0, None);
         let (extension, bytes) = self.store.upload(id).await?.ok_or_else(no_upload)?;
+        options.file.most_text_bytes = Some(self.most_text_of_upload(&extension, bytes.len()));
         blocking(move || read_bytes(&extension, bytes, &options, read)).await
     }
 

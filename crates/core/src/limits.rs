@@ -8,6 +8,8 @@ pub const MIB: usize = 1024 * 1024;
 pub const ROW_BYTES: usize = 8 * MIB;
 pub const FIELD_BYTES: usize = 2 * MIB;
 pub const REPLY_BYTES: usize = 4 * MIB;
+/// What a row or a request's body may take once it is parsed, as [`crate::JsonWeight`] tells it.
+pub const PARSED_BYTES: usize = 96 * MIB;
 pub const COLUMNS: usize = 20_000;
 pub const NESTING: usize = 64;
 

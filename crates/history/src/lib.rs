@@ -37,7 +37,7 @@ mod view;
 
 pub use closed::{read_closures, read_history, read_labels};
 pub use corrections::{Correction, read_corrections};
-pub use format::{FileOptions, Input, decode_stream, decode_text};
+pub use format::{FileOptions, Input, decode_stream, decode_text, most_expanded};
 pub use header::read_header;
 pub use history::{History, SourceNotes, Window};
 pub use inspect::{ColumnFate, Inspection, LabelCount, Mend, Unsettled, inspect};

@@ -2,16 +2,21 @@
 
 use probative_app::{Finished, JobKind, ListedRun, RunFilter};
 use probative_core::ErrorKind;
+use probative_core::limits::MIB;
 use probative_report::Headline;
 use probative_store::{Run, RunStatus};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::costs;
 use crate::paging::{CountedPage, Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::scheduler::Stage;
 use crate::visitor::Visitor;
+
+/// A page of records ends early where their stored bytes would pass this.
+const PAGE_BYTES: usize = 4 * MIB;
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Evaluation {
@@ -122,6 +127,8 @@ impl Visitor {
 
     pub async fn finished(&self, job: Option<JobKind>, reference: &str) -> Answer<Finished> {
         let run = self.completed(job, reference).await?;
+        self.reserve(costs::of_report(&self.store, &run).await?)
+            .await?;
         self.run_task(move |app| async move { Ok(app.finished(run).await?) })
             .await
     }
@@ -135,8 +142,11 @@ impl Visitor {
     ) -> Answer<CountedPage<Value>> {
         let run = self.run(job, reference).await?;
         let (offset, limit) = paging.range()?;
+        let asked = offset..offset.saturating_add(limit);
+        let page = self.store.units_within(&run.id, asked, PAGE_BYTES).await?;
+        self.reserve(costs::of_page(page.bytes)).await?;
         self.run_task(move |app| async move {
-            let end = offset.saturating_add(limit);
+            let end = page.units.end;
             let total = app.store.unit_count(&run.id).await?;
             let mut items = Vec::new();
             let add = |record| {
@@ -146,7 +156,7 @@ impl Visitor {
             if offset < total {
                 app.for_each_record(&run, offset..end, add).await?;
             }
-            paging.counted_page(items, total)
+            Ok(CountedPage::ending_at(end, items, total))
         })
         .await
     }

@@ -15,12 +15,16 @@ use crate::scheduler::{ActiveRun, RunKey};
 /// Each try waits a second longer than the last, which comes to half an hour.
 const TRIES_IN_AN_OUTAGE: u64 = 60;
 
+async fn queued<J: Job>(app: &App, run: &Run) -> Result<Queued<J::Request>> {
+    let stored = app.store.request(&run.id).await?.unwrap_or_default();
+    Queued::from_stored(&stored)
+}
+
 impl Server {
     async fn prepare_and_perform<J: Job>(&self, app: &App, run: Run) -> Result<Finished> {
-        let stored = app.store.request(&run.id).await?.unwrap_or_default();
-        let queued = Queued::<J::Request>::from_stored(&stored)?;
         if run.status != RunStatus::Queued {
-            return app.carry_on::<J>(run, queued.spending()).await;
+            let spending = queued::<J>(app, &run).await?.spending();
+            return app.carry_on::<J>(run, spending).await;
         }
         let waiting = self.scheduler.place_to_prepare(app.store.tenant());
         let place = app
@@ -28,20 +32,14 @@ impl Server {
             .run_until_cancelled(waiting)
             .await
             .ok_or(Halt::Cancelled)?;
-        let filling = App {
-            store: app.store.filling(&run.id),
-            ..app.clone()
-        };
-        let nothing_local = J::Local::default();
-        let preparing = J::prepare(&filling, &queued.request, &nothing_local, &[]);
-        let run = app
-            .cancel
-            .run_until_cancelled(preparing)
-            .await
-            .ok_or(Halt::Cancelled)??;
+        let queued = queued::<J>(app, &run).await?;
+        let (run, share) = self.prepare::<J>(app, &run.id, &queued.request).await?;
+        let spending = queued.spending();
+        // A request may hold a whole suite, which the run no longer needs.
+        drop(queued);
         // A built-in agent waits for nobody, so more of them at once would only take more memory.
-        let _kept_place = app.is_offline::<J>(&run).await?.then_some(place);
-        app.carry_on::<J>(run, queued.spending()).await
+        let _kept = app.is_offline::<J>(&run).await?.then_some((place, share));
+        app.carry_on::<J>(run, spending).await
     }
 
     async fn perform(self: Arc<Self>, key: RunKey, active: Arc<ActiveRun>) -> Result<()> {

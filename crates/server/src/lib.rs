@@ -6,23 +6,29 @@
 //! events go through `tracing`, and the binary decides how they are written.
 
 mod api;
+mod body;
 mod chores;
+mod connections;
 mod console;
+mod costs;
 mod evaluations;
 mod execution;
 mod first_key;
 mod gauges;
 mod keys;
 mod mcp;
+mod memory;
 mod observe;
 mod openapi;
 mod paging;
+mod preparing;
 mod problem;
 mod requests;
 mod route;
 mod router;
 mod scheduler;
 mod sessions;
+mod shares;
 mod starting;
 mod upkeep;
 mod visitor;
@@ -31,7 +37,6 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use probative_app::{App, Front, ReviewHistories};
 use probative_core::{Error, Result, message, option};
 use tokio::net::TcpListener;
@@ -48,6 +53,7 @@ pub(crate) struct Server {
     /// The application with the whole configuration. Only a tenant's view of it does any work.
     app: App,
     scheduler: scheduler::Scheduler,
+    memory: memory::Memory,
     chores: chores::Chores,
     histories: ReviewHistories,
     sessions: sessions::Sessions,
@@ -70,6 +76,7 @@ impl Server {
                 ..app.clone()
             },
             scheduler: scheduler::Scheduler::new(app.config.server.runs_per_tenant),
+            memory: memory::Memory::new(app.config.server.memory_mib)?,
             chores: chores::Chores::default(),
             histories: ReviewHistories::default(),
             sessions: sessions::Sessions::default(),
@@ -128,19 +135,14 @@ pub async fn serve(app: &App, address: &str, show_secret: Option<ShowSecret>) ->
         first_key::offer(app, local_address, show_secret).await?;
     }
 
-    let listener = listener.tap_io(|stream| {
-        // A connection on which this fails is only slower.
-        let _ = stream.set_nodelay(true);
-    });
-    let serving = axum::serve(listener, router::router(server.clone()))
-        .with_graceful_shutdown(app.cancel.clone().cancelled_owned());
+    let serving = connections::serve(listener, router::router(server.clone()), &app.cancel);
     let overdue = async {
         app.cancel.cancelled().await;
         tokio::time::sleep(TO_DRAIN).await;
     };
     let watches = upkeep::start_watches(&server.app).await?;
     tokio::select! {
-        served = serving => served.map_err(unusable)?,
+        () = serving => {}
         () = overdue => {}
         () = upkeep::keep_pruning(&server.app) => {}
         () = upkeep::keep_retrying(&server) => {}

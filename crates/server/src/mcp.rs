@@ -281,6 +281,7 @@ pub async fn serve_stdio(app: &App, key: Option<&str>) -> Result<()> {
             store: app.store.clone(),
             key_id: String::new(),
             scopes: vec![Scope::Read.name().to_owned()],
+            shares: Default::default(),
         },
     };
     let service = Tools { visitor, claim }

@@ -42,12 +42,11 @@ impl Paging {
     /// `items` are this page's own, of a list whose length is `total`.
     pub fn counted_page<T>(self, items: Vec<T>, total: u32) -> Answer<CountedPage<T>> {
         let (offset, limit) = self.range()?;
-        let end = offset.saturating_add(limit);
-        Ok(CountedPage {
+        Ok(CountedPage::ending_at(
+            offset.saturating_add(limit),
             items,
-            next_offset: (end < total).then_some(end),
             total,
-        })
+        ))
     }
 }
 
@@ -77,4 +76,15 @@ pub(crate) struct CountedPage<T> {
     /// It is null on the last page.
     next_offset: Option<u32>,
     total: u32,
+}
+
+impl<T> CountedPage<T> {
+    /// The page that ends before the position `end`.
+    pub fn ending_at(end: u32, items: Vec<T>, total: u32) -> Self {
+        Self {
+            items,
+            next_offset: (end < total).then_some(end),
+            total,
+        }
+    }
 }

@@ -1,28 +1,23 @@
 //! A route as data, and the one way in to its handler, which checks the key's scope and the body's size.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use probative_core::limits::{self, MIB};
+use probative_core::limits;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::body;
 use crate::keys::Scope;
 use crate::problem::{Answer, Problem};
 use crate::visitor::Visitor;
-
-const LARGEST_BODY: usize = 8 * MIB;
-/// A body of up to so many bytes is read at once. A larger one waits for one of its tenant's places.
-const SMALL_BODY: u64 = 64 * 1024;
-const TO_SEND_A_BODY: Duration = Duration::from_secs(300);
 
 pub(crate) type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
@@ -161,19 +156,19 @@ impl Route {
         if head.uri.to_string().contains("%00") {
             return Err(Problem::new(422, "an address cannot hold a NUL"));
         }
-        let is_small = body
-            .size_hint()
-            .upper()
-            .is_some_and(|size| size <= SMALL_BODY);
+        let scheduler = &visitor.server.scheduler;
+        let Some(_in_hand) = scheduler.place_for_request(visitor.store.tenant()) else {
+            let reason = "the tenant has too many requests waiting for their answers";
+            return Err(Problem::new(429, reason));
+        };
         // The place is held for as long as the handler has the body in memory.
-        let _place = if self.is_upload || !is_small {
-            let scheduler = &visitor.server.scheduler;
+        let _place = if self.is_upload || !body::is_small(&body) {
             let tenant = visitor.store.tenant();
             Some(scheduler.place_for_body(tenant, self.is_upload).await)
         } else {
             None
         };
-        let body = read_body(body, self.largest_body(&visitor)).await?;
+        let body = body::read(&visitor, body, self.is_upload).await?;
         let call = Call {
             visitor,
             id,
@@ -186,15 +181,6 @@ impl Route {
         }
         Ok(response)
     }
-
-    fn largest_body(&self, visitor: &Visitor) -> usize {
-        if self.is_upload {
-            let settings = &visitor.server.app.config.server;
-            settings.upload_mib.saturating_mul(MIB)
-        } else {
-            LARGEST_BODY
-        }
-    }
 }
 
 /// The path's one parameter, or an empty text if it has none.
@@ -204,12 +190,4 @@ async fn path_parameter(head: &mut Parts) -> Answer<String> {
         return Err(Problem::new(404, "there is nothing here"));
     };
     Ok(parameters.into_values().next().unwrap_or_default())
-}
-
-async fn read_body(body: Body, limit: usize) -> Answer<Bytes> {
-    match tokio::time::timeout(TO_SEND_A_BODY, axum::body::to_bytes(body, limit)).await {
-        Ok(Ok(bytes)) => Ok(bytes),
-        Ok(Err(_)) => Err(Problem::new(413, limits::exceeded("the body", limit))),
-        Err(_) => Err(Problem::new(408, "the body came too slowly")),
-    }
 }

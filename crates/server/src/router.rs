@@ -18,6 +18,7 @@ use crate::keys::{self, Claim};
 use crate::openapi::openapi;
 use crate::problem::{Answer, Problem};
 use crate::route::Route;
+use crate::shares::Shares;
 use crate::visitor::Visitor;
 use crate::{Server, api, console, mcp};
 
@@ -54,13 +55,17 @@ async fn answer(server: Arc<Server>, route: Arc<Route>, request: Request) -> Res
     let (head, body) = request.into_parts();
     let mut tenant = None;
     let response = match authenticate(&server, &head).await {
-        Ok(visitor) => {
+        Ok(mut visitor) => {
+            let shares = Arc::<Shares>::default();
+            visitor.shares = Arc::downgrade(&shares);
             tenant = Some(visitor.store.tenant().to_owned());
             let path = excerpt(head.uri.path(), 200);
             let answer = route.call(visitor.clone(), head, body).await;
             let (reply, reply_body) = answer.into_response().into_parts();
             audit(&visitor, &route, &path, &reply).await;
-            Response::from_parts(reply, reply_body)
+            shares
+                .hand_to(Response::from_parts(reply, reply_body))
+                .await
         }
         Err(problem) => problem.into_response(),
     };

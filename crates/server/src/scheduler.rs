@@ -8,6 +8,8 @@ use probative_core::{Error, Result, lock};
 use probative_runner::{CancellationToken, Progress};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::connections::most_connections;
+
 /// Reading a history and fitting an agent take the most memory, so few runs do it at once.
 const PREPARING_AT_ONCE: usize = 2;
 /// A run that waits on a slow SIEM holds other tenants up for no longer than this.
@@ -62,6 +64,7 @@ struct TenantPlaces {
     /// There is one, so that a tenant with slow sources cannot hold every place for preparing.
     preparing: Arc<Semaphore>,
     tasks: Arc<Semaphore>,
+    requests: Arc<Semaphore>,
     large_bodies: Arc<Semaphore>,
     /// There is one, so that the quota is read after the last upload was stored.
     uploads: Arc<Semaphore>,
@@ -86,6 +89,8 @@ pub(crate) struct RunKey {
 
 pub(crate) struct Scheduler {
     runs_per_tenant: usize,
+    /// It is less than the connections, so that one tenant cannot keep them all busy.
+    requests_per_tenant: usize,
     running: Arc<Semaphore>,
     preparing: Arc<Semaphore>,
     tenants: Mutex<HashMap<String, Arc<TenantPlaces>>>,
@@ -98,6 +103,7 @@ impl Scheduler {
     pub fn new(runs_per_tenant: usize) -> Self {
         Self {
             runs_per_tenant: runs_per_tenant.clamp(1, MOST_RUNNING),
+            requests_per_tenant: most_connections() * 3 / 4,
             running: Semaphore::new(MOST_RUNNING).into(),
             preparing: Semaphore::new(PREPARING_AT_ONCE).into(),
             tenants: Mutex::default(),
@@ -111,6 +117,7 @@ impl Scheduler {
             runs: Semaphore::new(self.runs_per_tenant).into(),
             preparing: Semaphore::new(1).into(),
             tasks: Semaphore::new(TASKS_PER_TENANT).into(),
+            requests: Semaphore::new(self.requests_per_tenant).into(),
             large_bodies: Semaphore::new(LARGE_BODIES_PER_TENANT).into(),
             uploads: Semaphore::new(1).into(),
         };
@@ -138,7 +145,16 @@ impl Scheduler {
         }
     }
 
-    /// Bodies are held in memory, so a tenant's large ones wait for a place before they are read.
+    /// A request does not wait for its place, since it holds a connection meanwhile.
+    pub fn place_for_request(&self, tenant: &str) -> Option<Place> {
+        let own = self.places(tenant).requests.clone().try_acquire_owned();
+        Some(Place {
+            _own: Some(own.ok()?),
+            _shared: None,
+        })
+    }
+
+    /// A large body takes a temporary file, so it waits for one of its tenant's places before it is read.
     pub async fn place_for_body(&self, tenant: &str, is_upload: bool) -> Place {
         let places = self.places(tenant);
         let wanted = if is_upload {

@@ -7,6 +7,7 @@ use probative_app::{App, Job, Preview, Previewed};
 use probative_store::{Run, RunStatus};
 use serde_json::Value;
 
+use crate::costs;
 use crate::evaluations::Evaluation;
 use crate::problem::{Answer, Problem};
 use crate::requests::{read_request, with_supported};
@@ -100,6 +101,8 @@ impl Visitor {
     }
 
     pub async fn preview<J: Previewed>(&self, body: Value) -> Answer<Preview<J::Details>> {
+        let cost = costs::of_sources(&self.app().await?, &body).await?;
+        self.reserve(cost).await?;
         self.run_task(move |app| async move {
             let request = admit::<J>(&app, body).await?.request;
             let problem = match J::preview(&app, &request, &J::Local::default(), &[]).await {

@@ -1,6 +1,6 @@
 //! Someone whose key was accepted, and all that they can reach.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use jiff::Timestamp;
 use probative_app::App;
@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::keys::Claim;
 use crate::problem::{Answer, Problem};
+use crate::shares::Shares;
 use crate::{Scope, Server};
 
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub(crate) struct Visitor {
     pub store: Store,
     pub key_id: String,
     pub scopes: Vec<String>,
+    /// Those of the request that is being answered. The one client on standard input takes none.
+    pub shares: Weak<Shares>,
 }
 
 pub(crate) fn unauthorized() -> Problem {
@@ -48,6 +51,7 @@ impl Visitor {
             store,
             key_id: key.id,
             scopes: key.scopes,
+            shares: Weak::new(),
         })
     }
 

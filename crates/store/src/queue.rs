@@ -10,6 +10,8 @@ use crate::sql::failed;
 
 /// The part that holds what a run's request names as its data and its suites.
 const REQUESTED: &str = "requested";
+/// The part that counts the tries to prepare a run that began and never ended.
+const UNENDED_PREPARATIONS: &str = "unended-preparations-v1";
 
 impl Store {
     /// Stores a run that has no units yet. [`Self::filling`] gives it those. `opening` is what a list says of it until
@@ -85,6 +87,19 @@ impl Store {
     /// Whether a queued run has been given its plan and its units, which are stored together.
     pub async fn is_filled(&self, run_id: &str) -> Result<bool> {
         Ok(self.part(run_id, "plan").await?.is_some())
+    }
+
+    /// How many tries to prepare a run began and never ended.
+    pub async fn unended_preparations(&self, run_id: &str) -> Result<u32> {
+        match self.part(run_id, UNENDED_PREPARATIONS).await? {
+            Some(count) => Ok(serde_json::from_str(&count)?),
+            None => Ok(0),
+        }
+    }
+
+    pub async fn set_unended_preparations(&self, run_id: &str, count: u32) -> Result<()> {
+        self.put_part(run_id, UNENDED_PREPARATIONS, &count.to_string())
+            .await
     }
 
     /// The ids of the requested runs that have not ended, oldest first.

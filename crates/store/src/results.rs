@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use probative_core::Result;
+use probative_core::limits::MIB;
 
 use crate::Store;
 use crate::sql::{Insert, Tx, failed};
 
 /// Units are read this many at a time, so that memory does not grow with the run.
-const PAGE: i64 = 512;
+const PAGE: u32 = 512;
+/// Fewer are read where they and their results hold more than this.
+pub const PAGE_BYTES: usize = 8 * MIB;
 
 #[derive(Debug, Clone)]
 pub struct StoredUnit {
@@ -87,8 +90,12 @@ impl Store {
         run_id: &str,
         units: Range<u32>,
     ) -> Result<Vec<(StoredUnit, Vec<StoredResult>)>> {
+        let mut units = units.start..units.end.min(units.start.saturating_add(PAGE));
+        if units.len() > 1 {
+            units = self.units_within(run_id, units, PAGE_BYTES).await?.units;
+        }
         let from = i64::from(units.start);
-        let to = i64::from(units.end).min(from + PAGE);
+        let to = i64::from(units.end);
         let mut page = Vec::new();
         for unit in self.units_between(run_id, from, to).await? {
             page.push((unit, Vec::new()));

@@ -53,6 +53,7 @@ impl From<ReadingOptions> for ReadOptions {
                 .map(|(role, column)| (role.value, column))
                 .collect(),
             file: FileOptions {
+                most_text_bytes: None,
                 encoding: reading.encoding,
                 sheet: reading.sheet,
             },

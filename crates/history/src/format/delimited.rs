@@ -7,6 +7,7 @@ use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 use probative_core::limits::{self, MIB};
 use probative_core::{Error, Result, message, option};
 
+use super::expansion::Expansion;
 use super::input::{not_utf8, unreadable};
 use super::meter::Metered;
 use super::record::{Place, Sink};
@@ -86,7 +87,11 @@ fn find_header(top: &[u8], sink: &dyn Sink) -> Result<Header> {
     best.ok_or_else(no_rows)
 }
 
-pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
+pub(super) fn read(
+    mut text: impl BufRead,
+    expansion: Expansion,
+    sink: &mut dyn Sink,
+) -> Result<()> {
     let mut top = Vec::new();
     text.by_ref()
         .take(MIB as u64)
@@ -119,7 +124,7 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
         used: &used,
     };
     let rows = reader(metered, header.separator, line_end);
-    read_rows(rows, header.line, &used, sink)
+    read_rows(rows, header.line, &used, expansion, sink)
 }
 
 /// Reads the header, which stands on `header_line`, and the rows below it. `used` is the meter of the row's bytes.
@@ -127,6 +132,7 @@ fn read_rows(
     mut rows: csv::Reader<impl Read>,
     header_line: u64,
     used: &Cell<usize>,
+    mut expansion: Expansion,
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let mut table = None;
@@ -161,11 +167,15 @@ fn read_rows(
         } else if cells.as_slice().len() > limits::ROW_BYTES {
             return Err(Error::input(limits::exceeded("the row", limits::ROW_BYTES)).at(place));
         }
+        expansion.add_file_bytes(cells.as_slice().len() + cells.len());
+        expansion.add_text_bytes(cells.as_slice().len())?;
         let texts: Result<Vec<&str>, _> = cells.iter().map(std::str::from_utf8).collect();
         match (&table, texts) {
             (None, Ok(names)) => table = Some(Table::open(names.into_iter(), sink)?),
             (None, Err(_)) => return Err(not_utf8().at(place)),
-            (Some(table), Ok(texts)) => table.row(place, texts.into_iter(), sink)?,
+            (Some(table), Ok(texts)) => {
+                table.row(place, texts.into_iter(), &mut expansion, sink)?
+            }
             (Some(_), Err(_)) => sink.record(place, Err(not_utf8()))?,
         }
     }

@@ -71,6 +71,8 @@ pub struct FileOptions {
     /// A WHATWG label such as `windows-1252`. A byte-order mark overrules it.
     pub encoding: Option<String>,
     pub sheet: Option<String>,
+    /// A server's own bound on the text that a table expands to.
+    pub most_text_bytes: Option<usize>,
 }
 
 /// Decodes bytes to UTF-8, as their byte-order mark says, else as the encoding's `label` says.

@@ -6,12 +6,12 @@ use std::io::{BufRead, BufReader, Cursor, Read};
 
 use probative_core::limits::{self, ROW_BYTES};
 use probative_core::text::{fold, quoted};
-use probative_core::{Error, Result};
+use probative_core::{Error, JsonWeight, Result};
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::input::{not_utf8, unreadable};
-use super::meter::Metered;
+use super::meter::{Metered, Weighed};
 use super::record::{Members, Place, Sink};
 
 /// Keys under which exports keep their list of records.
@@ -57,6 +57,11 @@ fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> Result<bool> {
 }
 
 fn parse_line(line: &[u8]) -> Result<Members> {
+    if !JsonWeight::is_surely_light(line.len())
+        && let Some(reason) = JsonWeight::of(line).refusal("the row")
+    {
+        return Err(Error::input(reason));
+    }
     let line = std::str::from_utf8(line).map_err(|_| not_utf8())?;
     // Files that were joined carry a byte-order mark at each seam.
     let value = serde_json::from_str(line.trim_start_matches('\u{feff}').trim_end());
@@ -106,8 +111,13 @@ pub(super) fn read(mut text: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
 
 fn read_document(text: impl Read, sink: &mut dyn Sink) -> Result<()> {
     let used = Cell::new(0);
-    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered {
+    let weighed = Weighed {
         inner: text,
+        used: &used,
+        weight: JsonWeight::default(),
+    };
+    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered {
+        inner: weighed,
         used: &used,
     }));
     let mut records = Records {

@@ -1,6 +1,7 @@
 //! Turns a file of any supported format into records, one at a time.
 
 mod delimited;
+mod expansion;
 mod input;
 mod json;
 mod meter;
@@ -14,8 +15,10 @@ use std::path::Path;
 
 use probative_core::{Error, Result};
 
+use self::expansion::Expansion;
 use self::input::{decode, unreadable};
 
+pub use self::expansion::most_expanded;
 pub use self::input::{FileOptions, Input, decode_stream, decode_text};
 pub(crate) use self::record::{Members, Place, Sink};
 
@@ -49,7 +52,7 @@ pub(crate) fn read_records(
     let file = File::open(path).map_err(unreadable)?;
     let extension = extension_of(path);
     match extension.as_str() {
-        known if WORKBOOKS.contains(&known) => xlsx::read(file, options.sheet.as_deref(), sink),
+        known if WORKBOOKS.contains(&known) => xlsx::read(file, options, sink),
         "xls" | "ods" | "numbers" | "parquet" | "pdf" => Err(Error::input(format!(
             ".{extension} files are not read; save it as CSV or xlsx"
         ))),
@@ -71,11 +74,11 @@ fn read_text(
     let top = text.fill_buf().map_err(unreadable)?;
     let opens_like_json = matches!(top.trim_ascii_start().first(), Some(b'{' | b'['));
     match extension {
-        "csv" | "tsv" => delimited::read(text, sink),
+        "csv" | "tsv" => delimited::read(text, Expansion::new(options), sink),
         "jsonl" | "ndjson" => json::read_lines(text, sink),
         "json" => json::read(text, sink),
         _ if opens_like_json => json::read(text, sink),
-        _ => delimited::read(text, sink),
+        _ => delimited::read(text, Expansion::new(options), sink),
     }
 }
 

@@ -7,6 +7,7 @@ use probative_core::text::{fold, quoted};
 use probative_core::{Error, Result};
 use serde_json::{Value, json};
 
+use super::expansion::Expansion;
 use super::record::{Members, Place, Sink};
 
 /// The header is looked for in this many rows at the top.
@@ -97,9 +98,12 @@ impl Table {
         &self,
         place: Place,
         cells: impl Iterator<Item = &'a str>,
+        expansion: &mut Expansion,
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let members = self.members(cells);
+        let names = members.iter().flat_map(Members::keys);
+        expansion.add_text_bytes(names.map(String::len).sum())?;
         if let Ok(members) = &members
             && members.len() != 1
             && members

@@ -9,6 +9,8 @@ use probative_core::limits::{self, COLUMNS, MIB, ROW_BYTES};
 use probative_core::text::{fold, quoted};
 use probative_core::{Error, Result, message, option};
 
+use super::expansion::{Expansion, expands_too_far, most_expanded};
+use super::input::{FileOptions, unreadable};
 use super::record::{Place, Sink};
 use super::table::{
     HEADER_SEARCH_ROWS, HeaderScore, LINES_LOOKED_AT, Table, header_score, header_too_low,
@@ -41,28 +43,37 @@ pub(super) fn worksheets(workbook: &Workbook) -> Vec<String> {
     sheets.map(|sheet| sheet.name.clone()).collect()
 }
 
-pub(super) fn read(file: File, wanted: Option<&str>, sink: &mut dyn Sink) -> Result<()> {
+pub(super) fn read(file: File, options: &FileOptions, sink: &mut dyn Sink) -> Result<()> {
+    let mut expansion = Expansion::new(options);
+    expansion.add_file_bytes(size_of_file(&file)?);
     let mut workbook = open(file)?;
-    let header = choose_sheet(&mut workbook, wanted, sink)?;
+    let header = choose_sheet(&mut workbook, options.sheet.as_deref(), expansion, sink)?;
     sink.sheet(&header.sheet);
     let mut table = None;
     for_each_row(&mut workbook, &header.sheet, |row, cells| {
+        expansion.add_text_bytes(text_bytes(cells))?;
         let cells = cells.iter().map(String::as_str);
         match &table {
             None if row == header.row => table = Some(Table::open(cells, sink)?),
             None => {}
-            Some(table) => table.row(Place::Row { row, line: row }, cells, sink)?,
+            Some(table) => table.row(Place::Row { row, line: row }, cells, &mut expansion, sink)?,
         }
         Ok(true)
     })
 }
 
+fn size_of_file(file: &File) -> Result<usize> {
+    Ok(file.metadata().map_err(unreadable)?.len() as usize)
+}
+
+fn text_bytes(cells: &[String]) -> usize {
+    cells.iter().map(String::len).sum()
+}
+
 fn check_unpacked_size(file: &File) -> Result<()> {
     let mut archive = zip::ZipArchive::new(file).map_err(damaged)?;
-    if archive
-        .decompressed_size()
-        .is_some_and(|size| size > UNPACKED_BYTES as u128)
-    {
+    let unpacked = archive.decompressed_size().unwrap_or_default();
+    if unpacked > UNPACKED_BYTES as u128 {
         return Err(Error::input(limits::exceeded(
             "the unpacked workbook",
             UNPACKED_BYTES,
@@ -77,6 +88,9 @@ fn check_unpacked_size(file: &File) -> Result<()> {
             SHARED_TEXT_BYTES,
         )));
     }
+    if unpacked > most_expanded(size_of_file(file)?) as u128 {
+        return Err(expands_too_far());
+    }
     Ok(())
 }
 
@@ -89,7 +103,12 @@ struct Header {
     stands_lower: bool,
 }
 
-fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<Header> {
+fn find_header(
+    workbook: &mut Workbook,
+    sheet: &str,
+    mut expansion: Expansion,
+    sink: &dyn Sink,
+) -> Result<Header> {
     let mut best = Header {
         sheet: sheet.to_owned(),
         row: 0,
@@ -98,6 +117,7 @@ fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<
     };
     let mut rows_tried = 0;
     for_each_row(workbook, sheet, |row, cells| {
+        expansion.add_text_bytes(text_bytes(cells))?;
         let score = header_score(cells.iter().map(String::as_str), sink);
         if rows_tried >= HEADER_SEARCH_ROWS {
             best.stands_lower |= is_convincing(score);
@@ -117,12 +137,17 @@ fn find_header(workbook: &mut Workbook, sheet: &str, sink: &dyn Sink) -> Result<
 }
 
 /// The header of the `wanted` sheet, else the best header of any sheet.
-fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>, sink: &dyn Sink) -> Result<Header> {
+fn choose_sheet(
+    workbook: &mut Workbook,
+    wanted: Option<&str>,
+    expansion: Expansion,
+    sink: &dyn Sink,
+) -> Result<Header> {
     let all = worksheets(workbook);
     let mut candidates = Vec::new();
     for name in &all {
         if wanted.is_none_or(|wanted| fold(wanted) == fold(name)) {
-            candidates.push(find_header(workbook, name, sink)?);
+            candidates.push(find_header(workbook, name, expansion, sink)?);
         }
     }
     candidates.sort_by_key(|header| std::cmp::Reverse(header.score));

@@ -20,6 +20,7 @@ use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
 use crate::chores::Chore;
+use crate::costs;
 use crate::keys::Scope::{Read, Triage};
 use crate::problem::{Answer, Problem};
 use crate::requests::{own_agent, within};
@@ -69,10 +70,24 @@ async fn triage(call: Call) -> Answer<Json<TriageDecisions>> {
     within(findings, 1..=1000, "the number of findings")?;
     let threshold = parse_threshold(body.threshold.as_ref())?;
     within(body.verify_below, 0.0..=1.0, "verify_below")?;
+    if let Some(id) = &body.upload_id {
+        reserve_for_upload(&call.visitor, id).await?;
+    }
     let visitor = call.visitor.clone();
     call.visitor
         .run_task(move |app| decide_findings(app, visitor, body, threshold))
         .await
+}
+
+/// Refuses an upload that is too large before it is loaded, and takes the memory for reading any other.
+async fn reserve_for_upload(visitor: &Visitor, id: &str) -> Answer<()> {
+    let upload = visitor.store.size_of_upload(id).await?;
+    if upload.is_some_and(|(_, bytes)| bytes > LARGEST_UPLOAD) {
+        let reason = exceeded("an upload for live triage", LARGEST_UPLOAD);
+        return Err(Problem::new(413, reason));
+    }
+    let cost = costs::of_reading_upload(&visitor.store, id).await?;
+    visitor.reserve(cost).await
 }
 
 fn parse_threshold(value: Option<&Value>) -> Answer<Option<Threshold>> {
@@ -125,10 +140,6 @@ impl Findings {
             let reason = "there is no such upload; uploads are kept for seven days";
             return Err(Problem::new(422, reason));
         };
-        if bytes.len() > LARGEST_UPLOAD {
-            let reason = exceeded("an upload for live triage", LARGEST_UPLOAD);
-            return Err(Problem::new(413, reason));
-        }
         Ok(Self {
             file: blocking(move || as_file(&extension, &bytes)).await?,
             expected: None,

@@ -7,6 +7,7 @@ use probative_app::{App, SavedProfile};
 
 use super::replies::Deleted;
 use crate::Scope::{Read, Write};
+use crate::costs;
 use crate::paging::Page;
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
@@ -20,6 +21,8 @@ async fn list(call: Call) -> Answer<Json<Page<SavedProfile>>> {
 
 async fn save(call: Call) -> Answer<Json<SavedProfile>> {
     let request: ProfileRequest = parse_body(call.json()?)?;
+    let cost = costs::of_reading_upload(&call.visitor.store, &request.upload_id).await?;
+    call.visitor.reserve(cost).await?;
     let name = call.id;
     let work = move |app: App| async move { Ok(app.save_profile(&name, request).await?) };
     call.visitor.run_task(work).await.map(Json)

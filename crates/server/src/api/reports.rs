@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::runs::{ROOT, path_of};
 use crate::Scope::Read;
+use crate::costs;
 use crate::paging::{CountedPage, Paging};
 use crate::problem::{Answer, Problem};
 use crate::route::{Call, Route};
@@ -104,6 +105,8 @@ async fn export(job: JobKind, call: Call) -> Answer<Response> {
     let query: ExportQuery = call.query()?;
     let style = style(query.format.as_deref(), query.exclude_latency)?;
     let run = call.visitor.completed(Some(job), &call.id).await?;
+    let cost = costs::of_export(&call.visitor.store, &run, style.format).await?;
+    call.visitor.reserve(cost).await?;
     let work = move |app: App| async move {
         let finished = app.finished(run).await?;
         let rendering = app.rendering(&finished, &style).await?;
@@ -134,12 +137,14 @@ async fn bundle(job: JobKind, call: Call) -> Answer<Response> {
         export_items,
         hosted,
     } = call.json()?;
-    let run = call.visitor.completed(Some(job), &call.id).await?.id;
+    let run = call.visitor.completed(Some(job), &call.id).await?;
     let key = signing_key(&call.visitor.server.app.config.server)?;
+    let cost = costs::of_bundle(&call.visitor.store, &run, export_items).await?;
+    call.visitor.reserve(cost).await?;
     let work = move |app: App| async move {
         let SignedBundle { bundle, .. } = app
             .bundle(BundleRequest {
-                run,
+                run: run.id,
                 key,
                 export_items,
                 hosted,
@@ -154,13 +159,15 @@ async fn bundle(job: JobKind, call: Call) -> Answer<Response> {
 async fn compare(call: Call) -> Answer<Response> {
     let query: CompareQuery = call.query()?;
     let style = style(query.format.as_deref(), query.exclude_latency)?;
-    let first = call.visitor.completed(None, &query.first).await?.id;
-    let second = call.visitor.completed(None, &query.second).await?.id;
+    let first = call.visitor.completed(None, &query.first).await?;
+    let second = call.visitor.completed(None, &query.second).await?;
+    let cost = costs::of_comparing(&call.visitor.store, &first, &second).await?;
+    call.visitor.reserve(cost).await?;
     let bootstrap = ScoringOptions::bootstrap(query.bootstrap_seed, query.bootstrap_resamples);
     let work = move |app: App| async move {
         let comparison = app
             .compare(
-                [&first, &second],
+                [&first.id, &second.id],
                 &Default::default(),
                 &Default::default(),
                 bootstrap,
@@ -179,6 +186,8 @@ async fn changes(call: Call) -> Answer<Json<CountedPage<Change>>> {
     let (offset, limit) = paging.range()?;
     let first = call.visitor.completed(None, &runs.first).await?;
     let second = call.visitor.completed(None, &runs.second).await?;
+    let cost = costs::of_comparing(&call.visitor.store, &first, &second).await?;
+    call.visitor.reserve(cost).await?;
     let work = move |app: App| async move {
         let changes = app.changes(&first, &second).await?;
         let total = changes.len() as u32;

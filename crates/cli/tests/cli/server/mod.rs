@@ -1,6 +1,7 @@
 //! `serve`, on SQLite. PostgreSQL, the browser and the MCP client are in `tests/system`.
 
 mod access;
+mod bounds;
 mod client;
 mod evaluating;
 mod examples;
