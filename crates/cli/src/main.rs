@@ -1,5 +1,6 @@
 //! The `probative` binary: a thin front over the `app` crate, with a file for each subcommand.
 
+mod arena;
 mod cluster;
 mod commands;
 mod flags;
@@ -151,6 +152,9 @@ fn main() -> ExitCode {
         return failed;
     }
     let matches = Cli::command().get_matches();
+    if matches.subcommand_name() == Some("serve") {
+        arena::restart_with_one();
+    }
     match run(&matches) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::CheckFailed) => ExitCode::from(1),

@@ -1,6 +1,7 @@
 //! Accepts connections, and bounds how many there are and how long one may be kept without a request.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -19,8 +20,6 @@ const LARGEST_HEAD: usize = 64 * 1024;
 /// It also ends a connection that is kept open between requests.
 const TO_SEND_A_HEAD: Duration = Duration::from_secs(30);
 const TO_READ_AN_ANSWER: Duration = Duration::from_secs(300);
-/// How long a connection that was told to close may still take to read its answer.
-const TO_READ_A_LAST_ANSWER: Duration = Duration::from_secs(10);
 /// A connection is not closed to make room before it has had this long to send a request.
 const LEAST_IDLE: Duration = Duration::from_millis(250);
 const BETWEEN_TRIES: Duration = Duration::from_millis(20);
@@ -39,8 +38,10 @@ pub(crate) fn most_connections() -> usize {
 struct Connection {
     /// Since when it has had no request that waits for its answer.
     idle_since: Mutex<Option<Instant>>,
-    /// Tells it to close once its request in hand, if it has one, is answered.
-    closing: CancellationToken,
+    /// If so, it may still be reading an answer.
+    was_answered: AtomicBool,
+    /// Tells it to give its place to a new connection.
+    give_way: CancellationToken,
 }
 
 impl Connection {
@@ -49,13 +50,13 @@ impl Connection {
     }
 
     /// Ends once the client has left an answer unread for too long.
-    async fn stalled(&self, allowed: Duration) {
-        while self.idle_for() < allowed {
+    async fn stalled(&self) {
+        while self.idle_for() < TO_READ_AN_ANSWER {
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
     }
 
-    async fn serve(self: Arc<Self>, stream: TcpStream, router: Router) {
+    async fn serve(self: Arc<Self>, stream: TcpStream, router: Router, stop: CancellationToken) {
         // A connection on which this fails is only slower.
         let _ = stream.set_nodelay(true);
         let routes = TowerToHyperService::new(router);
@@ -66,6 +67,7 @@ impl Connection {
             async move {
                 let answer = answering.await;
                 *lock(&connection.idle_since) = Some(Instant::now());
+                connection.was_answered.store(true, Ordering::Relaxed);
                 answer
             }
         });
@@ -77,12 +79,19 @@ impl Connection {
         let mut serving = std::pin::pin!(serving);
         tokio::select! {
             _ = &mut serving => return,
-            () = self.stalled(TO_READ_AN_ANSWER) => return,
-            () = self.closing.cancelled() => serving.as_mut().graceful_shutdown(),
+            () = self.stalled() => return,
+            () = stop.cancelled() => {}
+            () = self.give_way.cancelled() => {
+                // A request may have come since it was chosen, and that one is answered.
+                if lock(&self.idle_since).is_some() {
+                    return;
+                }
+            }
         }
+        serving.as_mut().graceful_shutdown();
         tokio::select! {
             _ = serving => {}
-            () = self.stalled(TO_READ_A_LAST_ANSWER) => {}
+            () = self.stalled() => {}
         }
     }
 }
@@ -94,16 +103,19 @@ struct Connections {
 }
 
 impl Connections {
+    /// Those that never sent a whole request go first.
     fn close_the_longest_idle(&self) {
         let open = lock(&self.open);
         let longest_idle = open
             .values()
-            .filter(|connection| !connection.closing.is_cancelled())
-            .max_by_key(|connection| connection.idle_for());
-        if let Some(connection) = longest_idle
-            && connection.idle_for() >= LEAST_IDLE
-        {
-            connection.closing.cancel();
+            .filter(|connection| !connection.give_way.is_cancelled())
+            .map(|connection| (connection, connection.idle_for()))
+            .filter(|(_, idle_for)| *idle_for >= LEAST_IDLE)
+            .max_by_key(|(connection, idle_for)| {
+                (!connection.was_answered.load(Ordering::Relaxed), *idle_for)
+            });
+        if let Some((connection, _)) = longest_idle {
+            connection.give_way.cancel();
         }
     }
 
@@ -135,10 +147,11 @@ impl Connections {
             let place = self.make_room().await;
             let connection = Arc::new(Connection {
                 idle_since: Mutex::new(Some(Instant::now())),
-                closing: stop.child_token(),
+                was_answered: AtomicBool::new(false),
+                give_way: CancellationToken::new(),
             });
             lock(&self.open).insert(number, connection.clone());
-            let serving = connection.serve(stream, router.clone());
+            let serving = connection.serve(stream, router.clone(), stop.clone());
             let connections = self.clone();
             tokio::spawn(async move {
                 serving.await;

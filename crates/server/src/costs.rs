@@ -10,8 +10,8 @@ use serde_json::Value;
 
 /// A request is held as JSON and as its own type, and once more while it is checked or stored.
 const COPIES_OF_A_BODY: usize = 3;
-/// The database's driver and the database each copy a file.
-const COPIES_OF_AN_UPLOAD: usize = 4;
+/// The database's driver holds a file, and the database copies it twice.
+const COPIES_OF_AN_UPLOAD: usize = 3;
 const PER_BYTE_OF_HISTORY: usize = 10;
 /// Stored JSON is parsed, and then written as the answer.
 const PER_BYTE_PARSED: usize = 12;

@@ -2,7 +2,6 @@
 
 use probative_app::{Finished, JobKind, ListedRun, RunFilter};
 use probative_core::ErrorKind;
-use probative_core::limits::MIB;
 use probative_report::Headline;
 use probative_store::{Run, RunStatus};
 use schemars::JsonSchema;
@@ -10,13 +9,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::costs;
-use crate::paging::{CountedPage, Page, Paging};
+use crate::paging::{CountedPage, PAGE_BYTES, Page, Paging};
 use crate::problem::{Answer, Problem};
 use crate::scheduler::Stage;
 use crate::visitor::Visitor;
-
-/// A page of records ends early where their stored bytes would pass this.
-const PAGE_BYTES: usize = 4 * MIB;
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Evaluation {

@@ -1,10 +1,14 @@
 //! How a list is asked for, and answered, a page at a time.
 
+use probative_core::limits::MIB;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::problem::Answer;
 use crate::requests::within;
+
+/// A page of records ends early where their stored bytes would pass this.
+pub(crate) const PAGE_BYTES: usize = 4 * MIB;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -29,6 +33,21 @@ impl Paging {
     pub fn range(self) -> Answer<(u32, u32)> {
         let limit = within(self.limit, 1..=1000, "limit")?.unwrap_or(100);
         Ok((self.offset, limit))
+    }
+
+    /// The page that ends early if items of these sizes would pass [`PAGE_BYTES`]. It always has room for the first.
+    pub fn within_bytes(self, sizes: &[usize]) -> Self {
+        let mut bytes = 0;
+        for (position, size) in (0..).zip(sizes) {
+            bytes += size;
+            if bytes > PAGE_BYTES && position > 0 {
+                return Self {
+                    limit: Some(position),
+                    ..self
+                };
+            }
+        }
+        self
     }
 
     /// `items` are up to one more than the limit, which tells whether there are more.

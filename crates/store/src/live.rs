@@ -96,6 +96,8 @@ const CACHE: Insert = Insert {
     on_conflict: "ON CONFLICT (tenant, id) DO UPDATE SET decision_id = excluded.decision_id, \
                   body = excluded.body, expires_at = excluded.expires_at",
 };
+pub(crate) const AUDITED_WITH_STATUS: &str = "a.status = $2 AND EXISTS (SELECT 1 FROM ledger l WHERE \
+    l.tenant = a.tenant AND l.finding_id = a.finding_id AND l.route = 'audited')";
 const SELECT_APPROVALS: &str = "SELECT a.status, a.resolution, d.body FROM approvals a JOIN \
                                 live_decisions d ON d.tenant = a.tenant AND d.id = a.id WHERE \
                                 a.tenant = $1";
@@ -257,9 +259,7 @@ impl Store {
         offset: u32,
         limit: u32,
     ) -> Result<Vec<ApprovalRow>> {
-        let condition = "a.status = $2 AND EXISTS (SELECT 1 FROM ledger l WHERE l.tenant = a.tenant \
-                         AND l.finding_id = a.finding_id AND l.route = 'audited')";
-        self.select_approvals(condition, status, offset, limit)
+        self.select_approvals(AUDITED_WITH_STATUS, status, offset, limit)
             .await
     }
 

@@ -6,6 +6,7 @@ use probative_core::Result;
 use sqlx::AssertSqlSafe;
 
 use crate::Store;
+use crate::live::AUDITED_WITH_STATUS;
 use crate::sql::failed;
 
 /// The size of each unit and of each result, in the run `$2` from the unit `$3` up to `$4`.
@@ -76,6 +77,43 @@ impl Store {
                    run_id = $2 AND name = 'document'";
         let bytes: Option<i64> = self.value_for_key(sql, run_id).await?;
         Ok(bytes.unwrap_or_default() as usize)
+    }
+
+    /// The bytes of a live decision with its finding. One that is not there has 0.
+    pub async fn size_of_decision(&self, id: &str) -> Result<usize> {
+        let sql = "SELECT CAST(OCTET_LENGTH(body) AS BIGINT) FROM live_decisions WHERE tenant = $1 \
+                   AND id = $2";
+        let bytes: Option<i64> = self.value_for_key(sql, id).await?;
+        Ok(bytes.unwrap_or_default() as usize)
+    }
+
+    /// The bytes of each decision that [`Self::approvals`] would read, or with `only_audits` [`Self::audit_approvals`].
+    pub async fn sizes_of_approvals(
+        &self,
+        status: &str,
+        only_audits: bool,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Vec<usize>> {
+        let condition = if only_audits {
+            AUDITED_WITH_STATUS
+        } else {
+            "a.status = $2"
+        };
+        let sql = format!(
+            "SELECT CAST(OCTET_LENGTH(d.body) AS BIGINT) FROM approvals a JOIN live_decisions d ON \
+             d.tenant = a.tenant AND d.id = a.id WHERE a.tenant = $1 AND {condition} ORDER BY \
+             a.created_at, a.id LIMIT $3 OFFSET $4"
+        );
+        let sizes: Vec<i64> = sqlx::query_scalar(AssertSqlSafe(sql))
+            .bind(&self.tenant)
+            .bind(status)
+            .bind(i64::from(limit))
+            .bind(i64::from(offset))
+            .fetch_all(&mut *self.reader().await?)
+            .await
+            .map_err(failed)?;
+        Ok(sizes.into_iter().map(|bytes| bytes as usize).collect())
     }
 
     /// An upload's extension and its size in bytes.

@@ -11,12 +11,14 @@ const FILE_NAME: &str = "upload-name-v1";
 
 impl Store {
     /// Stores a file. An id that is there already keeps its bytes, and counts as new.
-    pub async fn add_upload(&self, id: &str, extension: &str, body: &[u8]) -> Result<()> {
+    pub async fn add_upload(&self, id: &str, extension: &str, body: Vec<u8>) -> Result<()> {
         let upsert = self.scoped(
             "INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, \
              $4, $5) ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at",
         );
+        // A statement that is kept would keep its copy of the file too.
         let upsert = upsert
+            .persistent(false)
             .bind(id)
             .bind(extension)
             .bind(body)

@@ -11,6 +11,7 @@ use probative_triage::live::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::costs;
 use crate::keys::Scope::{Read, Triage};
 use crate::paging::{Page, Paging};
 use crate::problem::{Answer, Problem};
@@ -67,7 +68,15 @@ async fn approvals(call: Call) -> Answer<Json<Page<Approval>>> {
     let status = query.status.unwrap_or(ApprovalStatus::Pending);
     let (offset, limit) = paging.range()?;
     let store = &call.visitor.store;
-    let items = if query.audits == Some(true) {
+    let only_audits = query.audits == Some(true);
+    let sizes = store
+        .sizes_of_approvals(status.name(), only_audits, offset, limit + 1)
+        .await?;
+    let paging = paging.within_bytes(&sizes);
+    let (_, limit) = paging.range()?;
+    let bytes = sizes.iter().take(limit as usize + 1).sum();
+    call.visitor.reserve(costs::of_page(bytes)).await?;
+    let items = if only_audits {
         list_audits(store, status, offset, limit + 1).await?
     } else {
         list_approvals(store, status, offset, limit + 1).await?

@@ -204,6 +204,8 @@ async fn decide_findings(
 }
 
 async fn decision(call: Call) -> Answer<Json<Value>> {
+    let bytes = call.visitor.store.size_of_decision(&call.id).await?;
+    call.visitor.reserve(costs::of_page(bytes)).await?;
     let stored = stored_decision(&call.visitor.store, &call.id).await?;
     stored
         .map(Json)

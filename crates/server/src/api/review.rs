@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::chores::Chore;
+use crate::costs;
 use crate::keys::Scope::{Read, Triage};
 use crate::paging::Paging;
 use crate::problem::{Answer, Problem};
@@ -128,6 +129,10 @@ async fn list(call: Call) -> Answer<Json<ReviewPage>> {
 async fn detail(call: Call) -> Answer<Json<ReviewDetail>> {
     let ReviewerQuery { reviewer } = call.query()?;
     let store = &call.visitor.store;
+    if let Some(review) = store.reviews(std::slice::from_ref(&call.id)).await?.pop() {
+        let bytes = store.size_of_decision(&review.decision_id).await?;
+        call.visitor.reserve(costs::of_page(bytes)).await?;
+    }
     let histories = &call.visitor.server.histories;
     let detail = ReviewDetail::find(store, histories, &call.id, reviewer.as_deref()).await?;
     detail.map(Json).ok_or_else(no_review)

@@ -89,7 +89,7 @@ async fn upload(call: Call) -> Answer<Json<Stored>> {
     let id = call.visitor.run_task(hashing).await?;
     check_quota(&call, &id).await?;
     let store = &call.visitor.store;
-    store.add_upload(&id, extension, &call.body).await?;
+    store.add_upload(&id, extension, call.body.into()).await?;
     let name = excerpt(&name, LONGEST_NAME);
     if !name.is_empty() {
         store.name_upload(&id, &name).await?;

@@ -124,6 +124,22 @@ fn a_page_of_large_records_ends_early_and_the_next_ones_hold_the_rest() {
 }
 
 #[test]
+fn a_page_of_approvals_with_large_findings_ends_early() {
+    let model = Mock::new(|_| Reply::json(json!({"verdict": "false_positive", "confidence": 0.9})));
+    let desk = Desk::for_serving(json!({"agents": {"own": {"url": model.url}}}));
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
+    let finding = |id: u32| json!({"finding_id": id.to_string(), "text": "x".repeat(3 * MIB / 2)});
+    let body = json!({"agent": "own", "findings": [finding(1), finding(2), finding(3)]});
+    server.expect(200, &key, "POST /api/v1/triage", body);
+    let first = server.get(&key, "/api/v1/approvals");
+    assert_eq!(first["next_offset"], 2);
+    let second = server.get(&key, "/api/v1/approvals?offset=2");
+    assert_eq!(second["items"].as_array().unwrap().len(), 1);
+    assert!(second["next_offset"].is_null());
+}
+
+#[test]
 fn a_run_under_which_the_server_keeps_dying_is_failed_and_can_be_resumed() {
     // Opening a pipe that nobody writes to never ends, so each server is killed while it prepares the run.
     let desk =
