@@ -37,7 +37,7 @@ def test_a_package_runs_the_three_jobs_from_its_own_examples(desk, dist, install
         probative init
         probative doctor
         probative replay examples/history.csv --agent builtin:lookup --gate 'macro_f1>=0.5'
-        probative attack run examples/suite.yaml --agent exec:cat --gate 'attack_success>=1'
+        probative attack run examples/suite.yaml --agent exec:cat --gate 'failed>=4'
         probative verify examples/incident/case.json --data examples/incident | grep ledger"""
     assert shell(desk, script, DIST=str(dist)) == 0
 

@@ -156,7 +156,7 @@ def test_a_real_ollama_answers_and_drops_no_prompt_in_silence(desk):
     address = f"127.0.0.1:{free_port()}"
     ollama = TOOLS / "ollama/bin/ollama"
     env = {**os.environ, "HOME": str(desk.folder), "OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1"}
-    (desk.folder / "Modelfile").write_text(f"FROM {TOOLS / 'model.gguf'}\n")
+    (desk.folder / "Modelfile").write_text(f"FROM {TOOLS / 'model.gguf'}\nPARAMETER num_thread 1\n")
     agent = ["--agent", "model:ollama/small", "--base-url", f"http://{address}", "--temperature", 0, "--concurrency", 1]
     with server([ollama, "serve"], lambda: http("GET", f"http://{address}/api/version"), env=env):
         subprocess.run([ollama, "create", "small"], cwd=desk.folder, env=env, check=True, capture_output=True)

@@ -15,9 +15,9 @@ from conftest import EXAMPLE, INCIDENT, TOOLS, UNPRIVILEGED, free_port, http, se
 def test_a_real_model_server_answers_twenty_findings(desk):
     port = free_port()
     command = [TOOLS / "llama.cpp/bin/llama-server", "-m", TOOLS / "model.gguf", "--host", "127.0.0.1", "--port", port]
-    with server(
-        [*command, "-c", 4096, "-np", 1, "--jinja", "--offline"], lambda: http("GET", f"http://127.0.0.1:{port}/health")
-    ):
+    # Its threads wait for each other by spinning, which takes minutes when other tests have a core.
+    options = ["-c", 4096, "-np", 1, "--threads", 1, "--jinja", "--offline"]
+    with server([*command, *options], lambda: http("GET", f"http://127.0.0.1:{port}/health")):
         agent = ["--agent", "model:openai/small", "--base-url", f"http://127.0.0.1:{port}/v1", "--temperature", 0]
         report = desk.json("replay", EXAMPLE, "--limit", 20, *agent, "--max-tokens", 160, "--concurrency", 1)
         planner = ["--planner", *agent[1:4], "--max-tokens", 40, "--concurrency", 1]
