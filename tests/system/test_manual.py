@@ -13,7 +13,6 @@ import subprocess
 from dataclasses import dataclass, field
 
 import pytest
-
 from conftest import BINARY, PROJECT
 
 CONSOLE_BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
