@@ -123,6 +123,7 @@ class Served:
     writer: Client
     reader: Client
     other_tenant: Client
+    uploads: dict[str, str]
 
 
 def cap() -> None:
@@ -131,7 +132,7 @@ def cap() -> None:
 
 
 @contextlib.contextmanager
-def serving(folder: Path) -> Iterator[Served]:
+def serving(folder: Path, uploads: dict[str, str]) -> Iterator[Served]:
     env = os.environ | {"PROBATIVE_STORE": "store.db", "PROBATIVE_SIGNING_KEY": "s" * 32}
 
     def key(tenant: str, scopes: str) -> str:
@@ -146,13 +147,14 @@ def serving(folder: Path) -> Iterator[Served]:
                 if process.poll() is not None:
                     raise SystemExit(log.read_text())
                 time.sleep(0.1)
-            yield Served(process.pid, *(Client(int(port[1]), key) for key in keys))
+            writer, reader, other_tenant = (Client(int(port[1]), key) for key in keys)
+            yield Served(process.pid, writer, reader, other_tenant, uploads)
         finally:
             process.terminate()
 
 
-def store_runs(folder: Path) -> None:
-    """Stores an attack with large replies and a replay of many findings, for the cases to read."""
+def store_runs(folder: Path) -> dict[str, str]:
+    """Stores an attack with large replies and a replay of many findings, for the cases to read. Returns uploads' ids."""
     seed = {"id": "a", "scenario": "s", "task": "{{ n }}", "checks": {"utility": {"reply": "x"}}}
     seeds = [seed | {"variables": {"n": list(map(str, range(CASES)))}}]
     suite = {"schema_version": "attack-suite-v1", "name": "large", "scenarios": [{"id": "s"}], "seeds": seeds}
@@ -160,7 +162,9 @@ def store_runs(folder: Path) -> None:
         threading.Thread(target=model.serve_forever, daemon=True).start()
         agent = {"model": "openai/x", "base_url": f"http://127.0.0.1:{model.server_port}/v1"}
         (folder / "probative.yaml").write_text(json.dumps({"agents": {"long": agent}}))
-        with serving(folder) as server:
+        with serving(folder, {}) as server:
+            files = {"book.xlsx": shared_text_workbook(), "long.csv": history(10_000, 2000)}
+            uploads = {name: server.writer.upload(name, file) for name, file in files.items()}
             upload = server.writer.upload("many.csv", history(FINDINGS, 100))
             requests: dict[str, dict[str, object]] = {
                 "attack": {"suite": suite, "agent": "long"},
@@ -171,10 +175,11 @@ def store_runs(folder: Path) -> None:
                 if run["status"] != "completed":
                     raise SystemExit(run["reason"])
         model.shutdown()
+    return uploads
 
 
 def workbook(server: Served) -> list[str]:
-    request: dict[str, object] = {"upload_id": server.writer.upload("book.xlsx", shared_text_workbook())}
+    request: dict[str, object] = {"upload_id": server.uploads["book.xlsx"]}
     previews = server.writer.at_once(8, f"POST {EVALUATIONS}/replay/preview", request)
     return [*previews, server.writer.run("replay", request)["status"]]
 
@@ -206,8 +211,7 @@ def bundles(server: Served) -> list[str]:
 
 
 def previews(server: Served) -> list[str]:
-    upload = server.writer.upload("long.csv", history(10_000, 2000))
-    request = {"upload_id": upload, "agent": "builtin:lookup"}
+    request = {"upload_id": server.uploads["long.csv"], "agent": "builtin:lookup"}
     return server.writer.at_once(8, f"POST {EVALUATIONS}/replay/preview", request)
 
 
@@ -238,8 +242,8 @@ MIXED: list[tuple[Load, set[str]]] = [
 ]
 
 
-def under_load(folder: Path, name: str, loads: list[tuple[Load, set[str]]]) -> str:
-    with serving(folder) as server, ThreadPoolExecutor(len(loads)) as pool:
+def under_load(folder: Path, uploads: dict[str, str], name: str, loads: list[tuple[Load, set[str]]]) -> str:
+    with serving(folder, uploads) as server, ThreadPoolExecutor(len(loads)) as pool:
         started = time.monotonic()
         going = [(pool.submit(load, server), allowed) for load, allowed in loads]
         waits: list[float] = []
@@ -264,7 +268,7 @@ def under_load(folder: Path, name: str, loads: list[tuple[Load, set[str]]]) -> s
 def server(folder: Path) -> Iterator[str]:
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (4 * DESCRIPTORS, most_descriptors))
-    store_runs(folder)
+    uploads = store_runs(folder)
     for load, allowed in [*MIXED, (largest_uploads, {"201"})]:
-        yield under_load(folder, load.__name__.replace("_", " "), [(load, allowed)])
-    yield under_load(folder, "all but the uploads at once", MIXED)
+        yield under_load(folder, uploads, load.__name__.replace("_", " "), [(load, allowed)])
+    yield under_load(folder, uploads, "all but the uploads at once", MIXED)
