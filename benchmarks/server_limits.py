@@ -154,7 +154,7 @@ def serving(folder: Path, uploads: dict[str, str]) -> Iterator[Served]:
 
 
 def store_runs(folder: Path) -> dict[str, str]:
-    """Stores an attack with large replies and a replay of many findings, for the cases to read. Returns uploads' ids."""
+    """Stores an attack with large replies and a replay of many findings. Returns the ids of uploads to read."""
     seed = {"id": "a", "scenario": "s", "task": "{{ n }}", "checks": {"utility": {"reply": "x"}}}
     seeds = [seed | {"variables": {"n": list(map(str, range(CASES)))}}]
     suite = {"schema_version": "attack-suite-v1", "name": "large", "scenarios": [{"id": "s"}], "seeds": seeds}
