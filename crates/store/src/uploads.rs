@@ -12,6 +12,12 @@ const FILE_NAME: &str = "upload-name-v1";
 impl Store {
     /// Stores a file. An id that is there already keeps its bytes, and counts as new.
     pub async fn add_upload(&self, id: &str, extension: &str, body: Vec<u8>) -> Result<()> {
+        // Sent again with its bytes, a file would be in memory both as it was and as it is.
+        let now = time_text(Timestamp::now());
+        let renew = self.scoped("UPDATE uploads SET created_at = $3 WHERE tenant = $1 AND id = $2");
+        if self.write(renew.bind(id).bind(&now)).await? > 0 {
+            return Ok(());
+        }
         let upsert = self.scoped(
             "INSERT INTO uploads (tenant, id, extension, body, created_at) VALUES ($1, $2, $3, \
              $4, $5) ON CONFLICT (tenant, id) DO UPDATE SET created_at = excluded.created_at",
@@ -22,7 +28,7 @@ impl Store {
             .bind(id)
             .bind(extension)
             .bind(body)
-            .bind(time_text(Timestamp::now()));
+            .bind(now);
         self.write(upsert).await?;
         Ok(())
     }
