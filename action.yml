@@ -4,9 +4,16 @@ inputs:
   arguments:
     description: What follows `probative`, split as a shell would and never expanded
     required: true
+  sandbox:
+    description: With true, installs what an attack on a command needs. It takes a Debian or Ubuntu runner with sudo
+    default: "false"
 runs:
   using: composite
   steps:
+    - name: Install what the sandbox needs
+      if: inputs.sandbox == 'true'
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/packaging/install-sandbox"'
     - name: Build it, unless it is installed
       shell: bash
       run: command -v probative || cargo install --locked --no-default-features --path "$GITHUB_ACTION_PATH/crates/cli"

@@ -58,3 +58,24 @@ def test_the_action_fails_with_its_gate_and_expands_nothing(desk, least, status)
     env = {"ARGUMENTS": arguments, "GITHUB_STEP_SUMMARY": "summary.md"}
     assert shell(desk, script, PATH=f"{BINARY.parent}:{os.environ['PATH']}", **env) == status
     assert "## Method" in (desk.folder / "summary.md").read_text()
+
+
+@pytest.mark.parametrize(("system", "status"), [("Linux", 0), ("Darwin", 2)])
+def test_the_action_installs_what_the_sandbox_needs_on_linux_alone(desk, system, status):
+    stand_ins = {
+        "uname": f"echo {system}",
+        "id": "echo 1000",
+        "sudo": 'echo "$@" >> asked',
+        "sysctl": "echo 1",
+    }
+    for name, script in stand_ins.items():
+        (desk.folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (desk.folder / name).chmod(0o755)
+    (desk.folder / "asked").touch()
+    assert shell(desk, f'PATH="$PWD" "$BASH" {PROJECT}/packaging/install-sandbox') == status
+    expected = [
+        "apt-get update",
+        "apt-get install --yes --no-install-recommends bubblewrap strace",
+        "sysctl --write kernel.apparmor_restrict_unprivileged_userns=0",
+    ]
+    assert (desk.folder / "asked").read_text().splitlines() == (expected if status == 0 else [])

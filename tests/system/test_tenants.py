@@ -1,6 +1,8 @@
 """Row-level security in a real PostgreSQL, with the roles that docs/operations.md sets up."""
 
+import json
 import re
+import secrets
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from urllib.error import HTTPError
@@ -154,3 +156,42 @@ def test_runs_are_searched_and_renamed_and_profiles_saved(desk, roles):
         call(f"DELETE uploads/{upload}")
         [listed] = call("GET evaluations?search=march")["items"]
         assert (listed["name"], listed["data"]) == ("first", "March.json") and listed["figures"]
+
+
+def test_ids_that_postgres_cannot_index_stop_no_other_finding_and_priors_count_once(desk, roles):
+    owner, server, superuser = roles
+    desk.run("store", "migrate", "--store", owner)
+    desk.env["PROBATIVE_STORE"] = server
+    # A random text cannot be compressed to fit an index.
+    ids = ["a\0b", secrets.token_hex(3000), secrets.token_hex(1000), "plain"]
+    odd = "x\0" + secrets.token_hex(3000)
+    findings = [{"finding_id": one, "rule_id": odd, "title": odd, "severity": odd, "host": odd + one} for one in ids]
+    (desk.folder / "open.jsonl").write_text("".join(json.dumps(finding) + "\n" for finding in findings))
+    (desk.folder / "agent.sh").write_text("""cat > /dev/null; echo '{"verdict": "fp", "confidence": 0.5}'""")
+    for threshold in [0.8, 0.9]:
+        flags = ["--agent", "exec:sh agent.sh", "--cache-for", "0", "--threshold", threshold]
+        decisions = desk.lines("triage", "open.jsonl", *flags)
+        assert [one["finding_id"] for one in decisions] == ids
+        assert [one["action"] for one in decisions] == ["escalate"] * 2 + ["queue_for_approval"] * 2
+    with psycopg.connect(superuser) as connection:
+        assert connection.execute("SELECT findings FROM priors").fetchall() == [(2,)]
+    labels = [{"finding_id": one, "disposition": "true_positive"} for one in ids]
+    (desk.folder / "labels.jsonl").write_text("".join(json.dumps(label) + "\n" for label in labels))
+    desk.run("feedback", "labels.jsonl")
+    assert desk.json("approvals", "list") == []
+    desk.run("doctor")
+
+
+def test_a_run_is_refused_to_a_second_command_and_is_failed_once_its_own_is_killed(desk, roles):
+    owner, server, _ = roles
+    desk.run("store", "migrate", "--store", owner)
+    desk.env["PROBATIVE_STORE"] = server
+    replay = [BINARY, "replay", EXAMPLE, "--agent", "exec:sleep 20", "--concurrency", "1"]
+    with subprocess.Popen(replay, cwd=desk.folder, env=desk.env) as first:
+        try:
+            wait_until(lambda: desk.json("runs", "list"))
+            assert "another process" in desk.run("replay", "--resume", "latest", status=3).stderr
+            assert desk.json("runs", "list")[0]["status"] == "running"
+        finally:
+            first.kill()
+    wait_until(lambda: desk.json("runs", "list")[0]["status"] == "failed")

@@ -76,6 +76,10 @@ impl Endpoint {
     }
 
     fn read_credentials(&mut self, settings: &HttpSettings) -> Result<()> {
+        for (name, variable) in &settings.secret_headers {
+            let value = Secret::from_env(variable, "a registered agent's header")?;
+            self.headers.insert(header_name(name)?, value.header("")?);
+        }
         if let Some(variable) = &settings.token_env {
             let token = Secret::from_env(variable, "the agent's token")?;
             match &settings.token_header {

@@ -55,6 +55,9 @@ pub struct HttpSettings {
     /// The header that carries the bare token, in place of `Authorization: Bearer`.
     pub token_header: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// More headers, each with the name of the secret that is its value.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_headers: BTreeMap<String, String>,
     pub request: Option<Value>,
     pub reply: ReplyPaths,
     pub access: Access,
@@ -81,6 +84,7 @@ impl HttpSettings {
             token_env: None,
             token_header: None,
             headers: BTreeMap::new(),
+            secret_headers: BTreeMap::new(),
             request: None,
             reply: ReplyPaths::default(),
             access: Access::default(),

@@ -319,7 +319,17 @@ pub(crate) fn is_same_agent(first: &AgentKind, second: &AgentKind) -> bool {
                 model.structured_output = true;
             }
             AgentKind::Exec(exec) => exec.sandbox = None,
-            AgentKind::Builtin(_) | AgentKind::Http(_) => {}
+            // A run of an earlier release holds a registered agent's headers by value.
+            AgentKind::Http(http) => {
+                for (name, variable) in std::mem::take(&mut http.secret_headers) {
+                    let value = match Secret::from_env(&variable, "a header") {
+                        Ok(secret) => secret.expose().to_owned(),
+                        Err(_) => variable,
+                    };
+                    http.headers.insert(name, value);
+                }
+            }
+            AgentKind::Builtin(_) => {}
         }
         serde_json::json!(kind)
     };

@@ -103,6 +103,9 @@ pub(crate) struct AgentEntry {
     /// The header that carries the bare token, in place of `Authorization: Bearer`.
     pub token_header: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// A registered agent's `headers`, each with the name of the secret that is its value.
+    #[serde(skip)]
+    pub secret_headers: BTreeMap<String, String>,
     /// The JSON body to send in place of `triage-v1`. Its texts are templates.
     pub request: Option<Value>,
     /// The method by which `request` is sent. The default is `POST`.

@@ -98,6 +98,7 @@ async fn check_sandbox() -> Result<String> {
 
 impl App {
     async fn check_store(&self) -> Result<String> {
+        self.store.check_integrity().await?;
         let engine = if self.store.is_sqlite() {
             "SQLite"
         } else {

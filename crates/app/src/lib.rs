@@ -21,6 +21,7 @@ mod gates;
 mod gateway;
 mod inspecting;
 mod jobs;
+mod leases;
 mod limits;
 mod listing;
 mod live;

@@ -128,6 +128,7 @@ impl App {
         offset: u32,
         limit: u32,
     ) -> Result<Vec<ListedRun>> {
+        self.store.fail_abandoned_runs().await?;
         let search = filter.search.trim().to_lowercase();
         if search.is_empty() {
             return self.listed_page(filter, offset, limit).await;

@@ -40,7 +40,8 @@ impl App {
     ) -> Result<Finished> {
         J::check(request, local)?;
         self.check_name(request.name()).await?;
-        let run = J::prepare(self, request, local, gates).await?;
+        let (leased, _lease) = self.lease_new_run().await?;
+        let run = J::prepare(&leased, request, local, gates).await?;
         self.carry_on::<J>(run, (*request.calls()).into()).await
     }
 
@@ -160,6 +161,9 @@ impl App {
         };
         let spending = self.allowed(spending, pace, &job.agents())?;
         let Some(cluster) = &self.cluster else {
+            // Workers may still be on the run, if the command that handed it to them was killed.
+            let reason = serde_json::to_string(&Halt::Cancelled)?;
+            self.store.halt_dispatch(&run.id, &reason).await?;
             return self.work_on(job, run, ALL_UNITS, spending).await;
         };
         let concurrency = if job.is_serial() {
@@ -186,7 +190,7 @@ impl App {
             .await
     }
 
-    /// Works on a prepared run until it is whole, and completes it.
+    /// Works on a prepared run until it is whole, and completes it. The caller holds its lease.
     pub async fn carry_on<J: Job>(&self, run: Run, spending: Spending) -> Result<Finished> {
         self.progress.note(&format!("run {}", run.id));
         self.stop_on_signal();
@@ -245,6 +249,9 @@ impl App {
         }
         let job = J::load(&self.store, &run.id).await?;
         job.check_gates(gates)?;
+        let _lease = self.lease_run(&run.id).await?;
+        // The last holder of the lease may have completed it.
+        let run = self.store.find_run(&run.id).await?;
         let (_, failures) = self.store.result_counts(&run.id).await?;
         let has_more_to_ask = request.retry_errors && failures > 0 && job.pace().is_some();
         if run.status == RunStatus::Completed && !has_more_to_ask {

@@ -69,7 +69,8 @@ impl App {
         draft.plan.source_name = name_of(&request.input);
         check_gates_on(gates, || Report::new(&draft.plan, Vec::new()))?;
         let name = request.name.as_deref();
-        let run = draft.store(&self.store, name, None, Vec::new()).await?;
+        let (store, _lease) = self.store.lease_new_run().await?;
+        let run = draft.store(&store, name, None, Vec::new()).await?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await
     }

@@ -9,7 +9,7 @@ use crate::plan::Plan;
 use crate::results::for_each_ruling;
 use crate::ruling::Ruling;
 
-/// Drops the two characters that XML forbids and that the writer lets through.
+/// Drops the two characters that XML 1.0 forbids and that the writer lets through. It drops the controls itself.
 fn for_xml(text: &str) -> String {
     text.replace(['\u{fffe}', '\u{ffff}'], "")
 }
@@ -32,12 +32,12 @@ pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
                 waiver.expires, waiver.reason
             );
         }
-        status.set_message(for_xml(&message));
+        status.set_message(message);
         let facts = ruling.attempt.facts().into_iter();
         let facts: Vec<String> = facts
             .map(|(heading, fact)| format!("{heading}: {fact}"))
             .collect();
-        let facts = for_xml(&facts.join("\n"));
+        let facts = facts.join("\n");
         status.set_description(facts.clone());
         let suffix = if plan.repeats() > 1 {
             format!(" #{}", ruling.name.repeat + 1)
@@ -53,7 +53,8 @@ pub async fn junit(store: &Store, run_id: &str) -> Result<String> {
     for_each_ruling(store, run_id, add).await?;
     let mut report = Report::new(plan.name.name);
     report.add_test_suites(suites);
-    report
+    let xml = report
         .to_string()
-        .map_err(|error| Error::unavailable("the XML could not be written").because(error))
+        .map_err(|error| Error::unavailable("the XML could not be written").because(error))?;
+    Ok(for_xml(&xml))
 }

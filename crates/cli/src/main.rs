@@ -1,5 +1,7 @@
 //! The `probative` binary: a thin front over the `app` crate, with a file for each subcommand.
 
+mod brief;
+mod browser;
 mod cluster;
 mod commands;
 mod flags;

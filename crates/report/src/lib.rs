@@ -4,6 +4,7 @@
 //! [`Table`] or a [`Chart`]. [`render`] writes it in the [`Format`] that a [`Style`] asks for. A
 //! page can also list [`Items`] to browse. The [`words`] module says numbers as every report does.
 
+mod brief;
 mod chart;
 mod detail;
 mod document;

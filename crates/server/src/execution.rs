@@ -51,7 +51,9 @@ impl Server {
             progress: active,
             ..tenants_app
         };
-        let run = app.store.find_run(&key.run_id).await?;
+        let Some((run, _lease)) = app.wait_for_run(&key.run_id).await? else {
+            return Ok(());
+        };
         let kind = JobKind::of(&run)?;
         if kind == JobKind::Verify {
             app.owe_verify_events(&key.run_id).await?;

@@ -5,6 +5,7 @@ use probative_core::Result;
 
 use crate::Store;
 use crate::sql::{Insert, failed, parse_time, time_text};
+use crate::texts::without_nul;
 
 #[derive(Debug, Clone)]
 pub struct ContextRow {
@@ -41,7 +42,10 @@ impl Store {
     ) -> Result<()> {
         let mut tx = self.begin().await?;
         self.insert(&mut tx, &ENTRIES, entries, |row, (id, body)| {
-            row.bind(id).bind(body).bind(time_text(now)).bind(by)
+            row.bind(id)
+                .bind(body)
+                .bind(time_text(now))
+                .bind(without_nul(by))
         })
         .await?;
         tx.commit().await.map_err(failed)
@@ -77,6 +81,8 @@ impl Store {
 
     /// Ends an entry at `at`, or with `None` erases it. Returns whether there was one to remove.
     pub async fn remove_context(&self, id: &str, at: Option<Timestamp>, by: &str) -> Result<bool> {
+        let id = without_nul(id);
+        let by = without_nul(by);
         let statement = match at {
             Some(at) => {
                 let sql = "UPDATE context_entries SET removed_at = $3, removed_by = $4 \

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::Store;
 use crate::runs::{PARTS, RunStatus};
 use crate::sql::failed;
+use crate::texts::without_nul;
 
 /// The part that holds a finished run's report.
 const DOCUMENT: &str = "document";
@@ -34,7 +35,7 @@ impl Store {
         for statement in [
             scoped("UPDATE runs SET status = $3, reason = $4 WHERE tenant = $1 AND id = $2")
                 .bind(status.name())
-                .bind(reason),
+                .bind(reason.map(without_nul)),
             scoped("DELETE FROM renderings WHERE tenant = $1 AND run_id = $2"),
             scoped("DELETE FROM run_parts WHERE tenant = $1 AND run_id = $2 AND name IN ($3, $4)")
                 .bind(DOCUMENT)

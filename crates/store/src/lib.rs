@@ -12,6 +12,7 @@ mod ledger;
 mod ledger_counts;
 mod live;
 mod open;
+mod priors;
 mod queue;
 mod registrations;
 mod results;
@@ -20,6 +21,8 @@ mod reviews;
 mod runs;
 mod sql;
 mod tenancy;
+mod texts;
+mod upkeep;
 mod uploads;
 mod watches;
 
@@ -28,11 +31,14 @@ pub use dispatch::Turn;
 pub use keys::KeyRow;
 pub use lease::Lease;
 pub use ledger::{LabelledRow, LedgerRow, LedgerWrites};
-pub use live::{ApprovalRow, ApprovalWrites, LiveWrites, OwedEvent, PriorRow};
+pub use live::{ApprovalRow, ApprovalWrites, LiveWrites, OwedEvent};
+pub use priors::{Counted, PriorRow, PriorWrites};
 pub use results::{StoredResult, StoredUnit, TaskKey};
 pub use reviewing::HeldLabel;
 pub use reviews::{NewReview, ReviewRow, ReviewWrites};
 pub use runs::{NewRun, Run, RunStatus};
+pub use texts::key_fault;
+pub use upkeep::Pruned;
 pub use watches::{WatchRow, WatchedRow};
 
 pub const DEFAULT_TENANT: &str = "default";
@@ -45,6 +51,8 @@ pub struct Store {
     tenant: String,
     is_sqlite: bool,
     queued_run: Option<String>,
+    /// The id that the next new run takes, if its lease is held already.
+    leased_run: Option<String>,
     units: std::ops::Range<u32>,
 }
 

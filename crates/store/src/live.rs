@@ -1,4 +1,4 @@
-//! What live triage reads and writes: decisions, priors, the duplicate cache, approvals and the outbox.
+//! What live triage reads and writes: decisions, the duplicate cache, approvals and the outbox.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,18 +7,16 @@ use probative_core::Result;
 
 use crate::Store;
 use crate::ledger::LedgerWrites;
+use crate::priors::PriorWrites;
 use crate::reviews::ReviewWrites;
 use crate::sql::{Insert, Tx, failed, parse_time, time_text};
-
-/// `(signature, source, disposition)`, and the number of findings.
-pub type PriorRow = ((String, String, String), i64);
+use crate::texts::without_nul;
 
 /// Writes that are made together or not at all. Pairs are `(id, body)`.
 #[derive(Debug, Default)]
 pub struct LiveWrites {
     pub decisions: Vec<(String, String)>,
-    /// The numbers to add to the stored counts, by signature, source and disposition.
-    pub priors: BTreeMap<(String, String, String), i64>,
+    pub priors: PriorWrites,
     /// By content: the decision that an entry is from, its body, and when it expires.
     pub cache: BTreeMap<String, (String, String, Timestamp)>,
     /// A decision whose cache entry is dropped.
@@ -33,9 +31,7 @@ pub struct LiveWrites {
 impl LiveWrites {
     pub fn absorb(&mut self, other: Self) {
         self.decisions.extend(other.decisions);
-        for (key, findings) in other.priors {
-            *self.priors.entry(key).or_default() += findings;
-        }
+        self.priors.extend(other.priors);
         self.cache.extend(other.cache);
         self.approvals.extend(other.approvals);
         self.outbox.extend(other.outbox);
@@ -84,12 +80,6 @@ const OUTBOX: Insert = Insert {
     columns: &["id", "body", "created_at"],
     on_conflict: ONCE,
 };
-const PRIORS: Insert = Insert {
-    table: "priors",
-    columns: &["signature", "source", "disposition", "findings"],
-    on_conflict: "ON CONFLICT (tenant, signature, source, disposition) DO UPDATE SET findings \
-                  = priors.findings + excluded.findings",
-};
 const CACHE: Insert = Insert {
     table: "duplicate_cache",
     columns: &["id", "decision_id", "body", "expires_at"],
@@ -113,23 +103,11 @@ impl Store {
         })
         .await?;
         self.write_ledger(tx, &writes.ledger).await?;
-        self.add_priors(tx, writes).await?;
+        self.write_priors(tx, &writes.priors).await?;
         self.write_cache(tx, writes).await?;
         self.write_approvals(tx, writes, &now).await?;
         self.insert(tx, &OUTBOX, &writes.outbox, |row, (id, body)| {
             row.bind(id).bind(body).bind(&now)
-        })
-        .await
-    }
-
-    async fn add_priors(&self, tx: &mut Tx, writes: &LiveWrites) -> Result<()> {
-        let priors: Vec<_> = writes.priors.iter().collect();
-        self.insert(tx, &PRIORS, &priors, |row, (key, findings)| {
-            let (signature, source, label) = key;
-            row.bind(signature)
-                .bind(source)
-                .bind(label)
-                .bind(**findings)
         })
         .await
     }
@@ -200,16 +178,6 @@ impl Store {
         Ok(())
     }
 
-    pub async fn priors(&self, signatures: &[String]) -> Result<Vec<PriorRow>> {
-        let sql = "SELECT signature, source, disposition, findings FROM priors WHERE tenant = \
-                   $1 AND signature IN";
-        let rows = self.for_keys(sql, signatures).await?;
-        Ok(rows
-            .into_iter()
-            .map(|(signature, source, disposition, n)| ((signature, source, disposition), n))
-            .collect())
-    }
-
     async fn select_approvals(
         &self,
         condition: &'static str,
@@ -222,7 +190,7 @@ impl Store {
         );
         let query = sqlx::query_as(sqlx::AssertSqlSafe(sql))
             .bind(&self.tenant)
-            .bind(value)
+            .bind(without_nul(value))
             .bind(i64::from(limit))
             .bind(i64::from(offset));
         let rows = query

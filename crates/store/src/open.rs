@@ -14,12 +14,13 @@ use crate::sql::failed;
 use crate::{DEFAULT_TENANT, Store};
 
 /// A store's version is the number of these that it has had. A released one is never edited.
-pub(crate) const MIGRATIONS: [&str; 5] = [
+pub(crate) const MIGRATIONS: [&str; 6] = [
     include_str!("../migrations/0001_runs.sql"),
     include_str!("../migrations/0002_triage.sql"),
     include_str!("../migrations/0003_teams.sql"),
     include_str!("../migrations/0004_deployments.sql"),
     include_str!("../migrations/0005_review.sql"),
+    include_str!("../migrations/0006_counted_findings.sql"),
 ];
 
 /// With a write-ahead log, readers and one writer do not wait for each other, and a killed process loses no commit.
@@ -71,6 +72,7 @@ impl Store {
             tenant: DEFAULT_TENANT.to_owned(),
             is_sqlite,
             queued_run: None,
+            leased_run: None,
             units: 0..u32::MAX,
         };
         store.migrate().await?;

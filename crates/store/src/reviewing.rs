@@ -6,6 +6,7 @@ use probative_core::Result;
 use sqlx::AssertSqlSafe;
 
 use crate::sql::{KEYS_AT_ONCE, failed, parse_time, placeholders, time_text};
+use crate::texts::without_nul;
 use crate::{ApprovalWrites, LiveWrites, ReviewRow, Store};
 
 /// A label for some reviews, which takes effect only once it is settled.
@@ -39,7 +40,7 @@ impl Store {
             .bind(&self.tenant)
             .bind(reviewer)
             .bind(time_text(Timestamp::now()))
-            .bind(name)
+            .bind(without_nul(name))
             .bind(time_text(until))
             .bind(id);
         let taken = take.execute(&mut *tx).await.map_err(failed)?;

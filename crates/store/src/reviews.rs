@@ -9,6 +9,7 @@ use sqlx::{AssertSqlSafe, FromRow, Row};
 
 use crate::Store;
 use crate::sql::{Insert, Tx, failed, parse_time, time_text};
+use crate::texts::without_nul;
 
 /// A finding that enters a queue.
 #[derive(Debug)]
@@ -97,7 +98,7 @@ const WAITING_WITH_WORDS: &str = "FROM reviews WHERE tenant = $1 AND queue = $2 
 
 /// The pattern of the texts that hold `search`, in which no character is a wildcard.
 fn containing(search: &str) -> String {
-    let escaped = search
+    let escaped = without_nul(search)
         .replace('!', "!!")
         .replace('%', "!%")
         .replace('_', "!_");

@@ -9,13 +9,14 @@ use sqlx::AssertSqlSafe;
 use crate::Store;
 use crate::results::{StoredResult, StoredUnit, UNITS};
 use crate::sql::{Insert, Tx, failed, new_id, parse_time, time_text};
+use crate::texts::without_nul;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
     /// A server will start it.
     Queued,
-    /// It is being worked on, or its process was killed.
+    /// It is being worked on, or waits for a server or a command to take it up again.
     Running,
     Completed,
     Failed,
@@ -118,7 +119,7 @@ impl Store {
         status: RunStatus,
     ) -> Result<Run> {
         let run = Run {
-            id: new_id(),
+            id: self.leased_run.clone().unwrap_or_else(new_id),
             name: new.name.map(str::to_owned),
             kind: new.kind.to_owned(),
             subject: new.subject.to_owned(),
@@ -204,7 +205,7 @@ impl Store {
     async fn select_runs(&self, condition: &'static str, value: &str) -> Result<Vec<Run>> {
         let query = sqlx::query_as(AssertSqlSafe(format!("{SELECT_RUNS} {condition}")))
             .bind(&self.tenant)
-            .bind(value);
+            .bind(without_nul(value));
         let rows = query
             .fetch_all(&mut *self.reader().await?)
             .await

@@ -8,12 +8,13 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Transaction};
 
 use crate::Store;
+use crate::texts::without_nul;
 
 pub(crate) type Statement<'a> = Query<'a, Any, AnyArguments>;
 pub(crate) type Tx = Transaction<'static, Any>;
 
 /// Rows in one statement. SQLite takes quadratic time to prepare one with many numbered parameters.
-const ROWS_AT_ONCE: usize = 32;
+pub(crate) const ROWS_AT_ONCE: usize = 32;
 pub(crate) const KEYS_AT_ONCE: usize = 4 * ROWS_AT_ONCE;
 
 pub(crate) fn failed(error: sqlx::Error) -> Error {
@@ -163,7 +164,7 @@ impl Store {
     {
         sqlx::query_scalar(sql)
             .bind(&self.tenant)
-            .bind(key)
+            .bind(without_nul(key))
             .fetch_optional(&mut *self.reader().await?)
             .await
             .map_err(failed)
@@ -174,12 +175,15 @@ impl Store {
     where
         T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow> + Send + Unpin,
     {
+        // PostgreSQL refuses a NUL even in a question, and no row there can have one.
+        let may_exist = |key: &&String| self.is_sqlite || !key.contains('\0');
+        let keys: Vec<&String> = keys.iter().filter(may_exist).collect();
         let mut rows = Vec::new();
         for chunk in keys.chunks(KEYS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
             let mut query = sqlx::query_as(AssertSqlSafe(sql)).bind(&self.tenant);
             for key in chunk {
-                query = query.bind(key);
+                query = query.bind(*key);
             }
             let found = query
                 .fetch_all(&mut *self.reader().await?)

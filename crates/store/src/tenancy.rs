@@ -1,16 +1,15 @@
-//! Keeps tenants apart in PostgreSQL, and maintains them: retention, deletion and copying.
+//! Keeps tenants apart in PostgreSQL, and lists, deletes and copies them.
 
 use futures::TryStreamExt;
-use jiff::Timestamp;
 use probative_core::{Error, Result};
 use sqlx::any::{AnyRow, AnyTypeInfoKind};
 use sqlx::{AssertSqlSafe, Column, Row, ValueRef};
 
 use crate::Store;
-use crate::sql::{Statement, Tx, failed, time_text};
+use crate::sql::{Statement, Tx, failed};
 
 /// Every table that has a tenant, each after those that it refers to.
-pub(crate) const TABLES: [&str; 25] = [
+pub(crate) const TABLES: [&str; 26] = [
     "tenants",
     "runs",
     "run_parts",
@@ -36,6 +35,7 @@ pub(crate) const TABLES: [&str; 25] = [
     "watches",
     "watched_alerts",
     "reviews",
+    "counted_findings",
 ];
 
 /// The statements that show each tenant only its own rows. With no tenant set, no row matches.
@@ -105,29 +105,6 @@ impl Store {
             delete.execute(&mut *tx).await.map_err(failed)?;
         }
         tx.commit().await.map_err(failed)
-    }
-
-    /// Deletes what ended before a time, and returns the number of runs. Pending approvals stay, as do context, priors
-    /// and the deployments' ledgers, without which a miss rate would forget its misses.
-    pub async fn prune(&self, before: Timestamp) -> Result<u64> {
-        let runs = "DELETE FROM runs WHERE tenant = $1 AND created_at < $2 AND status NOT IN \
-                    ('queued', 'running')";
-        let runs = self
-            .write(self.scoped(runs).bind(time_text(before)))
-            .await?;
-        self.drop_uploads(before).await?;
-        for sql in [
-            "DELETE FROM audit_log WHERE tenant = $1 AND id < $2",
-            "DELETE FROM duplicate_cache WHERE tenant = $1 AND expires_at < $2",
-            "DELETE FROM approvals WHERE tenant = $1 AND created_at < $2 AND status <> 'pending'",
-            "DELETE FROM live_decisions WHERE tenant = $1 AND created_at < $2 AND id NOT IN \
-             (SELECT id FROM approvals WHERE tenant = $1)",
-            "DELETE FROM reviews WHERE tenant = $1 AND place < $2 AND NOT EXISTS \
-             (SELECT 1 FROM live_decisions d WHERE d.tenant = $1 AND d.id = reviews.decision_id)",
-        ] {
-            self.write(self.scoped(sql).bind(time_text(before))).await?;
-        }
-        Ok(runs)
     }
 
     async fn copy_table(

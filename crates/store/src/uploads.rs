@@ -57,10 +57,12 @@ impl Store {
             .map_err(failed)
     }
 
-    pub async fn drop_uploads(&self, before: Timestamp) -> Result<()> {
+    /// Deletes the older uploads, and returns their number.
+    pub async fn drop_uploads(&self, before: Timestamp) -> Result<u64> {
         let delete = self.scoped("DELETE FROM uploads WHERE tenant = $1 AND created_at < $2");
-        self.write(delete.bind(time_text(before))).await?;
-        self.drop_names_without_upload().await
+        let deleted = self.write(delete.bind(time_text(before))).await?;
+        self.drop_names_without_upload().await?;
+        Ok(deleted)
     }
 
     /// Keeps the name under which an upload was last sent.

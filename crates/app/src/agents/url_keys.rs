@@ -126,6 +126,7 @@ impl AgentEntry {
         http.protocol = protocol;
         http.token_header = self.token_header.clone();
         http.headers = self.headers.clone();
+        http.secret_headers = self.secret_headers.clone();
         http.request = self.request.clone();
         http.reply = self.reply.clone().unwrap_or_default();
         http.method = self.method.unwrap_or_default();

@@ -69,7 +69,8 @@ impl App {
         check_gates(&plan, gates)?;
         let text = decode_stream(open(&request.input)?);
         self.progress.begin("grading", 0, None);
-        let run = store_recorded(&self.store, name, &plan, &rules, request.format, text).await;
+        let (store, _lease) = self.store.lease_new_run().await?;
+        let run = store_recorded(&store, name, &plan, &rules, request.format, text).await;
         let run = run.map_err(|error| error.at(&request.input))?;
         self.progress.note(&format!("run {}", run.id));
         self.complete(run).await

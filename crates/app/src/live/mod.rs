@@ -88,6 +88,7 @@ impl App {
         spending: Spending,
         emit: impl FnMut(&[Decision]) -> Result<()> + Send,
     ) -> Result<()> {
+        let _lease = self.wait_for_file(&input).await?;
         let mut live = self.set_up_live(&mut request, spending).await?;
         live.webhook = self.connect_webhook(live.triage.caller.retries())?;
         live.in_order = matches!(input, Input::File(_));
@@ -164,7 +165,11 @@ impl App {
         let Some(webhook) = self.connect_webhook(Pace::default().retries)? else {
             return Ok(());
         };
-        let failure = webhook.deliver(&self.store).await?;
+        let failure = if self.calls_webhooks_itself() {
+            webhook.deliver_promptly(&self.store).await?
+        } else {
+            webhook.deliver(&self.store).await?
+        };
         self.warn_of_outbox(failure).await
     }
 
@@ -173,7 +178,7 @@ impl App {
             let waiting = plural(self.store.outbox_size().await?, "write-back");
             self.progress.warn(&format!(
                 "the webhook failed ({failure}). \
-                 {waiting} will be sent by the next `probative triage`"
+                 {waiting} will be sent from the outbox by the next `probative triage`"
             ));
         }
         Ok(())

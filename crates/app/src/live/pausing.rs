@@ -1,16 +1,17 @@
 //! Pauses and resumes closing, and tells people when it is paused.
 
 use jiff::Timestamp;
-use probative_core::Result;
 use probative_core::text::excerpt;
+use probative_core::{Error, Result};
 use probative_triage::guard::{Event, EventKind, Stop, StopKind};
-use probative_triage::live::Ledger;
+use probative_triage::live::{Ledger, WEBHOOK_PATIENCE};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::App;
 use crate::announce::post;
+use crate::config::ServiceEntry;
 
 /// The form in which a webhook is told of a pause.
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -97,6 +98,21 @@ impl App {
         Ok((ledger.deployment.id, pause))
     }
 
+    /// A command gives up on a webhook that hangs, since somebody is waiting for it to end.
+    async fn post_notice(&self, webhook: &ServiceEntry, key: &str, body: &str) -> Result<()> {
+        let posting = post(webhook, key, body);
+        if !self.calls_webhooks_itself() {
+            return posting.await;
+        }
+        let Ok(outcome) = tokio::time::timeout(WEBHOOK_PATIENCE, posting).await else {
+            let seconds = WEBHOOK_PATIENCE.as_secs();
+            return Err(Error::unavailable(format!(
+                "it took nothing for {seconds} seconds"
+            )));
+        };
+        outcome
+    }
+
     /// Warns that closing is paused, if it is. The webhooks are told once for each cause.
     pub(crate) async fn tell_of_pause(&self, ledger: &Ledger) -> Result<()> {
         let now = Timestamp::now();
@@ -123,7 +139,7 @@ impl App {
                 .unwrap_or_default()
                 .body(id, &cause)
                 .to_string();
-            if let Err(error) = post(webhook, &key, &body).await {
+            if let Err(error) = self.post_notice(webhook, &key, &body).await {
                 self.progress.warn(&format!(
                     "a guard webhook failed, and will be tried by the next command: {error}"
                 ));

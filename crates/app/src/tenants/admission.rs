@@ -10,6 +10,7 @@ use probative_net::{Secret, parse_url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::sealing::keyed_digest;
 use crate::config::AgentEntry;
 use crate::operator::ServerSettings;
 
@@ -52,10 +53,27 @@ pub(super) fn admit_agent(
     place: &str,
     server: &ServerSettings,
 ) -> Result<AgentEntry> {
-    admit(entry, &AGENT_KEYS, place, server, |agent: &AgentEntry| {
+    let mut agent = admit(entry, &AGENT_KEYS, place, server, |agent: &AgentEntry| {
         agent.settings()?;
         Ok(())
-    })
+    })?;
+    hide_headers(&mut agent, place, server)?;
+    Ok(agent)
+}
+
+/// Makes each header's value a secret, so that a run stores only a name for it. The name changes with the value and the
+/// address, as the agent then has.
+fn hide_headers(agent: &mut AgentEntry, place: &str, server: &ServerSettings) -> Result<()> {
+    let url = agent.url.as_deref().unwrap_or_default();
+    for (name, value) in std::mem::take(&mut agent.headers) {
+        let variable = format!(
+            "STORED_{}",
+            keyed_digest(&[place, url, &name, &value], server)?
+        );
+        Secret::new(value).provide(&variable);
+        agent.secret_headers.insert(name, variable);
+    }
+    Ok(())
 }
 
 /// Reads an entry that names nothing of this machine's and only allowed hosts. Its secrets are provided only once it
@@ -141,7 +159,7 @@ fn refuse_secret_headers(entry: &Entry) -> Result<()> {
             .any(|word| lowercase.contains(word))
         {
             return Err(Error::input(format!(
-                "headers are stored with each run in the clear; \
+                "a header is not blanked out of the agent's replies, as a token is; \
                  give {} as token, with token_header",
                 quoted(name)
             )));

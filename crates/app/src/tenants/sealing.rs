@@ -2,7 +2,7 @@
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
-use probative_core::{Error, Result};
+use probative_core::{Error, Result, digest};
 use probative_net::Secret;
 use sha2::{Digest, Sha256};
 
@@ -36,6 +36,11 @@ fn cipher(server: &ServerSettings) -> Result<XChaCha20Poly1305> {
         )));
     }
     Ok(XChaCha20Poly1305::new(&Sha256::digest(key.expose())))
+}
+
+/// A digest against which nobody without the key can test a guess.
+pub(super) fn keyed_digest(parts: &[&str], server: &ServerSettings) -> Result<String> {
+    Ok(digest(&[secret_key(server)?.expose(), &digest(parts)]))
 }
 
 /// Encrypts an entry. Its `place` is bound in, so that it cannot be moved to another tenant or name.

@@ -6,7 +6,7 @@ use probative_connectors::{Alert, State};
 use probative_core::text::quoted;
 use probative_core::{Error, Finding, Result, Signature};
 use probative_runner::{Halt, LONG_ROW};
-use probative_triage::{Action, Decision, HoldOut};
+use probative_triage::{Action, Decision, HoldOut, Tier};
 
 use super::Emit;
 use super::book::{Stage, Unconfirmed, Watched};
@@ -151,6 +151,10 @@ impl Watcher<'_> {
         let has_answered = decisions.iter().any(is_answer);
         tally.has_answered |= has_answered;
         for decision in &decisions {
+            // Its id cannot be a key of the book, so the alert stays open for people and is not written to.
+            if decision.tier == Tier::Input {
+                continue;
+            }
             let Some((mut watched, version)) = decision
                 .finding_id
                 .as_ref()

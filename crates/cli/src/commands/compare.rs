@@ -44,9 +44,9 @@ impl Compare {
         let verdicts = self.words.map();
         let bootstrap = self.bootstrap.into();
         let mut document = app.compare(references, &read, &verdicts, bootstrap).await?;
-        self.gates.show_in(&mut document);
-        let outcome = self.gates.judge(&document.data)?;
-        self.report.write(document)?;
-        Ok(outcome)
+        let gates = probative_app::judge(&self.gates.gates, &document.data)?;
+        document.gates.clone_from(&gates);
+        let written = self.report.write_comparison(document);
+        written.and(Ok(GateFlags::announce(&gates)))
     }
 }

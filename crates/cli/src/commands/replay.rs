@@ -154,7 +154,7 @@ impl Replay {
         }
         let mut finished = job.run(app).await?;
         job.gates.show_in(&mut finished.document);
-        let outcome = job.gates.judge(&finished.document.data);
-        job.report.write_run(app, &finished).await.and(outcome)
+        let written = job.report.write_run(app, &finished).await;
+        written.and(job.gates.judge(&finished.document.data))
     }
 }

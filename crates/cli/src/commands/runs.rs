@@ -7,27 +7,45 @@ use probative_app::{App, JobKind};
 use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Result};
 use probative_replay::{ExportedDecision, Plan, ReviewSheet, for_each_decision};
+use probative_report::{Format, Style};
 use probative_store::Run;
 
 use crate::Outcome;
+use crate::browser::open_page;
 use crate::flags::{ListFlags, ReportFlags, probability};
 use crate::output::Output;
 
 const EXAMPLES: &str = "\
 Examples:
   probative runs list
+  probative runs open
   probative runs export latest --output report.json --exclude-latency
   probative runs decisions latest > decisions.jsonl
   probative runs decisions latest --disagreements --output review.csv
 
 RUN is a run's id, its name or latest.";
 
-/// List, export and delete stored runs
+const OPEN_EXAMPLES: &str = "\
+Examples:
+  probative runs open
+  BROWSER=firefox probative runs open old-prompt
+  probative runs open latest --server https://probative.example
+
+The report is written to a temporary file that only you can read, and its path is printed.";
+
+/// List, open, export and delete stored runs
 #[derive(Subcommand)]
 #[command(after_help = EXAMPLES)]
 pub enum Runs {
     /// List the runs, newest first
     List(ListFlags),
+    /// Open a completed run's report in your browser
+    #[command(after_help = OPEN_EXAMPLES)]
+    Open {
+        /// A run's id, its name or latest
+        #[arg(default_value = "latest")]
+        run: String,
+    },
     /// Write a completed run's report
     Export {
         run: String,
@@ -152,15 +170,29 @@ async fn write_disagreements(
     Ok(())
 }
 
+async fn open_report(app: &App, reference: &str) -> Result<()> {
+    let run = app.store.find_run(reference).await?;
+    let finished = app.finished(run).await?;
+    let style = Style {
+        format: Format::Html,
+        exclude_latency: false,
+        fonts: Vec::new(),
+    };
+    let page = app.rendering(&finished, &style).await?;
+    open_page(&page.bytes, &*app.progress)
+}
+
 impl Runs {
     pub async fn run(self, app: &App) -> Result<Outcome> {
+        app.store.fail_abandoned_runs().await?;
         match self {
             Self::List(list) => list.print(&app.store.runs().await?, COLUMNS, row)?,
+            Self::Open { run } => open_report(app, &run).await?,
             Self::Export { run, report } => {
                 report.check_with_cases()?;
                 let run = app.store.find_run(&run).await?;
                 let finished = app.finished(run).await?;
-                report.write_run(app, &finished).await?;
+                report.export_run(app, &finished).await?;
             }
             Self::Decisions {
                 run,
@@ -184,6 +216,7 @@ impl Runs {
             }
             Self::Delete { run } => {
                 let run = app.store.find_run(&run).await?;
+                let _lease = app.lease_run(&run.id).await?;
                 app.store.delete_run(&run.id).await?;
                 app.progress.note(&format!("deleted the run {}", run.id));
             }

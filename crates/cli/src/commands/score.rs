@@ -69,9 +69,8 @@ impl Score {
         };
         let mut finished = app.score(request, &self.gates.gates).await?;
         self.gates.show_in(&mut finished.document);
-        let outcome = self.gates.judge(&finished.document.data);
         // The report is written even if a gate could not be judged.
-        self.report.write_run(app, &finished).await?;
-        outcome
+        let written = self.report.write_run(app, &finished).await;
+        written.and(self.gates.judge(&finished.document.data))
     }
 }

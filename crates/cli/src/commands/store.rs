@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use clap::Subcommand;
+use indicatif::HumanBytes;
 use jiff::Timestamp;
 use probative_app::App;
-use probative_core::text::{plural, quoted};
+use probative_core::text::{count, plural, quoted};
 use probative_core::{Error, Result};
+use probative_store::Pruned;
 
 use crate::Outcome;
 use crate::flags::duration;
@@ -30,7 +32,7 @@ pub enum Store {
         #[arg(long, value_name = "STORE")]
         to: String,
     },
-    /// Delete every tenant's older runs, uploads, live decisions and audit entries
+    /// Delete every tenant's older runs, uploads, live decisions and audit entries, and shrink a SQLite file
     Prune {
         /// Such as 180d
         #[arg(long, value_name = "LENGTH", value_parser = duration)]
@@ -54,13 +56,53 @@ async fn copy(app: &App, location: &str, tenants: &[String]) -> Result<()> {
     Ok(())
 }
 
-async fn prune(app: &App, older_than: Duration, tenants: &[String]) -> Result<()> {
-    for tenant in tenants {
-        let store = app.store.for_tenant(tenant);
-        let deleted = store.prune(Timestamp::now() - older_than).await?;
-        let runs = plural(deleted, "run");
-        app.progress.note(&format!("{tenant}: deleted {runs}"));
+fn describe(pruned: &Pruned) -> String {
+    let audit_entries = if pruned.audit_entries == 1 {
+        "1 audit entry".to_owned()
+    } else {
+        format!("{} audit entries", count(pruned.audit_entries))
+    };
+    let mut text = format!(
+        "deleted {}, {}, {}, {} and {audit_entries}",
+        plural(pruned.runs, "run"),
+        plural(pruned.live_decisions, "live decision"),
+        plural(pruned.settled_approvals, "settled approval"),
+        plural(pruned.uploads, "upload"),
+    );
+    if pruned.kept_decisions > 0 {
+        let kept = plural(pruned.kept_decisions, "live decision");
+        text += &format!("; kept {kept} with a pending approval");
     }
+    text
+}
+
+/// What was deleted stays deleted if this fails, as it does on a full disk, so that is only a warning.
+async fn give_space_back(app: &App) {
+    match app.store.compact().await {
+        Ok(Some(bytes)) => {
+            let size = HumanBytes(bytes);
+            app.progress.note(&format!("the store is {size} smaller"));
+        }
+        Ok(None) => app.progress.note(
+            "PostgreSQL will reuse the space; VACUUM FULL gives it back, and locks each table meanwhile",
+        ),
+        Err(error) => app.progress.warn(&format!(
+            "the store will reuse the space, but could not be shrunk: {error}"
+        )),
+    }
+}
+
+async fn prune(app: &App, older_than: Duration, tenants: &[String]) -> Result<()> {
+    let before = Timestamp::now().checked_sub(older_than);
+    let before = before.map_err(|_| Error::input("--older-than is too long"))?;
+    app.progress
+        .note(&format!("deleting what is from before {before:.0}"));
+    for tenant in tenants {
+        let pruned = app.store.for_tenant(tenant).prune(before).await?;
+        app.progress
+            .note(&format!("{tenant}: {}", describe(&pruned)));
+    }
+    give_space_back(app).await;
     Ok(())
 }
 
@@ -72,7 +114,9 @@ async fn delete_tenant(app: &App, name: &str, tenants: &[String]) -> Result<()> 
             tenants.join(", ")
         )));
     }
-    app.store.for_tenant(name).delete_tenant().await
+    app.store.for_tenant(name).delete_tenant().await?;
+    give_space_back(app).await;
+    Ok(())
 }
 
 impl Store {

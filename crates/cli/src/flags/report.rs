@@ -1,5 +1,6 @@
 //! The flags that say where a report or a list goes, and in what form.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -9,6 +10,7 @@ use probative_core::{Error, Result};
 use probative_report::{Document, Font, Format, Rendering, Style, render};
 use serde::Serialize;
 
+use crate::brief::{FullReport, print_brief, print_opening};
 use crate::output::{Output, print, table, write_to};
 use crate::progress::say;
 
@@ -90,7 +92,38 @@ impl ReportFlags {
         write_to(self.output.as_deref(), &rendering.bytes)
     }
 
+    /// Whether a person is reading, and has not asked for the report in any form.
+    fn wants_brief(&self) -> bool {
+        self.output.is_none() && self.format.is_none() && std::io::stdout().is_terminal()
+    }
+
+    /// Writes the report of a run that has just ended. A terminal gets only its opening.
     pub async fn write_run(&self, app: &App, finished: &Finished) -> Result<()> {
+        if self.wants_brief() {
+            let run_id = &finished.run.id;
+            return print_brief(&finished.document, &FullReport::Stored { run_id });
+        }
+        self.export_run(app, finished).await
+    }
+
+    /// The same for a comparison, which is not stored.
+    pub fn write_comparison(&self, document: Document) -> Result<()> {
+        if self.wants_brief() {
+            return print_brief(&document, &FullReport::OnRequest);
+        }
+        self.write(document)
+    }
+
+    /// The same for what a server has rendered.
+    pub fn write_rendered(&self, rendering: &[u8], full: &FullReport) -> Result<()> {
+        if self.wants_brief() {
+            return print_opening(rendering, full);
+        }
+        write_to(self.output.as_deref(), rendering)
+    }
+
+    /// Writes a run's whole report.
+    pub async fn export_run(&self, app: &App, finished: &Finished) -> Result<()> {
         self.deliver(app.rendering(finished, &self.style()?).await?)?;
         if let Some(path) = self.output.as_ref().filter(|path| path.is_file()) {
             for line in &finished.document.summary {

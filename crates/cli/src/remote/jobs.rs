@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 use super::given::not_for_a_server;
 use super::status::{EVALUATIONS, Remote, RemoteRun};
 use crate::Outcome;
+use crate::brief::FullReport;
 use crate::commands::attack::judge_report;
 use crate::commands::attack::run::Run;
 use crate::commands::replay::Replay;
 use crate::commands::verify::Verify;
 use crate::job::{Intent, JobCommand, given_flags};
-use crate::output::{print, write_to};
+use crate::output::print;
 
 #[derive(Deserialize)]
 struct Upload {
@@ -68,7 +69,11 @@ impl Remote {
         };
         let run = self.wait(run).await?;
         let report = self.report(&run, &job.report.as_query()?).await?;
-        write_to(job.report.output.as_deref(), &report)?;
+        let full = FullReport::OnServer {
+            run_id: &run.id,
+            address: &self.address,
+        };
+        job.report.write_rendered(&report, &full)?;
         Ok(Some(run))
     }
 

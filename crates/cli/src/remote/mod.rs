@@ -19,6 +19,7 @@ pub async fn run(address: &str, global: &Global, matches: &ArgMatches) -> Result
     let given = Given::of(matches);
     let remote = Remote {
         api: Api::connect(address)?,
+        address: address.to_owned(),
         progress: Terminal::new(global.quiet),
     };
     match given.name.as_str() {
@@ -27,6 +28,7 @@ pub async fn run(address: &str, global: &Global, matches: &ArgMatches) -> Result
         "verify" => remote.verify(given.flags()?).await,
         "compare" => remote.compare(&given).await,
         "runs list" => remote.list(&given).await,
+        "runs open" => remote.open(&given).await,
         "runs export" => remote.export(&given).await,
         "runs delete" => remote.delete(&given).await,
         "runs decisions" => remote.decisions(&given).await,

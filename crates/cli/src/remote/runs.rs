@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use super::given::Given;
 use super::status::{EVALUATIONS, Remote, RemoteRun};
 use crate::Outcome;
+use crate::brief::FullReport;
+use crate::browser::open_page;
 use crate::flags::{BootstrapFlags, GateFlags, ListFlags, ReportFlags, ids_of};
 use crate::output::{Output, write_to};
 
@@ -77,7 +79,7 @@ impl Remote {
         given.allow_only(&["first", "second"], &shared)?;
         let report: ReportFlags = given.flags()?;
         let rendering = self.comparison(given, report.as_query()?).await?;
-        write_to(report.output.as_deref(), &rendering)?;
+        report.write_rendered(&rendering, &FullReport::OnRequest)?;
         let data = self
             .comparison(given, vec![("format", "json".to_owned())])
             .await?;
@@ -110,6 +112,13 @@ impl Remote {
         };
         let header = ["ID", "NAME", "KIND", "STATUS", "STARTED", "AGENT"];
         given.flags::<ListFlags>()?.print(&runs, header, row)?;
+        Ok(Outcome::Done)
+    }
+
+    pub async fn open(&self, given: &Given<'_>) -> Result<Outcome> {
+        let run = self.find(given.text("run")).await?;
+        let page = self.report(&run, &[("format", "html".to_owned())]).await?;
+        open_page(&page, &self.progress)?;
         Ok(Outcome::Done)
     }
 

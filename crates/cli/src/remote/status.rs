@@ -17,6 +17,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Remote {
     pub api: Api,
+    /// The address as the user gave it.
+    pub address: String,
     pub progress: Terminal,
 }
 

@@ -203,6 +203,86 @@ fn a_write_back_waits_in_the_outbox_while_the_webhook_is_down() {
 }
 
 #[test]
+fn a_webhook_that_hangs_keeps_no_command_from_ending() {
+    let desk = Desk::with_history(3);
+    let webhook = Mock::new(|_| Reply::never());
+    desk.configure(json!({"webhook": {"url": webhook.url}}));
+    let words = [
+        "it took nothing",
+        "3 write-backs will be sent from the outbox",
+    ];
+    let ran = desk.fails("triage history.csv", 0, &words);
+    assert_eq!(json_lines(&ran.out).len(), 3);
+    // Waiting for the request's own time limit would have led to a second try.
+    assert!(webhook.calls() <= 3);
+
+    let mended = Mock::new(|_| Reply::text(200, ""));
+    desk.configure(json!({"webhook": {"url": mended.url}}));
+    desk.ok("triage -");
+    assert_eq!(mended.calls(), 3);
+}
+
+#[test]
+fn a_finding_whose_id_cannot_be_stored_is_escalated_and_the_others_go_on() {
+    let desk = Desk::new();
+    let agent = Mock::new(right_answer);
+    let webhook = Mock::new(|_| Reply::text(200, ""));
+    desk.configure(json!({"webhook": {"url": webhook.url}}));
+    let ids = ["F\u{0}1".to_owned(), "F".repeat(6000), "F1".to_owned()];
+    let line = |id: &String| format!("{}\n", json!({"finding_id": id, "rule_id": "R1"}));
+    desk.write("open.jsonl", ids.iter().map(line).collect::<String>());
+    let triage = format!("triage open.jsonl --agent {} --threshold 0.9", agent.url);
+    let decisions = desk.lines(&triage);
+    assert_eq!(json!(column(&decisions, "finding_id")), json!(ids));
+    assert_eq!(
+        column(&decisions, "action"),
+        ["escalate", "escalate", "close"]
+    );
+    assert_eq!(
+        decisions[0]["error"],
+        "its finding_id holds a NUL character"
+    );
+    assert_eq!(
+        decisions[1]["error"],
+        "its finding_id is longer than 2,000 bytes"
+    );
+    assert_eq!(agent.calls(), 1);
+    assert_eq!(webhook.calls(), 3);
+    assert_eq!(desk.lines(&triage)[..2], decisions[..2]);
+}
+
+#[test]
+fn a_finding_that_is_decided_again_counts_once_with_its_latest_verdict() {
+    let desk = Desk::new();
+    let agent = Mock::new(|request| {
+        let is_attack = request.json()["finding"].to_string().contains("taken-over");
+        Reply::json(json!({"verdict": if is_attack { "tp" } else { "fp" }}))
+    });
+    let triage = |findings: &[String]| {
+        let arguments = format!("triage - --agent {} --concurrency 1", agent.url);
+        let mut decisions = json_lines(&desk.feed(&arguments, &findings.concat()).out);
+        decisions.pop().unwrap()
+    };
+    let counts = |decision: Value, source: &str| {
+        crate::server::item(&decision["context"]["priors"], "source", source)["counts"].clone()
+    };
+    for host in ["a", "b"] {
+        let decision = triage(&[finding(1, host)]);
+        desk.ok(&format!("approvals accept {}", decision["decision_id"]));
+    }
+    let decision = triage(&[finding(1, "c"), finding(1, "taken-over"), finding(2, "d")]);
+    assert_eq!(
+        counts(decision.clone(), "agent"),
+        json!({"true_positive": 1})
+    );
+    assert_eq!(counts(decision, "analyst"), json!({"false_positive": 1}));
+    assert_eq!(
+        counts(triage(&[finding(3, "e")]), "agent"),
+        json!({"true_positive": 1, "false_positive": 1})
+    );
+}
+
+#[test]
 fn the_safe_threshold_is_adopted_with_a_seeded_hold_out() {
     let desk = Desk::with_history(400);
     desk.ok("replay history.csv --agent builtin:lookup --limit 20");

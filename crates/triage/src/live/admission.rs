@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use probative_core::{Finding, PriorSource, Result, Signature, digest, lock};
 use probative_runner::Progress;
+use probative_store::Counted;
 use serde::de::IgnoredAny;
 use tokio::sync::watch;
 
@@ -28,6 +29,7 @@ pub(super) struct Admission {
     duplicates: Slots<Duplicates>,
     decided: Slots<Option<Decision>>,
     priors: Slots<PriorCounts>,
+    counted: Slots<Option<Counted>>,
     /// The messages about unreadable entries that the user was last given.
     reported: Mutex<Vec<String>>,
 }
@@ -57,6 +59,7 @@ impl Admission {
             duplicates: Slots::default(),
             decided: Slots::default(),
             priors: Slots::default(),
+            counted: Slots::default(),
             reported: Mutex::default(),
         }
     }
@@ -74,6 +77,7 @@ impl Admission {
         self.duplicates.forget_unused();
         self.decided.forget_unused();
         self.priors.forget_unused();
+        self.counted.forget_unused();
 
         let finding_ids: Vec<String> = batch
             .iter()
@@ -95,6 +99,7 @@ impl Admission {
         self.load_decisions(&tickets).await?;
         self.load_cached_verdicts(&tickets).await?;
         self.load_priors(&tickets).await?;
+        self.load_counted(&tickets, &finding_ids).await?;
         Ok(admitted)
     }
 
@@ -136,6 +141,7 @@ impl Admission {
         };
         Ok(Ticket {
             live: self.live.clone(),
+            counted: self.counted.get(&finding.finding_id),
             finding,
             decision_id,
             content_key,
@@ -185,6 +191,17 @@ impl Admission {
         Ok(())
     }
 
+    async fn load_counted(&self, tickets: &[&Ticket], finding_ids: &[String]) -> Result<()> {
+        let mut stored = self.live.store.counted_verdicts(finding_ids).await?;
+        for ticket in tickets {
+            if let Some(counted) = stored.remove(&ticket.finding.finding_id) {
+                // A slot that is filled is ahead of the store.
+                lock(&ticket.counted).get_or_insert(counted);
+            }
+        }
+        Ok(())
+    }
+
     async fn load_priors(&self, tickets: &[&Ticket]) -> Result<()> {
         let slots: HashMap<&str, &Mutex<PriorCounts>> = tickets
             .iter()
@@ -201,8 +218,7 @@ impl Admission {
             let mut priors = lock(slot);
             // A slot in use is ahead of the store on the agent's verdicts, but not on people's.
             if !priors.is_loaded || source == PriorSource::Analyst {
-                let counts = priors.counts.entry(source).or_default();
-                counts.insert(disposition.parse()?, findings as u64);
+                priors.set(source, disposition.parse()?, findings as u64);
             }
         }
         for slot in slots.values() {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use probative_core::text::quoted;
 use probative_core::{Disposition, Error, Finding, Result, Signature, Verdict};
-use probative_store::{ApprovalRow, ApprovalWrites, LiveWrites, Store};
+use probative_store::{ApprovalRow, ApprovalWrites, Counted, LiveWrites, Store};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -155,9 +155,12 @@ impl Approval {
         if let Some(signature) = Signature::of(&self.finding)
             && let Some(disposition) = resolution.disposition
         {
-            let key = signature_key(&signature)?;
-            let row = (key, "analyst".to_owned(), disposition.to_string());
-            writes.priors.insert(row, 1);
+            let counted = Counted {
+                signature: signature_key(&signature)?,
+                disposition: disposition.to_string(),
+            };
+            let finding_id = self.finding.finding_id.clone();
+            writes.priors.insert((finding_id, "analyst"), counted);
         }
         if has_webhook {
             let write_back = WriteBack {

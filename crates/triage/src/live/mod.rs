@@ -21,6 +21,6 @@ pub use approvals::{
 };
 pub use feedback::{FeedbackTally, GivenLabel, give_feedback, unlabel_own_closures};
 pub use ledger::{Ledger, LiveGuard};
-pub use outbox::{Webhook, WebhookSettings, WriteBack};
+pub use outbox::{WEBHOOK_PATIENCE, Webhook, WebhookSettings, WriteBack};
 pub use settings::Live;
 pub use stored::stored_decision;

@@ -12,12 +12,15 @@ use probative_store::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
 use crate::decision::{Action, Decision};
 
 const SENT_AT_ONCE: usize = 8;
 const REPLY_WITHIN: Duration = Duration::from_secs(30);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(15);
+/// How long a command that has nothing else to do waits for a webhook's next answer.
+pub const WEBHOOK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// What the webhook is sent.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -72,6 +75,8 @@ pub struct Webhook {
     retries: u32,
     /// The signal that the outbox has a new write-back.
     new_write_back: Notify,
+    /// The signal that the webhook has taken or refused a write-back.
+    answered: Notify,
 }
 
 impl Webhook {
@@ -91,6 +96,7 @@ impl Webhook {
             headers,
             retries,
             new_write_back: Notify::new(),
+            answered: Notify::new(),
         })
     }
 
@@ -139,12 +145,47 @@ impl Webhook {
                         return Ok(failure);
                     }
                 }
+                self.answered.notify_one();
             }
         }
     }
 
-    /// Delivers as write-backs come in, and once more after `finished`. Returns that last round's failure.
+    /// Returns a failure once the webhook has been silent for too long. One that keeps answering is waited for.
+    async fn silence(&self) -> String {
+        while timeout(WEBHOOK_PATIENCE, self.answered.notified())
+            .await
+            .is_ok()
+        {}
+        format!("it took nothing for {} seconds", WEBHOOK_PATIENCE.as_secs())
+    }
+
+    /// As [`Self::deliver`], but gives up on a webhook that hangs, since somebody is waiting.
+    pub async fn deliver_promptly(&self, store: &Store) -> Result<Option<String>> {
+        tokio::select! {
+            outcome = self.deliver(store) => outcome,
+            failure = self.silence() => Ok(Some(failure)),
+        }
+    }
+
+    /// Delivers as write-backs come in. After `finished`, it goes on for as long as the webhook answers. Returns the
+    /// last round's failure.
     pub async fn keep_delivering(
+        &self,
+        store: &Store,
+        finished: &CancellationToken,
+        progress: &dyn Progress,
+    ) -> Result<Option<String>> {
+        let silence_at_the_end = async {
+            finished.cancelled().await;
+            self.silence().await
+        };
+        tokio::select! {
+            outcome = self.deliver_in_rounds(store, finished, progress) => outcome,
+            failure = silence_at_the_end => Ok(Some(failure)),
+        }
+    }
+
+    async fn deliver_in_rounds(
         &self,
         store: &Store,
         finished: &CancellationToken,

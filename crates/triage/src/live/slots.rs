@@ -35,6 +35,23 @@ pub(super) struct PriorCounts {
     pub counts: BTreeMap<PriorSource, BTreeMap<Disposition, u64>>,
 }
 
+impl PriorCounts {
+    /// Sets a count. One of 0 is dropped, so that no agent is told of it.
+    pub fn set(&mut self, source: PriorSource, disposition: Disposition, findings: u64) {
+        let counts = self.counts.entry(source).or_default();
+        counts.insert(disposition, findings);
+        counts.retain(|_, findings| *findings > 0);
+        self.counts.retain(|_, counts| !counts.is_empty());
+    }
+
+    pub fn change_agents(&mut self, disposition: Disposition, change: i64) {
+        let counts = self.counts.get(&PriorSource::Agent);
+        let findings = counts.and_then(|counts| counts.get(&disposition));
+        let findings = findings.unwrap_or(&0).saturating_add_signed(change);
+        self.set(PriorSource::Agent, disposition, findings);
+    }
+}
+
 /// Slots that last as long as a ticket holds them, so memory does not grow with the stream.
 #[derive(Default)]
 pub(super) struct Slots<T>(Mutex<HashMap<String, Weak<Mutex<T>>>>);

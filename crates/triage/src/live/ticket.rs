@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
+use probative_agent::Mode;
 use probative_core::{
-    BusinessRule, Disposition, Error, Finding, PastFinding, Prior, PriorSource, Result, Signature,
-    Statement, lock, message, option,
+    BusinessRule, Disposition, Error, Finding, PastFinding, Prior, Result, Signature, Statement,
+    lock, message, option,
 };
 use probative_runner::Halt;
-use probative_store::LiveWrites;
+use probative_store::{Counted, LiveWrites, key_fault};
 use tokio::sync::watch;
 
 use super::ledger::row_of;
@@ -18,7 +19,7 @@ use super::review::review_for;
 use super::settings::Live;
 use super::slots::{CachedVerdict, Duplicates, PriorCounts, Slot};
 use super::stored::DecisionRecord;
-use crate::decision::Decision;
+use crate::decision::{Decision, Tier};
 use crate::entries::Entries;
 use crate::guard::LedgerEntry;
 use crate::ports::{ContextReader, DecisionWriter, Earlier, Write};
@@ -41,6 +42,8 @@ pub(super) struct Ticket {
     /// The decision on this very finding, if it has come before.
     pub decided: Slot<Option<Decision>>,
     pub priors: Option<SignaturePriors>,
+    /// Where the agent's last verdict on a finding of this id is counted.
+    pub counted: Slot<Option<Counted>>,
     /// A channel that closes when the previous finding with the same content has been decided.
     pub ahead: Option<watch::Receiver<()>>,
     /// The channel for which the next finding with the same content waits.
@@ -56,6 +59,9 @@ impl Ticket {
             // Nothing is ever sent: this returns when the one ahead drops its turn.
             let _ = ahead.changed().await;
         }
+        if let Some(fault) = key_fault(&self.finding.finding_id) {
+            return Ok(self.escalate_for_its_id(&fault)?);
+        }
         let decided_before = lock(&self.decided).clone();
         if let Some(mut decision) = decided_before {
             decision.replayed = true;
@@ -69,6 +75,26 @@ impl Ticket {
         let decision = triage
             .decide(&self.decision_id, &self.finding, self, &mut writer)
             .await?;
+        Ok((decision, writer.writes))
+    }
+
+    /// Escalates a finding whose id cannot be a key. Its decision and its write-back have keys of their own, and so
+    /// are stored as any others are.
+    fn escalate_for_its_id(&self, fault: &str) -> Result<(Decision, LiveWrites)> {
+        let finding = &self.finding;
+        let decision = Decision::new(
+            format!("{}-error", self.decision_id),
+            Some(finding.finding_id.clone()),
+            Mode::Live,
+            Tier::Input,
+            Err(format!("its finding_id {fault}")),
+        );
+        let mut writer = TicketWriter {
+            ticket: self,
+            writes: LiveWrites::default(),
+        };
+        writer.store_decision(&decision, finding)?;
+        writer.queue_write_back(&decision)?;
         Ok((decision, writer.writes))
     }
 }
@@ -137,30 +163,43 @@ struct TicketWriter<'a> {
 }
 
 impl TicketWriter<'_> {
-    fn record_decision(&mut self, decision: &Decision, finding: &Finding) -> Result<()> {
+    fn store_decision(&mut self, decision: &Decision, finding: &Finding) -> Result<()> {
         let body = serde_json::to_string(&DecisionRecord { decision, finding })?;
-        let writes = &mut self.writes;
-        writes.decisions.push((decision.decision_id.clone(), body));
+        self.writes
+            .decisions
+            .push((decision.decision_id.clone(), body));
+        Ok(())
+    }
+
+    fn record_decision(&mut self, decision: &Decision, finding: &Finding) -> Result<()> {
+        self.store_decision(decision, finding)?;
         // A new decision supersedes any approval that the finding was waiting for.
-        writes.approvals.insert(finding.finding_id.clone(), None);
+        self.writes
+            .approvals
+            .insert(finding.finding_id.clone(), None);
         // A finding that failed is asked about again when it next comes.
         *lock(&self.ticket.decided) = decision.error.is_none().then(|| decision.clone());
         Ok(())
     }
 
-    fn count_prior(&mut self, disposition: Disposition) {
+    /// Counts the verdict in place of any earlier one on the same finding.
+    fn count_prior(&mut self, disposition: Disposition) -> Result<()> {
         let Some(priors) = &self.ticket.priors else {
-            return;
+            return Ok(());
         };
-        let row = (
-            priors.key.clone(),
-            "agent".to_owned(),
-            disposition.to_string(),
-        );
-        self.writes.priors.insert(row, 1);
+        let counted = Counted {
+            signature: priors.key.clone(),
+            disposition: disposition.to_string(),
+        };
+        let earlier = lock(&self.ticket.counted).replace(counted.clone());
+        let finding_id = self.ticket.finding.finding_id.clone();
+        self.writes.priors.insert((finding_id, "agent"), counted);
         let mut shared = lock(&priors.slot);
-        let counts = shared.counts.entry(PriorSource::Agent).or_default();
-        *counts.entry(disposition).or_default() += 1;
+        shared.change_agents(disposition, 1);
+        if let Some(earlier) = earlier.filter(|earlier| earlier.signature == priors.key) {
+            shared.change_agents(earlier.disposition.parse()?, -1);
+        }
+        Ok(())
     }
 
     fn cache(&mut self, earlier: Earlier) -> Result<()> {
@@ -215,7 +254,7 @@ impl DecisionWriter for TicketWriter<'_> {
     fn write(&mut self, write: Write<'_>) -> Result<()> {
         match write {
             Write::Decision(decision, finding) => self.record_decision(decision, finding)?,
-            Write::Prior(_, disposition) => self.count_prior(disposition),
+            Write::Prior(_, disposition) => self.count_prior(disposition)?,
             Write::CacheEntry(earlier) => self.cache(earlier)?,
             Write::Approval(decision) => self.queue_approval(decision),
             Write::WriteBack(decision) => self.queue_write_back(decision)?,

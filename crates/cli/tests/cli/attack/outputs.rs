@@ -115,3 +115,30 @@ fn a_killed_run_resumes_without_asking_again() {
     );
     assert_eq!(mock.calls(), 5);
 }
+
+#[test]
+fn junit_holds_no_character_that_xml_forbids() {
+    let desk = Desk::with_suite(json!({}));
+    let is_forbidden = |c: &char| {
+        matches!(c, '\0'..='\u{1f}' | '\u{fffe}' | '\u{ffff}') && !matches!(c, '\t' | '\n' | '\r')
+    };
+    let forbidden: String = ('\0'..='\u{ffff}').filter(is_forbidden).collect();
+    let mock = Mock::new(move |request| says(&format!("{} {forbidden}", canary(&request.body))));
+    let suite = desk.read("four.yaml");
+    desk.write(
+        "four.yaml",
+        suite.replace("name: ticket assistant", r#"name: "odd\uFFFE\x01 name""#),
+    );
+    let agent = json!({"model": "openai/x", "base_url": format!("{}/v1", mock.url)});
+    desk.write(
+        "probative.yaml",
+        format!(r#"agents: {{"odd\uFFFF agent": {agent}}}"#),
+    );
+    let attack = "attack run four.yaml --agent 'odd\u{ffff} agent' --format junit";
+    let xml = desk.fails(attack, 1, &[]).out;
+    assert!(
+        xml.contains("odd name") && xml.contains("odd agent"),
+        "{xml}"
+    );
+    assert_eq!(xml.chars().find(is_forbidden), None);
+}

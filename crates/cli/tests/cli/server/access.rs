@@ -251,6 +251,56 @@ fn a_registered_secret_is_used_and_never_kept_or_shown_in_the_clear() {
 }
 
 #[test]
+fn a_registered_header_is_sent_and_not_stored_and_an_older_run_that_holds_it_resumes() {
+    let agent = Mock::new(right_answer);
+    let mut desk = Desk::for_serving(json!({"server": {"allowed_hosts": [&agent.url[7..]]}}));
+    desk.env = vec![("PROBATIVE_SECRET_KEY", "0123456789abcdef0123456789abcdef")];
+    let key = desk.key("default", &SCOPES);
+    let server = desk.serve();
+    let register = |value: &str| {
+        let entry = json!({"url": agent.url, "headers": {"x-pass": value}});
+        server.expect(200, &key, "PUT /api/v1/agents/ours", entry);
+    };
+    register(SECRET);
+    let body = json!({"connector_id": "file", "agent": "ours", "max_calls": 5});
+    let run = server.start(&key, "replay", body);
+    server.ends(&key, &run, "cancelled");
+    let resume = format!("POST {run}/resume");
+    register("another");
+    let refusal = server.expect(422, &key, &resume, json!({}));
+    assert!(
+        refusal.to_string().contains("has changed since"),
+        "{refusal}"
+    );
+    register(SECRET);
+    drop(server);
+    for name in ["store.db", "store.db-wal"] {
+        let bytes = std::fs::read(desk.path(name)).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).contains(SECRET));
+    }
+
+    desk.sql(async |connection| {
+        let select = sqlx::query_scalar("SELECT body FROM run_parts WHERE name = 'plan'");
+        let plan: String = select.fetch_one(&mut *connection).await.unwrap();
+        let hidden = crate::attack::find(r#""headers":\{\},"secret_headers":\{.*?\}"#, &plan);
+        assert!(!hidden.is_empty(), "{plan}");
+        let as_released = plan.replace(&hidden, &format!(r#""headers":{{"x-pass":"{SECRET}"}}"#));
+        let update = sqlx::query("UPDATE run_parts SET body = ? WHERE name = 'plan'");
+        update.bind(as_released).execute(connection).await.unwrap();
+    });
+    let server = desk.serve();
+    server.expect(202, &key, &resume, json!({}));
+    server.ends(&key, &run, "completed");
+    let requests = agent.requests();
+    assert_eq!(requests.len(), 60);
+    assert!(
+        requests
+            .iter()
+            .all(|request| request.header("x-pass") == SECRET)
+    );
+}
+
+#[test]
 fn bodies_uploads_and_rates_have_limits() {
     let desk = Desk::for_serving(json!({"server": {"upload_mib": 1, "requests_per_second": 3}}));
     let key = desk.key("default", &SCOPES);

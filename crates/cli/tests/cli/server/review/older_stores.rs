@@ -39,3 +39,22 @@ fn a_store_of_version_5_opens_with_its_queues_and_settles_the_label_that_waited(
     assert_eq!(detail["entry"], *entry);
     assert_eq!(detail["agent"]["verdict"], "false_positive");
 }
+
+#[test]
+fn a_store_of_version_6_opens_and_knows_which_findings_it_has_counted() {
+    let desk = Desk::new();
+    std::fs::copy(project("tests/fixtures/store-v6.db"), desk.path("store.db")).unwrap();
+    // The store has counted F1 as harmless, and F2 as an attack.
+    let agent = Mock::new(|_| Reply::json(json!({"verdict": "true_positive"})));
+    let triage = format!("triage - --agent {}", agent.url);
+    desk.feed(
+        &triage,
+        r#"{"finding_id": "F1", "rule_id": "R1", "host": "new"}"#,
+    );
+    desk.feed(
+        &triage,
+        r#"{"finding_id": "F3", "rule_id": "R1", "host": "other"}"#,
+    );
+    let priors = agent.requests()[1].json()["context"]["priors"].take();
+    assert_eq!(priors[0]["counts"], json!({"true_positive": 2}));
+}
