@@ -45,7 +45,7 @@ fn a_terminal_gets_the_figures_the_summary_and_the_gates_of_every_run() {
     assert_eq!(ran.status, 1);
     assert_eq!(ran.out.matches("macro_f1>=0.9 FAILED").count(), 1);
     assert!(ran.out.contains("Data: history.csv") && ran.out.contains("\n- "));
-    assert!(ran.out.contains("n="), "{}", ran.out);
+    assert!(ran.out.contains("n = 30"), "{}", ran.out);
 
     let whole = desk.ok(replay);
     assert!(whole.contains("## Method") && !whole.contains("runs open"));
