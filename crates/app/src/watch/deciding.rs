@@ -153,6 +153,7 @@ impl Watcher<'_> {
         for decision in &decisions {
             // Its id cannot be a key of the book, so the alert stays open for people and is not written to.
             if decision.tier == Tier::Input {
+                tally.left += 1;
                 continue;
             }
             let Some((mut watched, version)) = decision

@@ -252,6 +252,19 @@ fn a_finding_whose_id_cannot_be_stored_is_escalated_and_the_others_go_on() {
 }
 
 #[test]
+fn a_watch_leaves_an_alert_whose_id_cannot_be_stored_to_people() {
+    let desk = Desk::new();
+    desk.ok("init");
+    let queue = desk.read("examples/queue.csv");
+    let rows: Vec<&str> = queue.lines().take(4).collect();
+    let rows = rows.join("\n").replace("SYN-1501", &"F".repeat(6000));
+    desk.write("examples/queue.csv", rows);
+    desk.ok("replay examples/history.csv --agent builtin:lookup --resamples 10");
+    let watch = "watch --connector-id queue --from-replay latest --once";
+    desk.fails(watch, 0, &["decided 2 alerts", "1 left to people"]);
+}
+
+#[test]
 fn a_finding_that_is_decided_again_counts_once_with_its_latest_verdict() {
     let desk = Desk::new();
     let agent = Mock::new(|request| {
