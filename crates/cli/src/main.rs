@@ -1,6 +1,8 @@
 //! The `probative` binary: a thin front over the `app` crate, with a file for each subcommand.
 
 mod arena;
+mod brief;
+mod browser;
 mod cluster;
 mod commands;
 mod flags;
