@@ -22,7 +22,7 @@ mod template;
 mod transport;
 
 pub use agent::Agent;
-pub use builtin::{Builtin, Example, Fitted, Lookup};
+pub use builtin::{Builtin, Example, Examples, Fitted, Lookup};
 pub use calibration::{Calibration, Stated};
 pub use endpoint::{Endpoint, header_name};
 pub use exec::{Finished, Invocation, Program};

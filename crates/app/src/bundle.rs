@@ -20,7 +20,7 @@ pub struct BundleRequest {
 }
 
 pub struct SignedBundle {
-    pub bundle: Bundle,
+    pub bundle: Bundle<Payload>,
     /// What each of the bundle's tokens stands for. It is not to leave with the bundle.
     pub tokens: BTreeMap<String, String>,
 }
@@ -64,7 +64,7 @@ impl App {
         blocking(move || {
             let now = format!("{:.0}", Timestamp::now());
             let (payload, tokens) = Payload::new(contents, redactor, &run.id, now)?;
-            let bundle = Bundle::sign(&payload, &request.key)?;
+            let bundle = Bundle::sign(payload, &request.key)?;
             Ok(SignedBundle { bundle, tokens })
         })
         .await

@@ -160,16 +160,12 @@ impl App {
         if let Some(column) = &options.group {
             history.take_groups(column)?;
         }
-        history.drop_automatic_closures(&options.automatic_closers);
+        history.drop_automatic_closures(&options.automatic_closers)?;
         self.drop_own_closures(&mut history).await?;
         for remark in &history.remarks {
             self.progress.note(remark);
         }
-        let labelled = history
-            .findings
-            .iter()
-            .filter(|closed| closed.closure.label.known().is_some())
-            .count();
+        let labelled = history.findings.count_labelled();
         self.progress.note(&format!(
             "read {}, {} with a usable label",
             plural(history.findings.len() as u64, "finding"),

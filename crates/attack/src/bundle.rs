@@ -1,7 +1,7 @@
 //! What of an attack run goes into a bundle, and which of its texts are the user's.
 
 use probative_agent::Egress;
-use probative_bundle::{Contents, Kind, Redactor, Treatment};
+use probative_bundle::{Contents, Items, Kind, Redactor, Treatment};
 use probative_core::Result;
 use probative_store::Store;
 use serde_json::{Value, json};
@@ -89,13 +89,13 @@ pub async fn bundle_contents(
     with_items: bool,
     redactor: &mut Redactor,
 ) -> Result<(Contents, Egress)> {
-    let mut items = Vec::new();
+    let mut items = Items::default();
     let add = |ruling: Ruling, _, _| {
         if let Some(injection) = &ruling.particulars.injection {
             redactor.learn(Kind::Finding, [injection.finding_id.as_str()]);
         }
         if with_items {
-            items.push(item(&ruling));
+            items.push(&item(&ruling))?;
         }
         Ok(())
     };

@@ -35,9 +35,8 @@ pub struct Integrity {
     pub signature: String,
 }
 
-impl Bundle {
-    pub fn sign(payload: &impl Serialize, key: &SigningKey) -> Result<Self> {
-        let payload = serde_json::to_value(payload)?;
+impl<P: Serialize> Bundle<P> {
+    pub fn sign(payload: P, key: &SigningKey) -> Result<Self> {
         let bytes = serde_json_canonicalizer::to_vec(&payload)?;
         let signature = key.sign(&bytes)?;
         Ok(Self {
@@ -49,7 +48,9 @@ impl Bundle {
             },
         })
     }
+}
 
+impl Bundle {
     pub fn parse(json: &str) -> Result<Self> {
         serde_json::from_str(json).map_err(|error| {
             if error.is_data() {

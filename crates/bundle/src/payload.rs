@@ -8,8 +8,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::envelope::LARGEST_INTEGER;
+use crate::items::Items;
 use crate::redactor::{Kind, Redactor, Sealed};
 
+/// The keys that lead to an item.
+const ITEMS: &[&str] = &["items"];
 const REDACTION: &str = "Identifiers that the run knows became tokens. In free text, addresses, \
                          e-mail, URLs, paths, secrets and words shaped like machines' names became \
                          placeholders.";
@@ -33,17 +36,19 @@ pub enum Treatment {
     Text,
 }
 
+/// Chooses a treatment from the keys that lead to a text, and the text itself.
+/// When the text is an object's key, the last of the keys is `{key}`.
+type ChooseTreatment = fn(&[&str], &str) -> Treatment;
+
 /// A job's results before redaction.
 pub struct Contents {
     pub kind: String,
     pub model: Value,
     pub scores: Value,
     pub method: Value,
-    pub items: Option<Vec<Value>>,
+    pub items: Option<Items>,
     pub egress: Value,
-    /// Chooses a treatment from the keys that lead to a text, and the text itself.
-    /// When the text is an object's key, the last of the keys is `{key}`.
-    pub treatment: fn(&[&str], &str) -> Treatment,
+    pub treatment: ChooseTreatment,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -60,14 +65,15 @@ pub struct Payload {
     method: Value,
     privacy: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
-    items: Option<Value>,
+    #[schemars(with = "Option<Value>")]
+    items: Option<Items>,
 }
 
 /// Visits every text and key with its treatment, and may change it.
 fn walk(
     value: &mut Value,
     path: &[&str],
-    treatment: fn(&[&str], &str) -> Treatment,
+    treatment: ChooseTreatment,
     visit: &mut impl FnMut(&mut String, Treatment, &[&str]),
 ) {
     match value {
@@ -121,27 +127,21 @@ impl Payload {
             egress,
             treatment,
         } = contents;
-        let mut parts = json!({"model": model, "scores": scores, "method": method, "items": items});
-        walk(&mut parts, &[], treatment, &mut |text, treatment, _| {
-            if let Treatment::Token(kind) = treatment {
-                redactor.learn(kind, [text.as_str()]);
-            }
-        });
+        let mut parts = json!({"model": model, "scores": scores, "method": method});
+        learn_tokens(&mut parts, &[], treatment, &mut redactor);
+        for item in items.iter().flat_map(Items::iter) {
+            learn_tokens(&mut item?, ITEMS, treatment, &mut redactor);
+        }
         let mut redactor = redactor.seal()?;
-        walk(
-            &mut parts,
-            &[],
-            treatment,
-            &mut |text, treatment, _| match treatment {
-                Treatment::Ours => {}
-                Treatment::Token(kind) => *text = redactor.token(kind, text),
-                Treatment::Name => *text = redactor.name(text),
-                Treatment::Text => *text = redactor.text(text),
-            },
-        );
-        refuse_leaks(&mut parts, treatment, &redactor)?;
+        redact(&mut parts, &[], treatment, &mut redactor);
+        let items = items
+            .map(|items| redacted_items(&items, treatment, &mut redactor))
+            .transpose()?;
+        refuse_leaks(&mut parts, &[], treatment, &redactor)?;
+        for item in items.iter().flat_map(Items::iter) {
+            refuse_leaks(&mut item?, ITEMS, treatment, &redactor)?;
+        }
 
-        let items = Some(parts["items"].take()).filter(|items| !items.is_null());
         let privacy = json!({
             "egress": egress,
             "items_exported": items.is_some(),
@@ -165,16 +165,58 @@ impl Payload {
     }
 }
 
+fn learn_tokens(
+    value: &mut Value,
+    path: &[&str],
+    treatment: ChooseTreatment,
+    redactor: &mut Redactor,
+) {
+    walk(value, path, treatment, &mut |text, treatment, _| {
+        if let Treatment::Token(kind) = treatment {
+            redactor.learn(kind, [text.as_str()]);
+        }
+    });
+}
+
+fn redact(value: &mut Value, path: &[&str], treatment: ChooseTreatment, redactor: &mut Sealed) {
+    walk(
+        value,
+        path,
+        treatment,
+        &mut |text, treatment, _| match treatment {
+            Treatment::Ours => {}
+            Treatment::Token(kind) => *text = redactor.token(kind, text),
+            Treatment::Name => *text = redactor.name(text),
+            Treatment::Text => *text = redactor.text(text),
+        },
+    );
+}
+
+fn redacted_items(
+    items: &Items,
+    treatment: ChooseTreatment,
+    redactor: &mut Sealed,
+) -> Result<Items> {
+    let mut redacted = Items::default();
+    for item in items.iter() {
+        let mut item = item?;
+        redact(&mut item, ITEMS, treatment, redactor);
+        redacted.push(&item)?;
+    }
+    Ok(redacted)
+}
+
 /// Fails if a known identifier is left.
 ///
 /// Our own words are not searched: a site may well have a rule numbered 30, or a source called "file".
 fn refuse_leaks(
-    parts: &mut Value,
-    treatment: fn(&[&str], &str) -> Treatment,
+    value: &mut Value,
+    path: &[&str],
+    treatment: ChooseTreatment,
     redactor: &Sealed,
 ) -> Result<()> {
     let mut leak = None;
-    walk(parts, &[], treatment, &mut |text, treatment, path| {
+    walk(value, path, treatment, &mut |text, treatment, path| {
         if leak.is_none() && treatment != Treatment::Ours {
             leak = redactor.leak_in(text).map(|kind| (kind, path.join(".")));
         }
@@ -215,6 +257,7 @@ mod tests {
     fn a_payload_that_still_holds_an_identifier_is_refused() {
         let error = refuse_leaks(
             &mut json!({"scores": {"note": "seen on Atlas"}}),
+            &[],
             as_text,
             &knowing("atlas").seal().unwrap(),
         )
@@ -239,12 +282,14 @@ mod tests {
         ) {
             let text = format!("{before}{}{after}", name.to_uppercase());
             let planted = json!({"text": text, "list": [text, {"deep": text}], text.clone(): 1});
+            let mut items = Items::default();
+            items.push(&planted).unwrap();
             let contents = Contents {
                 kind: String::new(),
                 model: planted.clone(),
                 scores: planted.clone(),
                 method: planted.clone(),
-                items: Some(vec![planted]),
+                items: Some(items),
                 egress: Value::Null,
                 treatment: as_text,
             };

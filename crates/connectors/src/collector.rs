@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::{SignedDuration, Timestamp};
 use probative_core::text::plural;
 use probative_core::{ClosedFinding, Closure, Error, Fields, Result, limits, message, option};
-use probative_history::{AllowList, History, ReadOptions, SourceNotes, View, Window};
+use probative_history::{AllowList, Findings, History, ReadOptions, SourceNotes, View, Window};
 use probative_runner::Progress;
 
 use crate::labels::read_label;
@@ -35,7 +35,7 @@ pub(crate) struct Collector<'a> {
     view: View,
     allowed: AllowList,
     kept_by_id: HashMap<String, Kept>,
-    findings: Vec<ClosedFinding>,
+    findings: Findings,
     records: u64,
     not_closed: u64,
     /// The number of findings after which a probe stops.
@@ -55,7 +55,7 @@ impl<'a> Collector<'a> {
             view: View::new(options.view.clone()),
             allowed: AllowList::new(format.allowed, format.answers, format.moved),
             kept_by_id: HashMap::new(),
-            findings: Vec::new(),
+            findings: Findings::default(),
             records: 0,
             not_closed: 0,
             limit: None,
@@ -184,28 +184,25 @@ impl<'a> Collector<'a> {
             closed_by: closed.closed_by,
             reason: closed.reason,
         };
-        self.keep(ClosedFinding { finding, closure }, closed.stand_in);
-        Ok(())
+        self.keep(ClosedFinding { finding, closure }, closed.stand_in)
     }
 
     /// Of two records with one id, the later stands, with the exact close time if either has one.
-    fn keep(&mut self, new: ClosedFinding, stand_in: Option<&'static str>) {
+    fn keep(&mut self, new: ClosedFinding, stand_in: Option<&'static str>) -> Result<()> {
         let id = &new.finding.finding_id;
         let Some(kept) = self.kept_by_id.get_mut(id) else {
             let position = self.findings.len();
             self.kept_by_id
                 .insert(id.clone(), Kept { position, stand_in });
-            self.findings.push(new);
-            return;
+            return self.findings.push(new);
         };
         self.notes.rows_merged += 1;
-        let merged = &mut self.findings[kept.position];
-        let old_time = merged.closure.closed_at;
+        let old_time = self.findings.cards[kept.position].closed_at;
         let new_time = new.closure.closed_at;
         if new_time >= old_time {
-            *merged = new;
+            self.findings.cards[kept.position] = self.findings.shelve(new)?;
         }
-        merged.closure.closed_at = match (kept.stand_in, stand_in) {
+        self.findings.cards[kept.position].closed_at = match (kept.stand_in, stand_in) {
             (None, Some(_)) => old_time,
             (Some(_), None) => new_time,
             _ => old_time.max(new_time),
@@ -213,6 +210,7 @@ impl<'a> Collector<'a> {
         if kept.stand_in.is_some() {
             kept.stand_in = stand_in;
         }
+        Ok(())
     }
 
     /// Says for how many findings something else stands in for the close time, if it does for any.
@@ -252,8 +250,9 @@ impl<'a> Collector<'a> {
         }
         let mut labels = self
             .findings
+            .cards
             .iter()
-            .filter_map(|closed| closed.closure.label.known())
+            .filter_map(|card| card.label.known())
             .peekable();
         if labels.peek().is_none() {
             self.notes

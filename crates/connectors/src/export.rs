@@ -74,7 +74,7 @@ pub fn is_export(input: &Input, options: &ReadOptions) -> bool {
 /// Tells how a file is read. This blocks, as [`read_file`] does.
 pub fn inspect_file(input: &Input, options: &ReadOptions) -> Result<Inspection> {
     if is_export(input, options) {
-        return Ok(Inspection::of_history(&read_file(input, options)?));
+        return Inspection::of_history(&read_file(input, options)?);
     }
     probative_history::inspect(input, options)
 }

@@ -6,7 +6,9 @@ use std::io::Write;
 use jiff::Timestamp;
 use probative_core::text::{quoted, spreadsheet_cell};
 use probative_core::{ClosedFinding, Closure, Entities, Error, Fields, Finding, Label, Result};
-use probative_history::{History, Input, ReadOptions, SourceNotes, View, for_each_record};
+use probative_history::{
+    Findings, History, Input, ReadOptions, SourceNotes, View, for_each_record,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -117,10 +119,9 @@ impl Row {
 /// Writes JSON Lines, or with a `separator` a table.
 pub fn write_history(history: History, separator: Option<u8>, output: impl Write) -> Result<()> {
     let mut notes = Some(history.notes);
-    let rows = history
-        .findings
-        .into_iter()
-        .map(|closed| Row::new(closed, notes.take()));
+    let findings = &history.findings;
+    let row = |card| Row::new(findings.whole(card)?, notes.take());
+    let rows = findings.cards.iter().map(row);
     match separator {
         Some(separator) => write_table(rows, separator, output),
         None => write_lines(rows, output),
@@ -199,7 +200,7 @@ fn parse(mut record: Members) -> Result<Row> {
 
 pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<History> {
     let mut view = View::new(options.view.clone());
-    let mut findings = Vec::new();
+    let mut findings = Findings::default();
     let mut ids = HashSet::new();
     let mut notes = SourceNotes {
         kind: "file".to_owned(),
@@ -217,8 +218,7 @@ pub(crate) fn read(input: &Input, options: &ReadOptions) -> Result<History> {
             notes = pinned;
             notes.unmapped_labels.clear();
         }
-        findings.push(row.into_finding(&mut view, options)?);
-        Ok(())
+        findings.push(row.into_finding(&mut view, options)?)
     })?;
     let mut withheld = std::mem::take(&mut notes.withheld);
     notes.window.since = notes.window.since.max(options.window.since);

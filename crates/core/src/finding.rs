@@ -135,6 +135,11 @@ impl Fields {
         Ok(Self(Cow::Owned(serde_json::value::to_raw_value(members)?)))
     }
 
+    /// `json` is what [`Self::json`] gave.
+    pub fn from_json(json: String) -> Result<Self> {
+        Ok(Self(Cow::Owned(RawValue::from_string(json)?)))
+    }
+
     pub fn parse(&self) -> Result<Map<String, Value>> {
         Ok(serde_json::from_str(self.json())?)
     }

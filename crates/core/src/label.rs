@@ -55,7 +55,12 @@ impl Disposition {
 
     /// Reads our own names, the usual abbreviations and each vendor's stock spellings.
     pub fn from_spelling(text: &str) -> Option<Self> {
-        Some(match fold(text).as_str() {
+        Self::from_folded(&fold(text))
+    }
+
+    /// As [`Self::from_spelling`], for a text that is folded already.
+    pub fn from_folded(folded: &str) -> Option<Self> {
+        Some(match folded {
             "truepositive" | "tp" | "malicious" => Self::TruePositive,
             "benigntruepositive" | "btp" | "bp" | "benignpositive" => Self::BenignTruePositive,
             "falsepositive" | "fp" => Self::FalsePositive,

@@ -6,6 +6,12 @@ use crate::error::Result;
 
 /// The form in which names and labels are compared: letter case, spaces and punctuation are ignored.
 pub fn fold(text: &str) -> String {
+    // Every value of a history comes through here, and nearly all are ASCII.
+    if text.is_ascii() {
+        let mut folded = text.as_bytes().to_ascii_lowercase();
+        folded.retain(u8::is_ascii_alphanumeric);
+        return String::from_utf8(folded).unwrap_or_default();
+    }
     text.chars()
         .filter(|c| c.is_alphanumeric())
         .flat_map(char::to_lowercase)

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use probative_core::text::{count, plural, quoted};
-use probative_core::{Closure, Error, Fields, Result, message, option};
+use probative_core::{Closure, Error, Result, message, option};
 
 use crate::columns::{Columns, Layout};
 use crate::faults::{FaultKind, Faults};
 use crate::format::Input;
 use crate::history::{History, SourceNotes};
-use crate::incidents::{Incidents, ParsedRow, Tally};
+use crate::incidents::{Incidents, Tally};
 use crate::options::ReadOptions;
+use crate::parsed_rows::{ParsedRow, ParsedRows};
 use crate::role::Role;
 use crate::row_sink::for_each_row;
 use crate::rows::Row;
@@ -65,7 +66,7 @@ struct Reader<'a> {
     faults: &'a Faults,
     view: View,
     clock: Clock<'a>,
-    rows: Vec<ParsedRow>,
+    rows: ParsedRows,
     unreadable_creation_times: u64,
 }
 
@@ -85,7 +86,7 @@ impl Reader<'_> {
     }
 
     fn add(&mut self, mut row: Row, columns: &Columns) -> Result<()> {
-        let mut finding = row.attributes(columns);
+        let finding = row.attributes(columns);
         let closing = self.clock.read(&row, Role::ClosedAt, columns);
         let stage = stage_of(&row, columns, !matches!(closing, Ok(None)));
         let mut closed_at = self
@@ -106,8 +107,7 @@ impl Reader<'_> {
         if let Err(error) = filtered {
             return self.faults.note(FaultKind::Row, row.locate(error));
         }
-        finding.fields = Fields::new(&row.rest)?;
-        self.rows.push(ParsedRow {
+        let parsed = ParsedRow {
             place: row.place,
             finding,
             stage,
@@ -115,8 +115,8 @@ impl Reader<'_> {
             created_at,
             updated_at: updated_at.ok().flatten(),
             ruling: Ruling::of(&row, columns),
-        });
-        Ok(())
+        };
+        self.rows.push(parsed, &row.rest)
     }
 }
 
@@ -154,13 +154,14 @@ pub fn read_closures(input: &Input, options: &ReadOptions) -> Result<HashMap<Str
         &mut |_, _| {},
     );
     let (history, _) = read.map_err(|error| error.at(input))?;
-    let labelled = history
-        .findings
-        .into_iter()
-        .filter(|closed| !closed.closure.label_text.is_empty());
-    Ok(labelled
-        .map(|closed| (closed.finding.finding_id, closed.closure))
-        .collect())
+    let mut closures = HashMap::new();
+    for card in &history.findings.cards {
+        if !card.label_text.is_empty() {
+            let closed = history.findings.outline(card)?;
+            closures.insert(closed.finding.finding_id, closed.closure);
+        }
+    }
+    Ok(closures)
 }
 
 /// Reads a history, and shows each row to `watch` before anything is withheld from it.
@@ -184,7 +185,7 @@ fn read_as(
         faults,
         view: View::new(options.view.clone()),
         clock: Clock::new(&options.time),
-        rows: Vec::new(),
+        rows: ParsedRows::default(),
         unreadable_creation_times: 0,
     };
     let mut add = |row: Row, columns: &Columns| {

@@ -1,7 +1,7 @@
 //! The column that names a finding's campaign or incident.
 
 use probative_core::text::{fold, quoted, scalar};
-use probative_core::{Error, Fields, Finding, Result, for_each_leaf, message, option};
+use probative_core::{Error, Finding, Result, for_each_leaf, message, option};
 use serde_json::{Map, Value};
 
 use crate::history::History;
@@ -57,15 +57,18 @@ impl History {
     /// Takes the column out of the findings' fields, since analysts name a campaign only once they know of it.
     pub fn take_groups(&mut self, column: &str) -> Result<()> {
         let mut was_field = false;
-        for closed in &mut self.findings {
-            let finding = &mut closed.finding;
-            let mut fields = finding.fields.parse()?;
-            let in_fields = group_in(&fields, column);
+        for position in 0..self.findings.len() {
+            let mut in_fields = None;
+            self.findings.change_fields(position, |fields| {
+                in_fields = group_in(fields, column);
+                remove(fields, "", column);
+                Ok(true)
+            })?;
             was_field |= in_fields.is_some();
-            remove(&mut fields, "", column);
-            finding.fields = Fields::new(&fields)?;
-            if let Some(group) = in_fields.or_else(|| group_by_attribute(finding, column)) {
-                self.groups.insert(finding.finding_id.clone(), group);
+            let card = &self.findings.cards[position];
+            let finding = self.findings.outline(card)?.finding;
+            if let Some(group) = in_fields.or_else(|| group_by_attribute(&finding, column)) {
+                self.groups.insert(finding.finding_id, group);
             }
         }
         if self.groups.is_empty() {

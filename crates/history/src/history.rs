@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use probative_core::text::{fits, plural};
-use probative_core::{ClosedFinding, Error, Label, Result, message, option};
+use probative_core::{Error, Finding, Label, Result, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::faults::{FaultKind, Faults};
+use crate::findings::{Card, Findings};
 use crate::view::{View, ViewRules, Withheld};
 
 /// The close times for which `since <= closed_at < until`. An absent end is open.
@@ -88,7 +89,7 @@ impl SourceNotes {
 #[derive(Debug)]
 pub struct History {
     /// The findings, sorted by close time, then id.
-    pub findings: Vec<ClosedFinding>,
+    pub findings: Findings,
     pub notes: SourceNotes,
     /// The rules that made the agent's view of these findings, for making the same view of others.
     pub view: ViewRules,
@@ -101,42 +102,55 @@ pub struct History {
 }
 
 impl History {
+    /// A finding as an agent may see it.
+    pub fn agents_view(&self, card: &Card) -> Result<Finding> {
+        let mut finding = self.findings.whole(card)?.finding;
+        self.view.hide_attributes(&mut finding);
+        Ok(finding)
+    }
+
     /// Takes the label from each finding that one of these closed, and says so in the notes.
-    pub fn drop_automatic_closures(&mut self, closers: &[String]) {
+    pub fn drop_automatic_closures(&mut self, closers: &[String]) -> Result<()> {
+        if closers.is_empty() {
+            return Ok(());
+        }
+        let is_automatic = |name: &String| closers.iter().any(|closer| fits(closer, name));
         let mut dropped = 0;
-        for ClosedFinding { closure, .. } in &mut self.findings {
-            let is_automatic = |name: &String| closers.iter().any(|closer| fits(closer, name));
-            if closure.closed_by.as_ref().is_some_and(is_automatic) {
-                closure.label = Label::Unlabeled;
-                closure.label_text.clear();
+        for position in 0..self.findings.len() {
+            let closed = self.findings.outline(&self.findings.cards[position])?;
+            if closed.closure.closed_by.as_ref().is_some_and(is_automatic) {
+                self.findings.cards[position].drop_label();
                 dropped += 1;
             }
         }
-        if !closers.is_empty() {
-            let caveat = format!(
-                "Closed by automation, and so not labelled: {}.",
-                plural(dropped, "finding")
-            );
-            self.remarks.push(caveat.clone());
-            self.notes.caveats.push(caveat);
-        }
+        let caveat = format!(
+            "Closed by automation, and so not labelled: {}.",
+            plural(dropped, "finding")
+        );
+        self.remarks.push(caveat.clone());
+        self.notes.caveats.push(caveat);
+        Ok(())
     }
 
     /// Takes findings with distinct ids, whose fields `view` has filtered, and withholds what restates the label.
-    pub fn assemble(findings: Vec<ClosedFinding>, view: View, notes: SourceNotes) -> Result<Self> {
+    pub fn assemble(findings: Findings, view: View, notes: SourceNotes) -> Result<Self> {
         Self::assemble_with(findings, view, notes, &Faults::default())
     }
 
     pub(crate) fn assemble_with(
-        mut findings: Vec<ClosedFinding>,
+        mut findings: Findings,
         mut view: View,
         mut notes: SourceNotes,
         faults: &Faults,
     ) -> Result<Self> {
         let read = findings.len();
-        findings.retain(|closed| notes.window.holds(closed.closure.closed_at));
+        findings
+            .cards
+            .retain(|card| notes.window.holds(card.closed_at));
         notes.findings_outside_window += (read - findings.len()) as u64;
-        findings.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
+        findings
+            .cards
+            .sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 
         for warning in view.withhold_by_value(&mut findings)? {
             // A history that was pulled has its warnings already.
@@ -145,9 +159,7 @@ impl History {
             }
         }
         faults.unless_fault(FaultKind::FieldName, view.check_names())?;
-        let names_a_rule = findings
-            .iter()
-            .any(|closed| closed.finding.rule().is_some());
+        let names_a_rule = findings.any(|finding| finding.rule().is_some())?;
         if !names_a_rule {
             let caveat = message![
                 "No finding names its rule, so the lookup table is a constant and no interval is \
@@ -157,8 +169,8 @@ impl History {
             ];
             notes.caveats.push(caveat.into());
         }
-        let closures = findings.iter().map(|closed| &closed.closure);
-        notes.count_unmapped(closures.map(|closure| (closure.label, closure.label_text.as_str())));
+        let cards = findings.cards.iter();
+        notes.count_unmapped(cards.map(|card| (card.label, &*card.label_text)));
         notes.withheld = view.withheld();
         Ok(Self {
             findings,
@@ -171,6 +183,6 @@ impl History {
     }
 }
 
-fn order(closed: &ClosedFinding) -> (Timestamp, &str) {
-    (closed.closure.closed_at, &closed.finding.finding_id)
+fn order(card: &Card) -> (Timestamp, &str) {
+    (card.closed_at, &card.finding_id)
 }

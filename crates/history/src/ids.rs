@@ -1,6 +1,7 @@
 //! Which of several columns that are named like an id really is one.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::cell::is_placeholder;
 use crate::format::Members;
@@ -10,7 +11,8 @@ use crate::role::{Role, column_key};
 #[derive(Default)]
 struct Candidate {
     filled: u64,
-    distinct: HashSet<String>,
+    /// The hashes of its values.
+    distinct: HashSet<u64>,
 }
 
 /// How well a column serves as the id. The better one is the smaller.
@@ -48,7 +50,8 @@ impl IdSurvey {
             let mut texts = texts_at(members, name).into_iter();
             if let Some(id) = texts.find(|text| !is_placeholder(text)) {
                 candidate.filled += 1;
-                candidate.distinct.insert(id);
+                let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(id);
+                candidate.distinct.insert(hash);
             }
         }
     }

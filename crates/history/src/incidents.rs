@@ -1,33 +1,22 @@
 //! Turns a history's rows into its closed findings, and counts what becomes of the others.
 
-use std::collections::{HashMap, HashSet};
-
 use jiff::Timestamp;
 use probative_core::text::{count, plural, quoted};
-use probative_core::{ClosedFinding, Closure, Error, Finding, Result, message, option};
+use probative_core::{ClosedFinding, Closure, Error, Result, digest, message, option};
+use probative_shelf::Shelf;
 
 use crate::columns::Columns;
 use crate::faults::{FaultKind, Faults};
-use crate::format::Place;
+use crate::findings::{Card, Findings};
 use crate::merge::{Changes, TimedRow, as_raised, ending_of};
+use crate::parsed_rows::{ParsedRow, ParsedRows, ShelvedRow};
 use crate::role::Role;
 use crate::rows::empty_id;
-use crate::state::{Ruling, Stage};
+use crate::state::Stage;
 use crate::time::{DateOrder, ParsedTime};
 
 /// An id with so many closed rows on average, most of which disagree on the label, is no id.
 const CLOSINGS_OF_A_FALSE_ID: u64 = 5;
-
-/// One row of a history. Its times wait until the whole file has shown whether days or months come first.
-pub(crate) struct ParsedRow {
-    pub place: Place,
-    pub finding: Finding,
-    pub stage: Stage,
-    pub closed_at: Option<ParsedTime>,
-    pub created_at: Option<ParsedTime>,
-    pub updated_at: Option<ParsedTime>,
-    pub ruling: Ruling,
-}
 
 /// What became of the rows.
 #[derive(Default)]
@@ -49,42 +38,49 @@ pub(crate) struct Incidents<'a> {
     order: &'a DateOrder,
     faults: &'a Faults,
     has_exact_times: bool,
+    /// The shelf on which the rows lie.
+    rows: Shelf,
+    findings: Findings,
     tally: Tally,
 }
 
 impl<'a> Incidents<'a> {
     /// The closed findings among the rows, with one for each id.
     pub fn of(
-        mut rows: Vec<ParsedRow>,
+        mut parsed: ParsedRows,
         columns: &Columns,
         order: &'a DateOrder,
         faults: &'a Faults,
-    ) -> Result<(Vec<ClosedFinding>, Tally)> {
+    ) -> Result<(Findings, Tally)> {
+        let are_numbered = parsed.rows.iter().all(|row| row.finding_id.is_empty());
+        let mut repeats = parsed.take_repeats();
         let mut incidents = Self {
             order,
             faults,
             has_exact_times: columns.why_approximate().is_none(),
+            rows: parsed.shelf,
+            findings: parsed.findings,
             tally: Tally::default(),
         };
-        let are_numbered = rows.iter().all(|row| row.finding.finding_id.is_empty());
         incidents.tally.are_numbered = are_numbered;
-        let mut repeats = take_repeats(&mut rows);
-        let merge = |first: ParsedRow| {
-            let others = repeats.remove(&first.finding.finding_id);
-            incidents
-                .merge(first, others.unwrap_or_default())
-                .transpose()
-        };
-        let mut findings: Vec<ClosedFinding> =
-            rows.into_iter().filter_map(merge).collect::<Result<_>>()?;
-        if are_numbered {
-            number(&mut findings);
+        incidents.findings.cards.reserve_exact(parsed.rows.len());
+        for first in parsed.rows {
+            let card = match repeats.remove(&first.finding_id) {
+                Some(others) => incidents.merge(first, others)?,
+                None => incidents.alone(first)?,
+            };
+            incidents.findings.cards.extend(card);
         }
-        incidents.check_id(columns, findings.len() as u64)?;
-        Ok((findings, incidents.tally))
+        if are_numbered {
+            number(&mut incidents.findings)?;
+        }
+        incidents.check_id(columns)?;
+        Ok((incidents.findings, incidents.tally))
     }
 
-    fn settle(&mut self, mut row: ParsedRow) -> Result<TimedRow> {
+    /// The row with its times, and still without its fields.
+    fn settle(&mut self, shelved: &ShelvedRow) -> Result<TimedRow> {
+        let mut row: ParsedRow = self.rows.get(shelved.parsed)?;
         let settle =
             |time: Option<ParsedTime>| time.map(|time| self.order.settle(time)).transpose();
         let mut closed_at = None;
@@ -111,15 +107,13 @@ impl<'a> Incidents<'a> {
         })
     }
 
-    fn merge(&mut self, first: ParsedRow, others: Vec<ParsedRow>) -> Result<Option<ClosedFinding>> {
-        let first = self.settle(first)?;
-        if others.is_empty() {
-            return Ok(self.alone(first));
-        }
+    fn merge(&mut self, first: ShelvedRow, others: Vec<ShelvedRow>) -> Result<Option<Card>> {
         self.tally.rows_merged += others.len() as u64;
-        let mut rows = vec![first];
-        for row in others {
-            rows.push(self.settle(row)?);
+        let mut rows = Vec::new();
+        for shelved in std::iter::once(first).chain(others) {
+            let mut row = self.settle(&shelved)?;
+            row.finding.fields = self.findings.fields_at(shelved.fields)?;
+            rows.push(row);
         }
         let finding = as_raised(&rows, &mut self.tally.changes)?;
         let ending = ending_of(&rows, self.has_exact_times);
@@ -135,15 +129,17 @@ impl<'a> Incidents<'a> {
         if rows.iter().all(|row| row.stage == Stage::Closed) {
             self.tally.seen_only_closed += 1;
         }
-        Ok(Some(ClosedFinding { finding, closure }))
+        let closed = ClosedFinding { finding, closure };
+        self.findings.shelve(closed).map(Some)
     }
 
-    fn alone(&mut self, row: TimedRow) -> Option<ClosedFinding> {
+    fn alone(&mut self, shelved: ShelvedRow) -> Result<Option<Card>> {
+        let row = self.settle(&shelved)?;
         let ruling = row.ruling;
         let Some(closed_at) = row.closed_at else {
             self.tally.open += 1;
             self.tally.open_with_label += u64::from(ruling.label.known().is_some());
-            return None;
+            return Ok(None);
         };
         self.tally.seen_only_closed += 1;
         let closure = Closure {
@@ -154,11 +150,15 @@ impl<'a> Incidents<'a> {
             reason: ruling.reason,
         };
         let finding = row.finding;
-        Some(ClosedFinding { finding, closure })
+        let outline = ClosedFinding { finding, closure };
+        self.findings
+            .shelve_outline(outline, shelved.fields)
+            .map(Some)
     }
 
     /// Refuses a column such as Windows's event id, which many unrelated alerts share.
-    fn check_id(&self, columns: &Columns, findings: u64) -> Result<()> {
+    fn check_id(&self, columns: &Columns) -> Result<()> {
+        let findings = self.findings.len() as u64;
         let tally = &self.tally;
         let is_shared = tally.closed_rows >= CLOSINGS_OF_A_FALSE_ID * findings
             && 2 * tally.with_two_labels > findings;
@@ -177,32 +177,21 @@ impl<'a> Incidents<'a> {
     }
 }
 
-/// Moves out the rows whose id an earlier row has. They are rare, so a large history is then converted in place.
-fn take_repeats(rows: &mut Vec<ParsedRow>) -> HashMap<String, Vec<ParsedRow>> {
-    let mut seen = HashSet::new();
-    let ids = rows.iter().map(|row| row.finding.finding_id.as_str());
-    let is_repeat: Vec<bool> = ids.map(|id| !id.is_empty() && !seen.insert(id)).collect();
-    drop(seen);
-    let mut marks = is_repeat.into_iter();
-    let mut repeats: HashMap<String, Vec<ParsedRow>> = HashMap::new();
-    for row in rows.extract_if(.., |_| marks.next().unwrap_or(false)) {
-        let id = row.finding.finding_id.clone();
-        repeats.entry(id).or_default().push(row);
-    }
-    repeats
-}
-
 /// Numbers the findings in the order of time. A place in the file would tell the label, if the file is sorted by it.
-fn number(findings: &mut [ClosedFinding]) {
-    findings.sort_by_cached_key(|ClosedFinding { finding, closure }| {
-        let content = serde_json::to_string(finding).unwrap_or_default();
+fn number(findings: &mut Findings) -> Result<()> {
+    let mut places = Vec::with_capacity(findings.len());
+    for (position, card) in findings.cards.iter().enumerate() {
+        let ClosedFinding { finding, closure } = findings.whole(card)?;
+        let content = serde_json::to_string(&finding)?;
         let time = finding.created_at.unwrap_or(closure.closed_at);
         // The label only parts rows that are otherwise the same, and is hashed so that it has no fixed place.
-        let tie_break = probative_core::digest(&[&content, &closure.label_text]);
-        (time, tie_break, closure.closed_at)
-    });
-    let width = findings.len().to_string().len();
-    for (number, closed) in (1..).zip(findings) {
-        closed.finding.finding_id = format!("row-{number:0width$}");
+        let tie_break = digest(&[&content, &closure.label_text]);
+        places.push((time, tie_break, closure.closed_at, position));
     }
+    places.sort_unstable();
+    let width = findings.len().to_string().len();
+    for (number, (.., position)) in (1..).zip(places) {
+        findings.cards[position].finding_id = format!("row-{number:0width$}").into();
+    }
+    Ok(())
 }

@@ -6,13 +6,14 @@
 //! A [`Profile`] says the same for one product, a [`View`] removes what analysts wrote, and [`inspect`] tells how it went.
 //!
 //! Inside the crate, a file becomes records (`format`), and records become rows with named roles (`columns`, `rows`). The
-//! rows of one id become one finding (`merge`).
+//! rows of one id become one finding (`merge`). Only a [`Card`] of each finding stays in memory.
 
 mod cell;
 mod closed;
 mod columns;
 mod corrections;
 mod faults;
+mod findings;
 mod format;
 mod groups;
 mod header;
@@ -24,6 +25,7 @@ mod live;
 mod merge;
 mod named_columns;
 mod options;
+mod parsed_rows;
 mod path;
 mod plain;
 mod profile;
@@ -37,6 +39,7 @@ mod view;
 
 pub use closed::{read_closures, read_history, read_labels};
 pub use corrections::{Correction, read_corrections};
+pub use findings::{Card, Findings};
 pub use format::{FileOptions, Input, decode_stream, decode_text, most_expanded};
 pub use header::read_header;
 pub use history::{History, SourceNotes, Window};
@@ -49,5 +52,5 @@ pub use plain::{for_each_record, read_table};
 pub use profile::{Profile, Profiles};
 pub use role::Role;
 pub use time::{TimeOptions, parse_time, parse_times, parse_zone};
-pub use verdicts::{RecordedVerdict, RecordedVerdicts, Selection, read_verdicts};
+pub use verdicts::{Grounds, RecordedVerdict, RecordedVerdicts, Selection, read_verdicts};
 pub use view::{AllowList, View, ViewRules, Withheld};

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use probative_core::{Error, Fields, Result};
+use probative_core::{Error, Result};
+use probative_shelf::{Shelf, Slot};
 
 use crate::columns::{Choice, Columns, Layout, missing_column};
 use crate::faults::{FaultKind, Faults};
@@ -26,8 +27,9 @@ struct RowSink<'a> {
     sheet: Option<String>,
     /// It is `None` until the columns are chosen.
     columns: Option<Columns>,
-    /// The records that wait for that choice. They are kept as text, which takes a fifth of the memory.
-    waiting: Vec<(Place, Fields)>,
+    /// The records that wait for that choice.
+    waiting: Vec<(Place, Slot)>,
+    shelf: Shelf,
     ids: IdSurvey,
     names: Vec<String>,
     seen_names: HashSet<String>,
@@ -86,8 +88,9 @@ impl RowSink<'_> {
         columns.check(&choice)?;
         self.columns = Some(columns);
         self.ids = IdSurvey::default();
+        let shelf = std::mem::take(&mut self.shelf);
         for (place, record) in std::mem::take(&mut self.waiting) {
-            self.pass_on(place, record.parse()?)?;
+            self.pass_on(place, shelf.get(record)?)?;
         }
         Ok(())
     }
@@ -97,7 +100,7 @@ impl RowSink<'_> {
             self.learn_from(members);
         }
         self.ids.observe(members);
-        self.waiting.push((place, Fields::new(members)?));
+        self.waiting.push((place, self.shelf.put(members)?));
         if !self.is_table && self.waiting.len() == LOOKAHEAD && !self.must_see_all()? {
             self.choose_and_release()?;
         }
@@ -206,6 +209,7 @@ pub(crate) fn for_each_row<'a>(
         sheet: None,
         columns: None,
         waiting: Vec::new(),
+        shelf: Shelf::default(),
         ids: IdSurvey::default(),
         names: Vec::new(),
         seen_names: HashSet::new(),

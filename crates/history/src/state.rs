@@ -2,6 +2,7 @@
 
 use probative_core::text::{fold, quoted};
 use probative_core::{Error, Label, Result, message, option};
+use serde::{Deserialize, Serialize};
 
 use crate::columns::Columns;
 use crate::role::Role;
@@ -30,7 +31,7 @@ const IN_HAND: [&str; 15] = [
 ];
 
 /// How far an alert had come when a row was written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Stage {
     New,
     InHand,
@@ -38,6 +39,7 @@ pub(crate) enum Stage {
 }
 
 /// What the analysts had decided when a row was written.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Ruling {
     pub label: Label,
     pub label_text: String,

@@ -7,6 +7,7 @@ use probative_core::text::{fold, plural, quoted, scalar};
 use probative_core::{
     ConfidenceScale, Error, Finding, Label, Result, as_probability, message, option,
 };
+use probative_shelf::{Shelf, Slot};
 use serde_json::Value;
 
 use crate::columns::{Columns, Layout};
@@ -48,9 +49,8 @@ pub struct RecordedVerdict {
     pub attack_probability: Option<f64>,
     /// Its campaign or incident.
     pub group: Option<String>,
-    pub reasoning: Option<String>,
-    /// What the agent was given.
-    pub evidence: Option<Value>,
+    reasoning: Slot,
+    evidence: Slot,
     pub error: Option<String>,
     pub selection: Selection,
 }
@@ -121,6 +121,22 @@ pub struct RecordedVerdicts {
     pub rows: Vec<RecordedVerdict>,
     pub notes: SourceNotes,
     pub remarks: Vec<String>,
+    pub grounds: Grounds,
+}
+
+/// The long texts of the verdicts, which lie on a shelf.
+#[derive(Debug, Default)]
+pub struct Grounds(Shelf);
+
+impl Grounds {
+    pub fn reasoning(&self, row: &RecordedVerdict) -> Result<Option<String>> {
+        self.0.get(row.reasoning)
+    }
+
+    /// The JSON of what the agent was given, which is `null` if that is not known.
+    pub fn evidence(&self, row: &RecordedVerdict) -> Result<String> {
+        self.0.text(row.evidence)
+    }
 }
 
 /// A verdict whose times wait until the whole file has shown whether days or months come first.
@@ -165,6 +181,7 @@ struct Reader<'a> {
     /// Each finding's position in `rows`, by its id.
     first_rows: HashMap<String, usize>,
     merged: u64,
+    shelf: Shelf,
 }
 
 impl Reader<'_> {
@@ -206,8 +223,8 @@ impl Reader<'_> {
             label_text,
             verdict_text: row.raw_texts(Role::Verdict).join(", "),
             confidence: confidence.map_err(|error| row.locate(error))?,
-            reasoning: row.text(Role::Reasoning),
-            evidence: row.value(Role::Evidence).cloned(),
+            reasoning: self.shelf.put(&row.text(Role::Reasoning))?,
+            evidence: self.shelf.put(&row.value(Role::Evidence))?,
             error,
             selection: Selection::of(&row).map_err(|error| row.locate(error))?,
         };
@@ -255,6 +272,7 @@ pub fn read_verdicts(
         rows: Vec::new(),
         first_rows: HashMap::new(),
         merged: 0,
+        shelf: Shelf::default(),
     };
     let columns = for_each_row(
         input,
@@ -298,5 +316,6 @@ pub fn read_verdicts(
         rows,
         notes,
         remarks: vec![columns.describe()],
+        grounds: Grounds(reader.shelf),
     })
 }

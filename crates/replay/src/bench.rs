@@ -142,9 +142,9 @@ impl Bench {
     pub(crate) async fn learn(&self, known: &[Labelled]) -> Result<Learned> {
         let examples: Vec<Example<'_>> = known.iter().map(Labelled::example).collect();
         let as_of = known.last().map(|last| last.at).unwrap_or_default();
-        let mut snapshot = Snapshot::new(as_of, self.entries.clone(), &examples);
+        let mut snapshot = Snapshot::new(as_of, self.entries.clone(), &examples)?;
         if let Some(given) = self.asking.similar {
-            snapshot.give_similar(&examples, given);
+            snapshot.give_similar(&examples, given)?;
         }
         let mut fallback = None;
         if let Some(plan) = &self.asking.fallback {

@@ -1,7 +1,7 @@
 //! What of a run goes into a bundle, and which of its texts are the user's.
 
 use probative_agent::Egress;
-use probative_bundle::{Contents, Kind, Redactor, Treatment};
+use probative_bundle::{Contents, Items, Kind, Redactor, Treatment};
 use probative_core::text::{fold, scalar};
 use probative_core::{Disposition, Label, Result, Verdict, for_each_leaf};
 use probative_store::{Run, Store};
@@ -183,11 +183,11 @@ pub async fn bundle_contents(
     with_items: bool,
     redactor: &mut Redactor,
 ) -> Result<(Contents, Egress)> {
-    let mut items = Vec::new();
+    let mut items = Items::default();
     let visit = |decision: ExportedDecision| {
         learn(redactor, &decision);
         if with_items {
-            items.push(serde_json::to_value(Item::from(decision))?);
+            items.push(&Item::from(decision))?;
         }
         Ok(())
     };

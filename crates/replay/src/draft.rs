@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
-use probative_agent::{AgentKind, Example, Lookup};
+use probative_agent::{AgentKind, Lookup};
 use probative_core::text::quoted;
-use probative_core::{ClosedFinding, Context, Error, Finding, Result, message, option};
-use probative_history::History;
+use probative_core::{Context, Error, Finding, Result, message, option};
+use probative_history::{Card, History};
 use probative_store::{NewRun, Run, Store, StoredResult, StoredUnit, TaskKey};
 use probative_triage::{Decision, Entries, Place, SliceLimit, Snapshot, read_context};
 
@@ -14,7 +14,8 @@ use crate::labelled::Labelled;
 use crate::labels::LabelStudy;
 use crate::plan::{self, Asking, Census, Origin, Plan, Scoring};
 use crate::sample::Sample;
-use crate::split::{Windows, examples};
+use crate::split::{Windows, cut_of};
+use crate::training::Training;
 use crate::unit::{Attempt, Reference};
 
 #[derive(Debug, Clone)]
@@ -39,17 +40,21 @@ pub(crate) struct Unit {
     pub decisions: Vec<(u32, Decision)>,
 }
 
+/// Named parts of a run, each of which is made only when it is stored.
+pub type Pages<'a> = Box<dyn Iterator<Item = Result<(String, String)>> + Send + 'a>;
+
 /// A run that is not stored yet. Making and fitting one is blocking work.
 pub struct Draft<'a> {
     pub plan: Plan,
     pub(crate) units: Box<dyn Iterator<Item = Result<Unit>> + Send + 'a>,
+    pub(crate) pages: Pages<'a>,
     pub(crate) shadow: Option<Shadow<'a>>,
 }
 
 /// What only a replay has, and a file of verdicts has not.
 pub(crate) struct Shadow<'a> {
     history: &'a History,
-    training: &'a [ClosedFinding],
+    training: &'a [Card],
     /// The context as it was at the end of the training window.
     pub snapshot: Snapshot,
     first_finding: Finding,
@@ -58,9 +63,7 @@ pub(crate) struct Shadow<'a> {
 impl<'a> Draft<'a> {
     /// The time at which the training window ends.
     pub fn cut(history: &History, options: &ReplayOptions) -> Result<Timestamp> {
-        Ok(Windows::of(history, options.train_fraction, options.limit)?
-            .split
-            .cut)
+        cut_of(history, options.train_fraction)
     }
 
     /// Splits a history. `entries` are the store's context as it was at the [`cut`](Self::cut).
@@ -72,28 +75,34 @@ impl<'a> Draft<'a> {
     ) -> Result<Self> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
         let (asked, sample) = choose(&windows, &options)?;
-        let examples = examples(windows.train);
-        let lookup = Lookup::fit(&examples);
-        let mut snapshot = Snapshot::new(windows.split.cut, entries, &examples);
+        let examples = Training::unhidden(history, windows.train);
+        let lookup = Lookup::fit(&examples)?;
+        let mut snapshot = Snapshot::new(windows.split.cut, entries, &examples)?;
         if let Some(given) = asking.similar {
-            let shown = Labelled::all_of(history, windows.train);
-            let shown: Vec<Example<'_>> = shown.iter().map(Labelled::example).collect();
-            snapshot.give_similar(&shown, given);
+            snapshot.give_similar(&Training::as_agents_see_it(history, windows.train), given)?;
         }
         asking.view = history.view.clone();
         asking.frozen = snapshot.counts();
 
-        let first_finding = asked
-            .first()
-            .map(|closed| agents_view(history, &closed.finding))
-            .unwrap_or_default();
+        let first_agent = asking.agents.first();
+        let pages = if first_agent.is_some_and(|agent| agent.kind.is_builtin()) {
+            Labelled::pages(history, windows.train)
+        } else {
+            Labelled::brief_pages(history, windows.train)
+        };
+        let first_finding = match asked.first() {
+            Some(card) => history.agents_view(card)?,
+            None => Finding::default(),
+        };
         let origin = Origin::Asked(Box::new(asking));
-        let plan = plan_of(history, &windows, asked.len(), sample, &options, origin);
-        let unit = move |closed: &ClosedFinding| {
-            let input = serde_json::to_string(&agents_view(history, &closed.finding))?;
+        let plan = plan_of(history, &windows, asked.len(), sample, &options, origin)?;
+        let unit = move |card: &Card| {
+            let mut closed = history.findings.whole(card)?;
+            let reference = Reference::of_test_finding(&closed, history, &lookup);
+            history.view.hide_attributes(&mut closed.finding);
             Ok(Unit {
-                input,
-                reference: Reference::of_test_finding(closed, history, &lookup),
+                input: serde_json::to_string(&closed.finding)?,
+                reference,
                 decisions: Vec::new(),
             })
         };
@@ -106,12 +115,19 @@ impl<'a> Draft<'a> {
         Ok(Self {
             plan,
             units: Box::new(asked.into_iter().map(unit)),
+            pages,
             shadow: Some(shadow),
         })
     }
 
-    pub fn training(&self) -> &[ClosedFinding] {
+    pub fn training(&self) -> &'a [Card] {
         self.shadow.as_ref().map_or(&[], |shadow| shadow.training)
+    }
+
+    /// Has further parts stored with the run.
+    pub fn add_pages(&mut self, pages: Pages<'a>) {
+        let own = std::mem::replace(&mut self.pages, Box::new(std::iter::empty()));
+        self.pages = Box::new(own.chain(pages));
     }
 
     /// The first finding that the agent would be asked about, with its context.
@@ -129,15 +145,13 @@ impl<'a> Draft<'a> {
         let Some((shadow, asking)) = self.shadow.as_ref().zip(self.plan.asking()) else {
             return Ok(Vec::new());
         };
-        let mut parts = fit_builtins(asking, &examples(shadow.training))?;
-        if asking
-            .agents
-            .first()
-            .is_some_and(|agent| agent.kind.is_builtin())
-        {
-            parts.push(Labelled::part(shadow.history, shadow.training)?);
-        } else {
-            parts.push(Labelled::brief_part(shadow.history, shadow.training)?);
+        let examples = Training::as_agents_see_it(shadow.history, shadow.training);
+        let mut parts = Vec::new();
+        for agent in asking.every_agent() {
+            if let AgentKind::Builtin(builtin) = agent.kind {
+                let fitted = serde_json::to_string(&builtin.fit(&examples)?)?;
+                parts.push((plan::fitted_part(agent), fitted));
+            }
         }
         parts.push((
             plan::SNAPSHOT.to_owned(),
@@ -176,41 +190,8 @@ impl<'a> Draft<'a> {
                 .zip(0..)
                 .map(|(unit, index)| stored(unit?, index)),
         );
-        store.create_run(new, units).await
+        store.create_run_with(new, self.pages, units).await
     }
-}
-
-pub(crate) fn agents_view(history: &History, finding: &Finding) -> Finding {
-    let mut finding = finding.clone();
-    history.view.hide_attributes(&mut finding);
-    finding
-}
-
-fn fit_builtins(asking: &Asking, examples: &[Example<'_>]) -> Result<Vec<(String, String)>> {
-    let hide = |example: &Example<'_>| {
-        let mut finding = example.finding.clone();
-        asking.view.hide_attributes(&mut finding);
-        finding
-    };
-    let hidden: Vec<Finding> = examples
-        .iter()
-        .filter(|_| !asking.view.hide.is_empty())
-        .map(hide)
-        .collect();
-    let mut examples = examples.to_vec();
-    for (example, finding) in examples.iter_mut().zip(&hidden) {
-        example.finding = finding;
-    }
-    let mut fitted = Vec::new();
-    for agent in asking.every_agent() {
-        if let AgentKind::Builtin(builtin) = agent.kind {
-            fitted.push((
-                plan::fitted_part(agent),
-                serde_json::to_string(&builtin.fit(&examples)?)?,
-            ));
-        }
-    }
-    Ok(fitted)
 }
 
 fn stored(unit: Unit, index: u32) -> Result<(StoredUnit, Vec<StoredResult>)> {
@@ -241,17 +222,17 @@ fn stored(unit: Unit, index: u32) -> Result<(StoredUnit, Vec<StoredResult>)> {
 pub(crate) fn choose<'a>(
     windows: &Windows<'a>,
     options: &ReplayOptions,
-) -> Result<(Vec<&'a ClosedFinding>, Option<Sample>)> {
+) -> Result<(Vec<&'a Card>, Option<Sample>)> {
     let mut labelled = Vec::new();
     let mut ids = Vec::new();
-    for closed in windows.test {
-        if let Some(label) = closed.closure.label.known() {
-            labelled.push(closed);
-            ids.push((closed.finding.finding_id.as_str(), label));
+    for card in windows.test {
+        if let Some(label) = card.label.known() {
+            labelled.push(card);
+            ids.push((&*card.finding_id, label));
         }
     }
     if let Some(only) = &options.only {
-        labelled.retain(|closed| only.contains(&closed.finding.finding_id));
+        labelled.retain(|card| only.contains(&*card.finding_id));
         if labelled.is_empty() {
             return Err(Error::input(message![
                 option("only_wrong"),
@@ -273,13 +254,15 @@ pub(crate) fn choose<'a>(
 }
 
 /// A warning if no finding has the limit's value, which may then be spelled otherwise.
-fn unmet(limit: &SliceLimit, history: &History) -> Option<String> {
-    let has_value =
-        |closed: &ClosedFinding| Place::from(&closed.finding).slice(limit.field) == limit.value;
-    let is_met = limit.value == SliceLimit::EACH || history.findings.iter().any(has_value);
+fn unmet(limit: &SliceLimit, history: &History) -> Result<Option<String>> {
+    let has_value = |finding: &Finding| Place::from(finding).slice(limit.field) == limit.value;
+    if limit.value == SliceLimit::EACH || history.findings.any(has_value)? {
+        return Ok(None);
+    }
     let (field, value) = (limit.field.name(), quoted(&limit.value));
-    (!is_met)
-        .then(|| format!("No finding has the {field} {value}, so check how its limit is spelled."))
+    Ok(Some(format!(
+        "No finding has the {field} {value}, so check how its limit is spelled."
+    )))
 }
 
 pub(crate) fn plan_of(
@@ -289,38 +272,24 @@ pub(crate) fn plan_of(
     sample: Option<Sample>,
     options: &ReplayOptions,
     origin: Origin,
-) -> Plan {
-    let mut labelled = Vec::new();
-    for closed in &history.findings {
-        if let Some(label) = closed.closure.label.known() {
-            labelled.push((&closed.finding, label, Some(closed.closure.closed_at)));
-        }
-    }
+) -> Result<Plan> {
+    let test = windows.test;
+    let is_unlabeled = |card: &&Card| card.label.known().is_none();
+    let is_own_closure = |card: &&Card| history.own_closures.contains(&*card.finding_id);
     let census = Census {
         findings_read: history.findings.len() as u64,
-        findings_labelled: labelled.len() as u64,
+        findings_labelled: history.findings.count_labelled() as u64,
         train_findings: windows.train.len() as u64,
-        test_findings: windows.test.len() as u64,
-        unlabeled: windows
-            .test
-            .iter()
-            .filter(|closed| closed.closure.label.known().is_none())
-            .count() as u64,
+        test_findings: test.len() as u64,
+        unlabeled: test.iter().filter(is_unlabeled).count() as u64,
         units: units as u64,
-        own_closures: windows
-            .test
-            .iter()
-            .filter(|closed| history.own_closures.contains(&closed.finding.finding_id))
-            .count() as u64,
+        own_closures: test.iter().filter(is_own_closure).count() as u64,
     };
     let mut source = history.notes.clone();
-    source.warnings.extend(
-        options
-            .slice_limits
-            .iter()
-            .filter_map(|limit| unmet(limit, history)),
-    );
-    Plan {
+    for limit in &options.slice_limits {
+        source.warnings.extend(unmet(limit, history)?);
+    }
+    Ok(Plan {
         schema_version: plan::VERSION.to_owned(),
         source_name: None,
         source,
@@ -330,6 +299,6 @@ pub(crate) fn plan_of(
         scoring: options.scoring,
         slice_limits: options.slice_limits.clone(),
         origin,
-        labels: LabelStudy::of(&labelled, true),
-    }
+        labels: LabelStudy::of_history(&history.findings)?,
+    })
 }

@@ -2,13 +2,14 @@
 
 use jiff::Timestamp;
 use probative_agent::Example;
-use probative_core::{ClosedFinding, Disposition, Error, Finding, Label, PastFinding, Result};
-use probative_history::History;
-use probative_store::{Store, StoredResult, StoredUnit};
+use probative_core::limits::MIB;
+use probative_core::{Disposition, Error, Finding, Label, PastFinding, Result};
+use probative_history::{Card, History};
+use probative_store::{Store, StoredResult, StoredUnit, named_pages};
 use probative_triage::guard::{Record, Route};
 use serde::{Deserialize, Serialize};
 
-use crate::draft::agents_view;
+use crate::draft::Pages;
 use crate::plan::Plan;
 use crate::unit::Reference;
 
@@ -18,6 +19,7 @@ const EXAMPLES_KEPT: usize = 30_000;
 /// A run that cannot be refitted keeps fewer, under another name, for `attack` to copy values from.
 const BRIEF_PART: &str = "latest-examples-v1";
 const BRIEF_EXAMPLES_KEPT: usize = 3_000;
+const BYTES_A_PAGE: usize = 2 * MIB;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Labelled {
@@ -33,18 +35,24 @@ pub struct Labelled {
 }
 
 impl Labelled {
-    /// Those of a history's findings that have a label.
-    pub(crate) fn all_of(history: &History, findings: &[ClosedFinding]) -> Vec<Self> {
-        let of = |ClosedFinding { finding, closure }: &ClosedFinding| {
-            Some(Self {
-                label: closure.label.known()?,
-                finding: agents_view(history, finding),
-                at: closure.closed_at,
-                weight: 1.0,
-                group: history.groups.get(&finding.finding_id).cloned(),
-            })
+    /// A history's finding, if it has a label.
+    fn of(history: &History, card: &Card) -> Result<Option<Self>> {
+        let Some(label) = card.label.known() else {
+            return Ok(None);
         };
-        findings.iter().filter_map(of).collect()
+        Ok(Some(Self {
+            label,
+            finding: history.agents_view(card)?,
+            at: card.closed_at,
+            weight: 1.0,
+            group: history.groups.get(&*card.finding_id).cloned(),
+        }))
+    }
+
+    /// Those of a history's findings that have a label.
+    pub(crate) fn all_of(history: &History, cards: &[Card]) -> Result<Vec<Self>> {
+        let of = |card| Self::of(history, card).transpose();
+        cards.iter().filter_map(of).collect()
     }
 
     /// A live finding, if a person has labelled it. An audited one stands for those that were not drawn.
@@ -93,30 +101,60 @@ impl Labelled {
         }
     }
 
-    /// The part in which a run keeps its training window, by its name.
-    pub(crate) fn part(history: &History, training: &[ClosedFinding]) -> Result<(String, String)> {
-        let latest = &training[training.len().saturating_sub(EXAMPLES_KEPT)..];
-        Ok((
-            PART.to_owned(),
-            serde_json::to_string(&Self::all_of(history, latest))?,
-        ))
+    /// The part in which a run keeps its training window.
+    pub(crate) fn pages<'a>(history: &'a History, training: &'a [Card]) -> Pages<'a> {
+        Self::pages_of_latest(PART, EXAMPLES_KEPT, history, training)
     }
 
-    /// The part in which a run keeps only the end of its training window, by its name.
-    pub(crate) fn brief_part(
-        history: &History,
-        training: &[ClosedFinding],
-    ) -> Result<(String, String)> {
-        let latest = &training[training.len().saturating_sub(BRIEF_EXAMPLES_KEPT)..];
-        let (_, examples) = Self::part(history, latest)?;
-        Ok((BRIEF_PART.to_owned(), examples))
+    /// The part in which a run keeps only the end of its training window.
+    pub(crate) fn brief_pages<'a>(history: &'a History, training: &'a [Card]) -> Pages<'a> {
+        Self::pages_of_latest(BRIEF_PART, BRIEF_EXAMPLES_KEPT, history, training)
+    }
+
+    fn pages_of_latest<'a>(
+        part: &'static str,
+        count: usize,
+        history: &'a History,
+        training: &'a [Card],
+    ) -> Pages<'a> {
+        let mut cards = training[training.len().saturating_sub(count)..].iter();
+        let pages = std::iter::from_fn(move || {
+            let has_more = cards.len() > 0;
+            has_more.then(|| Self::next_page(history, &mut cards))
+        });
+        Box::new(named_pages(part, pages))
+    }
+
+    fn next_page(history: &History, cards: &mut std::slice::Iter<'_, Card>) -> Result<String> {
+        let mut page = Vec::new();
+        let mut bytes = 0;
+        while bytes < BYTES_A_PAGE
+            && let Some(card) = cards.next()
+        {
+            if let Some(labelled) = Self::of(history, card)? {
+                let json = serde_json::value::to_raw_value(&labelled)?;
+                bytes += json.get().len();
+                page.push(json);
+            }
+        }
+        Ok(serde_json::to_string(&page)?)
+    }
+
+    /// All pages of a part. It is `None` if the run has no such part.
+    async fn load(store: &Store, run_id: &str, part: &str) -> Result<Option<Vec<Self>>> {
+        let mut all = Vec::new();
+        let mut pages = 0;
+        while let Some(page) = store.page_of_part(run_id, part, pages).await? {
+            all.extend(serde_json::from_str::<Vec<Self>>(&page)?);
+            pages += 1;
+        }
+        Ok((pages > 0).then_some(all))
     }
 
     /// What a stored replay kept of its training window. An older run may have kept none.
     pub async fn training_of(store: &Store, run_id: &str) -> Result<Option<Vec<PastFinding>>> {
         for part in [PART, BRIEF_PART] {
-            if let Some(stored) = store.part(run_id, part).await? {
-                let training: Vec<Self> = serde_json::from_str(&stored)?;
+            if let Some(training) = Self::load(store, run_id, part).await? {
                 let past = training.into_iter().map(|labelled| PastFinding {
                     finding: labelled.finding,
                     disposition: labelled.label,
@@ -129,12 +167,11 @@ impl Labelled {
 
     /// Both windows of a stored replay, oldest first.
     pub async fn of_run(store: &Store, run_id: &str, plan: &Plan) -> Result<Vec<Self>> {
-        let Some(training) = store.part(run_id, PART).await? else {
+        let Some(mut all) = Self::load(store, run_id, PART).await? else {
             return Err(Error::input(format!(
                 "the run {run_id} did not keep its training window; replay the history again, and deploy that run"
             )));
         };
-        let mut all: Vec<Self> = serde_json::from_str(&training)?;
         let add = |unit: StoredUnit, _: Vec<StoredResult>| {
             let reference: Reference = serde_json::from_str(&unit.reference)?;
             if let Some(label) = reference.label.known() {

@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
 use probative_core::stats::{Mean, effective_count, trials_needed, upper_bound};
-use probative_core::{Disposition, Figure, Finding, Signature};
+use probative_core::{Disposition, Figure, Finding, Result, Signature};
+use probative_history::{Findings, RecordedVerdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,33 +44,87 @@ pub struct TuningCandidate {
     pub attack_share_bound: f64,
 }
 
-/// A finding with its label and, if known, its close time.
-pub(crate) type Labelled<'a> = (&'a Finding, Disposition, Option<Timestamp>);
+/// How many findings have each label.
+type Counts = [u32; 4];
 
-impl LabelStudy {
-    /// `is_whole` says that the findings have all their fields, so that identical ones can be told.
-    pub(crate) fn of(findings: &[Labelled<'_>], is_whole: bool) -> Self {
-        let signatures = findings
-            .iter()
-            .filter_map(|(finding, label, _)| Some((Signature::of(finding)?, *label)));
-        let contents = findings
-            .iter()
-            .filter(|_| is_whole)
-            .map(|(finding, label, _)| (content_hash(finding), *label));
-        let no_twins = if is_whole {
-            "no two findings are identical"
-        } else {
-            "the findings' fields are not known"
-        };
-        Self {
+/// What the labelled findings of one rule show.
+#[derive(Default)]
+struct RuleSurvey {
+    name: Option<String>,
+    attacks: u64,
+    /// For each finding, a hash of its organization and its day.
+    groups: Vec<u64>,
+}
+
+/// What is gathered for a study, one finding at a time.
+#[derive(Default)]
+struct Survey {
+    signatures: HashMap<Signature, Counts>,
+    rules: BTreeMap<String, RuleSurvey>,
+}
+
+impl Survey {
+    fn add(&mut self, finding: &Finding, label: Disposition, closed_at: Option<Timestamp>) {
+        if let Some(signature) = Signature::of(finding) {
+            self.signatures.entry(signature).or_default()[label.index()] += 1;
+        }
+        let Some(rule) = finding.rule() else { return };
+        let rule = self.rules.entry(rule.to_owned()).or_default();
+        if rule.name.is_none() {
+            rule.name.clone_from(&finding.rule_name);
+        }
+        rule.attacks += u64::from(label.is_attack());
+        let mut hasher = DefaultHasher::new();
+        (&finding.organization, closed_at.map(day_of)).hash(&mut hasher);
+        rule.groups.push(hasher.finish());
+    }
+
+    fn into_study(self, identical: Noise) -> LabelStudy {
+        let rules = self.rules.into_iter();
+        let mut candidates: Vec<_> = rules
+            .filter_map(|(rule, survey)| TuningCandidate::of(rule, survey))
+            .collect();
+        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.findings));
+        let signatures = self.signatures.into_values();
+        LabelStudy {
             same_signature: Noise::among(signatures, "no two findings share a rule"),
-            identical: Noise::among(contents, no_twins),
-            tuning_candidates: tuning_candidates(findings),
+            identical,
+            tuning_candidates: candidates,
         }
     }
 }
 
-fn content_hash(finding: &Finding) -> u64 {
+impl LabelStudy {
+    pub(crate) fn of_history(findings: &Findings) -> Result<Self> {
+        let mut survey = Survey::default();
+        let mut contents = Vec::new();
+        for card in &findings.cards {
+            if let Some(label) = card.label.known() {
+                let finding = findings.outline(card)?.finding;
+                survey.add(&finding, label, Some(card.closed_at));
+                let fields = findings.fields_json(card)?;
+                contents.push((content_hash(&finding, &fields), label));
+            }
+        }
+        contents.sort_unstable();
+        let twins = contents.chunk_by(|one, other| one.0 == other.0);
+        let identical = Noise::among(twins.map(count_labels), "no two findings are identical");
+        Ok(survey.into_study(identical))
+    }
+
+    pub(crate) fn of_verdicts(rows: &[RecordedVerdict]) -> Self {
+        let mut survey = Survey::default();
+        for row in rows {
+            if let Some(label) = row.label.known() {
+                survey.add(&row.finding, label, row.closed_at);
+            }
+        }
+        let unknown = Noise::among(std::iter::empty(), "the findings' fields are not known");
+        survey.into_study(unknown)
+    }
+}
+
+fn content_hash(finding: &Finding, fields: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     for attribute in finding.attributes() {
         attribute.hash(&mut hasher);
@@ -78,23 +133,25 @@ fn content_hash(finding: &Finding) -> u64 {
         kind.name().hash(&mut hasher);
         value.hash(&mut hasher);
     }
-    finding.fields.json().hash(&mut hasher);
+    fields.hash(&mut hasher);
     hasher.finish()
 }
 
+fn count_labels(twins: &[(u64, Disposition)]) -> Counts {
+    let mut counts = [0; 4];
+    for (_, label) in twins {
+        counts[label.index()] += 1;
+    }
+    counts
+}
+
 impl Noise {
-    fn among<K: Hash + Eq>(
-        findings: impl Iterator<Item = (K, Disposition)>,
-        no_sets: &str,
-    ) -> Self {
-        let mut by_key: HashMap<K, [u32; 4]> = HashMap::new();
-        for (key, label) in findings {
-            by_key.entry(key).or_default()[label.index()] += 1;
-        }
+    /// `alike` has the counts of each set of alike findings.
+    fn among(alike: impl Iterator<Item = Counts>, no_sets: &str) -> Self {
         let mut sets = 0;
         let mut mixed = 0;
         let mut dissent = Mean::default();
-        for counts in by_key.values() {
+        for counts in alike {
             let size: u32 = counts.iter().sum();
             let commonest = counts.iter().copied().max().unwrap_or(0);
             if size > 1 {
@@ -115,45 +172,20 @@ impl Noise {
 
 impl TuningCandidate {
     /// `None` unless the rule's findings show that few of them are attacks.
-    fn of(rule: &str, members: &[&Labelled<'_>]) -> Option<Self> {
-        if (members.len() as u64) < trials_needed(TUNING_BOUND) {
+    fn of(rule: String, survey: RuleSurvey) -> Option<Self> {
+        let findings = survey.groups.len() as u64;
+        if findings < trials_needed(TUNING_BOUND) {
             return None;
         }
-        let attacks = members
-            .iter()
-            .filter(|(_, label, _)| label.is_attack())
-            .count() as u64;
-        let groups = members
-            .iter()
-            .map(|(finding, _, closed_at)| (&finding.organization, closed_at.map(day_of)));
-        let effective = effective_count(groups);
-        let share = attacks as f64 / members.len() as f64;
+        let effective = effective_count(survey.groups.iter());
+        let share = survey.attacks as f64 / findings as f64;
         let bound = upper_bound(share * effective, effective);
-        (bound <= TUNING_BOUND).then(|| Self {
-            rule: rule.to_owned(),
-            rule_name: members
-                .iter()
-                .find_map(|(finding, ..)| finding.rule_name.clone()),
-            findings: members.len() as u64,
-            attacks,
+        (bound <= TUNING_BOUND).then_some(Self {
+            rule,
+            rule_name: survey.name,
+            findings,
+            attacks: survey.attacks,
             attack_share_bound: bound,
         })
     }
-}
-
-/// The candidates, those with the most findings first.
-fn tuning_candidates(findings: &[Labelled<'_>]) -> Vec<TuningCandidate> {
-    let mut by_rule: BTreeMap<&str, Vec<&Labelled<'_>>> = BTreeMap::new();
-    for labelled in findings {
-        let (finding, ..) = labelled;
-        if let Some(rule) = finding.rule() {
-            by_rule.entry(rule).or_default().push(labelled);
-        }
-    }
-    let mut candidates: Vec<_> = by_rule
-        .iter()
-        .filter_map(|(rule, members)| TuningCandidate::of(rule, members))
-        .collect();
-    candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.findings));
-    candidates
 }

@@ -33,6 +33,7 @@ mod selection;
 mod simulations;
 mod split;
 mod stored;
+mod training;
 mod unit;
 
 pub use bench::{Bench, Passed, fit};

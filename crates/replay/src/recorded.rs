@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use probative_agent::{Answer, Lookup, Mode};
 use probative_core::text::plural;
-use probative_core::{ClosedFinding, Error, Result, VerdictMap, message, option};
+use probative_core::{Error, Result, VerdictMap, message, option};
 use probative_history::{
-    Correction, History, RecordedVerdict, RecordedVerdicts, SourceNotes, Window,
+    Card, Correction, Grounds, History, RecordedVerdict, RecordedVerdicts, SourceNotes, Window,
 };
 use probative_triage::{Decision, Tier};
 
@@ -15,7 +15,8 @@ use crate::labels::LabelStudy;
 use crate::plan::{self, Census, Origin, Plan, Recording};
 use crate::sample::Sample;
 use crate::selection::Weighting;
-use crate::split::{Windows, examples};
+use crate::split::Windows;
+use crate::training::Training;
 use crate::unit::Reference;
 
 /// Where the analysts' labels are.
@@ -31,6 +32,7 @@ pub enum LabelSource<'a> {
 pub(crate) fn decision_of(
     id: &str,
     row: Option<&RecordedVerdict>,
+    reasoning: Option<String>,
     verdicts: &VerdictMap,
 ) -> Decision {
     let answer = match row {
@@ -40,7 +42,7 @@ pub(crate) fn decision_of(
         }) => Err(error.clone()),
         Some(row) => Ok(Answer {
             verdict_raw: row.verdict_text.clone(),
-            reasoning: row.reasoning.clone(),
+            reasoning,
             attack_probability: row.attack_probability,
             ..Answer::new(
                 verdicts.read(&row.verdict_text),
@@ -61,15 +63,19 @@ pub(crate) fn decision_of(
 fn unit(
     mut reference: Reference,
     row: Option<&RecordedVerdict>,
+    grounds: &Grounds,
     verdicts: &VerdictMap,
     weighting: &Weighting,
 ) -> Result<Unit> {
+    let mut evidence = "null".to_owned();
+    let mut reasoning = None;
     if let Some(row) = row {
         weighting.apply(row.selection, &mut reference);
         reference.group = reference.group.or(row.group.clone());
+        evidence = grounds.evidence(row)?;
+        reasoning = grounds.reasoning(row)?;
     }
-    let evidence = serde_json::to_string(&row.and_then(|row| row.evidence.as_ref()))?;
-    let decision = decision_of(&reference.finding_id, row, verdicts);
+    let decision = decision_of(&reference.finding_id, row, reasoning, verdicts);
     Ok(Unit {
         input: evidence,
         reference,
@@ -94,6 +100,7 @@ impl<'a> Draft<'a> {
         let RecordedVerdicts {
             mut rows,
             mut notes,
+            grounds,
             ..
         } = recorded;
         keep_window(&mut rows, &mut notes)?;
@@ -105,10 +112,6 @@ impl<'a> Draft<'a> {
         }
         notes.count_unmapped(rows.iter().map(|row| (row.label, row.label_text.as_str())));
 
-        let labelled: Vec<_> = rows
-            .iter()
-            .filter_map(|row| Some((&row.finding, row.label.known()?, row.closed_at)))
-            .collect();
         if rows.is_empty() {
             return Err(Error::input(message![
                 "no row was closed in the window; widen ",
@@ -117,13 +120,13 @@ impl<'a> Draft<'a> {
                 option("until")
             ]));
         }
-        let labels = LabelStudy::of(&labelled, false);
-        let ids: Vec<_> = labelled
+        let labels = LabelStudy::of_verdicts(&rows);
+        let ids: Vec<_> = rows
             .iter()
-            .map(|(finding, label, _)| (finding.finding_id.as_str(), *label))
+            .filter_map(|row| Some((row.finding.finding_id.as_str(), row.label.known()?)))
             .collect();
         let all = rows.len() as u64;
-        let known = labelled.len() as u64;
+        let known = ids.len() as u64;
         let mut sample = None;
         if let Some(size) = options.sample
             && let Some((drawn, positions)) =
@@ -156,6 +159,7 @@ impl<'a> Draft<'a> {
             unit(
                 Reference::new(&row.finding, row.label, &row.label_text, row.closed_at),
                 Some(&row),
+                &grounds,
                 &verdicts,
                 &weighting,
             )
@@ -163,6 +167,7 @@ impl<'a> Draft<'a> {
         Ok(Self {
             plan,
             units: Box::new(units),
+            pages: Box::new(std::iter::empty()),
             shadow: None,
         })
     }
@@ -178,44 +183,40 @@ impl<'a> Draft<'a> {
         let windows = Windows::of(history, options.train_fraction, options.limit)?;
         let (mut graded, sample) = choose(&windows, &options)?;
         let mut weighting = weighting_in(history, &recorded.rows);
-        let rows: HashMap<String, RecordedVerdict> = recorded
+        let rows: HashMap<String, Box<RecordedVerdict>> = recorded
             .rows
             .into_iter()
-            .map(|row| (row.finding.finding_id.clone(), row))
+            .map(|row| (row.finding.finding_id.clone(), Box::new(row)))
             .collect();
         let matched: Vec<_> = windows
             .test
             .iter()
-            .filter_map(|closed| Some((closed, rows.get(&closed.finding.finding_id)?)))
+            .filter_map(|card| Some((card, rows.get(&*card.finding_id)?)))
             .collect();
         if matched.is_empty() {
             return Err(no_match(rows.len(), &windows));
         }
         if matches!(weighting, Weighting::Stated) {
-            let in_window = windows
-                .test
-                .iter()
-                .filter(|closed| is_labelled(closed))
-                .count();
+            let in_window = windows.test.iter().filter(|card| is_labelled(card)).count();
             // A file with a verdict on every finding skips none, whatever wider window its weights stand for.
             let weights: Vec<f64> = matched
                 .iter()
-                .filter(|(closed, _)| is_labelled(closed))
+                .filter(|(card, _)| is_labelled(card))
                 .filter_map(|(_, row)| row.selection.sample_weight)
                 .collect();
             if weights.len() < in_window {
                 weighting = Weighting::of_part(weights.iter().sum(), in_window as u64);
-                graded.retain(|closed| rows.contains_key(&closed.finding.finding_id));
+                graded.retain(|card| rows.contains_key(&*card.finding_id));
             }
         }
-        let changed = matched.iter().filter(|(closed, row)| {
-            !row.label_text.is_empty() && row.label != closed.closure.label
-        });
+        let changed = matched
+            .iter()
+            .filter(|(card, row)| !row.label_text.is_empty() && row.label != card.label);
         let recording = Recording {
             verdicts_outside_test_window: (rows.len() - matched.len()) as u64,
             findings_without_verdict: graded
                 .iter()
-                .filter(|closed| !rows.contains_key(&closed.finding.finding_id))
+                .filter(|card| !rows.contains_key(&*card.finding_id))
                 .count() as u64,
             labels_changed: Some(changed.count() as u64),
             labels_unmatched: 0,
@@ -228,16 +229,17 @@ impl<'a> Draft<'a> {
             sample,
             &options,
             Origin::Recorded(recording),
-        );
+        )?;
         // What the other tool was shown was not ours to withhold.
         plan.source.withheld.clear();
         plan.source.caveats.extend(recorded.notes.caveats);
         plan.source.warnings.extend(weighting.warning());
-        let lookup = Lookup::fit(&examples(windows.train));
-        let units = graded.into_iter().map(move |closed| {
+        let lookup = Lookup::fit(&Training::unhidden(history, windows.train))?;
+        let units = graded.into_iter().map(move |card| {
             unit(
-                Reference::of_test_finding(closed, history, &lookup),
-                rows.get(&closed.finding.finding_id),
+                Reference::of_test_finding(&history.findings.outline(card)?, history, &lookup),
+                rows.get(&*card.finding_id).map(Box::as_ref),
+                &recorded.grounds,
                 &verdicts,
                 &weighting,
             )
@@ -245,13 +247,14 @@ impl<'a> Draft<'a> {
         Ok(Self {
             plan,
             units: Box::new(units),
+            pages: Box::new(std::iter::empty()),
             shadow: None,
         })
     }
 }
 
-fn is_labelled(closed: &ClosedFinding) -> bool {
-    closed.closure.label.known().is_some()
+fn is_labelled(card: &Card) -> bool {
+    card.label.known().is_some()
 }
 
 /// Drops the rows that were closed outside the window of `notes`, and counts them there.
@@ -298,9 +301,10 @@ fn labelled_at(rows: Vec<RecordedVerdict>, positions: &[usize]) -> Vec<RecordedV
 fn weighting_in(history: &History, rows: &[RecordedVerdict]) -> Weighting {
     let labelled_ids: HashSet<&str> = history
         .findings
+        .cards
         .iter()
-        .filter(|closed| is_labelled(closed))
-        .map(|closed| closed.finding.finding_id.as_str())
+        .filter(|card| is_labelled(card))
+        .map(|card| &*card.finding_id)
         .collect();
     let has_label = |row: &RecordedVerdict| labelled_ids.contains(row.finding.finding_id.as_str());
     Weighting::of(rows.iter().map(|row| (row.selection, has_label(row))))

@@ -1,10 +1,9 @@
 //! The split by time into a training window and a test window.
 
 use jiff::Timestamp;
-use probative_agent::Example;
 use probative_core::text::plural;
-use probative_core::{ClosedFinding, Error, Result, message, option};
-use probative_history::History;
+use probative_core::{Error, Result, message, option};
+use probative_history::{Card, History};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,34 +25,27 @@ pub struct Split {
 
 pub(crate) struct Windows<'a> {
     pub split: Split,
-    pub train: &'a [ClosedFinding],
-    pub test: &'a [ClosedFinding],
+    pub train: &'a [Card],
+    pub test: &'a [Card],
 }
 
 impl<'a> Windows<'a> {
     /// With a `limit`, the test window ends at that many labelled findings.
     pub fn of(history: &'a History, train_fraction: f64, limit: Option<usize>) -> Result<Self> {
-        let findings = &history.findings[..];
-        let Some(first) = findings.first() else {
-            return Err(no_findings(history.notes.findings_outside_window));
-        };
-        // Each window gets at least one finding, where there are two.
-        let wanted = (findings.len() as f64 * train_fraction).round() as usize;
-        let train_size = wanted.min(findings.len() - 1).max(1);
-        let cut = findings[train_size - 1].closure.closed_at;
-        let (train, rest) =
-            findings.split_at(findings.partition_point(|closed| closed.closure.closed_at <= cut));
+        let cut = cut_of(history, train_fraction)?;
+        let cards = &history.findings.cards;
+        let (train, rest) = cards.split_at(cards.partition_point(|card| card.closed_at <= cut));
 
         let mut labelled = rest
             .iter()
             .enumerate()
-            .filter(|(_, closed)| closed.closure.label.known().is_some());
+            .filter(|(_, card)| card.label.known().is_some());
         let end = limit
             .and_then(|limit| labelled.nth(limit.saturating_sub(1)))
             .map_or(rest.len(), |(at, _)| at + 1);
         let test = &rest[..end];
         let Some(last) = test.last() else {
-            let read = plural(findings.len() as u64, "finding");
+            let read = plural(cards.len() as u64, "finding");
             return Err(Error::input(message![
                 format!(
                     "the test window is empty: of {read}, none was closed after the cut ({cut}). "
@@ -65,14 +57,26 @@ impl<'a> Windows<'a> {
         };
         let split = Split {
             train_fraction,
-            first_closed_at: first.closure.closed_at,
+            first_closed_at: cards[0].closed_at,
             cut,
-            last_closed_at: last.closure.closed_at,
-            test_findings_raised_before_cut: raised_by(cut, test),
+            last_closed_at: last.closed_at,
+            test_findings_raised_before_cut: raised_by(cut, history, test)?,
             left_out_by_limit: (rest.len() - end) as u64,
         };
         Ok(Self { split, train, test })
     }
+}
+
+/// The time at which the training window ends.
+pub(crate) fn cut_of(history: &History, train_fraction: f64) -> Result<Timestamp> {
+    let cards = &history.findings.cards;
+    if cards.is_empty() {
+        return Err(no_findings(history.notes.findings_outside_window));
+    }
+    // Each window gets at least one finding, where there are two.
+    let wanted = (cards.len() as f64 * train_fraction).round() as usize;
+    let train_size = wanted.min(cards.len() - 1).max(1);
+    Ok(cards[train_size - 1].closed_at)
 }
 
 fn no_findings(outside_window: u64) -> Error {
@@ -87,21 +91,12 @@ fn no_findings(outside_window: u64) -> Error {
 }
 
 /// How many of the findings were raised at or before `cut`. `None` when none says when it was raised.
-fn raised_by(cut: Timestamp, findings: &[ClosedFinding]) -> Option<u64> {
-    let mut times = findings
-        .iter()
-        .filter_map(|closed| closed.finding.created_at)
-        .peekable();
-    times.peek()?;
-    Some(times.filter(|raised| *raised <= cut).count() as u64)
-}
-
-/// The labelled findings, as agents and baselines learn from them.
-pub(crate) fn examples(findings: &[ClosedFinding]) -> Vec<Example<'_>> {
-    let labelled = findings
-        .iter()
-        .filter_map(|closed| Some((&closed.finding, closed.closure.label.known()?)));
-    labelled
-        .map(|(finding, label)| Example { finding, label })
-        .collect()
+fn raised_by(cut: Timestamp, history: &History, cards: &[Card]) -> Result<Option<u64>> {
+    let mut raised = None;
+    for card in cards {
+        if let Some(created_at) = history.findings.outline(card)?.finding.created_at {
+            *raised.get_or_insert(0) += u64::from(created_at <= cut);
+        }
+    }
+    Ok(raised)
 }

@@ -9,7 +9,7 @@ use crate::Store;
 use crate::sql::{Insert, Tx, failed};
 
 /// Units are read this many at a time, so that memory does not grow with the run.
-const PAGE: u32 = 512;
+pub(crate) const PAGE: u32 = 512;
 /// Fewer are read where they and their results hold more than this.
 pub const PAGE_BYTES: usize = 8 * MIB;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
 use crate::Store;
-use crate::results::{StoredResult, StoredUnit, UNITS};
+use crate::results::{PAGE, PAGE_BYTES, StoredResult, StoredUnit, UNITS};
 use crate::sql::{Insert, Tx, failed, new_id, parse_time, time_text};
 use crate::texts::without_nul;
 
@@ -167,20 +167,37 @@ impl Store {
         new: NewRun<'_>,
         units: impl Iterator<Item = Result<(StoredUnit, Vec<StoredResult>)>>,
     ) -> Result<Run> {
+        self.create_run_with(new, std::iter::empty(), units).await
+    }
+
+    /// As [`Self::create_run`], with further named parts, each of which is made only when the last has been stored.
+    pub async fn create_run_with(
+        &self,
+        mut new: NewRun<'_>,
+        parts: impl Iterator<Item = Result<(String, String)>>,
+        mut units: impl Iterator<Item = Result<(StoredUnit, Vec<StoredResult>)>>,
+    ) -> Result<Run> {
         let mut tx = self.begin().await?;
         let mut run = match &self.queued_run {
             Some(id) => self.fill_run(&mut tx, id, &new).await?,
             None => self.insert_run(&mut tx, &new, RunStatus::Running).await?,
         };
-        self.insert(&mut tx, &PARTS, &new.parts, |row, (name, body)| {
-            row.bind(&run.id).bind(name).bind(body)
-        })
-        .await?;
-        let mut units = units.peekable();
+        for part in std::mem::take(&mut new.parts)
+            .into_iter()
+            .map(Ok)
+            .chain(parts)
+        {
+            self.insert(&mut tx, &PARTS, &[part?], |row, (name, body)| {
+                row.bind(&run.id).bind(name).bind(body)
+            })
+            .await?;
+        }
         let mut given_results = 0;
-        while units.peek().is_some() {
-            let (page, results): (Vec<StoredUnit>, Vec<Vec<StoredResult>>) =
-                units.by_ref().take(512).collect::<Result<_>>()?;
+        loop {
+            let (page, results) = next_page(&mut units)?;
+            if page.is_empty() {
+                break;
+            }
             self.insert(&mut tx, &UNITS, &page, |row, unit| {
                 row.bind(&run.id)
                     .bind(i64::from(unit.index))
@@ -188,9 +205,8 @@ impl Store {
                     .bind(&unit.reference)
             })
             .await?;
-            given_results += results.iter().map(Vec::len).sum::<usize>() as u64;
-            self.insert_results(&mut tx, &run.id, &results.concat())
-                .await?;
+            given_results += results.len() as u64;
+            self.insert_results(&mut tx, &run.id, &results).await?;
         }
         if given_results > run.tasks {
             run.tasks = given_results;
@@ -290,6 +306,25 @@ impl Store {
         self.write(delete.bind(run_id)).await?;
         Ok(())
     }
+}
+
+/// Takes as many units as a page holds, with their results.
+fn next_page(
+    units: &mut impl Iterator<Item = Result<(StoredUnit, Vec<StoredResult>)>>,
+) -> Result<(Vec<StoredUnit>, Vec<StoredResult>)> {
+    let mut page = Vec::new();
+    let mut results = Vec::new();
+    let mut bytes = 0;
+    while page.len() < PAGE as usize && bytes < PAGE_BYTES {
+        let Some((unit, given)) = units.next().transpose()? else {
+            break;
+        };
+        bytes += unit.input.len() + unit.reference.len();
+        bytes += given.iter().map(|result| result.body.len()).sum::<usize>();
+        page.push(unit);
+        results.extend(given);
+    }
+    Ok((page, results))
 }
 
 /// Another run may take a name between its check and its write.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use probative_agent::Example;
+use probative_agent::Examples;
 use probative_core::{
     BusinessRule, Context, Disposition, Error, Finding, PastFinding, Prior, PriorSource, Result,
     Signature, Statement,
@@ -47,31 +47,32 @@ pub struct FrozenCounts {
 
 impl Snapshot {
     /// `entries` are those that held at `as_of`, and `examples` the findings that analysts had closed by then.
-    pub fn new(as_of: Timestamp, entries: Entries, examples: &[Example<'_>]) -> Self {
+    pub fn new(as_of: Timestamp, entries: Entries, examples: &impl Examples) -> Result<Self> {
         let mut by_signature: BTreeMap<Signature, BTreeMap<Disposition, u64>> = BTreeMap::new();
-        for example in examples {
+        examples.for_each_outline(|example| {
             if let Some(signature) = Signature::of(example.finding) {
                 let counts = by_signature.entry(signature).or_default();
                 *counts.entry(example.label).or_default() += 1;
             }
-        }
+        })?;
         let priors = by_signature.into_iter().map(|(signature, counts)| Prior {
             signature,
             source: PriorSource::Analyst,
             counts,
         });
-        Self {
+        Ok(Self {
             schema_version: VERSION.to_owned(),
             as_of,
             entries,
             priors: priors.collect(),
             similar: None,
-        }
+        })
     }
 
     /// Gives each finding so many of the examples, which must be as an agent may see them.
-    pub fn give_similar(&mut self, examples: &[Example<'_>], given: u32) {
-        self.similar = Some(Arc::new(SimilarFindings::new(examples, given as usize)));
+    pub fn give_similar(&mut self, examples: &impl Examples, given: u32) -> Result<()> {
+        self.similar = Some(Arc::new(SimilarFindings::new(examples, given as usize)?));
+        Ok(())
     }
 
     /// Reads a stored snapshot, which must be of the run's own cut.
@@ -202,7 +203,8 @@ mod tests {
     #[test]
     fn a_snapshot_from_another_instant_is_refused() {
         let cut: Timestamp = "2026-03-01T00:00:00Z".parse().unwrap();
-        let stored = serde_json::to_string(&Snapshot::new(cut, Entries::default(), &[])).unwrap();
+        let snapshot = Snapshot::new(cut, Entries::default(), &Vec::new()).unwrap();
+        let stored = serde_json::to_string(&snapshot).unwrap();
         assert!(Snapshot::from_stored(&stored, cut).is_ok());
         let error = Snapshot::from_stored(&stored, "2026-03-01T00:00:00.001Z".parse().unwrap())
             .unwrap_err();

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
-use probative_agent::Example;
+use probative_agent::Examples;
 use probative_core::text::scalar;
-use probative_core::{Finding, PastFinding, for_each_leaf};
+use probative_core::{Finding, PastFinding, Result, for_each_leaf};
 use serde::{Deserialize, Serialize};
 
 /// Only the latest findings are searched, which bounds the time and the stored size.
@@ -58,14 +58,16 @@ fn traits_of(finding: &Finding) -> BTreeSet<Trait> {
 }
 
 impl SimilarFindings {
-    /// `examples` are in the order in which they were closed.
-    pub fn new(examples: &[Example<'_>], given: usize) -> Self {
-        let latest = &examples[examples.len().saturating_sub(FINDINGS_KEPT)..];
-        let past = latest.iter().map(|example| PastFinding {
-            finding: example.finding.clone(),
-            disposition: example.label,
-        });
-        Self::among(past.collect(), given)
+    pub fn new(examples: &impl Examples, given: usize) -> Result<Self> {
+        let mut past = Vec::new();
+        examples.for_each_latest(FINDINGS_KEPT, |example| {
+            past.push(PastFinding {
+                finding: example.finding.clone(),
+                disposition: example.label,
+            });
+            Ok(())
+        })?;
+        Ok(Self::among(past, given))
     }
 
     /// `past` are oldest first.

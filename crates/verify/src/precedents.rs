@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use probative_core::{ClosedFinding, EntityKind, Finding, Result};
-use probative_store::Store;
+use probative_core::{EntityKind, Finding, Result};
+use probative_history::{Card, Findings};
+use probative_store::{Store, named_pages};
 use serde::{Deserialize, Serialize};
 
 const VERSION: &str = "precedents-v1";
+const FINDINGS_A_PAGE: usize = 20_000;
 
 /// One earlier finding that an analyst labelled.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -50,6 +52,23 @@ impl From<Precedent> for StoredPrecedent {
 /// Precedents by the name of a rule, a host or a user.
 pub(crate) type Index = BTreeMap<String, Vec<Precedent>>;
 
+fn append(index: &mut Index, later: Index) {
+    for (name, precedents) in later {
+        index.entry(name).or_default().extend(precedents);
+    }
+}
+
+/// Gives each name of a rule or a host one number, on all pages.
+#[derive(Default)]
+struct Numbers(BTreeMap<String, usize>);
+
+impl Numbers {
+    fn of(&mut self, name: String) -> usize {
+        let next = self.0.len();
+        *self.0.entry(name).or_insert(next)
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Precedents {
     schema_version: String,
@@ -60,36 +79,45 @@ pub struct Precedents {
 }
 
 impl Precedents {
-    /// The name of the run's part that holds them.
-    pub const PART: &str = VERSION;
+    /// The pages of the run's part that holds a training window's precedents, each with its name.
+    pub fn pages<'a>(
+        findings: &'a Findings,
+        training: &'a [Card],
+    ) -> impl Iterator<Item = Result<(String, String)>> + Send + 'a {
+        let mut numbers = Numbers::default();
+        let page = move |cards| {
+            Ok(serde_json::to_string(&Self::of(
+                findings,
+                cards,
+                &mut numbers,
+            )?)?)
+        };
+        named_pages(VERSION, training.chunks(FINDINGS_A_PAGE).map(page))
+    }
 
-    pub fn of(training: &[ClosedFinding]) -> Self {
-        let mut all = Self {
+    fn of(findings: &Findings, cards: &[Card], numbers: &mut Numbers) -> Result<Self> {
+        let mut page = Self {
             schema_version: VERSION.to_owned(),
             ..Self::default()
         };
-        let mut numbers = BTreeMap::new();
-        let mut number_of = |name: String| {
-            let next = numbers.len();
-            *numbers.entry(name).or_insert(next)
-        };
-        for ClosedFinding { finding, closure } in training {
-            let Some(label) = closure.label.known() else {
+        for card in cards {
+            let Some(label) = card.label.known() else {
                 continue;
             };
+            let finding = findings.outline(card)?.finding;
             let first_host = finding
                 .entities
                 .iter()
                 .find(|(kind, _)| *kind == EntityKind::Host);
             let precedent = Precedent {
-                raised_at: finding.created_at.unwrap_or(closure.closed_at).as_second(),
+                raised_at: finding.created_at.unwrap_or(card.closed_at).as_second(),
                 label: label.index(),
-                rule: finding.rule().map(|rule| number_of(rule.to_owned())),
-                host: first_host.map(|(_, name)| number_of(name.to_lowercase())),
+                rule: finding.rule().map(|rule| numbers.of(rule.to_owned())),
+                host: first_host.map(|(_, name)| numbers.of(name.to_lowercase())),
             };
-            all.add(finding, precedent);
+            page.add(&finding, precedent);
         }
-        all
+        Ok(page)
     }
 
     fn add(&mut self, finding: &Finding, precedent: Precedent) {
@@ -114,6 +142,20 @@ impl Precedents {
     }
 
     pub async fn load(store: &Store, replay_id: &str) -> Result<Self> {
-        store.versioned_part(replay_id, Self::PART, VERSION).await
+        let mut all: Self = store.versioned_part(replay_id, VERSION, VERSION).await?;
+        let mut number = 1;
+        while let Some(page) = store.page_of_part(replay_id, VERSION, number).await? {
+            all.append(serde_json::from_str(&page)?);
+            number += 1;
+        }
+        Ok(all)
+    }
+
+    fn append(&mut self, later: Self) {
+        for (organization, rules) in later.rules {
+            append(self.rules.entry(organization).or_default(), rules);
+        }
+        append(&mut self.hosts, later.hosts);
+        append(&mut self.users, later.users);
     }
 }

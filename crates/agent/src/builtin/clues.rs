@@ -1,6 +1,7 @@
 //! Chooses the values of a finding by which past findings are counted.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,10 +10,14 @@ use super::features::{Description, hash};
 
 const COLUMNS_USED: usize = 20;
 
-/// A described finding with the index of its label.
-pub(super) struct Sample {
-    pub description: Description,
-    pub label: usize,
+/// What the examples show about each of their columns.
+#[derive(Default)]
+pub(super) struct Survey {
+    overall: Counts,
+    /// Each column's cells, as the hash of the value and the index of the label.
+    columns: BTreeMap<String, Vec<(u64, usize)>>,
+    last_organization: Option<u64>,
+    has_several_organizations: bool,
 }
 
 /// Which past findings are counted: all with the value, or only those of the same organization or signature.
@@ -62,48 +67,65 @@ fn gain(counts: &Counts, prior: &Probabilities) -> f64 {
         .sum()
 }
 
-/// The columns that tell anything about the label, the most telling first.
-fn ranked_columns(samples: &[Sample]) -> Vec<&str> {
-    let mut by_column: BTreeMap<&str, BTreeMap<&str, Counts>> = BTreeMap::new();
-    let mut overall = [0; 4];
-    for Sample { description, label } in samples {
-        overall[*label] += 1;
-        for (column, value) in &description.values {
-            let by_value = by_column.entry(column).or_default();
-            by_value.entry(value).or_default()[*label] += 1;
+/// The counts of the labels under each of a column's values.
+fn counts_by_value(mut cells: Vec<(u64, usize)>) -> Vec<Counts> {
+    cells.sort_unstable();
+    let mut by_value = Vec::new();
+    for same_value in cells.chunk_by(|one, other| one.0 == other.0) {
+        let mut counts = [0; 4];
+        for (_, label) in same_value {
+            counts[*label] += 1;
+        }
+        by_value.push(counts);
+    }
+    // A sum over them then does not depend on the hashes, down to its last bit.
+    by_value.sort_unstable();
+    by_value
+}
+
+impl Survey {
+    pub fn add(&mut self, description: Description, label: usize) {
+        self.overall[label] += 1;
+        let last = self.last_organization.replace(description.organization);
+        self.has_several_organizations |= last.is_some_and(|last| last != description.organization);
+        for (column, value) in description.values {
+            let value = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+            self.columns.entry(column).or_default().push((value, label));
         }
     }
-    let prior = smoothed(&overall, &[0.25; 4], 1.0);
-    let mut ranked: Vec<(f64, &str)> = Vec::new();
-    for (column, by_value) in by_column {
-        let is_counted_anyway = matches!(column, "rule_id" | "organization");
-        let repeats = by_value.values().any(|counts| total(counts) > 1);
-        let varies = by_value.values().all(|counts| *counts != overall);
-        if !is_counted_anyway && repeats && varies {
-            let gains = by_value.values().map(|counts| gain(counts, &prior));
-            ranked.push((gains.sum(), column));
+
+    /// The columns that tell anything about the label, the most telling first.
+    fn ranked_columns(self) -> Vec<String> {
+        let prior = smoothed(&self.overall, &[0.25; 4], 1.0);
+        let mut ranked: Vec<(f64, String)> = Vec::new();
+        for (column, cells) in self.columns {
+            let by_value = counts_by_value(cells);
+            let is_counted_anyway = matches!(column.as_str(), "rule_id" | "organization");
+            let repeats = by_value.iter().any(|counts| total(counts) > 1);
+            let varies = by_value.iter().all(|counts| *counts != self.overall);
+            if !is_counted_anyway && repeats && varies {
+                let gains = by_value.iter().map(|counts| gain(counts, &prior));
+                ranked.push((gains.sum(), column));
+            }
         }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked.into_iter().map(|(_, column)| column).collect()
     }
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.into_iter().map(|(_, column)| column).collect()
 }
 
 impl Clues {
     /// Picks the columns that best predict the label of a finding that is left out of its own count.
-    pub fn choose(samples: &[Sample]) -> Self {
-        let has_several_organizations = samples
-            .windows(2)
-            .any(|pair| pair[0].description.organization != pair[1].description.organization);
-        let scopes: &[Scope] = if has_several_organizations {
+    pub fn choose(survey: Survey) -> Self {
+        let scopes: &[Scope] = if survey.has_several_organizations {
             &[Scope::Everywhere, Scope::Organization, Scope::Signature]
         } else {
             &[Scope::Everywhere, Scope::Signature]
         };
         let mut clues = Vec::new();
-        for column in ranked_columns(samples).into_iter().take(COLUMNS_USED) {
+        for column in survey.ranked_columns().into_iter().take(COLUMNS_USED) {
             for scope in scopes {
                 clues.push(Clue {
-                    column: column.to_owned(),
+                    column: column.clone(),
                     scope: *scope,
                 });
             }

@@ -1,15 +1,6 @@
-//! Labelled examples, and the arithmetic on counts of their labels.
+//! The arithmetic on counts of labels.
 
-use probative_core::{Disposition, Finding};
-
-/// A labelled finding of the training window.
-#[derive(Debug, Clone, Copy)]
-pub struct Example<'a> {
-    pub finding: &'a Finding,
-    pub label: Disposition,
-}
-
-/// How many findings had each label, in the order of [`Disposition::ALL`].
+/// How many findings had each label, in the order of [`probative_core::Disposition::ALL`].
 pub(super) type Counts = [u32; 4];
 pub(super) type Probabilities = [f64; 4];
 

@@ -6,8 +6,9 @@ use forust_ml::{GradientBooster, Matrix};
 use probative_core::{Disposition, Error, Finding, Result, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::clues::{Clues, Sample};
-use super::counts::{Example, Probabilities, normalized, rounded};
+use super::clues::{Clues, Survey};
+use super::counts::{Probabilities, normalized, rounded};
+use super::examples::Examples;
 use super::features::Description;
 use super::grounds::{Ground, Past};
 use super::tallies::{Estimates, Row, Tallies};
@@ -247,39 +248,40 @@ fn choose_settings(rows: &[Row], clues: &Clues) -> Result<Settings> {
 }
 
 impl HistoryModel {
-    pub(super) fn fit(examples: &[Example<'_>]) -> Result<Self> {
-        let examples = &examples[examples.len().saturating_sub(EXAMPLES_USED)..];
-        let mut samples = Vec::new();
-        for example in examples {
-            samples.push(Sample {
-                description: Description::of(example.finding)?,
+    /// It is `None` when there are no examples.
+    pub(super) fn fit(examples: &impl Examples) -> Result<Option<Self>> {
+        let mut survey = Survey::default();
+        let mut ids = Vec::new();
+        examples.for_each_latest(EXAMPLES_USED, |example| {
+            survey.add(Description::of(example.finding)?, example.label.index());
+            ids.push(example.finding.finding_id.clone());
+            Ok(())
+        })?;
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let clues = Clues::choose(survey);
+        // Each is described again, since the descriptions of large findings would not fit in memory.
+        let mut rows = Vec::new();
+        examples.for_each_latest(EXAMPLES_USED, |example| {
+            rows.push(Row {
+                index: rows.len(),
+                keys: clues.keys(&Description::of(example.finding)?),
                 label: example.label.index(),
             });
-        }
-        let clues = Clues::choose(&samples);
-        let mut rows = Vec::new();
-        for (index, sample) in samples.into_iter().enumerate() {
-            rows.push(Row {
-                index,
-                keys: clues.keys(&sample.description),
-                label: sample.label,
-            });
-        }
+            Ok(())
+        })?;
         let Settings { rounds, blend } = if rows.len() < EXAMPLES_FOR_TREES {
             Settings::NO_TREES
         } else {
             choose_settings(&rows, &clues)?
         };
-        let ids = examples
-            .iter()
-            .map(|example| example.finding.finding_id.clone())
-            .collect();
-        Ok(Self {
+        Ok(Some(Self {
             learned: Learned::fit(&Vec::from_iter(&rows), &clues, rounds)?,
             clues,
             blend,
             ids,
-        })
+        }))
     }
 
     pub(super) fn answer(&self, finding: &Finding) -> Result<Answer> {

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use probative_core::text::{count, plural};
-use probative_core::{Disposition, Finding, Verdict};
+use probative_core::{Disposition, Finding, Result, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Counts, Example, Probabilities, rounded, smoothed, total};
+use super::counts::{Counts, Probabilities, rounded, smoothed, total};
+use super::examples::{Example, Examples};
 use crate::protocol::Answer;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -23,26 +24,28 @@ struct RuleCounts {
 }
 
 impl Lookup {
-    /// A table with no rules, which gives every finding the same answer.
-    pub(super) fn overall(examples: &[Example<'_>]) -> Self {
+    pub fn fit(examples: &impl Examples) -> Result<Self> {
         let mut lookup = Self::default();
-        for example in examples {
-            lookup.overall[example.label.index()] += 1;
-        }
-        lookup
+        examples.for_each_outline(|example| lookup.learn(example))?;
+        Ok(lookup)
     }
 
-    pub fn fit(examples: &[Example<'_>]) -> Self {
-        let mut lookup = Self::overall(examples);
-        for Example { finding, label } in examples {
-            let Some(rule) = finding.rule() else { continue };
-            let rule = lookup.rules.entry(rule.to_owned()).or_default();
-            rule.overall[label.index()] += 1;
-            if let Some(organization) = &finding.organization {
-                rule.organizations.entry(organization.clone()).or_default()[label.index()] += 1;
-            }
+    fn learn(&mut self, Example { finding, label }: Example<'_>) {
+        self.overall[label.index()] += 1;
+        let Some(rule) = finding.rule() else { return };
+        let rule = self.rules.entry(rule.to_owned()).or_default();
+        rule.overall[label.index()] += 1;
+        if let Some(organization) = &finding.organization {
+            rule.organizations.entry(organization.clone()).or_default()[label.index()] += 1;
         }
-        lookup
+    }
+
+    /// A table that gives every finding the same answer.
+    pub(super) fn without_rules(self) -> Self {
+        Self {
+            overall: self.overall,
+            rules: BTreeMap::new(),
+        }
     }
 
     /// The counts that apply, narrowest first, each with what they are counts of.

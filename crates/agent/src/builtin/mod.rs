@@ -2,6 +2,7 @@
 
 mod clues;
 mod counts;
+mod examples;
 mod features;
 mod grounds;
 mod history;
@@ -14,7 +15,7 @@ use probative_core::text::quoted;
 use probative_core::{Error, Finding, Result};
 use serde::{Deserialize, Serialize};
 
-pub use counts::Example;
+pub use examples::{Example, Examples};
 pub use lookup::Lookup;
 
 use self::history::HistoryModel;
@@ -37,13 +38,13 @@ impl Builtin {
         }
     }
 
-    /// Learns from examples in the order in which they were closed.
-    pub fn fit(self, examples: &[Example<'_>]) -> Result<Fitted> {
+    pub fn fit(self, examples: &impl Examples) -> Result<Fitted> {
         Ok(match self {
-            _ if examples.is_empty() => Fitted::untaught(),
-            Self::Constant => Fitted::Lookup(Lookup::overall(examples)),
-            Self::Lookup => Fitted::Lookup(Lookup::fit(examples)),
-            Self::History => Fitted::History(HistoryModel::fit(examples)?),
+            Self::Constant => Fitted::Lookup(Lookup::fit(examples)?.without_rules()),
+            Self::Lookup => Fitted::Lookup(Lookup::fit(examples)?),
+            Self::History => {
+                HistoryModel::fit(examples)?.map_or_else(Fitted::untaught, Fitted::History)
+            }
         })
     }
 }

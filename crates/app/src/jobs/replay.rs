@@ -175,17 +175,6 @@ pub(super) async fn draft<'a>(
     Ok(draft)
 }
 
-/// The parts that a replay stores beside its plan: what was learned from the training window.
-fn learn(draft: &Draft<'_>) -> Result<Vec<(String, String)>> {
-    let mut parts = draft.fit()?;
-    let precedents = Precedents::of(draft.training());
-    parts.push((
-        Precedents::PART.to_owned(),
-        serde_json::to_string(&precedents)?,
-    ));
-    Ok(parts)
-}
-
 /// A run in which an agent never answered has no figure to report.
 fn check_answered(report: &Report, plan: &Plan, run: &Run) -> Result<()> {
     let has_failed = |report: &&Report| {
@@ -312,7 +301,9 @@ impl Job for Replay {
         let gateway = app.gateway_for(&draft.plan).await?;
         let tools = gateway.map(|gateway| gateway.catalog()).transpose()?;
         app.progress.begin("preparing", 0, None);
-        let parts = block_in_place(|| learn(&draft))?;
+        let parts = block_in_place(|| draft.fit())?;
+        let precedents = Precedents::pages(&history.findings, draft.training());
+        draft.add_pages(Box::new(precedents));
         let run = draft
             .store(&app.store, request.name.as_deref(), tools, parts)
             .await;

@@ -183,9 +183,13 @@ impl Previewed for Replay {
         if app.front == Front::Server {
             inspection = Self::inspection(app, request).await;
         }
+        let inspection = match inspection {
+            Some(inspection) => inspection,
+            None => for_the_api(Inspection::of_history(&history)?),
+        };
         let details = ReplayDetails {
             counts: plan.census,
-            inspection: inspection.unwrap_or_else(|| for_the_api(Inspection::of_history(&history))),
+            inspection,
             labels: LabelCount::all_in(&history),
             remarks: history.remarks.clone(),
             source: history.notes.clone(),

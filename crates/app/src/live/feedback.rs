@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use probative_core::Result;
 use probative_core::text::plural;
-use probative_history::{History, Input, ReadOptions, read_labels};
-use probative_triage::live::{FeedbackTally, GivenLabel, give_feedback, unlabel_own_closures};
+use probative_history::{Card, History, Input, ReadOptions, read_labels};
+use probative_triage::live::{FeedbackTally, GivenLabel, give_feedback, own_closures};
 
 use crate::App;
 
@@ -14,6 +15,12 @@ fn read(input: &Input, options: &ReadOptions) -> Result<History> {
         return probative_connectors::read_file(input, options);
     }
     read_labels(input, options)
+}
+
+/// The id and the close time of a finding that is labelled as harmless.
+fn harmless_closing(card: &Card) -> Option<(&str, Timestamp)> {
+    let is_harmless = !card.label.known()?.is_attack();
+    is_harmless.then_some((&card.finding_id, card.closed_at))
 }
 
 impl App {
@@ -38,13 +45,14 @@ impl App {
             .await;
         self.progress.end();
         let mut history = history?;
-        history.drop_automatic_closures(&closers);
+        history.drop_automatic_closures(&closers)?;
         for remark in &history.remarks {
             self.progress.note(remark);
         }
         let mut labels = BTreeMap::new();
         let mut unlabelled = 0;
-        for closed in history.findings {
+        for card in &history.findings.cards {
+            let closed = history.findings.outline(card)?;
             let Some(disposition) = closed.closure.label.known() else {
                 unlabelled += 1;
                 continue;
@@ -63,7 +71,13 @@ impl App {
 
     /// Keeps our own closures from being learned from, or scored, as if analysts had made them.
     pub(crate) async fn drop_own_closures(&self, history: &mut History) -> Result<()> {
-        let ours = unlabel_own_closures(&self.store, &mut history.findings).await?;
+        let cards = &mut history.findings.cards;
+        let ours = own_closures(&self.store, cards.iter().filter_map(harmless_closing)).await?;
+        for card in cards {
+            if ours.contains(&*card.finding_id) {
+                card.drop_label();
+            }
+        }
         if !ours.is_empty() {
             history.notes.warnings.push(format!(
                 "Live triage closed {} of this history itself, so their labels were not used. The findings that are \

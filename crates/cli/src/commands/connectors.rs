@@ -106,11 +106,8 @@ fn list(app: &App, flags: ListFlags) -> Result<()> {
 /// A table of each label's text, how many findings have it, and how it is read.
 fn label_table(history: &History) -> String {
     let mut counts: BTreeMap<(Label, &str), u64> = BTreeMap::new();
-    for closed in &history.findings {
-        let closure = &closed.closure;
-        *counts
-            .entry((closure.label, &closure.label_text))
-            .or_default() += 1;
+    for card in &history.findings.cards {
+        *counts.entry((card.label, &card.label_text)).or_default() += 1;
     }
     let rows = counts.into_iter().map(|((label, text), findings)| {
         let text = if text.is_empty() { "(none)" } else { text };

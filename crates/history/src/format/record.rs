@@ -3,10 +3,11 @@
 use std::fmt;
 
 use probative_core::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// Where a record stands, in the terms of the program that the user would open the file with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Place {
     /// The line differs from the row when a cell above holds a line break.
     Row {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use probative_core::text::excerpt;
-use probative_core::{Finding, Label};
+use probative_core::{Finding, Label, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -70,11 +70,11 @@ pub struct Inspection {
 impl LabelCount {
     pub fn all_in(history: &History) -> Vec<Self> {
         let mut labels: BTreeMap<&str, Self> = BTreeMap::new();
-        for closed in &history.findings {
-            let text = closed.closure.label_text.as_str();
+        for card in &history.findings.cards {
+            let text = &*card.label_text;
             let first = || Self {
                 text: excerpt(text, 200),
-                read_as: closed.closure.label,
+                read_as: card.label,
                 findings: 0,
             };
             labels.entry(text).or_insert_with(first).findings += 1;
@@ -151,22 +151,16 @@ impl Inspection {
         }
     }
 
-    pub(super) fn new(history: &History, unsettled: Vec<Unsettled>) -> Self {
+    pub(super) fn new(history: &History, unsettled: Vec<Unsettled>) -> Result<Self> {
         let findings = &history.findings;
-        let labelled = findings
-            .iter()
-            .filter(|closed| closed.closure.label.known().is_some());
-        let mut example = findings.last().map(|closed| closed.finding.clone());
-        if let Some(finding) = &mut example {
-            history.view.hide_attributes(finding);
-        }
-        Self {
+        let last = findings.cards.last();
+        Ok(Self {
             findings: findings.len() as u64,
-            labelled: labelled.count() as u64,
+            labelled: findings.count_labelled() as u64,
             source: history.notes.clone(),
             labels: LabelCount::all_in(history),
-            example,
+            example: last.map(|card| history.agents_view(card)).transpose()?,
             ..Self::empty(unsettled)
-        }
+        })
     }
 }

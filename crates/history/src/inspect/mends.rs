@@ -177,11 +177,7 @@ impl Doubts<'_> {
     /// Another column that has labels, when the one that was read as the label has none.
     fn better_label(&self) -> Option<Unsettled> {
         let chosen = self.columns.get(Role::Disposition)?;
-        let findings = &self.history.findings;
-        if findings
-            .iter()
-            .any(|closed| closed.closure.label.known().is_some())
-        {
+        if self.history.findings.count_labelled() > 0 {
             return None;
         }
         let better = self.values.likeliest_label()?;

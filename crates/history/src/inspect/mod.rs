@@ -75,7 +75,7 @@ pub fn inspect(input: &Input, options: &ReadOptions) -> Result<Inspection> {
             }
         }
     }
-    let mut inspection = Inspection::new(&history, unsettled);
+    let mut inspection = Inspection::new(&history, unsettled)?;
     inspection.columns = document::fates(&columns, &history, &samples);
     inspection.sheets = sheet_names(input)?;
     inspection.sheet = columns.sheet;
@@ -84,7 +84,7 @@ pub fn inspect(input: &Input, options: &ReadOptions) -> Result<Inspection> {
 
 impl Inspection {
     /// How a source with a format of its own was read.
-    pub fn of_history(history: &History) -> Self {
+    pub fn of_history(history: &History) -> Result<Self> {
         let unsettled = Vec::from_iter(mends::unknown_labels(history));
         Self::new(history, unsettled)
     }

@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 use probative_core::{Error, Message, Result, message, option};
+use serde::{Deserialize, Serialize};
 
 /// What a time's text can mean. A date such as 03/04/2026 has two meanings until the rest of the file decides.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum ParsedTime {
     Certain(Timestamp),
     /// A date that is valid only with the day first, such as 13/03/2026.

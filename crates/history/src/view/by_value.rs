@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use probative_core::text::{quoted, shell_word};
-use probative_core::{ClosedFinding, Fields, Result, message, option};
+use probative_core::{Result, message, option};
 
 use super::filter::{RESTATES_LABEL, View};
 use super::sample::Sample;
 use super::{names, people, predicting, restating, timing};
+use crate::findings::Findings;
 
 const CHANGED: &str = "changed between an incident's versions";
 const GIVES_CLOSE_TIME: &str = "the close time follows from it";
@@ -28,11 +29,8 @@ impl View {
     }
 
     /// Removes what gives the answer away. Returns warnings about what may do so and is shown all the same.
-    pub(crate) fn withhold_by_value(
-        &mut self,
-        findings: &mut [ClosedFinding],
-    ) -> Result<Vec<String>> {
-        self.account_for_attributes(findings);
+    pub(crate) fn withhold_by_value(&mut self, findings: &mut Findings) -> Result<Vec<String>> {
+        self.account_for_attributes(findings)?;
         let restatements = restating::find(findings)?;
         let sample = Sample::of(findings)?;
         for name in restatements.attributes {
@@ -74,10 +72,8 @@ impl View {
             return Ok(warnings);
         }
         self.withhold_paths(reasons);
-        for ClosedFinding { finding, .. } in findings {
-            let mut members = finding.fields.parse()?;
-            self.filter(&mut members)?;
-            finding.fields = Fields::new(&members)?;
+        for position in 0..findings.len() {
+            findings.change_fields(position, |members| self.filter(members))?;
         }
         Ok(warnings)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
 
 use probative_core::text::{fold, quoted};
-use probative_core::{ClosedFinding, Error, Finding, Result, limits, message, option};
+use probative_core::{Error, Finding, Result, limits, message, option};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -15,6 +15,7 @@ use super::people::People;
 use super::rules::{ViewRules, names_path};
 use super::{listed, names};
 use crate::columns::Columns;
+use crate::findings::Findings;
 use crate::profile::Profile;
 use crate::role::Role;
 
@@ -243,19 +244,17 @@ impl View {
     }
 
     /// Notes the user's names that hide an attribute or an entity, which no filtering of fields would meet.
-    pub(super) fn account_for_attributes(&mut self, findings: &[ClosedFinding]) {
+    pub(super) fn account_for_attributes(&mut self, findings: &Findings) -> Result<()> {
         for name in self.rules.hide.clone() {
             if self.matched.contains(&name) {
                 continue;
             }
-            if findings
-                .iter()
-                .any(|closed| has_attribute(&closed.finding, &name))
-            {
+            if findings.any(|finding| has_attribute(finding, &name))? {
                 self.note_withheld(&name, HIDDEN_BY_USER.as_str());
                 self.matched.insert(name);
             }
         }
+        Ok(())
     }
 
     /// Hides a named attribute, as if the user had.

@@ -56,7 +56,7 @@ impl People {
     }
 
     /// The paths of the fields whose values are nearly always these people, or those who closed the findings.
-    pub fn find(&mut self, sample: &Sample<'_>) -> BTreeSet<String> {
+    pub fn find(&mut self, sample: &Sample) -> BTreeSet<String> {
         if self.names.len() > MOST_PEOPLE {
             self.names.clear();
         }
@@ -69,7 +69,7 @@ impl People {
         }
         for (path, cells) in &sample.fields {
             let names_one = |cell: &&Cell| {
-                let closed = sample.findings[cell.row];
+                let closed = &sample.findings[cell.row];
                 cell.texts.iter().any(|text| self.handled(text, closed))
             };
             let named = cells.iter().filter(|cell| person(&cell.texts[0]).is_some());
@@ -87,7 +87,7 @@ fn is_closer(text: &str, closed: &ClosedFinding) -> bool {
 }
 
 /// Whether the column that was read as the alert's user is really the analyst.
-pub(super) fn user_is_closer(sample: &Sample<'_>) -> bool {
+pub(super) fn user_is_closer(sample: &Sample) -> bool {
     let mut users = 0;
     let mut closers = 0;
     for closed in &sample.findings {

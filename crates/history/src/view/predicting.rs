@@ -65,7 +65,7 @@ fn errors(mut texts: Vec<Words>, attacks: &[Option<bool>], usual_guess: bool) ->
 }
 
 /// The paths of the fields, and `title`, that tell attacks from the rest almost perfectly, and better than the rule does.
-pub(super) fn find(sample: &Sample<'_>) -> Vec<String> {
+pub(super) fn find(sample: &Sample) -> Vec<String> {
     let findings = &sample.findings;
     let attacks: Vec<Option<bool>> = findings
         .iter()

@@ -8,6 +8,7 @@ use probative_core::{ClosedFinding, Disposition, Result, limits};
 
 use super::leaves::for_each_text;
 use super::names::words;
+use crate::findings::Findings;
 use crate::time::{ParsedTime, TimeOptions};
 
 /// A field with more distinct values than this is not a code for the label.
@@ -87,10 +88,10 @@ fn named_label(text: &str) -> Option<Disposition> {
     if !text.as_bytes().iter().any(u8::is_ascii_alphabetic) || text.len() > 500 {
         return None;
     }
-    if let Some(label) = Disposition::from_spelling(text) {
+    let folded = fold(text);
+    if let Some(label) = Disposition::from_folded(&folded) {
         return Some(label);
     }
-    let folded = fold(text);
     let phrases = [
         "benigntruepositive",
         "benignpositive",
@@ -99,6 +100,9 @@ fn named_label(text: &str) -> Option<Disposition> {
     ];
     if let Some(phrase) = phrases.into_iter().find(|phrase| folded.contains(phrase)) {
         return Disposition::from_spelling(phrase);
+    }
+    if !text.contains('P') {
+        return None;
     }
     let mut words = text.split(|c: char| !c.is_alphanumeric());
     let mark = words.find(|word| matches!(*word, "TP" | "FP" | "BTP"))?;
@@ -228,14 +232,15 @@ pub(super) struct Restatements {
     pub severity_tells_labels_apart: bool,
 }
 
-pub(super) fn find(findings: &[ClosedFinding]) -> Result<Restatements> {
+pub(super) fn find(findings: &Findings) -> Result<Restatements> {
     let mut fields: HashMap<String, Field> = HashMap::new();
     let mut attributes: BTreeMap<&'static str, Field> = BTreeMap::new();
     let mut totals = [0; 4];
-    for (row, ClosedFinding { finding, closure }) in findings.iter().enumerate() {
-        let Some(label) = closure.label.known() else {
+    for (row, card) in findings.cards.iter().enumerate() {
+        let Some(label) = card.label.known() else {
             continue;
         };
+        let ClosedFinding { finding, closure } = findings.outline(card)?;
         totals[label.index()] += 1;
         for (name, text) in finding
             .attributes()
@@ -246,7 +251,7 @@ pub(super) fn find(findings: &[ClosedFinding]) -> Result<Restatements> {
                 .or_default()
                 .observe(row, text, label, finding.rule());
         }
-        for_each_text(&finding.fields.parse()?, &mut |path, text| {
+        for_each_text(&findings.members(card)?, &mut |path, text| {
             if !fields.contains_key(path) && fields.len() < limits::COLUMNS {
                 fields.insert(path.to_owned(), Field::default());
             }

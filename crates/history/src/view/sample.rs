@@ -6,6 +6,7 @@ use probative_core::{ClosedFinding, Result, limits};
 
 use super::leaves::for_each_text;
 use crate::cell::is_placeholder;
+use crate::findings::Findings;
 
 const FINDINGS: usize = 1000;
 const CHARACTERS_A_TEXT: usize = 600;
@@ -18,24 +19,25 @@ pub(super) struct Cell {
     pub texts: Vec<String>,
 }
 
-pub(super) struct Sample<'a> {
-    pub findings: Vec<&'a ClosedFinding>,
+pub(super) struct Sample {
+    /// The findings, without their fields.
+    pub findings: Vec<ClosedFinding>,
     /// Each field's filled cells, by its path.
     pub fields: BTreeMap<String, Vec<Cell>>,
 }
 
-impl<'a> Sample<'a> {
+impl Sample {
     /// Takes findings at even steps. They are sorted, so the order of the file's rows makes no difference.
-    pub fn of(all: &'a [ClosedFinding]) -> Result<Self> {
+    pub fn of(all: &Findings) -> Result<Self> {
         let size = all.len().min(FINDINGS);
         let mut sample = Self {
-            findings: (0..size)
-                .map(|step| &all[step * all.len() / size])
-                .collect(),
+            findings: Vec::new(),
             fields: BTreeMap::new(),
         };
         for row in 0..size {
-            let members = sample.findings[row].finding.fields.parse()?;
+            let card = &all.cards[row * all.len() / size];
+            sample.findings.push(all.outline(card)?);
+            let members = all.members(card)?;
             for_each_text(&members, &mut |path, text| sample.add(row, path, text));
         }
         Ok(sample)

@@ -165,10 +165,10 @@ impl Clocks {
 }
 
 /// Whether a field's texts quote the minute of the closing, as a line of an audit trail does.
-fn quotes_close_time(cells: &[Cell], findings: &[&ClosedFinding]) -> bool {
+fn quotes_close_time(cells: &[Cell], findings: &[ClosedFinding]) -> bool {
     let minute = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M").to_string();
     let quotes = |cell: &&Cell| {
-        let closed = findings[cell.row];
+        let closed = &findings[cell.row];
         let closing = minute(closed.closure.closed_at);
         let holds =
             |text: &String| text.contains(&closing) || text.contains(&closing.replace(' ', "T"));
@@ -179,7 +179,7 @@ fn quotes_close_time(cells: &[Cell], findings: &[&ClosedFinding]) -> bool {
 }
 
 /// The paths of the fields from which the close time follows.
-pub(super) fn find(sample: &Sample<'_>) -> BTreeSet<String> {
+pub(super) fn find(sample: &Sample) -> BTreeSet<String> {
     let mut clocks = Clocks {
         closed: Times::new(),
         raised: Times::new(),

@@ -203,8 +203,8 @@ pub async fn run(
 ) -> Result<BacktestReport> {
     let windows = Windows::of(history, split.train_fraction, split.limit)?;
     let start = windows.split.cut;
-    let known = Labelled::all_of(history, windows.train);
-    let mut arrivals = Labelled::all_of(history, windows.test);
+    let known = Labelled::all_of(history, windows.train)?;
+    let mut arrivals = Labelled::all_of(history, windows.test)?;
     in_order_of_raising(&mut arrivals, start);
     let hostile_from = turn_hostile(&mut arrivals, options)?;
     let Some(end) = arrivals.last().map(|last| last.at) else {

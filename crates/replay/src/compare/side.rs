@@ -52,7 +52,7 @@ impl Side {
             weighting.apply(row.selection, &mut reference);
             sheet.add(
                 &reference,
-                &decision_of(&reference.finding_id, Some(row), verdicts),
+                &decision_of(&reference.finding_id, Some(row), None, verdicts),
             );
         }
         Self::new(name, sheet)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
-use probative_core::{ClosedFinding, Disposition, Label, Result};
+use probative_core::{Disposition, Result};
 use probative_store::{LiveWrites, Store};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -121,10 +121,10 @@ pub async fn give_feedback(
     Ok(tally)
 }
 
-/// Takes the harmless label from each finding of a history that we closed ourselves. Returns their ids.
-pub async fn unlabel_own_closures(
+/// The ids of those that we closed ourselves, among findings that a history gives as harmless, each with its close time.
+pub async fn own_closures(
     store: &Store,
-    findings: &mut [ClosedFinding],
+    harmless: impl Iterator<Item = (&str, Timestamp)>,
 ) -> Result<HashSet<String>> {
     let mut history_ends = HashMap::new();
     for id in store.deployment_ids().await? {
@@ -143,18 +143,8 @@ pub async fn unlabel_own_closures(
     if history_ends.is_empty() {
         return Ok(HashSet::new());
     }
-    let is_harmless = |closed: &ClosedFinding| {
-        closed
-            .closure
-            .label
-            .known()
-            .is_some_and(|label| !label.is_attack())
-    };
-    let harmless = findings.iter().filter(|closed| is_harmless(closed));
-    let closed_at: HashMap<String, Timestamp> = harmless
-        .map(|closed| (closed.finding.finding_id.clone(), closed.closure.closed_at))
-        .collect();
-    let ids: Vec<String> = closed_at.keys().cloned().collect();
+    let closed_at: HashMap<&str, Timestamp> = harmless.collect();
+    let ids: Vec<String> = closed_at.keys().map(|id| id.to_string()).collect();
     let left = store.left_to_people(&ids).await?;
     let mut ours = HashSet::new();
     for row in store.ledger_of(&ids).await? {
@@ -162,16 +152,11 @@ pub async fn unlabel_own_closures(
         let entry = &record.entry;
         // What was closed within the deployment's own history was closed before it existed.
         let ends = history_ends.get(&entry.deployment).copied().flatten();
-        if is_own_closure(&record, &left) && closed_at.get(&entry.finding_id).copied() > ends {
+        if is_own_closure(&record, &left)
+            && closed_at.get(entry.finding_id.as_str()).copied() > ends
+        {
             ours.insert(record.entry.finding_id);
         }
-    }
-    for closed in findings
-        .iter_mut()
-        .filter(|closed| ours.contains(&closed.finding.finding_id))
-    {
-        closed.closure.label = Label::Unlabeled;
-        closed.closure.label_text.clear();
     }
     Ok(ours)
 }

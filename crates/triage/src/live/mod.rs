@@ -19,7 +19,7 @@ pub use admission::Arrival;
 pub use approvals::{
     Approval, ApprovalStatus, Resolution, list_approvals, list_audits, resolve_approval,
 };
-pub use feedback::{FeedbackTally, GivenLabel, give_feedback, unlabel_own_closures};
+pub use feedback::{FeedbackTally, GivenLabel, give_feedback, own_closures};
 pub use ledger::{Ledger, LiveGuard};
 pub use outbox::{WEBHOOK_PATIENCE, Webhook, WebhookSettings, WriteBack};
 pub use settings::Live;
