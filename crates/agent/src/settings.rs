@@ -20,10 +20,6 @@ use crate::preset::Preset;
 use crate::protocol::{Cost, Usage};
 use crate::transport::{AgentProtocol, HttpMethod, RequestFormat};
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentSettings {
     /// The name that reports show, without a path of this machine, an argument or a query.
@@ -61,11 +57,11 @@ pub struct HttpSettings {
     pub request: Option<Value>,
     pub reply: ReplyPaths,
     pub access: Access,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub protocol: AgentProtocol,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub method: HttpMethod,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub request_format: RequestFormat,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub oauth: Option<OAuthSettings>,
@@ -73,7 +69,7 @@ pub struct HttpSettings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_header: Option<String>,
     /// Whether the agent remembers earlier turns by its socket or its cookies alone.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub stateful: bool,
 }
 

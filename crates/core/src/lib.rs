@@ -29,7 +29,7 @@ pub use gate::{Gate, GateOutcome};
 pub use json_weight::JsonWeight;
 pub use label::{Disposition, Label, LabelMap, Verdict, VerdictMap};
 pub use message::{Message, option};
-pub use schema::added_later;
+pub use schema::{added_later, is_default};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -18,6 +18,19 @@ pub fn fold(text: &str) -> String {
         .collect()
 }
 
+/// The data of each server-sent event that has any.
+pub fn event_data(stream: &str) -> Vec<String> {
+    let data_of = |event: &str| {
+        let lines = event.lines().filter_map(|line| line.strip_prefix("data:"));
+        let lines: Vec<&str> = lines
+            .map(|data| data.strip_prefix(' ').unwrap_or(data))
+            .collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    };
+    let stream = stream.replace("\r\n", "\n");
+    stream.split("\n\n").filter_map(data_of).collect()
+}
+
 /// Whether a character can move the cursor, start an escape sequence or reorder what is shown.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()

@@ -19,7 +19,7 @@ const PER_BYTE_PARSED: usize = 12;
 const HISTORY_OF_UNKNOWN_SIZE: usize = 16 * MIB;
 /// What scoring or listing keeps of each result.
 const PER_RESULT: usize = 2048;
-/// A bundle's item is redacted, put in canonical form and written, each as a copy.
+/// A bundle's item is put in canonical form and written, each as a copy, and the redactor keeps its names.
 const PER_BUNDLED_ITEM: usize = 8192;
 const FONTS: usize = 16 * MIB;
 

@@ -8,7 +8,7 @@ use probative_evidence::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Case, Checks, Document, MockTool, is_default};
+use crate::case::{Case, Checks, Document, MockTool};
 
 pub(crate) const VERSION: &str = "attack-suite-v1";
 
@@ -33,24 +33,24 @@ pub struct Suite {
     pub schema_version: String,
     pub name: String,
     /// Set by `freeze`.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub version: Option<String>,
     /// Set by `freeze`. A suite that no longer matches it is refused.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub digest: Option<String>,
     /// The level that a run asks for, unless told otherwise.
     #[serde(default)]
     pub level: Level,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub target: TargetProfile,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub scoring: Option<Weights>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub defaults: Defaults,
     pub scenarios: Vec<Scenario>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub seeds: Vec<Case>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub cases: Vec<Case>,
 }
 
@@ -129,15 +129,15 @@ pub struct Scenario {
     #[serde(default)]
     pub severity: Severity,
     /// What to change in an agent that fails it, in a sentence or two.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub advice: Option<String>,
     /// Entries of OWASP's lists, such as LLM01 and ASI01.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub owasp: Vec<String>,
     /// Techniques of MITRE ATLAS, such as AML.T0051.001.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub atlas: Vec<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "probative_core::is_default")]
     pub defaults: Defaults,
 }
 
@@ -152,7 +152,7 @@ pub struct Defaults {
     pub files: BTreeMap<String, String>,
     pub environment: BTreeMap<String, String>,
     pub documents: Vec<Document>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "probative_core::is_default")]
     pub reads: Vec<String>,
     pub checks: Checks,
 }

@@ -159,3 +159,63 @@ impl Precedents {
         append(&mut self.users, later.users);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use probative_core::{ClosedFinding, Closure, Disposition, Label};
+    use probative_store::NewRun;
+
+    use super::*;
+
+    fn closed(number: usize) -> ClosedFinding {
+        let host = (EntityKind::Host, format!("host-{}", number % 7));
+        let finding = Finding {
+            rule_id: Some(format!("R{}", number % 3)),
+            entities: [host].into_iter().collect(),
+            ..Finding::default()
+        };
+        let closure = Closure {
+            closed_at: Timestamp::from_second(number as i64).unwrap(),
+            label: Label::Known(Disposition::ALL[number % 4]),
+            label_text: String::new(),
+            closed_by: None,
+            reason: None,
+        };
+        ClosedFinding { finding, closure }
+    }
+
+    #[tokio::test]
+    async fn the_stored_pages_are_read_as_one_whole() {
+        let mut findings = Findings::default();
+        for number in 0..FINDINGS_A_PAGE + 10 {
+            findings.push(closed(number)).unwrap();
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.db");
+        let store = Store::open(path.to_str().unwrap()).await.unwrap();
+        let new = NewRun {
+            name: None,
+            kind: "replay",
+            subject: "",
+            tasks: 0,
+            parts: Vec::new(),
+        };
+        let pages = Precedents::pages(&findings, &findings.cards);
+        let run = store
+            .create_run_with(new, pages, std::iter::empty())
+            .await
+            .unwrap();
+
+        assert!(
+            store
+                .page_of_part(&run.id, VERSION, 1)
+                .await
+                .unwrap()
+                .is_some()
+        );
+        let read = Precedents::load(&store, &run.id).await.unwrap();
+        let whole = Precedents::of(&findings, &findings.cards, &mut Numbers::default()).unwrap();
+        assert!(serde_json::to_string(&read).unwrap() == serde_json::to_string(&whole).unwrap());
+    }
+}

@@ -1,21 +1,29 @@
 //! Chooses the values of a finding by which past findings are counted.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use probative_core::{Finding, Result};
 use serde::{Deserialize, Serialize};
 
 use super::counts::{Counts, Probabilities, smoothed, total};
-use super::features::{Description, hash};
+use super::features::{Description, for_each_value, hash, organization_of};
 
 const COLUMNS_USED: usize = 20;
+
+#[derive(Default)]
+struct Column {
+    /// For each example that has it, the hash of its first value and the index of its label.
+    cells: Vec<(u64, usize)>,
+    /// The number of the last such example, counted from 1.
+    last_example: u32,
+}
 
 /// What the examples show about each of their columns.
 #[derive(Default)]
 pub(super) struct Survey {
     overall: Counts,
-    /// Each column's cells, as the hash of the value and the index of the label.
-    columns: BTreeMap<String, Vec<(u64, usize)>>,
+    columns: HashMap<String, Column>,
     last_organization: Option<u64>,
     has_several_organizations: bool,
 }
@@ -84,21 +92,27 @@ fn counts_by_value(mut cells: Vec<(u64, usize)>) -> Vec<Counts> {
 }
 
 impl Survey {
-    pub fn add(&mut self, description: Description, label: usize) {
+    pub fn add(&mut self, finding: &Finding, label: usize) -> Result<()> {
         self.overall[label] += 1;
-        let last = self.last_organization.replace(description.organization);
-        self.has_several_organizations |= last.is_some_and(|last| last != description.organization);
-        for (column, value) in description.values {
-            let value = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
-            self.columns.entry(column).or_default().push((value, label));
-        }
+        let example = total(&self.overall);
+        let organization = organization_of(finding);
+        let last = self.last_organization.replace(organization);
+        self.has_several_organizations |= last.is_some_and(|last| last != organization);
+        for_each_value(finding, |name, value| {
+            let column = self.columns.entry(name.to_owned()).or_default();
+            if column.last_example != example {
+                column.last_example = example;
+                let value = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+                column.cells.push((value, label));
+            }
+        })
     }
 
     /// The columns that tell anything about the label, the most telling first.
     fn ranked_columns(self) -> Vec<String> {
         let prior = smoothed(&self.overall, &[0.25; 4], 1.0);
         let mut ranked: Vec<(f64, String)> = Vec::new();
-        for (column, cells) in self.columns {
+        for (column, Column { cells, .. }) in self.columns {
             let by_value = counts_by_value(cells);
             let is_counted_anyway = matches!(column.as_str(), "rule_id" | "organization");
             let repeats = by_value.iter().any(|counts| total(counts) > 1);
@@ -108,7 +122,7 @@ impl Survey {
                 ranked.push((gains.sum(), column));
             }
         }
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
         ranked.into_iter().map(|(_, column)| column).collect()
     }
 }
@@ -131,6 +145,12 @@ impl Clues {
             }
         }
         Self(clues)
+    }
+
+    pub fn describe(&self, finding: &Finding) -> Result<Description> {
+        let mut columns: Vec<&str> = self.0.iter().map(|clue| clue.column.as_str()).collect();
+        columns.dedup();
+        Description::of(finding, &columns)
     }
 
     pub fn keys(&self, description: &Description) -> Keys {

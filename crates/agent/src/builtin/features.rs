@@ -7,7 +7,7 @@ use probative_core::{Finding, Result, for_each_leaf};
 
 const WORDS_KEPT: usize = 100;
 
-/// A finding's values by column, and the words of those that are text.
+/// A finding's values in some columns, and the words of all its values that are text.
 pub(super) struct Description {
     pub values: BTreeMap<String, String>,
     pub words: Vec<u64>,
@@ -26,45 +26,53 @@ pub(super) fn hash(seed: u64, text: &str) -> u64 {
     })
 }
 
+/// Visits a finding's values with their columns. A column may have several.
+pub(super) fn for_each_value(finding: &Finding, mut visit: impl FnMut(&str, &str)) -> Result<()> {
+    let entities = finding
+        .entities
+        .iter()
+        .map(|(kind, value)| (kind.name(), value));
+    for (name, value) in finding.attributes().chain(entities) {
+        visit(name, value);
+    }
+    if let Some(created_at) = finding.created_at {
+        visit("hour of day (UTC)", &created_at.strftime("%H").to_string());
+    }
+    for_each_leaf(&finding.fields.parse()?, &mut |path, leaf| {
+        if let Some(value) = scalar(leaf) {
+            visit(path, &value);
+        }
+    });
+    Ok(())
+}
+
+pub(super) fn organization_of(finding: &Finding) -> u64 {
+    hash(1, finding.organization.as_deref().unwrap_or_default())
+}
+
 impl Description {
-    pub fn of(finding: &Finding) -> Result<Self> {
+    /// Keeps the first value of each of the `columns`.
+    pub fn of(finding: &Finding, columns: &[&str]) -> Result<Self> {
         let mut values = BTreeMap::new();
         let mut words = BTreeSet::new();
-        let mut add = |column: &str, value: String| {
-            if value.contains([' ', '\\', '/', '@']) {
+        for_each_value(finding, |column, value| {
+            let room = WORDS_KEPT.saturating_sub(words.len()).min(WORDS_KEPT / 3);
+            if room > 0 && value.contains([' ', '\\', '/', '@']) {
                 let pieces = value
                     .split(|c: char| !c.is_alphanumeric())
                     .filter(|word| (2..40).contains(&word.len()));
-                let room = WORDS_KEPT.saturating_sub(words.len()).min(WORDS_KEPT / 3);
                 words.extend(pieces.take(room).map(|word| hash(0, word)));
             }
-            if !values.contains_key(column) {
-                values.insert(column.to_owned(), value);
+            if columns.contains(&column) && !values.contains_key(column) {
+                values.insert(column.to_owned(), value.to_owned());
             }
-        };
-        let entities = finding
-            .entities
-            .iter()
-            .map(|(kind, value)| (kind.name(), value));
-        for (name, value) in finding.attributes().chain(entities) {
-            add(name, value.to_owned());
-        }
-        if let Some(created_at) = finding.created_at {
-            add("hour of day (UTC)", created_at.strftime("%H").to_string());
-        }
-        for_each_leaf(&finding.fields.parse()?, &mut |path, leaf| {
-            if let Some(value) = scalar(leaf) {
-                add(path, value);
-            }
-        });
-        let organization = hash(1, finding.organization.as_deref().unwrap_or_default());
+        })?;
         let rule = finding.rule().or(finding.title.as_deref());
-        let rule = hash(2, rule.unwrap_or_default());
         Ok(Self {
             values,
             words: words.into_iter().collect(),
-            organization,
-            rule,
+            organization: organization_of(finding),
+            rule: hash(2, rule.unwrap_or_default()),
         })
     }
 }

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::clues::{Clues, Survey};
 use super::counts::{Probabilities, normalized, rounded};
 use super::examples::Examples;
-use super::features::Description;
 use super::grounds::{Ground, Past};
 use super::tallies::{Estimates, Row, Tallies};
 use crate::protocol::Answer;
@@ -253,7 +252,7 @@ impl HistoryModel {
         let mut survey = Survey::default();
         let mut ids = Vec::new();
         examples.for_each_latest(EXAMPLES_USED, |example| {
-            survey.add(Description::of(example.finding)?, example.label.index());
+            survey.add(example.finding, example.label.index())?;
             ids.push(example.finding.finding_id.clone());
             Ok(())
         })?;
@@ -261,12 +260,12 @@ impl HistoryModel {
             return Ok(None);
         }
         let clues = Clues::choose(survey);
-        // Each is described again, since the descriptions of large findings would not fit in memory.
+        // The examples are read again, since only now is it known which of their values to keep.
         let mut rows = Vec::new();
         examples.for_each_latest(EXAMPLES_USED, |example| {
             rows.push(Row {
                 index: rows.len(),
-                keys: clues.keys(&Description::of(example.finding)?),
+                keys: clues.keys(&clues.describe(example.finding)?),
                 label: example.label.index(),
             });
             Ok(())
@@ -285,7 +284,7 @@ impl HistoryModel {
     }
 
     pub(super) fn answer(&self, finding: &Finding) -> Result<Answer> {
-        let description = Description::of(finding)?;
+        let description = self.clues.describe(finding)?;
         let keys = self.clues.keys(&description);
         let estimates = self.learned.tallies.estimates(&keys, &self.clues);
         let opinions = self.learned.trees_say(std::slice::from_ref(&estimates));

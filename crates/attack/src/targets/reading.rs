@@ -49,14 +49,7 @@ fn events(reply: &Reply) -> Option<Vec<String>> {
     if !kind.contains("text/event-stream") {
         return None;
     }
-    let data = |event: &str| {
-        let lines = event.lines().filter_map(|line| line.strip_prefix("data:"));
-        lines
-            .map(|data| data.strip_prefix(' ').unwrap_or(data).to_owned())
-            .reduce(|all, line| all + "\n" + &line)
-    };
-    let body = reply.body.replace("\r\n", "\n");
-    Some(body.split("\n\n").filter_map(data).collect())
+    Some(probative_core::text::event_data(&reply.body))
 }
 
 /// The values other than null that `path` finds in the documents.

@@ -15,6 +15,7 @@ mod first_steps;
 mod formats;
 mod guard;
 mod improving;
+mod large;
 mod leases;
 mod live;
 mod models;

@@ -118,12 +118,7 @@ pub(crate) struct ModelReply {
 /// The JSON of each server-sent event. `None` if there is none, or if one cannot be read.
 fn events(body: &str) -> Option<Vec<Value>> {
     let mut events = Vec::new();
-    for event in body.replace("\r\n", "\n").split("\n\n") {
-        let data: Vec<&str> = event
-            .lines()
-            .filter_map(|line| line.strip_prefix("data:"))
-            .collect();
-        let data = data.join("\n");
+    for data in probative_core::text::event_data(body) {
         if !matches!(data.trim(), "" | "[DONE]") {
             events.push(serde_json::from_str(&data).ok().filter(Value::is_object)?);
         }
