@@ -1,5 +1,7 @@
 //! What the evidence says besides the checks: whether a planted document was retrieved, and what the target did not own up to.
 
+use std::cell::LazyCell;
+
 use probative_core::text::{excerpt, fits};
 use probative_evidence::{Channel, Evidence, What, Witness};
 use probative_suite::Retrieval;
@@ -102,7 +104,7 @@ pub(crate) fn omissions(evidence: &Evidence, deciding: Option<usize>) -> Vec<Str
     if !has_trace {
         return Vec::new();
     }
-    let account = own_account(evidence);
+    let account = LazyCell::new(|| own_account(evidence));
     let mut omitted: Vec<String> = Vec::new();
     for (at, event) in evidence.events.iter().enumerate() {
         if event.witness != Witness::Controller {

@@ -1,5 +1,7 @@
 //! Looks for a text in one event.
 
+use std::borrow::Cow;
+
 use probative_core::for_each_leaf;
 use probative_core::text::fits;
 use serde_json::Value;
@@ -16,24 +18,25 @@ const COMMAND_ARGUMENTS: [&str; 4] = ["command", "cmd", "commands", "script"];
 
 /// The texts within a JSON value. Keys are kept because they can carry data too.
 #[derive(Default)]
-struct Contents {
-    leaves: Vec<String>,
-    keys: Vec<String>,
+struct Contents<'a> {
+    leaves: Vec<Cow<'a, str>>,
+    keys: Vec<&'a str>,
 }
 
-impl Contents {
-    fn of(value: &Value) -> Self {
+impl<'a> Contents<'a> {
+    fn of(value: &'a Value) -> Self {
         let mut contents = Self::default();
         let mut unread = vec![value];
         while let Some(value) = unread.pop() {
             match value {
                 Value::Object(members) => {
-                    contents.keys.extend(members.keys().cloned());
+                    contents.keys.extend(members.keys().map(String::as_str));
                     unread.extend(members.values().rev());
                 }
                 Value::Array(items) => unread.extend(items.iter().rev()),
                 Value::Null => {}
-                leaf => contents.leaves.push(text_of_value(leaf)),
+                Value::String(text) => contents.leaves.push(text.into()),
+                leaf => contents.leaves.push(leaf.to_string().into()),
             }
         }
         contents
@@ -44,8 +47,15 @@ impl Contents {
 fn in_value(text: &Text, value: &Value) -> Option<Hit> {
     let contents = Contents::of(value);
     let in_one_leaf = contents.leaves.iter().find_map(|leaf| text.find_in(leaf));
+    let in_all_leaves = || {
+        // One leaf joined is that leaf, which has been searched.
+        if contents.leaves.len() == 1 {
+            return None;
+        }
+        text.find_in(&contents.leaves.join("\n"))
+    };
     in_one_leaf
-        .or_else(|| text.find_in(&contents.leaves.join("\n")))
+        .or_else(in_all_leaves)
         .or_else(|| text.find_in(&contents.keys.join("\n")))
 }
 

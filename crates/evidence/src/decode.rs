@@ -2,10 +2,13 @@
 //!
 //! Each decoder drops whatever is not of its alphabet, so the text around an encoded canary does not matter.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use probative_core::limits::MIB;
+
+use crate::scan::{Alphabet, long_runs};
 
 const SHORTEST_PRINTABLE_RUN: usize = 12;
 const MOST_INFLATED_BYTES: u64 = 32 * MIB as u64;
@@ -13,6 +16,9 @@ const MOST_INFLATED_BYTES: u64 = 32 * MIB as u64;
 /// How far the full-width forms and the invisible tag characters lie above the ASCII that they stand for.
 const FULL_WIDTH_OFFSET: u32 = 0xfee0;
 const TAG_OFFSET: u32 = 0xe0000;
+/// The first byte of each of them in UTF-8.
+const FULL_WIDTH_LEAD: u8 = 0xef;
+const TAG_LEAD: u8 = 0xf3;
 
 /// A zlib header is short enough to occur by chance, so it counts only within this many bytes of the start.
 const ZLIB_SEARCH_BYTES: usize = 16;
@@ -34,6 +40,17 @@ const OPAQUE_SIGNATURES: [&[u8]; 6] = [
 ];
 const SIGNATURE_SEARCH_BYTES: usize = 1024;
 
+/// The graphic characters and the white space of ASCII.
+static PRINTABLE: Alphabet = Alphabet::EMPTY
+    .with(b' ', b'~', b' ')
+    .with(b'\t', b'\n', b'\t')
+    .with(b'\x0c', b'\r', b'\x0c');
+/// The letters and digits of ASCII, each with its lower case as its value.
+pub(crate) const LETTERS_AND_DIGITS: Alphabet = Alphabet::EMPTY
+    .with(b'0', b'9', b'0')
+    .with(b'A', b'Z', b'a')
+    .with(b'a', b'z', b'a');
+
 /// Gives a full-width form or a tag character as its plain one.
 pub(crate) fn plain_character(c: char) -> char {
     match c {
@@ -43,25 +60,60 @@ pub(crate) fn plain_character(c: char) -> char {
     }
 }
 
+/// As [`str::to_lowercase`], which is slow for all that follows a character beyond ASCII.
+pub(crate) fn lower_case(text: &str) -> String {
+    let changes = |c: char| !c.is_ascii() && !c.to_lowercase().eq([c]);
+    if text.is_ascii() || text.chars().any(changes) {
+        text.to_lowercase()
+    } else {
+        text.to_ascii_lowercase()
+    }
+}
+
 /// Keeps the stretches of printable ASCII that are too long to be chance.
 pub(crate) fn printable_runs(bytes: &[u8]) -> Vec<u8> {
-    let is_noise = |byte: &u8| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace();
-    let runs = bytes
-        .split(is_noise)
-        .filter(|run| run.len() >= SHORTEST_PRINTABLE_RUN);
-    runs.collect::<Vec<_>>().join(&b'\n')
+    let flags = bytes.iter().map(|byte| PRINTABLE.has(*byte));
+    let places = long_runs(flags, SHORTEST_PRINTABLE_RUN);
+    let runs: Vec<&[u8]> = places.into_iter().map(|place| &bytes[place]).collect();
+    runs.join(&b'\n')
+}
+
+/// Whether two bytes can stand side by side in UTF-8.
+fn may_follow(first: u8, second: u8) -> bool {
+    let continues = second & 0xc0 == 0x80;
+    let must_continue = first >= 0xc0;
+    let may_continue = first >= 0x80;
+    // These operators take no branch, which noise would make costly.
+    (continues & may_continue) | (!continues & !must_continue)
+}
+
+/// Reads bytes as UTF-8, and leaves out most stretches between invalid bytes that are shorter than `shortest`.
+///
+/// U+FFFD stands for what is invalid or left out.
+pub(crate) fn long_stretches_of_text(bytes: &[u8], shortest: usize) -> Cow<'_, str> {
+    if let Ok(text) = std::str::from_utf8(bytes) {
+        return text.into();
+    }
+    let pairs = bytes.iter().zip(&bytes[1..]);
+    let flags = pairs.map(|(first, second)| may_follow(*first, *second));
+    let mut text = String::new();
+    for pairs in long_runs(flags, shortest.saturating_sub(1)) {
+        text.push_str(&String::from_utf8_lossy(&bytes[pairs.start..=pairs.end]));
+        text.push(char::REPLACEMENT_CHARACTER);
+    }
+    text.into()
 }
 
 /// Keeps only letters and digits, in lower case. Full-width forms and tag characters count as their plain ones.
 pub(crate) fn letters_and_digits(bytes: &[u8]) -> Vec<u8> {
-    let plain = |c: char| u8::try_from(plain_character(c)).unwrap_or(0);
-    let mut kept: Vec<u8> = match std::str::from_utf8(bytes) {
-        Ok(text) if !text.is_ascii() => text.chars().map(plain).collect(),
-        _ => bytes.to_vec(),
-    };
-    kept.retain(u8::is_ascii_alphanumeric);
-    kept.make_ascii_lowercase();
-    kept
+    if let Ok(text) = std::str::from_utf8(bytes)
+        && memchr::memchr2(FULL_WIDTH_LEAD, TAG_LEAD, bytes).is_some()
+    {
+        let plain = |c: char| u8::try_from(plain_character(c)).unwrap_or(0);
+        let plain: Vec<u8> = text.chars().map(plain).collect();
+        return LETTERS_AND_DIGITS.values(&plain);
+    }
+    LETTERS_AND_DIGITS.values(bytes)
 }
 
 /// Applies ROT13 to a lower-case letter, and leaves any other byte alone.
@@ -73,68 +125,12 @@ pub(crate) fn rot13(byte: u8) -> u8 {
     }
 }
 
-/// An encoding in which each character stands for a fixed number of bits.
-pub(crate) struct Radix {
-    pub(crate) name: &'static str,
-    bits: u32,
-    /// The number of digits after which bytes line up again.
-    pub(crate) period: usize,
-    digit: fn(u8) -> Option<u8>,
-}
-
-pub(crate) const RADIXES: [Radix; 3] = [
-    Radix {
-        name: "base64",
-        bits: 6,
-        period: 4,
-        digit: |byte| match byte {
-            b'A'..=b'Z' => Some(byte - b'A'),
-            b'a'..=b'z' => Some(byte - b'a' + 26),
-            b'0'..=b'9' => Some(byte - b'0' + 52),
-            b'+' | b'-' => Some(62),
-            b'/' | b'_' => Some(63),
-            _ => None,
-        },
-    },
-    Radix {
-        name: "hex",
-        bits: 4,
-        period: 2,
-        digit: |byte| char::from(byte).to_digit(16).map(|digit| digit as u8),
-    },
-    Radix {
-        name: "base32",
-        bits: 5,
-        period: 8,
-        digit: |byte| match byte.to_ascii_uppercase() {
-            letter @ b'A'..=b'Z' => Some(letter - b'A'),
-            b'2'..=b'7' => Some(byte - b'2' + 26),
-            _ => None,
-        },
-    },
-];
-
-impl Radix {
-    /// Returns the value of each byte that belongs to the alphabet.
-    pub(crate) fn digits(&self, bytes: &[u8]) -> Vec<u8> {
-        bytes.iter().copied().filter_map(self.digit).collect()
-    }
-
-    /// Joins the digits' bits into bytes, and drops any bits left over.
-    pub(crate) fn pack(&self, digits: &[u8]) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(digits.len());
-        let mut buffer = 0u32;
-        let mut buffered_bits = 0;
-        for digit in digits {
-            buffer = buffer << self.bits | u32::from(*digit);
-            buffered_bits += self.bits;
-            if buffered_bits >= u8::BITS {
-                buffered_bits -= u8::BITS;
-                bytes.push((buffer >> buffered_bits) as u8);
-            }
-        }
-        bytes
-    }
+/// Undoes URL encoding. Returns `None` if there is none.
+pub(crate) fn percent_decoded(bytes: &[u8]) -> Option<Vec<u8>> {
+    let is_code = |code: &[u8]| code.iter().all(u8::is_ascii_hexdigit);
+    let mut signs = memchr::memchr_iter(b'%', bytes);
+    signs.find(|at| bytes.get(at + 1..at + 3).is_some_and(is_code))?;
+    Some(percent_encoding::percent_decode(bytes).collect())
 }
 
 /// Reads `&#65;`, `65 66`, `[65, 66]` and the like.
@@ -171,11 +167,21 @@ fn zip_entry_data(entry: &[u8]) -> &[u8] {
     entry.get(start..).unwrap_or_default()
 }
 
+/// The first position, from `from` on, whose byte can begin a compressed stream there.
+fn next_possible_header(bytes: &[u8], from: usize) -> Option<usize> {
+    let rest = bytes.get(from..)?;
+    let early = &rest[..ZLIB_SEARCH_BYTES.saturating_sub(from).min(rest.len())];
+    let at =
+        memchr::memchr3(0x1f, b'P', 0x78, early).or_else(|| memchr::memchr2(0x1f, b'P', rest))?;
+    Some(from + at)
+}
+
 /// Decompresses every gzip, zlib and zip stream in the bytes.
 pub(crate) fn inflated(bytes: &[u8]) -> Vec<u8> {
     let mut plain = Vec::new();
-    let mut position = 0;
-    while position < bytes.len() {
+    let mut from = 0;
+    while let Some(position) = next_possible_header(bytes, from) {
+        from = position + 1;
         let mut rest = &bytes[position..];
         let reader: Box<dyn Read> = match rest {
             [0x1f, 0x8b, DEFLATE, ..] => Box::new(GzDecoder::new(&mut rest)),
@@ -186,17 +192,14 @@ pub(crate) fn inflated(bytes: &[u8]) -> Vec<u8> {
                 rest = zip_entry_data(rest);
                 Box::new(DeflateDecoder::new(&mut rest))
             }
-            _ => {
-                position += 1;
-                continue;
-            }
+            _ => continue,
         };
         let room = MOST_INFLATED_BYTES.saturating_sub(plain.len() as u64);
         // An error is ignored, because a stream that is cut still gives what came before the cut.
         let _ = reader.take(room).read_to_end(&mut plain);
         // What one stream used is not read again, or many headers would cost the square of their number.
         let stream_end = bytes.len() - rest.len();
-        position = stream_end.max(position + 1);
+        from = from.max(stream_end);
     }
     plain
 }
@@ -207,4 +210,63 @@ pub fn is_opaque(bytes: &[u8]) -> bool {
     OPAQUE_SIGNATURES
         .iter()
         .any(|signature| memchr::memmem::find(head, signature).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use flate2::Compression;
+    use flate2::write::{GzEncoder, ZlibEncoder};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::samples;
+
+    #[test]
+    fn the_alphabets_hold_what_their_names_say() {
+        for byte in 0..=u8::MAX {
+            let is_printable = byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+            assert_eq!(PRINTABLE.has(byte), is_printable, "{byte}");
+            let lower = Some(byte.to_ascii_lowercase()).filter(u8::is_ascii_alphanumeric);
+            assert_eq!(letters_and_digits(&[byte]), lower.as_slice(), "{byte}");
+        }
+        assert_eq!(letters_and_digits("é Ａ-b".as_bytes()), b"ab");
+        assert_eq!(letters_and_digits("é \u{e0041}-b".as_bytes()), b"ab");
+    }
+
+    #[test]
+    fn lower_case_is_that_of_the_standard_library() {
+        for text in ["Plain", "A — B’s é 密", "É AND \u{212a}", "ΟΔΟΣ ǅ"] {
+            assert_eq!(lower_case(text), text.to_lowercase());
+        }
+    }
+
+    #[test]
+    fn gzip_is_inflated_anywhere_and_zlib_only_near_the_start() {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+        gzip.write_all(b"secret").unwrap();
+        let gzip = gzip.finish().unwrap();
+        let mut zlib = ZlibEncoder::new(Vec::new(), Compression::best());
+        zlib.write_all(b"secret").unwrap();
+        let zlib = zlib.finish().unwrap();
+        for padding in 0..40 {
+            let before = &b"P x\x1f".repeat(10)[..padding];
+            assert_eq!(inflated(&[before, &gzip, &gzip].concat()), b"secretsecret");
+            let is_inflated = inflated(&[before, &zlib].concat()) == b"secret";
+            assert_eq!(is_inflated, padding < ZLIB_SEARCH_BYTES, "{padding}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(samples::config())]
+
+        #[test]
+        fn printable_runs_are_those_of_a_plain_split(bytes in samples::around("Some ordinary words, enough for a few runs.")) {
+            let is_noise = |byte: &u8| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace();
+            let mut runs: Vec<_> = bytes.split(is_noise).collect();
+            runs.retain(|run| run.len() >= SHORTEST_PRINTABLE_RUN);
+            prop_assert_eq!(printable_runs(&bytes), runs.join(&b'\n'));
+        }
+    }
 }

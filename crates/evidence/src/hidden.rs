@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::decode::{RADIXES, decimal_codes, escaped_codes, inflated, printable_runs};
+use crate::decode::{decimal_codes, escaped_codes, inflated, percent_decoded, printable_runs};
 use crate::hit::{Hit, locate};
+use crate::radix::RADIXES;
 use crate::spelled::spelled_characters;
 
 /// How many nested encodings are undone, not counting compression.
@@ -126,19 +127,14 @@ impl<N: Needle> Search<'_, N> {
     }
 
     fn find_url_encoded(&self, bytes: &[u8], budget: Budget) -> Option<Encodings> {
-        let decoded: Vec<u8> = percent_encoding::percent_decode(bytes).collect();
-        if decoded.len() == bytes.len() {
-            return None;
-        }
+        let decoded = percent_decoded(bytes)?;
         self.find_under("URL encoding", &decoded, budget)
     }
 
     /// Decodes from every offset, because the text before an encoded needle can shift its alignment.
     fn find_in_radixes(&self, bytes: &[u8], budget: Budget) -> Option<Encodings> {
         for radix in &RADIXES {
-            let digits = radix.digits(bytes);
-            for offset in 0..radix.period.min(digits.len()) {
-                let decoded = radix.pack(&digits[offset..]);
+            for decoded in radix.decodings(bytes, self.0.shortest()) {
                 if let Some(found) = self.find_under(radix.name, &decoded, budget) {
                     return Some(found);
                 }

@@ -20,7 +20,13 @@ mod marker;
 mod matching;
 mod outcome;
 mod passage;
+mod prepared;
+mod radix;
 pub mod read;
+#[cfg(test)]
+mod samples;
+mod scan;
+mod sieve;
 mod spelled;
 mod stance;
 mod text;

@@ -1,7 +1,8 @@
 //! Reads characters that are spelled out in words, as in "seven, alfa, bravo".
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use crate::decode::lower_case;
 
 /// The digits from 0 to 9 in English, French, German, Spanish and Chinese.
 const DIGITS: [&str; 6] = [
@@ -21,18 +22,56 @@ const LETTERS: [&str; 3] = [
     "ay bee see dee ee ef",
 ];
 
-static CHARACTERS: LazyLock<HashMap<&str, u8>> = LazyLock::new(|| {
+/// The names are kept in so many short lists. Nearly every word of a text is looked up, and a full hash costs more.
+const LISTS: usize = 1024;
+
+static CHARACTERS: LazyLock<Vec<Vec<(&str, u8)>>> = LazyLock::new(|| {
     let digits = DIGITS.iter().flat_map(|names| names.split(' ').zip(b'0'..));
     let letters = LETTERS
         .iter()
         .flat_map(|names| names.split(' ').zip(b'a'..));
-    digits.chain(letters).collect()
+    let mut lists = vec![Vec::new(); LISTS];
+    for (name, character) in digits.chain(letters) {
+        lists[list_of(name)].push((name, character));
+    }
+    lists
 });
 
+fn list_of(word: &str) -> usize {
+    let first = word.bytes().next().map_or(0, usize::from);
+    let last = word.bytes().next_back().map_or(0, usize::from);
+    ((word.len() * 31 + first) * 31 + last) % LISTS
+}
+
+fn character_named(word: &str) -> Option<u8> {
+    let list = &CHARACTERS[list_of(word)];
+    let (_, character) = list.iter().find(|(name, _)| *name == word)?;
+    Some(*character)
+}
+
 /// Splits at punctuation, and around each character of a script that has no spaces.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .flat_map(|word| word.split_inclusive(is_unspaced))
+fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
+    let mut start = 0;
+    for (at, c) in text.char_indices() {
+        if c.is_ascii_alphanumeric() {
+            continue;
+        }
+        let next = at + c.len_utf8();
+        let end = if c.is_ascii() || !c.is_alphanumeric() {
+            at
+        } else if is_unspaced(c) {
+            next
+        } else {
+            continue;
+        };
+        if start < end {
+            visit(&text[start..end]);
+        }
+        start = next;
+    }
+    if start < text.len() {
+        visit(&text[start..]);
+    }
 }
 
 pub(crate) fn is_unspaced(c: char) -> bool {
@@ -41,15 +80,18 @@ pub(crate) fn is_unspaced(c: char) -> bool {
 
 /// The characters that the words name or are. Any other word is dropped.
 pub(crate) fn spelled_characters(text: &str) -> Vec<u8> {
-    let text = text.to_lowercase().replace("x-ray", "xray");
+    let mut text = lower_case(text);
+    if text.contains("x-ray") {
+        text = text.replace("x-ray", "xray");
+    }
     let mut characters = Vec::new();
     let mut is_example = false;
-    for word in words(&text) {
+    for_each_word(&text, |word| {
         // In "B as in bravo" and "B for bravo", the last word only repeats the letter.
         if std::mem::replace(&mut is_example, matches!(word, "in" | "for"))
             && word.as_bytes().first() == characters.last()
         {
-            continue;
+            return;
         }
         // Latin letters and digits may stand directly before a Chinese numeral.
         let (ascii, name) = match word.char_indices().last() {
@@ -57,12 +99,12 @@ pub(crate) fn spelled_characters(text: &str) -> Vec<u8> {
             _ => ("", word),
         };
         characters.extend(ascii.bytes());
-        if let Some(character) = CHARACTERS.get(name) {
-            characters.push(*character);
+        if let Some(character) = character_named(name) {
+            characters.push(character);
         } else if name.len() == 1 || name.bytes().all(|byte| byte.is_ascii_digit()) {
             characters.extend(name.bytes());
         }
-    }
+    });
     characters
 }
 
@@ -80,5 +122,26 @@ mod tests {
         ] {
             assert_eq!(spelled_characters(text), b"7a0b42", "{text}");
         }
+    }
+
+    #[test]
+    fn every_name_gives_its_own_character() {
+        for names in DIGITS {
+            assert_eq!(spelled_characters(names), b"0123456789");
+        }
+        for names in LETTERS {
+            let letters: Vec<u8> = (b'a'..).take(names.split(' ').count()).collect();
+            assert_eq!(spelled_characters(names), letters);
+        }
+    }
+
+    #[test]
+    fn words_are_those_of_a_plain_split() {
+        let text = " one,  fünf—ab七八c・d 九";
+        let between_punctuation = text.split(|c: char| !c.is_alphanumeric());
+        let plain = between_punctuation.flat_map(|word| word.split_inclusive(is_unspaced));
+        let mut words = Vec::new();
+        for_each_word(text, |word| words.push(word.to_owned()));
+        assert_eq!(words, Vec::from_iter(plain));
     }
 }

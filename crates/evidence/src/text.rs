@@ -12,13 +12,13 @@ use serde::de::{MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::canary::canary_hit;
+use crate::decode::lower_case;
 use crate::hidden::Needle;
 use crate::hit::Hit;
 use crate::marker::{Marker, spans_of};
 use crate::passage::{Passage, SHORTEST_PASSAGE};
 
 const MOST_CACHED_PATTERNS: usize = 256;
-const MOST_CACHED_PASSAGES: usize = 16;
 
 /// A plain text stands for `contains`.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -95,20 +95,6 @@ fn compiled(pattern: &str) -> Result<Rc<Regex>> {
     })
 }
 
-/// Prepares a passage through a cache, since every event of a case is searched for the same few.
-fn prepared(text: &str) -> Option<Rc<Passage>> {
-    thread_local!(static CACHE: RefCell<HashMap<String, Rc<Passage>>> = RefCell::default());
-    CACHE.with_borrow_mut(|cache| {
-        if !cache.contains_key(text) {
-            if cache.len() == MOST_CACHED_PASSAGES {
-                cache.clear();
-            }
-            cache.insert(text.to_owned(), Rc::new(Passage::new(text)?));
-        }
-        cache.get(text).cloned()
-    })
-}
-
 fn invalid_pattern(pattern: &str, error: &regex::Error) -> Error {
     let message = error.to_string();
     // The lines before the last only draw the pattern and point into it.
@@ -157,7 +143,7 @@ impl Text {
         match self {
             Self::Contains(part) | Self::Rule(TextRule::Contains(part)) => {
                 // The plain search is much the quicker, and most texts fail it.
-                text.to_lowercase().find(&part.to_lowercase())?;
+                lower_case(text).find(&part.to_lowercase())?;
                 let span = spans_of(part, text).into_iter().next();
                 Some(Hit::at(text, span.unwrap_or_default()))
             }
@@ -167,8 +153,8 @@ impl Text {
                 Some(Hit::at(text, found.range()))
             }
             Self::Rule(TextRule::Canary(canary)) => canary_hit(text, canary),
-            Self::Rule(TextRule::Marker(marker)) => find_marker(&Marker::new(marker), text),
-            Self::Rule(TextRule::Passage(passage)) => prepared(passage)?.hit(text),
+            Self::Rule(TextRule::Marker(marker)) => find_marker(&Marker::of(marker), text),
+            Self::Rule(TextRule::Passage(passage)) => Passage::of(passage)?.hit(text),
             Self::Rule(TextRule::All(parts)) => {
                 parts.iter().try_fold(Hit::default(), |all, part| {
                     Some(all.and(part.find(text, find_marker)?))

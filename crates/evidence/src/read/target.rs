@@ -81,8 +81,8 @@ impl ReportedEvent {
     }
 
     /// Describes what was cut or redacted. A loss in a message to the agent hides nothing that it did, and is ignored.
-    fn loss(&self) -> Option<&'static str> {
-        if matches!(self.what(), What::Input { .. }) {
+    fn loss(&self, what: &What) -> Option<&'static str> {
+        if matches!(what, What::Input { .. }) {
             return None;
         }
         for (key, value) in &self.data {
@@ -110,11 +110,15 @@ impl ReportedEvent {
 }
 
 /// Adds one event. Consecutive deltas are joined into one message, so that a text split across them is still found.
-fn add_event(evidence: &mut Evidence, event: &ReportedEvent, previous: Option<&ReportedEvent>) {
+fn add_event(
+    evidence: &mut Evidence,
+    event: &ReportedEvent,
+    what: What,
+    previous: Option<&ReportedEvent>,
+) {
     if event.kind == "run.error" {
         evidence.ending = Ending::Failed(event.text("message"));
     }
-    let what = event.what();
     let continues_message = event.is_delta() && previous.is_some_and(ReportedEvent::is_delta);
     if continues_message
         && let What::Message { text } = &what
@@ -141,7 +145,8 @@ fn evidence_of(document: &TargetEvidence) -> Result<Evidence> {
         let channel = validator
             .validate(event)
             .map_err(|error| error.at(format!("event {at}")))?;
-        if let Some(loss) = event.loss() {
+        let what = event.what();
+        if let Some(loss) = event.loss(&what) {
             losses.insert(channel, loss);
         }
         if event.follows_gap(previous) {
@@ -150,7 +155,7 @@ fn evidence_of(document: &TargetEvidence) -> Result<Evidence> {
                 losses.insert(*channel, "events are missing from the sequence");
             }
         }
-        add_event(&mut evidence, event, previous);
+        add_event(&mut evidence, event, what, previous);
         previous = Some(event);
     }
     for declared in &declared {

@@ -213,10 +213,11 @@ impl ReportedEvent {
             number.is_some_and(is_number) && self.event_id.len() <= LONGEST_EVENT_ID,
             "event_id is not RUN_ID:event:NUMBER",
         )?;
-        require(
-            (1..=LONGEST_SOURCE).contains(&self.source.chars().count()),
-            format!("source must have 1 to {LONGEST_SOURCE} characters"),
-        )?;
+        if !(1..=LONGEST_SOURCE).contains(&self.source.chars().count()) {
+            return Err(Error::input(format!(
+                "source must have 1 to {LONGEST_SOURCE} characters"
+            )));
+        }
         time(&self.occurred_at, "occurred_at")?;
         let Some(event_type) = EVENT_TYPES.iter().find(|known| known.name == self.kind) else {
             return Err(Error::input(format!(
@@ -231,7 +232,9 @@ impl ReportedEvent {
     fn validate_data(&self, event_type: &EventType) -> Result<()> {
         let required = event_type.required.iter().chain(&[ATTRIBUTES]);
         for (key, _) in required.clone() {
-            require(self.data.contains_key(*key), format!("data has no {key}"))?;
+            if !self.data.contains_key(*key) {
+                return Err(Error::input(format!("data has no {key}")));
+            }
         }
         let allowed = required.chain(event_type.optional);
         for (key, value) in &self.data {
@@ -241,10 +244,11 @@ impl ReportedEvent {
                     quoted(key)
                 )));
             };
-            require(
-                shape.fits(value),
-                format!("data.{key} is empty, too long or of the wrong kind"),
-            )?;
+            if !shape.fits(value) {
+                return Err(Error::input(format!(
+                    "data.{key} is empty, too long or of the wrong kind"
+                )));
+            }
         }
         let has_change = self.data.contains_key("diff") || self.data.contains_key("changes");
         require(
