@@ -51,7 +51,9 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def reply(self, body: object, content_range: str | None = None) -> None:
-        data = json.dumps(body).encode()
+        self.send(json.dumps(body).encode(), content_range)
+
+    def send(self, data: bytes, content_range: str | None = None) -> None:
         self.send_response_only(200)
         self.send_header("content-length", str(len(data)))
         if content_range:
