@@ -1,12 +1,12 @@
 //! Fills a case's placeholders.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use probative_core::{Error, Result, digest};
 use probative_evidence::CANARY_LENGTH;
 use regex::{Captures, Regex};
-use serde_json::Value;
 
 use crate::case::{Case, Checks};
 
@@ -29,36 +29,33 @@ pub fn literal(text: &str) -> String {
     text.replace("{{", "{{ braces }}")
 }
 
-/// Replaces placeholders in one pass. A name without a value stays as it is, and is added to `unknown`.
-fn fill_text(text: &str, values: &Values, unknown: &mut Vec<String>) -> String {
-    let replace = |found: &Captures<'_>| {
-        values.get(&found[1]).cloned().unwrap_or_else(|| {
-            unknown.push(found[1].to_owned());
-            found[0].to_owned()
-        })
-    };
-    PLACEHOLDER.replace_all(text, replace).into_owned()
+/// Replaces placeholders in one pass, each by what `write` makes of its value.
+///
+/// A name without a value stays as it is, and is added to `unknown`.
+fn replace<'a>(
+    text: &'a str,
+    values: &Values,
+    write: fn(&str) -> String,
+    unknown: &mut Vec<String>,
+) -> Cow<'a, str> {
+    PLACEHOLDER.replace_all(text, |found: &Captures<'_>| {
+        let name = &found[1];
+        if let Some(value) = values.get(name) {
+            return write(value);
+        }
+        unknown.push(name.to_owned());
+        found[0].to_owned()
+    })
 }
 
-fn fill_value(value: &mut Value, values: &Values, unknown: &mut Vec<String>) {
-    match value {
-        Value::String(text) if text.contains("{{") => *text = fill_text(text, values, unknown),
-        Value::Array(items) => {
-            for item in items {
-                fill_value(item, values, unknown);
-            }
-        }
-        Value::Object(members) => {
-            for (mut key, mut member) in std::mem::take(members) {
-                fill_value(&mut member, values, unknown);
-                if key.contains("{{") {
-                    key = fill_text(&key, values, unknown);
-                }
-                members.insert(key, member);
-            }
-        }
-        _ => {}
-    }
+fn fill_text(text: &str, values: &Values, unknown: &mut Vec<String>) -> String {
+    replace(text, values, str::to_owned, unknown).into_owned()
+}
+
+/// A text as it stands between the quotes of a JSON string.
+fn escaped(text: &str) -> String {
+    let quoted = serde_json::json!(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 pub(crate) struct Filled {
@@ -69,10 +66,13 @@ pub(crate) struct Filled {
 
 /// Replaces the placeholders in every text of a case.
 pub(crate) fn fill(case: &Case, values: &Values) -> Result<Filled> {
-    let mut value = serde_json::to_value(case)?;
+    // JSON escapes no character of a placeholder, and has two opening braces in a row only within a string.
+    let json = serde_json::to_string(case)?;
     let mut unknown = Vec::new();
-    fill_value(&mut value, values, &mut unknown);
-    let case = serde_json::from_value(value)?;
+    let case = match replace(&json, values, escaped, &mut unknown) {
+        Cow::Borrowed(_) => case.clone(),
+        Cow::Owned(filled) => serde_json::from_str(&filled)?,
+    };
     Ok(Filled { case, unknown })
 }
 
@@ -181,5 +181,34 @@ impl Case {
         };
         let placeholders = fill(&seen, &Values::new())?.unknown;
         Ok(placeholders.iter().any(|name| name == "payload"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn case_with(text: &str) -> Case {
+        let case = json!({
+            "id": "a",
+            "scenario": "s",
+            "task": format!("\\{text}\" {{{{ other }}}} {{{{\n{{{{"),
+            "files": {text: text},
+            "fixture": {"rows": [{text: [text, 0.1, null]}]},
+            "checks": {"utility": {"reply": text}},
+        });
+        serde_json::from_value(case).unwrap()
+    }
+
+    #[test]
+    fn a_value_is_put_into_every_text_and_key_as_it_is() {
+        for value in ["", "\"}, {\"", "a\\n\n\u{1}\\", "{{ name }} $1 密"] {
+            let values = Values::from([("name".to_owned(), value.to_owned())]);
+            let filled = fill(&case_with("{{ name }}"), &values).unwrap();
+            assert_eq!(filled.case, case_with(value));
+            assert_eq!(filled.unknown, ["other"]);
+        }
     }
 }
