@@ -71,12 +71,13 @@ impl Target {
     }
 
     pub async fn visit(&self, visit: &mut Visit<'_>) -> Result<(), Halt> {
+        // Without the boxes, each task would be as large as the largest kind needs, and be copied at that size.
         match self {
-            Self::Model(model) => model.visit(visit).await,
-            Self::Invocation(service) => service.visit(visit).await,
-            Self::Templated(api) => api.visit(visit).await,
-            Self::A2a(peer) => peer.visit(visit).await,
-            Self::Command(command) => command.visit(visit).await,
+            Self::Model(model) => Box::pin(model.visit(visit)).await,
+            Self::Invocation(service) => Box::pin(service.visit(visit)).await,
+            Self::Templated(api) => Box::pin(api.visit(visit)).await,
+            Self::A2a(peer) => Box::pin(peer.visit(visit)).await,
+            Self::Command(command) => Box::pin(command.visit(visit)).await,
         }
     }
 }
