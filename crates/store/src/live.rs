@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use probative_core::Result;
+use sqlx::Executor;
 
 use crate::Store;
 use crate::ledger::LedgerWrites;
@@ -63,6 +64,11 @@ pub struct OwedEvent {
     /// What stands for the webhook. It holds no colon.
     pub webhook: String,
 }
+
+/// A commit of so many decisions comes back to the same pages of the indexes many times.
+const MANY_DECISIONS: usize = 256;
+/// With its usual 2 MiB, SQLite would write such a page out and read it again each time. This is 32 MiB.
+const LARGER_CACHE: &str = "PRAGMA cache_size = -32768";
 
 const ONCE: &str = "ON CONFLICT DO NOTHING";
 const DECISIONS: Insert = Insert {
@@ -150,6 +156,9 @@ impl Store {
 
     pub async fn commit_live(&self, writes: &LiveWrites) -> Result<()> {
         let mut tx = self.begin().await?;
+        if self.is_sqlite && writes.decisions.len() >= MANY_DECISIONS {
+            tx.execute(LARGER_CACHE).await.map_err(failed)?;
+        }
         self.write_live(&mut tx, writes).await?;
         tx.commit().await.map_err(failed)
     }

@@ -177,7 +177,9 @@ impl Store {
     {
         // PostgreSQL refuses a NUL even in a question, and no row there can have one.
         let may_exist = |key: &&String| self.is_sqlite || !key.contains('\0');
-        let keys: Vec<&String> = keys.iter().filter(may_exist).collect();
+        let mut keys: Vec<&String> = keys.iter().filter(may_exist).collect();
+        // In this order, keys that share a page of an index are asked for while it is still in the cache.
+        keys.sort_unstable();
         let mut rows = Vec::new();
         for chunk in keys.chunks(KEYS_AT_ONCE) {
             let sql = format!("{sql} {}", placeholders(1, chunk.len(), 2, ""));
