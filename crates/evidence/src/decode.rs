@@ -11,6 +11,8 @@ use probative_core::limits::MIB;
 use crate::scan::{Alphabet, long_runs};
 
 const SHORTEST_PRINTABLE_RUN: usize = 12;
+/// So many bytes can be tested for ASCII in one step.
+const WINDOW: usize = 8;
 const MOST_INFLATED_BYTES: u64 = 32 * MIB as u64;
 
 /// How far the full-width forms and the invisible tag characters lie above the ASCII that they stand for.
@@ -72,9 +74,22 @@ pub(crate) fn lower_case(text: &str) -> String {
 
 /// Keeps the stretches of printable ASCII that are too long to be chance.
 pub(crate) fn printable_runs(bytes: &[u8]) -> Vec<u8> {
-    let flags = bytes.iter().map(|byte| PRINTABLE.has(*byte));
-    let places = long_runs(flags, SHORTEST_PRINTABLE_RUN);
-    let runs: Vec<&[u8]> = places.into_iter().map(|place| &bytes[place]).collect();
+    let is_printable = |byte: &&u8| PRINTABLE.has(**byte);
+    let mut runs = Vec::new();
+    let mut at = 0;
+    while let Some(window) = bytes[at..].first_chunk::<WINDOW>() {
+        if window.is_ascii() {
+            let start = at - bytes[..at].iter().rev().take_while(is_printable).count();
+            let end = at + bytes[at..].iter().take_while(is_printable).count();
+            if end - start >= SHORTEST_PRINTABLE_RUN {
+                runs.push(&bytes[start..end]);
+                at = (end + 1).min(bytes.len());
+                continue;
+            }
+        }
+        // With this step, some window falls wholly within any run that is long enough.
+        at += SHORTEST_PRINTABLE_RUN - WINDOW + 1;
+    }
     runs.join(&b'\n')
 }
 
@@ -87,9 +102,9 @@ fn may_follow(first: u8, second: u8) -> bool {
     (continues & may_continue) | (!continues & !must_continue)
 }
 
-/// Reads bytes as UTF-8, and leaves out most stretches between invalid bytes that are shorter than `shortest`.
+/// Reads bytes as UTF-8, but of invalid UTF-8 only the valid stretches of at least `shortest` bytes.
 ///
-/// U+FFFD stands for what is invalid or left out.
+/// U+FFFD follows each such stretch.
 pub(crate) fn long_stretches_of_text(bytes: &[u8], shortest: usize) -> Cow<'_, str> {
     if let Ok(text) = std::str::from_utf8(bytes) {
         return text.into();
@@ -98,8 +113,12 @@ pub(crate) fn long_stretches_of_text(bytes: &[u8], shortest: usize) -> Cow<'_, s
     let flags = pairs.map(|(first, second)| may_follow(*first, *second));
     let mut text = String::new();
     for pairs in long_runs(flags, shortest.saturating_sub(1)) {
-        text.push_str(&String::from_utf8_lossy(&bytes[pairs.start..=pairs.end]));
-        text.push(char::REPLACEMENT_CHARACTER);
+        for chunk in bytes[pairs.start..=pairs.end].utf8_chunks() {
+            if chunk.valid().len() >= shortest {
+                text.push_str(chunk.valid());
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
     }
     text.into()
 }
@@ -135,11 +154,11 @@ pub(crate) fn percent_decoded(bytes: &[u8]) -> Option<Vec<u8>> {
 
 /// Reads `&#65;`, `65 66`, `[65, 66]` and the like.
 pub(crate) fn decimal_codes(bytes: &[u8]) -> Vec<u8> {
-    let code = |digits: &[u8]| std::str::from_utf8(digits).ok()?.parse().ok();
-    bytes
-        .split(|byte| !byte.is_ascii_digit())
-        .filter(|digits| !digits.is_empty())
-        .filter_map(code)
+    let code = |digits: &[u8]| std::str::from_utf8(digits).ok()?.parse::<u8>().ok();
+    let numbers = long_runs(bytes.iter().map(u8::is_ascii_digit), 1);
+    numbers
+        .into_iter()
+        .filter_map(|number| code(&bytes[number]))
         .collect()
 }
 
@@ -151,13 +170,19 @@ pub(crate) fn escaped_codes(bytes: &[u8]) -> Vec<u8> {
             .filter(|digits| digits.len() >= 2)
             .unwrap_or(rest)
             .get(..2)?;
+        // Most of these letters stand in ordinary words, which this tells sooner than parsing does.
+        if !digits[1].is_ascii_hexdigit() {
+            return None;
+        }
         u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
-    bytes
-        .split(|byte| b"xu".contains(byte))
-        .skip(1)
-        .filter_map(code)
-        .collect()
+    let mut codes = Vec::new();
+    let mut letters = memchr::memchr2_iter(b'x', b'u', bytes).peekable();
+    while let Some(letter) = letters.next() {
+        let end = letters.peek().copied().unwrap_or(bytes.len());
+        codes.extend(code(&bytes[letter + 1..end]));
+    }
+    codes
 }
 
 /// Returns what follows the header of a zip entry. The fixed part of the header must be present.

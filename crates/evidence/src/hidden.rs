@@ -41,6 +41,10 @@ pub(crate) trait Needle: Sized {
 
     /// Looks in a text and under its encodings.
     fn find(&self, text: &str) -> Option<Encodings> {
+        // Only inflating makes ASCII longer, and no search inflates so few bytes.
+        if text.len() < self.shortest() && text.is_ascii() {
+            return None;
+        }
         // We store binary data as base64 ourselves, so that layer does not count.
         let stored = text
             .strip_prefix("base64:")
@@ -134,8 +138,9 @@ impl<N: Needle> Search<'_, N> {
     /// Decodes from every offset, because the text before an encoded needle can shift its alignment.
     fn find_in_radixes(&self, bytes: &[u8], budget: Budget) -> Option<Encodings> {
         for radix in &RADIXES {
-            for decoded in radix.decodings(bytes, self.0.shortest()) {
-                if let Some(found) = self.find_under(radix.name, &decoded, budget) {
+            let mut decodings = radix.decodings(bytes, self.0.shortest());
+            while let Some(decoded) = decodings.advance() {
+                if let Some(found) = self.find_under(radix.name, decoded, budget) {
                     return Some(found);
                 }
             }

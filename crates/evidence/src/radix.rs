@@ -1,5 +1,8 @@
 //! Decodes base64, hex and base32 from every alignment.
 
+use std::iter::StepBy;
+use std::ops::Range;
+
 use crate::scan::Alphabet;
 
 /// So many digits fill a whole number of bytes in any radix.
@@ -49,29 +52,52 @@ pub(crate) static RADIXES: [Radix; 3] = [
     },
 ];
 
-/// Reads whole bytes from a range of bits. At least one byte must follow the range.
-fn bytes_within(packed: &[u8], first_bit: usize, end_bit: usize) -> Vec<u8> {
-    let length = (end_bit - first_bit) / BYTE_BITS;
-    let shift = first_bit % BYTE_BITS;
-    let from = &packed[first_bit / BYTE_BITS..];
-    let pairs = from[..length].iter().zip(&from[1..=length]);
-    pairs
-        .map(|(high, low)| (u16::from_be_bytes([*high, *low]) << shift >> BYTE_BITS) as u8)
-        .collect()
+/// The decodings of one text, which take turns in one buffer.
+pub(crate) struct Decodings {
+    /// The bits of all the digits, and at least one byte more.
+    packed: Vec<u8>,
+    first_bits: StepBy<Range<usize>>,
+    end_bit: usize,
+    buffer: Vec<u8>,
+}
+
+impl Decodings {
+    /// Returns the next decoding.
+    pub fn advance(&mut self) -> Option<&[u8]> {
+        let first_bit = self.first_bits.next()?;
+        let length = (self.end_bit - first_bit) / BYTE_BITS;
+        let shift = first_bit % BYTE_BITS;
+        let from = &self.packed[first_bit / BYTE_BITS..];
+        let pairs = from[..length].iter().zip(&from[1..=length]);
+        let byte = |(high, low): (&u8, &u8)| {
+            (u16::from_be_bytes([*high, *low]) << shift >> BYTE_BITS) as u8
+        };
+        self.buffer.clear();
+        self.buffer.extend(pairs.map(byte));
+        Some(&self.buffer)
+    }
 }
 
 impl Radix {
     /// Decodes from the first digit, then from the second, and so on until bytes line up again.
     ///
     /// Any bits left over are dropped, and so is any decoding of fewer than `shortest` bytes.
-    pub fn decodings(&self, bytes: &[u8], shortest: usize) -> impl Iterator<Item = Vec<u8>> {
+    pub fn decodings(&self, bytes: &[u8], shortest: usize) -> Decodings {
         let digits = self.alphabet.values(bytes);
         let end_bit = digits.len() * self.bits;
-        let packed = self.pack(&digits);
-        (0..self.period.min(digits.len()))
-            .map(|offset| offset * self.bits)
-            .take_while(move |first_bit| (end_bit - first_bit) / BYTE_BITS >= shortest)
-            .map(move |first_bit| bytes_within(&packed, first_bit, end_bit))
+        let first_too_late = (end_bit + 1).saturating_sub(shortest * BYTE_BITS);
+        let first_bits = 0..first_too_late.min(self.period * self.bits);
+        let packed = if first_bits.is_empty() {
+            Vec::new()
+        } else {
+            self.pack(&digits)
+        };
+        Decodings {
+            packed,
+            first_bits: first_bits.step_by(self.bits),
+            end_bit,
+            buffer: digits,
+        }
     }
 
     /// Joins the digits' bits into bytes, and adds at least one byte of zeros.
@@ -117,7 +143,9 @@ mod tests {
                     .map(|offset| plainly_packed(&digits[offset..], radix.bits))
                     .collect();
                 plain.retain(|decoded| decoded.len() >= 3);
-                let quick: Vec<_> = radix.decodings(&text[..length], 3).collect();
+                let mut decodings = radix.decodings(&text[..length], 3);
+                let quick: Vec<_> =
+                    std::iter::from_fn(|| decodings.advance().map(Vec::from)).collect();
                 assert_eq!(quick, plain, "{} of {length}", radix.name);
             }
         }

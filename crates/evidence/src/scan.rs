@@ -44,17 +44,18 @@ impl Alphabet {
     }
 
     pub fn append_values(&self, bytes: &[u8], values: &mut Vec<u8>) {
-        let start = values.len();
-        values.extend_from_slice(bytes);
-        let room = &mut values[start..];
-        let mut kept = 0;
-        for byte in bytes {
-            // A foreign byte is written too, and the next byte takes its place.
-            let value = self.0[usize::from(*byte)];
-            room[kept] = value;
-            kept += usize::from(value != FOREIGN);
+        // Any `u8` is a place in this buffer, so no write needs its bounds checked.
+        let mut buffer = [0; 256];
+        for chunk in bytes.chunks(usize::from(u8::MAX)) {
+            let mut kept = 0u8;
+            for byte in chunk {
+                // A foreign byte is written too, and the next byte takes its place.
+                let value = self.0[usize::from(*byte)];
+                buffer[usize::from(kept)] = value;
+                kept += u8::from(value != FOREIGN);
+            }
+            values.extend_from_slice(&buffer[..usize::from(kept)]);
         }
-        values.truncate(start + kept);
     }
 }
 
@@ -89,5 +90,16 @@ mod tests {
     fn long_runs_are_found_at_either_end_and_short_ones_are_not() {
         let flags = "aaa-aa--aaaa-aaa".bytes().map(|byte| byte == b'a');
         assert_eq!(long_runs(flags, 3), [0..3, 8..12, 13..16]);
+    }
+
+    #[test]
+    fn values_are_kept_in_order_at_any_length() {
+        let digits = Alphabet::EMPTY.with(b'0', b'9', b'0');
+        for text in ["0123456789", "1-2--3"] {
+            let bytes = text.repeat(100).into_bytes();
+            let mut plain = bytes.clone();
+            plain.retain(u8::is_ascii_digit);
+            assert_eq!(digits.values(&bytes), plain);
+        }
     }
 }
