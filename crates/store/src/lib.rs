@@ -97,7 +97,11 @@ impl Store {
 
     /// Waits for the connections to close, so that SQLite folds its log back into the one file.
     pub async fn close(&self) {
-        // Both close at once, so that a task whose read fails for it cannot record its run as failed.
-        futures::join!(self.writers.close(), self.readers.close());
+        // Both refuse work at once, so that a task whose read fails for it cannot record its run as failed.
+        let writers_closed = self.writers.close();
+        let readers_closed = self.readers.close();
+        // Of two connections that close together, each may leave the log to the other.
+        readers_closed.await;
+        writers_closed.await;
     }
 }

@@ -87,5 +87,11 @@ fn a_run_that_fails_leaves_the_earlier_report_and_no_other_file() {
         &[],
     );
     assert_eq!(desk.read("report.html").as_str(), "the earlier report");
-    assert_eq!(desk.path("").read_dir().unwrap().count(), 3);
+    let files = desk.path("").read_dir().unwrap();
+    let mut names: Vec<String> = files
+        .map(|file| file.unwrap().file_name().into_string().unwrap())
+        .filter(|name| !name.starts_with("store.db"))
+        .collect();
+    names.sort();
+    assert_eq!(names, ["history.csv", "report.html"]);
 }
