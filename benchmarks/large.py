@@ -34,7 +34,7 @@ def leaf(rng: random.Random, position: int) -> object:
 
 
 def wide_alerts(folder: Path, findings: int) -> Path:
-    """Synthetic alerts of 13 KB, each with 270 values in ten sections."""
+    """Synthetic alerts of 13 KB, each with 290 values in ten sections."""
     path = folder / "wide.jsonl"
     rng = random.Random(0)
     with path.open("w") as file:
@@ -47,7 +47,7 @@ def wide_alerts(folder: Path, findings: int) -> Path:
                 "rule_id": f"rule-{rule}",
             }
             for section in SECTIONS:
-                alert[section] = {f"detail_{position}": leaf(rng, position) for position in range(27)}
+                alert[section] = {f"detail_{position}": leaf(rng, position) for position in range(29)}
             file.write(json.dumps(alert, separators=(",", ":")) + "\n")
     return path
 
