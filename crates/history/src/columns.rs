@@ -334,7 +334,10 @@ impl Columns {
 }
 
 pub(crate) fn missing_column(role: Role, map: &ColumnMap, names: &[String]) -> Error {
-    let mut listed: Vec<String> = names
+    // A record's own keys come before the paths into them, which may be hundreds.
+    let mut outermost_first = Vec::from_iter(names);
+    outermost_first.sort_by_key(|name| name.matches('.').count());
+    let mut listed: Vec<String> = outermost_first
         .iter()
         .take(COLUMNS_LISTED)
         .map(|name| quoted(name))

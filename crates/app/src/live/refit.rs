@@ -97,6 +97,11 @@ impl App {
                 option("threshold")
             ]));
         };
+        if self.store.runs().await?.iter().all(|run| run.id != replay) {
+            return Err(Error::input(format!(
+                "this deployment's replay, {replay}, was deleted or pruned; replay a recent history, and deploy that run"
+            )));
+        }
         let plan = Plan::load(&self.store, &replay).await?;
         let bench = self.bench_for(&ledger, &plan).await?;
         if let Some(reason) = ledger.standing().await?.evidence.totals.why_unweighted() {

@@ -142,7 +142,7 @@ impl Create {
             Some(secret) => Ok(SigningKey::Shared(secret)),
             None => Err(Error::input(format!(
                 "there is no key to sign with; \
-                 give --key KEY (from `probative bundle keygen`), or set {SECRET}"
+                 give --key KEY (from `probative bundle keygen` or `probative init`), or set {SECRET}"
             ))),
         }
     }

@@ -34,7 +34,7 @@ pub enum Store {
     },
     /// Delete every tenant's older runs, uploads, live decisions and audit entries, and shrink a SQLite file
     Prune {
-        /// Such as 180d
+        /// Such as 180d. A number without a unit is seconds
         #[arg(long, value_name = "LENGTH", value_parser = duration)]
         older_than: Duration,
     },

@@ -157,3 +157,16 @@ fn disagreements_go_out_as_text_and_come_back_corrected() {
         &["row 3", "bening"],
     );
 }
+
+#[test]
+fn a_missing_column_is_answered_with_the_outermost_names_first() {
+    let alert: serde_json::Map<_, _> = (0..300).map(|n| (format!("k{n}"), n.into())).collect();
+    let row = serde_json::json!({"id": "a", "label": "tp", "alert": alert, "what_it_said": "tp"});
+    let desk = Desk::new();
+    desk.write("verdicts.jsonl", row.to_string());
+    desk.fails(
+        "score verdicts.jsonl",
+        2,
+        &["no column for verdict", "what_it_said", "more"],
+    );
+}

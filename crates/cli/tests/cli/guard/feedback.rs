@@ -133,3 +133,15 @@ fn closures_that_no_audit_stands_for_and_an_agent_that_cannot_learn_are_not_refi
     desk.triage(1000..1004);
     desk.fails("live refit", 2, &["only a built-in agent"]);
 }
+
+#[test]
+fn a_refit_says_when_its_replay_is_gone() {
+    let desk = deployed();
+    desk.triage(1000..1004);
+    desk.ok("runs delete latest");
+    desk.fails(
+        "live refit",
+        2,
+        &["was deleted or pruned", "replay a recent history"],
+    );
+}
